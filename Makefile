@@ -14,7 +14,7 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -W
 HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection -ftrivial-auto-var-init=zero \
 	$(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-fcf-protection)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
-LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lbpf -lelf -lz
+LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lpcre2-8 -lbpf -lelf -lz
 
 BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool

@@ -70,7 +70,7 @@ static int run(Arena *arena, const Arguments *arguments)
     if (!is_loaded && !manifest.problems.list.count)
         return trouble(&error);
 
-    Report report = {manifest.problems, {arena}};
+    Report report = {manifest.problems, manifest.warnings};
     for (size_t i = 0; is_loaded && i < manifest.tools.count; i++)
         check_tool(&manifest, &manifest.tools.items[i], &report);
     if (option_value(arguments, "json"))

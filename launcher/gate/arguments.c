@@ -39,8 +39,6 @@ bool gate_parse_arguments(Admission *admission, Error *error)
 
 bool gate_schema(Admission *admission, Error *error)
 {
-    Schema schema = admission->tool->input_schema;
-    const char *fault =
-        schema.root ? schema_mismatch(admission->arena, schema.root, admission->arguments) : NULL;
-    return !fault || fail_at(error, REASON_SCHEMA_MISMATCH, schema.line, "%s", fault);
+    const Schema *schema = &admission->tool->input_schema;
+    return !schema->root || schema_accepts(schema, admission->arguments, error);
 }

@@ -52,7 +52,7 @@ bool manifest_parse(Manifest *manifest, const char *path, const char *text, size
     manifest->file = path_join(arena, here, path);
     manifest->folder = path_resolve(arena, path_parent(arena, manifest->file)).path;
     manifest->digest = digest_of(text, size);
-    manifest->problems.arena = arena;
+    manifest->problems.arena = manifest->warnings.arena = arena;
     manifest->schemas = json_array();
 
     const Node *root = tree_parse(text, size, &manifest->problems);

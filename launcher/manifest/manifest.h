@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/units.h"
 #include "manifest/problems.h"
 
@@ -104,9 +105,12 @@ typedef struct {
 } Endpoint;
 typedef LIST(Endpoint) Endpoints;
 
+typedef struct Subschema Subschema;
+
 typedef struct {
     json_t *root;
     int line;
+    const Subschema *rules;
 } Schema;
 
 typedef struct {
@@ -169,7 +173,8 @@ typedef struct {
     const char *folder; /* resolved; what relative paths start from */
     Digest digest;
     Problems problems;
-    json_t *schemas; /* owns the root of each Schema */
+    Problems warnings; /* for `reach check` */
+    json_t *schemas;   /* owns the root of each Schema */
 
     Text version;
     LIST(Source) sources;

@@ -1,12 +1,11 @@
-/* JSON Schema 2020-12, as far as the shape of a call's arguments goes. A schema that uses any other
- * keyword is refused when it loads, never half applied. */
+/* JSON Schema 2020-12. A schema that Reach could only half apply is refused when it loads. */
 #pragma once
 
 #include "manifest/keys.h"
 
 Decoder decode_schema;
 
-/* Returns NULL where `instance` fits, else which argument is wrong and what was expected. */
-const char *schema_mismatch(Arena *arena, const json_t *schema, const json_t *instance);
+/* Whether `instance` fits. If not, the error says which argument is wrong and what was expected. */
+bool schema_accepts(const Schema *schema, const json_t *instance, Error *error);
 
 bool schema_has_property(const json_t *schema, const char *name);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/value.h"
 #include "manifest/schema.h"
 #include "plan/parts.h"
 
@@ -75,22 +75,6 @@ Strings command_files(const Plan *plan, const Tool *tool, const Text *element)
     return is_program || first_file(places) ? places : (Strings){0};
 }
 
-static const char *scalar_text(Arena *arena, const json_t *value)
-{
-    if (json_is_string(value))
-        return json_string_value(value);
-    if (json_is_real(value)) { /* the shortest of the two that gives the same number back */
-        const char *brief = arena_format(arena, "%.15g", json_real_value(value));
-        return strtod(brief, NULL) == json_real_value(value)
-                   ? brief
-                   : arena_format(arena, "%.17g", json_real_value(value));
-    }
-    char *text = json_line(value);
-    const char *kept = arena_copy(arena, text);
-    free(text);
-    return kept;
-}
-
 typedef struct {
     Plan *plan;
     const json_t *arguments;
@@ -138,7 +122,7 @@ static bool fill(const Filling *filling, const char *text)
             if (!check_value(filling, place.name, value, !*element && place.start == rest))
                 return false;
             element = arena_format(arena, "%s%.*s%s", element, (int)(place.start - rest), rest,
-                                   scalar_text(arena, value));
+                                   value_spelling(arena, value));
         }
         list_add(arena, &filling->plan->argv, arena_format(arena, "%s%s", element, rest));
     }

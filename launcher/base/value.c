@@ -1,0 +1,88 @@
+#include "base/value.h"
+
+#include <ctype.h>
+#include <stdint.h>
+
+#define INTEGER_END 0x1p63
+
+json_t *value_normal(const json_t *value)
+{
+    double number = json_real_value(value);
+    if (json_is_real(value) && number >= -INTEGER_END && number < INTEGER_END &&
+        number == (double)(json_int_t)number)
+        return json_integer((json_int_t)number);
+    if (!json_is_array(value) && !json_is_object(value))
+        return json_incref((json_t *)value);
+    json_t *copy = json_is_array(value) ? json_array() : json_object();
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(value, index, item)
+        json_array_append_new(copy, value_normal(item));
+    json_object_foreach((json_t *)value, key, item)
+        json_object_set_new_nocheck(copy, key, value_normal(item));
+    return copy;
+}
+
+const char *value_key(Arena *arena, const json_t *value)
+{
+    SCOPED_JSON json_t *normal = value_normal(value);
+    SCOPED_MEMORY char *text =
+        allocated(json_dumps(normal, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS));
+    return arena_copy(arena, text);
+}
+
+const char *value_spelling(Arena *arena, const json_t *value)
+{
+    if (json_is_string(value))
+        return json_string_value(value);
+    if (json_is_real(value)) { /* the shorter of the two that gives the same number back */
+        const char *brief = arena_format(arena, "%.15g", json_real_value(value));
+        return strtod(brief, NULL) == json_real_value(value)
+                   ? brief
+                   : arena_format(arena, "%.17g", json_real_value(value));
+    }
+    SCOPED_MEMORY char *text = json_line(value);
+    return arena_copy(arena, text);
+}
+
+const json_t *value_item(const json_t *value, size_t index)
+{
+    return json_is_array(value) ? json_array_get(value, index) : index ? NULL : value;
+}
+
+/* digits * 10^exponent, without its sign, and with no zero at the end of the digits. */
+typedef struct {
+    uint64_t digits;
+    long exponent;
+} Decimal;
+
+static Decimal decimal_of(const json_t *number)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Decimal decimal = {0};
+    const char *at = value_spelling(&arena, number);
+    for (bool is_fraction = false; *at && *at != 'e'; at++) {
+        is_fraction = is_fraction || *at == '.';
+        if (isdigit((unsigned char)*at)) {
+            decimal.digits = decimal.digits * 10 + (uint64_t)(*at - '0');
+            decimal.exponent -= is_fraction;
+        }
+    }
+    decimal.exponent += *at ? strtol(at + 1, NULL, 10) : 0;
+    for (; decimal.digits && decimal.digits % 10 == 0; decimal.digits /= 10)
+        decimal.exponent++;
+    return decimal;
+}
+
+bool value_is_multiple(const json_t *number, const json_t *of)
+{
+    Decimal whole = decimal_of(number);
+    Decimal part = decimal_of(of);
+    if (!whole.digits || !part.digits || whole.exponent < part.exponent)
+        return !whole.digits;
+    unsigned __int128 rest = whole.digits % part.digits;
+    for (long zeros = whole.exponent - part.exponent; zeros > 0 && rest; zeros--)
+        rest = rest * 10 % part.digits;
+    return !rest;
+}

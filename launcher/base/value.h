@@ -1,0 +1,15 @@
+/* JSON values by what they mean, and not by how they were written. */
+#pragma once
+
+#include "base/text.h"
+
+/* A copy in which 2.0 is 2, so that json_equal() agrees with arithmetic. The caller frees it. */
+json_t *value_normal(const json_t *value);
+/* The same text for equal values, in whatever order their keys came. */
+const char *value_key(Arena *arena, const json_t *value);
+/* A string as it is; any other value as JSON, a number with no more digits than it needs. */
+const char *value_spelling(Arena *arena, const json_t *value);
+/* The items of a list; any other value stands for a list of one. NULL past the last. */
+const json_t *value_item(const json_t *value, size_t index);
+/* Whether a number is a whole multiple of another in decimal, so that 19.99 is one of 0.01. */
+bool value_is_multiple(const json_t *number, const json_t *of);

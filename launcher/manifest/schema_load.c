@@ -1,0 +1,346 @@
+/* From a schema's YAML to its rules. */
+#include <ctype.h>
+
+#include "base/value.h"
+#include "manifest/formats.h"
+#include "manifest/schema_rules.h"
+#include "manifest/values.h"
+
+#define DIALECT "https://json-schema.org/draft/2020-12/schema"
+
+enum {
+    UNVISITED,
+    ON_THE_WAY,
+    VISITED,
+    LONGEST_CHAIN = 256,
+};
+
+/* What `#` stands for: the whole schema, or the nearest part of it with an `$id`. */
+typedef struct {
+    Subschema *root;
+    LIST(Part) anchors;
+} Resource;
+
+typedef struct {
+    Part *target;
+    const Node *text;
+    const Resource *resource;
+} Reference;
+
+typedef struct {
+    Manifest *manifest;
+    Arena *arena;
+    Resource *resource;
+    LIST(Reference) references;
+} Loader;
+
+static const char *const TYPES[] = {"object",  "array",   "string", "number",
+                                    "integer", "boolean", "null"};
+
+static Subschema *load_schema(Loader *loader, const Node *node, json_t *json);
+
+static bool is_name_list(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!json_is_string(json_array_get(list, i)))
+            return false;
+    return json_is_array(list);
+}
+
+static bool holds_name_lists(json_t *object)
+{
+    const char *name;
+    json_t *list;
+    json_object_foreach(object, name, list)
+        if (!is_name_list(list))
+            return false;
+    return json_is_object(object);
+}
+
+/* NULL where the operand has the right shape; else that shape. */
+static const char *wanted_shape(Takes takes, json_t *operand)
+{
+    switch (takes) {
+    case TAKES_ANYTHING:
+    case TAKES_SCHEMA:
+        return NULL;
+    case TAKES_FLAG:
+        return json_is_boolean(operand) ? NULL : "true or false";
+    case TAKES_NUMBER:
+        return json_is_number(operand) ? NULL : "a number";
+    case TAKES_DIVISOR:
+        return json_number_value(operand) > 0 ? NULL : "a number above 0";
+    case TAKES_COUNT:
+        return json_is_integer(operand) && json_integer_value(operand) >= 0 ? NULL
+                                                                            : "a whole number";
+    case TAKES_LIST:
+        return json_is_array(operand) ? NULL : "a list, such as [a, b]";
+    case TAKES_NAMES:
+        return is_name_list(operand)
+                   ? NULL
+                   : "a list of names, such as [a, \"1\"], in the schema of their object";
+    case TAKES_NAMED_NAMES:
+        return holds_name_lists(operand) ? NULL : "lists of names, such as {a: [b, c]}";
+    case TAKES_TYPES:
+        return json_is_array(operand) && !json_array_size(operand) ? "at least one type" : NULL;
+    case TAKES_SCHEMA_LIST:
+        return json_array_size(operand) ? NULL : "a list of one or more schemas";
+    case TAKES_NAMED_SCHEMAS:
+    case TAKES_PATTERNED_SCHEMAS:
+        return json_is_object(operand) ? NULL : "a mapping from names to schemas";
+    default:
+        return json_is_string(operand) ? NULL : "text; put quotes around it";
+    }
+}
+
+static void check_type(Loader *loader, const Node *node)
+{
+    Spelling spelling = {.typed = node->text};
+    for (size_t i = 0; i < COUNT(TYPES); i++) {
+        if (node->kind == NODE_SCALAR && equal(node->text, TYPES[i]))
+            return;
+        spelling_offer(&spelling, TYPES[i]);
+    }
+    problem_add(&loader->manifest->problems, node->line,
+                "`%.80s` is not a type: use object, array, string, number, integer, boolean or "
+                "\"null\" in quotes%s",
+                node->text, spelling_advice(loader->arena, &spelling, ""));
+}
+
+static Regex load_pattern(Loader *loader, const Node *node)
+{
+    Regex regex = {node->text, node->line};
+    const char *fault = regex_compile(loader->arena, &regex, REGEX_SEARCH);
+    if (fault)
+        problem_add(&loader->manifest->problems, node->line, "`%.200s` %s", node->text, fault);
+    return regex;
+}
+
+static void load_parts(Loader *loader, Rule *rule, const Node *node)
+{
+    for_each(entry, node->entries) {
+        Part part = {entry->key ? entry->key->text : NULL};
+        if (entry->key && rule->keyword->takes == TAKES_PATTERNED_SCHEMAS)
+            part.pattern = load_pattern(loader, entry->key);
+        part.schema = load_schema(loader, entry->value,
+                                  part.name ? json_object_get(rule->operand, part.name)
+                                            : json_array_get(rule->operand, rule->parts.count));
+        list_add(loader->arena, &rule->parts, part);
+    }
+}
+
+static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const Node *node)
+{
+    Arena *arena = loader->arena;
+    switch (rule->keyword->takes) {
+    case TAKES_TYPES:
+        if (node->kind != NODE_LIST)
+            check_type(loader, node);
+        else
+            for_each(entry, node->entries)
+                check_type(loader, entry->value);
+        break;
+    case TAKES_PATTERN:
+        list_add(arena, &rule->parts, (Part){.pattern = load_pattern(loader, node)});
+        break;
+    case TAKES_FORMAT:
+        if (!format_find(node->text))
+            problem_add(&loader->manifest->warnings, node->line,
+                        "the format `%.80s` is only a note: Reach checks date, date-time, email "
+                        "and uuid; add a `pattern` to check this one",
+                        node->text);
+        break;
+    case TAKES_DIALECT:
+        if (!equal(node->text, DIALECT) && !equal(node->text, DIALECT "#"))
+            problem_add(&loader->manifest->problems, node->line,
+                        "`%.200s` is not JSON Schema 2020-12, which Reach reads; remove `$schema` "
+                        "if the schema means the same in that",
+                        node->text);
+        break;
+    case TAKES_ANCHOR:
+        list_add(arena, &loader->resource->anchors, (Part){node->text, .schema = schema});
+        break;
+    case TAKES_REFERENCE:
+        list_add(arena, &rule->parts, (Part){0});
+        list_add(arena, &loader->references,
+                 (Reference){rule->parts.items, node, loader->resource});
+        break;
+    case TAKES_SCHEMA:
+        list_add(arena, &rule->parts, (Part){.schema = load_schema(loader, node, rule->operand)});
+        break;
+    default:
+        if (rule->keyword->takes > TAKES_SCHEMA)
+            load_parts(loader, rule, node);
+    }
+}
+
+static const Keyword *find_keyword(Loader *loader, const Node *key)
+{
+    for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
+        if (equal(keyword->name, key->text))
+            return keyword;
+    if (starts_with(key->text, "x-") || loader->manifest->problems.overflowed)
+        return NULL;
+    Spelling spelling = {.typed = key->text};
+    for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
+        spelling_offer(&spelling, keyword->name);
+    if (spelling.distance > 2)
+        spelling.best = NULL;
+    problem_add(&loader->manifest->problems, key->line,
+                "Reach does not know the schema keyword `%.80s`, so its rule would not hold%s",
+                key->text,
+                spelling_advice(loader->arena, &spelling,
+                                "; remove it, or start its name with x- if it is only a note"));
+    return NULL;
+}
+
+/* A number in quotes means the same where only a number can stand. */
+static json_t *operand_of(const Keyword *keyword, json_t *schema)
+{
+    bool takes_number = keyword->takes >= TAKES_NUMBER && keyword->takes <= TAKES_COUNT;
+    SCOPED_JSON json_t *unquoted =
+        takes_number ? json_loads(json_text_at(schema, keyword->name), JSON_DECODE_ANY, NULL)
+                     : NULL;
+    if (json_is_number(unquoted))
+        json_object_set_new(schema, keyword->name, value_normal(unquoted));
+    return json_object_get(schema, keyword->name);
+}
+
+static void load_rule(Loader *loader, Subschema *schema, const Entry *entry, json_t *json)
+{
+    const Keyword *keyword = find_keyword(loader, entry->key);
+    if (!keyword)
+        return;
+    Rule rule = {keyword, entry->key->line, operand_of(keyword, json)};
+    const char *shape = wanted_shape(keyword->takes, rule.operand);
+    if (shape) {
+        problem_add(&loader->manifest->problems, rule.line, "`%s` takes %s", keyword->name, shape);
+        return;
+    }
+    load_operand(loader, schema, &rule, entry->value);
+    schema->tracks_members |= starts_with(keyword->name, "unevaluated");
+    list_add(loader->arena, &schema->rules, rule);
+}
+
+static int by_keyword(const void *a, const void *b)
+{
+    return (int)(((const Rule *)a)->keyword - ((const Rule *)b)->keyword);
+}
+
+static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
+{
+    Subschema *schema = arena_alloc(loader->arena, sizeof *schema);
+    *schema = (Subschema){node->line, json_is_false(json)};
+    if (!json_is_object(json) && !json_is_boolean(json))
+        problem_add(&loader->manifest->problems, node->line,
+                    "expected a schema, such as {type: string}%s",
+                    json_is_array(json) ? "; a list of them goes under prefixItems or anyOf" : "");
+    if (!json_is_object(json))
+        return schema;
+    Resource *outer = loader->resource;
+    if (!outer || tree_get(node, "$id")) {
+        loader->resource = arena_alloc(loader->arena, sizeof *loader->resource);
+        loader->resource->root = schema;
+    }
+    for_each(entry, node->entries)
+        load_rule(loader, schema, entry, json);
+    loader->resource = outer;
+    if (schema->rules.count)
+        qsort(schema->rules.items, schema->rules.count, sizeof(Rule), by_keyword);
+    return schema;
+}
+
+static char *without_percents(Arena *arena, const char *text)
+{
+    char *plain = arena_copy(arena, text);
+    char *to = plain;
+    for (; *text; text++) {
+        bool is_escape =
+            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
+        *to++ = (char)(is_escape ? strtol(arena_slice(arena, text + 1, 2), NULL, 16) : *text);
+        text += is_escape ? 2 : 0;
+    }
+    *to = '\0';
+    return plain;
+}
+
+/* Takes the next name off a JSON Pointer (RFC 6901). */
+static const char *next_name(char **pointer)
+{
+    char *name = strsep(pointer, "/");
+    for (char *at = name; at && (at = strchr(at, '~')); at++)
+        if (at[1] == '0' || at[1] == '1') {
+            *at = at[1] == '0' ? '~' : '/';
+            memmove(at + 1, at + 2, strlen(at + 1));
+        }
+    return name;
+}
+
+static const Subschema *follow(const Subschema *schema, char *pointer)
+{
+    while (schema && pointer) {
+        const Rule *rule = subschema_rule(schema, next_name(&pointer));
+        if (!rule || rule->keyword->takes < TAKES_SCHEMA)
+            return NULL;
+        const char *name = rule->keyword->takes == TAKES_SCHEMA ? "0" : next_name(&pointer);
+        schema = name ? rule_part(rule, name) : NULL;
+    }
+    return schema;
+}
+
+static void resolve(Loader *loader, const Reference *reference)
+{
+    const char *text = reference->text->text;
+    char *fragment = *text == '#' ? without_percents(loader->arena, text + 1) : NULL;
+    const Subschema *found = NULL;
+    if (fragment && (!*fragment || *fragment == '/'))
+        found = follow(reference->resource->root, *fragment ? fragment + 1 : NULL);
+    for_each(anchor, reference->resource->anchors)
+        if (fragment && !found && equal(anchor->name, fragment))
+            found = anchor->schema;
+    reference->target->schema = (Subschema *)found;
+    if (!found)
+        problem_add(&loader->manifest->problems, reference->text->line,
+                    "`$ref`: `%.200s` %s; put it under `$defs`, and write \"#/$defs/NAME\"", text,
+                    fragment ? "leads to no schema" : "is not local, and Reach fetches nothing");
+}
+
+/* Whether it comes back to itself without going into a member of the value. */
+static bool loops(Subschema *schema, unsigned length)
+{
+    if (!schema || schema->visit == VISITED)
+        return false;
+    if (schema->visit == ON_THE_WAY || length > LONGEST_CHAIN)
+        return true;
+    bool does_loop = false;
+    schema->visit = ON_THE_WAY;
+    for_each(rule, schema->rules)
+        for_each(part, rule->parts)
+            does_loop |= rule->keyword->about == ABOUT_SAME && loops(part->schema, length + 1);
+    schema->visit = VISITED;
+    return does_loop;
+}
+
+void decode_schema(Value value, void *field)
+{
+    Manifest *manifest = value.manifest;
+    Loader loader = {manifest, &manifest->arena};
+    SCOPED_JSON json_t *as_written = tree_to_json(value.node);
+    json_t *root = value_normal(as_written);
+    json_array_append_new(manifest->schemas, root);
+    *(Schema *)field = (Schema){root, value.line, load_schema(&loader, value.node, root)};
+    for_each(reference, loader.references)
+        resolve(&loader, reference);
+    for_each(reference, loader.references)
+        if (loops(reference->target->schema, 0))
+            problem_add(&manifest->problems, reference->text->line,
+                        "`$ref`: `%.200s` leads back to itself, or through more than %d schemas, "
+                        "for one and the same value; refer to it only under `properties` or "
+                        "`items`",
+                        reference->text->text, LONGEST_CHAIN);
+}
+
+bool schema_has_property(const json_t *schema, const char *name)
+{
+    return json_object_get(json_object_get(schema, "properties"), name) != NULL;
+}
