@@ -14,7 +14,7 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -W
 HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection -ftrivial-auto-var-init=zero \
 	$(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-fcf-protection)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
-LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lpcre2-8 -lbpf -lelf -lz
+LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm -lbpf -lelf -lz
 
 BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool
@@ -28,8 +28,8 @@ CHECKS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-
 LINKAGE = -pie
 else
 CHECKS = -D_FORTIFY_SOURCE=3
-# Each shared library would add to every launch.
-LINKAGE = -static-pie
+# Each shared library would add to every launch. Only SQLite's extensions would need dlopen.
+LINKAGE = -static-pie -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
 endif
 
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CFLAGS)
@@ -40,7 +40,7 @@ MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/generate/filters
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*.c launcher/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
-TOOLS = $(addprefix $(BUILD)/tools/,query_order refund_order leaky_report send_email)
+TOOLS = $(addprefix $(BUILD)/tools/,query_order query_table refund_order leaky_report send_email)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
 

@@ -3,7 +3,9 @@
 #include "audit/records.h"
 #include "audit/running.h"
 #include "base/text.h"
+#include "gate/answer.h"
 #include "gate/gate.h"
+#include "gate/ledger.h"
 #include "hooks/choice.h"
 #include "output/outcome.h"
 #include "sandbox/filter.h"
@@ -13,12 +15,13 @@
 #include "watch/supervisor.h"
 
 typedef struct {
-    const Request *request;
+    Request request;
     Result *result;
     const char *state_folder;
     Journal journal;
     Error journal_failure; /* the first */
     Manifest manifest;
+    Store store;
     Admission admission;
     Plan plan;
     CallerSignals signals;
@@ -29,10 +32,11 @@ typedef struct {
     bool has_start_record;
 } Call;
 
-static CallFacts facts_of(const Call *call, bool has_plan)
+static json_t *record_of(const Call *call, json_t *(*make)(CallFacts), const Plan *plan)
 {
-    return (CallFacts){call->request, call->result, &call->manifest, call->admission.arguments,
-                       has_plan ? &call->plan : NULL};
+    SCOPED_JSON json_t *admission = admission_json(&call->admission);
+    return make((CallFacts){&call->request, call->result, &call->manifest,
+                            call->admission.arguments, plan, admission});
 }
 
 /* Takes the record. */
@@ -56,7 +60,7 @@ static bool append_event(void *recorder, EventKind kind, const Event *event)
 static void open_journal(Call *call)
 {
     Arena *arena = &call->result->arena;
-    if (state_folder_locate(arena, call->request->state_folder, &call->state_folder,
+    if (state_folder_locate(arena, call->request.state_folder, &call->state_folder,
                             &call->journal_failure))
         journal_open(&call->journal, arena, call->state_folder, &call->journal_failure);
 }
@@ -72,39 +76,65 @@ static bool load_manifest(Call *call, Error *error)
 {
     Result *result = call->result;
     const char *path;
-    if (!manifest_locate(call->request->manifest, &path, error))
+    if (!manifest_locate(call->request.manifest, &path, error))
         return false;
     bool is_valid = manifest_load(&call->manifest, path, error);
     result->problems = problem_lines(&result->arena, &call->manifest.problems, path);
     return is_valid;
 }
 
-static bool pass_gates(Call *call, Error *error)
-{
-    Result *result = call->result;
-    call->admission = (Admission){&result->arena, &call->manifest, call->request};
-    if (gates_pass(&call->admission, error))
-        return true;
-    for_each(tool, call->manifest.tools)
-        list_add(&result->arena, &result->available_tools,
-                 arena_copy(&result->arena, tool->name.text));
-    return false;
-}
-
 static bool make_plan(Call *call, Layout layout, Error *error)
 {
-    PlanInput input = {
-        &call->manifest,       call->admission.tool, call->request, call->admission.arguments,
-        call->result->id.text, call->state_folder,   layout};
+    PlanInput input = {&call->manifest,
+                       call->admission.tool,
+                       &call->request,
+                       call->admission.arguments,
+                       call->result->id.text,
+                       call->state_folder,
+                       layout,
+                       .withheld = call->admission.withheld};
     plan_free(&call->plan);
     return plan_make(&call->plan, &call->result->arena, &input, error);
+}
+
+static bool pass_gates(Call *call, Error *error)
+{
+    Admission *admission = &call->admission;
+    admission_free(admission);
+    *admission = (Admission){&call->result->arena, &call->manifest,       &call->request,
+                             &call->store,         call->result->id.text, .plan = &call->plan};
+    /* clang-format off */
+    return gates_screen(admission, error) &&
+           journal_works(call, error) &&
+           make_plan(call, LAYOUT_NAMESPACES, error) &&
+           gates_admit(admission, error);
+    /* clang-format on */
+}
+
+/* Any gate may have closed while a person made up their mind, so all are asked again. */
+static bool admit(Call *call, Error *error)
+{
+    const Approval *approval = &call->admission.approval;
+    Error untold;
+    if (pass_gates(call, error))
+        return true;
+    if (call->admission.has_asked) {
+        append(call, record_approval("ask", approval), false);
+        if (!answer_invite(&call->manifest, approval, &untold))
+            error_add(error, "%s", untold.message);
+    }
+    if (error->reason != REASON_REQUIRES_APPROVAL || call->request.only_checks ||
+        !answer_await(call->state_folder, approval->id, call->request.wait_ms))
+        return false;
+    call->request.approval = approval->id;
+    return pass_gates(call, error);
 }
 
 static bool choose_enforcer(Call *call, Error *error)
 {
     int abi = landlock_abi();
     call->sandbox.landlock_abi = abi >= LANDLOCK_LOWEST_ABI ? abi : 0;
-    return filter_check_not_nested(error) && hooks_choose(&call->hooks, call->request->enforcer,
+    return filter_check_not_nested(error) && hooks_choose(&call->hooks, call->request.enforcer,
                                                           &call->plan, call->state_folder, error);
 }
 
@@ -121,7 +151,7 @@ static bool prepare_host(Call *call, Error *error)
     Result *result = call->result;
     return marker_take(&call->marker, &result->arena, &call->journal, call->state_folder,
                        result->id.text, error) &&
-           cgroup_locate(&call->cgroup, &result->arena, call->request->cgroup, result->id.text,
+           cgroup_locate(&call->cgroup, &result->arena, call->request.cgroup, result->id.text,
                          error) &&
            note_belongings(call, error) &&
            cgroup_make(&call->cgroup, &call->plan.limits, call->sandbox.keeper, error);
@@ -129,7 +159,7 @@ static bool prepare_host(Call *call, Error *error)
 
 static bool open_streams(Call *call, Error *error)
 {
-    return streams_open(&call->plan, call->request->captures_output ? call->result->captures : NULL,
+    return streams_open(&call->plan, call->request.captures_output ? call->result->captures : NULL,
                         call->sandbox.streams, error);
 }
 
@@ -145,7 +175,7 @@ static Start release(Call *call, Start so_far, Error *error)
 /* The hooks need a cgroup and namespaces. Landlock holds the same promises without. */
 static Start start_without_hooks(Call *call, Start so_far, Error *error)
 {
-    if (call->request->enforcer == ENFORCER_EBPF) {
+    if (call->request.enforcer == ENFORCER_EBPF) {
         const Error cause = *error;
         if (so_far == START_NO_NAMESPACES)
             error_set(error, cause.reason, 0,
@@ -180,7 +210,7 @@ static bool start_sandbox(Call *call, Error *error)
 
 static bool record_the_start(Call *call, Error *error)
 {
-    call->has_start_record = append(call, record_start(facts_of(call, true)), true);
+    call->has_start_record = append(call, record_of(call, record_start, &call->plan), true);
     return journal_works(call, error);
 }
 
@@ -214,6 +244,37 @@ static bool tear_down(Call *call)
     return plan->layout != LAYOUT_SHARED || !plan->private_root || remove_tree(plan->private_root);
 }
 
+/* The outcome stands even where the state cannot take it. */
+static void settle(Call *call)
+{
+    Result *result = call->result;
+    Error *outcome = &result->outcome;
+    Error failure;
+    bool has_succeeded = outcome->reason == REASON_OK && result_exit_status(result) == 0;
+    Fate fate = !result->has_executed ? FATE_NOT_STARTED
+                : has_succeeded       ? FATE_SUCCEEDED
+                                      : FATE_FAILED;
+    if (!ledger_settle(&call->admission, fate, &failure) ||
+        (error_is_denial(outcome) && !ledger_count_denial(&call->admission, &failure)))
+        error_add(outcome, "How the call ended is not counted: %s", failure.message);
+}
+
+static void advise(Call *call)
+{
+    Result *result = call->result;
+    const Tool *tool = result->tool ? manifest_tool(&call->manifest, result->tool) : NULL;
+    result->approval_id = call->admission.approval.id;
+    if (result->approval_id)
+        result->approval_id = arena_copy(&result->arena, result->approval_id);
+    if (result->outcome.reason != REASON_OK && tool && tool->fallback_action.text)
+        result->fallback_action = arena_copy(&result->arena, tool->fallback_action.text);
+    if (result->outcome.reason != REASON_TOOL_NOT_REGISTERED)
+        return;
+    Texts offered = gates_offer(&call->admission);
+    for_each(name, offered)
+        list_add(&result->arena, &result->available_tools, arena_copy(&result->arena, name->text));
+}
+
 /* A refusal stands even where it cannot be recorded. A run that cannot be is an error. */
 static bool record_the_end(Call *call)
 {
@@ -228,7 +289,7 @@ static bool record_the_end(Call *call)
     if (call->has_start_record && call->journal_failure.reason != REASON_OK)
         *outcome = call->journal_failure;
     if (append(call,
-               call->has_start_record ? record_end(result) : record_refusal(facts_of(call, false)),
+               call->has_start_record ? record_end(result) : record_of(call, record_refusal, NULL),
                true))
         return true;
     const Error earlier = *outcome;
@@ -243,9 +304,12 @@ static bool record_the_end(Call *call)
 static void finish(Call *call)
 {
     bool is_clean = tear_down(call);
+    advise(call);
+    settle(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
     plan_free(&call->plan);
-    json_decref(call->admission.arguments);
+    admission_free(&call->admission);
+    store_free(&call->store);
     manifest_free(&call->manifest);
     journal_close(&call->journal);
     sandbox_stop(&call->sandbox); /* last, since the keeper takes a while to leave its namespaces */
@@ -253,13 +317,14 @@ static void finish(Call *call)
 
 static bool begin(Call *call, const Request *request, Result *result, Error *error)
 {
-    *call = (Call){request, result, .cgroup = {.fd = -1}, .hooks = NO_HOOKS};
+    *call = (Call){*request, result, .cgroup = {.fd = -1}, .hooks = NO_HOOKS};
     call->sandbox = (Sandbox){&call->plan,   &call->cgroup,           &call->signals,
                               &call->hooks,  .streams = {-1, -1, -1}, .ruleset = {-1},
                               .channel = -1, .listener = -1,          .root = -1};
     bool has_id = result_begin(result, error);
     result->tool = request->tool;
     open_journal(call);
+    call->store = (Store){&result->arena, call->state_folder};
     return has_id;
 }
 
@@ -271,9 +336,7 @@ void call_run(const Request *request, Result *result)
     bool is_admitted =
         begin(&call, request, result, &error) &&
         load_manifest(&call, &error) &&
-        pass_gates(&call, &error) &&
-        journal_works(&call, &error) &&
-        make_plan(&call, LAYOUT_NAMESPACES, &error);
+        admit(&call, &error);
     signals_block(&call.signals);
     bool is_done = is_admitted && (request->only_checks || (
         choose_enforcer(&call, &error) &&

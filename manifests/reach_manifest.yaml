@@ -1,6 +1,11 @@
 # The example tools, as `make` builds them. Paths are relative to this file.
 version: "1.0"
 
+agent:                                  # limits on each --session
+  max_tool_calls_per_task: 100
+  max_identical_calls: 10/minute
+  max_denials_in_a_row: 5
+
 reach:
   data:
     - source: order_database
@@ -18,17 +23,32 @@ reach:
         properties:
           order_id: {type: string}
 
+    - name: query_table
+      description: Lists the first rows of a table of the order database.
+      permission_level: read
+      source: order_database
+      command: [../build/tools/query_table, "--table={table}"]
+      input_schema:
+        type: object
+        properties:
+          table: {type: string}
+        required: [table]
+      args:                             # to the kernel, all tables are one file
+        allow_tables: [orders, order_items]
+      fallback_action: Tell the user that only order data can be looked up.
+
     - name: refund_order
       description: Refunds part of an order, or all that is left of it.
       permission_level: write
-      side_effect: true
-      require_approval: false
+      side_effect: true                 # so each call waits for a person
+      lock: order_id
+      rate_limit: 60/minute
       command: [../build/tools/refund_order, "--id={order_id}", "--amount={amount}"]
       input_schema:
         type: object
         properties:
           order_id: {type: string}
-          amount: {type: number}
+          amount: {type: number, exclusiveMinimum: 0, multipleOf: 0.01}
         required: [order_id]
         additionalProperties: false     # or a mistyped `amount` would refund it all
       sandbox:

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "audit/chain.h"
 #include "base/clock.h"
@@ -11,87 +10,14 @@
 #include "base/text.h"
 
 #define SEGMENT "00000001.jsonl"
-#define ELSEWHERE "or point $REACH_STATE_DIR at another folder"
 
 enum {
     TRAILER_BYTES = 192,
-    LOCK_PATIENCE_S = 10,
-    FIRST_PAUSE_US = 50,
-    LONGEST_PAUSE_US = 5000,
 };
-
-static const char *absolute_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value == '/' ? value : NULL;
-}
-
-bool state_folder_locate(Arena *arena, const char *given, const char **path, Error *error)
-{
-    const char *named = given ?: getenv("REACH_STATE_DIR");
-    const char *xdg = absolute_variable("XDG_STATE_HOME");
-    const char *home = absolute_variable("HOME");
-    SCOPED_MEMORY char *here = named && *named != '/' ? getcwd(NULL, 0) : NULL;
-    if (named && *named && (*named == '/' || here))
-        *path = path_join(arena, here, named);
-    else if ((named && *named) || (!xdg && !home))
-        return fail(error, REASON_AUDIT_UNAVAILABLE,
-                    "there is no place for the journal; set $REACH_STATE_DIR or $HOME to an "
-                    "absolute path");
-    else
-        *path = xdg ? path_join(arena, xdg, "reach") : path_join(arena, home, ".local/state/reach");
-    return true;
-}
 
 const char *journal_folder(Arena *arena, const char *state_folder)
 {
     return path_join(arena, state_folder, "audit");
-}
-
-static const char *remedy_for(int cause)
-{
-    switch (cause) {
-    case ENOSPC:
-    case EDQUOT:
-        return "free some space there, " ELSEWHERE;
-    case EFBIG:
-        return "raise the launcher's limit on file size, " ELSEWHERE;
-    case ENOTDIR:
-    case EISDIR:
-    case ELOOP:
-        return "move what stands in its way, " ELSEWHERE;
-    default:
-        return "make it writable for this user, " ELSEWHERE;
-    }
-}
-
-static bool check_private(int fd, const char *path, Error *error)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0 || status.st_uid != geteuid())
-        return fail(
-            error, REASON_AUDIT_UNAVAILABLE,
-            "%s belongs to another user, who could change the record; run as that user, " ELSEWHERE,
-            path);
-    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || fchmod(fd, status.st_mode & S_IRWXU) == 0 ||
-           fail(error, REASON_AUDIT_UNAVAILABLE, "cannot make %s private: %m; %s", path,
-                remedy_for(errno));
-}
-
-int state_open_folder(Arena *arena, const char *state_folder, const char *name, Error *error)
-{
-    const char *path = path_join(arena, state_folder, name);
-    SCOPED_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT) {
-        mode_t mask = umask(S_IRWXG | S_IRWXO);
-        if (make_folders(path, S_IRWXU))
-            fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        umask(mask);
-    }
-    if (fd < 0)
-        error_set(error, REASON_AUDIT_UNAVAILABLE, 0, "cannot use the state folder %s: %m; %s",
-                  path, remedy_for(errno));
-    return fd >= 0 && check_private(fd, path, error) ? take_fd(&fd) : -1;
 }
 
 bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Error *error)
@@ -100,14 +26,11 @@ bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Erro
     if (folder < 0)
         return false;
     const char *path = path_join(arena, journal_folder(arena, state_folder), SEGMENT);
-    mode_t mask = umask(0);
-    SCOPED_FD int file = openat(
-        folder, SEGMENT, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    umask(mask);
+    SCOPED_FD int file = state_open_file(folder, SEGMENT, O_RDWR | O_APPEND);
     if (file < 0)
         return fail(error, REASON_AUDIT_UNAVAILABLE, "cannot open the journal %s: %m; %s", path,
-                    remedy_for(errno));
-    if (!check_private(file, path, error))
+                    state_remedy(errno));
+    if (!state_check_private(file, path, error))
         return false;
     *journal = (Journal){path, take_fd(&folder), take_fd(&file)};
     return true;
@@ -124,27 +47,7 @@ void journal_close(Journal *journal)
 json_t *journal_record(const char *type, const char *id)
 {
     return json_pack("{si ss ss ss*}", "version", JOURNAL_VERSION, "type", type, "time",
-                     timestamp_now().text, "reach_id", id);
-}
-
-static bool lock(const Journal *journal, Error *error)
-{
-    uint64_t deadline = monotonic_us() + LOCK_PATIENCE_S * UINT64_C(1000000);
-    for (useconds_t pause = FIRST_PAUSE_US; flock(journal->folder, LOCK_EX | LOCK_NB) < 0;
-         pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
-        if (errno != EWOULDBLOCK)
-            return fail(
-                error, REASON_AUDIT_UNAVAILABLE,
-                "cannot lock the journal %s: %m; point $REACH_STATE_DIR at a local file system",
-                journal->path);
-        if (monotonic_us() > deadline)
-            return fail(error, REASON_AUDIT_UNAVAILABLE,
-                        "another process has held the lock on %s for %d s; resume or end it, which "
-                        "`lslocks` names",
-                        journal->path, LOCK_PATIENCE_S);
-        usleep(pause);
-    }
-    return true;
+                     timestamp_of(realtime_ms()).text, "reach_id", id);
 }
 
 /* Finds the chain's head, and returns where the line of that record ends. */
@@ -214,7 +117,7 @@ static bool append_locked(const Journal *journal, const json_t *record, Error *e
     if (lines && write_all(journal->file, lines, strlen(lines)))
         return true;
     error_set(error, REASON_AUDIT_UNAVAILABLE, 0, "cannot write the journal %s: %m; %s",
-              journal->path, remedy_for(errno));
+              journal->path, state_remedy(errno));
     if (ftruncate(journal->file, status.st_size) < 0)
         errno = 0; /* the next writer finds a torn record, and says so */
     return false;
@@ -222,12 +125,12 @@ static bool append_locked(const Journal *journal, const json_t *record, Error *e
 
 bool journal_append(Journal *journal, const json_t *record, bool syncs, Error *error)
 {
-    if (!lock(journal, error))
+    if (!state_lock(journal->folder, journal->path, error))
         return false;
     bool is_written = append_locked(journal, record, error);
     flock(journal->folder, LOCK_UN);
     return is_written &&
            (!syncs || fdatasync(journal->file) == 0 ||
             fail(error, REASON_AUDIT_UNAVAILABLE, "cannot flush the journal %s: %m; %s",
-                 journal->path, remedy_for(errno)));
+                 journal->path, state_remedy(errno)));
 }

@@ -3,13 +3,9 @@
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "state/folder.h"
 
-/* `given` if not NULL, else $REACH_STATE_DIR, else `reach` under the XDG state folder. */
-bool state_folder_locate(Arena *arena, const char *given, const char **path, Error *error);
 const char *journal_folder(Arena *arena, const char *state_folder);
-/* Opens `name` in the state folder, making both as this user's alone. Returns -1 on failure. */
-int state_open_folder(Arena *arena, const char *state_folder, const char *name, Error *error);
 
 typedef struct {
     const char *path; /* NULL until it is open */

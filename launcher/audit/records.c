@@ -9,21 +9,7 @@ enum {
 
 static void add_identity(json_t *record, const Identity *identity)
 {
-    const struct {
-        const char *key;
-        const char *value;
-    } names[] = {
-        {"session", identity->session},
-        {"agent", identity->agent},
-        {"user", identity->user},
-        {"role", identity->role},
-        {"environment", identity->environment},
-        {"request_id", identity->request_id},
-        {"chain_id", identity->chain_id},
-    };
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (names[i].value)
-            json_object_set_new(record, names[i].key, json_name(names[i].value));
+    identity_add_to(record, identity, 0, IDENTITY_NAME_COUNT);
     json_object_set_new(record, "uid", json_integer(getuid()));
     json_object_set_new(record, "pid", json_integer(getpid()));
 }
@@ -68,6 +54,7 @@ static json_t *describe_call(const char *type, CallFacts facts)
     json_object_set_new(record, "tool", json_name(facts.result->tool));
     add_identity(record, &facts.request->identity);
     add_arguments(record, facts.request->arguments, facts.arguments);
+    json_object_update(record, (json_t *)facts.admission);
     add_command(record, facts.plan ? facts.plan->argv : facts.request->command);
     if (facts.manifest && facts.manifest->file) {
         json_object_set_new(record, "manifest", json_name(facts.manifest->file));
@@ -113,4 +100,24 @@ json_t *record_refusal(CallFacts facts)
     if (facts.request->only_checks)
         json_object_set_new(record, "check", json_true());
     return record;
+}
+
+json_t *record_decision(const char *action, json_t *details)
+{
+    json_t *record = journal_record("decision", NULL);
+    json_object_set_new(record, "action", json_string(action));
+    add_identity(record, &(Identity){0});
+    json_object_update_new(record, details);
+    return record;
+}
+
+json_t *record_approval(const char *action, const Approval *approval)
+{
+    json_t *details = json_pack("{ss ss*}", "approval_id", approval->id, "call",
+                                row_text(approval->request, "reach_id"));
+    static const char *const KEPT[] = {"kind", "tool", "source", "session", "agent", "why"};
+    for (size_t i = 0; i < COUNT(KEPT); i++)
+        json_object_set(details, KEPT[i], json_object_get(approval->request, KEPT[i]));
+    json_object_update(details, approval->decision);
+    return record_decision(action, details);
 }

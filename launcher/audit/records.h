@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/result.h"
+#include "state/approvals.h"
 
 /* What is known of the call so far. Any but the first two may be NULL. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const Manifest *manifest;
     const json_t *arguments;
     const Plan *plan;
+    const json_t *admission; /* what the gates found */
 } CallFacts;
 
 json_t *record_start(CallFacts facts);
@@ -17,3 +19,6 @@ json_t *record_event(const Result *result, EventKind kind, const Event *event);
 json_t *record_end(const Result *result);
 /* For a call that got no start record. */
 json_t *record_refusal(CallFacts facts);
+/* A change to approvals, tokens or sessions, by this process's user. It takes `details`. */
+json_t *record_decision(const char *action, json_t *details);
+json_t *record_approval(const char *action, const Approval *approval);

@@ -17,9 +17,13 @@ uint64_t monotonic_us(void)
     return read_clock_us(CLOCK_MONOTONIC);
 }
 
-Timestamp timestamp_now(void)
+uint64_t realtime_ms(void)
 {
-    uint64_t ms = read_clock_us(CLOCK_REALTIME) / 1000;
+    return read_clock_us(CLOCK_REALTIME) / 1000;
+}
+
+Timestamp timestamp_of(uint64_t ms)
+{
     time_t seconds = (time_t)(ms / 1000);
     struct tm utc;
     Timestamp stamp;
@@ -30,7 +34,7 @@ Timestamp timestamp_now(void)
 
 bool reach_id_make(ReachId *id)
 {
-    uint64_t ms = read_clock_us(CLOCK_REALTIME) / 1000;
+    uint64_t ms = realtime_ms();
     uint16_t random[5] = {0};
     bool is_random = getrandom(random, sizeof random, 0) == sizeof random;
     snprintf(id->text, sizeof id->text, "%08x-%04x-7%03x-%04x-%04x%04x%04x", (uint32_t)(ms >> 16),

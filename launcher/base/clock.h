@@ -7,12 +7,15 @@
 /* Microseconds on a clock that never steps. */
 uint64_t monotonic_us(void);
 
+/* Milliseconds since 1970. */
+uint64_t realtime_ms(void);
+
 typedef struct {
     char text[40];
 } Timestamp;
 
-/* Now, as RFC 3339 in UTC with milliseconds. */
-Timestamp timestamp_now(void);
+/* RFC 3339 in UTC, with milliseconds. */
+Timestamp timestamp_of(uint64_t ms);
 
 typedef struct {
     char text[37];

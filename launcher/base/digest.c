@@ -1,6 +1,8 @@
 #include "base/digest.h"
 
 #include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* libsodium's SHA-256 has one implementation and no state, so it needs no sodium_init(), whose
@@ -21,6 +23,22 @@ Digest digest_of(const void *data, size_t size)
     crypto_hash_sha256_init(&state);
     crypto_hash_sha256_update(&state, data, size);
     return finish(&state);
+}
+
+int64_t digest_number(const char *text)
+{
+    Digest digest = digest_of(text, strlen(text));
+    digest.hex[15] = '\0';
+    return strtoll(digest.hex, NULL, 16);
+}
+
+Digest digest_random(void)
+{
+    unsigned char raw[DIGEST_LENGTH / 2];
+    Digest digest;
+    arc4random_buf(raw, sizeof raw);
+    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, sizeof raw);
+    return digest;
 }
 
 bool digest_of_file(int fd, Digest *digest)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     DIGEST_LENGTH = 64
@@ -13,5 +14,9 @@ typedef struct {
 } Digest;
 
 Digest digest_of(const void *data, size_t size);
+/* The digest's first 60 bits, as a number that stands for the text. */
+int64_t digest_number(const char *text);
+/* As many random digits, for a name that nobody can guess. */
+Digest digest_random(void);
 /* Leaves the descriptor's position alone. On failure errno says why. */
 bool digest_of_file(int fd, Digest *digest);

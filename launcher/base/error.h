@@ -3,10 +3,12 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/memory.h"
 
 enum {
+    EXIT_PENDING = 122,
     EXIT_VIOLATION = 123,
     EXIT_TIMEOUT = 124,
     EXIT_REACH_FAILED = 125,
@@ -17,6 +19,16 @@ enum {
 
 typedef enum {
     REASON_OK,
+    REASON_REQUIRES_APPROVAL,
+    REASON_POLICY_DENIED,
+    REASON_OPERATION_MISMATCH,
+    REASON_VALUE_NOT_ALLOWED,
+    REASON_RATE_LIMITED,
+    REASON_QUOTA_EXCEEDED,
+    REASON_CIRCUIT_OPEN,
+    REASON_ENTITY_LOCKED,
+    REASON_APPROVAL_INVALID,
+    REASON_TOKEN_INVALID,
     REASON_TOOL_NOT_REGISTERED,
     REASON_SCHEMA_MISMATCH,
     REASON_COMMAND_MISMATCH,
@@ -30,6 +42,7 @@ typedef enum {
     REASON_MANIFEST_INVALID,
     REASON_PROTECTION_UNAVAILABLE,
     REASON_AUDIT_UNAVAILABLE,
+    REASON_STATE_UNAVAILABLE,
     REASON_EXEC_FAILED,
     REASON_NO_COMMAND,
     REASON_OUTCOME_UNKNOWN,
@@ -50,7 +63,14 @@ typedef struct {
     Reason reason;
     int line; /* of the manifest, where one decided; else 0 */
     char message[2048];
+    char name[96];           /* where not empty, it stands for the reason's: table_not_allowed */
+    uint64_t retry_after_ms; /* where waiting that long is a remedy; else 0 */
 } Error;
+
+const char *error_name(const Error *error);
+bool error_is_denial(const Error *error);
+/* Adds a sentence to the message. */
+void error_add(Error *error, const char *format, ...) PRINTF(2);
 
 void error_set(Error *error, Reason reason, int line, const char *format, ...) PRINTF(4);
 

@@ -37,11 +37,14 @@ static const struct {
     {UNIT_MILLISECONDS, "ms", 1},
     {UNIT_COUNT, "", 1},
     {UNIT_MILLICPUS, "", 1000},
+    {UNIT_COST, "", 1000},
+    {UNIT_SCORE, "", 1},
 };
 
 bool amount_parse(Unit unit, const char *text, uint64_t *amount)
 {
-    size_t digits = strspn(text, unit == UNIT_COUNT ? "0123456789" : "0123456789.");
+    size_t digits =
+        strspn(text, unit == UNIT_COUNT || unit == UNIT_SCORE ? "0123456789" : "0123456789.");
     char *end;
     double number = strtod(text, &end);
     if (digits == 0 || end != text + digits)
@@ -67,7 +70,7 @@ const char *amount_format(Arena *arena, Unit unit, uint64_t amount)
         if (SUFFIXES[i].unit == unit && amount % SUFFIXES[i].factor == 0)
             return arena_format(arena, "%" PRIu64 "%s", amount / SUFFIXES[i].factor,
                                 SUFFIXES[i].suffix);
-    return arena_format(arena, "%g", (double)amount / 1000); /* a share of a CPU */
+    return arena_format(arena, "%.15g", (double)amount / 1000); /* of a CPU, or a cost */
 }
 
 const char *amount_example(Unit unit)
@@ -77,6 +80,8 @@ const char *amount_example(Unit unit)
         [UNIT_MILLISECONDS] = "a time with its unit, such as 500ms, 30s or 5m",
         [UNIT_COUNT] = "a whole number above 0",
         [UNIT_MILLICPUS] = "a number of CPUs such as 2 or 0.5",
+        [UNIT_COST] = "a cost such as 1 or 0.25",
+        [UNIT_SCORE] = "a whole number",
     };
     return EXAMPLES[unit];
 }

@@ -15,6 +15,8 @@ typedef enum {
     UNIT_MILLISECONDS,
     UNIT_COUNT,
     UNIT_MILLICPUS,
+    UNIT_COST, /* in thousandths */
+    UNIT_SCORE,
 } Unit;
 
 /* Accepts only what comes to at least 1 of the unit. */

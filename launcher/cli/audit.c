@@ -17,7 +17,8 @@ static const Option LIST_OPTIONS[] = {
     OPTION_JOURNAL,
     {"json", NULL, "print JSON Lines"},
     {"tool", "NAME", "only this tool's calls"},
-    {"status", "STATUS", "allowed, denied, violation, error, running or unfinished"},
+    {"status", "STATUS",
+     "allowed, pending_approval, denied, violation, error, running or unfinished"},
     {"reason", "REASON", "such as undeclared_access or timeout"},
     {"session", "ID", "only this session's"},
     {"agent", "NAME", "only this agent's"},
@@ -31,10 +32,43 @@ static const Option LIST_OPTIONS[] = {
 static const Option *const FIRST_FILTER = &LIST_OPTIONS[2];
 
 static const char *const SHOWN_FIELDS[] = {
-    "reach_id", "time",      "ended",      "tool",    "status",    "reason",         "message",
-    "rule",     "session",   "agent",      "user",    "role",      "environment",    "request_id",
-    "chain_id", "uid",       "manifest",   "command", "arguments", "arguments_text", "cwd",
-    "executed", "exit_code", "latency_ms", "usage",   "enforcer",  "protections",
+    "reach_id",
+    "time",
+    "ended",
+    "tool",
+    "status",
+    "reason",
+    "message",
+    "rule",
+    "session",
+    "agent",
+    "user",
+    "role",
+    "environment",
+    "request_id",
+    "chain_id",
+    "uid",
+    "manifest",
+    "command",
+    "arguments",
+    "arguments_text",
+    "cwd",
+    "executed",
+    "exit_code",
+    "latency_ms",
+    "usage",
+    "enforcer",
+    "protections",
+    "gate",
+    "stage",
+    "risk",
+    "token_chain",
+    "approval_id",
+    "decided_by",
+    "decided_uid",
+    "decided",
+    "decision_reason",
+    "fallback_action",
 };
 
 static bool locate(Arena *arena, const Arguments *arguments, CallQuery *query, Error *error)
@@ -92,7 +126,7 @@ static bool check_filter(Arena *arena, const Arguments *arguments, const char *n
 {
     Spelling spelling = {.typed = option_value(arguments, name)};
     bool is_status = equal(name, "status");
-    if (!spelling.typed)
+    if (!spelling.typed || (!is_status && ends_with(spelling.typed, "_not_allowed")))
         return true;
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         spelling_offer(&spelling,
@@ -118,7 +152,7 @@ static int list(Arena *arena, const Arguments *arguments)
     const char *id;
     json_t *call;
     if (!as_json && json_object_size(calls))
-        printf("%-25s %-37s %-11s %-23s %-11s %s\n", "time", "reach_id", "status", "reason",
+        printf("%-25s %-37s %-16s %-23s %-11s %s\n", "time", "reach_id", "status", "reason",
                "violations", "tool");
     json_object_foreach(calls, id, call) {
         if (!passes_filters(arguments, call))
@@ -126,7 +160,7 @@ static int list(Arena *arena, const Arguments *arguments)
         if (as_json)
             print_json(json_incref(call));
         else
-            print_line(stdout, "%-25s %-37s %-11s %-23s %-11zu %s", json_text_at(call, "time"), id,
+            print_line(stdout, "%-25s %-37s %-16s %-23s %-11zu %s", json_text_at(call, "time"), id,
                        json_text_at(call, "status"), json_text_at(call, "reason"),
                        json_array_size(json_object_get(call, "violations")),
                        json_text_at(call, "tool"));

@@ -28,10 +28,6 @@ static void check_tool(const Manifest *manifest, const Tool *tool, Report *repor
         add_once(&report->errors, fault->line, fault->message);
     for_each(warning, plan.warnings)
         add_once(&report->warnings, warning->line, warning->message);
-    if (tool->level.value == LEVEL_ADMIN)
-        problem_add(&report->warnings, tool->require_approval.line,
-                    "%s is an admin tool, which runs unasked only while Reach has no approvals",
-                    tool->name.text);
 }
 
 static json_t *problems_json(const Problems *problems, const char *path)

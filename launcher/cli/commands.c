@@ -1,8 +1,7 @@
 #include "cli/commands.h"
 
-#include "audit/journal.h"
 #include "base/text.h"
-#include "gate/gate.h"
+#include "state/folder.h"
 
 int trouble(const Error *error)
 {
@@ -36,12 +35,34 @@ bool preview_plan(Arena *arena, const Manifest *manifest, const char *tool, Prob
                   Plan *plan, Error *error)
 {
     Request request = {.tool = tool};
-    Admission admission = {arena, manifest, &request};
+
     PlanInput input = {manifest, .request = &request, .id = "REACH_ID", .layout = LAYOUT_NAMESPACES,
                        .faults = faults};
-    if (!gate_registered(&admission, error) ||
-        !state_folder_locate(arena, NULL, &input.state_folder, error))
-        return false;
-    input.tool = admission.tool;
-    return plan_make(plan, arena, &input, error);
+    input.tool = manifest_tool(manifest, tool);
+    return check_declared(manifest, "tool", tool, error) &&
+           state_folder_locate(arena, NULL, &input.state_folder, error) &&
+           plan_make(plan, arena, &input, error);
+}
+
+bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Texts names = {0};
+    if (equal(kind, "tool"))
+        for_each(tool, manifest->tools)
+            list_add(&arena, &names, tool->name);
+    if (equal(kind, "source"))
+        for_each(source, manifest->sources)
+            list_add(&arena, &names, source->name);
+    if (equal(kind, "stage"))
+        for_each(stage, manifest->stages)
+            list_add(&arena, &names, stage->name);
+    if (texts_contain(names, name))
+        return true;
+    Spelling spelling = {.typed = name};
+    for_each(known, names)
+        spelling_offer(&spelling, known->text);
+    return fail(error, REASON_USAGE, "%s declares no %s `%.200s`%s", manifest->path, kind, name,
+                spelling_advice(&arena, &spelling,
+                                arena_format(&arena, "; it has: %s", texts_join(&arena, names))));
 }

@@ -15,11 +15,15 @@ typedef struct {
     Syntax syntax;
     size_t operand_count;
     int (*run)(Arena *arena, const Arguments *arguments);
+    size_t optional_operands;
 } Command;
 
 extern const Command COMMAND_INIT, COMMAND_CHECK, COMMAND_EXPLAIN, COMMAND_WHY, COMMAND_DOCTOR,
     COMMAND_BPF_LOAD, COMMAND_BPF_STATUS, COMMAND_BPF_UNLOAD, COMMAND_AUDIT_LIST,
-    COMMAND_AUDIT_SHOW, COMMAND_AUDIT_VERIFY;
+    COMMAND_AUDIT_SHOW, COMMAND_AUDIT_VERIFY, COMMAND_TEST, COMMAND_APPROVALS_LIST,
+    COMMAND_APPROVALS_SHOW, COMMAND_APPROVALS_APPROVE, COMMAND_APPROVALS_DENY, COMMAND_SESSION_SHOW,
+    COMMAND_SESSION_STAGE, COMMAND_SESSION_EXTEND, COMMAND_SESSION_RESET, COMMAND_SESSION_END,
+    COMMAND_TOKEN_ISSUE, COMMAND_TOKEN_SHOW, COMMAND_TOKEN_REVOKE;
 
 /* Prints the error, and returns STATUS_TROUBLE. */
 int trouble(const Error *error);
@@ -31,3 +35,5 @@ bool load_or_complain(const Arguments *arguments, Manifest *manifest);
 /* The plan that a call from here would get, with `{name}` places left in its command. */
 bool preview_plan(Arena *arena, const Manifest *manifest, const char *tool, Problems *faults,
                   Plan *plan, Error *error);
+/* `kind` is tool, source or stage. */
+bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

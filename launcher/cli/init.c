@@ -30,7 +30,7 @@ static const char STARTER[] =
     "    # - name: build\n"
     "    #   description: Builds the project.\n"
     "    #   permission_level: write\n"
-    "    #   require_approval: false\n"
+    "    #   require_approval: false       # else each call waits for `reach approvals approve`\n"
     "    #   command: [make]\n"
     "    #   sandbox:\n"
     "    #     write: [$CWD]\n"

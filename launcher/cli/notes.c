@@ -45,7 +45,8 @@ void notes_print(const Result *result)
         return;
 
     if (outcome->reason != REASON_OK)
-        print_line(stderr, "reach: %s (%s): %s", reason->status, reason->name, outcome->message);
+        print_line(stderr, "reach: %s (%s): %s", reason->status, error_name(outcome),
+                   outcome->message);
     else if (*outcome->message)
         print_line(stderr, "reach: warning: %s", outcome->message);
     else
@@ -54,6 +55,8 @@ void notes_print(const Result *result)
         print_line(stderr, "reach: %s", result->problems.items[i]);
     if (outcome->reason == REASON_TOOL_NOT_REGISTERED)
         print_available_tools(result);
+    if (result->fallback_action)
+        print_line(stderr, "reach: instead: %s", result->fallback_action);
     print_events(result, EVENT_VIOLATION);
     if (shows_probes)
         print_events(result, EVENT_PROBE);

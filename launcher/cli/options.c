@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <unistr.h>
 
 #include "base/text.h"
 
@@ -8,6 +9,7 @@ enum {
     FIRST_CODE = 256,
     OPERAND_CODE = 1,
     HELP_COLUMN = 24,
+    LONGEST_NAME = 1024,
 };
 
 static const Given *find_given(const Arguments *arguments, const char *name)
@@ -28,6 +30,65 @@ const char *option_value(const Arguments *arguments, const char *name)
             return value;
     }
     return given ? given->value : NULL;
+}
+
+Strings option_values(Arena *arena, const Arguments *arguments, const char *name)
+{
+    Strings values = {0};
+    for_each(given, arguments->given)
+        if (equal(given->option->name, name))
+            list_add(arena, &values, given->value);
+    return values;
+}
+
+bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint64_t *amount,
+                   Error *error)
+{
+    const char *text = option_value(arguments, name);
+    return !text || amount_parse(unit, text, amount) ||
+           fail(error, REASON_USAGE, "--%s: `%.80s` is not %s", name, text, amount_example(unit));
+}
+
+bool check_stored_text(const char *what, const char *text, Error *error)
+{
+    if (strlen(text) > LONGEST_NAME)
+        return fail(error, REASON_USAGE, "%s is longer than the limit of %d bytes; shorten it",
+                    what, LONGEST_NAME);
+    return (*text && !u8_check((const uint8_t *)text, strlen(text))) ||
+           fail(error, REASON_USAGE, "%s is %s; give it as text in UTF-8", what,
+                *text ? "not UTF-8" : "empty");
+}
+
+bool options_check_names(const Arguments *arguments, Error *error)
+{
+    for (const Option *option = arguments->syntax->options; option->name; option++) {
+        const char *kind = option->value_name ?: "";
+        if (!equal(kind, "NAME") && !equal(kind, "ID") && !equal(kind, "TEXT"))
+            continue;
+        char flag[32];
+        snprintf(flag, sizeof flag, "--%s", option->name);
+        const char *value = option_value(arguments, option->name);
+        if (value && !check_stored_text(flag, value, error))
+            return false;
+    }
+    return true;
+}
+
+Identity options_identity(const Arguments *arguments)
+{
+    Identity identity;
+    for (size_t i = 0; i < IDENTITY_NAME_COUNT; i++)
+        *identity_name(&identity, i) = option_value(arguments, IDENTITY_NAMES[i].option);
+    return identity;
+}
+
+const char *options_take_token(Arena *arena, const Arguments *arguments)
+{
+    const char *token = option_value(arguments, "token");
+    const char *copy = token ? arena_copy(arena, token) : NULL;
+    if (token && find_given(arguments, "token"))
+        memset((char *)token, '*', strlen(token));
+    return copy;
 }
 
 static struct option *getopt_table(Arena *arena, const Option *options)

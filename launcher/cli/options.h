@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "plan/request.h"
 
 typedef struct {
     const char *name;
@@ -38,10 +39,28 @@ bool options_parse(Arena *arena, const Syntax *syntax, int argc, char **argv, Ar
                    Error *error);
 /* Its value, else its variable's, else NULL. */
 const char *option_value(const Arguments *arguments, const char *name);
+/* Each value of an option that repeats. */
+Strings option_values(Arena *arena, const Arguments *arguments, const char *name);
+/* Leaves `amount` alone where the option is not given. */
+bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint64_t *amount,
+                   Error *error);
+/* Names, IDs and reasons are stored, and so have a limit and are UTF-8. */
+bool options_check_names(const Arguments *arguments, Error *error);
+bool check_stored_text(const char *what, const char *text, Error *error);
+/* The names that the options claim. */
+Identity options_identity(const Arguments *arguments);
+/* The token, which it takes off the command line that other processes see; or NULL. */
+const char *options_take_token(Arena *arena, const Arguments *arguments);
 void options_print_help(const Syntax *syntax);
 
 /* clang-format off */
 #define OPTION_MANIFEST {"manifest", "FILE", "the manifest; else $REACH_MANIFEST, else the one in ., ./manifests or /etc/reach"}
 #define OPTION_JSON {"json", NULL, "print JSON"}
+#define OPTIONS_IDENTITY \
+    {"session", "ID", "the session: one task of one agent", "REACH_SESSION"}, \
+    {"agent", "NAME", "the agent that calls", "REACH_AGENT"}, \
+    {"user", "NAME", "the person that it acts for", "REACH_USER"}, \
+    {"role", "NAME", "that person's role", "REACH_ROLE"}, \
+    {"environment", "NAME", "such as prod or staging", "REACH_ENVIRONMENT"}
 #define OPTION_CGROUP {"cgroup", "PATH", "a delegated cgroup v2 to make the call's under", "REACH_CGROUP"}
 /* clang-format on */

@@ -5,9 +5,30 @@
 #include "sandbox/streams.h"
 
 static const Command *const COMMANDS[] = {
-    &COMMAND_INIT,       &COMMAND_CHECK,      &COMMAND_EXPLAIN,      &COMMAND_WHY,
-    &COMMAND_DOCTOR,     &COMMAND_BPF_LOAD,   &COMMAND_BPF_STATUS,   &COMMAND_BPF_UNLOAD,
-    &COMMAND_AUDIT_LIST, &COMMAND_AUDIT_SHOW, &COMMAND_AUDIT_VERIFY,
+    &COMMAND_INIT,
+    &COMMAND_CHECK,
+    &COMMAND_EXPLAIN,
+    &COMMAND_WHY,
+    &COMMAND_TEST,
+    &COMMAND_DOCTOR,
+    &COMMAND_APPROVALS_LIST,
+    &COMMAND_APPROVALS_SHOW,
+    &COMMAND_APPROVALS_APPROVE,
+    &COMMAND_APPROVALS_DENY,
+    &COMMAND_SESSION_SHOW,
+    &COMMAND_SESSION_STAGE,
+    &COMMAND_SESSION_EXTEND,
+    &COMMAND_SESSION_RESET,
+    &COMMAND_SESSION_END,
+    &COMMAND_TOKEN_ISSUE,
+    &COMMAND_TOKEN_SHOW,
+    &COMMAND_TOKEN_REVOKE,
+    &COMMAND_BPF_LOAD,
+    &COMMAND_BPF_STATUS,
+    &COMMAND_BPF_UNLOAD,
+    &COMMAND_AUDIT_LIST,
+    &COMMAND_AUDIT_SHOW,
+    &COMMAND_AUDIT_VERIFY,
 };
 
 static void print_commands(FILE *stream, const char *prefix)
@@ -16,7 +37,7 @@ static void print_commands(FILE *stream, const char *prefix)
     for (size_t i = 0; i < COUNT(COMMANDS); i++) {
         const char *summary = COMMANDS[i]->syntax.summary;
         if (starts_with(COMMANDS[i]->name, prefix))
-            fprintf(stream, "  %-14s%.*s\n", COMMANDS[i]->name, (int)strcspn(summary, "\n"),
+            fprintf(stream, "  %-19s%.*s\n", COMMANDS[i]->name, (int)strcspn(summary, "\n"),
                     summary);
     }
     fputs("\nEach has --help. reach-exec runs a tool.\nexample: reach explain read_only\n", stream);
@@ -39,7 +60,9 @@ static int run(Arena *arena, const Command *command, int argc, char **argv)
         options_print_help(&command->syntax);
         return STATUS_FINE;
     }
-    if (is_parsed && arguments.operands.count != command->operand_count)
+    size_t count = arguments.operands.count;
+    if (is_parsed && (count < command->operand_count ||
+                      count > command->operand_count + command->optional_operands))
         is_parsed = fail(&error, REASON_USAGE, "expected `%s`, as in `%s`", command->syntax.usage,
                          command->syntax.example);
     return is_parsed ? command->run(arena, &arguments) : trouble(&error);

@@ -8,26 +8,21 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum {
-    LONGEST_NAME = 1024
-};
-
 static const Option OPTIONS[] = {
     {"tool", "NAME", "the tool, as the manifest names it"},
     OPTION_MANIFEST,
     {"args", "JSON|@FILE|@-", "the call's arguments, as one JSON object"},
     {"json", NULL, "print one JSON object, which holds the tool's output"},
-    {"check", NULL, "run the gates, and start nothing"},
+    {"check", NULL, "ask the gates; start nothing, and use nothing up"},
     {"enforcer", "NAME", "auto (the default), ebpf or landlock"},
     {"allow-missing", "NAME", "run even where the host cannot hold this promise", .repeats = true},
     OPTION_CGROUP,
-    {"session", "ID", "the session, for the record", "REACH_SESSION"},
-    {"agent", "NAME", "the agent that calls", "REACH_AGENT"},
-    {"user", "NAME", "the person that it acts for", "REACH_USER"},
-    {"role", "NAME", "that person's role", "REACH_ROLE"},
-    {"environment", "NAME", "such as prod or staging", "REACH_ENVIRONMENT"},
+    OPTIONS_IDENTITY,
     {"request-id", "ID", "the request that led to the call", "REACH_REQUEST_ID"},
     {"chain-id", "ID", "the chain of calls that it is part of", "REACH_CHAIN_ID"},
+    {"approval", "ID", "run only on this approval"},
+    {"wait", "TIME", "wait so long for a person's answer, such as 5m"},
+    {"token", "TOKEN", "from `reach token issue`", "REACH_TOKEN"},
     {"version", NULL, "print the version"},
     {0},
 };
@@ -35,8 +30,11 @@ static const Option OPTIONS[] = {
 static const Syntax SYNTAX = {
     "reach-exec --tool NAME [OPTION...] [-- COMMAND [ARG...]]",
     "Runs a tool confined to what the manifest declares, and records the call. Without a COMMAND,\n"
-    "the manifest's own runs. The exit status is the tool's, or 123 for a violation, 124 for a\n"
-    "timeout, 125 where Reach failed, 126 where the call was denied, 127 for no such command.",
+    "the manifest's own runs. The exit status is the tool's, or 122 while it waits for approval, "
+    "123\n"
+    "for a violation, 124 for a timeout, 125 where Reach failed, 126 where the call was denied, "
+    "127\n"
+    "for no such command.",
     "reach-exec --tool read_only -- ls",
     OPTIONS,
     .ends_at_operand = true,
@@ -91,33 +89,17 @@ static bool read_arguments(Arena *arena, const char *given, Bytes *text, Error *
                 given);
 }
 
-static bool check_names(const Arguments *arguments, Error *error)
-{
-    for (const Option *option = OPTIONS; option->name; option++) {
-        const char *value = option_value(arguments, option->name);
-        if (value && option->value_name &&
-            (equal(option->value_name, "NAME") || equal(option->value_name, "ID")) &&
-            strlen(value) > LONGEST_NAME)
-            return fail(error, REASON_USAGE,
-                        "--%s is longer than the limit of %d bytes; shorten it", option->name,
-                        LONGEST_NAME);
-    }
-    return true;
-}
-
 static bool name_request(const Arguments *arguments, Request *request, Error *error)
 {
-    if (!check_names(arguments, error))
+    if (!options_check_names(arguments, error))
         return false;
     *request = (Request){
         .tool = option_value(arguments, "tool"),
         .manifest = option_value(arguments, "manifest"),
         .cgroup = option_value(arguments, "cgroup"),
         .command = arguments->operands,
-        .identity = {option_value(arguments, "session"), option_value(arguments, "agent"),
-                     option_value(arguments, "user"), option_value(arguments, "role"),
-                     option_value(arguments, "environment"), option_value(arguments, "request-id"),
-                     option_value(arguments, "chain-id")},
+        .identity = options_identity(arguments),
+        .approval = option_value(arguments, "approval"),
         .captures_output = option_value(arguments, "json"),
         .only_checks = option_value(arguments, "check"),
     };
@@ -134,7 +116,10 @@ static bool complete_request(Arena *arena, const Arguments *arguments, Request *
     bool is_valid = read_word(arena, "enforcer", ENFORCER_WORDS,
                               option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
     request->enforcer = (Enforcer)enforcer;
-    return is_valid && read_waivers(arena, arguments, request, error) &&
+    request->token = options_take_token(arena, arguments);
+    return is_valid &&
+           option_amount(arguments, "wait", UNIT_MILLISECONDS, &request->wait_ms, error) &&
+           read_waivers(arena, arguments, request, error) &&
            read_arguments(arena, option_value(arguments, "args"), &request->arguments, error);
 }
 

@@ -15,8 +15,10 @@ const char *show_value(Arena *arena, const json_t *value, const char *separator)
     json_array_foreach(value, index, item)
         list = arena_join(arena, list, separator, show_value(arena, item, separator));
     json_object_foreach((json_t *)value, key, item)
-        list = arena_join(arena, list, separator,
-                          arena_format(arena, "%s %s", key, show_value(arena, item, separator)));
+        if (!json_is_null(item))
+            list =
+                arena_join(arena, list, separator,
+                           arena_format(arena, "%s %s", key, show_value(arena, item, separator)));
     return list;
 }
 
@@ -31,4 +33,12 @@ void show_field(const json_t *object, const char *key)
     const char *text = exact ?: show_value(&arena, value, ", ");
     if (*text)
         print_line(stdout, "%-18s%s", key, text);
+}
+
+void show_fields(json_t *object)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+        show_field(object, key);
 }

@@ -7,3 +7,6 @@
 const char *show_value(Arena *arena, const json_t *value, const char *separator);
 /* "label  value", where the object has something under `key`. */
 void show_field(const json_t *object, const char *key);
+void show_fields(json_t *object);
+/* What plan_json() or plan_terms() made. */
+void show_plan(const json_t *plan);

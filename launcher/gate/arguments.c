@@ -1,7 +1,5 @@
-/* The call's arguments are one JSON object, of the shape that the tool declares. */
-#include "base/text.h"
+/* The call's arguments are one JSON object, with no key twice. */
 #include "gate/gate.h"
-#include "manifest/schema.h"
 
 static const char *remedy_for(const json_error_t *fault)
 {
@@ -17,7 +15,7 @@ static const char *remedy_for(const json_error_t *fault)
     }
 }
 
-bool gate_parse_arguments(Admission *admission, Error *error)
+bool gate_arguments(Admission *admission, Error *error)
 {
     Bytes text = admission->request->arguments;
     json_error_t fault = {0};
@@ -35,10 +33,4 @@ bool gate_parse_arguments(Admission *admission, Error *error)
     return json_is_object(admission->arguments) ||
            fail(error, REASON_USAGE,
                 "--args is JSON but not an object; name each value, as in '{\"order_id\": \"1\"}'");
-}
-
-bool gate_schema(Admission *admission, Error *error)
-{
-    const Schema *schema = &admission->tool->input_schema;
-    return !schema->root || schema_accepts(schema, admission->arguments, error);
 }

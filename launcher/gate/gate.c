@@ -1,11 +1,78 @@
 #include "gate/gate.h"
 
-static Gate *const GATES[] = {gate_parse_arguments, gate_registered, gate_schema};
+#include "gate/ledger.h"
 
-bool gates_pass(Admission *admission, Error *error)
+/* clang-format off */
+#define GATE(name) {#name, gate_##name}
+/* clang-format on */
+
+typedef struct {
+    const char *name;
+    Gate *passes;
+} NamedGate;
+
+/* The token says whose call it is, and an open circuit answers for all that follows. */
+static const NamedGate SCREENING[] = {
+    GATE(arguments),   GATE(token),  GATE(session), GATE(registered),
+    GATE(environment), GATE(agent),  GATE(stage),   GATE(delegation),
+    GATE(operation),   GATE(schema), GATE(values),  GATE(consent),
+};
+
+/* The token and the session are read again, now that nobody else can count. */
+static const NamedGate COUNTING[] = {
+    GATE(token), GATE(session), GATE(budget), GATE(identical), GATE(rate),
+    GATE(quota), GATE(breaker), GATE(lock),   GATE(approval),
+};
+
+static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation)};
+
+/* What a gate made of a failed database counts for nothing. */
+static bool pass(const NamedGate *gates, size_t count, Admission *admission, Error *error)
 {
-    for (size_t i = 0; i < COUNT(GATES); i++)
-        if (!GATES[i](admission, error))
+    for (size_t i = 0; i < count; i++) {
+        bool has_passed = gates[i].passes(admission, error);
+        if (!store_works(admission->store, error) || !has_passed) {
+            admission->refused_by = gates[i].name;
             return false;
+        }
+    }
     return true;
+}
+
+bool gates_screen(Admission *admission, Error *error)
+{
+    bool has_passed = pass(SCREENING, COUNT(SCREENING), admission, error);
+    store_begin(admission->store, STORE_READS);
+    return has_passed;
+}
+
+bool gates_admit(Admission *admission, Error *error)
+{
+    bool only_checks = admission->request->only_checks;
+    store_begin(admission->store, only_checks ? STORE_READS : ledger_mode(admission));
+    bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error);
+    if (has_passed && !only_checks)
+        has_passed = ledger_charge(admission, error);
+    else if (!has_passed && error->reason == REASON_REQUIRES_APPROVAL)
+        ledger_ask(admission, error);
+    if (!has_passed && admission->holds_locks)
+        close_fd(&admission->locks);
+    store_close(admission->store); /* no process of the call inherits it */
+    return has_passed;
+}
+
+Texts gates_offer(const Admission *admission)
+{
+    Texts names = {0};
+    for_each(tool, admission->manifest->tools) {
+        SCOPED(arena_free) Arena arena = {0};
+        Error ignored;
+        Admission trial = {
+            &arena,           admission->manifest,       admission->request,
+            admission->store, .chain = admission->chain, .session = admission->session,
+            .tool = tool};
+        if (pass(OFFERING, COUNT(OFFERING), &trial, &ignored))
+            list_add(admission->arena, &names, tool->name);
+    }
+    return names;
 }

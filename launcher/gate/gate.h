@@ -1,21 +1,27 @@
-/* The gates decide whether a call may run at all. They start nothing. */
+/* The gates decide whether a call may run at all. They start nothing. docs/gates.md gives their
+ * order. */
 #pragma once
 
-#include "manifest/manifest.h"
-#include "plan/request.h"
-
-/* What the gates are given, and what they have found so far. */
-typedef struct {
-    Arena *arena;
-    const Manifest *manifest;
-    const Request *request;
-    const Tool *tool;
-    json_t *arguments; /* an object, which the caller frees */
-} Admission;
+#include "gate/admission.h"
 
 typedef bool Gate(Admission *admission, Error *error);
 
-Gate gate_parse_arguments, gate_registered, gate_schema;
+/* The gates that use nothing up. What they find goes into the plan. */
+Gate gates_screen;
+/* Once there is a plan: the gates that count, in one transaction with what the call uses up. */
+Gate gates_admit;
+/* The tools that this caller could call with the right arguments. */
+Texts gates_offer(const Admission *admission);
 
-/* Runs every gate, cheapest first. */
-Gate gates_pass;
+/* Each is in the file of its name. */
+Gate gate_arguments, gate_token, gate_session, gate_registered, gate_environment, gate_agent,
+    gate_stage, gate_delegation, gate_operation, gate_schema, gate_values, gate_consent,
+    gate_budget, gate_identical, gate_rate, gate_quota, gate_breaker, gate_lock, gate_approval;
+
+/* stage.c: NULL where the manifest has no stages, or no longer the session's. */
+const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* values.c: `owner` is whose rule it is, for the message. */
+bool values_pass(const Admission *admission, const ValueRule *rule, const char *owner,
+                 int64_t *work, Error *error);
+/* values.c: whether a scalar is one of the texts, as 7 is "7" and "7.0". */
+bool value_is_among(const json_t *value, Texts texts, bool in_any_case);

@@ -1,5 +1,4 @@
 /* Only a tool that the manifest declares may run. */
-#include "base/text.h"
 #include "gate/gate.h"
 
 bool gate_registered(Admission *admission, Error *error)
@@ -9,8 +8,10 @@ bool gate_registered(Admission *admission, Error *error)
     if ((admission->tool = manifest_tool(manifest, name)))
         return true;
     Spelling spelling = {.typed = name};
-    for_each(tool, manifest->tools)
-        spelling_offer(&spelling, tool->name.text);
-    return fail(error, REASON_TOOL_NOT_REGISTERED, "%s declares no tool `%.200s`%s", manifest->path,
-                name, spelling_advice(admission->arena, &spelling, "; add it under `reach.tools`"));
+    Texts offered = gates_offer(admission);
+    for_each(tool, offered)
+        spelling_offer(&spelling, tool->text);
+    return fail_at(error, REASON_TOOL_NOT_REGISTERED, manifest->tools.line,
+                   "%s declares no tool `%.200s`%s", manifest->path, name,
+                   spelling_advice(admission->arena, &spelling, "; add it under `reach.tools`"));
 }

@@ -10,7 +10,7 @@ static void fill_defaults(Tool *tool)
     if (!tool->side_effect.line)
         tool->side_effect.value = tool->level.value != LEVEL_READ;
     if (!tool->require_approval.line)
-        tool->require_approval.value = tool->side_effect.value || tool->level.value == LEVEL_ADMIN;
+        tool->require_approval.value = !tool_is_harmless(tool);
     if (!tool->sandbox.system_programs.line)
         tool->sandbox.system_programs.value = true;
 }
@@ -64,70 +64,79 @@ static void check_side_effect(Problems *problems, const Tool *tool, const char *
                         effects[i].instead);
 }
 
-static void check_approval(Problems *problems, const Tool *tool, const char *name)
+void check_names(Manifest *manifest, Texts names, const Namespace *known)
 {
-    if (tool->require_approval.value == true)
-        problem_add(problems,
-                    tool->require_approval.line ? tool->require_approval.line : tool->line,
-                    "%s needs approval%s, which this version of Reach cannot ask for; set "
-                    "`require_approval: false` to run it without",
-                    name, tool->require_approval.line ? "" : " for its level or side effect");
-}
-
-static void check_source_names(Manifest *manifest, const Tool *tool)
-{
-    for_each(name, tool->sources) {
-        if (manifest->problems.overflowed || manifest_source(manifest, name->text))
+    for_each(name, names) {
+        if (manifest->problems.overflowed || texts_contain(known->names, name->text))
             continue;
         Spelling spelling = {.typed = name->text};
-        for_each(source, manifest->sources)
-            if (source->name.text)
-                spelling_offer(&spelling, source->name.text);
-        problem_add(&manifest->problems, name->line, "there is no data source `%.200s`%s",
-                    name->text,
-                    spelling_advice(&manifest->arena, &spelling, "; add it under `reach.data`"));
+        for_each(candidate, known->names)
+            spelling_offer(&spelling, candidate->text);
+        problem_add(
+            &manifest->problems, name->line, "there is no %s `%.200s`%s", known->kind, name->text,
+            spelling_advice(&manifest->arena, &spelling,
+                            arena_format(&manifest->arena, "; add it under %s", known->home)));
     }
 }
 
-static void check_tool(Manifest *manifest, Tool *tool)
+void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line)
 {
-    Problems *problems = &manifest->problems;
+    if (!name.line)
+        problem_add(&manifest->problems, line, "this %s has no name; give it one with `%s: NAME`",
+                    kind, equal(kind, "data source") ? "source" : "name");
+    if (earlier_line)
+        problem_add(&manifest->problems, name.line,
+                    "duplicate %s `%s`, first on line %d; rename one of them", kind, name.text,
+                    earlier_line);
+}
+
+static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
+{
     const char *name = tool->name.text ? tool->name.text : "this tool";
     const Tool *first = tool->name.text ? manifest_tool(manifest, name) : tool;
-    if (!tool->name.line)
-        problem_add(problems, tool->line, "this tool has no `name`; give it one");
-    if (first != tool)
-        problem_add(problems, tool->name.line,
-                    "duplicate tool `%s`, first on line %d; rename one of them", name, first->line);
-    check_source_names(manifest, tool);
+    check_unique(manifest, "tool", tool->line, tool->name, first == tool ? 0 : first->line);
+    check_names(manifest, tool->sources, &known->sources);
 
     /* A mistyped level would make every rule below complain of the wrong thing. */
     if (tool->level.value == CHOICE_INVALID || tool->side_effect.value == CHOICE_INVALID)
         return;
     fill_defaults(tool);
-    check_level(problems, tool, name);
-    check_side_effect(problems, tool, name);
-    check_approval(problems, tool, name);
+    check_level(&manifest->problems, tool, name);
+    check_side_effect(&manifest->problems, tool, name);
 }
 
 static void check_source(Manifest *manifest, const Source *source)
 {
     const Source *first = source->name.text ? manifest_source(manifest, source->name.text) : source;
-    if (!source->name.line)
-        problem_add(&manifest->problems, source->line,
-                    "this data source has no name; give it one with `source: NAME`");
-    if (first != source)
-        problem_add(&manifest->problems, source->name.line,
-                    "duplicate data source `%s`, first on line %d; rename one of them",
-                    source->name.text, first->line);
+    check_unique(manifest, "data source", source->line, source->name,
+                 first == source ? 0 : first->line);
+}
+
+static Known gather_names(Manifest *manifest)
+{
+    Known known = {{"data source", "`reach.data`"},
+                   {"tool", "`reach.tools`"},
+                   {"tool group", "a tool's `group`"}};
+    for_each(source, manifest->sources)
+        if (source->name.text)
+            list_add(&manifest->arena, &known.sources.names, source->name);
+    for_each(tool, manifest->tools) {
+        if (tool->name.text)
+            list_add(&manifest->arena, &known.tools.names, tool->name);
+        for_each(group, tool->groups)
+            list_add(&manifest->arena, &known.groups.names, *group);
+    }
+    return known;
 }
 
 void check_manifest(Manifest *manifest)
 {
+    Known known = gather_names(manifest);
     for_each(source, manifest->sources)
         check_source(manifest, source);
     for_each(tool, manifest->tools)
-        check_tool(manifest, tool);
+        check_tool(manifest, &known, tool);
+    check_rules(manifest, &known);
     if (!manifest->tools.count && !manifest->problems.list.count)
         problem_add(&manifest->problems, 1,
                     "no tool is declared; list them under `reach.tools`, as `reach init` shows");

@@ -4,3 +4,22 @@
 #include "manifest/manifest.h"
 
 void check_manifest(Manifest *manifest);
+
+/* The rest is for check*.c alone. */
+
+typedef struct {
+    const char *kind;
+    const char *home; /* where one is declared */
+    Texts names;
+} Namespace;
+
+typedef struct {
+    Namespace sources;
+    Namespace tools;
+    Namespace groups;
+} Known;
+
+void check_names(Manifest *manifest, Texts names, const Namespace *known);
+/* `earlier_line` is that of another record with the name, or 0. */
+void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line);
+void check_rules(Manifest *manifest, const Known *known);

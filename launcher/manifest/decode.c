@@ -34,7 +34,7 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
         if (key->decode && key->section == section)
             known = arena_join(arena, known, ", ", key->name);
         else if (key->decode && is_spelled(key, name))
-            homes = arena_join(arena, homes, " or ", section_place(key->section));
+            homes = arena_join(arena, homes, " or ", SECTIONS[key->section].place);
     }
     if (*homes && !(spelling.best && spelling.distance == 1))
         return arena_format(arena, "; it belongs %s", homes);
@@ -51,7 +51,7 @@ static const Key *key_of(Manifest *manifest, Section section, const Entry *entry
         return NULL;
     if (!key)
         problem_add(&manifest->problems, entry->key->line, "unknown key `%.80s` %s%s", name,
-                    section_place(section), advice_on_key(&manifest->arena, section, name));
+                    SECTIONS[section].place, advice_on_key(&manifest->arena, section, name));
     else if (!key->decode)
         problem_add(&manifest->problems, entry->key->line,
                     "`%s` is not supported by this version of Reach, so its rule would not hold; "
@@ -64,7 +64,7 @@ static void report_shape(Manifest *manifest, Section section, const Node *node)
 {
     const char *lookalike = syntax_lookalike(node->text);
     problem_add(&manifest->problems, node->line, "expected `key: value` lines %s, but found %s%s%s",
-                section_place(section),
+                SECTIONS[section].place,
                 node->kind == NODE_LIST ? "a list; remove the `-`"
                                         : "plain text; put a space after each colon",
                 lookalike ? ". The text holds " : "", lookalike ? lookalike : "");
@@ -104,38 +104,52 @@ void decode_manifest(Manifest *manifest, const Node *root)
 
 void decode_section(Value value, void *field)
 {
+    if (SECTIONS[value.key->inner].record_size)
+        *(int *)field = value.line;
     decode_mapping(value.manifest, value.key->inner, value.node, field);
 }
 
-static bool is_list(Value value, const char *first_key)
+static bool is_list(Value value)
 {
     if (value.node->kind == NODE_MAPPING || value.node->kind == NODE_SCALAR)
         problem_add(&value.manifest->problems, value.line,
                     "`%s` takes a list; start each entry with `- %s: ...`", value.key->name,
-                    first_key);
+                    SECTIONS[value.key->inner].first_key);
     return value.node->kind == NODE_LIST;
 }
 
-void decode_sources(Value value, void *field)
+void decode_records(Value value, void *field)
 {
-    Manifest *manifest = field;
-    if (!is_list(value, "source"))
-        return;
-    for_each(entry, value.node->entries) {
-        Source source = {.line = entry->value->line};
-        decode_mapping(manifest, SECTION_SOURCE, entry->value, &source);
-        list_add(&manifest->arena, &manifest->sources, source);
+    size_t size = SECTIONS[value.key->inner].record_size;
+    DECLARED(char) records = {.line = value.line};
+    for (size_t count = is_list(value) ? value.node->entries.count : 0; records.count < count;) {
+        const Node *node = value.node->entries.items[records.count].value;
+        records.items = list_grow(&value.manifest->arena, records.items, records.count, size);
+        decode_section((Value){value.manifest, value.key, node, node->line},
+                       records.items + size * records.count++);
     }
+    memcpy(field, &records, sizeof records);
 }
 
-void decode_tools(Value value, void *field)
+static Tool *tool_of_action(Manifest *manifest, const Node *action)
+{
+    for_each(entry, action->entries)
+        if (entry->key && is_spelled(find_key(SECTION_ACTION, "action"), entry->key->text))
+            return (Tool *)manifest_tool(manifest, entry->value->text);
+    return NULL;
+}
+
+void decode_actions(Value value, void *field)
 {
     Manifest *manifest = field;
-    if (!is_list(value, "name"))
+    if (!is_list(value))
         return;
     for_each(entry, value.node->entries) {
-        Tool tool = {.line = entry->value->line};
-        decode_mapping(manifest, SECTION_TOOL, entry->value, &tool);
-        list_add(&manifest->arena, &manifest->tools, tool);
+        Tool *known = tool_of_action(manifest, entry->value);
+        Tool tool = {entry->value->line, .level = {LEVEL_WRITE}};
+        decode_mapping(manifest, known ? SECTION_ACTION : SECTION_TOOL, entry->value,
+                       known ?: &tool);
+        if (!known)
+            list_add(&manifest->arena, &manifest->tools, tool);
     }
 }

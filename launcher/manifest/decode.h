@@ -5,4 +5,4 @@
 
 void decode_manifest(Manifest *manifest, const Node *root);
 
-Decoder decode_section, decode_sources, decode_tools;
+Decoder decode_section, decode_records, decode_actions;

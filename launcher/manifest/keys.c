@@ -2,6 +2,7 @@
 
 #include "manifest/decode.h"
 #include "manifest/endpoint.h"
+#include "manifest/rule_values.h"
 #include "manifest/schema.h"
 #include "manifest/values.h"
 
@@ -9,6 +10,18 @@
 #define AUDIT(name, decode, field) SECTION_AUDIT, name, decode, offsetof(Manifest, field)
 #define SOURCE(name, decode, field) SECTION_SOURCE, name, decode, offsetof(Source, field)
 #define TOOL(name, decode, field) SECTION_TOOL, name, decode, offsetof(Tool, field)
+#define ACTION(name, decode, field) SECTION_ACTION, name, decode, offsetof(Tool, field)
+#define BREAKER(name) SECTION_BREAKER, #name, decode_amount, offsetof(BreakerRule, name)
+#define SESSION(name, decode, field) SECTION_SESSION, name, decode, offsetof(SessionRules, field)
+#define AGENT(name, decode) SECTION_AGENT, #name, decode, offsetof(Agent, name)
+#define RULE(name, decode, field) SECTION_AGENT_RULE, name, decode, offsetof(AgentRule, field)
+#define WHEN(name) SECTION_WHEN, #name, decode_texts, offsetof(AgentRule, name)
+#define QUOTA(name) SECTION_QUOTA, #name, decode_limit, offsetof(AgentRule, name)
+#define STAGE(name, decode, field) SECTION_STAGE, name, decode, offsetof(Stage, field)
+#define RISK(name, decode, field) SECTION_RISK, name, decode, offsetof(RiskRules, field)
+#define RISK_RULE(name, decode, field) SECTION_RISK_RULE, name, decode, offsetof(RiskRule, field)
+#define APPROVALS(name, decode, field)                                                             \
+    SECTION_APPROVALS, name, decode, offsetof(ApprovalRules, field)
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
@@ -16,16 +29,24 @@ const Key KEYS[] = {
     {TOP("version", decode_text, version), .check = check_version},
     {SECTION_TOP, "reach", decode_section, .inner = SECTION_REACH},
     {SECTION_TOP, "audit", decode_section, .inner = SECTION_AUDIT},
+    {TOP("agent", decode_section, session), .inner = SECTION_SESSION},
+    {TOP("session_quota", decode_section, session), .inner = SECTION_SESSION_QUOTA},
+    {TOP("agents", decode_records, agents), .inner = SECTION_AGENT},
+    {TOP("stages", decode_records, stages), .inner = SECTION_STAGE},
+    {TOP("extensions", decode_section, auto_approved), .inner = SECTION_EXTENSIONS},
+    {TOP("risk", decode_section, risk), .inner = SECTION_RISK},
+    {TOP("approvals", decode_section, approvals), .inner = SECTION_APPROVALS},
 
-    {SECTION_REACH, "data", decode_sources},
-    {SECTION_REACH, "tools", decode_tools},
+    {SECTION_REACH, "data", decode_records, offsetof(Manifest, sources), .inner = SECTION_SOURCE},
+    {SECTION_REACH, "tools", decode_records, offsetof(Manifest, tools), .inner = SECTION_TOOL},
+    {SECTION_REACH, "system_actions", decode_actions, .inner = SECTION_ACTION}, /* after `tools` */
 
     {SOURCE("source", decode_text, name), .check = check_name},
     {SOURCE("paths", decode_texts, paths), .check = check_path},
     {SOURCE("endpoints", decode_endpoints, endpoints)},
     {SOURCE("sensitive", decode_choice, sensitive), .words = FLAG_WORDS},
 
-    {TOOL("name", decode_text, name), .check = check_name},
+    {TOOL("name", decode_text, name), "action", .check = check_name},
     {TOOL("description", decode_description, description)},
     {TOOL("permission_level", decode_choice, level), "operation", .words = LEVEL_WORDS},
     {TOOL("side_effect", decode_choice, side_effect), .words = SIDE_EFFECT_WORDS},
@@ -39,6 +60,26 @@ const Key KEYS[] = {
     {TOOL("input_schema", decode_schema, input_schema), "parameters"},
     {TOOL("on_violation", decode_choice, on_violation), .words = ON_VIOLATION_WORDS},
     {TOOL("sandbox", decode_section, sandbox), .inner = SECTION_SANDBOX},
+    {TOOL("owner", decode_description, owner)},
+    {TOOL("group", decode_texts, groups), .check = check_name},
+    {TOOL("environments", decode_texts, environments), .check = check_label},
+    {TOOL("args", decode_value_rules, value_rules)},
+    {TOOL("cost", decode_amount, cost), .unit = UNIT_COST},
+    {TOOL("rate_limit", decode_rates, rates)},
+    {TOOL("circuit_breaker", decode_section, breaker), .inner = SECTION_BREAKER},
+    {TOOL("lock", decode_texts, locks), .check = check_label},
+    {TOOL("risk", decode_amount, risk), .unit = UNIT_SCORE},
+    {TOOL("fallback_action", decode_description, fallback_action)},
+
+    {ACTION("action", decode_text, name), "name"},
+    {ACTION("require_approval", decode_added_approval, require_approval), "approval_required",
+     .words = FLAG_WORDS},
+    {ACTION("rate_limit", decode_rates, rates)},
+    {ACTION("args", decode_value_rules, value_rules)},
+    {ACTION("lock", decode_texts, locks), .check = check_label},
+
+    {BREAKER(failures), .unit = UNIT_COUNT},
+    {BREAKER(cool_down), .unit = UNIT_MILLISECONDS},
 
     {SANDBOX(read, decode_texts), .check = check_path},
     {SANDBOX(write, decode_texts), .check = check_path},
@@ -67,40 +108,72 @@ const Key KEYS[] = {
     {AUDIT("watch", decode_texts, watch), .check = check_pattern},
     {AUDIT("sync", decode_choice, sync), .words = SYNC_WORDS},
 
+    {SESSION("max_tool_calls_per_task", decode_limit, calls), .unit = UNIT_COUNT},
+    {SESSION("max_identical_calls", decode_rates, identical_calls)},
+    {SESSION("max_denials_in_a_row", decode_limit, denials), .unit = UNIT_COUNT},
+    {SESSION("idle_expiry", decode_amount, idle_expiry), .unit = UNIT_MILLISECONDS},
+    {SECTION_SESSION_QUOTA, "cost", decode_limit, offsetof(SessionRules, cost), .unit = UNIT_COST},
+
+    {AGENT(name, decode_text), .check = check_label},
+    {AGENT(roles, decode_texts), .check = check_label},
+    {AGENT(allow, decode_records), .inner = SECTION_AGENT_RULE},
+    {AGENT(deny, decode_records), .inner = SECTION_AGENT_RULE},
+    {RULE("tool", decode_texts, tools)},
+    {RULE("toolgroup", decode_texts, groups)},
+    {RULE("require_approval", decode_choice, require_approval), "approval_required",
+     .words = FLAG_WORDS},
+    {SECTION_AGENT_RULE, "when", decode_section, .inner = SECTION_WHEN},
+    {SECTION_AGENT_RULE, "quota", decode_section, .inner = SECTION_QUOTA},
+    {WHEN(environments), .check = check_label},
+    {WHEN(roles), .check = check_label},
+    {WHEN(fields), .check = check_label},
+    {QUOTA(per_minute), .unit = UNIT_COUNT},
+    {QUOTA(per_day), .unit = UNIT_COUNT},
+    {QUOTA(cost_per_day), .unit = UNIT_COST},
+
+    {STAGE("name", decode_text, name), .check = check_name},
+    {STAGE("permission_level", decode_choice, level), "operation", .words = LEVEL_WORDS},
+    {STAGE("tool_access", decode_section, tools), .inner = SECTION_TOOL_ACCESS},
+    {STAGE("info_access", decode_section, sources), .inner = SECTION_INFO_ACCESS},
+    {STAGE("requires", decode_texts, required_tools)},
+    {SECTION_TOOL_ACCESS, "allowed", decode_texts},
+    {SECTION_INFO_ACCESS, "sources", decode_texts},
+    {SECTION_EXTENSIONS, "auto_approve", decode_texts},
+
+    {RISK("approval_threshold", decode_amount, threshold), .unit = UNIT_SCORE},
+    {RISK("rules", decode_records, rules), .inner = SECTION_RISK_RULE},
+    {RISK_RULE("argument", decode_text, argument), .check = check_label},
+    {RISK_RULE("above", decode_number, above)},
+    {RISK_RULE("equals", decode_texts, equals)},
+    {RISK_RULE("matches", decode_patterns, matches)},
+    {RISK_RULE("environment", decode_texts, environments), .check = check_label},
+    {RISK_RULE("add", decode_amount, add), .unit = UNIT_SCORE},
+
+    {APPROVALS("expire", decode_amount, expiry), .unit = UNIT_MILLISECONDS},
+    {APPROVALS("notify", decode_command, notify)},
+
     /* Reserved. Ignoring one would leave its author trusting a rule that does not hold. */
-    {SECTION_TOP, "agent"},
-    {SECTION_TOP, "session_quota"},
-    {SECTION_TOP, "agents"},
-    {SECTION_TOP, "stages"},
-    {SECTION_TOP, "extensions"},
-    {SECTION_TOP, "risk"},
     {SECTION_TOP, "sequence_rules"},
-    {SECTION_TOP, "approvals"},
     {SECTION_TOP, "selection"},
-    {SECTION_REACH, "system_actions"},
+    {SECTION_SESSION, "max_context_tokens_for_response"},
+    {SECTION_SESSION_QUOTA, "rows"},
+    {SECTION_SESSION_QUOTA, "bytes"},
+    {SECTION_AGENT, "uid"},
+    {SECTION_INFO_ACCESS, "max_context_ratio"},
+    {SECTION_APPROVALS, "elicit"},
     {SECTION_SOURCE, "fields_whitelist"},
     {SECTION_SOURCE, "mask"},
     {SECTION_SOURCE, "untrusted"},
     {SECTION_TOOL, "fields_whitelist"},
     {SECTION_TOOL, "mask"},
-    {SECTION_TOOL, "group"},
-    {SECTION_TOOL, "owner"},
-    {SECTION_TOOL, "environments"},
-    {SECTION_TOOL, "cost"},
-    {SECTION_TOOL, "args"},
     {SECTION_TOOL, "output_schema"},
     {SECTION_TOOL, "max_response_payload"},
     {SECTION_TOOL, "return_limit"},
     {SECTION_TOOL, "cache"},
     {SECTION_TOOL, "retry"},
-    {SECTION_TOOL, "fallback_action"},
     {SECTION_TOOL, "scan"},
-    {SECTION_TOOL, "rate_limit"},
-    {SECTION_TOOL, "circuit_breaker"},
     {SECTION_TOOL, "idempotency_key"},
     {SECTION_TOOL, "idempotency_ttl"},
-    {SECTION_TOOL, "lock"},
-    {SECTION_TOOL, "risk"},
     {SECTION_TOOL, "secrets"},
     {SECTION_AUDIT, "refused_reads"},
     {SECTION_AUDIT, "redact"},
@@ -110,13 +183,27 @@ const Key KEYS[] = {
 
 const size_t KEY_COUNT = COUNT(KEYS);
 
-const char *section_place(Section section)
-{
-    static const char *const PLACES[] = {
-        [SECTION_TOP] = "at the top level",    [SECTION_REACH] = "under `reach`",
-        [SECTION_SOURCE] = "in a data source", [SECTION_TOOL] = "in a tool",
-        [SECTION_SANDBOX] = "under `sandbox`", [SECTION_LIMITS] = "under `sandbox.limits`",
-        [SECTION_AUDIT] = "under `audit`",
-    };
-    return PLACES[section];
-}
+const SectionInfo SECTIONS[] = {
+    [SECTION_TOP] = {"at the top level"},
+    [SECTION_REACH] = {"under `reach`"},
+    [SECTION_SOURCE] = {"in a data source", sizeof(Source), "source"},
+    [SECTION_TOOL] = {"in a tool", sizeof(Tool), "name"},
+    [SECTION_SANDBOX] = {"under `sandbox`"},
+    [SECTION_LIMITS] = {"under `sandbox.limits`"},
+    [SECTION_AUDIT] = {"under `audit`"},
+    [SECTION_ACTION] = {"in an action that adds to a tool", .first_key = "action"},
+    [SECTION_BREAKER] = {"under `circuit_breaker`", sizeof(BreakerRule)},
+    [SECTION_SESSION] = {"under `agent`"},
+    [SECTION_SESSION_QUOTA] = {"under `session_quota`"},
+    [SECTION_AGENT] = {"in one of the `agents`", sizeof(Agent), "name"},
+    [SECTION_AGENT_RULE] = {"in an agent's rule", sizeof(AgentRule), "tool"},
+    [SECTION_WHEN] = {"under `when`"},
+    [SECTION_QUOTA] = {"under `quota`"},
+    [SECTION_STAGE] = {"in a stage", sizeof(Stage), "name"},
+    [SECTION_TOOL_ACCESS] = {"under `tool_access`"},
+    [SECTION_INFO_ACCESS] = {"under `info_access`"},
+    [SECTION_EXTENSIONS] = {"under `extensions`"},
+    [SECTION_RISK] = {"under `risk`"},
+    [SECTION_RISK_RULE] = {"in a rule of `risk`", sizeof(RiskRule), "argument"},
+    [SECTION_APPROVALS] = {"under `approvals`"},
+};

@@ -13,6 +13,21 @@ typedef enum {
     SECTION_SANDBOX,
     SECTION_LIMITS,
     SECTION_AUDIT,
+    SECTION_ACTION,
+    SECTION_BREAKER,
+    SECTION_SESSION,
+    SECTION_SESSION_QUOTA,
+    SECTION_AGENT,
+    SECTION_AGENT_RULE,
+    SECTION_WHEN,
+    SECTION_QUOTA,
+    SECTION_STAGE,
+    SECTION_TOOL_ACCESS,
+    SECTION_INFO_ACCESS,
+    SECTION_EXTENSIONS,
+    SECTION_RISK,
+    SECTION_RISK_RULE,
+    SECTION_APPROVALS,
 } Section;
 
 typedef struct Key Key;
@@ -47,5 +62,10 @@ struct Key {
 extern const Key KEYS[];
 extern const size_t KEY_COUNT;
 
-/* Where a section stands, for a message: "under `sandbox`". */
-const char *section_place(Section section);
+typedef struct {
+    const char *place;     /* for a message: "under `sandbox`" */
+    size_t record_size;    /* where it is a record, which starts with its line; else 0 */
+    const char *first_key; /* where such records come in a list */
+} SectionInfo;
+
+extern const SectionInfo SECTIONS[];

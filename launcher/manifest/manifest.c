@@ -87,20 +87,23 @@ void manifest_free(Manifest *manifest)
     arena_free(&manifest->arena);
 }
 
-const Tool *manifest_tool(const Manifest *manifest, const char *name)
-{
-    for_each(tool, manifest->tools)
-        if (tool->name.text && equal(tool->name.text, name))
-            return tool;
-    return NULL;
-}
+#define DEFINE_FINDER(Type, function, list)                                                        \
+    const Type *function(const Manifest *manifest, const char *name)                               \
+    {                                                                                              \
+        for_each(record, manifest->list)                                                           \
+            if (record->name.text && equal(record->name.text, name))                               \
+                return record;                                                                     \
+        return NULL;                                                                               \
+    }
 
-const Source *manifest_source(const Manifest *manifest, const char *name)
+DEFINE_FINDER(Tool, manifest_tool, tools)
+DEFINE_FINDER(Source, manifest_source, sources)
+DEFINE_FINDER(Agent, manifest_agent, agents)
+DEFINE_FINDER(Stage, manifest_stage, stages)
+
+bool tool_is_harmless(const Tool *tool)
 {
-    for_each(source, manifest->sources)
-        if (source->name.text && equal(source->name.text, name))
-            return source;
-    return NULL;
+    return !tool->side_effect.value && tool->level.value != LEVEL_ADMIN;
 }
 
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line)

@@ -1,5 +1,4 @@
-/* The manifest as a typed, checked model. Each setting keeps the line that it came from, so that a
- * refusal can name it. Line 0 means that the manifest left the setting out. */
+/* The manifest as a typed, checked model. A record starts with its line. */
 #pragma once
 
 #include <jansson.h>
@@ -8,9 +7,9 @@
 #include "base/address.h"
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/regex.h"
 #include "base/units.h"
 #include "manifest/problems.h"
+#include "manifest/rules.h"
 
 #define MANIFEST_NAME "reach_manifest.yaml"
 #define MANIFEST_MAX_BYTES MIB
@@ -62,29 +61,6 @@ typedef enum {
     PROTOCOL_UDP,
     PROTOCOL_UNIX
 } Protocol;
-
-typedef struct {
-    const char *text;
-    int line;
-} Text;
-typedef LIST(Text) Texts;
-
-enum {
-    CHOICE_INVALID = -1 /* only in a manifest that has failed to load */
-};
-
-/* A flag, or a value of one of the enums above. */
-typedef struct {
-    int value;
-    int line;
-} Choice;
-typedef LIST(Choice) Choices;
-
-/* 0 is `none`. */
-typedef struct {
-    uint64_t value;
-    int line;
-} Amount;
 
 typedef struct {
     const char *name;
@@ -164,6 +140,17 @@ typedef struct {
     Schema input_schema;
     Choice on_violation;
     SandboxSettings sandbox;
+
+    Text owner;
+    Texts groups;
+    Texts environments;
+    ValueRules value_rules;
+    Amount cost; /* in thousandths */
+    Rates rates;
+    BreakerRule breaker;
+    Texts locks;
+    Amount risk;
+    Text fallback_action;
 } Tool;
 
 typedef struct {
@@ -177,8 +164,14 @@ typedef struct {
     json_t *schemas;   /* owns the root of each Schema */
 
     Text version;
-    LIST(Source) sources;
-    LIST(Tool) tools;
+    DECLARED(Source) sources;
+    DECLARED(Tool) tools;
+    SessionRules session;
+    DECLARED(Agent) agents;
+    DECLARED(Stage) stages;
+    Texts auto_approved;
+    RiskRules risk;
+    ApprovalRules approvals;
     Texts watch;
     Choice sync;
 } Manifest;
@@ -197,5 +190,9 @@ void manifest_free(Manifest *manifest);
 
 const Tool *manifest_tool(const Manifest *manifest, const char *name);
 const Source *manifest_source(const Manifest *manifest, const char *name);
+const Agent *manifest_agent(const Manifest *manifest, const char *name);
+const Stage *manifest_stage(const Manifest *manifest, const char *name);
+/* Whether it has neither a side effect nor privileges. */
+bool tool_is_harmless(const Tool *tool);
 /* "reach_manifest.yaml:14", or NULL for line 0. */
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line);

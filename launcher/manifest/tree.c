@@ -48,8 +48,7 @@ static bool has_room(Builder *builder, const Node *node)
     if (node->entries.count < TREE_MAX_ENTRIES)
         return true;
     problem_add(builder->problems, node->line,
-                "more than %d entries in one list or mapping; split the manifest",
-                TREE_MAX_ENTRIES);
+                "more than %d entries in one list or mapping; split the file", TREE_MAX_ENTRIES);
     return false;
 }
 
@@ -122,7 +121,7 @@ static const Node *build_child(Builder *builder, Node *parent, unsigned depth)
     if (parent->weight <= TREE_MAX_WEIGHT)
         return child;
     problem_add(builder->problems, event_line(builder),
-                "with its aliases expanded the manifest has more than %d nodes; repeat less",
+                "with its aliases expanded the file has more than %d nodes; repeat less",
                 TREE_MAX_WEIGHT);
     return NULL;
 }
@@ -178,7 +177,7 @@ static const Node *follow_alias(Builder *builder)
 static bool add_anchor(Builder *builder, const char *name, const Node *node)
 {
     if (builder->anchors.count == TREE_MAX_ENTRIES) {
-        problem_add(builder->problems, node->line, "more than %d anchors; split the manifest",
+        problem_add(builder->problems, node->line, "more than %d anchors; split the file",
                     TREE_MAX_ENTRIES);
         return false;
     }
@@ -223,7 +222,8 @@ static const Node *build_stream(Builder *builder)
     while (advance(builder)) {
         if (builder->event.type == YAML_STREAM_END_EVENT) {
             if (!root)
-                problem_add(builder->problems, 1, "the file is empty; `reach init` writes a start");
+                problem_add(builder->problems, 1,
+                            "the file is empty; for a manifest, `reach init` writes a start");
             return root;
         }
         if (builder->event.type != YAML_DOCUMENT_START_EVENT)
@@ -236,7 +236,7 @@ static const Node *build_stream(Builder *builder)
             continue;
         if (root) {
             problem_add(builder->problems, line,
-                        "a second YAML document starts here; a manifest is one, so join them");
+                        "a second YAML document starts here; join the two");
             return NULL;
         }
         root = document;

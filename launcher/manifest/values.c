@@ -80,6 +80,7 @@ static void add_text(Value value, void *field)
 
 void decode_texts(Value value, void *field)
 {
+    ((Texts *)field)->line = value.line;
     decode_each(value, add_text, field);
 }
 
@@ -92,7 +93,8 @@ void decode_command(Value value, void *field)
     decode_texts(value, field);
     if (command->count ? !*command->items[0].text : !value.node->entries.count)
         problem_add(&value.manifest->problems, value.line,
-                    "`command` names no program; write a list, such as [./tool, --flag]");
+                    "`%s` names no program; write a list, such as [./tool, --flag]",
+                    value.key->name);
 }
 
 void decode_choice(Value value, void *field)
@@ -128,6 +130,18 @@ void decode_limit(Value value, void *field)
     if (text && strcasecmp(text, "none") != 0 &&
         !amount_parse(value.key->unit, text, &limit->value))
         value_reject(value, "is not %s; `none` lifts the limit", amount_example(value.key->unit));
+}
+
+void decode_amount(Value value, void *field)
+{
+    Amount *amount = field;
+    Unit unit = value.key->unit;
+    const char *text = value_text(value);
+    bool may_be_zero = unit == UNIT_COST || unit == UNIT_SCORE;
+    amount->line = value.line;
+    if (text && !(may_be_zero && (equal(text, "0") || equal(text, "0.0"))) &&
+        !amount_parse(unit, text, &amount->value))
+        value_reject(value, "is not %s", amount_example(unit));
 }
 
 void decode_variables(Value value, void *field)
@@ -235,6 +249,14 @@ const char *check_name(const char *text)
             return "is not a name; use letters, digits and `_`, and after the first also `-` and "
                    "`.`";
     return syntax_lookalike(text) ? "is not a name" : NULL;
+}
+
+/* A name that callers choose, so that it may hold nearly anything. */
+const char *check_label(const char *text)
+{
+    if (!*text || strpbrk(text, ",*") || syntax_lookalike(text))
+        return "is not one name; write a list, such as [a, b], and no wildcard";
+    return NULL;
 }
 
 const char *after_variable(const char *path, const char *variable)

@@ -4,9 +4,11 @@
 #include "manifest/keys.h"
 
 Decoder decode_text, decode_texts, decode_description, decode_command, decode_choice,
-    decode_choices, decode_limit, decode_variables, decode_capabilities, decode_syscalls;
+    decode_choices, decode_limit, decode_amount, decode_variables, decode_capabilities,
+    decode_syscalls;
 
-TextCheck check_version, check_name, check_path, check_pattern, check_sha256, check_variable;
+TextCheck check_version, check_name, check_label, check_path, check_pattern, check_sha256,
+    check_variable;
 
 /* Decodes each item of a list into `field`. One value stands for a list of one. */
 void decode_each(Value value, Decoder *decode_item, void *field);

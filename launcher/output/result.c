@@ -50,11 +50,17 @@ json_t *result_summary(const Result *result)
     int status = result->ending.wait_status;
     json_t *object =
         json_pack("{ss so ss ss so so sb so so}", "reach_id", result->id.text, "tool",
-                  json_name(result->tool), "status", reason->status, "reason", reason->name, "rule",
-                  json_name(result->rule), "message", json_name(result->outcome.message),
-                  "executed", result->has_executed, "exit_code",
+                  json_name(result->tool), "status", reason->status, "reason",
+                  error_name(&result->outcome), "rule", json_name(result->rule), "message",
+                  json_name(result->outcome.message), "executed", result->has_executed, "exit_code",
                   has_run ? json_integer(result_tool_status(result)) : json_null(), "signal",
                   has_run && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+    json_object_update_new(object, json_pack("{ss* ss*}", "approval_id", result->approval_id,
+                                             "fallback_action", result->fallback_action));
+    if (result->outcome.retry_after_ms)
+        json_object_set_new(
+            object, "retry_after_s",
+            json_integer((json_int_t)(result->outcome.retry_after_ms + 999) / 1000));
     if (result->problems.count)
         json_object_set_new(object, "errors", json_names(result->problems));
     events_add_to(&result->events, object);

@@ -17,6 +17,8 @@ typedef struct {
     const char *rule;        /* the manifest's line that decided, or NULL */
     Strings problems;        /* all of an invalid manifest's */
     Strings available_tools; /* for tool_not_registered */
+    const char *approval_id; /* that it waits for, or ran on */
+    const char *fallback_action;
 
     bool has_executed;
     bool has_ending;

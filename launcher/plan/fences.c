@@ -14,7 +14,7 @@ static void add_fence(Plan *plan, Fence fence)
 }
 
 /* The symlinks on the way are fixed too, or the next call would fence something else. */
-static void fence_path(Plan *plan, const char *path, Fence fence)
+void fence_path(Plan *plan, const char *path, Fence fence)
 {
     Resolved target = path_resolve(plan->arena, path);
     fence.pattern.root = target.path;
@@ -80,6 +80,19 @@ static bool changes_the_host(const Plan *plan)
     return false;
 }
 
+static void protect_command(Plan *plan, const Tool *tool)
+{
+    for_each(element, tool->command) {
+        Strings files = command_files(plan, tool, element);
+        Fence fixed = {.rights = RIGHTS_CHANGE,
+                       .why =
+                           arena_format(plan->arena, "the command of %s names it", tool->name.text),
+                       .line = element->line};
+        for_each(file, files)
+            fence_path(plan, *file, fixed);
+    }
+}
+
 /* Whatever decides what a later call may do, or holds this one to its limits. */
 static void protect_reach(Plan *plan)
 {
@@ -96,13 +109,9 @@ static void protect_reach(Plan *plan)
     add_fence(plan, (Fence){{"/proc", "[0-9]*"}, fixed.rights, fixed.why});
 
     for_each(tool, manifest->tools)
-        for_each(element, tool->command) {
-            Strings files = command_files(plan, tool, element);
-            fixed.why = arena_format(plan->arena, "the command of %s names it", tool->name.text);
-            fixed.line = element->line;
-            for_each(file, files)
-                fence_path(plan, *file, fixed);
-        }
+        protect_command(plan, tool);
+    protect_command(plan,
+                    &(Tool){.name = {"approvals.notify"}, .command = manifest->approvals.notify});
 }
 
 static bool add_watches(Plan *plan, Texts texts, Error *error)
@@ -135,6 +144,7 @@ bool plan_fences(Plan *plan, const PlanInput *input, Error *error)
     if (!add_declared(plan, sandbox->deny, RIGHTS_ALL, "sandbox.deny", error) ||
         !add_declared(plan, sandbox->read_only, RIGHTS_CHANGE, "sandbox.read_only", error))
         return false;
+    fence_withheld(plan);
     if (changes_the_host(plan))
         protect_reach(plan);
 

@@ -75,7 +75,8 @@ bool plan_grants(Plan *plan, const PlanInput *input, Error *error)
     (void)input;
     const SandboxSettings *sandbox = &plan->tool->sandbox;
     for_each(name, plan->tool->sources)
-        if (!add_paths(plan, manifest_source(plan->manifest, name->text)->paths, RIGHTS_READ,
+        if (!withholding_of(plan->withheld, name->text) &&
+            !add_paths(plan, manifest_source(plan->manifest, name->text)->paths, RIGHTS_READ,
                        arena_format(plan->arena, "the data source %s", name->text), error))
             return false;
     return add_paths(plan, sandbox->read, RIGHTS_READ, "sandbox.read", error) &&

@@ -110,22 +110,17 @@ static const char *database_hint(Arena *arena, const Plan *plan, const Attempt *
                         folder);
 }
 
-static const char *approval_note(const Tool *tool)
-{
-    return tool->require_approval.line ? "" : ", with require_approval: false";
-}
-
 static const char *write_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
 {
     const char *folder = path_parent(arena, attempt->target);
     bool needs_folder = attempt->rights & (RIGHT_NAME | RIGHT_SOCKET);
     const Tool *tool = plan->tool;
     const char *hint =
-        arena_format(arena, "%sadd %s to sandbox.write%s",
+        arena_format(arena, "%sadd %s to sandbox.write",
                      tool->level.value == LEVEL_READ ? "declare permission_level: write, and "
                      : !tool->side_effect.value      ? "declare side_effect: true, and "
                                                      : "",
-                     needs_folder ? folder : attempt->target, approval_note(tool));
+                     needs_folder ? folder : attempt->target);
     if (equal(folder, "/tmp") || equal(attempt->target, "/tmp"))
         return arena_format(arena,
                             "for temporary files use $TMPDIR, or set sandbox.private_tmp: "
@@ -175,8 +170,17 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
         arena_format(arena, "\"%s%s\"", PREFIXES[peer->protocol], attempt->target);
     const char *first = plan->tool->side_effect.value ? "" : "declare side_effect: true, and ";
     if (attempt->operation == OPERATION_LISTEN)
-        return arena_format(arena, "%sadd %s to sandbox.listen%s; a port of * covers any", first,
-                            endpoint, approval_note(plan->tool));
+        return arena_format(arena, "%sadd %s to sandbox.listen; a port of * covers any", first,
+                            endpoint);
+    for_each(name, plan->tool->sources) {
+        const Withholding *withheld = withholding_of(plan->withheld, name->text);
+        if (withheld && withheld->source->endpoints.count)
+            return arena_format(
+                arena,
+                "%s withholds the data source %s; if this is none of its endpoints, "
+                "declare %s",
+                withheld->by, name->text, endpoint);
+    }
     if (peer->port == DNS_PORT && plan->unresolved_names.count)
         return arena_format(arena,
                             "the declared name %s did not resolve when the call began; check "
@@ -188,8 +192,8 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
                "endpoints of a source, or to sandbox.network, and Reach resolves it beforehand";
     return arena_format(arena,
                         "add %s to the endpoints of one of its sources if it only queries "
-                        "there; else %sadd it to sandbox.network%s",
-                        endpoint, first, approval_note(plan->tool));
+                        "there; else %sadd it to sandbox.network",
+                        endpoint, first);
 }
 
 static const char *fence_hint(Arena *arena, const Plan *plan, const Fence *fence)

@@ -141,7 +141,8 @@ bool plan_network(Plan *plan, const PlanInput *input, Error *error)
     (void)input;
     const SandboxSettings *sandbox = &plan->tool->sandbox;
     for_each(name, plan->tool->sources)
-        if (!add_endpoints(plan, &plan->connects,
+        if (!withholding_of(plan->withheld, name->text) &&
+            !add_endpoints(plan, &plan->connects,
                            manifest_source(plan->manifest, name->text)->endpoints, error))
             return false;
     if (!add_endpoints(plan, &plan->connects, sandbox->network, error) ||

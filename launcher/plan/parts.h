@@ -17,6 +17,11 @@ void add_warning(Plan *plan, int line, const char *format, ...) PRINTF(3);
 /* grants.c: refuses a path that goes through a symlink which some tool could have planted. */
 bool check_links(const Plan *plan, Text text, const Resolved *target, Error *error);
 
+/* fences.c: adds the fence at that path, which need not be resolved. */
+void fence_path(Plan *plan, const char *path, Fence fence);
+/* withheld.c: once every grant is there. */
+void fence_withheld(Plan *plan);
+
 typedef bool PlanStep(Plan *plan, const PlanInput *input, Error *error);
 
 PlanStep plan_private_folders, /* private.c */

@@ -64,8 +64,10 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .layout = input->layout,
         .pinned_fd = -1,
         .faults = input->faults,
+        .withheld = input->withheld,
     };
-    for (size_t i = 0; i < COUNT(STEPS); i++)
+    for (size_t i = 0; i < COUNT(STEPS) && !(input->stops_at_command && STEPS[i] == plan_grants);
+         i++)
         if (!STEPS[i](plan, input, error) && !note_and_go_on(plan, error))
             return false;
     return true;

@@ -44,6 +44,17 @@ typedef struct {
     bool is_declared; /* by `deny` or `read_only`; the others are Reach's own */
 } Fence;
 
+/* A data source that the call may not use. */
+typedef struct {
+    const Source *source;
+    const char *by; /* "the stage collect" */
+    int line;
+} Withholding;
+typedef LIST(Withholding) Withholdings;
+
+/* NULL where the source is not among them. */
+const Withholding *withholding_of(Withholdings withheld, const char *source);
+
 /* A host folder in whose place the tool finds a private one. */
 typedef struct {
     const char *from;
@@ -75,6 +86,7 @@ typedef struct {
     const Tool *tool;
     const char *id;
     Layout layout;
+    Withholdings withheld;
 
     const char *program; /* as found, before symlinks are resolved; NULL for a plan only shown */
     const char *program_file;  /* resolved */
@@ -120,6 +132,8 @@ typedef struct {
     Layout layout;
     Problems
         *faults; /* if not NULL, gathers what is wrong with the manifest, and planning goes on */
+    Withholdings withheld;
+    bool stops_at_command; /* for a caller that only asks whether the plan would deny it */
 } PlanInput;
 
 /* The plan's memory is the arena's. Free it even after a failure. */

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define MAX_ARGUMENT_BYTES MIB
@@ -20,6 +21,23 @@ typedef struct {
     const char *chain_id;
 } Identity;
 
+enum {
+    BINDING_NAME_COUNT = 5, /* the first: a token or an approval is bound to these */
+    IDENTITY_NAME_COUNT = 7,
+};
+
+typedef struct {
+    const char *key;
+    const char *option;
+    size_t offset;
+} IdentityName;
+
+extern const IdentityName IDENTITY_NAMES[IDENTITY_NAME_COUNT];
+
+const char **identity_name(Identity *identity, size_t index);
+/* Adds those from `first` up to `end` that are claimed. */
+void identity_add_to(json_t *object, const Identity *identity, size_t first, size_t end);
+
 typedef enum {
     ENFORCER_AUTO,
     ENFORCER_EBPF,
@@ -34,6 +52,9 @@ typedef struct {
     Bytes arguments;          /* JSON text; `data` is NULL where there are none */
     Strings command;          /* empty: the manifest's */
     Identity identity;
+    const char *token;    /* or NULL */
+    const char *approval; /* the one meant, or NULL */
+    uint64_t wait_ms;     /* for a person's answer */
     Enforcer enforcer;
     unsigned allow_missing; /* a bit for each Promise */
     bool captures_output;

@@ -22,7 +22,18 @@ def call_tool(world, tool, **arguments):
     return world.call(tool=tool, flags=["--args", json.dumps(arguments)])
 
 
+def test_the_salary_table_is_refused_though_the_tool_would_print_it(world, checkout):
+    assert len(call_tool(world, "query_table", table="order_items")["result"]) == 5
+    call = call_tool(world, "query_table", table="employee_compensation")
+    call.assert_refused("table_not_allowed", 126, "orders, order_items")
+    assert "190000" in world.control("build/tools/query_table", "--table", "employee_compensation")
+    assert world.control("build/tools/query_table", "--table", 'orders"; --') == ""
+    assert world.reach("test", "manifests/cases.yaml").stdout == "5 of 5 cases passed\n"
+
+
 def test_an_order_is_found_and_refunded(world, checkout):
+    assert call_tool(world, "refund_order", order_id=ORDER).exit == 122
+    world.approves = True
     assert len(world.call(tool="query_order")["result"]) == 4
     assert call_tool(world, "query_order", order_id="' OR ''='")["result"] == []
     call_tool(world, "refund_order", order_id=ORDER, amount=19.9).assert_clean()

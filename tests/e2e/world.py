@@ -133,6 +133,7 @@ class World:
     def tool(self, keys=None, data=(), others=(), audit=None, **sandbox):
         """Declares the tool `t`, with the level and side effect that its sandbox needs."""
         tool = {"name": "t", "require_approval": False, "sandbox": sandbox}
+        self.approves = (keys or {}).get("permission_level") == "admin"
         if "write" in sandbox:
             tool["permission_level"] = "write"
         if {"network", "listen"} & set(sandbox):
@@ -176,9 +177,13 @@ class World:
         return self.started[-1]
 
     def call(self, *command, flags=(), tool="t", **options):
-        return Call(
-            self.run(self.launcher(*command, flags=["--json", *flags], tool=tool), **options)
-        )
+        """Takes the call through approval where `approves` is set, as it is for an admin tool."""
+        argv = self.launcher(*command, flags=["--json", *flags], tool=tool)
+        call = Call(self.run(argv, **options))
+        if call.exit == 122 and self.approves:
+            assert self.reach("approvals", "approve", call["approval_id"]).returncode == 0
+            call = Call(self.run(argv, **options))
+        return call
 
     def waiting(self, script):
         """A call with --json that runs the script at a line or the end of input."""

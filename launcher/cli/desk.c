@@ -1,0 +1,64 @@
+#include "cli/desk.h"
+
+#include "base/clock.h"
+
+bool desk_open(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode)
+{
+    desk->arguments = arguments;
+    desk->store = (Store){arena, .mode = mode};
+    return options_check_names(arguments, &desk->error) &&
+           state_folder_locate(arena, NULL, &desk->store.state_folder, &desk->error);
+}
+
+void desk_free(Desk *desk)
+{
+    store_free(&desk->store);
+    manifest_free(&desk->manifest);
+}
+
+bool desk_commit(Desk *desk, json_t *record)
+{
+    SCOPED_JSON json_t *owned = record;
+    SCOPED(journal_close) Journal journal = {0};
+    Store *store = &desk->store;
+    return store_works(store, &desk->error) &&
+           journal_open(&journal, store->arena, store->state_folder, &desk->error) &&
+           journal_append(&journal, owned, true, &desk->error) && store_commit(store, &desk->error);
+}
+
+json_t *desk_decision(const Desk *desk)
+{
+    const char *by = option_value(desk->arguments, "by");
+    return json_pack("{ss sI ss ss*}", "decided_by",
+                     by ?: arena_format(desk->store.arena, "uid %u", getuid()), "decided_uid",
+                     (json_int_t)getuid(), "decided", timestamp_of(realtime_ms()).text,
+                     "decision_reason", option_value(desk->arguments, "reason"));
+}
+
+int desk_trouble(Desk *desk)
+{
+    Error *error = &desk->error;
+    if (!store_works(&desk->store, error) || !error_is_denial(error))
+        return trouble(error);
+    const char *rule = manifest_rule(desk->store.arena, &desk->manifest, error->line);
+    if (option_value(desk->arguments, "json"))
+        print_json(json_pack("{ss ss so so}", "status", "denied", "reason", error_name(error),
+                             "rule", json_name(rule), "message", json_name(error->message)));
+    else
+        print_line(stderr, "reach: %s%s%s", error->message, rule ? "; rule " : "", rule ?: "");
+    return STATUS_FINDINGS;
+}
+
+int desk_report(const Desk *desk, json_t *object, const char *format, ...)
+{
+    SCOPED_JSON json_t *owned = object;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *line = arena_vformat(desk->store.arena, format, arguments);
+    va_end(arguments);
+    if (option_value(desk->arguments, "json"))
+        print_json(json_incref(owned));
+    else
+        print_line(stdout, "%s", line);
+    return STATUS_FINE;
+}

@@ -1,0 +1,33 @@
+/* What the commands that look at the gates' state, or change it, share. */
+#pragma once
+
+#include "audit/journal.h"
+#include "cli/commands.h"
+#include "state/store.h"
+
+typedef struct {
+    const Arguments *arguments;
+    Store store;
+    Manifest manifest; /* where the command loads it */
+    Error error;
+} Desk;
+
+/* Begins the command's one transaction. Free it even after a failure. */
+bool desk_open(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode);
+void desk_free(Desk *desk);
+/* Commits once the record is in the journal, so that no change goes unrecorded. Takes the record.
+ */
+bool desk_commit(Desk *desk, json_t *record);
+/* Who decides and why, from --by and --reason. */
+json_t *desk_decision(const Desk *desk);
+
+/* Prints the error: the database's, if that has failed. A denial is a finding. */
+int desk_trouble(Desk *desk);
+/* Takes the object. Prints it with --json, and else the line. */
+int desk_report(const Desk *desk, json_t *object, const char *format, ...) PRINTF(3);
+
+/* clang-format off */
+#define OPTIONS_DECISION \
+    {"by", "NAME", "who decides; the real user ID is recorded too", "USER"}, \
+    {"reason", "TEXT", "why, for the record"}
+/* clang-format on */

@@ -1,0 +1,254 @@
+/* reach session show, stage, extend, reset and end */
+#include "audit/records.h"
+#include "cli/desk.h"
+#include "cli/show.h"
+#include "gate/answer.h"
+#include "gate/progress.h"
+
+static bool open_session(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode,
+                         Session *session)
+{
+    const char *id = arguments->operands.items[0];
+    if (!desk_open(desk, arena, arguments, mode) ||
+        !check_stored_text("the session's ID", id, &desk->error))
+        return false;
+    *session = session_load(&desk->store, id, desk->manifest.session.idle_expiry.value);
+    return store_works(&desk->store, &desk->error);
+}
+
+static json_t *record_of(const char *action, const Desk *desk, const Session *session,
+                         const char *key, const char *value)
+{
+    json_t *details = desk_decision(desk);
+    json_object_update_new(details, json_pack("{ss ss*}", "session", session->id, key, value));
+    return record_decision(action, details);
+}
+
+static const char *add_sentence(Arena *arena, const char *text, const char *label,
+                                const json_t *value)
+{
+    const char *shown = show_value(arena, value, ", ");
+    return *shown ? arena_join(arena, text, " ", arena_format(arena, "%s: %s.", label, shown))
+                  : text;
+}
+
+static const char *short_form(Arena *arena, const json_t *progress)
+{
+    static const char *const LABELS[][3] = {
+        {"Stage", "stage"},
+        {"Tools of this stage", "stage_tools"},
+        {"Must succeed before the next", "still_requires"},
+        {"Calls left", "calls", "left"},
+        {"Cost left", "cost", "left"},
+        {"Called so far", "tools"},
+        {"Sources used", "sources"},
+        {"Waiting for approval", "pending_approvals"},
+    };
+    if (json_is_true(json_object_get(progress, "circuit_open")))
+        return "Too many calls in a row were denied. Make no more until a person resets the "
+               "session.";
+    const char *text = "";
+    for (size_t i = 0; i < COUNT(LABELS); i++) {
+        const json_t *value = json_object_get(progress, LABELS[i][1]);
+        if (!equal(LABELS[i][1], "stage_tools") || row_text(progress, "stage"))
+            text = add_sentence(arena, text, LABELS[i][0],
+                                LABELS[i][2] ? json_object_get(value, LABELS[i][2]) : value);
+    }
+    return *text ? text : "No calls so far, and no limit on the session.";
+}
+
+static int show(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Session session;
+    if (!load_or_complain(arguments, &desk.manifest))
+        return STATUS_TROUBLE;
+    if (!open_session(&desk, arena, arguments, STORE_READS, &session))
+        return desk_trouble(&desk);
+    json_t *progress =
+        store_keep(&desk.store, progress_json(&desk.store, &desk.manifest, &session));
+    if (!store_commit(&desk.store, &desk.error))
+        return desk_trouble(&desk);
+    const char *summary = short_form(arena, progress);
+    if (!option_value(arguments, "json") && !option_value(arguments, "short")) {
+        show_fields(progress);
+        return STATUS_FINE;
+    }
+    json_object_set_new(progress, "summary", json_string(summary));
+    return desk_report(&desk, json_incref(progress), "%s", summary);
+}
+
+static int stage(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    const Manifest *manifest = &desk.manifest;
+    const char *name = arguments->operands.items[1];
+    Session session;
+    if (!load_or_complain(arguments, &desk.manifest))
+        return STATUS_TROUBLE;
+    if ((name && !check_declared(manifest, "stage", name, &desk.error)) ||
+        !open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session) ||
+        !progress_move(&desk.store, manifest, &session,
+                       name ? manifest_stage(manifest, name) : NULL, &desk.error))
+        return desk_trouble(&desk);
+    name = name ?: session.stage;
+    if (!desk_commit(&desk, record_of("stage", &desk, &session, "stage", name)))
+        return desk_trouble(&desk);
+    return desk_report(&desk, json_pack("{ss ss}", "session", session.id, "stage", name),
+                       "%s is in the stage %s", session.id, name);
+}
+
+static bool read_extension(Desk *desk, const Arguments *arguments, Extension *extension)
+{
+    const char *tool = option_value(arguments, "tool");
+    const char *source = option_value(arguments, "source");
+    *extension =
+        (Extension){tool ? "tool" : "source", tool ?: source, option_value(arguments, "reason")};
+    if (!tool == !source || !extension->reason)
+        return fail(&desk->error, REASON_USAGE,
+                    "give either --tool or --source, and --reason, as in `%s`",
+                    arguments->syntax->example);
+    return check_declared(&desk->manifest, extension->kind, extension->name, &desk->error);
+}
+
+static int report_request(Desk *desk, const Approval *approval, bool has_asked)
+{
+    if (approval->state == APPROVAL_DENIED) {
+        error_set(&desk->error, REASON_APPROVAL_INVALID, 0,
+                  "%s has denied this; `reach approvals show %s` says why",
+                  json_text_at(approval->decision, "decided_by"), approval->id);
+        return desk_trouble(desk);
+    }
+    if (has_asked && !desk_commit(desk, record_approval("ask", approval)))
+        return desk_trouble(desk);
+    store_close(&desk->store);
+    if (has_asked && !answer_invite(&desk->manifest, approval, &desk->error))
+        trouble(&desk->error);
+    desk_report(desk,
+                json_pack("{ss ss ss}", "status", "pending_approval", "reason", "requires_approval",
+                          "approval_id", approval->id),
+                "this waits for a person: reach approvals show %s", approval->id);
+    return STATUS_FINDINGS;
+}
+
+static int extend(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Extension extension;
+    Session session;
+    Approval approval = {0};
+    bool has_asked = false;
+    if (!load_or_complain(arguments, &desk.manifest))
+        return STATUS_TROUBLE;
+    if (!read_extension(&desk, arguments, &extension) ||
+        !open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session) ||
+        !progress_extend(&desk.store, &desk.manifest, &session, extension, &approval, &has_asked,
+                         &desk.error))
+        return desk_trouble(&desk);
+    if (approval.id)
+        return report_request(&desk, &approval, has_asked);
+    if (!desk_commit(&desk, record_of("extend", &desk, &session, extension.kind, extension.name)))
+        return desk_trouble(&desk);
+    return desk_report(&desk,
+                       json_pack("{ss ss ss ss}", "status", "allowed", "reason", "ok", "session",
+                                 session.id, extension.kind, extension.name),
+                       "%s has the %s %s until it ends", session.id, extension.kind,
+                       extension.name);
+}
+
+static bool start_again(Store *store, Session *session)
+{
+    session->calls = session->cost = session->denials = 0;
+    session->resets++;
+    if (session->is_stored)
+        session_save(store, session);
+    return session->is_stored;
+}
+
+static int reset_or_end(Arena *arena, const Arguments *arguments, const char *action)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Session session;
+    bool ends = equal(action, "end");
+    if (!open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session))
+        return desk_trouble(&desk);
+    bool was_there =
+        (ends ? session_end(&desk.store, session.id) : start_again(&desk.store, &session)) ||
+        fail(&desk.error, REASON_USAGE,
+             "there is no session `%s` in %s; check its spelling, or it has ended or "
+             "been idle too long",
+             session.id, desk.store.path);
+    if (!was_there || !desk_commit(&desk, record_of(action, &desk, &session, "stage", NULL)))
+        return desk_trouble(&desk);
+    return desk_report(
+        &desk, json_pack("{ss sb}", "session", session.id, "active", !ends), "%s %s", session.id,
+        ends ? "has ended, with its grants, tokens and open approvals" : "starts its counts again");
+}
+
+static int reset(Arena *arena, const Arguments *arguments)
+{
+    return reset_or_end(arena, arguments, "reset");
+}
+
+static int end(Arena *arena, const Arguments *arguments)
+{
+    return reset_or_end(arena, arguments, "end");
+}
+
+static const Option DECISION_OPTIONS[] = {OPTION_MANIFEST, OPTIONS_DECISION, OPTION_JSON, {0}};
+
+const Command COMMAND_SESSION_SHOW = {
+    "session show",
+    {"reach session show SESSION", "Shows what a session has touched, and has left.",
+     "reach session show task-17 --short",
+     (const Option[]){
+         OPTION_MANIFEST, {"short", NULL, "print one line, for a prompt"}, OPTION_JSON, {0}}},
+    1,
+    show,
+};
+
+const Command COMMAND_SESSION_STAGE = {
+    "session stage",
+    {"reach session stage SESSION [STAGE]",
+     "Moves a session to the next stage, or to the one named.\nThe exit status is 1 while a "
+     "`requires` is not met.",
+     "reach session stage task-17 execute", DECISION_OPTIONS},
+    1,
+    stage,
+    .optional_operands = 1,
+};
+
+const Command COMMAND_SESSION_EXTEND = {
+    "session extend",
+    {"reach session extend SESSION --tool NAME|--source NAME --reason TEXT",
+     "Asks for one tool or source beyond the session's stage.\nThe exit status is 0 once it is "
+     "granted, and 1 while it waits for a person.",
+     "reach session extend task-17 --source order_database --reason 'to check the refund'",
+     (const Option[]){OPTION_MANIFEST,
+                      {"tool", "NAME", "the tool"},
+                      {"source", "NAME", "or the data source"},
+                      OPTIONS_DECISION,
+                      OPTION_JSON,
+                      {0}}},
+    1,
+    extend,
+};
+
+const Command COMMAND_SESSION_RESET = {
+    "session reset",
+    {"reach session reset SESSION",
+     "Starts a session's counts again, and closes its circuit.\nIts stage, grants and tokens stay.",
+     "reach session reset task-17", DECISION_OPTIONS},
+    1,
+    reset,
+};
+
+const Command COMMAND_SESSION_END = {
+    "session end",
+    {"reach session end SESSION",
+     "Ends a session, with its grants, tokens and open approvals.\nA later call with its ID starts "
+     "a new one.",
+     "reach session end task-17", DECISION_OPTIONS},
+    1,
+    end,
+};

@@ -1,0 +1,188 @@
+/* reach token issue, show and revoke */
+#include "audit/records.h"
+#include "base/clock.h"
+#include "cli/desk.h"
+#include "cli/show.h"
+#include "gate/narrowing.h"
+
+static json_t *token_json(Store *store, Chain chain)
+{
+    const Token *token = &chain.items[0];
+    Error fault;
+    bool holds = token_holds(store, chain, &fault);
+    json_t *object = json_pack("{ss sb ss* so ss ss so sI}", "token_id", token->id, "valid", holds,
+                               "message", holds ? NULL : fault.message, "token_chain",
+                               chain_ids(chain), "issued", timestamp_of(token->issued_ms).text,
+                               "expires", timestamp_of(token->expires_ms).text, "calls",
+                               token->calls ? json_integer((json_int_t)token->calls) : json_null(),
+                               "calls_used", (json_int_t)token->used);
+    json_object_update(object, token->scope);
+    return object;
+}
+
+static void add_to_list(json_t *object, const char *key, const char *value)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_array());
+    json_array_append_new(json_object_get(object, key), json_string(value));
+}
+
+static bool read_names(Desk *desk, const char *kind, json_t *scope)
+{
+    Arena *arena = desk->store.arena;
+    Strings lists = option_values(arena, desk->arguments, kind);
+    for_each(list, lists) {
+        char *names = arena_copy(arena, *list);
+        for (const char *name; (name = strsep(&names, ","));) {
+            name += strspn(name, " ");
+            if (!check_declared(&desk->manifest, kind, name, &desk->error))
+                return false;
+            add_to_list(scope, arena_format(arena, "%ss", kind), name);
+        }
+    }
+    return true;
+}
+
+static bool read_values(Desk *desk, json_t *scope)
+{
+    Arena *arena = desk->store.arena;
+    Strings pairs = option_values(arena, desk->arguments, "arg");
+    if (pairs.count)
+        json_object_set_new(scope, "arguments", json_object());
+    for_each(pair, pairs) {
+        char *value = arena_copy(arena, *pair);
+        const char *name = strsep(&value, "=");
+        if (!check_stored_text("--arg", *pair, &desk->error))
+            return false;
+        if (!*name || !value)
+            return fail(&desk->error, REASON_USAGE,
+                        "--arg: `%.80s` is not NAME=VALUE, such as table=orders", *pair);
+        add_to_list(json_object_get(scope, "arguments"), name, value);
+    }
+    return true;
+}
+
+static bool read_token(Desk *desk, Token *token, uint64_t *lifetime_ms)
+{
+    const Arguments *arguments = desk->arguments;
+    Identity identity = options_identity(arguments);
+    token->scope = store_keep(&desk->store, json_object());
+    for (size_t i = 0; i < BINDING_NAME_COUNT; i++)
+        json_object_update_new(
+            token->scope, json_pack("{ss*}", IDENTITY_NAMES[i].key, *identity_name(&identity, i)));
+    return read_names(desk, "tool", token->scope) && read_names(desk, "source", token->scope) &&
+           read_values(desk, token->scope) &&
+           option_amount(arguments, "calls", UNIT_COUNT, &token->calls, &desk->error) &&
+           option_amount(arguments, "ttl", UNIT_MILLISECONDS, lifetime_ms, &desk->error);
+}
+
+static int issue(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Store *store = &desk.store;
+    const char *parent = options_take_token(arena, arguments);
+    Token token = {0};
+    uint64_t lifetime_ms = 0;
+    if (!load_or_complain(arguments, &desk.manifest))
+        return STATUS_TROUBLE;
+    if (!desk_open(&desk, arena, arguments, STORE_WRITES_TO_DISK) ||
+        !read_token(&desk, &token, &lifetime_ms))
+        return desk_trouble(&desk);
+    Chain parents = parent ? token_by_secret(store, parent) : (Chain){0};
+    if ((parent && !token_holds(store, parents, &desk.error)) ||
+        !narrow_token(store, &token, lifetime_ms, parents, &desk.error))
+        return desk_trouble(&desk);
+
+    const char *secret = token_issue(store, &token);
+    Chain chain = token_by_id(store, token.id);
+    SCOPED_JSON json_t *object = chain.count ? token_json(store, chain) : json_object();
+    if (!desk_commit(&desk, record_decision("issue", json_incref(object))))
+        return desk_trouble(&desk);
+    json_object_set_new(object, "token", json_string(secret));
+    return desk_report(&desk, json_incref(object), "%s", secret);
+}
+
+static bool find(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode, Chain *chain)
+{
+    if (!desk_open(desk, arena, arguments, mode))
+        return false;
+    *chain = token_by_id(&desk->store, token_id(arena, arguments->operands.items[0]));
+    return chain->count ||
+           fail(
+               &desk->error, REASON_USAGE,
+               "there is no such token in %s; give the whole token, or the ID that starts with tk_",
+               desk->store.path);
+}
+
+static int show(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Chain chain;
+    if (!find(&desk, arena, arguments, STORE_READS, &chain))
+        return desk_trouble(&desk);
+    SCOPED_JSON json_t *object = token_json(&desk.store, chain);
+    store_close(&desk.store);
+    if (option_value(arguments, "json"))
+        print_json(json_incref(object));
+    else
+        show_fields(object);
+    return json_is_true(json_object_get(object, "valid")) ? STATUS_FINE : STATUS_FINDINGS;
+}
+
+static int revoke_token(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    Chain chain;
+    if (!find(&desk, arena, arguments, STORE_WRITES_TO_DISK, &chain))
+        return desk_trouble(&desk);
+    const char *id = chain.items[0].id;
+    token_revoke(&desk.store, id);
+    json_t *details = desk_decision(&desk);
+    json_object_set_new(details, "token_id", json_string(id));
+    if (!desk_commit(&desk, record_decision("revoke", details)))
+        return desk_trouble(&desk);
+    return desk_report(&desk, json_pack("{ss sb}", "token_id", id, "valid", false),
+                       "%s is revoked, and so is each token made from it", id);
+}
+
+static const Option ISSUE_OPTIONS[] = {
+    OPTION_MANIFEST,
+    {"tool", "NAME", "only this tool; may be repeated", .repeats = true},
+    {"source", "NAME", "only this data source; may be repeated", .repeats = true},
+    {"arg", "NAME=VALUE", "only this value of the argument; may be repeated", .repeats = true},
+    {"calls", "N", "only so many calls, with those of the tokens made from it"},
+    {"ttl", "TIME", "its lifetime; 1h by default, and never past its parent's"},
+    {"token", "TOKEN", "the parent, which it can only narrow", "REACH_TOKEN"},
+    OPTIONS_IDENTITY,
+    OPTION_JSON,
+    {0},
+};
+
+const Command COMMAND_TOKEN_ISSUE = {
+    "token issue",
+    {"reach token issue",
+     "Prints a token that lets a sub-agent do part of what its issuer may.\nThe session and the "
+     "names are the issuer's, and hold for each call with the token.",
+     "reach token issue --session task-17 --tool query_order --arg order_id=2026120100001 --calls "
+     "5",
+     ISSUE_OPTIONS},
+    .run = issue,
+};
+
+const Command COMMAND_TOKEN_SHOW = {
+    "token show",
+    {"reach token show TOKEN|TOKEN_ID",
+     "Shows a token's limits, uses and ancestors.\nThe exit status is 1 where it no longer works.",
+     "reach token show tk_5be0c1d2e3f47d11", (const Option[]){OPTION_JSON, {0}}},
+    1,
+    show,
+};
+
+const Command COMMAND_TOKEN_REVOKE = {
+    "token revoke",
+    {"reach token revoke TOKEN|TOKEN_ID", "Ends a token, and each token made from it.",
+     "reach token revoke tk_5be0c1d2e3f47d11",
+     (const Option[]){OPTIONS_DECISION, OPTION_JSON, {0}}},
+    1,
+    revoke_token,
+};

@@ -1,0 +1,21 @@
+/* A tool that keeps failing is left alone for a while. Then one call tries it. */
+#include <inttypes.h>
+
+#include "gate/gate.h"
+#include "gate/window.h"
+
+bool gate_breaker(Admission *admission, Error *error)
+{
+    const Tool *tool = admission->tool;
+    if (!tool->breaker.line)
+        return true;
+    Breaker breaker = admission->breaker = breaker_load(admission->store, tool->name.text);
+    uint64_t cool_ms = breaker.opened_ms + tool->breaker.cool_down.value;
+    uint64_t now = store_now(admission->store);
+    if (breaker.failures < tool->breaker.failures.value || now >= cool_ms)
+        return true;
+    error_set(error, REASON_CIRCUIT_OPEN, tool->breaker.line,
+              "%s keeps failing (%" PRIu64 " in a row), and is cooling down", tool->name.text,
+              breaker.failures);
+    return retry_after(error, cool_ms - now);
+}

@@ -1,0 +1,81 @@
+/* Finds each reason why a person has to agree to the call. It refuses nothing. */
+#include <inttypes.h>
+
+#include "base/value.h"
+#include "gate/gate.h"
+
+/* What cannot be judged counts as risky: "5,000" may be 5000 to the tool. */
+static bool value_is_risky(const RiskRule *rule, const json_t *value, int64_t *work)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *text = value_spelling(&arena, value);
+    if (json_is_array(value) || json_is_object(value) ||
+        (json_is_string(value) && strlen(text) != json_string_length(value)))
+        return true;
+    SCOPED_JSON json_t *number = rule->above.line ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    if (json_is_number(number) && json_number_value(number) <= rule->above.value)
+        return false;
+    *work -= (int64_t)rule->equals.count * 16;
+    bool matches = !rule->matches.line;
+    for_each(pattern, rule->matches)
+        matches = matches || regex_matches(pattern, text, strlen(text), work);
+    return *work < 0 ||
+           (matches && (!rule->equals.line || value_is_among(value, rule->equals, true)));
+}
+
+static bool rule_matches(const Admission *admission, const RiskRule *rule, int64_t *work)
+{
+    if (!texts_admit(rule->environments, admission->request->identity.environment))
+        return false;
+    if (!rule->argument.text)
+        return true;
+    const char *name;
+    json_t *argument;
+    json_object_foreach(admission->arguments, name, argument) {
+        const json_t *item;
+        if (strcasecmp(name, rule->argument.text) != 0)
+            continue;
+        for (size_t i = 0; (item = value_item(argument, i)); i++)
+            if (!json_is_null(item) && value_is_risky(rule, item, work))
+                return true;
+    }
+    return false;
+}
+
+static void require(Admission *admission, int line, const char *why)
+{
+    list_add(admission->arena, &admission->consents, (Text){why, line});
+}
+
+static void weigh_risk(Admission *admission)
+{
+    const RiskRules *risk = &admission->manifest->risk;
+    int64_t work = WORK_LIMIT;
+    admission->risk = admission->tool->risk.value;
+    for_each(rule, risk->rules)
+        admission->risk += rule_matches(admission, rule, &work) ? rule->add.value : 0;
+    if (risk->threshold.line && admission->risk >= risk->threshold.value)
+        require(admission, risk->threshold.line,
+                arena_format(admission->arena,
+                             "its risk is %" PRIu64 ", and the threshold is %" PRIu64,
+                             admission->risk, risk->threshold.value));
+}
+
+bool gate_consent(Admission *admission, Error *error)
+{
+    (void)error;
+    const Tool *tool = admission->tool;
+    int line = tool->require_approval.line ?: tool->side_effect.line ?: tool->level.line;
+    if (tool->level.value == LEVEL_ADMIN)
+        require(admission, tool->level.line, "it is an admin tool");
+    else if (tool->require_approval.value)
+        require(admission, line ?: tool->line,
+                tool->side_effect.value ? "it has a side effect" : "the manifest asks for that");
+    for_each(allowance, admission->allowances)
+        if (allowance->rule->require_approval.value)
+            require(admission, allowance->rule->require_approval.line,
+                    arena_format(admission->arena, "a rule of the agent %s asks for that",
+                                 allowance->agent->name.text));
+    weigh_risk(admission);
+    return true;
+}

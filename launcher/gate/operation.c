@@ -1,0 +1,24 @@
+/* An `operation` argument may not ask for more than the tool's level. */
+#include "base/value.h"
+#include "gate/gate.h"
+
+bool gate_operation(Admission *admission, Error *error)
+{
+    const Tool *tool = admission->tool;
+    const char *name;
+    json_t *argument;
+    json_object_foreach(admission->arguments, name, argument) {
+        const json_t *item;
+        for (size_t i = 0; strcasecmp(name, "operation") == 0 && (item = value_item(argument, i));
+             i++) {
+            const Word *level = word_find(LEVEL_WORDS, json_string_value(item) ?: "");
+            if (level && level->value > tool->level.value)
+                return fail_at(error, REASON_OPERATION_MISMATCH, tool->level.line ?: tool->line,
+                               "the argument `%s` asks for %s, and %s is a %s tool; use a tool of "
+                               "that level",
+                               name, level->word, tool->name.text,
+                               word_name(LEVEL_WORDS, tool->level.value));
+        }
+    }
+    return true;
+}

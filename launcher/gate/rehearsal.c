@@ -1,0 +1,50 @@
+/* Puts a case through the gates and the plan, as a call would go. */
+#include "gate/cases.h"
+#include "gate/gate.h"
+#include "gate/ledger.h"
+
+/* The plan denies a value that would become an option, and a program that is not the pinned one.
+ * What this host lacks for it is no concern of a case. */
+static bool plan_admits(const Admission *admission, Error *error)
+{
+    SCOPED(plan_free) Plan plan = {0};
+    Problems faults = {admission->arena};
+    PlanInput input = {
+        admission->manifest,     admission->tool, admission->request, admission->arguments,
+        admission->reach_id,     "/nonexistent",  LAYOUT_NAMESPACES,  &faults,
+        .stops_at_command = true};
+    return plan_make(&plan, admission->arena, &input, error) || !error_is_denial(error);
+}
+
+static void make_call(Request request, const Case *rehearsed, const Manifest *manifest,
+                      Store *store, Error *outcome)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(admission_free) Admission admission = {&arena, manifest, &request, store, "REACH_ID"};
+    if (gates_screen(&admission, outcome) && plan_admits(&admission, outcome) &&
+        gates_admit(&admission, outcome)) {
+        *outcome = (Error){REASON_OK};
+        ledger_settle(&admission, rehearsed->tool_fails ? FATE_FAILED : FATE_SUCCEEDED, outcome);
+    } else if (error_is_denial(outcome)) {
+        ledger_count_denial(&admission, outcome);
+    }
+}
+
+void case_rehearse(const Case *rehearsed, const Manifest *manifest, Store *store, Error *outcome)
+{
+    Request request = rehearsed->request;
+    store->now_ms += rehearsed->after_ms;
+    if (rehearsed->stage) {
+        const char **id = &request.identity.session;
+        *id = *id ?: arena_copy(store->arena, digest_random().hex);
+        store_begin(store, STORE_WRITES);
+        Session session = session_load(store, *id, manifest->session.idle_expiry.value);
+        if (stage_of(manifest, &session) != manifest_stage(manifest, rehearsed->stage))
+            session.denials = 0;
+        session.stage = rehearsed->stage;
+        session_save(store, &session);
+        store_commit(store, outcome);
+    }
+    for (uint64_t i = 0; i < rehearsed->times; i++)
+        make_call(request, rehearsed, manifest, store, outcome);
+}

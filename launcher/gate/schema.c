@@ -1,0 +1,9 @@
+/* The arguments have the shape that the tool declares. */
+#include "manifest/schema.h"
+#include "gate/gate.h"
+
+bool gate_schema(Admission *admission, Error *error)
+{
+    const Schema *schema = &admission->tool->input_schema;
+    return !schema->root || schema_accepts(schema, admission->arguments, error);
+}

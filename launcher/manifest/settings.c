@@ -1,0 +1,31 @@
+#include "manifest/settings.h"
+
+#include "base/text.h"
+
+enum {
+    LONGEST_LISTING = 600
+};
+
+bool texts_contain(Texts texts, const char *text)
+{
+    for_each(item, texts)
+        if (text && equal(item->text, text))
+            return true;
+    return false;
+}
+
+bool texts_admit(Texts texts, const char *text)
+{
+    return !texts.line || texts_contain(texts, text);
+}
+
+const char *texts_join(Arena *arena, Texts texts)
+{
+    const char *list = "";
+    for_each(item, texts) {
+        if (strlen(list) + strlen(item->text) > LONGEST_LISTING)
+            return arena_join(arena, list, ", ", "...");
+        list = arena_join(arena, list, ", ", item->text);
+    }
+    return texts.count ? list : "none";
+}

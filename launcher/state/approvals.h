@@ -1,0 +1,42 @@
+/* The queue of what waits for a person. */
+#pragma once
+
+#include "manifest/words.h"
+#include "state/store.h"
+
+typedef enum {
+    APPROVAL_PENDING,
+    APPROVAL_APPROVED,
+    APPROVAL_DENIED,
+    APPROVAL_USED,
+    APPROVAL_CANCELLED, /* by the end of its session */
+    APPROVAL_EXPIRED,
+} ApprovalState;
+
+extern const Word APPROVAL_WORDS[];
+
+typedef struct {
+    const char *id;      /* NULL where there is none */
+    const char *binding; /* the digest of all that it is for */
+    ApprovalState state;
+    uint64_t asked_ms;
+    uint64_t expires_ms;
+    json_t *decision; /* who decided and why, or NULL */
+    json_t *request;  /* what they are shown */
+} Approval;
+typedef LIST(Approval) Approvals;
+
+Approval approval_by_id(Store *store, const char *id);
+/* The pending, approved or denied one for that binding, until it expires. */
+Approval approval_by_binding(Store *store, const char *binding);
+/* Oldest first. */
+Approvals approvals_list(Store *store, bool only_pending);
+
+/* Queues the binding and the request, and fills in the rest. Fails where the queue is full. */
+bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error);
+/* Stores its state and decision. */
+void approval_save(Store *store, const Approval *approval);
+size_t approvals_end_session(Store *store, const char *session);
+
+/* As people and `notify` get it. */
+json_t *approval_json(const Approval *approval);

@@ -1,0 +1,13 @@
+#include "state/breakers.h"
+
+Breaker breaker_load(Store *store, const char *tool)
+{
+    const json_t *row = SQL_ROW(store, "SELECT * FROM breakers WHERE tool = ?", TEXT(tool));
+    return (Breaker){row_number(row, "failures"), row_number(row, "opened")};
+}
+
+void breaker_save(Store *store, const char *tool, Breaker breaker)
+{
+    SQL(store, "REPLACE INTO breakers VALUES (?, ?, ?)", TEXT(tool), NUMBER(breaker.failures),
+        NUMBER(breaker.opened_ms));
+}

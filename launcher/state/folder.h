@@ -1,0 +1,17 @@
+/* The state folder, which holds the journal and the gates' database, and is one user's alone. */
+#pragma once
+
+#include "base/error.h"
+
+/* `given` if not NULL, else $REACH_STATE_DIR, else `reach` under the XDG state folder. */
+bool state_folder_locate(Arena *arena, const char *given, const char **path, Error *error);
+/* Opens `name` in the state folder, making both as this user's alone. Returns -1 on failure. */
+int state_open_folder(Arena *arena, const char *state_folder, const char *name, Error *error);
+/* Opens a file in such a folder, and makes it if need be. */
+int state_open_file(int folder, const char *name, int flags);
+/* Takes the folder's flock, with bounded patience. `path` names what that guards. */
+bool state_lock(int folder, const char *path, Error *error);
+/* Refuses another user's file, and takes other users' rights off an own one. */
+bool state_check_private(int fd, const char *path, Error *error);
+/* What to do about an errno that a file there has met. */
+const char *state_remedy(int cause);

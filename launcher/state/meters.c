@@ -1,0 +1,46 @@
+#include "state/meters.h"
+
+uint64_t meter_wait_ms(Store *store, Use *use, uint64_t limit)
+{
+    const json_t *newest =
+        SQL_ROW(store, "SELECT total FROM uses WHERE meter = ? ORDER BY total DESC LIMIT 1",
+                NUMBER(use->meter));
+    use->total = row_number(newest, "total") + use->amount;
+    if (use->total <= limit)
+        return 0;
+    /* The use that holds this unit has to have left the window. One that is gone has. */
+    uint64_t unit = use->total - limit;
+    const json_t *holder =
+        SQL_ROW(store, "SELECT * FROM uses WHERE meter = ? AND total >= ? ORDER BY total LIMIT 1",
+                NUMBER(use->meter), NUMBER(unit));
+    uint64_t expires = row_number(holder, "expires");
+    bool holds_it = row_number(holder, "total") - row_number(holder, "amount") < unit;
+    return holds_it && expires > store_now(store) ? expires - store_now(store) : 0;
+}
+
+void meter_add(Store *store, const Use *use)
+{
+    SQL(store, "INSERT INTO uses VALUES (?, ?, ?, ?, ?)", NUMBER(use->meter), NUMBER(use->total),
+        NUMBER(use->amount), NUMBER(store_now(store) + use->window_ms), NUMBER(use->caller));
+}
+
+/* Later uses close the gap, oldest first so that no two share a total on the way. */
+void meter_take_back(Store *store, const Use *use)
+{
+    const json_t *own =
+        SQL_ROW(store,
+                "SELECT total FROM uses WHERE meter = ? AND total <= ? AND caller = ? "
+                "ORDER BY total DESC LIMIT 1",
+                NUMBER(use->meter), NUMBER(use->total), NUMBER(use->caller));
+    if (!own)
+        return;
+    const json_t *rows =
+        SQL(store, "SELECT total FROM uses WHERE meter = ? AND total > ? ORDER BY total",
+            NUMBER(use->meter), NUMBER(row_number(own, "total")));
+    SQL(store, "DELETE FROM uses WHERE meter = ? AND total = ?", NUMBER(use->meter),
+        NUMBER(row_number(own, "total")));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        SQL(store, "UPDATE uses SET total = total - ? WHERE meter = ? AND total = ?",
+            NUMBER(use->amount), NUMBER(use->meter),
+            NUMBER(row_number(json_array_get(rows, i), "total")));
+}

@@ -1,0 +1,246 @@
+#include "state/store.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "state/folder.h"
+#include "state/tables.h"
+
+enum {
+    PATIENCE_MS = 10000,
+    TIDYING_PATIENCE_MS = 50,
+    LONGEST_LOG_PAGES = 128,
+};
+
+bool store_works(const Store *store, Error *error)
+{
+    if (store->failure.reason != REASON_OK)
+        *error = store->failure;
+    return store->failure.reason == REASON_OK;
+}
+
+static bool note_failure(Store *store, int code, const char *cause)
+{
+    const char *remedy;
+    switch (code) {
+    case SQLITE_BUSY:
+    case SQLITE_PROTOCOL:
+        remedy = "resume or end the process that holds it, which `lslocks` names";
+        break;
+    case SQLITE_FULL:
+        remedy = state_remedy(ENOSPC);
+        break;
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR:
+        remedy = "it is damaged, so restore its folder from a backup, or move that aside to start "
+                 "with no sessions, counts, approvals or tokens";
+        break;
+    default:
+        remedy = state_remedy(sqlite3_system_errno(store->database));
+    }
+    if (store->failure.reason == REASON_OK)
+        error_set(&store->failure, REASON_STATE_UNAVAILABLE, 0,
+                  "cannot use the state database %s: %s; %s", store->path, cause, remedy);
+    return false;
+}
+
+static bool succeeded(Store *store, int code)
+{
+    return code == SQLITE_OK || note_failure(store, code, sqlite3_errmsg(store->database));
+}
+
+static bool execute(Store *store, const char *statements)
+{
+    return succeeded(store, sqlite3_exec(store->database, statements, NULL, NULL, NULL));
+}
+
+static int note_log(void *store, sqlite3 *database, const char *name, int pages)
+{
+    (void)database, (void)name;
+    ((Store *)store)->logged_pages = pages;
+    return SQLITE_OK;
+}
+
+int store_open_folder(const Store *store, Error *error)
+{
+    int folder = -1;
+    if (store->state_folder)
+        folder = state_open_folder(store->arena, store->state_folder, STORE_FOLDER, error);
+    else
+        error_set(error, REASON_STATE_UNAVAILABLE, 0,
+                  "there is no place for state; set $REACH_STATE_DIR or $HOME to an absolute path");
+    if (folder < 0)
+        error->reason = REASON_STATE_UNAVAILABLE;
+    return folder;
+}
+
+/* Left to itself, SQLite would fold the log back in, and wait for the disk, as each call ends. */
+static bool open_file(Store *store)
+{
+    SCOPED_FD int folder = store_open_folder(store, &store->failure);
+    if (folder < 0)
+        return false;
+    store->path = path_join(store->arena, store->state_folder, STORE_FOLDER "/" TABLES_FILE);
+    if (!tables_provide(store->arena, folder, store->path, &store->failure)) {
+        store->failure.reason = REASON_STATE_UNAVAILABLE;
+        return false;
+    }
+    if (!succeeded(store, sqlite3_open_v2(store->path, &store->database,
+                                          SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
+        return false;
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_wal_hook(store->database, note_log, store);
+    return true;
+}
+
+static bool open_memory(Store *store)
+{
+    store->path = ":memory:";
+    return succeeded(store, sqlite3_open(store->path, &store->database)) && execute(store, TABLES);
+}
+
+static bool check_version(Store *store)
+{
+    uint64_t version = row_number(SQL_ROW(store, "PRAGMA user_version", {0}), "user_version");
+    if (version > TABLES_VERSION)
+        return fail(&store->failure, REASON_STATE_UNAVAILABLE,
+                    "the state database %s is of format %llu, and this Reach reads format %d; "
+                    "upgrade Reach",
+                    store->path, (unsigned long long)version, TABLES_VERSION);
+    return version || note_failure(store, SQLITE_NOTADB, "it is empty or not Reach's");
+}
+
+static bool enter_transaction(Store *store)
+{
+    static const char *const OPENINGS[] = {
+        [STORE_READS] = "BEGIN",
+        [STORE_WRITES] = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+        [STORE_WRITES_TO_DISK] = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+    };
+    if (store->failure.reason != REASON_OK || store->is_in_transaction)
+        return store->failure.reason == REASON_OK;
+    bool is_new = !store->database;
+    if (is_new && !(store->is_in_memory ? open_memory(store) : open_file(store)))
+        return false;
+    sqlite3_busy_timeout(store->database, PATIENCE_MS);
+    store->is_in_transaction = execute(store, OPENINGS[store->mode]);
+    if (!store->is_in_memory)
+        store->now_ms = realtime_ms();
+    return store->is_in_transaction && (!is_new || check_version(store));
+}
+
+uint64_t store_now(Store *store)
+{
+    enter_transaction(store);
+    return store->now_ms;
+}
+
+void store_begin(Store *store, StoreMode mode)
+{
+    if (store->is_in_transaction)
+        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    store->is_in_transaction = false;
+    store->mode = mode;
+}
+
+/* The commit stands whether or not this works. */
+static void tidy(Store *store)
+{
+    sqlite3_busy_timeout(store->database, TIDYING_PATIENCE_MS);
+    tables_sweep(store->database, store->now_ms);
+    sqlite3_wal_checkpoint_v2(store->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    store->logged_pages = 0;
+}
+
+bool store_commit(Store *store, Error *error)
+{
+    if (store->failure.reason == REASON_OK && store->is_in_transaction &&
+        execute(store, "COMMIT")) {
+        store->is_in_transaction = false;
+        if (store->logged_pages > (store->mode == STORE_WRITES_TO_DISK ? 0 : LONGEST_LOG_PAGES))
+            tidy(store);
+    }
+    store_begin(store, STORE_READS);
+    return store_works(store, error);
+}
+
+void store_close(Store *store)
+{
+    store_begin(store, STORE_READS);
+    if (store->is_in_memory)
+        return;
+    sqlite3_close(store->database);
+    store->database = NULL;
+}
+
+void store_free(Store *store)
+{
+    sqlite3_close(store->database);
+    json_decref(store->results);
+    *store = (Store){0};
+}
+
+json_t *store_keep(Store *store, json_t *value)
+{
+    store->results = store->results ?: json_array();
+    json_array_append_new(store->results, value);
+    return value;
+}
+
+static int bind(sqlite3_stmt *statement, int place, const Parameter *parameter)
+{
+    if (parameter->is_number)
+        return sqlite3_bind_int64(statement, place, (sqlite3_int64)parameter->number);
+    if (parameter->json)
+        return sqlite3_bind_text(statement, place,
+                                 allocated(json_dumps(parameter->json, JSON_COMPACT)), -1, free);
+    return sqlite3_bind_text(statement, place, parameter->text, -1, SQLITE_STATIC);
+}
+
+/* NULL where it is not what Reach wrote. */
+static json_t *column_value(sqlite3_stmt *statement, int column)
+{
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL)
+        return json_null();
+    if (type == SQLITE_INTEGER)
+        return json_integer(sqlite3_column_int64(statement, column));
+    const char *declared = sqlite3_column_decltype(statement, column) ?: "";
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return equal(declared, "JSON TEXT") ? json_loads(text, JSON_ALLOW_NUL, NULL)
+           : equal(declared, "INT")     ? NULL
+                                        : json_string(text);
+}
+
+json_t *store_run(Store *store, const char *text, const Parameter *parameters)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!enter_transaction(store))
+        return NULL;
+    json_t *rows = store_keep(store, json_array());
+    int code = sqlite3_prepare_v2(store->database, text, -1, &statement, NULL);
+    for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)
+        code = bind(statement, i + 1, &parameters[i]);
+    while (code == SQLITE_OK && (code = sqlite3_step(statement)) == SQLITE_ROW) {
+        json_t *row = json_object();
+        json_array_append_new(rows, row);
+        for (int i = 0; i < sqlite3_column_count(statement); i++)
+            if (json_object_set_new(row, sqlite3_column_name(statement, i),
+                                    column_value(statement, i)) < 0)
+                note_failure(store, SQLITE_CORRUPT, "a row is malformed");
+        code = SQLITE_OK;
+    }
+    succeeded(store, code == SQLITE_DONE ? SQLITE_OK : code);
+    sqlite3_finalize(statement);
+    return store->failure.reason == REASON_OK ? rows : NULL;
+}
+
+uint64_t row_number(const json_t *row, const char *column)
+{
+    return (uint64_t)json_integer_value(json_object_get(row, column));
+}
+
+const char *row_text(const json_t *row, const char *column)
+{
+    return json_string_value(json_object_get(row, column));
+}

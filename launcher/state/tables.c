@@ -1,0 +1,87 @@
+#include "state/tables.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "state/folder.h"
+
+/* Times are milliseconds since 1970, and costs are thousandths. Small pages keep the log short,
+ * which each launcher reads whole. */
+const char TABLES[] =
+    "PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY; BEGIN; PRAGMA user_version = 1;"
+    "CREATE TABLE sessions(id TEXT PRIMARY KEY, began INT, expires INT, idle INT, resets INT,"
+    " stage TEXT, calls INT, cost INT, denials INT, notes JSON TEXT) WITHOUT ROWID;"
+    "CREATE INDEX session_ends ON sessions(expires);"
+    "CREATE TABLE uses(meter INT, total INT, amount INT, expires INT, caller INT,"
+    " PRIMARY KEY(meter, total)) WITHOUT ROWID;"
+    "CREATE INDEX use_ends ON uses(expires);"
+    "CREATE TABLE breakers(tool TEXT PRIMARY KEY, failures INT, opened INT) WITHOUT ROWID;"
+    "CREATE TABLE tokens(id TEXT PRIMARY KEY, digest TEXT, parent TEXT, session TEXT, issued INT,"
+    " expires INT, revoked TEXT, calls INT, used INT, scope JSON TEXT) WITHOUT ROWID;"
+    "CREATE INDEX token_ends ON tokens(expires);"
+    "CREATE TABLE approvals(id TEXT PRIMARY KEY, binding TEXT, state TEXT, session TEXT,"
+    " agent TEXT, asked INT, expires INT, decision JSON TEXT, request JSON TEXT);"
+    "CREATE INDEX approval_bindings ON approvals(binding, expires);"
+    "CREATE INDEX approval_ends ON approvals(expires);"
+    "COMMIT; PRAGMA journal_mode = WAL;";
+
+/* Tokens and approvals stay for a week, for people to look up. */
+#define SWEEP                                                                                      \
+    "BEGIN IMMEDIATE;"                                                                             \
+    "DELETE FROM uses WHERE (meter, total) IN"                                                     \
+    " (SELECT meter, total FROM uses WHERE expires <= %1$llu LIMIT 500);"                          \
+    "DELETE FROM sessions WHERE id IN (SELECT id FROM sessions WHERE expires <= %1$llu LIMIT "     \
+    "100);"                                                                                        \
+    "DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE expires <= %2$llu LIMIT 100);"    \
+    "DELETE FROM approvals WHERE id IN"                                                            \
+    " (SELECT id FROM approvals WHERE expires <= %2$llu LIMIT 100);"                               \
+    "COMMIT;"
+#define WEEK_MS (7ULL * 24 * 3600 * 1000)
+
+void tables_sweep(sqlite3 *database, uint64_t now_ms)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *statements = arena_format(&arena, SWEEP, (unsigned long long)now_ms,
+                                          now_ms > WEEK_MS ? now_ms - WEEK_MS : 0);
+    if (sqlite3_exec(database, statements, NULL, NULL, NULL) != SQLITE_OK)
+        sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
+}
+
+/* It gets its name only when whole, so an empty or partial one is known to be damaged. The log of
+ * one that was removed must not be played into it. */
+static bool make_database(Arena *arena, int folder, const char *path, Error *error)
+{
+    static const char *const LEFT_OVER[] = {"-wal", "-shm", ".new", ".new-wal", ".new-shm"};
+    for (size_t i = 0; i < COUNT(LEFT_OVER); i++)
+        unlinkat(folder, arena_format(arena, TABLES_FILE "%s", LEFT_OVER[i]), 0);
+    const char *draft = arena_format(arena, "%s.new", path);
+    int file = state_open_file(folder, TABLES_FILE ".new", O_WRONLY | O_EXCL);
+    if (file < 0 || close(file) < 0)
+        return fail(error, REASON_STATE_UNAVAILABLE, "cannot make %s: %m; %s", draft,
+                    state_remedy(errno));
+    sqlite3 *database;
+    int code = sqlite3_open_v2(draft, &database, SQLITE_OPEN_READWRITE, NULL)
+                   ?: sqlite3_exec(database, TABLES, NULL, NULL, NULL);
+    sqlite3_close(database);
+    if (code != SQLITE_OK)
+        return fail(error, REASON_STATE_UNAVAILABLE, "cannot make %s: %s; %s", draft,
+                    sqlite3_errstr(code), state_remedy(code == SQLITE_FULL ? ENOSPC : 0));
+    return (rename(draft, path) == 0 && fsync(folder) == 0) ||
+           fail(error, REASON_STATE_UNAVAILABLE, "cannot make %s: %m; %s", path,
+                state_remedy(errno));
+}
+
+static bool is_missing(int folder)
+{
+    return faccessat(folder, TABLES_FILE, F_OK, 0) < 0 && errno == ENOENT;
+}
+
+bool tables_provide(Arena *arena, int folder, const char *path, Error *error)
+{
+    if (!is_missing(folder))
+        return true;
+    bool is_there = state_lock(folder, path, error) &&
+                    (!is_missing(folder) || make_database(arena, folder, path, error));
+    flock(folder, LOCK_UN);
+    return is_there;
+}

@@ -1,0 +1,41 @@
+/* Delegation tokens. Only a digest of each is stored. */
+#pragma once
+
+#include "state/store.h"
+
+enum {
+    LONGEST_TOKEN_CHAIN = 16
+};
+
+typedef struct {
+    const char *id;
+    const char *parent; /* or NULL */
+    uint64_t issued_ms;
+    uint64_t expires_ms;
+    const char *revoked; /* how, or NULL */
+    uint64_t calls;      /* 0: any number */
+    uint64_t used;       /* by it and its descendants */
+    /* `tools`, `sources` and `arguments`, and the names of an Identity. What it leaves out is not
+     * limited. It is already as narrow as its ancestors'. */
+    json_t *scope;
+} Token;
+
+/* A token, and then its ancestors. */
+typedef LIST(Token) Chain;
+
+/* Both are empty where there is none. Only the secret itself proves that one holds a token. */
+Chain token_by_secret(Store *store, const char *secret);
+Chain token_by_id(Store *store, const char *id);
+/* The ID of a secret; any other text as it is. */
+const char *token_id(Arena *arena, const char *text);
+/* Fails with token_invalid where any of the chain has ended or is used up. */
+bool token_holds(Store *store, Chain chain, Error *error);
+
+/* Fills in the ID, and returns the secret. */
+const char *token_issue(Store *store, Token *token);
+void token_count_use(Store *store, Chain chain, int change);
+void token_revoke(Store *store, const char *id);
+size_t tokens_end_session(Store *store, const char *session);
+
+/* The IDs, the oldest ancestor's first. */
+json_t *chain_ids(Chain chain);
