@@ -141,6 +141,7 @@ bench:
 	@scripts/deps build bench
 	@$(MAKE) $(JOBS) all $(BUILD)/tests/attempt
 	@$(PYTHON) scripts/bench.py landlock
+	@$(PYTHON) -B scripts/bench_gates.py
 	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
 
 clean:
