@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("world", "servers")
+pytest.register_assert_rewrite("world", "servers", "gates")
 
+from gates import Gates  # noqa: E402
 from hosts import DISTINCT, HOSTS, IS_ROOT  # noqa: E402
 from world import World  # noqa: E402
 
@@ -93,6 +94,11 @@ def world(host, programs, pytestconfig):
         made = World(Path(name).resolve(), host, programs, pytestconfig.getoption("enforcer"))
         yield made
         made.end()
+
+
+@pytest.fixture
+def gates(world):
+    return Gates(world)
 
 
 @pytest.fixture
