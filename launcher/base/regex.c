@@ -23,7 +23,7 @@ const char *regex_compile(Arena *arena, Regex *regex, RegexUse use)
     static const uint32_t OPTIONS[] = {
         [REGEX_SEARCH] = PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF,
         [REGEX_PERMITTING] = PCRE2_ANCHORED | PCRE2_ENDANCHORED,
-        [REGEX_FORBIDDING] = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOTALL,
+        [REGEX_FORBIDDING] = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOTALL | PCRE2_CASELESS,
     };
     pcre2_compile_context *context = pcre2_compile_context_create(
         pcre2_general_context_create(from_arena, leave_to_arena, arena));

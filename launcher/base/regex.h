@@ -12,7 +12,7 @@
 typedef enum {
     REGEX_SEARCH,     /* anywhere in the text, with JavaScript's escapes, as JSON Schema has it */
     REGEX_PERMITTING, /* the whole text; `.` takes no line end, so a second line is not let in */
-    REGEX_FORBIDDING, /* the whole text; `.` takes line ends, so a second line hides nothing */
+    REGEX_FORBIDDING, /* the whole text; neither a second line nor letter case hides anything */
 } RegexUse;
 
 typedef struct {

@@ -63,6 +63,11 @@ bool options_check_names(const Arguments *arguments, Error *error)
 {
     for (const Option *option = arguments->syntax->options; option->name; option++) {
         const char *kind = option->value_name ?: "";
+        /* No token means no limits, and a failed `reach token issue` prints none. */
+        if (equal(kind, "TOKEN") && getenv(option->variable) && !option_value(arguments, "token"))
+            return fail(error, REASON_USAGE,
+                        "$%s is set but empty; give it a token, or unset it to act without one",
+                        option->variable);
         if (!equal(kind, "NAME") && !equal(kind, "ID") && !equal(kind, "TEXT"))
             continue;
         char flag[32];

@@ -9,15 +9,25 @@ static bool covers(const AgentRule *rule, const Tool *tool)
     return texts_contain(rule->tools, tool->name.text);
 }
 
-/* The first argument that is, or is not, among the rule's fields; or NULL. */
-static const char *first_field(const Admission *admission, const AgentRule *rule, bool is_listed)
+static const char *first_unlisted_field(const Admission *admission, const AgentRule *rule)
 {
     const char *name;
     json_t *value;
     json_object_foreach(admission->arguments, name, value)
-        if (texts_contain(rule->fields, name) == is_listed)
+        if (!texts_admit(rule->fields, name))
             return name;
     return NULL;
+}
+
+/* Some JSON libraries take a name in any letter case. */
+static bool passes_a_field(const Admission *admission, const AgentRule *rule)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(admission->arguments, name, value)
+        if (texts_contain_caseless(rule->fields, name))
+            return true;
+    return false;
 }
 
 /* Claiming no role or environment is no way round a deny rule. */
@@ -27,7 +37,7 @@ static bool denies(const Admission *admission, const AgentRule *rule)
     return covers(rule, admission->tool) &&
            (!who->environment || texts_admit(rule->environments, who->environment)) &&
            (!who->role || texts_admit(rule->roles, who->role)) &&
-           (!rule->fields.line || first_field(admission, rule, true));
+           (!rule->fields.line || passes_a_field(admission, rule));
 }
 
 /* NULL where its `when` holds; else what it asks for. */
@@ -35,7 +45,7 @@ static const char *unmet_condition(const Admission *admission, const AgentRule *
 {
     Arena *arena = admission->arena;
     const Identity *who = &admission->request->identity;
-    const char *field = rule->fields.line ? first_field(admission, rule, false) : NULL;
+    const char *field = first_unlisted_field(admission, rule);
     if (!texts_admit(rule->environments, who->environment))
         return arena_format(arena, "in these environments: %s",
                             texts_join(arena, rule->environments));

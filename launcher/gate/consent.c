@@ -25,7 +25,8 @@ static bool value_is_risky(const RiskRule *rule, const json_t *value, int64_t *w
 
 static bool rule_matches(const Admission *admission, const RiskRule *rule, int64_t *work)
 {
-    if (!texts_admit(rule->environments, admission->request->identity.environment))
+    const char *environment = admission->request->identity.environment;
+    if (environment && !texts_admit(rule->environments, environment)) /* none may be any */
         return false;
     if (!rule->argument.text)
         return true;

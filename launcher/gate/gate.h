@@ -23,5 +23,5 @@ const Stage *stage_of(const Manifest *manifest, const Session *session);
 /* values.c: `owner` is whose rule it is, for the message. */
 bool values_pass(const Admission *admission, const ValueRule *rule, const char *owner,
                  int64_t *work, Error *error);
-/* values.c: whether a scalar is one of the texts, as 7 is "7" and "7.0". */
+/* values.c: whether a scalar is one of the texts, as 7 is "7.0" and true is "yes". */
 bool value_is_among(const json_t *value, Texts texts, bool in_any_case);

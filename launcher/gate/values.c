@@ -1,6 +1,7 @@
 /* The rules under `args`, which go by whole values. */
 #include "base/value.h"
 #include "gate/gate.h"
+#include "manifest/words.h"
 
 typedef struct {
     const Admission *admission;
@@ -17,6 +18,9 @@ bool value_is_among(const json_t *value, Texts texts, bool in_any_case)
     SCOPED_JSON json_t *number = json_is_number(value) ? value_normal(value) : NULL;
     for_each(text, texts) {
         if ((in_any_case ? strcasecmp : strcmp)(text->text, spelling) == 0)
+            return true;
+        const Word *flag = json_is_boolean(value) ? word_find(FLAG_WORDS, text->text) : NULL;
+        if (flag && flag->value == json_is_true(value))
             return true;
         SCOPED_JSON json_t *written = number ? json_loads(text->text, JSON_DECODE_ANY, NULL) : NULL;
         SCOPED_JSON json_t *listed = written ? value_normal(written) : NULL;

@@ -23,3 +23,4 @@ void check_names(Manifest *manifest, Texts names, const Namespace *known);
 /* `earlier_line` is that of another record with the name, or 0. */
 void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line);
 void check_rules(Manifest *manifest, const Known *known);
+void check_idle_rules(Manifest *manifest);

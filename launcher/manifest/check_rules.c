@@ -71,10 +71,13 @@ static void check_agent(Manifest *manifest, const Known *known, const Agent *age
     check_unique(manifest, "agent", agent->line, agent->name, first == agent ? 0 : first->line);
     check_agent_rules(manifest, known, agent->allow, false);
     check_agent_rules(manifest, known, agent->deny, true);
-    if (agent->roles.line)
-        for_each(rule, agent->allow)
-            check_names(manifest, rule->roles,
-                        &(Namespace){"role", "this agent's `roles`", agent->roles});
+    if (!agent->roles.line)
+        return;
+    const Namespace roles = {"role", "this agent's `roles`", agent->roles};
+    for_each(rule, agent->allow)
+        check_names(manifest, rule->roles, &roles);
+    for_each(rule, agent->deny)
+        check_names(manifest, rule->roles, &roles);
 }
 
 static void check_stage(Manifest *manifest, const Known *known, const Stage *stage)
@@ -137,4 +140,5 @@ void check_rules(Manifest *manifest, const Known *known)
     if (manifest->auto_approved.count)
         check_extensions(manifest, known);
     check_risk(manifest);
+    check_idle_rules(manifest);
 }

@@ -146,7 +146,7 @@ void decode_actions(Value value, void *field)
         return;
     for_each(entry, value.node->entries) {
         Tool *known = tool_of_action(manifest, entry->value);
-        Tool tool = {entry->value->line, .level = {LEVEL_WRITE}};
+        Tool tool = {entry->value->line, .level = {LEVEL_WRITE}, .is_action = true};
         decode_mapping(manifest, known ? SECTION_ACTION : SECTION_TOOL, entry->value,
                        known ?: &tool);
         if (!known)

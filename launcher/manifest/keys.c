@@ -144,7 +144,7 @@ const Key KEYS[] = {
     {RISK("rules", decode_records, rules), .inner = SECTION_RISK_RULE},
     {RISK_RULE("argument", decode_text, argument), .check = check_label},
     {RISK_RULE("above", decode_number, above)},
-    {RISK_RULE("equals", decode_texts, equals)},
+    {RISK_RULE("equals", decode_values, equals)},
     {RISK_RULE("matches", decode_patterns, matches)},
     {RISK_RULE("environment", decode_texts, environments), .check = check_label},
     {RISK_RULE("add", decode_amount, add), .unit = UNIT_SCORE},

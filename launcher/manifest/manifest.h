@@ -151,6 +151,7 @@ typedef struct {
     Texts locks;
     Amount risk;
     Text fallback_action;
+    bool is_action; /* declared under `system_actions` */
 } Tool;
 
 typedef struct {

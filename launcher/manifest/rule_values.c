@@ -61,11 +61,66 @@ void decode_number(Value value, void *field)
         value_reject(value, "is not a number such as 1000 or 12.5");
 }
 
+static bool ends_like(const char *word, const char *pattern)
+{
+    return fnmatch(pattern, word, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* A list that was typed wrongly is one value, which nothing has, and so it would deny nothing. */
+static void check_one_value(Value value, bool seems_several)
+{
+    if (value.node->is_plain && (seems_several || syntax_lookalike(value.node->text)))
+        value_reject(value, "would be one value; write a list such as [a, b], or put it in quotes");
+}
+
+static bool holds_separators(const char *text)
+{
+    return strchr(text, ',') || strstr(text, " -");
+}
+
+static void check_listed(Value value, void *field)
+{
+    (void)field;
+    const char *text = value.node->text;
+    check_one_value(value, holds_separators(text));
+    if (strchr(text, '*') && text[1])
+        problem_add(&value.manifest->warnings, value.line,
+                    "`%.200s` is one whole value, and * is no wildcard; patterns go under a "
+                    "`_regex` key, or `matches`",
+                    text);
+}
+
+void decode_values(Value value, void *field)
+{
+    const char *text = value.node->text;
+    decode_texts(value, field);
+    if (value.node->is_plain && (strchr(text, ' ') || ends_like(text, "-[a-z]*")))
+        check_one_value(value, true);
+    else if (value.node->kind != NODE_NULL)
+        decode_each(value, check_listed, NULL);
+}
+
+static void check_whole_match(Value value, void *field)
+{
+    (void)field;
+    const char *text = value.node->text;
+    check_one_value(value, strstr(text, ", ") || strstr(text, " -"));
+    bool starts = *text == '^';
+    const char *end = text + starts + strcspn(text + starts, ".^$*+?()[]{}|\\");
+    if (equal(end, "*") || equal(end, starts ? "" : "$"))
+        problem_add(&value.manifest->warnings, value.line,
+                    "`%.200s` is a regular expression that must match the whole value; write .* "
+                    "for any text before or after",
+                    text);
+}
+
 static Regexes compile_all(Value value, RegexUse use)
 {
     Texts texts = {0};
     Regexes patterns = {.line = value.line};
     decode_texts(value, &texts);
+    if (value.node->kind != NODE_NULL)
+        decode_each(value, check_whole_match, NULL);
     for_each(text, texts) {
         Regex pattern = {text->text, text->line};
         const char *fault = regex_compile(&value.manifest->arena, &pattern, use);
@@ -80,11 +135,6 @@ static Regexes compile_all(Value value, RegexUse use)
 void decode_patterns(Value value, void *field)
 {
     *(Regexes *)field = compile_all(value, REGEX_FORBIDDING);
-}
-
-static bool ends_like(const char *word, const char *pattern)
-{
-    return fnmatch(pattern, word, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 /* English does not say whether `bases` is of `base` or of `bas`, so the rule holds for each. */
@@ -120,20 +170,6 @@ ValueRule value_rule_for(Arena *arena, const char *argument)
     return rule;
 }
 
-/* A deny list that was typed wrongly would hold nothing. */
-static void check_listed(Value value, void *field)
-{
-    (void)field;
-    const char *text = value.node->text;
-    if (value.node->is_plain && (strchr(text, ',') || syntax_lookalike(text)))
-        value_reject(value, "would be one value; write a list such as [a, b], or put it in quotes");
-    else if (strchr(text, '*') && text[1])
-        problem_add(
-            &value.manifest->warnings, value.line,
-            "`%.200s` is one whole value, and * is no wildcard; patterns go under `%s_regex`", text,
-            value.key->name);
-}
-
 static void add_value_rule(Value value, ValueRules *rules)
 {
     Arena *arena = &value.manifest->arena;
@@ -154,9 +190,7 @@ static void add_value_rule(Value value, ValueRules *rules)
     if (has_patterns)
         rule.patterns = compile_all(value, rule.forbids ? REGEX_FORBIDDING : REGEX_PERMITTING);
     else
-        decode_texts(value, &rule.values);
-    if (!has_patterns)
-        decode_each(value, check_listed, NULL);
+        decode_values(value, &rule.values);
     list_add(arena, rules, rule);
 }
 

@@ -3,7 +3,8 @@
 
 #include "manifest/keys.h"
 
-Decoder decode_rates, decode_number, decode_patterns, decode_value_rules, decode_added_approval;
+Decoder decode_rates, decode_number, decode_values, decode_patterns, decode_value_rules,
+    decode_added_approval;
 
 /* A rule that allows nothing yet, for an argument in the singular and the plural. */
 ValueRule value_rule_for(Arena *arena, const char *argument);

@@ -14,6 +14,14 @@ bool texts_contain(Texts texts, const char *text)
     return false;
 }
 
+bool texts_contain_caseless(Texts texts, const char *text)
+{
+    for_each(item, texts)
+        if (strcasecmp(item->text, text) == 0)
+            return true;
+    return false;
+}
+
 bool texts_admit(Texts texts, const char *text)
 {
     return !texts.line || texts_contain(texts, text);

@@ -40,6 +40,7 @@ typedef struct {
 
 /* `text` may be NULL, which no list holds. */
 bool texts_contain(Texts texts, const char *text);
+bool texts_contain_caseless(Texts texts, const char *text);
 /* Whether a list lets `text` through, as one that is left out does. */
 bool texts_admit(Texts texts, const char *text);
 /* "a, b, c" for a message, cut where it grows long; or "none". */

@@ -81,6 +81,10 @@ static void add_text(Value value, void *field)
 void decode_texts(Value value, void *field)
 {
     ((Texts *)field)->line = value.line;
+    if (value.node->kind == NODE_NULL && !equal(value.node->text, "~"))
+        problem_add(&value.manifest->warnings, value.line,
+                    "`%s` lists nothing; give it a value, or write [] to mean that",
+                    value.key->name);
     decode_each(value, add_text, field);
 }
 

@@ -141,8 +141,8 @@ static bool is_seen_from_cwd(const Plan *plan, const char *text, const Resolved 
                  file->path);
 }
 
-/* A file that the command names is granted. Where the tool starts in another folder it gets the
- * full path, but a plain word stays a word whatever files there are. */
+/* A file that the command names is granted, unless it is withheld. Where the tool starts in another
+ * folder it gets the full path, but a plain word stays a word whatever files there are. */
 static bool add_literal(Plan *plan, const Text *element, const char *text, Error *error)
 {
     Strings places = command_files(plan, plan->tool, element);
@@ -155,11 +155,12 @@ static bool add_literal(Plan *plan, const Text *element, const char *text, Error
         if (is_seen || looks_like_file(text)) {
             if (!check_links(plan, *element, &target, error))
                 return false;
-            add_grant(plan, &target,
-                      (Grant){.rights = RIGHT_READ,
-                              .origin = ORIGIN_COMMAND,
-                              .why = "named by its command",
-                              .line = element->line});
+            if (!is_withheld(plan, target.path))
+                add_grant(plan, &target,
+                          (Grant){.rights = RIGHT_READ,
+                                  .origin = ORIGIN_COMMAND,
+                                  .why = "named by its command",
+                                  .line = element->line});
             text = is_seen ? text : file;
         }
     }

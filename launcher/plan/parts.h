@@ -19,6 +19,8 @@ bool check_links(const Plan *plan, Text text, const Resolved *target, Error *err
 
 /* fences.c: adds the fence at that path, which need not be resolved. */
 void fence_path(Plan *plan, const char *path, Fence fence);
+/* withheld.c: whether a resolved path lies in a source that the call may not use. */
+bool is_withheld(const Plan *plan, const char *path);
 /* withheld.c: once every grant is there. */
 void fence_withheld(Plan *plan);
 

@@ -18,6 +18,17 @@ static const char *resolved(const Plan *plan, Text text)
     return expand_path(plan, text, &path, &ignored) ? path_resolve(plan->arena, path).path : NULL;
 }
 
+bool is_withheld(const Plan *plan, const char *path)
+{
+    for_each(withholding, plan->withheld)
+        for_each(text, withholding->source->paths) {
+            const char *root = resolved(plan, *text);
+            if (root && path_within(path, root))
+                return true;
+        }
+    return false;
+}
+
 /* How the sources that the call may use lie to a withheld path. */
 typedef struct {
     bool is_the_same;

@@ -177,12 +177,13 @@ def test_what_needs_consent(gates, world):
 )
 def test_risk(gates, args, needs_it):
     gates.declare(RISK, t="risk: 40")
-    assert gates.reason(args=args) == ("requires_approval" if needs_it else "ok")
+    assert gates.reason(args=args, environment="dev") == ("requires_approval" if needs_it else "ok")
 
 
 def test_risk_adds_up_to_the_threshold(gates):
     gates.declare(RISK, t="risk: 40", more="risk: 41")
-    assert gates.reason(environment="prod") == gates.reason("more") == "ok"
+    assert gates.reason(environment="prod") == gates.reason("more", environment="dev") == "ok"
+    assert gates.reason("more") == "requires_approval"
     gates.call("more", environment="prod").assert_refused("requires_approval", 122, "risk is 70")
 
 

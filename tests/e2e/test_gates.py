@@ -70,7 +70,13 @@ def test_a_pattern_takes_the_whole_value_and_its_line_ends(gates):
         assert gates.reason(args={"recipient": good}) == "ok"
     for bad in "b@a.test.evil", "b@a.test\n", "e@evil\nb@a.test", "e@evil\rb@a.test", "xyz":
         assert gates.reason(args={"recipient": bad}) == "recipient_not_allowed", bad
-    assert gates.reason(args={"recipient": "x", "note": "a\nsecret\n"}) == "note_not_allowed"
+    assert gates.reason(args={"recipient": "x", "note": "a\nSecret\n"}) == "note_not_allowed"
+
+
+def test_yes_and_no_are_booleans(gates):
+    gates.declare(t="args: {deny_forces: [yes]}")
+    assert gates.reason(args={"force": True}) == "force_not_allowed"
+    assert gates.reason(args={"force": False}) == "ok"
 
 
 def test_a_pattern_past_the_match_limit_refuses(gates):
@@ -132,7 +138,7 @@ LEAD = {"agent": "sales", "role": "lead", "environment": "staging"}
         ("refund", {}, {"agent": "sales"}, "- tool: refund"),
         ("t", {"all": 1}, LEAD, None),
         ("t", {"all": 1}, {**LEAD, "environment": "prod"}, "fields: [all]"),
-        ("t", {"all": 1}, {"agent": "sales"}, "fields: [all]"),
+        ("t", {"ALL": 1}, {"agent": "sales"}, "fields: [all]"),
     ],
 )
 def test_who_may_call(gates, tool, args, claims, deciding):
@@ -180,6 +186,11 @@ def test_an_action_adds_rules_or_declares_a_write_tool(gates):
     assert gates.reach("explain", "fresh")[0]["permission_level"] == "write"
 
 
+RISKY = "risk: {approval_threshold: 1, rules: [{%s, add: 1}]}"
+DENYING = "agents: [{name: a, roles: lead, deny: [{tool: t, when: {%s}}]}]"
+DECLARING = "environments: prod, input_schema: {properties: {amount: {}}}"
+
+
 @pytest.mark.parametrize(
     "top, tool, phrase",
     [
@@ -187,6 +198,14 @@ def test_an_action_adds_rules_or_declares_a_write_tool(gates):
         ("", "args: [--flag]", "`command`"),
         ("", "args: {deny_tables: [a，b]}", "full-width comma"),
         ("", "args: {deny_tables_regex: '['}", "not a pattern"),
+        ("", "args: {deny_tables: hr pay}", "would be one value"),
+        ("", "args: {deny_tables: -hr\n -pay}", "would be one value"),
+        ("x-a: &a hr.*, pay.*", "args: {deny_tables_regex: *a}", "would be one value"),
+        ("x-a: &a b, c\n" + RISKY % "argument: a, equals: *a", "", "would be one value"),
+        (RISKY % "argument: order.amount, above: 1", "", "no path"),
+        (DENYING % "environments: ", "", "would deny nothing"),
+        (DENYING % "fields: []", "", "would deny nothing"),
+        (DENYING % "roles: laed", "", "`lead`?"),
         ("", "rate_limit: 10/fortnight", "10/minute"),
         ("", "rate_limit: 0/minute", "10/minute"),
         ("", "cost: -1", "a cost"),
@@ -215,14 +234,35 @@ def test_a_rule_that_would_not_hold_is_an_error(gates, top, tool, phrase):
 
 
 @pytest.mark.parametrize(
-    "tool, phrase",
+    "top, tool, phrase",
     [
-        ("args: {deny_tabels: [a]}, input_schema: {properties: {table: {}}}", "has neither"),
-        ("args: {deny_tables: [hr_*]}", "no wildcard"),
-        ("permission_level: admin, require_approval: false", "always needs approval"),
-        ("risk: 5", "approval_threshold"),
+        ("", "args: {deny_tabels: [a]}, input_schema: {properties: {table: {}}}", "has neither"),
+        ("", "args: {deny_tables: [hr_*]}", "no wildcard"),
+        ("", "args: {deny_tables_regex: [hr_*]}", "whole value"),
+        ("", "args: {deny_tables_regex: ^hr_}", "whole value"),
+        ("", "args: {deny_tables: }", "lists nothing"),
+        ("", "lock: ", "lists nothing"),
+        ("", "permission_level: admin, require_approval: false", "always needs approval"),
+        ("", "risk: 5", "approval_threshold"),
+        (RISKY % "argument: amuont, above: 1", DECLARING, "`amount`?"),
+        (RISKY % "environment: live", DECLARING, "no tool declares the environment"),
+        (DENYING % "environments: prdo", DECLARING, "`prod`?"),
+        (DENYING % "fields: total", DECLARING, "no tool declares the argument"),
+        ("session_quota: {cost: 5}", "", "never reached"),
     ],
 )
-def test_a_doubtful_rule_gets_a_warning(gates, tool, phrase):
-    gates.declare(t=tool)
+def test_a_doubtful_rule_gets_a_warning(gates, top, tool, phrase):
+    gates.declare(top, t=tool)
     assert phrase in gates.reach("check")[0]["warnings"][0]["message"]
+
+
+def test_a_sound_rule_gets_none(gates):
+    rules = DENYING % "environments: prod, fields: amount" + "\n"
+    values = "args: {deny_amounts_regex: ['^a$', 'a.*', 'a{1,2}'], allow_amounts: [a b, -1]}"
+    gates.declare(rules + RISKY % "argument: amount, equals: -1", t=f"{DECLARING}, {values}")
+    assert gates.reach("check")[0]["warnings"] == []
+
+
+def test_a_misspelt_action_gets_a_warning(gates):
+    gates.declare(actions="[{action: refnud, rate_limit: 1/day}]", refund="")
+    assert "`refund`?" in gates.reach("check")[0]["warnings"][0]["message"]

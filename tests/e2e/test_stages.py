@@ -99,6 +99,16 @@ def test_a_wider_grant_does_not_bring_a_withheld_source_back(staged, world):
     read(staged, "pay").assert_violation("read", world.root / "data/pay", "")
 
 
+@pytest.mark.parametrize("path", ["./hr", "./hr/pay.csv"])
+def test_naming_a_withheld_file_in_the_command_does_not_grant_it(gates, world, path):
+    pay = world.file("hr/pay.csv", "pay")
+    stages = "stages: [{name: a, info_access: {sources: []}}, {name: b}]"
+    gates.declare(stages, f"[{{source: hr, paths: {path}}}]", t="command: [cat, ./hr/pay.csv]")
+    gates.call(session="s").assert_violation("read", pay, "")
+    gates.reach("session", "stage", "s")
+    gates.call(session="s").assert_clean("pay")
+
+
 def test_sources_that_overlap(gates, world):
     world.file("data/open", "open")
     closed = world.file("data/closed")

@@ -138,3 +138,9 @@ def test_a_token_stays_within_its_issuers_session_and_rules(gates, issue):
 def test_a_mistyped_limit_issues_nothing(world, issue, flag):
     done = world.reach("token", "issue", flag)
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_an_empty_token_is_not_taken_for_none(gates, world, issue):
+    world.env["REACH_TOKEN"] = ""
+    gates.call().assert_refused("usage", 125, "$REACH_TOKEN is set but empty")
+    assert gates.reach("token", "issue", status=2) == []
