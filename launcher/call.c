@@ -100,7 +100,6 @@ static bool make_plan(Call *call, Layout layout, Error *error)
 static bool pass_gates(Call *call, Error *error)
 {
     Admission *admission = &call->admission;
-    admission_free(admission);
     *admission = (Admission){&call->result->arena, &call->manifest,       &call->request,
                              &call->store,         call->result->id.text, .plan = &call->plan};
     /* clang-format off */
@@ -111,23 +110,39 @@ static bool pass_gates(Call *call, Error *error)
     /* clang-format on */
 }
 
-/* Any gate may have closed while a person made up their mind, so all are asked again. */
-static bool admit(Call *call, Error *error)
+/* A signal ends the wait and not the launcher, so that the call still goes on record. */
+static bool ask_a_person(Call *call, Error *error)
 {
     const Approval *approval = &call->admission.approval;
+    const Request *request = &call->request;
+    Pause pause = pause_for(request->wait_ms);
     Error untold;
-    if (pass_gates(call, error))
-        return true;
+    signals_block(&call->signals);
     if (call->admission.has_asked) {
         append(call, record_approval("ask", approval), false);
         if (!answer_invite(&call->manifest, approval, &untold))
             error_add(error, "%s", untold.message);
     }
+    if (request->wait_ms && request->announce_wait)
+        request->announce_wait(approval->id);
+    bool is_answered = answer_await(call->state_folder, approval->id, pause);
+    signals_restore(&call->signals);
+    return is_answered;
+}
+
+/* Any gate may have closed while a person made up their mind, and the manifest may have changed. */
+static bool admit(Call *call, Error *error)
+{
+    if (load_manifest(call, error) && pass_gates(call, error))
+        return true;
     if (error->reason != REASON_REQUIRES_APPROVAL || call->request.only_checks ||
-        !answer_await(call->state_folder, approval->id, call->request.wait_ms))
+        !ask_a_person(call, error))
         return false;
-    call->request.approval = approval->id;
-    return pass_gates(call, error);
+    call->request.approval = call->admission.approval.id;
+    admission_free(&call->admission);
+    manifest_free(&call->manifest);
+    call->manifest = (Manifest){0};
+    return load_manifest(call, error) && pass_gates(call, error);
 }
 
 static bool choose_enforcer(Call *call, Error *error)
@@ -335,7 +350,6 @@ void call_run(const Request *request, Result *result)
     /* clang-format off */
     bool is_admitted =
         begin(&call, request, result, &error) &&
-        load_manifest(&call, &error) &&
         admit(&call, &error);
     signals_block(&call.signals);
     bool is_done = is_admitted && (request->only_checks || (

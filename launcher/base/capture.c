@@ -1,7 +1,7 @@
 #include "base/capture.h"
 
 #include <fcntl.h>
-#include <string.h>
+#include <limits.h>
 #include <sys/param.h>
 
 enum {
@@ -14,38 +14,91 @@ int capture_open(Capture *capture)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    *capture = (Capture){.fd = ends[0]};
+    capture->fd = ends[0];
     fcntl(capture->fd, F_SETFL, O_NONBLOCK);
     return ends[1];
+}
+
+static void count_from(Capture *capture, size_t earlier_size)
+{
+    capture->total += capture->kept.size - earlier_size;
+    if (capture->onward < 0)
+        buffer_cut(&capture->kept, capture->limit);
 }
 
 bool capture_read(Capture *capture)
 {
     char block[BLOCK_BYTES];
-    ssize_t got = read(capture->fd, block, sizeof block);
+    ssize_t got = capture->fd < 0 ? 0 : read(capture->fd, block, sizeof block);
     if (got == 0 || (got < 0 && errno != EAGAIN))
         close_fd(&capture->fd);
     if (got <= 0)
         return false;
-    size_t kept = MIN((size_t)got, MAX_CAPTURE_BYTES - capture->size);
-    capture->is_truncated |= kept < (size_t)got;
-    capture->data = allocated(realloc(capture->data, capture->size + kept));
-    memcpy(capture->data + capture->size, block, kept);
-    capture->size += kept;
+    size_t earlier_size = capture->kept.size;
+    scrub_more(&capture->scrub, block, (size_t)got, &capture->kept);
+    count_from(capture, earlier_size);
     return true;
+}
+
+bool capture_overflows(const Capture *capture)
+{
+    return capture->onward < 0 && capture->total > capture->limit;
+}
+
+static bool has_backlog(const Capture *capture)
+{
+    return capture->onward >= 0 && capture->kept.size;
+}
+
+struct pollfd capture_wish(const Capture *capture)
+{
+    return has_backlog(capture) ? (struct pollfd){capture->onward, POLLOUT}
+                                : (struct pollfd){capture->fd, POLLIN};
+}
+
+/* Poll promises room for no more than PIPE_BUF. Where the reader has gone, the writer finds its own
+ * pipe closed, as it would have with nothing in between. */
+static void pass_on(Capture *capture)
+{
+    size_t left = capture->kept.size - capture->passed;
+    ssize_t put = write(capture->onward, capture->kept.data + capture->passed, MIN(left, PIPE_BUF));
+    bool is_broken = put < 0 && errno != EAGAIN && errno != EINTR;
+    if (is_broken)
+        close_fd(&capture->fd);
+    capture->passed += is_broken ? left : (size_t)MAX(put, 0);
+    if (capture->passed == capture->kept.size)
+        buffer_cut(&capture->kept, capture->passed = 0);
+}
+
+void capture_advance(Capture *capture)
+{
+    if (has_backlog(capture))
+        pass_on(capture);
+    else
+        capture_read(capture);
 }
 
 /* Bounded, since a declared peer may have been passed the writing end. */
 void capture_finish(Capture *capture)
 {
-    for (int i = 0; i < MOST_BLOCKS_IN_A_PIPE && capture->fd >= 0 && capture_read(capture); i++)
+    for (int i = 0; i < MOST_BLOCKS_IN_A_PIPE && capture_read(capture); i++)
         continue;
     close_fd(&capture->fd);
+    size_t earlier_size = capture->kept.size;
+    scrub_end(&capture->scrub, &capture->kept);
+    count_from(capture, earlier_size);
+}
+
+void capture_flush(Capture *capture)
+{
+    for (struct pollfd wish = capture_wish(capture); has_backlog(capture); pass_on(capture))
+        poll(&wish, 1, -1);
 }
 
 void capture_free(Capture *capture)
 {
     close_fd(&capture->fd);
-    free(capture->data);
-    capture->data = NULL;
+    scrub_end(&capture->scrub, &capture->kept);
+    buffer_free(&capture->kept);
+    *capture = NO_CAPTURE;
 }

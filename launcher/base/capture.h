@@ -1,24 +1,35 @@
-/* One of the tool's output streams, gathered for the result. */
+/* One output stream of another process: scrubbed, and then gathered or passed on. */
 #pragma once
 
-#include <stdbool.h>
+#include <poll.h>
+#include <stdint.h>
 
-#include "base/units.h"
-
-#define MAX_CAPTURE_BYTES (5 * MIB)
+#include "base/scrub.h"
 
 typedef struct {
-    int fd; /* the pipe's reading end; -1 where nothing is captured, or nothing more can come */
-    char *data;
-    size_t size;
-    bool is_truncated;
+    int fd;       /* the pipe's reading end; -1 where nothing is captured, or no more can come */
+    int onward;   /* where it is passed on to; -1 where it is gathered */
+    size_t limit; /* on what is gathered; the rest is read too, so that the writer never blocks */
+    Scrub scrub;
+    Buffer kept;
+    size_t passed;  /* how much of that has gone on */
+    uint64_t total; /* once scrubbed */
 } Capture;
+
+#define NO_CAPTURE ((Capture){.fd = -1, .onward = -1})
 
 /* Returns the writing end, or -1. */
 int capture_open(Capture *capture);
-/* Takes what is there without waiting, and returns whether there was any. What lies past the limit
- * is read too, so that the tool never blocks. */
+/* Takes what is there without waiting, and returns whether there was any. */
 bool capture_read(Capture *capture);
-/* Takes what is left once the tool has ended. */
+bool capture_overflows(const Capture *capture);
+
+/* What to poll for, and what to do once that has come. Neither waits for a slow reader. */
+struct pollfd capture_wish(const Capture *capture);
+void capture_advance(Capture *capture);
+
+/* Takes what is left once the writer has ended. */
 void capture_finish(Capture *capture);
+/* Waits until all has gone on. */
+void capture_flush(Capture *capture);
 void capture_free(Capture *capture);

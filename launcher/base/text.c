@@ -119,9 +119,28 @@ unsigned json_depth(const json_t *value)
     return deepest + (json_is_array(value) || json_is_object(value));
 }
 
+/* With 15 digits 19.9 stays as it is, but a few numbers need 17. */
+static bool needs_all_digits(const json_t *value)
+{
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(value, index, item)
+        if (needs_all_digits(item))
+            return true;
+    json_object_foreach((json_t *)value, key, item)
+        if (needs_all_digits(item))
+            return true;
+    char brief[32];
+    return json_is_real(value) && snprintf(brief, sizeof brief, "%.15g", json_real_value(value)) &&
+           strtod(brief, NULL) != json_real_value(value);
+}
+
 char *json_line(const json_t *value)
 {
-    return allocated(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
+    size_t digits = needs_all_digits(value) ? 17 : 15;
+    return allocated(
+        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)));
 }
 
 char *printable(Arena *arena, const char *text)

@@ -9,11 +9,11 @@ enum {
 };
 
 static const char *const SHOWN_FIELDS[] = {
-    "approval_id", "state",      "kind",        "tool",        "source",
-    "arguments",   "command",    "why",         "session",     "agent",
-    "user",        "role",       "environment", "token_chain", "request_id",
-    "chain_id",    "uid",        "reach_id",    "manifest",    "asked",
-    "expires",     "decided_by", "decided_uid", "decided",     "decision_reason",
+    "approval_id",     "state",       "kind",       "tool",       "source",      "arguments",
+    "command",         "why",         "session",    "agent",      "user",        "role",
+    "environment",     "token_chain", "request_id", "chain_id",   "uid",         "reach_id",
+    "manifest",        "asked",       "expires",    "decided_by", "decided_uid", "decided",
+    "decision_reason", "asked_by",
 };
 
 static void print_summary(Arena *arena, const json_t *approval)
@@ -91,11 +91,17 @@ static int show(Arena *arena, const Arguments *arguments)
     return STATUS_FINE;
 }
 
-/* Until the call has run, a person may take an approval back. */
+static bool is_extension(const Approval *approval)
+{
+    return equal(json_text_at(approval->request, "kind"), "extension");
+}
+
+/* Until the call has run, a person may take an approval back; and a grant at any time. */
 static bool is_open_to(const Approval *approval, ApprovalState verdict, Error *error)
 {
     return approval->state == APPROVAL_PENDING ||
-           (approval->state == APPROVAL_APPROVED && verdict == APPROVAL_DENIED) ||
+           (approval->state == (is_extension(approval) ? APPROVAL_USED : APPROVAL_APPROVED) &&
+            verdict == APPROVAL_DENIED) ||
            fail(error, REASON_APPROVAL_INVALID,
                 "%s is already %s; `reach approvals list` shows what still waits", approval->id,
                 word_name(APPROVAL_WORDS, (int)approval->state));
@@ -109,17 +115,18 @@ static int decide(Arena *arena, const Arguments *arguments, ApprovalState verdic
         !is_open_to(&approval, verdict, &desk.error))
         return desk_trouble(&desk);
     bool approves = verdict == APPROVAL_APPROVED;
-    bool grants = approves && equal(json_text_at(approval.request, "kind"), "extension");
+    bool grants = approves && is_extension(&approval);
+    bool takes_grant_back = approval.state == APPROVAL_USED;
     approval.state = grants ? APPROVAL_USED : verdict;
     approval.decision = store_keep(&desk.store, desk_decision(&desk));
     approval_save(&desk.store, &approval);
-    if (grants)
+    if (grants || takes_grant_back)
         progress_grant(&desk.store, &approval);
     if (!desk_commit(&desk, record_approval(approves ? "approve" : "deny", &approval)))
         return desk_trouble(&desk);
     return desk_report(&desk, approval_json(&approval), "%s is %s", approval.id,
                        grants     ? "approved, and the session has its grant"
-                       : approves ? "approved: the identical call now runs, once"
+                       : approves ? "approved: the identical call may run, once"
                                   : "denied");
 }
 
@@ -167,7 +174,7 @@ const Command COMMAND_APPROVALS_DENY = {
     "approvals deny",
     {"reach approvals deny APPROVAL_ID",
      "Refuses the identical call until the request expires.\nThe caller gets the reason. This also "
-     "takes back an approval that is not used yet.",
+     "takes back an approval that is not used yet, or an extension.",
      "reach approvals deny ap_5be0c1d2e3f47d11 --reason 'already refunded'", DECISION_OPTIONS},
     1,
     deny,

@@ -57,6 +57,9 @@ bool check_declared(const Manifest *manifest, const char *kind, const char *name
     if (equal(kind, "stage"))
         for_each(stage, manifest->stages)
             list_add(&arena, &names, stage->name);
+    if (equal(kind, "agent"))
+        for_each(agent, manifest->agents)
+            list_add(&arena, &names, agent->name);
     if (texts_contain(names, name))
         return true;
     Spelling spelling = {.typed = name};

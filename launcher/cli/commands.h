@@ -35,5 +35,5 @@ bool load_or_complain(const Arguments *arguments, Manifest *manifest);
 /* The plan that a call from here would get, with `{name}` places left in its command. */
 bool preview_plan(Arena *arena, const Manifest *manifest, const char *tool, Problems *faults,
                   Plan *plan, Error *error);
-/* `kind` is tool, source or stage. */
+/* `kind` is tool, source, stage or agent. */
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

@@ -66,3 +66,8 @@ void notes_print(const Result *result)
     print_line(stderr, "reach: Reach ID %s%s%s", result->id.text, result->rule ? ", rule " : "",
                result->rule ?: "");
 }
+
+void notes_announce_wait(const char *approval_id)
+{
+    print_line(stderr, "reach: waiting for a person: reach approvals show %s", approval_id);
+}

@@ -116,6 +116,7 @@ static bool complete_request(Arena *arena, const Arguments *arguments, Request *
     bool is_valid = read_word(arena, "enforcer", ENFORCER_WORDS,
                               option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
     request->enforcer = (Enforcer)enforcer;
+    request->announce_wait = request->captures_output ? NULL : notes_announce_wait;
     request->token = options_take_token(arena, arguments);
     return is_valid &&
            option_amount(arguments, "wait", UNIT_MILLISECONDS, &request->wait_ms, error) &&

@@ -42,6 +42,7 @@ static const char *short_form(Arena *arena, const json_t *progress)
         {"Cost left", "cost", "left"},
         {"Called so far", "tools"},
         {"Sources used", "sources"},
+        {"Sources granted", "granted_sources"},
         {"Waiting for approval", "pending_approvals"},
     };
     if (json_is_true(json_object_get(progress, "circuit_open")))
@@ -102,8 +103,8 @@ static bool read_extension(Desk *desk, const Arguments *arguments, Extension *ex
 {
     const char *tool = option_value(arguments, "tool");
     const char *source = option_value(arguments, "source");
-    *extension =
-        (Extension){tool ? "tool" : "source", tool ?: source, option_value(arguments, "reason")};
+    *extension = (Extension){tool ? "tool" : "source", tool ?: source,
+                             option_value(arguments, "reason"), option_value(arguments, "by")};
     if (!tool == !source || !extension->reason)
         return fail(&desk->error, REASON_USAGE,
                     "give either --tool or --source, and --reason, as in `%s`",

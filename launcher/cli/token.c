@@ -70,6 +70,10 @@ static bool read_token(Desk *desk, Token *token, uint64_t *lifetime_ms)
     for (size_t i = 0; i < BINDING_NAME_COUNT; i++)
         json_object_update_new(
             token->scope, json_pack("{ss*}", IDENTITY_NAMES[i].key, *identity_name(&identity, i)));
+    /* With a parent, the name may be the sub-agent's own. */
+    if (identity.agent && desk->manifest.agents.line && !option_value(arguments, "token") &&
+        !check_declared(&desk->manifest, "agent", identity.agent, &desk->error))
+        return false;
     return read_names(desk, "tool", token->scope) && read_names(desk, "source", token->scope) &&
            read_values(desk, token->scope) &&
            option_amount(arguments, "calls", UNIT_COUNT, &token->calls, &desk->error) &&

@@ -3,7 +3,7 @@
 #include "gate/binding.h"
 #include "gate/gate.h"
 
-#define ASK_AGAIN "; make the call without --approval to ask again"
+#define ASK_AGAIN "; to ask again, repeat the call with no --approval"
 
 static bool is_usable(const Admission *admission, int line, Error *error)
 {

@@ -7,8 +7,8 @@ enum {
 };
 
 /* The names of an Identity may stand beside these. */
-static const char *const CASE_KEYS[] = {"name",  "tool",  "args",  "command", "stage",
-                                        "times", "after", "fails", "expect"};
+static const char *const CASE_KEYS[] = {"name",  "tool",  "args",  "command",  "stage",
+                                        "times", "after", "fails", "approved", "expect"};
 
 typedef struct {
     const Manifest *manifest;
@@ -77,6 +77,14 @@ static uint64_t amount_at(const Reader *reader, const char *key, Unit unit)
     return amount;
 }
 
+static bool flag_at(const Reader *reader, const char *key)
+{
+    const Word *flag = word_find(FLAG_WORDS, text_at(reader, key) ?: "false");
+    if (!flag)
+        reject(reader, key, "true or false");
+    return flag && flag->value;
+}
+
 /* JSON text is taken as it is, so that a case can hold what YAML cannot, such as a key twice. */
 static void read_call(const Reader *reader, Request *request)
 {
@@ -89,11 +97,16 @@ static void read_call(const Reader *reader, Request *request)
         char *text = arena_copy(arena, args->kind == NODE_SCALAR ? args->text : dumped);
         request->arguments = (Bytes){text, strlen(text)};
     }
-    if (command && command->kind != NODE_LIST)
+    if (command && command->kind != NODE_LIST) {
         reject(reader, "command", "a list, such as [./tool, --flag]");
-    else if (command)
-        for_each(word, command->entries)
-            list_add(arena, &request->command, word->value->text);
+    } else if (command) {
+        for_each(word, command->entries) {
+            if (word->value->entries.count)
+                reject(reader, "command", "a list of words; put quotes around [ ] or { }");
+            else
+                list_add(arena, &request->command, word->value->text);
+        }
+    }
     for (size_t i = 0; i < IDENTITY_NAME_COUNT; i++)
         *identity_name(&request->identity, i) = text_at(reader, IDENTITY_NAMES[i].key);
     if (!(request->tool = text_at(reader, "tool")))
@@ -121,19 +134,17 @@ static Case read_case(const Reader *reader)
 {
     for_each(entry, reader->node->entries)
         check_key(reader, entry);
-    const Word *fails = word_find(FLAG_WORDS, text_at(reader, "fails") ?: "false");
     Case read = {
         .line = reader->node->line,
         .name = text_at(reader, "name"),
         .stage = text_at(reader, "stage"),
         .times = amount_at(reader, "times", UNIT_COUNT) ?: 1,
         .after_ms = amount_at(reader, "after", UNIT_MILLISECONDS),
-        .tool_fails = fails && fails->value,
+        .tool_fails = flag_at(reader, "fails"),
+        .is_approved = flag_at(reader, "approved"),
         .expected = read_expectation(reader),
     };
     read_call(reader, &read.request);
-    if (!fails)
-        reject(reader, "fails", "true or false");
     if (read.times > MOST_TIMES)
         reject(reader, "times", "at most 10000");
     if (read.stage && !manifest_stage(reader->manifest, read.stage))

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t times;
     uint64_t after_ms;
     bool tool_fails;
+    bool is_approved;     /* a person agrees whenever it asks */
     const char *expected; /* a reason or a status */
 } Case;
 typedef LIST(Case) Cases;

@@ -18,10 +18,12 @@ static const NamedGate SCREENING[] = {
     GATE(operation),   GATE(schema), GATE(values),  GATE(consent),
 };
 
-/* The token and the session are read again, now that nobody else can count. */
+/* The token, the session and its stage are read again, now that nobody else can count. */
 static const NamedGate COUNTING[] = {
-    GATE(token), GATE(session), GATE(budget), GATE(identical), GATE(rate),
-    GATE(quota), GATE(breaker), GATE(lock),   GATE(approval),
+    GATE(token),    GATE(session),   {"stage", gate_same_stage},
+    GATE(budget),   GATE(identical), GATE(rate),
+    GATE(quota),    GATE(breaker),   GATE(lock),
+    GATE(approval),
 };
 
 static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation)};

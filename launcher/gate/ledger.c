@@ -124,7 +124,10 @@ static void note_ending(Admission *admission, bool has_succeeded)
     const char *tool = admission->tool->name.text;
     if (admission->tool->breaker.line) {
         uint64_t failures = breaker_load(store, tool).failures;
-        if (failures || !has_succeeded)
+        /* Once it is open, only the trial may close it, and no call that was already running. */
+        bool may_close =
+            failures < admission->tool->breaker.failures.value || is_breaker_open(admission);
+        if (!has_succeeded || (failures && may_close))
             breaker_save(store, tool,
                          (Breaker){has_succeeded ? 0 : failures + 1, store_now(store)});
     }

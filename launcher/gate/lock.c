@@ -53,15 +53,30 @@ static bool take(Admission *admission, const Text *name, const json_t *value, Er
                    name->text);
 }
 
+/* A tool may read `ID` as `id`, or `[[7]]` as 7. */
+bool entity_is_named(const json_t *arguments, Text name, const char *role, Error *error)
+{
+    const json_t *argument = json_object_get(arguments, name.text);
+    bool is_plain = value_item(argument, 0) && json_array_size(argument) <= MOST_LOCKS;
+    const json_t *item;
+    for (size_t i = 0; (item = value_item(argument, i)); i++)
+        is_plain = is_plain && (json_is_string(item) || json_is_number(item));
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)arguments, key, value)
+        is_plain = is_plain && (equal(key, name.text) || strcasecmp(key, name.text) != 0);
+    return is_plain || fail_at(error, REASON_SCHEMA_MISMATCH, name.line,
+                               "the argument `%s` %s; give it 1 to %d values, each a string or a "
+                               "number, under that one spelling",
+                               name.text, role, MOST_LOCKS);
+}
+
 bool gate_lock(Admission *admission, Error *error)
 {
     for_each(name, admission->tool->locks) {
+        if (!entity_is_named(admission->arguments, *name, "says what the call locks", error))
+            return false;
         const json_t *argument = json_object_get(admission->arguments, name->text);
-        if (!value_item(argument, 0) || json_is_null(argument) ||
-            json_array_size(argument) > MOST_LOCKS)
-            return fail_at(error, REASON_SCHEMA_MISMATCH, name->line,
-                           "the argument `%s` says what the call locks; give it 1 to %d values",
-                           name->text, MOST_LOCKS);
         const json_t *item;
         for (size_t i = 0; (item = value_item(argument, i)); i++)
             if (!take(admission, name, item, error))

@@ -65,16 +65,6 @@ static void add_stage(json_t *object, Store *store, const Manifest *manifest,
                           names_of(stage ? unmet_in(store->arena, stage, session) : (Texts){0})));
 }
 
-static json_t *pending_ids(Store *store, const Session *session)
-{
-    json_t *ids = json_array();
-    Approvals pending = approvals_list(store, true);
-    for_each(approval, pending)
-        if (equal(json_text_at(approval->request, "session"), session->id))
-            json_array_append_new(ids, json_string(approval->id));
-    return ids;
-}
-
 json_t *progress_json(Store *store, const Manifest *manifest, const Session *session)
 {
     const SessionRules *rules = &manifest->session;
@@ -95,7 +85,7 @@ json_t *progress_json(Store *store, const Manifest *manifest, const Session *ses
                           noted_names(session, NOTE_SOURCES), "granted_tools",
                           noted_names(session, NOTE_GRANTED_TOOLS), "granted_sources",
                           noted_names(session, NOTE_GRANTED_SOURCES), "pending_approvals",
-                          pending_ids(store, session)));
+                          json_names(approvals_pending_in(store, session->id))));
     return object;
 }
 
@@ -113,8 +103,8 @@ bool progress_move(Store *store, const Manifest *manifest, Session *session, con
                        first->name.text);
     if (target == current)
         return true;
-    /* The one that it leaves, and each that it would skip. */
-    for (const Stage *stage = first; stage == current || stage < target; stage++) {
+    /* On the way forward: the one that it leaves, and each that it would skip. */
+    for (const Stage *stage = first; stage < target; stage++) {
         Texts unmet = unmet_in(store->arena, stage, session);
         if (unmet.count)
             return fail_at(error, REASON_POLICY_DENIED, stage->required_tools.line,
@@ -150,7 +140,8 @@ bool progress_extend(Store *store, const Manifest *manifest, Session *session, E
     Approval wanted = binding_of(store,
                                  json_pack("{ss ss ss}", "kind", "extension", extension.kind,
                                            extension.name, "session", session->id),
-                                 json_pack("{s[s]}", "why", extension.reason));
+                                 json_pack("{s[s] ss* so}", "why", extension.reason, "asked_by",
+                                           extension.asker, "manifest", json_name(manifest->file)));
     *approval = approval_by_binding(store, wanted.binding);
     *has_asked = !approval->id;
     if (*has_asked)
@@ -162,6 +153,10 @@ void progress_grant(Store *store, const Approval *approval)
 {
     const char *kind = row_text(approval->request, "tool") ? "tool" : "source";
     Session session = session_load(store, json_text_at(approval->request, "session"), 0);
-    session_note(&session, grant_kind(kind), json_text_at(approval->request, kind), +1);
+    const char *name = json_text_at(approval->request, kind);
+    if (approval->state == APPROVAL_DENIED)
+        json_object_del(session_notes(&session, grant_kind(kind)), name);
+    else
+        session_note(&session, grant_kind(kind), name, +1);
     session_save(store, &session);
 }

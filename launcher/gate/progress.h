@@ -15,10 +15,11 @@ typedef struct {
     const char *kind; /* "tool" or "source" */
     const char *name;
     const char *reason;
+    const char *asker; /* or NULL */
 } Extension;
 
 /* Grants it at once, and leaves `approval` zero; or finds or queues the request for it. */
 bool progress_extend(Store *store, const Manifest *manifest, Session *session, Extension extension,
                      Approval *approval, bool *has_asked, Error *error);
-/* Carries out an extension that a person has approved. */
+/* Carries out an extension that a person has approved, or takes back one that they have denied. */
 void progress_grant(Store *store, const Approval *approval);

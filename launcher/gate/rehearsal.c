@@ -16,18 +16,25 @@ static bool plan_admits(const Admission *admission, Error *error)
     return plan_make(&plan, admission->arena, &input, error) || !error_is_denial(error);
 }
 
-static void make_call(Request request, const Case *rehearsed, const Manifest *manifest,
+/* Returns whether it has been approved, and is to be made again. */
+static bool make_call(Request request, const Case *rehearsed, const Manifest *manifest,
                       Store *store, Error *outcome)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    SCOPED(admission_free) Admission admission = {&arena, manifest, &request, store, "REACH_ID"};
+    SCOPED(admission_free)
+    Admission admission = {store->arena, manifest, &request, store, "REACH_ID"};
     if (gates_screen(&admission, outcome) && plan_admits(&admission, outcome) &&
         gates_admit(&admission, outcome)) {
         *outcome = (Error){REASON_OK};
         ledger_settle(&admission, rehearsed->tool_fails ? FATE_FAILED : FATE_SUCCEEDED, outcome);
     } else if (error_is_denial(outcome)) {
         ledger_count_denial(&admission, outcome);
+    } else if (outcome->reason == REASON_REQUIRES_APPROVAL && rehearsed->is_approved) {
+        store_begin(store, STORE_WRITES);
+        admission.approval.state = APPROVAL_APPROVED;
+        approval_save(store, &admission.approval);
+        return store_commit(store, outcome);
     }
+    return false;
 }
 
 void case_rehearse(const Case *rehearsed, const Manifest *manifest, Store *store, Error *outcome)
@@ -45,6 +52,13 @@ void case_rehearse(const Case *rehearsed, const Manifest *manifest, Store *store
         session_save(store, &session);
         store_commit(store, outcome);
     }
-    for (uint64_t i = 0; i < rehearsed->times; i++)
-        make_call(request, rehearsed, manifest, store, outcome);
+    Arena *lasting = store->arena;
+    for (uint64_t i = 0; i < rehearsed->times; i++) {
+        SCOPED(arena_free) Arena arena = {0};
+        store->arena = &arena;
+        if (make_call(request, rehearsed, manifest, store, outcome))
+            make_call(request, rehearsed, manifest, store, outcome);
+        json_array_clear(store->results);
+        store->arena = lasting;
+    }
 }

@@ -42,3 +42,19 @@ bool gate_stage(Admission *admission, Error *error)
     return session_has(session, NOTE_GRANTED_TOOLS, admission->tool->name.text) ||
            stage_has_tool(stage, admission->tool, error);
 }
+
+/* The plan was made for the stage as it was a moment ago. */
+bool gate_same_stage(Admission *admission, Error *error)
+{
+    Admission again = {admission->arena, admission->manifest, .session = admission->session,
+                       .tool = admission->tool};
+    if (!gate_stage(&again, error))
+        return false;
+    for_each(now, again.withheld)
+        if (!withholding_of(admission->withheld, now->source->name.text))
+            return fail_at(error, REASON_POLICY_DENIED, now->line,
+                           "the session lost the source %s while the call was being checked; make "
+                           "the call again",
+                           now->source->name.text);
+    return true;
+}

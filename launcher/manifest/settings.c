@@ -27,6 +27,14 @@ bool texts_admit(Texts texts, const char *text)
     return !texts.line || texts_contain(texts, text);
 }
 
+Strings texts_strings(Arena *arena, Texts texts)
+{
+    Strings strings = {0};
+    for_each(item, texts)
+        list_add(arena, &strings, item->text);
+    return strings;
+}
+
 const char *texts_join(Arena *arena, Texts texts)
 {
     const char *list = "";

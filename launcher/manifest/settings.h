@@ -43,5 +43,6 @@ bool texts_contain(Texts texts, const char *text);
 bool texts_contain_caseless(Texts texts, const char *text);
 /* Whether a list lets `text` through, as one that is left out does. */
 bool texts_admit(Texts texts, const char *text);
+Strings texts_strings(Arena *arena, Texts texts);
 /* "a, b, c" for a message, cut where it grows long; or "none". */
 const char *texts_join(Arena *arena, Texts texts);

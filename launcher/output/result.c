@@ -11,7 +11,7 @@ enum {
 
 bool result_begin(Result *result, Error *error)
 {
-    *result = (Result){.started_us = monotonic_us(), .captures = {{.fd = -1}, {.fd = -1}}};
+    *result = (Result){.started_us = monotonic_us(), .captures = {NO_CAPTURE, NO_CAPTURE}};
     return reach_id_make(&result->id) ||
            fail(error, REASON_AUDIT_UNAVAILABLE,
                 "cannot make a Reach ID: %m; let the launcher use getrandom");
@@ -78,14 +78,15 @@ json_t *result_summary(const Result *result)
  * JSON; else the caller frees it. */
 static char *as_json_line(const Capture *output)
 {
-    if (!output->size || output->is_truncated || memchr(output->data, '\0', output->size))
+    if (!output->kept.size || capture_overflows(output) ||
+        memchr(output->kept.data, '\0', output->kept.size))
         return NULL;
     SCOPED_JSON json_t *value =
-        json_loadb(output->data, output->size,
+        json_loadb(output->kept.data, output->kept.size,
                    JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     if (!value || json_is_null(value) || json_depth(value) > MAX_RESULT_DEPTH)
         return NULL;
-    char *text = allocated(strndup(output->data, output->size));
+    char *text = allocated(strndup(output->kept.data, output->kept.size));
     for (char *at = text;
          (at = strpbrk(at, "\r\n"));) /* in JSON, these are never inside a string */
         *at = ' ';
@@ -100,10 +101,11 @@ char *result_json_line(const Result *result)
     SCOPED_JSON json_t *object = result_summary(result);
     if (result->outcome.reason == REASON_TOOL_NOT_REGISTERED)
         json_object_set_new(object, "available_tools", json_names(result->available_tools));
-    json_object_set_new(object, "stdout", json_output(output->data, parsed ? 0 : output->size));
-    json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
+    json_object_set_new(object, "stdout",
+                        json_output(output->kept.data, parsed ? 0 : output->kept.size));
+    json_object_set_new(object, "stderr", json_output(errors->kept.data, errors->kept.size));
     json_object_set_new(object, "truncated",
-                        json_boolean(output->is_truncated || errors->is_truncated));
+                        json_boolean(capture_overflows(output) || capture_overflows(errors)));
     json_object_set_new(object, "fields_removed", json_array());
 
     SCOPED_MEMORY char *rest = json_line(object);

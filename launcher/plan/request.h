@@ -52,9 +52,10 @@ typedef struct {
     Bytes arguments;          /* JSON text; `data` is NULL where there are none */
     Strings command;          /* empty: the manifest's */
     Identity identity;
-    const char *token;    /* or NULL */
-    const char *approval; /* the one meant, or NULL */
-    uint64_t wait_ms;     /* for a person's answer */
+    const char *token;                              /* or NULL */
+    const char *approval;                           /* the one meant, or NULL */
+    uint64_t wait_ms;                               /* for a person's answer */
+    void (*announce_wait)(const char *approval_id); /* or NULL */
     Enforcer enforcer;
     unsigned allow_missing; /* a bit for each Promise */
     bool captures_output;

@@ -23,6 +23,7 @@ static bool open_input(const Plan *plan, int *stream)
 /* The pipe is the tool's, so that it can open it again as /dev/stdout. */
 static bool open_output(const Plan *plan, Capture *capture, int *stream)
 {
+    capture->limit = 5 * MIB;
     *stream = capture_open(capture);
     return *stream >= 0 &&
            (!plan->account.name || fchown(*stream, plan->account.uid, plan->account.gid) == 0 ||

@@ -61,6 +61,18 @@ Approvals approvals_list(Store *store, bool only_pending)
     return approvals;
 }
 
+Strings approvals_pending_in(Store *store, const char *session)
+{
+    const json_t *rows = SQL(store,
+                             "SELECT id FROM approvals WHERE expires > ? AND state = 'pending' "
+                             "AND session = ? ORDER BY rowid",
+                             NUMBER(store_now(store)), TEXT(session));
+    Strings ids = {0};
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        list_add(store->arena, &ids, json_text_at(json_array_get(rows, i), "id"));
+    return ids;
+}
+
 bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error)
 {
     const char *agent = row_text(approval->request, "agent");
@@ -95,6 +107,10 @@ void approval_save(Store *store, const Approval *approval)
 
 size_t approvals_end_session(Store *store, const char *session)
 {
+    SQL(store,
+        "UPDATE approvals SET expires = ?1 WHERE expires > ?1 AND session = ?2 AND state = "
+        "'denied'",
+        NUMBER(store_now(store)), TEXT(session));
     return json_array_size(SQL(store,
                                "UPDATE approvals SET state = 'cancelled' WHERE expires > ? AND "
                                "session = ? AND state IN ('pending', 'approved') RETURNING id",

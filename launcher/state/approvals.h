@@ -31,6 +31,7 @@ Approval approval_by_id(Store *store, const char *id);
 Approval approval_by_binding(Store *store, const char *binding);
 /* Oldest first. */
 Approvals approvals_list(Store *store, bool only_pending);
+Strings approvals_pending_in(Store *store, const char *session);
 
 /* Queues the binding and the request, and fills in the rest. Fails where the queue is full. */
 bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error);

@@ -212,15 +212,16 @@ static json_t *column_value(sqlite3_stmt *statement, int column)
                                         : json_string(text);
 }
 
-json_t *store_run(Store *store, const char *text, const Parameter *parameters)
+json_t *store_run(Store *store, const char *text, const Parameter *parameters, size_t count)
 {
     sqlite3_stmt *statement = NULL;
     if (!enter_transaction(store))
         return NULL;
     json_t *rows = store_keep(store, json_array());
     int code = sqlite3_prepare_v2(store->database, text, -1, &statement, NULL);
-    for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)
-        code = bind(statement, i + 1, &parameters[i]);
+    for (size_t i = 0; code == SQLITE_OK && i < count && sqlite3_bind_parameter_count(statement);
+         i++)
+        code = bind(statement, (int)i + 1, &parameters[i]);
     while (code == SQLITE_OK && (code = sqlite3_step(statement)) == SQLITE_ROW) {
         json_t *row = json_object();
         json_array_append_new(rows, row);

@@ -58,11 +58,13 @@ typedef struct {
 /* clang-format on */
 
 /* Returns a list of the rows, as objects. */
-#define SQL(store, statement, ...) store_run(store, statement, (const Parameter[]){__VA_ARGS__})
+#define SQL(store, statement, ...)                                                                 \
+    store_run(store, statement, (const Parameter[]){__VA_ARGS__},                                  \
+              COUNT(((const Parameter[]){__VA_ARGS__})))
 /* The first row, or NULL. */
 #define SQL_ROW(...) json_array_get(SQL(__VA_ARGS__), 0)
 
-json_t *store_run(Store *store, const char *statement, const Parameter *parameters);
+json_t *store_run(Store *store, const char *text, const Parameter *parameters, size_t count);
 /* Takes the value, and frees it with the rows. */
 json_t *store_keep(Store *store, json_t *value);
 uint64_t row_number(const json_t *row, const char *column);

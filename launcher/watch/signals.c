@@ -14,6 +14,12 @@ void signals_block(CallerSignals *caller)
     caller->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 }
 
+void signals_restore(const CallerSignals *caller)
+{
+    signal(SIGCHLD, caller->ignores_children ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &caller->mask, NULL);
+}
+
 bool relay_open(Relay *relay, int channel)
 {
     sigset_t passed;

@@ -5,6 +5,7 @@
 
 /* From here on a signal no longer ends the launcher, but waits to be passed on. */
 void signals_block(CallerSignals *caller);
+void signals_restore(const CallerSignals *caller);
 
 typedef struct {
     int fd;

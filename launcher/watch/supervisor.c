@@ -179,8 +179,8 @@ static void serve(Supervisor *supervisor)
     for (bool goes_on = true; goes_on;) {
         struct pollfd events[] = {{supervisor->listener, POLLIN},
                                   {supervisor->relay.fd, POLLIN},
-                                  {captures[0].fd, POLLIN},
-                                  {captures[1].fd, POLLIN},
+                                  capture_wish(&captures[0]),
+                                  capture_wish(&captures[1]),
                                   {supervisor->watch.sandbox->channel, POLLIN},
                                   {ring_fd(&supervisor->ring), POLLIN}};
         if (poll(events, COUNT(events), tend(supervisor)) < 0 && errno != EINTR)
@@ -196,7 +196,7 @@ static void serve(Supervisor *supervisor)
             relay_forward(&supervisor->relay);
         for (size_t i = 0; i < 2; i++)
             if (events[2 + i].revents)
-                capture_read(&captures[i]);
+                capture_advance(&captures[i]);
         if (events[4].revents)
             goes_on = hear_keeper(supervisor);
     }

@@ -1,6 +1,7 @@
 """Consent: what needs it, what it is bound to, and that it works once."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -234,6 +235,29 @@ def test_the_gates_are_asked_again_after_a_wait(gates):
     gates.reach("token", "revoke", token)
     gates.reach("approvals", "approve", approval)
     assert json.loads(waiter.communicate()[0])["reason"] == "token_invalid" and not gates.runs()
+
+
+def test_the_manifest_is_read_again_after_a_wait(gates):
+    gates.declare(t=MARKING)
+    waiter = gates.start(wait="10m")
+    approval = wait_until(lambda: pending(gates))[0]
+    gates.declare("agents: []", t=MARKING)
+    gates.reach("approvals", "approve", approval)
+    assert json.loads(waiter.communicate()[0])["reason"] == "policy_denied" and not gates.runs()
+
+
+def test_a_wait_says_what_for_and_a_signal_ends_it_on_record(gates, world):
+    gates.declare(t=MARKING)
+    waiter = world.start(world.launcher(flags=["--wait", "10m"]), stderr=subprocess.PIPE)
+    assert waiter.stderr.readline().split()[-1].decode() == pending(gates)[0]
+    waiter.terminate()
+    assert waiter.wait() == 122 and world.records()[-1]["reason"] == "requires_approval"
+
+
+def test_a_person_sees_each_digit(gates, world):
+    gates.declare(t=MARKING)
+    approval = gates.call(args={"amount": 1000.000000000001})["approval_id"]
+    assert "1000.000000000001" in world.reach("approvals", "show", approval).stdout
 
 
 def test_notify_gets_each_request_once_and_no_tool_can_change_it(gates, world):

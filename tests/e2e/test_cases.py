@@ -86,3 +86,9 @@ def test_a_failed_case_names_its_line_and_the_rule(declared, world):
 def test_a_mistake_in_the_cases_is_never_a_pass(declared, world, text, phrase):
     done = world.reach("test", world.file("cases.yaml", text))
     assert (done.returncode, done.stdout) == (2, "") and phrase in done.stderr
+
+
+def test_a_case_may_be_approved(gates, world):
+    gates.declare(t="side_effect: true, rate_limit: 2/day")
+    cases = world.file("cases.yaml", "- {tool: t, approved: yes, times: 3, expect: rate_limited}")
+    assert gates.reach("test", cases)[0]["passed"]

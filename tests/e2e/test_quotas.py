@@ -228,3 +228,17 @@ def test_a_sessions_name_stays_text(gates, world, name):
 def test_a_name_that_is_not_utf8_is_refused(gates, world):
     done = world.run(gates.argv(session=b"\xff"))
     assert json.loads(done.stdout)["reason"] == "usage" and "UTF-8" in done.stdout
+
+
+@pytest.mark.parametrize("args", [{"id": 8, "ID": 7}, {"id": [[7]]}, {"id": {"n": 7}}])
+def test_a_lock_takes_only_a_plain_value(gates, args):
+    gates.declare(t="lock: id")
+    gates.call(args=args).assert_refused("schema_mismatch", 126, "one spelling")
+
+
+def test_a_call_in_flight_does_not_close_an_open_breaker(gates, world):
+    gates.declare(t="circuit_breaker: {failures: 1, cool_down: 1h}")
+    slow = world.paused("true")
+    gates.call(command=["false"])
+    assert json.loads(slow.communicate()[0])["exit_code"] == 0
+    assert gates.reason() == "circuit_open"

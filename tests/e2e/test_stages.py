@@ -121,6 +121,36 @@ def test_sources_that_overlap(gates, world):
     read(gates, "closed").assert_violation("read", closed, "")
 
 
+def test_a_grant_inside_a_withheld_source_that_holds_a_permitted_one(gates, world):
+    world.file("data/open", "open")
+    closed = world.file("data/hr/pay")
+    data = "[{source: all, paths: [./data]}, {source: part, paths: [./data/open]}]"
+    tool = "source: part, sandbox: {read: [./data/hr]}"
+    gates.declare("stages: [{name: a, info_access: {sources: part}}]", data, t=tool)
+    read(gates, "open").assert_clean("open")
+    read(gates, "hr/pay").assert_violation("read", closed, "")
+
+
+@portable
+def test_a_session_may_go_back_with_its_requirement_unmet(gates):
+    gates.declare("stages: [{name: a}, {name: b, requires: t}]")
+    for stage in "b", "a":
+        assert gates.reach("session", "stage", "s", stage)[0]["stage"] == stage
+
+
+@portable
+def test_a_grant_can_be_taken_back_and_a_denial_ends_with_the_session(gates):
+    gates.declare("stages: [{name: a, tool_access: {allowed: []}}]")
+    asking = {"tool": "t", "reason": "why", "by": "ada", "status": 1}
+    approval = gates.reach("session", "extend", "s", **asking)[0]["approval_id"]
+    assert gates.reach("approvals", "approve", approval)[0]["asked_by"] == "ada"
+    assert gates.reason(session="s") == "ok"
+    gates.reach("approvals", "deny", approval)
+    assert gates.reason(session="s") == "policy_denied"
+    gates.reach("session", "end", "s")
+    assert gates.reach("session", "extend", "s", **asking)[0]["status"] == "pending_approval"
+
+
 def test_a_withheld_source_loses_its_endpoints(gates, world):
     with Sink() as server:
         data = f"[{{source: db, endpoints: ['{server.target}']}}]"

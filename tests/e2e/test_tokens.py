@@ -130,7 +130,7 @@ def test_a_token_stays_within_its_issuers_session_and_rules(gates, issue):
     assert gates.reason("other", token=token, agent="strong") == "policy_denied"
     assert gates.reason("other", token=issue(token=token, agent="strong")) == "policy_denied"
     assert gates.reason(token=token, agent="weak") == "policy_denied"
-    assert gates.reason(token=issue()) == gates.reason(token=issue(agent="x")) == "policy_denied"
+    assert gates.reason(token=issue()) == gates.reason(token=issue(agent="weak")) == "policy_denied"
     assert gates.reasons(3, token=token, agent="helper") == ["ok", "ok", "quota_exceeded"]
 
 
@@ -144,3 +144,8 @@ def test_an_empty_token_is_not_taken_for_none(gates, world, issue):
     world.env["REACH_TOKEN"] = ""
     gates.call().assert_refused("usage", 125, "$REACH_TOKEN is set but empty")
     assert gates.reach("token", "issue", status=2) == []
+
+
+def test_a_token_for_an_unknown_agent_is_refused(gates, world):
+    gates.declare("agents: [{name: sales}]")
+    assert "`sales`?" in world.reach("token", "issue", "--agent", "saels").stderr

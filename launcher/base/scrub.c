@@ -1,0 +1,201 @@
+#include "base/scrub.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+#include <unistr.h>
+
+#include "base/value.h"
+
+/* Searched for as Knuth, Morris and Pratt do, which needs no look back across reads. */
+struct Needle {
+    const char *text;
+    size_t length;
+    uint32_t *fallback; /* for each prefix: the longest shorter one that it ends in */
+};
+
+/* How a JSON library writes a string. */
+typedef struct {
+    bool has_capitals; /* among its hex digits */
+    bool is_ascii;
+    bool escapes_slash;
+    const char *as_units; /* characters that it writes as \uXXXX */
+} Dialect;
+
+static const Dialect DIALECTS[] = {
+    {false, false, false, ""},       /* JavaScript, jq */
+    {false, true, false, ""},        /* Python */
+    {false, true, true, ""},         /* PHP */
+    {false, false, false, "<>&"},    /* Go */
+    {false, false, false, "<>&='"},  /* Gson */
+    {true, true, false, ""},         /* jansson */
+    {true, true, false, "<>&'+\"`"}, /* .NET */
+};
+
+static void add_needle(Scrubber *scrubber, Arena *arena, const char *text)
+{
+    for_each(known, *scrubber)
+        if (equal(known->text, text))
+            return;
+    Needle needle = {arena_copy(arena, text), strlen(text)};
+    needle.fallback = arena_alloc(arena, (needle.length + 1) * sizeof(uint32_t));
+    for (uint32_t end = 1, border = 0; end < needle.length; end++) {
+        while (border && text[end] != text[border])
+            border = needle.fallback[border];
+        border += text[end] == text[border];
+        needle.fallback[end + 1] = border;
+    }
+    list_add(arena, scrubber, needle);
+}
+
+static void write_in_dialect(FILE *stream, const char *text, const Dialect *dialect)
+{
+    static const char SHORT[] = "\"\\\b\f\n\r\t/";
+    for (const char *end = text + strlen(text); text < end;) {
+        ucs4_t character;
+        size_t length = (size_t)u8_mbtouc(&character, (const uint8_t *)text, (size_t)(end - text));
+        const char *brief = *text == '/' && !dialect->escapes_slash ? NULL : strchr(SHORT, *text);
+        uint16_t units[2];
+        if (strchr(dialect->as_units, *text) || (character < ' ' && !brief) ||
+            (character > 0x7f && dialect->is_ascii))
+            for (int i = 0, count = u16_uctomb(units, character, 2); i < count; i++)
+                fprintf(stream, dialect->has_capitals ? "\\u%04X" : "\\u%04x", units[i]);
+        else if (brief)
+            fprintf(stream, "\\%c", "\"\\bfnrt/"[brief - SHORT]);
+        else
+            fwrite(text, 1, length, stream);
+        text += length;
+    }
+}
+
+static void write_in_url(FILE *stream, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        fprintf(stream, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+}
+
+void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret)
+{
+    add_needle(scrubber, arena, secret);
+    for (size_t i = 0; i <= COUNT(DIALECTS); i++) {
+        SCOPED_MEMORY char *escaped = NULL;
+        size_t size;
+        FILE *stream = allocated(open_memstream(&escaped, &size));
+        if (i < COUNT(DIALECTS))
+            write_in_dialect(stream, secret, &DIALECTS[i]);
+        else
+            write_in_url(stream, secret);
+        add_needle(scrubber, arena, allocated(fclose(stream) == 0 ? escaped : NULL));
+    }
+}
+
+/* Looks at the held bytes from `at` on, and returns how much of the needle they end in. */
+static size_t mark_matches(Scrub *scrub, const Needle *needle, size_t matched, size_t at)
+{
+    const char *text = scrub->held.data;
+    for (size_t marked = 0; at < scrub->held.size; at++) {
+        while (matched && text[at] != needle->text[matched])
+            matched = needle->fallback[matched];
+        matched += text[at] == needle->text[matched];
+        if (matched < needle->length)
+            continue;
+        size_t start = MAX(marked, at + 1 - matched);
+        marked = at + 1;
+        memset(scrub->marks.data + start, true, marked - start);
+        matched = needle->fallback[matched];
+    }
+    return matched;
+}
+
+static void release(Scrub *scrub, size_t size, Buffer *clean)
+{
+    for (size_t at = 0; at < size;) {
+        bool is_secret = scrub->marks.data[at];
+        const char *other = memchr(scrub->marks.data + at, !is_secret, size - at);
+        size_t end = other ? (size_t)(other - scrub->marks.data) : size;
+        if (!is_secret)
+            buffer_add(clean, scrub->held.data + at, end - at);
+        else if (!scrub->is_inside)
+            buffer_add_text(clean, REDACTED);
+        scrub->is_inside = is_secret;
+        at = end;
+    }
+    buffer_drop(&scrub->held, size);
+    buffer_drop(&scrub->marks, size);
+}
+
+void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean)
+{
+    size_t count = scrub->scrubber ? scrub->scrubber->count : 0;
+    if (!count) {
+        buffer_add(clean, data, size);
+        return;
+    }
+    size_t start = scrub->held.size;
+    size_t doubtful = 0;
+    scrub->matched = scrub->matched ?: allocate(count * sizeof *scrub->matched);
+    memcpy(buffer_extend(&scrub->held, size), data, size);
+    memset(buffer_extend(&scrub->marks, size), false, size);
+    for (size_t i = 0; i < count; i++) {
+        scrub->matched[i] =
+            mark_matches(scrub, &scrub->scrubber->items[i], scrub->matched[i], start);
+        doubtful = MAX(doubtful, scrub->matched[i]);
+    }
+    release(scrub, scrub->held.size - doubtful, clean);
+}
+
+void scrub_end(Scrub *scrub, Buffer *clean)
+{
+    release(scrub, scrub->held.size, clean);
+    buffer_free(&scrub->held);
+    buffer_free(&scrub->marks);
+    free(scrub->matched);
+    *scrub = (Scrub){scrub->scrubber};
+}
+
+static Buffer scrubbed(const Scrubber *scrubber, const char *data, size_t size)
+{
+    Scrub scrub = {scrubber};
+    Buffer clean = {0};
+    scrub_more(&scrub, data, size, &clean);
+    scrub_end(&scrub, &clean);
+    return clean;
+}
+
+const char *scrub_text(const Scrubber *scrubber, Arena *arena, const char *text)
+{
+    if (!text || !scrubber->count)
+        return text;
+    SCOPED(buffer_free) Buffer clean = scrubbed(scrubber, text, strlen(text));
+    return arena_copy(arena, buffer_text(&clean));
+}
+
+Strings scrub_strings(const Scrubber *scrubber, Arena *arena, Strings texts)
+{
+    Strings clean = {0};
+    for_each(text, texts)
+        list_add(arena, &clean, scrub_text(scrubber, arena, *text));
+    return clean;
+}
+
+json_t *scrub_json(const Scrubber *scrubber, const json_t *value)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    if (scrubber->count && (json_is_string(value) || json_is_number(value))) {
+        const char *text = value_spelling(&arena, value);
+        size_t size = json_is_string(value) ? json_string_length(value) : strlen(text);
+        SCOPED(buffer_free) Buffer clean = scrubbed(scrubber, text, size);
+        if (clean.size != size || memcmp(buffer_text(&clean), text, size) != 0)
+            return json_output(clean.data, clean.size);
+    }
+    if (!scrubber->count || (!json_is_array(value) && !json_is_object(value)))
+        return json_incref((json_t *)value);
+    json_t *copy = json_is_array(value) ? json_array() : json_object();
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(value, index, item)
+        json_array_append_new(copy, scrub_json(scrubber, item));
+    json_object_foreach((json_t *)value, key, item)
+        json_object_set_new(copy, key, scrub_json(scrubber, item));
+    return copy;
+}

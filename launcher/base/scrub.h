@@ -1,0 +1,37 @@
+/* Takes secrets out of text, in time that grows only with its length. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+#define REDACTED "[redacted]"
+
+typedef struct Needle Needle;
+
+/* What to look for. Zero finds nothing. */
+typedef LIST(Needle) Scrubber;
+
+/* Also as the common JSON libraries, and a URL, would escape it. */
+void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret);
+
+/* One stream on its way through. It starts as zero, but for its scrubber. */
+typedef struct {
+    const Scrubber *scrubber;
+    size_t *matched; /* for each needle: how much of it the stream ends in */
+    Buffer held;     /* what may yet turn out to be the start of one */
+    Buffer marks;    /* for each held byte: whether it is part of one */
+    bool is_inside;
+} Scrub;
+
+/* Adds to `clean` all that is certain so far. */
+void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean);
+/* Adds the rest, and frees the stream. */
+void scrub_end(Scrub *scrub, Buffer *clean);
+
+/* `text` may be NULL. */
+const char *scrub_text(const Scrubber *scrubber, Arena *arena, const char *text);
+Strings scrub_strings(const Scrubber *scrubber, Arena *arena, Strings texts);
+/* A copy, with each string and number scrubbed. The caller frees it. */
+json_t *scrub_json(const Scrubber *scrubber, const json_t *value);
