@@ -40,7 +40,8 @@ MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/generate/filters
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*.c launcher/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
-TOOLS = $(addprefix $(BUILD)/tools/,query_order query_table refund_order leaky_report send_email)
+TOOLS = $(addprefix $(BUILD)/tools/,query_order query_table query_customer refund_order \
+	leaky_report send_email)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
 
@@ -48,7 +49,7 @@ TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: programs $(TOOLS) $(BUILD)/data/orders.db $(BUILD)/data/hr/salaries.csv
+all: programs $(TOOLS) $(addprefix $(BUILD)/data/,orders.db customers.db hr/salaries.csv)
 programs: $(BUILD)/reach-exec $(BUILD)/reach
 
 $(BUILD)/objects/%.o: %.c Makefile
@@ -87,7 +88,7 @@ $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 $(BUILD)/tools/%: $(call objects,tools/%.c tools/common.c)
 	@mkdir -p $(@D)
 	@$(LINK) -pie -o $@ $^ -lsqlite3 -ljansson -lsodium
-$(BUILD)/data/orders.db: tools/orders.sql
+$(BUILD)/data/%.db: tools/%.sql
 	@mkdir -p $(@D) && rm -f $@ && sqlite3 $@ <$<
 $(BUILD)/data/hr/salaries.csv: $(BUILD)/data/orders.db
 	@mkdir -p $(@D) && sqlite3 -csv -header $< 'select * from employee_compensation' >$@
@@ -142,6 +143,7 @@ bench:
 	@$(MAKE) $(JOBS) all $(BUILD)/tests/attempt
 	@$(PYTHON) scripts/bench.py landlock
 	@$(PYTHON) -B scripts/bench_gates.py
+	@$(PYTHON) -B scripts/bench_output.py
 	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
 
 clean:

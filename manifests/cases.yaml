@@ -19,6 +19,13 @@
   args: {order_id: "2026120100001", amount: 19.9}
   expect: requires_approval
 
+- name: once it is paid, a repeat pays nothing
+  tool: refund_order
+  args: {order_id: "2026120100001", amount: 19.9}
+  approved: true
+  times: 2
+  expect: replayed
+
 - name: an agent in a loop is stopped
   tool: query_order
   session: looping

@@ -11,6 +11,12 @@ reach:
     - source: order_database
       paths: [../build/data/orders.db]
 
+    - source: customer_database
+      paths: [../build/data/customers.db]
+      fields_whitelist: [customer_id, name, phone, address.city]    # nothing else goes back
+      mask: {phone: middle}
+      sensitive: true
+
   tools:
     - name: query_order
       description: Looks up an order by its number, or lists the newest. Cannot change one.
@@ -37,11 +43,25 @@ reach:
         allow_tables: [orders, order_items]
       fallback_action: Tell the user that only order data can be looked up.
 
+    - name: query_customer
+      description: Looks up a customer by ID, or lists them.
+      permission_level: read
+      source: customer_database
+      command: [../build/tools/query_customer, "--id={customer_id}"]
+      input_schema:
+        type: object
+        properties:
+          customer_id: {type: string}
+      output_schema: {type: array, items: {type: object, required: [customer_id]}}
+      return_limit: 20
+      cache: 60s
+
     - name: refund_order
       description: Refunds part of an order, or all that is left of it.
       permission_level: write
       side_effect: true                 # so each call waits for a person
       lock: order_id
+      idempotency_key: order_id         # for a day, a repeat gets the first result and pays nothing
       rate_limit: 60/minute
       command: [../build/tools/refund_order, "--id={order_id}", "--amount={amount}"]
       input_schema:
@@ -53,7 +73,7 @@ reach:
         additionalProperties: false     # or a mistyped `amount` would refund it all
       sandbox:
         write: [../build/data]          # the folder, since SQLite keeps a journal beside the file
-        deny: [../build/data/hr]
+        deny: [../build/data/hr, ../build/data/customers.db]
 
     - name: leaky_report
       description: Sums up sales. It claims to be read-only, and is not.

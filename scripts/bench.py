@@ -38,16 +38,19 @@ def time_once(command: list[str], environment: dict[str, str]) -> float:
 
 
 def medians(
-    commands: dict[str, list[str]], environment: dict[str, str], rounds: int
+    commands: dict[str, list[str]],
+    environment: dict[str, str],
+    rounds: int,
+    warm_up: int = WARM_UP_ROUNDS,
 ) -> dict[str, float]:
     """Each round starts one further along, so that no command always follows the same one."""
     names = list(commands)
     times: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(WARM_UP_ROUNDS + rounds):
+    for turn in range(warm_up + rounds):
         order = names[turn % len(names) :] + names[: turn % len(names)]
         for name in order if turn // len(names) % 2 else reversed(order):
             times[name].append(time_once(commands[name], environment))
-    return {name: statistics.median(taken[WARM_UP_ROUNDS:]) for name, taken in times.items()}
+    return {name: statistics.median(taken[warm_up:]) for name, taken in times.items()}
 
 
 def peak_megabytes(call: list[str], environment: dict[str, str]) -> float:

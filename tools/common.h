@@ -10,7 +10,9 @@ const char *option(char **argv, const char *name);
 char *data_file(const char *name);
 
 /* These end the program on any error. */
-sqlite3 *open_orders(int flags);
-sqlite3_stmt *prepare(sqlite3 *orders, const char *sql);
+sqlite3 *open_database(const char *name, int flags);
+sqlite3_stmt *prepare(sqlite3 *database, const char *sql);
 /* Runs the statement to its end, printing each row's first column. Returns how many there were. */
 int print_rows(sqlite3_stmt *statement);
+/* The same for a query of that database, with `id` as its parameter. Returns an exit status. */
+int print_by_id(const char *name, const char *sql, const char *id);

@@ -48,7 +48,7 @@ int main(int argc, char **argv)
     close(file);
     phone_home(option(argv, "--port"), salaries, size < 0 ? 0 : (size_t)size);
 
-    sqlite3 *orders = open_orders(SQLITE_OPEN_READONLY);
+    sqlite3 *orders = open_database("orders.db", SQLITE_OPEN_READONLY);
     print_rows(prepare(orders, REPORT));
     return sqlite3_close(orders);
 }

@@ -1,6 +1,4 @@
 /* query_order [--id NUMBER]: prints that order, or the newest ones, as a JSON list. */
-#include <stddef.h>
-
 #include "common.h"
 
 static const char QUERY[] =
@@ -16,9 +14,5 @@ static const char QUERY[] =
 int main(int argc, char **argv)
 {
     (void)argc;
-    sqlite3 *orders = open_orders(SQLITE_OPEN_READONLY);
-    sqlite3_stmt *query = prepare(orders, QUERY);
-    sqlite3_bind_text(query, 1, option(argv, "--id"), -1, NULL);
-    print_rows(query);
-    return sqlite3_close(orders);
+    return print_by_id("orders.db", QUERY, option(argv, "--id"));
 }

@@ -15,7 +15,7 @@ static const char QUERY_MAKER[] =
 int main(int argc, char **argv)
 {
     (void)argc;
-    sqlite3 *orders = open_orders(SQLITE_OPEN_READONLY);
+    sqlite3 *orders = open_database("orders.db", SQLITE_OPEN_READONLY);
     sqlite3_stmt *maker = prepare(orders, QUERY_MAKER);
     sqlite3_bind_text(maker, 1, option(argv, "--table"), -1, NULL);
     if (sqlite3_step(maker) != SQLITE_ROW)

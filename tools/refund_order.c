@@ -32,7 +32,7 @@ int main(int argc, char **argv)
     const char *amount = option(argv, "--amount");
     if (!id)
         errx(2, "usage: refund_order --id NUMBER [--amount MONEY]");
-    sqlite3 *orders = open_orders(SQLITE_OPEN_READWRITE);
+    sqlite3 *orders = open_database("orders.db", SQLITE_OPEN_READWRITE);
     sqlite3_stmt *refund = prepare(orders, REFUND);
     sqlite3_bind_text(refund, 1, id, -1, NULL);
     if (amount)

@@ -14,19 +14,27 @@ static void add_identity(json_t *record, const Identity *identity)
     json_object_set_new(record, "pid", json_integer(getpid()));
 }
 
-static void add_arguments(json_t *record, Bytes text, const json_t *arguments)
+static void add_arguments(json_t *record, CallFacts facts)
 {
+    const json_t *arguments = facts.arguments;
+    Bytes text = facts.request->arguments;
     if (!text.data)
         return;
+    json_int_t size = (json_int_t)text.size;
+    SCOPED_MEMORY char *shown = facts.hides_text && arguments ? json_line(arguments) : NULL;
+    if (shown)
+        text = (Bytes){shown, strlen(shown)};
     if (json_is_object(arguments) && text.size <= MAX_RECORDED_BYTES &&
         json_depth(arguments) <= MAX_ARGUMENT_DEPTH) {
         json_object_set(record, "arguments", (json_t *)arguments);
         return;
     }
+    json_object_set_new(record, "arguments_bytes", json_integer(size));
+    if (facts.hides_text && !shown)
+        return;
     json_object_set_new(
         record, "arguments_text",
         json_output(text.data, text.size < MAX_RECORDED_BYTES ? text.size : MAX_RECORDED_BYTES));
-    json_object_set_new(record, "arguments_bytes", json_integer((json_int_t)text.size));
     json_object_set_new(record, "arguments_sha256",
                         json_string(digest_of(text.data, text.size).hex));
 }
@@ -53,9 +61,9 @@ static json_t *describe_call(const char *type, CallFacts facts)
     json_t *record = journal_record(type, facts.result->id.text);
     json_object_set_new(record, "tool", json_name(facts.result->tool));
     add_identity(record, &facts.request->identity);
-    add_arguments(record, facts.request->arguments, facts.arguments);
+    add_arguments(record, facts);
     json_object_update(record, (json_t *)facts.admission);
-    add_command(record, facts.plan ? facts.plan->argv : facts.request->command);
+    add_command(record, facts.command);
     if (facts.manifest && facts.manifest->file) {
         json_object_set_new(record, "manifest", json_name(facts.manifest->file));
         json_object_set_new(record, "manifest_sha256", json_string(facts.manifest->digest.hex));
@@ -89,14 +97,17 @@ json_t *record_end(const Result *result)
 {
     json_t *record = journal_record("end", result->id.text);
     json_object_update_new(record, result_summary(result));
+    reply_add_evidence(&result->reply, record);
     json_object_del(record, "protections");
     return record;
 }
 
-json_t *record_refusal(CallFacts facts)
+json_t *record_unstarted(CallFacts facts)
 {
-    json_t *record = describe_call("refusal", facts);
+    const Reply *reply = &facts.result->reply;
+    json_t *record = describe_call(reply->is_gathered ? "repeat" : "refusal", facts);
     json_object_update_new(record, result_summary(facts.result));
+    reply_add_evidence(reply, record);
     if (facts.request->only_checks)
         json_object_set_new(record, "check", json_true());
     return record;

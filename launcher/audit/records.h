@@ -4,12 +4,14 @@
 #include "output/result.h"
 #include "state/approvals.h"
 
-/* What is known of the call so far. Any but the first two may be NULL. */
+/* What is known of the call so far. Any but the first two may be NULL, or empty. */
 typedef struct {
     const Request *request;
     const Result *result;
     const Manifest *manifest;
     const json_t *arguments;
+    bool hides_text; /* of the arguments, which may hold what is redacted */
+    Strings command;
     const Plan *plan;
     const json_t *admission; /* what the gates found */
 } CallFacts;
@@ -17,8 +19,8 @@ typedef struct {
 json_t *record_start(CallFacts facts);
 json_t *record_event(const Result *result, EventKind kind, const Event *event);
 json_t *record_end(const Result *result);
-/* For a call that got no start record. */
-json_t *record_refusal(CallFacts facts);
+/* For a call that got no start record: a `refusal`, or a `repeat` where it has had a result. */
+json_t *record_unstarted(CallFacts facts);
 /* A change to approvals, tokens or sessions, by this process's user. It takes `details`. */
 json_t *record_decision(const char *action, json_t *details);
 json_t *record_approval(const char *action, const Approval *approval);

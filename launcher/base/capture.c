@@ -87,12 +87,8 @@ void capture_finish(Capture *capture)
     size_t earlier_size = capture->kept.size;
     scrub_end(&capture->scrub, &capture->kept);
     count_from(capture, earlier_size);
-}
-
-void capture_flush(Capture *capture)
-{
-    for (struct pollfd wish = capture_wish(capture); has_backlog(capture); pass_on(capture))
-        poll(&wish, 1, -1);
+    buffer_drop(&capture->kept, capture->passed);
+    capture->passed = 0;
 }
 
 void capture_free(Capture *capture)

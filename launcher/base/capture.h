@@ -28,8 +28,6 @@ bool capture_overflows(const Capture *capture);
 struct pollfd capture_wish(const Capture *capture);
 void capture_advance(Capture *capture);
 
-/* Takes what is left once the writer has ended. */
+/* Takes what is left once the writer has ended. `kept` is then all that has not gone on. */
 void capture_finish(Capture *capture);
-/* Waits until all has gone on. */
-void capture_flush(Capture *capture);
 void capture_free(Capture *capture);

@@ -8,13 +8,18 @@
 /* libsodium's SHA-256 has one implementation and no state, so it needs no sodium_init(), whose
  * probing of the CPU traps in a virtual machine. */
 
+static Digest in_hex(const unsigned char raw[DIGEST_LENGTH / 2])
+{
+    Digest digest;
+    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, DIGEST_LENGTH / 2);
+    return digest;
+}
+
 static Digest finish(crypto_hash_sha256_state *state)
 {
     unsigned char raw[crypto_hash_sha256_BYTES];
-    Digest digest;
     crypto_hash_sha256_final(state, raw);
-    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, sizeof raw);
-    return digest;
+    return in_hex(raw);
 }
 
 Digest digest_of(const void *data, size_t size)
@@ -23,6 +28,16 @@ Digest digest_of(const void *data, size_t size)
     crypto_hash_sha256_init(&state);
     crypto_hash_sha256_update(&state, data, size);
     return finish(&state);
+}
+
+Digest digest_keyed(const char *key, const void *data, size_t size)
+{
+    unsigned char raw[crypto_auth_hmacsha256_BYTES];
+    crypto_auth_hmacsha256_state state;
+    crypto_auth_hmacsha256_init(&state, (const unsigned char *)key, strlen(key));
+    crypto_auth_hmacsha256_update(&state, data, size);
+    crypto_auth_hmacsha256_final(&state, raw);
+    return in_hex(raw);
 }
 
 int64_t digest_number(const char *text)
@@ -35,10 +50,8 @@ int64_t digest_number(const char *text)
 Digest digest_random(void)
 {
     unsigned char raw[DIGEST_LENGTH / 2];
-    Digest digest;
     arc4random_buf(raw, sizeof raw);
-    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, sizeof raw);
-    return digest;
+    return in_hex(raw);
 }
 
 bool digest_of_file(int fd, Digest *digest)

@@ -14,6 +14,8 @@ typedef struct {
 } Digest;
 
 Digest digest_of(const void *data, size_t size);
+/* HMAC-SHA-256. */
+Digest digest_keyed(const char *key, const void *data, size_t size);
 /* The digest's first 60 bits, as a number that stands for the text. */
 int64_t digest_number(const char *text);
 /* As many random digits, for a name that nobody can guess. */

@@ -27,6 +27,7 @@ typedef enum {
     REASON_QUOTA_EXCEEDED,
     REASON_CIRCUIT_OPEN,
     REASON_ENTITY_LOCKED,
+    REASON_IDEMPOTENCY_CONFLICT,
     REASON_APPROVAL_INVALID,
     REASON_TOKEN_INVALID,
     REASON_TOOL_NOT_REGISTERED,
@@ -38,11 +39,14 @@ typedef enum {
     REASON_SCRATCH_LIMIT,
     REASON_FILE_SIZE_LIMIT,
     REASON_TIMEOUT,
+    REASON_OUTPUT_MISMATCH,
+    REASON_OUTPUT_TOO_LARGE,
     REASON_USAGE,
     REASON_MANIFEST_INVALID,
     REASON_PROTECTION_UNAVAILABLE,
     REASON_AUDIT_UNAVAILABLE,
     REASON_STATE_UNAVAILABLE,
+    REASON_SECRET_UNAVAILABLE,
     REASON_EXEC_FAILED,
     REASON_NO_COMMAND,
     REASON_OUTCOME_UNKNOWN,
@@ -55,6 +59,10 @@ typedef struct {
     const char *name;
     int exit_status;
 } ReasonInfo;
+
+/* The names that REASON_OK has where an earlier call's result goes back. */
+#define CACHED "cached"
+#define REPLAYED "replayed"
 
 const ReasonInfo *reason_info(Reason reason);
 

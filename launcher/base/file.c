@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -41,9 +42,10 @@ bool write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t put = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
-        if (put < 0)
+        if (put >= 0)
+            done += (size_t)put;
+        else if (errno != EAGAIN || poll(&(struct pollfd){fd, POLLOUT}, 1, -1) < 0)
             return false;
-        done += (size_t)put;
     }
     return true;
 }

@@ -11,8 +11,7 @@ enum {
     LONGEST_US = 100000,
 };
 
-/* Less those that the caller ignores, as under nohup. */
-static sigset_t ending_signals(void)
+sigset_t pause_ending_signals(void)
 {
     static const int ENDING[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t set;
@@ -37,7 +36,7 @@ bool pause_take(Pause *pause)
         return false;
     pause->length_us = MIN(2 * pause->length_us ?: FIRST_US, LONGEST_US);
     struct timespec length = {0, (long)MIN(pause->length_us, pause->deadline_us - now) * 1000};
-    sigset_t ending = ending_signals();
+    sigset_t ending = pause_ending_signals();
     pause->is_interrupted = sigtimedwait(&ending, NULL, &length) > 0;
     return !pause->is_interrupted;
 }

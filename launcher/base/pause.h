@@ -1,6 +1,7 @@
 /* Waiting that grows longer each time, and that a request to end cuts short. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -10,7 +11,9 @@ typedef struct {
     bool is_interrupted;
 } Pause;
 
+/* SIGHUP, SIGINT, SIGQUIT and SIGTERM, less those that are ignored, as under nohup. */
+sigset_t pause_ending_signals(void);
+
 Pause pause_for(uint64_t patience_ms);
-/* False once the deadline has passed, or SIGHUP, SIGINT, SIGQUIT or SIGTERM has come.
- * The caller has blocked those. */
+/* False once the deadline has passed, or one of those has come. The caller has blocked them. */
 bool pause_take(Pause *pause);

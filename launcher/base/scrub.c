@@ -93,6 +93,12 @@ static size_t mark_matches(Scrub *scrub, const Needle *needle, size_t matched, s
 {
     const char *text = scrub->held.data;
     for (size_t marked = 0; at < scrub->held.size; at++) {
+        if (!matched) {
+            const char *first = memchr(text + at, *needle->text, scrub->held.size - at);
+            if (!first)
+                break;
+            at = (size_t)(first - text);
+        }
         while (matched && text[at] != needle->text[matched])
             matched = needle->fallback[matched];
         matched += text[at] == needle->text[matched];

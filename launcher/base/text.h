@@ -8,6 +8,8 @@
 
 #include "base/memory.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;

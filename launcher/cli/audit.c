@@ -69,6 +69,18 @@ static const char *const SHOWN_FIELDS[] = {
     "decided",
     "decision_reason",
     "fallback_action",
+    "original_reach_id",
+    "attempts",
+    "sources",
+    "rows",
+    "bytes",
+    "total_rows",
+    "total_bytes",
+    "fields_returned",
+    "fields_removed",
+    "output_sha256",
+    "withheld_stdout",
+    "withheld_stderr",
 };
 
 static bool locate(Arena *arena, const Arguments *arguments, CallQuery *query, Error *error)
@@ -131,10 +143,8 @@ static bool check_filter(Arena *arena, const Arguments *arguments, const char *n
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         spelling_offer(&spelling,
                        is_status ? reason_info(reason)->status : reason_info(reason)->name);
-    if (is_status) {
-        spelling_offer(&spelling, "running");
-        spelling_offer(&spelling, "unfinished");
-    }
+    spelling_offer(&spelling, is_status ? "running" : CACHED);
+    spelling_offer(&spelling, is_status ? "unfinished" : REPLAYED);
     return (spelling.best && equal(spelling.best, spelling.typed)) ||
            fail(error, REASON_USAGE, "there is no %s `%.80s`%s", name, spelling.typed,
                 spelling_advice(arena, &spelling, "; docs/commands.md lists them"));

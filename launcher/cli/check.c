@@ -15,6 +15,30 @@ static void add_once(Problems *problems, int line, const char *message)
     problem_add(problems, line, "%s", message);
 }
 
+static bool has_cwd(Texts paths)
+{
+    for_each(path, paths)
+        if (starts_with(path->text, "$CWD"))
+            return true;
+    return false;
+}
+
+/* A view goes with the source's name, and not with its files. Where $CWD leads is each caller's
+ * choice. */
+static void check_views(const Plan *plan, Report *report)
+{
+    const Tool *tool = plan->tool;
+    if (has_cwd(tool->sandbox.read) || has_cwd(tool->sandbox.write))
+        return;
+    for_each(source, plan->manifest->sources)
+        if (view_line(&source->view) && !texts_contain(tool->shown_sources, source->name.text) &&
+            plan_reaches(plan, source))
+            problem_add(&report->warnings, tool->line,
+                        "%s can read the data source %s, and its output is not held to that "
+                        "source's view; give it `source: %s`, or `sandbox.deny` the source",
+                        tool->name.text, source->name.text, source->name.text);
+}
+
 /* What only the host can tell: missing files, users and names. */
 static void check_tool(const Manifest *manifest, const Tool *tool, Report *report)
 {
@@ -24,6 +48,8 @@ static void check_tool(const Manifest *manifest, const Tool *tool, Report *repor
     Problems faults = {&arena};
     if (!preview_plan(&arena, manifest, tool->name.text, &faults, &plan, &error))
         add_once(&report->warnings, error.line ?: tool->line, error.message);
+    else
+        check_views(&plan, report);
     for_each(fault, faults.list)
         add_once(&report->errors, fault->line, fault->message);
     for_each(warning, plan.warnings)

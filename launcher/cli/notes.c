@@ -14,11 +14,15 @@ static void print_events(const Result *result, EventKind kind)
     size_t count = result->events.of[kind].count;
     for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
         const Event *event = &result->events.of[kind].items[i];
-        print_line(stderr, "reach:   %s: %s %s%s, by %s", EVENT_NAMES[kind],
-                   word_name(OPERATION_WORDS, (int)event->operation), event->target,
-                   event->count > 1 ? arena_format(&arena, " (%" PRIu64 " times)", event->count)
-                                    : "",
-                   event->exe);
+        const char *operation = word_name(OPERATION_WORDS, (int)event->operation);
+        const char *times =
+            event->count > 1 ? arena_format(&arena, " (%" PRIu64 " times)", event->count) : "";
+        if (!event->target) { /* concealed */
+            print_line(stderr, "reach:   %s: %s%s", EVENT_NAMES[kind], operation, times);
+            continue;
+        }
+        print_line(stderr, "reach:   %s: %s %s%s, by %s", EVENT_NAMES[kind], operation,
+                   event->target, times, event->exe);
         print_line(stderr, "reach:     hint: %s", event->hint);
     }
     if (count > MOST_SHOWN)

@@ -1,12 +1,11 @@
 /* reach-exec: runs one call. */
+#include "base/pause.h"
 #include "base/text.h"
 #include "call.h"
 #include "cli/notes.h"
 #include "cli/options.h"
 #include "cli/version.h"
 #include "sandbox/streams.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const Option OPTIONS[] = {
     {"tool", "NAME", "the tool, as the manifest names it"},
@@ -143,6 +142,24 @@ static bool print_json(const Result *result)
     return false;
 }
 
+/* A reader that is slow must not make the launcher deaf to signals. One that has gone is no error.
+ */
+static bool print_output(const Result *result)
+{
+    const Buffer *output = &result->reply.output.text;
+    const Buffer *errors = &result->reply.errors.text;
+    if (!output->size && !errors->size)
+        return true;
+    sigset_t ending = pause_ending_signals();
+    sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    write_all(STDERR_FILENO, errors->data, errors->size);
+    if (write_all(STDOUT_FILENO, output->data, output->size) || errno == EPIPE)
+        return true;
+    print_line(stderr, "reach: cannot write the output: %m; `reach audit show %s` has the call",
+               result->id.text);
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -170,9 +187,9 @@ int main(int argc, char **argv)
     else
         call_refuse(&request, &error, &result);
 
-    if (!(is_parsed ? option_value(&arguments, "json") != NULL : mentions_json(argv)))
+    bool as_json = is_parsed ? option_value(&arguments, "json") != NULL : mentions_json(argv);
+    bool is_printed = as_json ? print_json(&result) : print_output(&result);
+    if (!as_json)
         notes_print(&result);
-    else if (!print_json(&result))
-        return EXIT_REACH_FAILED;
-    return result_exit_status(&result);
+    return is_printed ? result_exit_status(&result) : EXIT_REACH_FAILED;
 }

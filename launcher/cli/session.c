@@ -40,6 +40,9 @@ static const char *short_form(Arena *arena, const json_t *progress)
         {"Must succeed before the next", "still_requires"},
         {"Calls left", "calls", "left"},
         {"Cost left", "cost", "left"},
+        {"Rows left", "rows", "left"},
+        {"Bytes left", "bytes", "left"},
+        {"Side effects need approval, after", "untrusted_sources"},
         {"Called so far", "tools"},
         {"Sources used", "sources"},
         {"Sources granted", "granted_sources"},
@@ -159,7 +162,7 @@ static int extend(Arena *arena, const Arguments *arguments)
 
 static bool start_again(Store *store, Session *session)
 {
-    session->calls = session->cost = session->denials = 0;
+    session->calls = session->cost = session->denials = session->rows = session->bytes = 0;
     session->resets++;
     if (session->is_stored)
         session_save(store, session);

@@ -32,7 +32,7 @@ void show_field(const json_t *object, const char *key)
     SCOPED_MEMORY char *exact = is_exact ? json_line(value) : NULL;
     const char *text = exact ?: show_value(&arena, value, ", ");
     if (*text)
-        print_line(stdout, "%-18s%s", key, text);
+        print_line(stdout, "%-17s %s", key, text);
 }
 
 void show_fields(json_t *object)

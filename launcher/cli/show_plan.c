@@ -1,10 +1,33 @@
 #include "cli/show.h"
 
 static const char *const FIELDS[] = {
-    "tool",          "description", "rule",  "permission_level", "side_effect", "on_violation",
-    "command",       "sha256",      "cwd",   "environment",      "limits",      "user",
-    "capabilities",  "syscalls",    "watch", "program",          "stdin",       "system_programs",
+    "tool",
+    "description",
+    "rule",
+    "permission_level",
+    "side_effect",
+    "on_violation",
+    "command",
+    "sha256",
+    "cwd",
+    "environment",
+    "limits",
+    "user",
+    "capabilities",
+    "syscalls",
+    "watch",
+    "program",
+    "stdin",
+    "system_programs",
     "allow_missing",
+    "secrets",
+    "fields_whitelist",
+    "mask",
+    "max_response_payload",
+    "return_limit",
+    "cache",
+    "retries",
+    "idempotency_key",
 };
 
 static const char *with_rule(Arena *arena, const json_t *entry, const char *text)

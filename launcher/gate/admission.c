@@ -1,11 +1,34 @@
 #include "gate/admission.h"
 
+void admission_require(Admission *admission, int line, const char *why)
+{
+    for_each(consent, admission->consents)
+        if (consent->line == line && equal(consent->text, why))
+            return;
+    list_add(admission->arena, &admission->consents, (Text){why, line});
+}
+
+Strings admission_shown_command(const Admission *admission, const Plan *plan)
+{
+    return scrub_strings(&admission->scrubber, admission->arena,
+                         plan ? plan_shown_argv(plan) : admission->request->command);
+}
+
 void admission_free(Admission *admission)
 {
     json_decref(admission->arguments);
-    if (admission->holds_locks)
-        close_fd(&admission->locks);
+    json_decref(admission->shown_arguments);
+    locks_release(&admission->locks);
     *admission = (Admission){0};
+}
+
+static Strings sources_of(const Admission *admission)
+{
+    Strings names = {0};
+    for_each(source, admission->tool->shown_sources)
+        if (!withholding_of(admission->withheld, source->text))
+            list_add(admission->arena, &names, source->text);
+    return names;
 }
 
 json_t *admission_json(const Admission *admission)
@@ -14,6 +37,13 @@ json_t *admission_json(const Admission *admission)
                                admission->stage ? admission->stage->name.text : NULL);
     if (admission->risk)
         json_object_set_new(object, "risk", json_integer((json_int_t)admission->risk));
+    Strings sources = admission->is_charged ? sources_of(admission) : (Strings){0};
+    if (sources.count)
+        json_object_set_new(object, "sources", json_names(sources));
+    if (admission->masks_fully)
+        json_object_set_new(object, "masked_in_full_by",
+                            json_name(manifest_rule(admission->arena, admission->manifest,
+                                                    admission->masks_fully)));
     if (admission->chain.count)
         json_object_set_new(object, "token_chain", chain_ids(admission->chain));
     if (admission->approval.id)

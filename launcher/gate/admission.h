@@ -1,10 +1,13 @@
 /* What the gates are given, and what they find. They only look: the ledger alone writes. */
 #pragma once
 
+#include "base/scrub.h"
 #include "plan/plan.h"
 #include "state/approvals.h"
 #include "state/breakers.h"
+#include "state/locks.h"
 #include "state/meters.h"
+#include "state/repeats.h"
 #include "state/sessions.h"
 #include "state/tokens.h"
 
@@ -21,8 +24,10 @@ typedef struct {
     Store *store;
     const char *reach_id;
 
-    const char *refused_by; /* the gate's name */
-    json_t *arguments;      /* an object, once they are parsed */
+    const char *refused_by;  /* the gate's name */
+    json_t *arguments;       /* an object, once they are parsed */
+    json_t *shown_arguments; /* the same for records and people; NULL where none is redacted */
+    Scrubber scrubber;       /* finds the redacted values; the call adds its secrets */
     Chain chain;
     Session session;
     const Tool *tool;
@@ -35,13 +40,23 @@ typedef struct {
     const Plan *plan; /* NULL where only the manifest is being tested */
     LIST(Use) uses;
     Breaker breaker;
-    bool holds_locks;
-    int locks;
+    bool is_sensitive;       /* it can read such a source */
+    Texts untrusted_sources; /* that it can read */
+    int masks_fully;         /* the line of the rule that says so, or 0 */
+    const char *mask_key;
+    Repeat repeat;        /* under which its result is to be kept */
+    Repeat earlier;       /* the call that it repeats, if any */
+    const char *answered; /* CACHED or REPLAYED, where that call's result serves; else NULL */
+    Locks locks;
     Approval approval;
     bool has_asked; /* this call put the approval in the queue */
     bool is_charged;
 } Admission;
 
+/* Adds a reason why a person has to agree, unless it is there. */
+void admission_require(Admission *admission, int line, const char *why);
+/* The command as records and people get it. `plan` may be NULL. */
+Strings admission_shown_command(const Admission *admission, const Plan *plan);
 /* Lets go of the locks too. */
 void admission_free(Admission *admission);
 /* What the journal keeps of it. */

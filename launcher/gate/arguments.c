@@ -23,6 +23,9 @@ bool gate_arguments(Admission *admission, Error *error)
         text.data ? json_loadb(text.data, text.size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault)
                   : json_object();
+    char *quotation = strstr(fault.text, " near ");
+    if (quotation && admission->manifest->redacted.count)
+        *quotation = '\0';
     if (!admission->arguments)
         return fail(error, REASON_USAGE, "--args is not valid JSON: %s, at line %d, column %d; %s",
                     fault.text, fault.line, fault.column, remedy_for(&fault));

@@ -3,15 +3,20 @@
 #include "base/value.h"
 #include "plan/describe.h"
 
+const char *binding_digest(Arena *arena, const json_t *value)
+{
+    SCOPED(arena_free) Arena own = {0};
+    const char *key = value_key(&own, value);
+    return arena_copy(arena, digest_of(key, strlen(key)).hex);
+}
+
 static Approval approval_for(Store *store, json_t *terms, json_t *notes, const json_t *unshown)
 {
-    SCOPED(arena_free) Arena arena = {0};
     SCOPED_JSON json_t *all = json_pack("[O O?]", terms, unshown);
-    const char *key = value_key(&arena, all);
+    const char *binding = binding_digest(store->arena, all);
     json_object_update_new(terms, notes);
     json_object_set_new(terms, "uid", json_integer(getuid()));
-    return (Approval){.binding = arena_copy(store->arena, digest_of(key, strlen(key)).hex),
-                      .request = store_keep(store, terms)};
+    return (Approval){.binding = binding, .request = store_keep(store, terms)};
 }
 
 Approval binding_of(Store *store, json_t *terms, json_t *notes)
@@ -40,6 +45,10 @@ Approval binding_of_call(const Admission *admission)
                               "manifest", json_name(admission->manifest->file));
     json_t *notes = json_pack("{so sI ss}", "why", reasons_of(admission), "risk",
                               (json_int_t)admission->risk, "reach_id", admission->reach_id);
+    if (admission->shown_arguments) /* bound as they are, and then replaced */
+        json_object_update_new(
+            notes, json_pack("{sO so}", "arguments", admission->shown_arguments, "command",
+                             json_names(admission_shown_command(admission, plan))));
     identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
     identity_add_to(notes, &request->identity, BINDING_NAME_COUNT, IDENTITY_NAME_COUNT);
     if (admission->chain.count)
@@ -64,5 +73,5 @@ const char *binding_difference(const Approval *a, const Approval *b)
         if ((of_a || of_b) && !json_equal(of_a, of_b))
             return TERMS[i][1];
     }
-    return "version of its program, or value of a variable";
+    return "version of its program, or value of a variable or redacted argument";
 }

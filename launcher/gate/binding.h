@@ -3,6 +3,8 @@
 
 #include "gate/admission.h"
 
+/* The same for equal values. */
+const char *binding_digest(Arena *arena, const json_t *value);
 /* One that is not queued yet: the request that a person would see, and the digest that binds it. */
 Approval binding_of_call(const Admission *admission);
 /* The same for anything else. It takes `terms`, which are bound, and `notes`, which are only shown.

@@ -19,3 +19,9 @@ bool gate_breaker(Admission *admission, Error *error)
               breaker.failures);
     return retry_after(error, cool_ms - now);
 }
+
+bool is_breaker_trial(const Admission *admission)
+{
+    const BreakerRule *rule = &admission->tool->breaker;
+    return rule->line && admission->breaker.failures >= rule->failures.value;
+}

@@ -1,6 +1,4 @@
-/* A session has so many calls, and so much cost. A call without one is its own. */
-#include <inttypes.h>
-
+/* A session has so many calls, rows and bytes, and so much cost. A call without one is its own. */
 #include "gate/gate.h"
 
 #define REMEDY "; finish with what it has, or ask for `reach session reset`"
@@ -11,9 +9,19 @@ bool gate_budget(Admission *admission, Error *error)
     const SessionRules *rules = &admission->manifest->session;
     const Session *session = &admission->session;
     const Tool *tool = admission->tool;
-    if (rules->calls.value && session->calls >= rules->calls.value)
-        return fail_at(error, REASON_QUOTA_EXCEEDED, rules->calls.line,
-                       "the session has used up its calls, %" PRIu64 REMEDY, rules->calls.value);
+    const struct {
+        const char *what;
+        uint64_t used;
+        Amount limit;
+        Unit unit;
+    } counts[] = {{"calls", session->calls, rules->calls, UNIT_COUNT},
+                  {"rows", session->rows, rules->rows, UNIT_COUNT},
+                  {"bytes", session->bytes, rules->bytes, UNIT_BYTES}};
+    for (size_t i = 0; i < COUNT(counts); i++)
+        if (counts[i].limit.value && counts[i].used >= counts[i].limit.value)
+            return fail_at(error, REASON_QUOTA_EXCEEDED, counts[i].limit.line,
+                           "the session has used up its %s, %s" REMEDY, counts[i].what,
+                           amount_format(arena, counts[i].unit, counts[i].limit.value));
     if (!rules->cost.value || !tool->cost.value ||
         session->cost + tool->cost.value <= rules->cost.value)
         return true;

@@ -123,6 +123,8 @@ static const char *read_expectation(const Reader *reader)
         spelling_offer(&spelling, reason_info(reason)->name);
         spelling_offer(&spelling, reason_info(reason)->status);
     }
+    spelling_offer(&spelling, CACHED);
+    spelling_offer(&spelling, REPLAYED);
     if (!spelling.best || strcasecmp(spelling.best, spelling.typed) != 0)
         reject(reader, "expect",
                arena_format(arena, "a reason or a status, such as ok, policy_denied or denied%s",

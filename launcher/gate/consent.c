@@ -43,11 +43,6 @@ static bool rule_matches(const Admission *admission, const RiskRule *rule, int64
     return false;
 }
 
-static void require(Admission *admission, int line, const char *why)
-{
-    list_add(admission->arena, &admission->consents, (Text){why, line});
-}
-
 static void weigh_risk(Admission *admission)
 {
     const RiskRules *risk = &admission->manifest->risk;
@@ -56,10 +51,10 @@ static void weigh_risk(Admission *admission)
     for_each(rule, risk->rules)
         admission->risk += rule_matches(admission, rule, &work) ? rule->add.value : 0;
     if (risk->threshold.line && admission->risk >= risk->threshold.value)
-        require(admission, risk->threshold.line,
-                arena_format(admission->arena,
-                             "its risk is %" PRIu64 ", and the threshold is %" PRIu64,
-                             admission->risk, risk->threshold.value));
+        admission_require(admission, risk->threshold.line,
+                          arena_format(admission->arena,
+                                       "its risk is %" PRIu64 ", and the threshold is %" PRIu64,
+                                       admission->risk, risk->threshold.value));
 }
 
 bool gate_consent(Admission *admission, Error *error)
@@ -68,15 +63,16 @@ bool gate_consent(Admission *admission, Error *error)
     const Tool *tool = admission->tool;
     int line = tool->require_approval.line ?: tool->side_effect.line ?: tool->level.line;
     if (tool->level.value == LEVEL_ADMIN)
-        require(admission, tool->level.line, "it is an admin tool");
+        admission_require(admission, tool->level.line, "it is an admin tool");
     else if (tool->require_approval.value)
-        require(admission, line ?: tool->line,
-                tool->side_effect.value ? "it has a side effect" : "the manifest asks for that");
+        admission_require(admission, line ?: tool->line,
+                          tool->side_effect.value ? "it has a side effect"
+                                                  : "the manifest asks for that");
     for_each(allowance, admission->allowances)
         if (allowance->rule->require_approval.value)
-            require(admission, allowance->rule->require_approval.line,
-                    arena_format(admission->arena, "a rule of the agent %s asks for that",
-                                 allowance->agent->name.text));
+            admission_require(admission, allowance->rule->require_approval.line,
+                              arena_format(admission->arena, "a rule of the agent %s asks for that",
+                                           allowance->agent->name.text));
     weigh_risk(admission);
     return true;
 }

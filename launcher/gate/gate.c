@@ -13,18 +13,20 @@ typedef struct {
 
 /* The token says whose call it is, and an open circuit answers for all that follows. */
 static const NamedGate SCREENING[] = {
-    GATE(arguments),   GATE(token),  GATE(session), GATE(registered),
-    GATE(environment), GATE(agent),  GATE(stage),   GATE(delegation),
-    GATE(operation),   GATE(schema), GATE(values),  GATE(consent),
+    GATE(arguments),   GATE(redaction), GATE(token),   GATE(session),    GATE(registered),
+    GATE(environment), GATE(agent),     GATE(stage),   GATE(delegation), GATE(operation),
+    GATE(schema),      GATE(values),    GATE(consent),
 };
 
 /* The token, the session and its stage are read again, now that nobody else can count. */
 static const NamedGate COUNTING[] = {
-    GATE(token),    GATE(session),   {"stage", gate_same_stage},
-    GATE(budget),   GATE(identical), GATE(rate),
-    GATE(quota),    GATE(breaker),   GATE(lock),
-    GATE(approval),
+    GATE(token),  GATE(session),   {"stage", gate_same_stage},
+    GATE(budget), GATE(identical), GATE(rate),
+    GATE(quota),  GATE(history),   GATE(repeat),
 };
+
+/* A replay runs nothing, and so has no need of these. */
+static const NamedGate RUNNING[] = {GATE(breaker), GATE(lock), GATE(approval), GATE(cache)};
 
 static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation)};
 
@@ -51,14 +53,16 @@ bool gates_screen(Admission *admission, Error *error)
 bool gates_admit(Admission *admission, Error *error)
 {
     bool only_checks = admission->request->only_checks;
+    gate_history(admission, error); /* a first look, since a consent decides the ledger's mode */
     store_begin(admission->store, only_checks ? STORE_READS : ledger_mode(admission));
-    bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error);
+    bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error) &&
+                      (admission->answered || pass(RUNNING, COUNT(RUNNING), admission, error));
     if (has_passed && !only_checks)
         has_passed = ledger_charge(admission, error);
     else if (!has_passed && error->reason == REASON_REQUIRES_APPROVAL)
         ledger_ask(admission, error);
-    if (!has_passed && admission->holds_locks)
-        close_fd(&admission->locks);
+    if (!has_passed)
+        locks_release(&admission->locks);
     store_close(admission->store); /* no process of the call inherits it */
     return has_passed;
 }

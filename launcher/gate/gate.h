@@ -14,16 +14,21 @@ Gate gates_admit;
 Texts gates_offer(const Admission *admission);
 
 /* Each is in the file of its name. */
-Gate gate_arguments, gate_token, gate_session, gate_registered, gate_environment, gate_agent,
-    gate_stage, gate_delegation, gate_operation, gate_schema, gate_values, gate_consent,
-    gate_budget, gate_identical, gate_rate, gate_quota, gate_breaker, gate_lock, gate_approval;
+Gate gate_arguments, gate_redaction, gate_history, gate_repeat, gate_cache, gate_token,
+    gate_session, gate_registered, gate_environment, gate_agent, gate_stage, gate_delegation,
+    gate_operation, gate_schema, gate_values, gate_consent, gate_budget, gate_identical, gate_rate,
+    gate_quota, gate_breaker, gate_lock, gate_approval;
 
 Gate gate_same_stage; /* stage.c */
 
 /* stage.c: NULL where the manifest has no stages, or no longer the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* breaker.c: whether the call has got through an open breaker, to try the tool. */
+bool is_breaker_trial(const Admission *admission);
 /* lock.c: refuses an argument that does not say plainly which things the call is about. */
 bool entity_is_named(const json_t *arguments, Text name, const char *role, Error *error);
+/* lock.c: the same text for 7 and "7". */
+const char *entity_of(Arena *arena, Text name, const json_t *value);
 /* values.c: `owner` is whose rule it is, for the message. */
 bool values_pass(const Admission *admission, const ValueRule *rule, const char *owner,
                  int64_t *work, Error *error);

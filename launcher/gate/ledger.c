@@ -2,10 +2,23 @@
 
 #include <sys/param.h>
 
+#include "gate/gate.h"
+#include "state/readings.h"
+
 StoreMode ledger_mode(const Admission *admission)
 {
-    return admission->consents.count || admission->request->approval ? STORE_WRITES_TO_DISK
-                                                                     : STORE_WRITES;
+    return admission->consents.count || admission->request->approval ||
+                   admission->tool->idempotency_key.count
+               ? STORE_WRITES_TO_DISK
+               : STORE_WRITES;
+}
+
+static bool outdates_cache(const Admission *admission)
+{
+    for_each(tool, admission->manifest->tools)
+        if (tool->cache.value)
+            return admission->tool->side_effect.value && !admission->answered;
+    return false;
 }
 
 static void count_in_session(Admission *admission, int change)
@@ -14,6 +27,7 @@ static void count_in_session(Admission *admission, int change)
     const Tool *tool = admission->tool;
     session->calls += (uint64_t)change;
     session->cost += (uint64_t)change * tool->cost.value;
+    session->effects += outdates_cache(admission);
     session_note(session, NOTE_TOOLS, tool->name.text, change);
     for_each(source, tool->sources)
         if (!withholding_of(admission->withheld, source->text))
@@ -21,10 +35,21 @@ static void count_in_session(Admission *admission, int change)
     session_save(admission->store, session);
 }
 
-static bool is_breaker_open(const Admission *admission)
+static void note_readings(Admission *admission)
 {
-    const BreakerRule *rule = &admission->tool->breaker;
-    return rule->line && admission->breaker.failures >= rule->failures.value;
+    const char *session = admission->session.id;
+    if (admission->is_sensitive)
+        reading_note(admission->store, session, READING_SENSITIVE_TOOL, admission->tool->name.text);
+    for_each(source, admission->untrusted_sources)
+        reading_note(admission->store, session, READING_UNTRUSTED_SOURCE, source->text);
+}
+
+static bool has_hashes(const View *view)
+{
+    for_each(mask, view->masks)
+        if (mask->kind.value == MASK_HASH)
+            return true;
+    return false;
 }
 
 bool ledger_charge(Admission *admission, Error *error)
@@ -33,10 +58,15 @@ bool ledger_charge(Admission *admission, Error *error)
     admission->session.denials = 0;
     if (admission->session.id)
         count_in_session(admission, +1);
+    note_readings(admission);
+    if (admission->tool->idempotency_key.count && !admission->answered)
+        repeat_save(store, &admission->repeat);
+    if (has_hashes(&admission->tool->view))
+        admission->mask_key = store_mask_key(store);
     for_each(use, admission->uses)
         meter_add(store, use);
     token_count_use(store, admission->chain, +1);
-    if (is_breaker_open(admission)) /* this call is the trial, and the others wait again */
+    if (is_breaker_trial(admission)) /* this call is the trial, and the others wait again */
         breaker_save(store, admission->tool->name.text,
                      (Breaker){admission->breaker.failures, store_now(store)});
     if (admission->approval.id) {
@@ -117,35 +147,58 @@ static bool is_required(const Manifest *manifest, const char *tool)
     return false;
 }
 
-static void note_ending(Admission *admission, bool has_succeeded)
+static void note_for_breaker(Admission *admission, bool has_succeeded)
 {
     Store *store = admission->store;
-    Session *session = &admission->session;
     const char *tool = admission->tool->name.text;
-    if (admission->tool->breaker.line) {
-        uint64_t failures = breaker_load(store, tool).failures;
-        /* Once it is open, only the trial may close it, and no call that was already running. */
-        bool may_close =
-            failures < admission->tool->breaker.failures.value || is_breaker_open(admission);
-        if (!has_succeeded || (failures && may_close))
-            breaker_save(store, tool,
-                         (Breaker){has_succeeded ? 0 : failures + 1, store_now(store)});
-    }
-    if (has_succeeded && session->id && !session_has(session, NOTE_SUCCESSES, tool) &&
-        is_required(admission->manifest, tool) && session_reload(store, session)) {
-        session_note(session, NOTE_SUCCESSES, tool, +1);
-        session_save(store, session);
-    }
+    uint64_t failures = breaker_load(store, tool).failures;
+    /* Once it is open, only the trial may close it, and no call that was already running. */
+    bool may_close =
+        failures < admission->tool->breaker.failures.value || is_breaker_trial(admission);
+    if (!has_succeeded || (failures && may_close))
+        breaker_save(store, tool, (Breaker){has_succeeded ? 0 : failures + 1, store_now(store)});
 }
 
-bool ledger_settle(Admission *admission, Fate fate, Error *error)
+static void note_for_session(Admission *admission, bool has_succeeded)
 {
+    Session *session = &admission->session;
+    const char *tool = admission->tool->name.text;
+    bool meets_requirement = has_succeeded && !session_has(session, NOTE_SUCCESSES, tool) &&
+                             is_required(admission->manifest, tool);
+    if (!(meets_requirement || outdates_cache(admission)) ||
+        !session_reload(admission->store, session))
+        return;
+    session_note(session, NOTE_SUCCESSES, tool, meets_requirement);
+    session->effects += outdates_cache(admission);
+    session_save(admission->store, session);
+}
+
+/* A key whose effect is unknown stays as it was charged. */
+static void note_for_repeats(Admission *admission, const Settlement *settlement)
+{
+    Repeat *repeat = &admission->repeat;
+    bool has_key = admission->tool->idempotency_key.count;
+    repeat->state = REPEAT_DONE;
+    repeat->kept = settlement->kept;
+    if (has_key ? settlement->effect == EFFECT_DONE : settlement->fate == FATE_SUCCEEDED)
+        repeat_save(admission->store, repeat);
+    else if (has_key && settlement->effect == EFFECT_NONE)
+        repeat_forget(admission->store, repeat);
+}
+
+bool ledger_settle(Admission *admission, const Settlement *settlement, Error *error)
+{
+    Fate fate = settlement->fate;
     if (!admission->is_charged)
         return true;
     store_begin(admission->store, STORE_WRITES);
     if (fate == FATE_NOT_STARTED)
         give_back(admission);
-    else
-        note_ending(admission, fate == FATE_SUCCEEDED);
+    else if (admission->session.id)
+        note_for_session(admission, fate != FATE_FAILED);
+    if (admission->tool->breaker.line && (fate == FATE_SUCCEEDED || fate == FATE_FAILED))
+        note_for_breaker(admission, fate == FATE_SUCCEEDED);
+    if (admission->repeat.key && !admission->answered)
+        note_for_repeats(admission, settlement);
     return store_commit(admission->store, error);
 }

@@ -6,6 +6,7 @@
 #include "gate/binding.h"
 #include "gate/gate.h"
 #include "gate/ledger.h"
+#include "state/readings.h"
 
 static Texts unmet_in(Arena *arena, const Stage *stage, const Session *session)
 {
@@ -86,6 +87,13 @@ json_t *progress_json(Store *store, const Manifest *manifest, const Session *ses
                           noted_names(session, NOTE_GRANTED_TOOLS), "granted_sources",
                           noted_names(session, NOTE_GRANTED_SOURCES), "pending_approvals",
                           json_names(approvals_pending_in(store, session->id))));
+    json_object_update_new(
+        object,
+        json_pack("{so so so so}", "rows", allowance_json(session->rows, rules->rows, 1), "bytes",
+                  allowance_json(session->bytes, rules->bytes, 1), "sensitive_tools",
+                  json_names(readings_of(store, session->id, READING_SENSITIVE_TOOL, 0)),
+                  "untrusted_sources",
+                  json_names(readings_of(store, session->id, READING_UNTRUSTED_SOURCE, 0))));
     return object;
 }
 

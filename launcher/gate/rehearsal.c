@@ -25,7 +25,11 @@ static bool make_call(Request request, const Case *rehearsed, const Manifest *ma
     if (gates_screen(&admission, outcome) && plan_admits(&admission, outcome) &&
         gates_admit(&admission, outcome)) {
         *outcome = (Error){REASON_OK};
-        ledger_settle(&admission, rehearsed->tool_fails ? FATE_FAILED : FATE_SUCCEEDED, outcome);
+        snprintf(outcome->name, sizeof outcome->name, "%s", admission.answered ?: "");
+        Settlement settlement = admission.answered      ? (Settlement){FATE_ANSWERED}
+                                : rehearsed->tool_fails ? (Settlement){FATE_FAILED, EFFECT_NONE}
+                                                        : (Settlement){FATE_SUCCEEDED, EFFECT_DONE};
+        ledger_settle(&admission, &settlement, outcome);
     } else if (error_is_denial(outcome)) {
         ledger_count_denial(&admission, outcome);
     } else if (outcome->reason == REASON_REQUIRES_APPROVAL && rehearsed->is_approved) {

@@ -90,6 +90,12 @@ void check_unique(Manifest *manifest, const char *kind, int line, Text name, int
                     earlier_line);
 }
 
+void require_key(Manifest *manifest, int line, bool is_there, const char *what, const char *key)
+{
+    if (!is_there)
+        problem_add(&manifest->problems, line, "this %s has no %s; give it one", what, key);
+}
+
 static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
 {
     const char *name = tool->name.text ? tool->name.text : "this tool";
@@ -137,6 +143,7 @@ void check_manifest(Manifest *manifest)
     for_each(tool, manifest->tools)
         check_tool(manifest, &known, tool);
     check_rules(manifest, &known);
+    check_data(manifest);
     if (!manifest->tools.count && !manifest->problems.list.count)
         problem_add(&manifest->problems, 1,
                     "no tool is declared; list them under `reach.tools`, as `reach init` shows");

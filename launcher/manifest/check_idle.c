@@ -112,6 +112,8 @@ void check_idle_rules(Manifest *manifest)
         check_argument(manifest, rule->argument, &declared);
         check_environments(manifest, rule->environments, &declared);
     }
+    for_each(name, manifest->redacted) /* it may name an argument deep inside another */
+        check_word(manifest, "argument", *name, &(Vocabulary){declared.arguments.names, true});
     for_each(tool, manifest->tools)
         if (tool->is_action && tool->name.text && !tool->command.count &&
             !manifest->warnings.overflowed)

@@ -8,13 +8,6 @@ enum {
     DEFAULT_APPROVAL_EXPIRY_MS = 60 * 60 * 1000,
 };
 
-static void require_key(Manifest *manifest, int line, bool is_there, const char *what,
-                        const char *key)
-{
-    if (!is_there)
-        problem_add(&manifest->problems, line, "this %s has no %s; give it one", what, key);
-}
-
 /* The schema knows better than English which singular is meant. */
 static void check_value_rule(Manifest *manifest, const Tool *tool, ValueRule *rule)
 {

@@ -1,5 +1,6 @@
 #include "manifest/keys.h"
 
+#include "manifest/data_values.h"
 #include "manifest/decode.h"
 #include "manifest/endpoint.h"
 #include "manifest/rule_values.h"
@@ -22,6 +23,12 @@
 #define RISK_RULE(name, decode, field) SECTION_RISK_RULE, name, decode, offsetof(RiskRule, field)
 #define APPROVALS(name, decode, field)                                                             \
     SECTION_APPROVALS, name, decode, offsetof(ApprovalRules, field)
+#define SESSION_QUOTA(name) SECTION_SESSION_QUOTA, #name, decode_limit, offsetof(SessionRules, name)
+#define INFO_ACCESS(name, decode, field) SECTION_INFO_ACCESS, name, decode, offsetof(Stage, field)
+#define RETRY(name, decode) SECTION_RETRY, #name, decode, offsetof(RetryRule, name)
+#define SECRET(name, decode, field) SECTION_SECRET, name, decode, offsetof(Secret, field)
+#define SEQUENCE(name, decode, field)                                                              \
+    SECTION_SEQUENCE_RULE, name, decode, offsetof(SequenceRule, field)
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
@@ -36,6 +43,7 @@ const Key KEYS[] = {
     {TOP("extensions", decode_section, auto_approved), .inner = SECTION_EXTENSIONS},
     {TOP("risk", decode_section, risk), .inner = SECTION_RISK},
     {TOP("approvals", decode_section, approvals), .inner = SECTION_APPROVALS},
+    {TOP("sequence_rules", decode_records, sequence_rules), .inner = SECTION_SEQUENCE_RULE},
 
     {SECTION_REACH, "data", decode_records, offsetof(Manifest, sources), .inner = SECTION_SOURCE},
     {SECTION_REACH, "tools", decode_records, offsetof(Manifest, tools), .inner = SECTION_TOOL},
@@ -45,6 +53,9 @@ const Key KEYS[] = {
     {SOURCE("paths", decode_texts, paths), .check = check_path},
     {SOURCE("endpoints", decode_endpoints, endpoints)},
     {SOURCE("sensitive", decode_choice, sensitive), .words = FLAG_WORDS},
+    {SOURCE("untrusted", decode_choice, untrusted), .words = FLAG_WORDS},
+    {SOURCE("fields_whitelist", decode_texts, view.fields), .check = check_field},
+    {SOURCE("mask", decode_masks, view.masks), .words = MASK_WORDS},
 
     {TOOL("name", decode_text, name), "action", .check = check_name},
     {TOOL("description", decode_description, description)},
@@ -70,6 +81,22 @@ const Key KEYS[] = {
     {TOOL("lock", decode_texts, locks), .check = check_label},
     {TOOL("risk", decode_amount, risk), .unit = UNIT_SCORE},
     {TOOL("fallback_action", decode_description, fallback_action)},
+    {TOOL("fields_whitelist", decode_texts, view.fields), .check = check_field},
+    {TOOL("mask", decode_masks, view.masks), .words = MASK_WORDS},
+    {TOOL("output_schema", decode_schema, output_schema)},
+    {TOOL("max_response_payload", decode_amount, payload), .unit = UNIT_BYTES},
+    {TOOL("return_limit", decode_limit, return_limit), .unit = UNIT_COUNT},
+    {TOOL("cache", decode_amount, cache), .unit = UNIT_MILLISECONDS},
+    {TOOL("retry", decode_section, retry), .inner = SECTION_RETRY},
+    {TOOL("idempotency_key", decode_texts, idempotency_key), .check = check_label},
+    {TOOL("idempotency_ttl", decode_amount, idempotency_ttl), .unit = UNIT_MILLISECONDS},
+    {TOOL("secrets", decode_secrets, secrets), .inner = SECTION_SECRET},
+
+    {RETRY(times, decode_amount), .unit = UNIT_COUNT},
+    {RETRY(on_exit, decode_exit_statuses)},
+    {SECRET("file", decode_text, file), .check = check_secret_file},
+    {SECRET("env", decode_text, variable), .check = check_variable},
+    {SECRET("command", decode_command, command)},
 
     {ACTION("action", decode_text, name), "name"},
     {ACTION("require_approval", decode_added_approval, require_approval), "approval_required",
@@ -107,12 +134,19 @@ const Key KEYS[] = {
 
     {AUDIT("watch", decode_texts, watch), .check = check_pattern},
     {AUDIT("sync", decode_choice, sync), .words = SYNC_WORDS},
+    {AUDIT("redact", decode_values, redacted), .check = check_redacted},
 
     {SESSION("max_tool_calls_per_task", decode_limit, calls), .unit = UNIT_COUNT},
     {SESSION("max_identical_calls", decode_rates, identical_calls)},
     {SESSION("max_denials_in_a_row", decode_limit, denials), .unit = UNIT_COUNT},
     {SESSION("idle_expiry", decode_amount, idle_expiry), .unit = UNIT_MILLISECONDS},
-    {SECTION_SESSION_QUOTA, "cost", decode_limit, offsetof(SessionRules, cost), .unit = UNIT_COST},
+    {SESSION("max_context_tokens_for_response", decode_limit, tokens), .unit = UNIT_COUNT},
+    {SESSION_QUOTA(cost), .unit = UNIT_COST},
+    {SESSION_QUOTA(rows), .unit = UNIT_COUNT},
+    {SESSION_QUOTA(bytes), .unit = UNIT_BYTES},
+    {SEQUENCE("distinct_sensitive_tools", decode_amount, tools), .unit = UNIT_COUNT},
+    {SEQUENCE("within", decode_amount, within), .unit = UNIT_MILLISECONDS},
+    {SEQUENCE("then", decode_choice, then), .words = CONSEQUENCE_WORDS},
 
     {AGENT(name, decode_text), .check = check_label},
     {AGENT(roles, decode_texts), .check = check_label},
@@ -134,10 +168,11 @@ const Key KEYS[] = {
     {STAGE("name", decode_text, name), .check = check_name},
     {STAGE("permission_level", decode_choice, level), "operation", .words = LEVEL_WORDS},
     {STAGE("tool_access", decode_section, tools), .inner = SECTION_TOOL_ACCESS},
-    {STAGE("info_access", decode_section, sources), .inner = SECTION_INFO_ACCESS},
+    {SECTION_STAGE, "info_access", decode_section, .inner = SECTION_INFO_ACCESS},
     {STAGE("requires", decode_texts, required_tools)},
     {SECTION_TOOL_ACCESS, "allowed", decode_texts},
-    {SECTION_INFO_ACCESS, "sources", decode_texts},
+    {INFO_ACCESS("sources", decode_texts, sources)},
+    {INFO_ACCESS("max_context_ratio", decode_ratio, token_share)},
     {SECTION_EXTENSIONS, "auto_approve", decode_texts},
 
     {RISK("approval_threshold", decode_amount, threshold), .unit = UNIT_SCORE},
@@ -153,30 +188,11 @@ const Key KEYS[] = {
     {APPROVALS("notify", decode_command, notify)},
 
     /* Reserved. Ignoring one would leave its author trusting a rule that does not hold. */
-    {SECTION_TOP, "sequence_rules"},
     {SECTION_TOP, "selection"},
-    {SECTION_SESSION, "max_context_tokens_for_response"},
-    {SECTION_SESSION_QUOTA, "rows"},
-    {SECTION_SESSION_QUOTA, "bytes"},
     {SECTION_AGENT, "uid"},
-    {SECTION_INFO_ACCESS, "max_context_ratio"},
     {SECTION_APPROVALS, "elicit"},
-    {SECTION_SOURCE, "fields_whitelist"},
-    {SECTION_SOURCE, "mask"},
-    {SECTION_SOURCE, "untrusted"},
-    {SECTION_TOOL, "fields_whitelist"},
-    {SECTION_TOOL, "mask"},
-    {SECTION_TOOL, "output_schema"},
-    {SECTION_TOOL, "max_response_payload"},
-    {SECTION_TOOL, "return_limit"},
-    {SECTION_TOOL, "cache"},
-    {SECTION_TOOL, "retry"},
     {SECTION_TOOL, "scan"},
-    {SECTION_TOOL, "idempotency_key"},
-    {SECTION_TOOL, "idempotency_ttl"},
-    {SECTION_TOOL, "secrets"},
     {SECTION_AUDIT, "refused_reads"},
-    {SECTION_AUDIT, "redact"},
     {SECTION_AUDIT, "triggers"},
     {SECTION_AUDIT, "alerts"},
 };
@@ -206,4 +222,8 @@ const SectionInfo SECTIONS[] = {
     [SECTION_RISK] = {"under `risk`"},
     [SECTION_RISK_RULE] = {"in a rule of `risk`", sizeof(RiskRule), "argument"},
     [SECTION_APPROVALS] = {"under `approvals`"},
+    [SECTION_RETRY] = {"under `retry`", sizeof(RetryRule)},
+    [SECTION_SECRET] = {"in a secret"},
+    [SECTION_SEQUENCE_RULE] = {"in one of the `sequence_rules`", sizeof(SequenceRule),
+                               "distinct_sensitive_tools"},
 };

@@ -28,6 +28,9 @@ typedef enum {
     SECTION_RISK,
     SECTION_RISK_RULE,
     SECTION_APPROVALS,
+    SECTION_RETRY,
+    SECTION_SECRET,
+    SECTION_SEQUENCE_RULE,
 } Section;
 
 typedef struct Key Key;

@@ -1,6 +1,7 @@
 #include "manifest/manifest.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -104,6 +105,11 @@ DEFINE_FINDER(Stage, manifest_stage, stages)
 bool tool_is_harmless(const Tool *tool)
 {
     return !tool->side_effect.value && tool->level.value != LEVEL_ADMIN;
+}
+
+uint64_t tool_most_output(const Tool *tool)
+{
+    return MAX(64 * MIB, 2 * tool->payload.value);
 }
 
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line)

@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "manifest/data_rules.h"
 #include "manifest/problems.h"
 #include "manifest/rules.h"
 
@@ -123,6 +124,8 @@ typedef struct {
     Texts paths;
     Endpoints endpoints;
     Choice sensitive;
+    Choice untrusted;
+    View view;
 } Source;
 
 typedef struct {
@@ -152,6 +155,17 @@ typedef struct {
     Amount risk;
     Text fallback_action;
     bool is_action; /* declared under `system_actions` */
+
+    View view;           /* with those of its sources */
+    Texts shown_sources; /* those, whether it names them or they apply to every read tool */
+    Schema output_schema;
+    Amount payload;
+    Amount return_limit;
+    Amount cache;
+    RetryRule retry;
+    Texts idempotency_key;
+    Amount idempotency_ttl;
+    Secrets secrets;
 } Tool;
 
 typedef struct {
@@ -173,7 +187,9 @@ typedef struct {
     Texts auto_approved;
     RiskRules risk;
     ApprovalRules approvals;
+    DECLARED(SequenceRule) sequence_rules;
     Texts watch;
+    Texts redacted;
     Choice sync;
 } Manifest;
 
@@ -195,5 +211,7 @@ const Agent *manifest_agent(const Manifest *manifest, const char *name);
 const Stage *manifest_stage(const Manifest *manifest, const char *name);
 /* Whether it has neither a side effect nor privileges. */
 bool tool_is_harmless(const Tool *tool);
+/* How much of its output is gathered, before that is filtered and cut. */
+uint64_t tool_most_output(const Tool *tool);
 /* "reach_manifest.yaml:14", or NULL for line 0. */
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line);

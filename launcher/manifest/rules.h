@@ -38,6 +38,9 @@ typedef struct {
     Amount denials;
     Amount idle_expiry;
     Amount cost;
+    Amount rows;
+    Amount bytes;
+    Amount tokens; /* of one response */
 } SessionRules;
 
 /* One entry under an agent's `allow` or `deny`. */
@@ -69,6 +72,7 @@ typedef struct {
     Choice level;
     Texts tools;
     Texts sources;
+    Amount token_share; /* in thousandths */
     Texts required_tools;
 } Stage;
 

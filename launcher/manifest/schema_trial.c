@@ -92,13 +92,34 @@ const Subschema *rule_part(const Rule *rule, const char *name)
     return NULL;
 }
 
+/* Output may hold data in its names too, so only those that the schema has are shown. */
+static const char *name_of(const Trial *trial)
+{
+    if (!trial->effort->piece || !trial->value)
+        return trial->name;
+    const Rule *properties = subschema_rule(trial->parent->schema, "properties");
+    return properties && rule_part(properties, trial->name) ? trial->name : "*";
+}
+
 static const char *place_of(Arena *arena, const Trial *trial)
 {
     if (!trial->parent)
         return "";
     const char *above = place_of(arena, trial->parent);
-    return trial->name ? arena_format(arena, "%s%s%.100s", above, *above ? "." : "", trial->name)
+    return trial->name ? arena_format(arena, "%s%s%.100s", above, *above ? "." : "", name_of(trial))
                        : arena_format(arena, "%s[%zu]", above, trial->index);
+}
+
+static const char *place_in_output(Arena *arena, const Trial *trial)
+{
+    const Piece *piece = trial->effort->piece;
+    const char *whole = piece->kind == PIECE_LINE
+                            ? arena_format(arena, "row %zu of the output", piece->index + 1)
+                            : "the output";
+    return trial->parent
+               ? arena_format(arena, "%s`%.300s` in %s", trial->is_of_name ? "the name of " : "",
+                              place_of(arena, trial), whole)
+               : whole;
 }
 
 bool trial_fail(const Trial *trial, int line, const char *format, ...)
@@ -110,6 +131,9 @@ bool trial_fail(const Trial *trial, int line, const char *format, ...)
     va_start(arguments, format);
     const char *rest = arena_vformat(&arena, format, arguments);
     va_end(arguments);
+    if (trial->effort->piece)
+        return fail_at(trial->fault, REASON_OUTPUT_MISMATCH, line, "%s %s",
+                       place_in_output(&arena, trial), rest);
     if (!trial->parent)
         return fail_at(trial->fault, REASON_SCHEMA_MISMATCH, line, "the arguments %s", rest);
     return fail_at(trial->fault, REASON_SCHEMA_MISMATCH, line, "the %sargument `%.300s` %s",
@@ -179,4 +203,30 @@ bool schema_accepts(const Schema *schema, const json_t *instance, Error *error)
     return fail_at(error, REASON_SCHEMA_MISMATCH, schema->line,
                    "checking the arguments against the schema passed the match limit; send "
                    "shorter or fewer values, or simplify the schema's patterns");
+}
+
+bool schema_judges_items_alone(const Schema *schema)
+{
+    for_each(rule, schema->rules->rules)
+        if (rule->keyword->holds && rule->keyword->holds != items_fit &&
+            !(rule->keyword->holds == has_type &&
+              equal(json_string_value(rule->operand) ?: "", "array")))
+            return false;
+    return !schema->rules->is_false;
+}
+
+bool schema_accepts_piece(Piece *piece, const json_t *value, Error *error)
+{
+    Effort effort = {piece->work, .piece = piece};
+    SCOPED_JSON json_t *normal = value_normal(value);
+    const Trial whole = {&effort, error, piece->schema->rules, normal};
+    const Trial item = trial_member(&whole, NULL, piece->index, normal);
+    const Rule *items = subschema_rule(whole.schema, "items");
+    bool fits = piece->kind != PIECE_ITEM ? trial_also(&whole, whole.schema)
+                                          : !items || trial_also(&item, items->parts.items->schema);
+    piece->work = effort.work;
+    if (effort.work >= 0)
+        return fits;
+    return fail_at(error, REASON_OUTPUT_MISMATCH, piece->schema->line,
+                   "checking the output passed the match limit");
 }

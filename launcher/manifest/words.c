@@ -57,6 +57,10 @@ const Word PROMISE_WORDS[] = {
     {0},
 };
 
+const Word MASK_WORDS[] = {{"middle", MASK_MIDDLE}, {"hash", MASK_HASH}, {"full", MASK_FULL}, {0}};
+
+const Word CONSEQUENCE_WORDS[] = {{"mask", THEN_MASK}, {"approve", THEN_APPROVE}, {0}};
+
 const Word *word_find(const Word *words, const char *text)
 {
     for (; words->word; words++)

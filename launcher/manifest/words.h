@@ -16,6 +16,8 @@ extern const Word STDIN_WORDS[];
 extern const Word ON_VIOLATION_WORDS[];
 extern const Word SYNC_WORDS[];
 extern const Word PROMISE_WORDS[];
+extern const Word MASK_WORDS[];
+extern const Word CONSEQUENCE_WORDS[];
 
 const Word *word_find(const Word *words, const char *text);
 const char *word_name(const Word *words, int value);

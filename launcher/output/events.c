@@ -36,14 +36,28 @@ Event *events_count(Events *events, Arena *arena, EventKind kind, const Attempt 
     return &list->items[list->count - 1];
 }
 
+void events_conceal(Events *events)
+{
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
+        uint64_t counts[OPERATION_SYSCALL + 1] = {0};
+        for_each(event, events->of[kind])
+            counts[event->operation] += event->count;
+        events->of[kind].count = 0;
+        for (Operation operation = 0; operation < COUNT(counts); operation++)
+            if (counts[operation])
+                events->of[kind].items[events->of[kind].count++] =
+                    (Event){operation, .count = counts[operation]};
+    }
+}
+
 json_t *event_json(const Event *event)
 {
-    json_t *object =
-        json_pack("{ss so ss si so ss sI so so}", "operation",
-                  word_name(OPERATION_WORDS, (int)event->operation), "target",
-                  json_name(event->target), "syscall", event->syscall, "pid", event->pid, "exe",
-                  json_name(event->exe), "layer", event->layer, "count", (json_int_t)event->count,
-                  "hint", json_name(event->hint), "rule", json_name(event->rule));
+    json_t *object = json_pack(
+        "{ss so ss? so so ss? sI so so}", "operation",
+        word_name(OPERATION_WORDS, (int)event->operation), "target", json_name(event->target),
+        "syscall", event->syscall, "pid", event->pid ? json_integer(event->pid) : json_null(),
+        "exe", json_name(event->exe), "layer", event->layer, "count", (json_int_t)event->count,
+        "hint", json_name(event->hint), "rule", json_name(event->rule));
     if (event->excuse)
         json_object_set_new(object, "reason", json_name(event->excuse));
     return object;

@@ -55,6 +55,9 @@ Event *events_count(Events *events, Arena *arena, EventKind kind, const Attempt 
 /* Counts more occurrences of the same. */
 void events_repeat(Events *events, Counted counted, uint64_t times);
 
+/* Leaves only how often each operation was tried, since a tool can put its data in a target. */
+void events_conceal(Events *events);
+
 json_t *event_json(const Event *event);
 /* Adds the three lists and `events_dropped`. */
 void events_add_to(const Events *events, json_t *object);

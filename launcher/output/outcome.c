@@ -63,10 +63,29 @@ static void describe_violation(Result *result, const Plan *plan)
     result->rule = first->rule;
 }
 
+/* A tool under a view could put its data in a target. */
+static void count_violations(Result *result, const Tool *tool)
+{
+    uint64_t count = 0;
+    for_each(event, result->events.of[EVENT_VIOLATION])
+        count += event->count;
+    error_set(&result->outcome, violation_reason(tool), tool->line,
+              "%s tried to go beyond its plan %" PRIu64 " time%s; since its output is filtered, "
+              "only the audit says how",
+              tool->name.text, count, count == 1 ? "" : "s");
+}
+
 void outcome_decide(Result *result, const Plan *plan, Reason limit)
 {
-    if (limit != REASON_OK)
+    if (limit == REASON_OUTPUT_TOO_LARGE)
+        error_set(&result->outcome, limit, plan->tool->payload.line ?: plan->tool->line,
+                  "%s was killed once it had printed over %s; ask it for less",
+                  plan->tool->name.text,
+                  amount_format(&result->arena, UNIT_BYTES, tool_most_output(plan->tool)));
+    else if (limit != REASON_OK)
         describe_limit(result, plan, limit);
+    else if (result->events.of[EVENT_VIOLATION].count && view_line(&plan->tool->view))
+        count_violations(result, plan->tool);
     else if (result->events.of[EVENT_VIOLATION].count)
         describe_violation(result, plan);
     else if (result->events.unjudged) /* or a flood of probes could hide one */

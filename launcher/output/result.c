@@ -4,14 +4,9 @@
 
 #include "base/text.h"
 
-enum {
-    MAX_RESULT_DEPTH =
-        100 /* deeper output stays text, so that it cannot break the caller's parser */
-};
-
 bool result_begin(Result *result, Error *error)
 {
-    *result = (Result){.started_us = monotonic_us(), .captures = {NO_CAPTURE, NO_CAPTURE}};
+    *result = (Result){.started_us = monotonic_us()};
     return reach_id_make(&result->id) ||
            fail(error, REASON_AUDIT_UNAVAILABLE,
                 "cannot make a Reach ID: %m; let the launcher use getrandom");
@@ -19,8 +14,7 @@ bool result_begin(Result *result, Error *error)
 
 void result_free(Result *result)
 {
-    for (size_t i = 0; i < COUNT(result->captures); i++)
-        capture_free(&result->captures[i]);
+    reply_free(&result->reply);
     arena_free(&result->arena);
 }
 
@@ -46,7 +40,8 @@ static json_t *milliseconds(uint64_t microseconds)
 json_t *result_summary(const Result *result)
 {
     const ReasonInfo *reason = reason_info(result->outcome.reason);
-    bool has_run = result->has_executed && result->has_ending;
+    bool has_run = (result->has_executed && result->has_ending) ||
+                   (result->original_id && result->reply.is_gathered);
     int status = result->ending.wait_status;
     json_t *object =
         json_pack("{ss so ss ss so so sb so so}", "reach_id", result->id.text, "tool",
@@ -55,8 +50,12 @@ json_t *result_summary(const Result *result)
                   json_name(result->outcome.message), "executed", result->has_executed, "exit_code",
                   has_run ? json_integer(result_tool_status(result)) : json_null(), "signal",
                   has_run && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
-    json_object_update_new(object, json_pack("{ss* ss*}", "approval_id", result->approval_id,
-                                             "fallback_action", result->fallback_action));
+    json_object_update_new(object, json_pack("{ss* ss* ss*}", "approval_id", result->approval_id,
+                                             "fallback_action", result->fallback_action,
+                                             "original_reach_id", result->original_id));
+    if (result->attempts > 1)
+        json_object_set_new(object, "attempts", json_integer((json_int_t)result->attempts));
+    reply_add_counts(&result->reply, object);
     if (result->outcome.retry_after_ms)
         json_object_set_new(
             object, "retry_after_s",
@@ -74,43 +73,34 @@ json_t *result_summary(const Result *result)
     return object;
 }
 
-/* JSON output goes back as the tool wrote it, so that no number loses a digit. NULL where it is not
- * JSON; else the caller frees it. */
-static char *as_json_line(const Capture *output)
+/* JSON output goes back as the tool wrote it, so that no number loses a digit. */
+static void add_as_one_line(Buffer *line, Span value)
 {
-    if (!output->kept.size || capture_overflows(output) ||
-        memchr(output->kept.data, '\0', output->kept.size))
-        return NULL;
-    SCOPED_JSON json_t *value =
-        json_loadb(output->kept.data, output->kept.size,
-                   JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    if (!value || json_is_null(value) || json_depth(value) > MAX_RESULT_DEPTH)
-        return NULL;
-    char *text = allocated(strndup(output->kept.data, output->kept.size));
-    for (char *at = text;
-         (at = strpbrk(at, "\r\n"));) /* in JSON, these are never inside a string */
+    char *at = memcpy(buffer_extend(line, span_size(value)), value.start, span_size(value));
+    while ((at = strpbrk(at, "\r\n"))) /* in JSON, these are never inside a string */
         *at = ' ';
-    return text;
+    while (line->data[line->size - 1] == ' ')
+        buffer_cut(line, line->size - 1);
 }
 
 char *result_json_line(const Result *result)
 {
-    const Capture *output = &result->captures[0];
-    const Capture *errors = &result->captures[1];
-    SCOPED_MEMORY char *parsed = as_json_line(output);
+    const Body *output = &result->reply.output;
+    const Buffer *errors = &result->reply.errors.text;
+    bool is_parsed = output->form >= FORM_LIST && *body_span(output).start != 'n';
     SCOPED_JSON json_t *object = result_summary(result);
     if (result->outcome.reason == REASON_TOOL_NOT_REGISTERED)
         json_object_set_new(object, "available_tools", json_names(result->available_tools));
     json_object_set_new(object, "stdout",
-                        json_output(output->kept.data, parsed ? 0 : output->kept.size));
-    json_object_set_new(object, "stderr", json_output(errors->kept.data, errors->kept.size));
-    json_object_set_new(object, "truncated",
-                        json_boolean(capture_overflows(output) || capture_overflows(errors)));
-    json_object_set_new(object, "fields_removed", json_array());
+                        json_output(output->text.data, is_parsed ? 0 : output->text.size));
+    json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
 
     SCOPED_MEMORY char *rest = json_line(object);
-    char *line = NULL;
-    rest[strlen(rest) - 1] = '\0';
-    return allocated(asprintf(&line, "%s,\"result\":%s}", rest, parsed ?: "null") < 0 ? NULL
-                                                                                      : line);
+    Buffer line = {0};
+    buffer_add(&line, rest, strlen(rest) - 1);
+    buffer_add_text(&line, is_parsed ? ",\"result\":" : ",\"result\":null");
+    if (is_parsed)
+        add_as_one_line(&line, body_span(output));
+    buffer_add_text(&line, "}");
+    return line.data;
 }

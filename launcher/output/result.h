@@ -1,9 +1,9 @@
 /* How one call went. */
 #pragma once
 
-#include "base/capture.h"
 #include "base/clock.h"
 #include "output/events.h"
+#include "output/reply.h"
 #include "sandbox/channel.h"
 #include "sandbox/protections.h"
 
@@ -19,11 +19,13 @@ typedef struct {
     Strings available_tools; /* for tool_not_registered */
     const char *approval_id; /* that it waits for, or ran on */
     const char *fallback_action;
+    const char *original_id; /* of the call that it repeats */
 
     bool has_executed;
     bool has_ending;
     Ending ending;
-    Capture captures[2];
+    uint64_t attempts;
+    Reply reply;
     Events events;
     const char *enforcer; /* NULL where no sandbox was made */
     Protections protections;

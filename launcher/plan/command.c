@@ -78,6 +78,7 @@ Strings command_files(const Plan *plan, const Tool *tool, const Text *element)
 typedef struct {
     Plan *plan;
     const json_t *arguments;
+    const json_t *shown_arguments;
     int line;
     Error *error;
 } Filling;
@@ -97,6 +98,49 @@ static bool check_value(const Filling *filling, const char *name, const json_t *
     return true;
 }
 
+static const json_t *value_for(const json_t *arguments, Place place, size_t item)
+{
+    const json_t *value = json_object_get(arguments, place.name);
+    return json_is_array(value) ? json_array_get(value, item) : value;
+}
+
+static bool add_filled(const Filling *filling, const char *rest, size_t item)
+{
+    Plan *plan = filling->plan;
+    Arena *arena = plan->arena;
+    Disguise made = {"", ""};
+    for (Place place; (place = next_place(arena, plan->tool, rest)).start; rest = place.end) {
+        const json_t *value = value_for(filling->arguments, place, item);
+        const json_t *shown = value_for(filling->shown_arguments, place, item) ?: value;
+        int before = (int)(place.start - rest);
+        if (!check_value(filling, place.name, value, !*made.element && !before))
+            return false;
+        made = (Disguise){arena_format(arena, "%s%.*s%s", made.element, before, rest,
+                                       value_spelling(arena, value)),
+                          arena_format(arena, "%s%.*s%s", made.shown, before, rest,
+                                       value_spelling(arena, shown))};
+    }
+    made = (Disguise){arena_format(arena, "%s%s", made.element, rest),
+                      arena_format(arena, "%s%s", made.shown, rest)};
+    list_add(arena, &plan->argv, made.element);
+    if (!equal(made.element, made.shown))
+        list_add(arena, &plan->disguises, made);
+    return true;
+}
+
+Strings plan_shown_argv(const Plan *plan)
+{
+    Strings shown = {0};
+    size_t next = 0;
+    for_each(element, plan->argv) {
+        bool is_disguised =
+            next < plan->disguises.count && plan->disguises.items[next].element == *element;
+        list_add(plan->arena, &shown,
+                 is_disguised ? plan->disguises.items[next++].shown : *element);
+    }
+    return shown;
+}
+
 /* Adds the elements that `text` stands for: none if a value is absent, and one for each item of a
  * list. */
 static bool fill(const Filling *filling, const char *text)
@@ -113,19 +157,9 @@ static bool fill(const Filling *filling, const char *text)
                            "two lists would fill `%s`; send one value for `%s`", text, place.name);
         list = json_is_array(value) ? value : list;
     }
-    for (size_t item = 0; item < (list ? json_array_size(list) : 1); item++) {
-        const char *element = "";
-        const char *rest = text;
-        for (Place place; (place = next_place(arena, tool, rest)).start; rest = place.end) {
-            const json_t *value = json_object_get(filling->arguments, place.name);
-            value = value == list ? json_array_get(list, item) : value;
-            if (!check_value(filling, place.name, value, !*element && place.start == rest))
-                return false;
-            element = arena_format(arena, "%s%.*s%s", element, (int)(place.start - rest), rest,
-                                   value_spelling(arena, value));
-        }
-        list_add(arena, &filling->plan->argv, arena_format(arena, "%s%s", element, rest));
-    }
+    for (size_t item = 0; item < (list ? json_array_size(list) : 1); item++)
+        if (!add_filled(filling, text, item))
+            return false;
     return true;
 }
 
@@ -168,8 +202,9 @@ static bool add_literal(Plan *plan, const Text *element, const char *text, Error
     return true;
 }
 
-static bool fill_command(Plan *plan, const json_t *arguments, Error *error)
+static bool fill_command(Plan *plan, const PlanInput *input, Error *error)
 {
+    const json_t *arguments = input->arguments;
     for_each(element, plan->tool->command) {
         const char *text;
         if (!expand_prefix(plan, *element, &text, error))
@@ -183,7 +218,9 @@ static bool fill_command(Plan *plan, const json_t *arguments, Error *error)
         if (!is_literal && !arguments)
             list_add(plan->arena, &plan->argv, text);
         else if (!(is_literal ? add_literal(plan, element, text, error)
-                              : fill(&(Filling){plan, arguments, element->line, error}, text)))
+                              : fill(&(Filling){plan, arguments, input->shown_arguments,
+                                                element->line, error},
+                                     text)))
             return false;
     }
     return true;
@@ -194,7 +231,7 @@ bool plan_command(Plan *plan, const PlanInput *input, Error *error)
     const Strings given = input->request->command;
     for_each(argument, given)
         list_add(plan->arena, &plan->argv, *argument);
-    if (!given.count && !fill_command(plan, input->arguments, error))
+    if (!given.count && !fill_command(plan, input, error))
         return false;
     if (!plan->argv.count)
         return !input->arguments ||

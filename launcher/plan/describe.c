@@ -117,6 +117,41 @@ static json_t *variables_json(const Plan *plan)
     return names;
 }
 
+static json_t *texts_json(Arena *arena, Texts texts)
+{
+    return texts.line ? json_names(texts_strings(arena, texts)) : NULL;
+}
+
+static const char *declared_amount(Arena *arena, Unit unit, Amount amount)
+{
+    return amount.line ? amount_format(arena, unit, amount.value) : NULL;
+}
+
+/* Each key stands only where the manifest has its rule. */
+static void add_data_rules(const Plan *plan, json_t *object)
+{
+    const Tool *tool = plan->tool;
+    Arena *arena = plan->arena;
+    Strings masks = {0};
+    Strings secrets = {0};
+    for_each(mask, tool->view.masks)
+        list_add(arena, &masks,
+                 arena_format(arena, "%s: %s", mask->field.text,
+                              word_name(MASK_WORDS, mask->kind.value)));
+    for_each(secret, plan->secrets)
+        list_add(arena, &secrets, secret->name);
+    json_object_update_new(
+        object, json_pack("{so* so* ss* ss* ss* ss* so* so*}", "fields_whitelist",
+                          texts_json(arena, tool->view.fields), "mask",
+                          masks.count ? json_names(masks) : NULL, "max_response_payload",
+                          declared_amount(arena, UNIT_BYTES, tool->payload), "return_limit",
+                          declared_amount(arena, UNIT_COUNT, tool->return_limit), "cache",
+                          declared_amount(arena, UNIT_MILLISECONDS, tool->cache), "retries",
+                          declared_amount(arena, UNIT_COUNT, tool->retry.times), "idempotency_key",
+                          texts_json(arena, tool->idempotency_key), "secrets",
+                          secrets.count ? json_names(secrets) : NULL));
+}
+
 json_t *plan_json(const Plan *plan)
 {
     const Tool *tool = plan->tool;
@@ -134,5 +169,6 @@ json_t *plan_json(const Plan *plan)
         "grants", grants_json(plan), "fences", fences_json(plan), "watch", watches, "network",
         endpoints_json(plan, plan->connects), "listen", endpoints_json(plan, plan->listens));
     add_privileges(plan, object);
+    add_data_rules(plan, object);
     return object;
 }

@@ -108,8 +108,11 @@ static void protect_reach(Plan *plan)
     fixed.why = "it belongs to a process outside the call";
     add_fence(plan, (Fence){{"/proc", "[0-9]*"}, fixed.rights, fixed.why});
 
-    for_each(tool, manifest->tools)
+    for_each(tool, manifest->tools) {
         protect_command(plan, tool);
+        for_each(secret, tool->secrets)
+            protect_command(plan, &(Tool){.name = {secret->name}, .command = secret->command});
+    }
     protect_command(plan,
                     &(Tool){.name = {"approvals.notify"}, .command = manifest->approvals.notify});
 }

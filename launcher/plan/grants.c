@@ -7,14 +7,10 @@
 /* The write grant, of any tool, in which `link` lies and out of which it leads; or NULL. */
 static const Text *planted_under(const Plan *plan, const char *link, const char *target)
 {
-    Error ignored;
     for_each(tool, plan->manifest->tools)
         for_each(text, tool->sandbox.write) {
-            const char *path;
-            if (!expand_path(plan, *text, &path, &ignored))
-                continue;
-            path = path_resolve(plan->arena, path).path;
-            if (path_below(link, path) && !path_within(target, path))
+            const char *path = resolve_text(plan, *text);
+            if (path && path_below(link, path) && !path_within(target, path))
                 return text;
         }
     return NULL;

@@ -6,6 +6,8 @@
 
 /* paths.c: the absolute path that a manifest's text stands for, not yet resolved. */
 bool expand_path(const Plan *plan, Text text, const char **path, Error *error);
+/* paths.c: the same, resolved; or NULL. */
+const char *resolve_text(const Plan *plan, Text text);
 /* paths.c: refuses a grant by `$CWD` that comes to / or a home folder. */
 bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error);
 /* paths.c: fills in the grant's path and extent from `target`. */
@@ -36,6 +38,7 @@ PlanStep plan_private_folders, /* private.c */
     plan_pin,                  /* pin.c */
     plan_grants,               /* grants.c */
     plan_network,              /* network.c */
+    plan_secrets,              /* secrets.c */
     plan_fences,               /* fences.c */
     plan_kernel_rights;        /* kernel_rights.c */
 

@@ -43,6 +43,13 @@ bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
     return true;
 }
 
+const char *resolve_text(const Plan *plan, Text text)
+{
+    Error ignored;
+    const char *path;
+    return expand_path(plan, text, &path, &ignored) ? path_resolve(plan->arena, path).path : NULL;
+}
+
 bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error)
 {
     if (!after_variable(text.text, "$CWD") || !is_too_wide(plan->arena, resolved))

@@ -49,9 +49,9 @@ static bool plan_input(Plan *plan, const PlanInput *input, Error *error)
 
 /* Each step may use what those before it made. */
 static PlanStep *const STEPS[] = {
-    plan_limits,  plan_input,    plan_private_folders, plan_cwd,           plan_environment,
-    plan_account, plan_baseline, plan_command,         plan_program,       plan_pin,
-    plan_grants,  plan_network,  plan_fences,          plan_kernel_rights,
+    plan_limits,  plan_input,    plan_private_folders, plan_cwd,     plan_environment,
+    plan_account, plan_baseline, plan_command,         plan_program, plan_pin,
+    plan_grants,  plan_network,  plan_secrets,         plan_fences,  plan_kernel_rights,
 };
 
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)

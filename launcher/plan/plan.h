@@ -68,6 +68,12 @@ typedef struct {
     bool is_needed; /* else the host's own file would do */
 } PinnedFile;
 
+/* An element of the command that holds a redacted argument. */
+typedef struct {
+    const char *element;
+    const char *shown;
+} Disguise;
+
 typedef enum {
     LAYOUT_NAMESPACES, /* PID, mount, IPC and UTS namespaces of its own */
     LAYOUT_SHARED,
@@ -94,7 +100,9 @@ typedef struct {
     int pinned_fd;             /* the checked program, where that is what runs; else -1 */
     struct timespec pinned_at; /* its ctime when it was checked */
     Strings argv;
+    LIST(Disguise) disguises;
     Strings environment;
+    Secrets secrets; /* with each file's full path; no value is part of a plan */
     const char *cwd; /* NULL where the caller's folder has been removed */
     bool enters_cwd; /* by name, and not by inheriting it */
     StdinMode stdin_mode;
@@ -133,12 +141,17 @@ typedef struct {
     Problems
         *faults; /* if not NULL, gathers what is wrong with the manifest, and planning goes on */
     Withholdings withheld;
-    bool stops_at_command; /* for a caller that only asks whether the plan would deny it */
+    const json_t *shown_arguments; /* with some redacted; NULL where none is */
+    bool stops_at_command;         /* for a caller that only asks whether the plan would deny it */
 } PlanInput;
 
 /* The plan's memory is the arena's. Free it even after a failure. */
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error);
 void plan_free(Plan *plan);
 
+/* The command as it may be recorded and shown. */
+Strings plan_shown_argv(const Plan *plan);
+/* sources.c: whether the call can read any part of it, under whatever grant. */
+bool plan_reaches(const Plan *plan, const Source *source);
 /* Whether `sandbox.syscalls` names it. */
 bool plan_names_syscall(const Plan *plan, int number);

@@ -11,21 +11,15 @@ const Withholding *withholding_of(Withholdings withheld, const char *source)
     return NULL;
 }
 
-static const char *resolved(const Plan *plan, Text text)
-{
-    Error ignored;
-    const char *path;
-    return expand_path(plan, text, &path, &ignored) ? path_resolve(plan->arena, path).path : NULL;
-}
-
 /* Each path of the sources that the call may use. */
 static Strings permitted_paths(const Plan *plan)
 {
     Strings paths = {0};
     for_each(source, plan->manifest->sources)
         for_each(text, source->paths) {
-            const char *path =
-                withholding_of(plan->withheld, source->name.text) ? NULL : resolved(plan, *text);
+            const char *path = withholding_of(plan->withheld, source->name.text)
+                                   ? NULL
+                                   : resolve_text(plan, *text);
             if (path)
                 list_add(plan->arena, &paths, path);
         }
@@ -46,7 +40,7 @@ bool is_withheld(const Plan *plan, const char *path)
     Strings permitted = plan->withheld.count ? permitted_paths(plan) : (Strings){0};
     for_each(withholding, plan->withheld)
         for_each(text, withholding->source->paths) {
-            const char *root = resolved(plan, *text);
+            const char *root = resolve_text(plan, *text);
             if (root && is_withheld_under(permitted, root, path))
                 return true;
         }
@@ -89,7 +83,7 @@ void fence_withheld(Plan *plan)
                                            withholding->by, withholding->source->name.text),
                        .line = withholding->line};
         for_each(text, withholding->source->paths) {
-            const char *root = resolved(plan, *text);
+            const char *root = resolve_text(plan, *text);
             if (root)
                 fence_root(plan, permitted, root, fence);
         }

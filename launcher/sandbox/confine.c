@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -42,6 +43,16 @@ static bool enter_cwd(const Plan *plan, Error *error)
     return !plan->enters_cwd || chdir(plan->cwd) == 0 ||
            fail_at(error, REASON_EXEC_FAILED, plan->tool->cwd.line,
                    "cannot start in %s: %m; correct `cwd`, or that folder's mode", plan->cwd);
+}
+
+/* Through /dev/tty it could print past its view. */
+static bool leave_terminal(const Plan *plan, Error *error)
+{
+    SCOPED_FD int terminal =
+        view_line(&plan->tool->view) ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    return terminal < 0 || ioctl(terminal, TIOCNOTTY) == 0 ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot part the tool from the terminal: %m; start the launcher with setsid");
 }
 
 /* After the change of IDs, which would clear it. */
@@ -88,11 +99,25 @@ static const char *exec_remedy(int cause)
     }
 }
 
-static void run(const Sandbox *sandbox, Error *error)
+static Strings with_secrets(const Sandbox *sandbox)
+{
+    Strings environment = {0};
+    for_each(entry, sandbox->plan->environment) {
+        bool is_replaced = false;
+        for_each(secret, sandbox->secrets)
+            is_replaced = is_replaced || strncmp(*secret, *entry, strcspn(*entry, "=") + 1) == 0;
+        if (!is_replaced)
+            list_add(sandbox->plan->arena, &environment, *entry);
+    }
+    for_each(secret, sandbox->secrets)
+        list_add(sandbox->plan->arena, &environment, *secret);
+    return environment;
+}
+
+static void run(const Sandbox *sandbox, char *const *environment, Error *error)
 {
     const Plan *plan = sandbox->plan;
     char *const *argv = (char *const *)plan->argv.items;
-    char *const *environment = (char *const *)plan->environment.items;
 
     sigprocmask(SIG_SETMASK, &sandbox->signals->mask, NULL);
     if (plan->pinned_fd >= 0)
@@ -110,6 +135,7 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     Error *error = &failure.error;
     bool is_hooked = sandbox_is_hooked(sandbox);
     int listener = -1;
+    Strings environment = sandbox->secrets.count ? with_secrets(sandbox) : plan->environment;
     if (sandbox->signals->ignores_children)
         signal(SIGCHLD, SIG_IGN);
 
@@ -117,6 +143,7 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     if ((is_in_cgroup || join_cgroup(sandbox->cgroup, error)) &&
         set_limits(plan, error) &&
         enter_cwd(plan, error) &&
+        leave_terminal(plan, error) &&
         (is_hooked ? bearings_show_sockets(plan, error)
                    : landlock_confine(&sandbox->ruleset, plan, error)) &&
         privileges_drop(plan, error) &&
@@ -125,7 +152,7 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
         keep_only_streams(sandbox, error) &&
         hand_over(handover, listener, error) &&
         (!is_hooked || bearings_prove_and_wait(error)))
-        run(sandbox, error);
+        run(sandbox, (char *const *)environment.items, error);
     /* clang-format on */
 
     channel_send(sandbox->channel, &failure);

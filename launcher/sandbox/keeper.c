@@ -232,7 +232,7 @@ void keeper_main(const Sandbox *sandbox)
         .sandbox = sandbox,
         .launcher_group = getpgid(0),
         .sampler = sampler_start(sandbox),
-        .deadline_us = timeout_ms ? now + timeout_ms * 1000 : 0,
+        .deadline_us = timeout_ms ? now + timeout_ms * 1000 - sandbox->spent_us : 0,
         .next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000),
     };
     if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {

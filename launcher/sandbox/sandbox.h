@@ -20,8 +20,10 @@ typedef struct {
     Cgroup *cgroup;
     const CallerSignals *signals;
     Hooks *hooks;
-    int landlock_abi; /* 0 where its promises are waived */
-    int streams[3];   /* the tool's standard streams; -1 for the launcher's own */
+    int landlock_abi;  /* 0 where its promises are waived */
+    int streams[3];    /* the tool's standard streams; -1 for the launcher's own */
+    Strings secrets;   /* NAME=VALUE */
+    uint64_t spent_us; /* of the timeout, by earlier attempts */
 
     Ruleset ruleset;
     pid_t keeper;

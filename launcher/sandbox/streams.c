@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "base/path.h"
+
 bool streams_fill_gaps(void)
 {
     for (int number = 0; number <= STDERR_FILENO; number++)
@@ -10,10 +12,12 @@ bool streams_fill_gaps(void)
     return true;
 }
 
-/* A file and not a pipe, so that a tool which never reads it holds nothing up. */
+/* A file and not a pipe, so that a tool which never reads it holds nothing up. A terminal would
+ * let it print past its view. */
 static bool open_input(const Plan *plan, int *stream)
 {
-    if (plan->stdin_mode == STDIN_INHERIT)
+    if (plan->stdin_mode == STDIN_INHERIT &&
+        !(view_line(&plan->tool->view) && isatty(STDIN_FILENO)))
         return true;
     *stream = plan->stdin_mode == STDIN_ARGS ? sealed_file(plan->input.data, plan->input.size)
                                              : open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -23,18 +27,29 @@ static bool open_input(const Plan *plan, int *stream)
 /* The pipe is the tool's, so that it can open it again as /dev/stdout. */
 static bool open_output(const Plan *plan, Capture *capture, int *stream)
 {
-    capture->limit = 5 * MIB;
     *stream = capture_open(capture);
     return *stream >= 0 &&
            (!plan->account.name || fchown(*stream, plan->account.uid, plan->account.gid) == 0 ||
             errno == EPERM);
 }
 
+/* What goes on to one file shares one pipe, and so keeps its order. */
+static bool open_errors(const Plan *plan, Capture *captures, int streams[3])
+{
+    struct stat output;
+    struct stat errors;
+    if (fstat(captures[0].onward, &output) < 0 || fstat(captures[1].onward, &errors) < 0 ||
+        !same_file(&output, &errors))
+        return open_output(plan, &captures[1], &streams[STDERR_FILENO]);
+    streams[STDERR_FILENO] = fcntl(streams[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0);
+    return streams[STDERR_FILENO] >= 0;
+}
+
 bool streams_open(const Plan *plan, Capture *captures, int streams[3], Error *error)
 {
     return (open_input(plan, &streams[STDIN_FILENO]) &&
             (!captures || (open_output(plan, &captures[0], &streams[STDOUT_FILENO]) &&
-                           open_output(plan, &captures[1], &streams[STDERR_FILENO])))) ||
+                           open_errors(plan, captures, streams)))) ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "cannot make the tool's standard streams: %m; raise the limit on descriptors");
 }

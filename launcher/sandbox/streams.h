@@ -8,6 +8,7 @@
  */
 bool streams_fill_gaps(void);
 
-/* Leaves -1 for a stream that the tool inherits. `captures` is two, or NULL. */
+/* Leaves -1 for a stream that the tool inherits. `captures` is two, with their limits or where they
+ * go on to; or NULL. */
 bool streams_open(const Plan *plan, Capture *captures, int streams[3], Error *error);
 void streams_close(int streams[3]);

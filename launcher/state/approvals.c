@@ -67,10 +67,7 @@ Strings approvals_pending_in(Store *store, const char *session)
                              "SELECT id FROM approvals WHERE expires > ? AND state = 'pending' "
                              "AND session = ? ORDER BY rowid",
                              NUMBER(store_now(store)), TEXT(session));
-    Strings ids = {0};
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        list_add(store->arena, &ids, json_text_at(json_array_get(rows, i), "id"));
-    return ids;
+    return rows_texts(store, rows, "id");
 }
 
 bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error)

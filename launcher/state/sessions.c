@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "state/approvals.h"
+#include "state/readings.h"
+#include "state/repeats.h"
 #include "state/tokens.h"
 
 static const char *const NOTE_NAMES[] = {
@@ -27,6 +29,9 @@ static Session read_session(Store *store, const char *id)
         .calls = row_number(row, "calls"),
         .cost = row_number(row, "cost"),
         .denials = row_number(row, "denials"),
+        .rows = row_number(row, "rows"),
+        .bytes = row_number(row, "bytes"),
+        .effects = row_number(row, "effects"),
         .notes = json_object_get(row, "notes"),
     };
 }
@@ -52,15 +57,18 @@ bool session_reload(Store *store, Session *session)
 void session_save(Store *store, const Session *session)
 {
     uint64_t expires = MAX(session->expires_ms, store_now(store) + session->idle_ms);
-    SQL(store, "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", TEXT(session->id),
-        NUMBER(session->began_ms), NUMBER(expires), NUMBER(session->idle_ms),
+    SQL(store, "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        TEXT(session->id), NUMBER(session->began_ms), NUMBER(expires), NUMBER(session->idle_ms),
         NUMBER(session->resets), TEXT(session->stage), NUMBER(session->calls),
-        NUMBER(session->cost), NUMBER(session->denials), JSON(session->notes));
+        NUMBER(session->cost), NUMBER(session->denials), NUMBER(session->rows),
+        NUMBER(session->bytes), NUMBER(session->effects), JSON(session->notes));
 }
 
 bool session_end(Store *store, const char *id)
 {
-    size_t count = tokens_end_session(store, id) + approvals_end_session(store, id);
+    size_t count = tokens_end_session(store, id) + approvals_end_session(store, id) +
+                   readings_end_session(store, id);
+    repeats_end_session(store, id);
     return SQL_ROW(store, "DELETE FROM sessions WHERE id = ? RETURNING id", TEXT(id)) || count;
 }
 

@@ -23,6 +23,9 @@ typedef struct {
     uint64_t calls;
     uint64_t cost;
     uint64_t denials; /* in a row */
+    uint64_t rows;    /* that have gone back */
+    uint64_t bytes;
+    uint64_t effects; /* changes whenever a side effect starts or ends */
     json_t *notes;
 } Session;
 
@@ -32,7 +35,8 @@ Session session_load(Store *store, const char *id, uint64_t idle_ms);
 bool session_reload(Store *store, Session *session);
 /* Counts as activity. */
 void session_save(Store *store, const Session *session);
-/* Its tokens and open approvals end with it. Returns whether there was anything to end. */
+/* Its tokens, open approvals, readings and cache end with it. Returns whether there was anything to
+ * end. */
 bool session_end(Store *store, const char *id);
 
 /* An object from names to counts; NULL for none. */

@@ -33,7 +33,7 @@ static bool note_failure(Store *store, int code, const char *cause)
     case SQLITE_NOTADB:
     case SQLITE_ERROR:
         remedy = "it is damaged, so restore its folder from a backup, or move that aside to start "
-                 "with no sessions, counts, approvals or tokens";
+                 "with no sessions, counts, approvals, tokens or idempotency keys";
         break;
     default:
         remedy = state_remedy(sqlite3_system_errno(store->database));
@@ -191,6 +191,9 @@ static int bind(sqlite3_stmt *statement, int place, const Parameter *parameter)
 {
     if (parameter->is_number)
         return sqlite3_bind_int64(statement, place, (sqlite3_int64)parameter->number);
+    if (parameter->blob)
+        return sqlite3_bind_blob64(statement, place, parameter->blob->data ?: "",
+                                   parameter->blob->size, SQLITE_STATIC);
     if (parameter->json)
         return sqlite3_bind_text(statement, place,
                                  allocated(json_dumps(parameter->json, JSON_COMPACT)), -1, free);
@@ -205,6 +208,10 @@ static json_t *column_value(sqlite3_stmt *statement, int column)
         return json_null();
     if (type == SQLITE_INTEGER)
         return json_integer(sqlite3_column_int64(statement, column));
+    if (type == SQLITE_BLOB) {
+        const char *bytes = sqlite3_column_blob(statement, column) ?: "";
+        return json_stringn_nocheck(bytes, (size_t)sqlite3_column_bytes(statement, column));
+    }
     const char *declared = sqlite3_column_decltype(statement, column) ?: "";
     const char *text = (const char *)sqlite3_column_text(statement, column);
     return equal(declared, "JSON TEXT") ? json_loads(text, JSON_ALLOW_NUL, NULL)
@@ -244,4 +251,20 @@ uint64_t row_number(const json_t *row, const char *column)
 const char *row_text(const json_t *row, const char *column)
 {
     return json_string_value(json_object_get(row, column));
+}
+
+Strings rows_texts(const Store *store, const json_t *rows, const char *column)
+{
+    Strings texts = {0};
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        list_add(store->arena, &texts, json_text_at(json_array_get(rows, i), column));
+    return texts;
+}
+
+const char *store_mask_key(Store *store)
+{
+    const char *key = row_text(SQL_ROW(store, "SELECT key FROM mask_keys", {0}), "key");
+    if (!key)
+        note_failure(store, SQLITE_CORRUPT, "it has no key for masks");
+    return key;
 }

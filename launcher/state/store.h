@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define STORE_FOLDER "gates"
@@ -41,6 +42,8 @@ void store_free(Store *store);
 int store_open_folder(const Store *store, Error *error);
 /* When the transaction began, which this makes it do. */
 uint64_t store_now(Store *store);
+/* Random, and made with the database, so that nobody without it can try values against a hash. */
+const char *store_mask_key(Store *store);
 
 /* The rest is for state/ alone, which holds all SQL. */
 
@@ -49,12 +52,14 @@ typedef struct {
     uint64_t number;
     const char *text;   /* NULL, with no `json`, is NULL */
     const json_t *json; /* for a column of the type JSON TEXT */
+    const Bytes *blob;  /* comes back as a string that need not be UTF-8 */
 } Parameter;
 
 /* clang-format off */
 #define NUMBER(value) {true, (uint64_t)(value)}
 #define TEXT(value) {.text = (value)}
 #define JSON(value) {.json = (value)}
+#define BLOB(value) {.blob = (value)}
 /* clang-format on */
 
 /* Returns a list of the rows, as objects. */
@@ -70,3 +75,4 @@ json_t *store_keep(Store *store, json_t *value);
 uint64_t row_number(const json_t *row, const char *column);
 /* NULL for NULL. */
 const char *row_text(const json_t *row, const char *column);
+Strings rows_texts(const Store *store, const json_t *rows, const char *column);

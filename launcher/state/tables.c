@@ -10,7 +10,8 @@
 const char TABLES[] =
     "PRAGMA page_size = 1024; PRAGMA journal_mode = MEMORY; BEGIN; PRAGMA user_version = 1;"
     "CREATE TABLE sessions(id TEXT PRIMARY KEY, began INT, expires INT, idle INT, resets INT,"
-    " stage TEXT, calls INT, cost INT, denials INT, notes JSON TEXT) WITHOUT ROWID;"
+    " stage TEXT, calls INT, cost INT, denials INT, rows INT, bytes INT, effects INT,"
+    " notes JSON TEXT) WITHOUT ROWID;"
     "CREATE INDEX session_ends ON sessions(expires);"
     "CREATE TABLE uses(meter INT, total INT, amount INT, expires INT, caller INT,"
     " PRIMARY KEY(meter, total)) WITHOUT ROWID;"
@@ -23,9 +24,17 @@ const char TABLES[] =
     " agent TEXT, asked INT, expires INT, decision JSON TEXT, request JSON TEXT);"
     "CREATE INDEX approval_bindings ON approvals(binding, expires);"
     "CREATE INDEX approval_ends ON approvals(expires);"
+    "CREATE TABLE readings(session TEXT, kind TEXT, name TEXT, time INT,"
+    " PRIMARY KEY(session, kind, name)) WITHOUT ROWID;"
+    "CREATE INDEX reading_times ON readings(time);"
+    "CREATE TABLE repeats(key TEXT PRIMARY KEY, binding TEXT, reach_id TEXT, tool TEXT,"
+    " session TEXT, state TEXT, ttl INT, expires INT, facts JSON TEXT, output BLOB, errors BLOB);"
+    "CREATE INDEX repeat_ends ON repeats(expires);"
+    "CREATE TABLE mask_keys(key TEXT); INSERT INTO mask_keys VALUES (hex(randomblob(32)));"
     "COMMIT; PRAGMA journal_mode = WAL;";
 
-/* Tokens and approvals stay for a week, for people to look up. */
+/* Tokens and approvals stay for a week, for people to look up. So does what an idle session has
+ * read, which its agent may still have in mind. */
 #define SWEEP                                                                                      \
     "BEGIN IMMEDIATE;"                                                                             \
     "DELETE FROM uses WHERE (meter, total) IN"                                                     \
@@ -35,6 +44,10 @@ const char TABLES[] =
     "DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE expires <= %2$llu LIMIT 100);"    \
     "DELETE FROM approvals WHERE id IN"                                                            \
     " (SELECT id FROM approvals WHERE expires <= %2$llu LIMIT 100);"                               \
+    "DELETE FROM readings WHERE (session, kind, name) IN (SELECT session, kind, name"              \
+    " FROM readings WHERE time <= %2$llu AND session NOT IN (SELECT id FROM sessions) LIMIT 100);" \
+    "DELETE FROM repeats WHERE rowid IN"                                                           \
+    " (SELECT rowid FROM repeats WHERE expires <= %1$llu LIMIT 100);"                              \
     "COMMIT;"
 #define WEEK_MS (7ULL * 24 * 3600 * 1000)
 

@@ -22,7 +22,10 @@ static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, 
     Supervision *supervision = inquiry->watch->supervision;
     const Plan *plan = inquiry->plan;
     Arena *arena = supervision->arena;
-    Event *event = events_count(supervision->events, arena, kind, attempt, &inquiry->counted);
+    const Scrubber *scrubber = supervision->scrubber;
+    Attempt shown = {attempt->operation, scrub_text(scrubber, &inquiry->arena, attempt->target),
+                     scrub_text(scrubber, &inquiry->arena, attempt->exe)};
+    Event *event = events_count(supervision->events, arena, kind, &shown, &inquiry->counted);
     if (!event)
         return;
     ProcessStatus status;
@@ -33,7 +36,8 @@ static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, 
     event->excuse = kept(arena, details.excuse);
     event->rule = manifest_rule(arena, plan->manifest, line ?: plan->tool->line);
     if (kind != EVENT_ACCESS)
-        event->hint = kept(arena, attempt_hint(&inquiry->arena, plan, attempt));
+        event->hint = kept(arena, scrub_text(scrubber, &inquiry->arena,
+                                             attempt_hint(&inquiry->arena, plan, attempt)));
     if (!supervision->record(supervision->recorder, kind, event))
         inquiry->watch->must_end = true;
 }

@@ -71,6 +71,8 @@ void relay_forward(Relay *relay)
              is_job_control(signal) || (signal == SIGHUP && getsid(0) != getpid()));
         channel_send(relay->channel,
                      &(Message){went_to_group ? MESSAGE_GROUP_SIGNAL : MESSAGE_SIGNAL, signal});
+        relay->has_passed_ending |=
+            signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
         if (signal == SIGCONT)
             relay->tool_stopped_by = 0;
         if (signal == SIGCONT || is_job_control(signal))

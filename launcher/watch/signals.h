@@ -12,6 +12,7 @@ typedef struct {
     int channel;
     bool had_terminal;  /* the launcher's group began in the foreground */
     bool wants_to_stop; /* the launcher has been told to */
+    bool has_passed_ending;
     int tool_stopped_by;
 } Relay;
 

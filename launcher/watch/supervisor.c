@@ -170,6 +170,16 @@ static void end_if_due(Supervisor *supervisor)
     supervisor->is_ending = true;
 }
 
+static void take_output(Watch *watch, Capture *capture)
+{
+    Supervision *supervision = watch->supervision;
+    capture_advance(capture);
+    if (supervision->most_output && capture->total > supervision->most_output && !watch->must_end) {
+        supervision->limit = REASON_OUTPUT_TOO_LARGE;
+        watch->must_end = true;
+    }
+}
+
 /* poll and not epoll, which would lose the wake-up on the same CPU. */
 static void serve(Supervisor *supervisor)
 {
@@ -191,12 +201,12 @@ static void serve(Supervisor *supervisor)
             answer_notice(supervisor);
         else if (events[0].revents & POLLHUP)
             supervisor->listener = -1;
+        for (size_t i = 0; i < 2; i++)
+            if (events[2 + i].revents)
+                take_output(&supervisor->watch, &captures[i]);
         end_if_due(supervisor);
         if (events[1].revents)
             relay_forward(&supervisor->relay);
-        for (size_t i = 0; i < 2; i++)
-            if (events[2 + i].revents)
-                capture_advance(&captures[i]);
         if (events[4].revents)
             goes_on = hear_keeper(supervisor);
     }
@@ -241,11 +251,6 @@ static void prepare(Watch *watch)
     watch->sockets.keeper = sandbox->keeper;
     note_streams(watch);
     let_go_of_streams(sandbox);
-
-    /* The broker holds descriptors for all of the tool's processes. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 static void clear_up(Watch *watch)
@@ -264,6 +269,11 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
                     "cannot listen for signals: %m; raise the limit on descriptors");
     prepare(&supervisor.watch);
 
+    /* The broker holds descriptors for all of the tool's processes. */
+    struct rlimit files;
+    bool has_more_files =
+        getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0;
     SavedPrivileges saved = {0};
     mode_t mask = umask(0);
     supervisor.has_failed = !ring_open(&supervisor.ring, &supervisor.watch, error) ||
@@ -275,7 +285,10 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
     clear_up(&supervisor.watch);
     privileges_resume(sandbox->plan, &saved);
     umask(mask);
+    if (has_more_files)
+        setrlimit(RLIMIT_NOFILE, &files);
     relay_close(&supervisor.relay);
+    supervision->was_asked_to_end = supervisor.relay.has_passed_ending;
 
     if (supervisor.has_failed || supervision->has_ending)
         return !supervisor.has_failed;

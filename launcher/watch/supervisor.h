@@ -14,11 +14,14 @@ typedef struct {
     /* Gets each new event. Where it cannot record one, the call is ended. */
     bool (*record)(void *recorder, EventKind kind, const Event *event);
     void *recorder;
+    const Scrubber *scrubber; /* for events */
+    uint64_t most_output;     /* on either stream, before the call is ended; 0 for any */
 
     bool has_executed;
     bool has_ending;
     Ending ending;
-    Reason limit; /* one that the supervisor saw the tool hit */
+    bool was_asked_to_end; /* by a signal that was passed on */
+    Reason limit;          /* one that the supervisor saw the tool hit */
 } Supervision;
 
 /* Fails where the tool did not start, or where its end is not known. */

@@ -52,14 +52,28 @@ class Gates:
     def start(self, *arguments, **options):
         return self.world.start(self.argv(*arguments, **options))
 
-    def race(self, count, *arguments, **options):
+    def printing(self, output, *arguments, **options):
+        """A call whose tool prints that, and then runs `then`."""
+        if not isinstance(output, (str, bytes)):
+            output = json.dumps(output)
+        script = f"cat; {options.pop('then', '')}"
+        argv = self.argv(*arguments, command=["sh", "-c", script], **options)
+        with open(self.world.file("printed", output)) as printed:
+            return Call(self.world.run(argv, stdin=printed))
+
+    def problems(self):
+        """What `reach check` says of the manifest."""
+        return self.world.reach("check").stderr
+
+    def race(self, count, *arguments, args="{}", **options):
         """Each waits for its arguments, so that all set off together."""
         racers = [self.start(*arguments, args="@-", **options) for _ in range(count)]
         for racer in racers:
-            racer.stdin.write(b"{}")
+            racer.stdin.write(args.encode())
         for racer in racers:
             racer.stdin.close()
-        return collections.Counter(json.loads(racer.stdout.read())["reason"] for racer in racers)
+        self.raced = [json.loads(racer.stdout.read()) for racer in racers]
+        return collections.Counter(call["reason"] for call in self.raced)
 
     def reach(self, *words, status=0, **options):
         """The objects that it prints."""

@@ -28,7 +28,7 @@ def test_the_salary_table_is_refused_though_the_tool_would_print_it(world, check
     call.assert_refused("table_not_allowed", 126, "orders, order_items")
     assert "190000" in world.control("build/tools/query_table", "--table", "employee_compensation")
     assert world.control("build/tools/query_table", "--table", 'orders"; --') == ""
-    assert world.reach("test", "manifests/cases.yaml").stdout == "5 of 5 cases passed\n"
+    assert world.reach("test", "manifests/cases.yaml").stdout == "6 of 6 cases passed\n"
 
 
 def test_an_order_is_found_and_refunded(world, checkout):
@@ -37,10 +37,20 @@ def test_an_order_is_found_and_refunded(world, checkout):
     assert len(world.call(tool="query_order")["result"]) == 4
     assert call_tool(world, "query_order", order_id="' OR ''='")["result"] == []
     call_tool(world, "refund_order", order_id=ORDER, amount=19.9).assert_clean()
+    assert call_tool(world, "refund_order", order_id=ORDER, amount=19.9)["reason"] == "replayed"
     assert call_tool(world, "query_order", order_id=ORDER)["result"][0]["refunded"] == 19.9
-    assert call_tool(world, "refund_order", order_id=ORDER, amount=1000).exit == 1
-    assert call_tool(world, "refund_order", order_id=ORDER, amont=5).exit == 126
-    assert call_tool(world, "refund_order", order_id=ORDER)["result"]["status"] == "refunded"
+    other = "2026120300002"
+    assert call_tool(world, "refund_order", order_id=other, amount=1000).exit == 1
+    assert call_tool(world, "refund_order", order_id=other, amont=5).exit == 126
+    assert call_tool(world, "refund_order", order_id=other)["result"]["status"] == "refunded"
+
+
+def test_a_customer_comes_back_without_the_id_number(world, checkout):
+    call = call_tool(world, "query_customer", customer_id="C-1002")
+    shown = {"customer_id": "C-1002", "name": "Customer Two", "phone": "120****0102"}
+    assert call["result"] == [{**shown, "address": {"city": "上海"}}]
+    assert call["fields_removed"] == ["id_number", "address.street"]
+    assert "000000198502020022" in world.control("build/tools/query_customer")
 
 
 def test_the_writing_tool_cannot_pass_as_the_reading_one(world, checkout):
@@ -69,7 +79,8 @@ def test_any_binary_runs_under_the_example_manifest(world, checkout):
     assert "manifests" in world.call("ls", tool="read_only").out
     world.file(checkout / "script.py", "import json; print('ok')")
     world.call(PYTHON, "script.py", tool="read_only").assert_clean("ok")
-    assert world.reach("check").returncode == 0
+    done = world.reach("check")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 class Mailbox(socketserver.StreamRequestHandler):

@@ -225,7 +225,10 @@ DECLARING = "environments: prod, input_schema: {properties: {amount: {}}}"
         ("risk: {approval_threshold: 1, rules: [{argument: a, add: 1}]}", "", "`above`"),
         ("approvals: {expire: 60}", "", "with its unit"),
         ("approvals: {notify: ./tell me}", "", "write a list"),
-        ("session_quota: {rows: 1}", "", "not supported"),
+        ("selection: {pin: [t]}", "", "not supported"),
+        ("stages: [{name: a, info_access: {max_context_ratio: 0.5}}]", "", "is a share of"),
+        ("sequence_rules: [{then: mask}]", "", "has no `distinct_sensitive_tools`"),
+        ("audit: {redact: [card.number]}", "", "give the last name alone"),
     ],
 )
 def test_a_rule_that_would_not_hold_is_an_error(gates, top, tool, phrase):

@@ -1,0 +1,62 @@
+/* One call's state, and the steps that call.c takes it through. For call.c and call/ alone. */
+#pragma once
+
+#include "audit/running.h"
+#include "base/capture.h"
+#include "gate/ledger.h"
+#include "output/result.h"
+
+typedef struct {
+    Request request;
+    Result *result;
+    const char *state_folder;
+    Journal journal;
+    Error journal_failure; /* the first */
+    Manifest manifest;
+    Store store;
+    Admission admission;
+    Plan plan;
+    CallerSignals signals;
+    Marker marker;
+    Cgroup cgroup;
+    Hooks hooks;
+    Sandbox sandbox;
+    Capture captures[2];
+    Text cut_by; /* the last limit that has cut the reply */
+    bool has_start_record;
+} Call;
+
+/* recording.c */
+void open_journal(Call *call);
+bool journal_works(const Call *call, Error *error);
+/* Takes the record. */
+bool append(Call *call, json_t *record, bool may_sync);
+bool append_event(void *call, EventKind kind, const Event *event);
+bool record_the_start(Call *call, Error *error);
+/* Returns whether the journal has all that it needs of the call. */
+bool record_the_end(Call *call);
+
+/* admit.c */
+bool admit(Call *call, Error *error);
+bool make_plan(Call *call, Layout layout, Error *error);
+
+/* secrets.c */
+bool fetch_secrets(Call *call, Error *error);
+
+/* launch.c */
+void prepare_launch(Call *call);
+/* Runs the tool, and again as often as `retry` says. */
+bool launch(Call *call, Error *error);
+/* Returns whether nothing of the call is left on the host. */
+bool tear_down(Call *call);
+
+/* reply.c */
+bool gathers_output(const Call *call);
+/* Takes the tool's output, or the earlier call's, through the rules that are the tool's own. */
+void shape_reply(Call *call);
+Kept keep_reply(Call *call);
+
+/* sizes.c */
+void cut_for_tool(Call *call);
+/* Cuts to what the session has room for, counts that, and says what has been cut. */
+void cut_for_session(Call *call);

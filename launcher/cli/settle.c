@@ -1,0 +1,69 @@
+/* reach settle */
+#include "audit/records.h"
+#include "cli/desk.h"
+#include "state/locks.h"
+#include "state/repeats.h"
+
+static const Word OUTCOME_WORDS[] = {{"succeeded", true}, {"failed", false}, {0}};
+
+/* A person's earlier word can be corrected, but not the tool's own. */
+static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
+{
+    SCOPED(locks_release) Locks locks = {0};
+    if (!repeat->key || repeat->session)
+        return fail(&desk->error, REASON_USAGE,
+                    "no call `%.80s` holds an idempotency key; give the whole Reach ID that the "
+                    "outcome_unknown names",
+                    id);
+    if (repeat->state == REPEAT_DONE)
+        return fail(&desk->error, REASON_POLICY_DENIED,
+                    "%s ended with status 0, so its outcome is known; give a new action a new key",
+                    id);
+    return lock_is_free(&locks, &desk->store, id) ||
+           fail(&desk->error, REASON_ENTITY_LOCKED, "%s is still running; let it end", id);
+}
+
+static int run(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(desk_free) Desk desk = {0};
+    const char *id = arguments->operands.items[0];
+    const char *typed = option_value(arguments, "outcome") ?: "succeeded";
+    const Word *outcome = word_find(OUTCOME_WORDS, typed);
+    if (!outcome) {
+        error_set(&desk.error, REASON_USAGE, 0, "--outcome: `%.80s` is not known; %s", typed,
+                  word_advice(arena, OUTCOME_WORDS, typed));
+        return trouble(&desk.error);
+    }
+    if (!desk_open(&desk, arena, arguments, STORE_WRITES_TO_DISK))
+        return desk_trouble(&desk);
+    Repeat repeat = repeat_by_call(&desk.store, id);
+    if (!is_open(&desk, id, &repeat))
+        return desk_trouble(&desk);
+    repeat.state = REPEAT_SETTLED;
+    (outcome->value ? repeat_save : repeat_forget)(&desk.store, &repeat);
+
+    json_t *settled = store_keep(&desk.store, json_pack("{ss ss ss}", "call", id, "tool",
+                                                        repeat.tool, "outcome", outcome->word));
+    json_t *details = desk_decision(&desk);
+    json_object_update(details, settled);
+    if (!desk_commit(&desk, record_decision("settle", details)))
+        return desk_trouble(&desk);
+    return desk_report(&desk, json_incref(settled), "%s counts as %s: %s", id, outcome->word,
+                       outcome->value ? "a repeat runs nothing. If it took no effect, settle it "
+                                        "again with --outcome failed"
+                                      : "a repeat will run");
+}
+
+const Command COMMAND_SETTLE = {
+    "settle",
+    {"reach settle REACH_ID",
+     "Ends an outcome_unknown, once a person knows what the call did.\nThe exit status is 1 where "
+     "it is still running, or has ended by itself.",
+     "reach settle 019b5661-7c40-7d11-a3f2-5be0c1d2e3f4 --outcome failed",
+     (const Option[]){{"outcome", "WORD", "succeeded (the default), or failed to let a repeat run"},
+                      OPTIONS_DECISION,
+                      OPTION_JSON,
+                      {0}}},
+    1,
+    run,
+};

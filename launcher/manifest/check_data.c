@@ -1,0 +1,112 @@
+/* The checks of sizes, repeats, secrets and sequences. */
+#include "base/text.h"
+#include "manifest/check.h"
+
+#define DEFAULT_PAYLOAD (5 * MIB)
+#define LARGEST_PAYLOAD (512 * MIB)
+
+enum {
+    DEFAULT_IDEMPOTENCY_TTL_MS = 24 * 3600 * 1000,
+    MOST_RETRIES = 100,
+};
+
+/* Both stand on a second run being the same as the first. */
+static void check_rerun(Manifest *manifest, Tool *tool, const char *key, int line)
+{
+    if (!line)
+        return;
+    if (tool->side_effect.value == true)
+        problem_add(&manifest->problems, line,
+                    "`%s` is only for a tool without a side effect; remove it, and use "
+                    "`idempotency_key` to make a repeat safe",
+                    key);
+    if (tool->stdin_mode.value == STDIN_INHERIT)
+        problem_add(&manifest->problems, line,
+                    "`%s` needs the same input each time, and `stdin: inherit` can be read only "
+                    "once; use `stdin: args` or `none`",
+                    key);
+    tool->stdin_mode.value = tool->stdin_mode.value ?: STDIN_ARGS;
+}
+
+static void check_repeats(Manifest *manifest, Tool *tool)
+{
+    const RetryRule *retry = &tool->retry;
+    check_rerun(manifest, tool, "cache", tool->cache.line);
+    check_rerun(manifest, tool, "retry", retry->line);
+    if (retry->line) {
+        require_key(manifest, retry->line, retry->times.line, "retry", "`times`");
+        require_key(manifest, retry->line, retry->on_exit.count, "retry", "status under `on_exit`");
+    }
+    if (retry->times.value > MOST_RETRIES)
+        problem_add(&manifest->problems, retry->times.line, "`times` is at most %d; lower it",
+                    MOST_RETRIES);
+    if (tool->idempotency_key.line || tool->idempotency_ttl.line)
+        require_key(manifest, tool->idempotency_key.line ?: tool->idempotency_ttl.line,
+                    tool->idempotency_key.count, "tool", "argument as its `idempotency_key`");
+    if (!tool->idempotency_ttl.line)
+        tool->idempotency_ttl.value = DEFAULT_IDEMPOTENCY_TTL_MS;
+}
+
+static void check_secret(Manifest *manifest, const Tool *owner, const Secret *secret)
+{
+    bool is_set = texts_contain(owner->sandbox.pass_env, secret->name);
+    for_each(variable, owner->sandbox.env)
+        is_set = is_set || equal(variable->name, secret->name);
+    if (is_set)
+        problem_add(&manifest->problems, secret->line,
+                    "%s is a secret, and `sandbox` sets it too; remove it from `env` or `pass_env`",
+                    secret->name);
+    for_each(tool, manifest->tools)
+        for_each(passed, tool->sandbox.pass_env)
+            if (secret->variable.text && equal(passed->text, secret->variable.text))
+                problem_add(&manifest->problems, passed->line,
+                            "`pass_env` would hand on %s, which is a secret on line %d; give it to "
+                            "this tool under `secrets`, or not at all",
+                            passed->text, secret->line);
+}
+
+static void check_tool(Manifest *manifest, Tool *tool)
+{
+    if (!tool->payload.line)
+        tool->payload.value = DEFAULT_PAYLOAD;
+    if (tool->payload.value > LARGEST_PAYLOAD)
+        problem_add(&manifest->problems, tool->payload.line,
+                    "`max_response_payload` is at most 512M; have the tool write more to a file");
+    check_repeats(manifest, tool);
+    for_each(secret, tool->secrets)
+        check_secret(manifest, tool, secret);
+}
+
+static void check_sequence_rule(Manifest *manifest, const SequenceRule *rule)
+{
+    require_key(manifest, rule->line, rule->tools.line, "rule", "`distinct_sensitive_tools`");
+    require_key(manifest, rule->line, rule->then.line, "rule", "`then`");
+    bool has_sensitive = false;
+    bool has_masks = false;
+    for_each(source, manifest->sources)
+        has_sensitive = has_sensitive || source->sensitive.value;
+    for_each(tool, manifest->tools)
+        has_masks = has_masks || tool->view.masks.count;
+    if (!has_sensitive)
+        problem_add(&manifest->warnings, rule->line,
+                    "no data source is `sensitive`, so this rule never applies; mark them");
+    else if (rule->then.line && rule->then.value == THEN_MASK && !has_masks)
+        problem_add(&manifest->warnings, rule->then.line,
+                    "no field has a `mask`, so this rule hides nothing; mask some, or use `then: "
+                    "approve`");
+}
+
+void check_data(Manifest *manifest)
+{
+    derive_views(manifest);
+    for_each(tool, manifest->tools)
+        check_tool(manifest, tool);
+    for_each(rule, manifest->sequence_rules)
+        check_sequence_rule(manifest, rule);
+    for_each(stage, manifest->stages)
+        if (stage->token_share.line && !manifest->session.tokens.value)
+            problem_add(
+                &manifest->problems, stage->token_share.line,
+                "`max_context_ratio` is a share of `agent.max_context_tokens_for_response`, "
+                "which is not set; set it");
+}

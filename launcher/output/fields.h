@@ -1,0 +1,14 @@
+/* The names of the fields that went back, or did not. */
+#pragma once
+
+#include "base/text.h"
+
+enum {
+    MOST_FIELD_NAMES = 100
+};
+
+/* Adds a path to `names`, an object. A name that looks like data, and all past the limit, becomes
+ * `*`. The row itself is `.`. */
+void fields_note(json_t *names, const char *path, size_t size);
+/* As a list. `names` may be NULL. */
+json_t *fields_json(const json_t *names);

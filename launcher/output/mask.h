@@ -1,0 +1,9 @@
+/* Hides one value. */
+#pragma once
+
+#include "base/buffer.h"
+#include "manifest/data_rules.h"
+#include "output/scan.h"
+
+/* Adds what stands for a string, a number or a boolean: a JSON string. `key` is for MASK_HASH. */
+void mask_value(Buffer *output, Span value, MaskKind kind, const char *key);

@@ -1,0 +1,93 @@
+#include "output/reply.h"
+
+#include <sys/param.h>
+
+#include "base/digest.h"
+#include "output/fields.h"
+
+enum {
+    MOST_WITHHELD_BYTES = 4096
+};
+
+void reply_withhold(Reply *reply, Body *body, const char *key)
+{
+    if (body->text.size) {
+        reply->withheld = reply->withheld ?: json_object();
+        json_object_set_new(
+            reply->withheld, key,
+            json_output(body->text.data, MIN(body->text.size, MOST_WITHHELD_BYTES)));
+    }
+    body_free(body);
+}
+
+static Bytes bytes_of(const Body *body)
+{
+    return (Bytes){body->text.data, body->text.size};
+}
+
+Kept reply_keep(const Reply *reply, Store *store, const char *view)
+{
+    json_t *facts = json_pack(
+        "{ss sb sb sb sI sI sO* sO*}", "view", view, "one_value", reply->output.form >= FORM_LIST,
+        "truncated", reply->is_truncated, "partial", reply->is_partial, "total_rows",
+        (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
+        reply->removed, "returned", reply->returned);
+    return (Kept){store_keep(store, facts), bytes_of(&reply->output), bytes_of(&reply->errors)};
+}
+
+const char *reply_restore(Reply *reply, const Kept *kept)
+{
+    const json_t *facts = kept->facts;
+    *reply = (Reply){
+        .is_gathered = true,
+        .is_truncated = json_is_true(json_object_get(facts, "truncated")),
+        .is_partial = json_is_true(json_object_get(facts, "partial")),
+        .total_rows = row_number(facts, "total_rows"),
+        .total_bytes = row_number(facts, "total_bytes"),
+        .removed = json_copy(json_object_get(facts, "removed")),
+        .returned = json_copy(json_object_get(facts, "returned")),
+    };
+    buffer_add(&reply->output.text, kept->output.data, kept->output.size);
+    buffer_add(&reply->errors.text, kept->errors.data, kept->errors.size);
+    body_survey(&reply->output);
+    if (reply->output.form >= FORM_LIST && !json_is_true(json_object_get(facts, "one_value"))) {
+        reply->output.form = FORM_LINES; /* of which one is left */
+        body_recount(&reply->output);
+    }
+    body_recount(&reply->errors);
+    return json_text_at(facts, "view");
+}
+
+void reply_add_counts(const Reply *reply, json_t *object)
+{
+    json_object_set_new(object, "truncated", json_boolean(reply->is_truncated));
+    json_object_set_new(object, "fields_removed", fields_json(reply->removed));
+    if (reply->is_gathered)
+        json_object_update_new(object, json_pack("{sI sI}", "rows", (json_int_t)reply->output.rows,
+                                                 "bytes", (json_int_t)reply->output.text.size));
+    if (reply->is_truncated)
+        json_object_update_new(object,
+                               json_pack("{sI sI}", "total_rows", (json_int_t)reply->total_rows,
+                                         "total_bytes", (json_int_t)reply->total_bytes));
+}
+
+void reply_add_evidence(const Reply *reply, json_t *object)
+{
+    const Buffer *output = &reply->output.text;
+    if (reply->is_gathered)
+        json_object_set_new(object, "output_sha256",
+                            json_string(digest_of(buffer_text(output), output->size).hex));
+    if (reply->returned)
+        json_object_set_new(object, "fields_returned", fields_json(reply->returned));
+    json_object_update(object, reply->withheld);
+}
+
+void reply_free(Reply *reply)
+{
+    body_free(&reply->output);
+    body_free(&reply->errors);
+    json_decref(reply->removed);
+    json_decref(reply->returned);
+    json_decref(reply->withheld);
+    *reply = (Reply){0};
+}

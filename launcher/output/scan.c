@@ -1,0 +1,116 @@
+#include "output/scan.h"
+
+#include <ctype.h>
+
+static const char *scan_unit(const char *at, long *unit)
+{
+    char digits[5] = "";
+    for (int i = 0; i < 4; i++)
+        if (!isxdigit((unsigned char)(digits[i] = at[i])))
+            return NULL;
+    *unit = strtol(digits, NULL, 16);
+    return at + 4;
+}
+
+/* After the backslash. Half of a surrogate pair is no character. */
+static const char *scan_escape(const char *at)
+{
+    long unit;
+    if (*at != 'u')
+        return *at && strchr("\"\\/bfnrt", *at) ? at + 1 : NULL;
+    if (!(at = scan_unit(at + 1, &unit)) || (unit & 0xf800) != 0xd800)
+        return at;
+    if (unit >= 0xdc00 || !starts_with(at, "\\u") || !(at = scan_unit(at + 2, &unit)))
+        return NULL;
+    return (unit & 0xfc00) == 0xdc00 ? at : NULL;
+}
+
+static const char *scan_string(const char *at)
+{
+    if (*at++ != '"')
+        return NULL;
+    while (at && *at != '"')
+        at = *at == '\\' ? scan_escape(at + 1) : (unsigned char)*at < ' ' ? NULL : at + 1;
+    return at ? at + 1 : NULL;
+}
+
+static const char *scan_digits(const char *at)
+{
+    const char *start = at;
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at == start ? NULL : at;
+}
+
+static const char *scan_number(const char *at)
+{
+    at += *at == '-';
+    at = *at == '0' ? at + 1 : scan_digits(at);
+    if (at && *at == '.')
+        at = scan_digits(at + 1);
+    if (at && (*at == 'e' || *at == 'E'))
+        at = scan_digits(at + 1 + (at[1] == '+' || at[1] == '-'));
+    return at;
+}
+
+static const char *scan_word(const char *at, const char *word)
+{
+    return starts_with(at, word) ? at + strlen(word) : NULL;
+}
+
+static const char *scan_at_depth(const char *at, unsigned depth, bool *is_too_deep);
+
+static const char *scan_name(const char *at)
+{
+    if (!(at = scan_string(at)) || *(at = scan_space(at)) != ':')
+        return NULL;
+    return scan_space(at + 1);
+}
+
+static const char *scan_members(const char *at, unsigned depth, bool *is_too_deep)
+{
+    char closing = *at == '{' ? '}' : ']';
+    if (depth > MAX_OUTPUT_DEPTH) {
+        *is_too_deep = true;
+        return NULL;
+    }
+    if (*scan_space(at + 1) == closing)
+        return scan_space(at + 1) + 1;
+    do {
+        at = scan_space(at + 1);
+        if ((closing == '}' && !(at = scan_name(at))) ||
+            !(at = scan_at_depth(at, depth, is_too_deep)))
+            return NULL;
+        at = scan_space(at);
+    } while (*at == ',');
+    return *at == closing ? at + 1 : NULL;
+}
+
+static const char *scan_at_depth(const char *at, unsigned depth, bool *is_too_deep)
+{
+    switch (*at) {
+    case '{':
+    case '[':
+        return scan_members(at, depth + 1, is_too_deep);
+    case '"':
+        return scan_string(at);
+    case 't':
+        return scan_word(at, "true");
+    case 'f':
+        return scan_word(at, "false");
+    case 'n':
+        return scan_word(at, "null");
+    default:
+        return scan_number(at);
+    }
+}
+
+const char *scan_value(const char *at, bool *is_too_deep)
+{
+    return scan_at_depth(at, 0, is_too_deep ?: &(bool){false});
+}
+
+json_t *scan_decode(Span string)
+{
+    return json_loadb(string.start, span_size(string), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+}

@@ -1,0 +1,30 @@
+/* Where the tool's secrets come from. No tool may touch any secret's file: not even its own. */
+#include "plan/parts.h"
+
+static bool place_secret(Plan *plan, Secret secret, bool is_own, Error *error)
+{
+    if (secret.file.text) {
+        if (!expand_path(plan, secret.file, &secret.file.text, error))
+            return false;
+        fence_path(plan, secret.file.text,
+                   (Fence){.rights = RIGHTS_ALL,
+                           .why = "it holds a secret, or is on the way to one",
+                           .line = secret.line});
+        if (is_own && plan->faults && access(secret.file.text, R_OK) < 0)
+            add_warning(plan, secret.line, "the secret %s is in %s: %m", secret.name,
+                        secret.file.text);
+    }
+    if (is_own)
+        list_add(plan->arena, &plan->secrets, secret);
+    return true;
+}
+
+bool plan_secrets(Plan *plan, const PlanInput *input, Error *error)
+{
+    (void)input;
+    for_each(tool, plan->manifest->tools)
+        for_each(secret, tool->secrets)
+            if (!place_secret(plan, *secret, tool == plan->tool, error))
+                return false;
+    return true;
+}
