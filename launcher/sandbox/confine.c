@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -43,16 +42,6 @@ static bool enter_cwd(const Plan *plan, Error *error)
     return !plan->enters_cwd || chdir(plan->cwd) == 0 ||
            fail_at(error, REASON_EXEC_FAILED, plan->tool->cwd.line,
                    "cannot start in %s: %m; correct `cwd`, or that folder's mode", plan->cwd);
-}
-
-/* Through /dev/tty it could print past its view. */
-static bool leave_terminal(const Plan *plan, Error *error)
-{
-    SCOPED_FD int terminal =
-        view_line(&plan->tool->view) ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    return terminal < 0 || ioctl(terminal, TIOCNOTTY) == 0 ||
-           fail(error, REASON_PROTECTION_UNAVAILABLE,
-                "cannot part the tool from the terminal: %m; start the launcher with setsid");
 }
 
 /* After the change of IDs, which would clear it. */
@@ -143,7 +132,6 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     if ((is_in_cgroup || join_cgroup(sandbox->cgroup, error)) &&
         set_limits(plan, error) &&
         enter_cwd(plan, error) &&
-        leave_terminal(plan, error) &&
         (is_hooked ? bearings_show_sockets(plan, error)
                    : landlock_confine(&sandbox->ruleset, plan, error)) &&
         privileges_drop(plan, error) &&

@@ -20,6 +20,7 @@
 #include "sandbox/reaper.h"
 #include "sandbox/sampler.h"
 #include "sandbox/scratch.h"
+#include "sandbox/streams.h"
 
 #define KEEPER_NAME "keeper"
 
@@ -225,6 +226,9 @@ void keeper_main(const Sandbox *sandbox)
 
     if (!await_release(sandbox))
         _exit(EXIT_REACH_FAILED);
+    failure.kind = MESSAGE_FAILED;
+    if (!streams_leave_terminal(plan, &failure.error))
+        give_up(sandbox, &failure);
 
     uint64_t now = monotonic_us();
     uint64_t timeout_ms = plan->limits.timeout.value;
@@ -236,7 +240,6 @@ void keeper_main(const Sandbox *sandbox)
         .next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000),
     };
     if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {
-        failure.kind = MESSAGE_FAILED;
         error_set(&failure.error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot start the tool's process: %m; raise the limit on processes, memory or "
                   "descriptors");

@@ -1,6 +1,7 @@
 #include "sandbox/streams.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 #include "base/path.h"
 
@@ -58,4 +59,16 @@ void streams_close(int streams[3])
 {
     for (int number = 0; number <= STDERR_FILENO; number++)
         close_fd(&streams[number]);
+}
+
+/* What the keeper cannot open, other than for a lack of resources, the tool cannot either. */
+bool streams_leave_terminal(const Plan *plan, Error *error)
+{
+    if (!view_line(&plan->tool->view))
+        return true;
+    SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return (terminal < 0 ? errno != EMFILE && errno != ENFILE && errno != ENOMEM
+                         : ioctl(terminal, TIOCNOTTY) == 0) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot part the tool from the terminal: %m; start the launcher with setsid");
 }

@@ -292,7 +292,7 @@ for path in "/dev/tty", "/dev/stdin", sys.argv[1], None:
 """
 
 
-@pytest.mark.heavy
+@pytest.mark.hosts
 @pytest.mark.parametrize("keys, leaks", [("", True), (LISTED, False)])
 def test_it_cannot_print_to_the_terminal(gates, world, keys, leaks):
     gates.declare(t=keys)
