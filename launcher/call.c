@@ -4,13 +4,15 @@
 #include "gate/gate.h"
 #include "watch/signals.h"
 
-/* A shell reports a child's signal as a status of its own. */
-static Effect effect_of(const Result *result)
+/* A shell reports a child's signal as a status of its own, and a tool may trap one halfway. */
+static Effect effect_of(const Call *call)
 {
+    const Result *result = call->result;
     if (!result->has_executed)
         return EFFECT_NONE;
     int status = result_tool_status(result);
-    if (!result->has_ending || status > EXIT_SIGNAL_BASE || (status && result->ending.limit))
+    if (!result->has_ending || status > EXIT_SIGNAL_BASE ||
+        (status && (result->ending.limit || call->was_asked_to_end)))
         return EFFECT_UNKNOWN;
     return status ? EFFECT_NONE : EFFECT_DONE;
 }
@@ -28,7 +30,7 @@ static void settle(Call *call)
 {
     Error *outcome = &call->result->outcome;
     Error failure;
-    Settlement settlement = {fate_of(call), effect_of(call->result)};
+    Settlement settlement = {fate_of(call), effect_of(call)};
     if (call->admission.repeat.key)
         settlement.kept = keep_reply(call);
     if (!ledger_settle(&call->admission, &settlement, &failure) ||
@@ -56,16 +58,20 @@ static void advise(Call *call)
 static void answer(Call *call)
 {
     Result *result = call->result;
+    Error *outcome = &result->outcome;
     shape_reply(call);
-    if (result->reply.is_gathered)
-        cut_for_tool(call);
     settle(call);
     if (result->reply.is_gathered)
         cut_for_session(call);
     advise(call);
-    const Error unscrubbed = result->outcome;
-    snprintf(result->outcome.message, sizeof result->outcome.message, "%s",
-             scrub_text(&call->admission.scrubber, &result->arena, unscrubbed.message));
+    if (!result->has_executed) /* a refusal may quote an argument */
+        snprintf(outcome->message, sizeof outcome->message, "%s",
+                 scrub_text(&call->admission.scrubber, &result->arena,
+                            arena_copy(&result->arena, outcome->message)));
+    else if ((outcome->reason == REASON_OUTPUT_MISMATCH ||
+              outcome->reason == REASON_OUTPUT_TOO_LARGE) &&
+             call->admission.tool->side_effect.value && effect_of(call) == EFFECT_DONE)
+        error_add(outcome, "The tool exited 0, so its effect has happened; do not repeat it");
 }
 
 static void finish(Call *call)

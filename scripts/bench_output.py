@@ -16,7 +16,9 @@ reach:
       fields_whitelist: [order_id, amount, status, customer.name, items.sku]
       max_response_payload: 64M
 """
-SELECTION = "map({order_id, amount, status, customer: {name: .customer.name}, items: (.items | map({sku}))})"
+SELECTION = """map({order_id, amount, status, customer: {name: .customer.name},
+                    items: (.items | map({sku}))})"""
+CALL = "build/reach-exec --enforcer landlock --tool t --manifest"
 ROUNDS = {5: 21, 50: 5}
 
 
@@ -49,7 +51,7 @@ def main() -> None:
         Path(folder, "m.yaml").write_text(MANIFEST)
         environment = {"PATH": "/usr/bin:/bin", "REACH_STATE_DIR": f"{folder}/state"}
         commands = {
-            "reach": f"build/reach-exec --enforcer landlock --tool t --manifest {folder}/m.yaml".split(),
+            "reach": [*CALL.split(), f"{folder}/m.yaml"],
             "jq": ["/usr/bin/jq", "-c", SELECTION, f"{folder}/rows.json"],
         }
         figures = []

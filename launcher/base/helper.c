@@ -26,7 +26,8 @@ static int spawn(Arena *arena, const Helper *helper, int input, int output, pid_
                  starts_with(*word, "~/") ? path_join(arena, getenv("HOME") ?: "~", *word + 2)
                                           : *word);
     for (char **entry = environ; *entry; entry++)
-        if (!starts_with(*entry, "REACH_TOKEN="))
+        if (!starts_with(*entry, "REACH_TOKEN=") &&
+            !strings_contain(helper->withheld, arena_slice(arena, *entry, strcspn(*entry, "="))))
             list_add(arena, &environment, *entry);
 
     posix_spawn_file_actions_t actions;

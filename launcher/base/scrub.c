@@ -6,6 +6,18 @@
 
 #include "base/value.h"
 
+enum {
+    SHORTEST_LINE = 16, /* a shorter one of a key's file is its frame, such as "{" */
+    MOST_LINES = 64,
+};
+
+enum {
+    URL_COMPONENT,
+    URL_PATH,
+    URL_FORM,
+    URL_STYLES,
+};
+
 /* Searched for as Knuth, Morris and Pratt do, which needs no look back across reads. */
 struct Needle {
     const char *text;
@@ -67,23 +79,40 @@ static void write_in_dialect(FILE *stream, const char *text, const Dialect *dial
     }
 }
 
-static void write_in_url(FILE *stream, const char *text)
+static void write_in_url(FILE *stream, const char *text, size_t style)
 {
+    const char *plain = style == URL_PATH ? "-._~/" : "-._~";
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        fprintf(stream, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+        if (*at == ' ' && style == URL_FORM)
+            fputc('+', stream);
+        else
+            fprintf(stream, isalnum(*at) || strchr(plain, *at) ? "%c" : "%%%02X", *at);
+}
+
+/* A shell joins the lines of a key with spaces, and grep picks one. */
+static void add_lines(Scrubber *scrubber, Arena *arena, const char *secret)
+{
+    char *rest = arena_copy(arena, secret);
+    size_t count = 0;
+    for (const char *line; count < MOST_LINES && (line = strsep(&rest, "\r\n"));)
+        if (strlen(line) >= SHORTEST_LINE) {
+            add_needle(scrubber, arena, line);
+            count++;
+        }
 }
 
 void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret)
 {
     add_needle(scrubber, arena, secret);
-    for (size_t i = 0; i <= COUNT(DIALECTS); i++) {
+    add_lines(scrubber, arena, secret);
+    for (size_t i = 0; i < COUNT(DIALECTS) + URL_STYLES; i++) {
         SCOPED_MEMORY char *escaped = NULL;
         size_t size;
         FILE *stream = allocated(open_memstream(&escaped, &size));
-        if (i < COUNT(DIALECTS))
-            write_in_dialect(stream, secret, &DIALECTS[i]);
+        if (i < URL_STYLES)
+            write_in_url(stream, secret, i);
         else
-            write_in_url(stream, secret);
+            write_in_dialect(stream, secret, &DIALECTS[i - URL_STYLES]);
         add_needle(scrubber, arena, allocated(fclose(stream) == 0 ? escaped : NULL));
     }
 }

@@ -13,7 +13,7 @@ typedef struct Needle Needle;
 /* What to look for. Zero finds nothing. */
 typedef LIST(Needle) Scrubber;
 
-/* Also as the common JSON libraries, and a URL, would escape it. */
+/* Also as the common JSON libraries, and a URL, would escape it; and each long line of it. */
 void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret);
 
 /* One stream on its way through. It starts as zero, but for its scrubber. */

@@ -52,12 +52,13 @@ static bool prepare_host(Call *call, Error *error)
            cgroup_make(&call->cgroup, &call->plan.limits, call->sandbox.keeper, error);
 }
 
-/* Output that is only scrubbed still streams. */
+/* Output that is only scrubbed still streams. Where it has rules, the redacted values come out only
+ * after those: the caller chooses them, and could else cut a field's name out of the way. */
 static bool open_streams(Call *call, Error *error)
 {
     const Tool *tool = call->plan.tool;
-    const Scrubber *scrubber = &call->admission.scrubber;
     bool gathers = gathers_output(call);
+    const Scrubber *scrubber = gathers ? &call->secrets : &call->admission.scrubber;
     call->captures[0] =
         (Capture){-1, gathers ? -1 : STDOUT_FILENO, tool_most_output(tool), {scrubber}};
     call->captures[1] =
@@ -112,7 +113,7 @@ static bool start_sandbox(Call *call, Error *error)
 }
 
 /* A side effect is never cut off halfway for what it prints. */
-static bool run_tool(Call *call, bool *was_asked_to_end, Error *error)
+static bool run_tool(Call *call, Error *error)
 {
     Result *result = call->result;
     const Tool *tool = call->plan.tool;
@@ -122,6 +123,7 @@ static bool run_tool(Call *call, bool *was_asked_to_end, Error *error)
         call->captures,
         append_event,
         call,
+        &call->secrets,
         &call->admission.scrubber,
         gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0};
     bool has_run = supervise(&call->sandbox, &supervision, error);
@@ -130,7 +132,7 @@ static bool run_tool(Call *call, bool *was_asked_to_end, Error *error)
     result->attempts += supervision.has_executed;
     supervision.ending.cpu_us += result->ending.cpu_us;
     result->ending = supervision.ending;
-    *was_asked_to_end = supervision.was_asked_to_end;
+    call->was_asked_to_end = supervision.was_asked_to_end;
     if (has_run)
         outcome_decide(result, &call->plan, supervision.ending.limit ?: supervision.limit);
     return has_run;
@@ -194,16 +196,15 @@ static void start_over(Call *call, uint64_t began_us)
 bool launch(Call *call, Error *error)
 {
     for (uint64_t began_us = monotonic_us();; start_over(call, began_us)) {
-        bool was_asked_to_end = false;
         /* clang-format off */
         bool has_run =
             choose_enforcer(call, error) &&
             open_streams(call, error) &&
             start_sandbox(call, error) &&
             (call->has_start_record || record_the_start(call, error)) &&
-            run_tool(call, &was_asked_to_end, error);
+            run_tool(call, error);
         /* clang-format on */
-        if (!has_run || was_asked_to_end || !is_worth_retrying(call) ||
+        if (!has_run || call->was_asked_to_end || !is_worth_retrying(call) ||
             !pause_before_retry(call, began_us))
             return has_run;
     }

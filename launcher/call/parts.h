@@ -22,7 +22,8 @@ typedef struct {
     Hooks hooks;
     Sandbox sandbox;
     Capture captures[2];
-    Text cut_by; /* the last limit that has cut the reply */
+    Scrubber secrets; /* alone; the admission's finds the redacted arguments too */
+    bool was_asked_to_end;
     bool has_start_record;
 } Call;
 
@@ -54,7 +55,11 @@ bool tear_down(Call *call);
 bool gathers_output(const Call *call);
 /* Takes the tool's output, or the earlier call's, through the rules that are the tool's own. */
 void shape_reply(Call *call);
+void apply_view(Call *call);
+
+/* earlier.c */
 Kept keep_reply(Call *call);
+void take_earlier_reply(Call *call);
 
 /* sizes.c */
 void cut_for_tool(Call *call);

@@ -9,13 +9,15 @@ static json_t *record_of(const Call *call, json_t *(*make)(CallFacts), const Pla
     SCOPED_JSON json_t *found = admission_json(admission);
     bool are_parsed = admission->arguments && !equal(admission->refused_by ?: "", "arguments");
     SCOPED_JSON json_t *shown =
-        are_parsed
-            ? scrub_json(&admission->scrubber, admission->shown_arguments ?: admission->arguments)
-            : NULL;
+        are_parsed ? scrub_json(&call->secrets, admission->shown_arguments ?: admission->arguments)
+                   : NULL;
     bool hides_text =
         !admission->manifest || call->manifest.redacted.count || admission->scrubber.count;
     Strings command =
         admission->manifest ? admission_shown_command(admission, plan) : call->request.command;
+    command = scrub_strings(&call->secrets, &call->result->arena, command);
+    if (!are_parsed && hides_text && call->request.arguments.data && command.count)
+        command.count = 1;
     return make((CallFacts){&call->request, call->result, &call->manifest, shown, hides_text,
                             command, plan, found});
 }

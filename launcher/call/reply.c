@@ -1,8 +1,8 @@
 /* From what the tool has printed to what its rules let go back. */
 #include "call/parts.h"
-#include "gate/binding.h"
 #include "output/conform.h"
 #include "output/filter.h"
+#include "output/redact.h"
 
 bool gathers_output(const Call *call)
 {
@@ -14,44 +14,27 @@ bool gathers_output(const Call *call)
            session->tokens.value;
 }
 
-static const char *view_digest(const Call *call)
-{
-    Arena *arena = &call->result->arena;
-    const View *view = &call->admission.tool->view;
-    SCOPED_JSON json_t *terms = json_pack("[b b o]", call->admission.masks_fully, view->fields.line,
-                                          json_names(texts_strings(arena, view->fields)));
-    for_each(mask, view->masks)
-        json_array_append_new(terms, json_pack("[s i]", mask->field.text, mask->kind.value));
-    return binding_digest(arena, terms);
-}
-
-Kept keep_reply(Call *call)
-{
-    const Error *outcome = &call->result->outcome;
-    Kept kept = reply_keep(&call->result->reply, &call->store, view_digest(call));
-    if (outcome->reason != REASON_OK)
-        json_object_set_new(kept.facts, "reason", json_string(error_name(outcome)));
-    return kept;
-}
-
 static bool is_json(const Body *output, const Tool *tool, Error *error)
 {
     return output->form != FORM_TEXT ||
            fail_at(error, REASON_OUTPUT_MISMATCH,
                    view_line(&tool->view) ?: tool->output_schema.line,
-                   "the output must be one JSON value or JSON Lines, but %s", output->flaw);
+                   "the output must be one JSON value or JSON Lines, but %s, at byte %zu",
+                   output->flaw, output->flaw_offset);
 }
 
-static void apply_view(Call *call)
+void apply_view(Call *call)
 {
     const Admission *admission = &call->admission;
+    const Tool *tool = admission->tool;
     Reply *reply = &call->result->reply;
     reply->removed = reply->removed ?: json_object();
     json_decref(reply->returned);
     reply->returned = json_object();
-    filter_apply(&(Filter){&admission->tool->view, admission->masks_fully, admission->mask_key,
-                           reply->removed, reply->returned},
-                 &reply->output);
+    Filter filter = {&tool->view,         admission->masks_fully, admission->mask_key,
+                     tool->payload.value, reply->removed,         reply->returned};
+    reply->total_bytes = filter_apply(&filter, &reply->output);
+    reply->total_rows = reply->output.rows;
 }
 
 /* A tool that has failed keeps its own status, whatever it has printed. */
@@ -74,6 +57,7 @@ static void hold_to_rules(Call *call)
         return;
     }
     reply_withhold(reply, &reply->output, "withheld_stdout");
+    reply->is_partial = false;
     if (!has_failed) {
         result->outcome = fault;
         result->rule = NULL;
@@ -97,35 +81,18 @@ static void take_captures(Call *call)
     if ((reply->is_partial = capture_overflows(&call->captures[0])))
         body_mend(output);
     body_survey(output);
-    if (call->admission.scrubber.count)
+    if (call->secrets.count)
         body_quote_markers(output);
     body_recount(&reply->errors);
-    if (view_line(&tool->view) || tool->output_schema.root)
-        hold_to_rules(call);
     reply->total_rows = output->rows;
     reply->total_bytes = output->text.size;
-}
-
-/* The view may have narrowed since. */
-static void take_earlier_reply(Call *call)
-{
-    const Admission *admission = &call->admission;
-    Result *result = call->result;
-    Reply *reply = &result->reply;
-    snprintf(result->outcome.name, sizeof result->outcome.name, "%s", admission->answered);
-    bool is_current = equal(reply_restore(reply, &admission->earlier.kept), view_digest(call));
-    const char *reason = row_text(admission->earlier.kept.facts, "reason");
-    if (admission->earlier.state == REPEAT_SETTLED)
-        error_add(&result->outcome, "A person has settled the first call, whose output is lost");
-    if (reason)
-        error_add(&result->outcome, "The first call exited 0, but ended as %s", reason);
-    if (is_current || !view_line(&admission->tool->view))
-        return;
-    body_free(&reply->errors);
-    if (reply->output.form == FORM_TEXT)
-        body_free(&reply->output);
-    else
-        apply_view(call);
+    if (view_line(&tool->view) || tool->output_schema.root)
+        hold_to_rules(call);
+    cut_for_tool(call);
+    if (call->admission.shown_arguments) {
+        reply_redact(reply, &call->admission.scrubber);
+        cut_for_tool(call); /* the marker may be longer than the value */
+    }
 }
 
 void shape_reply(Call *call)

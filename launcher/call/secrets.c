@@ -16,6 +16,9 @@ static const char *from_variable(Arena *arena, const char *name, Buffer *value)
 static const char *from_file(Arena *arena, const char *path, Buffer *value)
 {
     Bytes content;
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return arena_format(arena, "%s is not a regular file; read it with a `command`", path);
     if (!read_file(arena, path, LONGEST_SECRET, &content))
         return arena_format(arena, "cannot read %s: %m; put it there, readable and in at most 64K",
                             path);
@@ -51,8 +54,9 @@ static void scrub_from_now_on(Call *call, const char *value)
     size_t end = strlen(value);
     while (end > start && strchr(" \t", value[end - 1]))
         end--;
-    scrubber_add(&call->admission.scrubber, arena,
-                 end > start ? arena_slice(arena, value + start, end - start) : value);
+    value = end > start ? arena_slice(arena, value + start, end - start) : value;
+    scrubber_add(&call->secrets, arena, value);
+    scrubber_add(&call->admission.scrubber, arena, value);
 }
 
 bool fetch_secrets(Call *call, Error *error)

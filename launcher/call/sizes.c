@@ -7,11 +7,14 @@
 
 static void cut(Call *call, Measure measure, uint64_t most, int line, const char *name)
 {
-    Reply *reply = &call->result->reply;
-    if (!reply_cut(reply, measure, most))
-        return;
-    reply->is_truncated = true;
-    call->cut_by = (Text){name, line ?: call->admission.tool->line};
+    Result *result = call->result;
+    Reply *reply = &result->reply;
+    reply_cut(reply, measure, most, (Text){name, line ?: call->admission.tool->line});
+    if (reply->lacks_rows && !reply->output.rows && result_exit_status(result) == 0) {
+        result->outcome.reason = REASON_OUTPUT_TOO_LARGE;
+        result->outcome.line = reply->cut_by.line;
+        *result->outcome.name = '\0';
+    }
 }
 
 void cut_for_tool(Call *call)
@@ -19,7 +22,8 @@ void cut_for_tool(Call *call)
     Arena *arena = &call->result->arena;
     const Tool *tool = call->admission.tool;
     Reply *reply = &call->result->reply;
-    reply->is_truncated = reply->is_truncated || reply->is_partial;
+    if (reply->is_partial)
+        reply->is_truncated = reply->lacks_rows = true;
     cut(call, MEASURE_EACH_STREAM, tool->payload.value, tool->payload.line,
         arena_format(arena, "`max_response_payload` is %s",
                      amount_format(arena, UNIT_BYTES, tool->payload.value)));
@@ -82,24 +86,22 @@ static void explain_cut(Call *call)
     const Reply *reply = &result->reply;
     const Body *output = &reply->output;
     Error *outcome = &result->outcome;
-    Text by = call->cut_by;
+    Text by = reply->cut_by;
     const char *why = by.text ? arena_format(&result->arena, ", since %s", by.text) : "";
-    if (output->text.size >= reply->total_bytes && !reply->is_partial) {
+    outcome->line = outcome->line ?: by.line;
+    if (!reply->lacks_rows) {
         error_add(outcome, "Standard error is cut%s", why);
         return;
     }
-    if (!output->rows && result_exit_status(result) == 0) {
-        const Error earlier = *outcome;
-        error_set(outcome, REASON_OUTPUT_TOO_LARGE, by.line, "%s", earlier.message);
-    }
-    outcome->line = outcome->line ?: by.line;
     error_add(outcome,
               "The output has %s%" PRIu64 " row%s in %" PRIu64 " bytes, and %" PRIu64
-              " in %zu bytes went back%s; ask for less, with a narrower query, fewer fields or a "
-              "smaller page",
+              " in %zu bytes went back%s%s",
               reply->is_partial ? "more than " : "", reply->total_rows,
               reply->total_rows == 1 ? "" : "s", reply->total_bytes, output->rows,
-              output->text.size, why);
+              output->text.size, why,
+              call->admission.tool->side_effect.value
+                  ? "; to see the rest, use a tool that only reads"
+                  : "; ask for less, with a narrower query, fewer fields or a smaller page");
 }
 
 void cut_for_session(Call *call)

@@ -1,4 +1,6 @@
 /* reach settle */
+#include <ctype.h>
+
 #include "audit/records.h"
 #include "cli/desk.h"
 #include "state/locks.h"
@@ -12,7 +14,8 @@ static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
     SCOPED(locks_release) Locks locks = {0};
     if (!repeat->key || repeat->session)
         return fail(&desk->error, REASON_USAGE,
-                    "no call `%.80s` holds an idempotency key; give the whole Reach ID that the "
+                    "no call `%.80s` holds an idempotency key, as none does once it has failed; "
+                    "give the whole Reach ID that the "
                     "outcome_unknown names",
                     id);
     if (repeat->state == REPEAT_DONE)
@@ -26,7 +29,9 @@ static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(desk_free) Desk desk = {0};
-    const char *id = arguments->operands.items[0];
+    char *id = arena_copy(arena, arguments->operands.items[0]);
+    for (char *digit = id; *digit; digit++)
+        *digit = (char)tolower((unsigned char)*digit);
     const char *typed = option_value(arguments, "outcome") ?: "succeeded";
     const Word *outcome = word_find(OUTCOME_WORDS, typed);
     if (!outcome) {

@@ -3,25 +3,26 @@
 #include "cli/commands.h"
 #include "plan/question.h"
 
-static void print_reply(const Plan *plan, const char *operation, const Reply *reply, bool as_json)
+static void print_opinion(const Plan *plan, const char *operation, const Opinion *opinion,
+                          bool as_json)
 {
-    const char *rule = manifest_rule(plan->arena, plan->manifest, reply->line);
+    const char *rule = manifest_rule(plan->arena, plan->manifest, opinion->line);
     if (as_json) {
         print_json(json_pack("{so ss so sb sb so so so}", "tool", json_name(plan->tool->name.text),
-                             "operation", operation, "target", json_name(reply->target), "allowed",
-                             reply->is_allowed, "probe", reply->is_probe, "why",
-                             json_name(reply->why), "rule", json_name(rule), "hint",
-                             json_name(reply->hint)));
+                             "operation", operation, "target", json_name(opinion->target),
+                             "allowed", opinion->is_allowed, "probe", opinion->is_probe, "why",
+                             json_name(opinion->why), "rule", json_name(rule), "hint",
+                             json_name(opinion->hint)));
         return;
     }
     print_line(stdout, "%s: %s %s",
-               reply->is_allowed ? "allowed"
-               : reply->is_probe ? "refused, as a probe"
-                                 : "refused",
-               operation, reply->target);
-    print_line(stdout, "  why: %s (%s)", reply->why, rule ?: "the baseline");
-    if (reply->hint)
-        print_line(stdout, "  hint: %s", reply->hint);
+               opinion->is_allowed ? "allowed"
+               : opinion->is_probe ? "refused, as a probe"
+                                   : "refused",
+               operation, opinion->target);
+    print_line(stdout, "  why: %s (%s)", opinion->why, rule ?: "the baseline");
+    if (opinion->hint)
+        print_line(stdout, "  hint: %s", opinion->hint);
 }
 
 static int run(Arena *arena, const Arguments *arguments)
@@ -30,7 +31,7 @@ static int run(Arena *arena, const Arguments *arguments)
     const Word *operation = word_find(OPERATION_WORDS, operands[1]);
     SCOPED(manifest_free) Manifest manifest = {0};
     SCOPED(plan_free) Plan plan = {0};
-    Reply reply;
+    Opinion opinion;
     Error error;
     if (!operation) {
         error_set(&error, REASON_USAGE, 0, "`%.80s` is no operation; %s", operands[1],
@@ -40,10 +41,10 @@ static int run(Arena *arena, const Arguments *arguments)
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
     if (!preview_plan(arena, &manifest, operands[0], NULL, &plan, &error) ||
-        !plan_ask(&plan, (Operation)operation->value, operands[2], &reply, &error))
+        !plan_ask(&plan, (Operation)operation->value, operands[2], &opinion, &error))
         return trouble(&error);
-    print_reply(&plan, operation->word, &reply, option_value(arguments, "json"));
-    return reply.is_allowed ? STATUS_FINE : STATUS_FINDINGS;
+    print_opinion(&plan, operation->word, &opinion, option_value(arguments, "json"));
+    return opinion.is_allowed ? STATUS_FINE : STATUS_FINDINGS;
 }
 
 const Command COMMAND_WHY = {

@@ -10,8 +10,10 @@ void admission_require(Admission *admission, int line, const char *why)
 
 Strings admission_shown_command(const Admission *admission, const Plan *plan)
 {
-    return scrub_strings(&admission->scrubber, admission->arena,
-                         plan ? plan_shown_argv(plan) : admission->request->command);
+    Strings command = plan ? plan_shown_argv(plan) : admission->request->command;
+    return admission->request->command.count
+               ? scrub_strings(&admission->scrubber, admission->arena, command)
+               : command;
 }
 
 void admission_free(Admission *admission)

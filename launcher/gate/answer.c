@@ -9,9 +9,13 @@ bool answer_invite(const Manifest *manifest, const Approval *approval, Error *er
     SCOPED(arena_free) Arena arena = {0};
     SCOPED_JSON json_t *request = approval_json(approval);
     SCOPED_MEMORY char *json = json_line(request);
-    const char *fault =
-        helper_run(&arena, (Helper){texts_strings(&arena, manifest->approvals.notify),
-                                    manifest->folder, arena_format(&arena, "%s\n", json)});
+    Helper notify = {texts_strings(&arena, manifest->approvals.notify), manifest->folder,
+                     arena_format(&arena, "%s\n", json)};
+    for_each(tool, manifest->tools)
+        for_each(secret, tool->secrets)
+            if (secret->variable.text)
+                list_add(&arena, &notify.withheld, secret->variable.text);
+    const char *fault = helper_run(&arena, notify);
     return !fault || fail(error, REASON_EXEC_FAILED,
                           "Nobody has been told, since `approvals.notify` %s", fault);
 }

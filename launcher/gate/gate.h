@@ -23,6 +23,8 @@ Gate gate_same_stage; /* stage.c */
 
 /* stage.c: NULL where the manifest has no stages, or no longer the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* history.c */
+bool can_read_source(const Admission *admission, const Source *source);
 /* breaker.c: whether the call has got through an open breaker, to try the tool. */
 bool is_breaker_trial(const Admission *admission);
 /* lock.c: refuses an argument that does not say plainly which things the call is about. */

@@ -5,7 +5,7 @@
 #include "gate/gate.h"
 #include "state/readings.h"
 
-static bool can_read(const Admission *admission, const Source *source)
+bool can_read_source(const Admission *admission, const Source *source)
 {
     const char *name = source->name.text;
     return (texts_contain(admission->tool->shown_sources, name) &&
@@ -18,7 +18,7 @@ static void find_readings(Admission *admission)
     admission->untrusted_sources = (Texts){0};
     for_each(source, admission->manifest->sources) {
         bool counts = source->sensitive.value && admission->manifest->sequence_rules.count;
-        if ((!counts && !source->untrusted.value) || !can_read(admission, source))
+        if ((!counts && !source->untrusted.value) || !can_read_source(admission, source))
             continue;
         admission->is_sensitive = admission->is_sensitive || counts;
         if (source->untrusted.value)

@@ -34,10 +34,11 @@ bool entity_is_named(const json_t *arguments, Text name, const char *role, Error
     json_t *value;
     json_object_foreach((json_t *)arguments, key, value)
         is_plain = is_plain && (equal(key, name.text) || strcasecmp(key, name.text) != 0);
-    return is_plain || fail_at(error, REASON_SCHEMA_MISMATCH, name.line,
-                               "the argument `%s` %s; give it 1 to %d values, each a string or a "
-                               "number, under that one spelling",
-                               name.text, role, MOST_LOCKS);
+    return is_plain ||
+           fail_at(error, REASON_SCHEMA_MISMATCH, name.line,
+                   "the argument `%s` %s; give it, under that one spelling, a string or a "
+                   "number, or for a lock up to %d of them",
+                   name.text, role, MOST_LOCKS);
 }
 
 bool gate_lock(Admission *admission, Error *error)

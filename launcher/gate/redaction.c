@@ -4,7 +4,7 @@
 
 enum {
     SHORTEST_SOUGHT = 4, /* bytes; a shorter value would be found everywhere */
-    MOST_VALUES = 100,
+    MOST_VALUES = 20,
 };
 
 typedef struct {
@@ -48,7 +48,7 @@ bool gate_redaction(Admission *admission, Error *error)
     Search search = {admission};
     SCOPED_JSON json_t *redacted = redact(&search, admission->arguments, false);
     if (search.has_found)
-        admission->shown_arguments = scrub_json(&admission->scrubber, redacted);
+        admission->shown_arguments = json_incref(redacted);
     return search.values <= MOST_VALUES ||
            fail_at(error, REASON_USAGE, names->line,
                    "the redacted arguments hold more than the limit of %d values; send fewer in "

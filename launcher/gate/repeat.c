@@ -10,17 +10,21 @@ static bool make_key(Admission *admission, Error *error)
     const Tool *tool = admission->tool;
     json_t *key = store_keep(admission->store, json_pack("{ss}", "", tool->name.text));
     for_each(name, tool->idempotency_key) {
+        const json_t *value = json_object_get(admission->arguments, name->text);
+        if (json_is_array(value) || (json_is_string(value) && !json_string_length(value)))
+            return fail_at(
+                error, REASON_SCHEMA_MISMATCH, name->line,
+                "the argument `%s` is the call's idempotency key; give it one value that "
+                "is not empty",
+                name->text);
         if (!entity_is_named(admission->arguments, *name, "is the call's idempotency key", error))
             return false;
-        const json_t *argument = json_object_get(admission->arguments, name->text);
-        json_t *entities = json_object();
-        const json_t *item;
-        for (size_t i = 0; (item = value_item(argument, i)); i++)
-            json_object_set_new(entities, entity_of(arena, *name, item), json_null());
-        json_object_set_new(key, name->text, entities);
+        json_object_set_new(key, name->text, json_string(entity_of(arena, *name, value)));
     }
+    const Request *request = admission->request;
     SCOPED_JSON json_t *call =
-        json_pack("[O o]", admission->arguments, json_names(admission->request->command));
+        json_pack("[O o s?]", admission->arguments, json_names(request->command),
+                  request->identity.environment);
     admission->repeat =
         (Repeat){binding_digest(arena, key), binding_digest(arena, call), admission->reach_id,
                  tool->name.text, .ttl_ms = tool->idempotency_ttl.value};
@@ -40,7 +44,8 @@ static bool answer_repeat(Admission *admission, Error *error)
                        earlier->reach_id, key);
     if (!equal(earlier->binding, admission->repeat.binding))
         return fail_at(error, REASON_IDEMPOTENCY_CONFLICT, names->line,
-                       "the call %s has used this `%s` with other arguments or another command; "
+                       "the call %s has used this `%s` with other arguments, or another command or "
+                       "environment; "
                        "repeat that call exactly, or give a new action a new key",
                        earlier->reach_id, key);
     if (is_open)

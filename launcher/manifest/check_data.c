@@ -1,6 +1,7 @@
 /* The checks of sizes, repeats, secrets and sequences. */
 #include "base/text.h"
 #include "manifest/check.h"
+#include "manifest/schema.h"
 
 #define DEFAULT_PAYLOAD (5 * MIB)
 #define LARGEST_PAYLOAD (512 * MIB)
@@ -10,22 +11,26 @@ enum {
     MOST_RETRIES = 100,
 };
 
-/* Both stand on a second run being the same as the first. */
-static void check_rerun(Manifest *manifest, Tool *tool, const char *key, int line)
+/* Standard input is no part of what makes two calls the same. */
+static void check_input(Manifest *manifest, Tool *tool, const char *key, int line)
 {
-    if (!line)
-        return;
-    if (tool->side_effect.value == true)
-        problem_add(&manifest->problems, line,
-                    "`%s` is only for a tool without a side effect; remove it, and use "
-                    "`idempotency_key` to make a repeat safe",
-                    key);
-    if (tool->stdin_mode.value == STDIN_INHERIT)
+    if (line && tool->stdin_mode.value == STDIN_INHERIT)
         problem_add(&manifest->problems, line,
                     "`%s` needs the same input each time, and `stdin: inherit` can be read only "
                     "once; use `stdin: args` or `none`",
                     key);
-    tool->stdin_mode.value = tool->stdin_mode.value ?: STDIN_ARGS;
+    if (line && !tool->stdin_mode.line)
+        tool->stdin_mode.value = STDIN_ARGS;
+}
+
+static void check_rerun(Manifest *manifest, Tool *tool, const char *key, int line)
+{
+    if (line && tool->side_effect.value == true)
+        problem_add(&manifest->problems, line,
+                    "`%s` is only for a tool without a side effect; remove it, and use "
+                    "`idempotency_key` to make a repeat safe",
+                    key);
+    check_input(manifest, tool, key, line);
 }
 
 static void check_repeats(Manifest *manifest, Tool *tool)
@@ -43,6 +48,14 @@ static void check_repeats(Manifest *manifest, Tool *tool)
     if (tool->idempotency_key.line || tool->idempotency_ttl.line)
         require_key(manifest, tool->idempotency_key.line ?: tool->idempotency_ttl.line,
                     tool->idempotency_key.count, "tool", "argument as its `idempotency_key`");
+    check_input(manifest, tool, "idempotency_key", tool->idempotency_key.line);
+    for_each(name, tool->idempotency_key)
+        if (json_object_get(tool->input_schema.root, "properties") &&
+            !schema_has_property(tool->input_schema.root, name->text))
+            problem_add(&manifest->warnings, name->line,
+                        "each call needs the argument `%.200s`, which `input_schema` does not "
+                        "have; check the spelling",
+                        name->text);
     if (!tool->idempotency_ttl.line)
         tool->idempotency_ttl.value = DEFAULT_IDEMPOTENCY_TTL_MS;
 }

@@ -33,7 +33,18 @@ void decode_masks(Value value, void *field)
     }
 }
 
-/* Whatever stands in place of the mapping may be the secret itself, so no message quotes it. */
+/* Anything else may be the secret itself, which no message must quote. */
+static bool is_origin(const Node *node)
+{
+    if (node->kind != NODE_MAPPING || node->entries.count != 1)
+        return false;
+    const Entry *entry = node->entries.items;
+    return strcasecmp(entry->key->text, "env") == 0
+               ? !check_variable(entry->value->text)
+               : strcasecmp(entry->key->text, "file") == 0 ||
+                     strcasecmp(entry->key->text, "command") == 0;
+}
+
 void decode_secrets(Value value, void *field)
 {
     if (!is_mapping(value, "{API_KEY: {file: ./secrets/api}}"))
@@ -41,11 +52,11 @@ void decode_secrets(Value value, void *field)
     for_each(entry, value.node->entries) {
         Secret secret = {entry->key->line, entry->key->text};
         const char *fault = check_variable(secret.name);
-        if (entry->value->kind == NODE_MAPPING)
+        if (is_origin(entry->value))
             decode_section((Value){value.manifest, value.key, entry->value, secret.line}, &secret);
         if (fault)
             value_reject((Value){value.manifest, value.key, entry->key, secret.line}, "%s", fault);
-        else if (!!secret.file.line + !!secret.variable.line + !!secret.command.line != 1)
+        else if (!is_origin(entry->value))
             problem_add(&value.manifest->problems, secret.line,
                         "the secret %s needs one origin, and never its value; write {file: PATH}, "
                         "{env: NAME} or {command: [...]}",

@@ -35,22 +35,34 @@ bool body_next_row(const Body *body, Span *row)
     return row->end;
 }
 
-/* Returns the flaw, or NULL. */
-static const char *find_form(Body *body)
+static size_t offset_of(const Body *body, const char *at)
+{
+    return (size_t)(at - body->text.data);
+}
+
+static Form flawed(Body *body, const char *flaw, const char *at)
+{
+    body->flaw = flaw;
+    body->flaw_offset = offset_of(body, at);
+    return FORM_TEXT;
+}
+
+static Form find_form(Body *body)
 {
     Span all = body_span(body);
-    bool is_too_deep = false;
+    ScanFault fault = {(const char *)u8_check((const uint8_t *)all.start, span_size(all))};
     size_t values = 0;
-    if (u8_check((const uint8_t *)all.start, span_size(all)))
-        return "it is not UTF-8";
+    if (fault.at)
+        return flawed(body, "it is not UTF-8", fault.at);
     for (const char *at = all.start; at < all.end; values++) {
-        const char *end = scan_value(at, &is_too_deep);
+        const char *end = scan_value(at, &fault);
         at = end ? scan_space(end) : NULL;
+        if (fault.is_too_deep)
+            return flawed(body, "it nests deeper than the limit of 100 levels", fault.at);
         if (!at || (at < all.end && !memchr(end, '\n', (size_t)(at - end))))
-            return is_too_deep ? "it nests deeper than the limit of 100 levels" : "it is not JSON";
+            return flawed(body, "it is not JSON", at ?: fault.at);
     }
-    body->form = values != 1 ? FORM_LINES : *all.start == '[' ? FORM_LIST : FORM_VALUE;
-    return NULL;
+    return values != 1 ? FORM_LINES : *all.start == '[' ? FORM_LIST : FORM_VALUE;
 }
 
 void body_recount(Body *body)
@@ -63,14 +75,8 @@ void body_recount(Body *body)
 
 void body_survey(Body *body)
 {
-    if ((body->flaw = find_form(body)))
-        body->form = FORM_TEXT;
+    body->form = find_form(body);
     body_recount(body);
-}
-
-static size_t offset_of(const Body *body, const char *at)
-{
-    return (size_t)(at - body->text.data);
 }
 
 static const char *closing_of(const Body *body)
@@ -141,6 +147,12 @@ bool body_cut(Body *body, uint64_t most_rows, uint64_t most_bytes)
     uint64_t all_rows = body->rows;
     size_t size = 0;
     body->rows = 0;
+    if (body->form == FORM_LIST && !all_rows) {
+        buffer_cut(&body->text, 0);
+        buffer_add_text(&body->text, most_bytes < strlen("[]") ? "" : "[]");
+        body_recount(body);
+        return false;
+    }
     for (Span row = {0}; body->rows < most_rows && body_next_row(body, &row) &&
                          offset_of(body, row.end) + strlen(closing) <= most_bytes;
          body->rows++)

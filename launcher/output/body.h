@@ -18,6 +18,7 @@ typedef struct {
     Form form;
     uint64_t rows;
     const char *flaw; /* why it is FORM_TEXT: "it is not UTF-8" */
+    size_t flaw_offset;
 } Body;
 
 /* Fills in all that follows from the text. */

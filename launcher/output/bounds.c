@@ -20,22 +20,27 @@ static uint64_t take_tokens(const Buffer *text, uint64_t *room)
     return size;
 }
 
-static bool cut_to_tokens(Reply *reply, uint64_t most)
+/* How many bytes of a stream fit, once `taken` has had its share. */
+static uint64_t room_for(const Buffer *text, const Buffer *taken, Measure measure, uint64_t most)
 {
-    uint64_t room = most * SIXTHS;
-    bool has_cut = body_cut(&reply->output, UINT64_MAX, take_tokens(&reply->output.text, &room));
-    room = most * SIXTHS;
-    take_tokens(&reply->output.text, &room);
-    return body_cut(&reply->errors, UINT64_MAX, take_tokens(&reply->errors.text, &room)) || has_cut;
+    uint64_t sixths = most * SIXTHS;
+    if (measure != MEASURE_TOKENS)
+        return measure == MEASURE_ROWS ? UINT64_MAX
+                                       : most - (measure == MEASURE_BYTES ? taken->size : 0);
+    take_tokens(taken, &sixths);
+    return take_tokens(text, &sixths);
 }
 
-bool reply_cut(Reply *reply, Measure measure, uint64_t most)
+void reply_cut(Reply *reply, Measure measure, uint64_t most, Text limit)
 {
-    if (measure == MEASURE_TOKENS)
-        return cut_to_tokens(reply, most);
-    if (measure == MEASURE_ROWS)
-        return body_cut(&reply->output, most, UINT64_MAX);
-    bool has_cut = body_cut(&reply->output, UINT64_MAX, most);
-    uint64_t taken = measure == MEASURE_BYTES ? reply->output.text.size : 0;
-    return body_cut(&reply->errors, UINT64_MAX, most - taken) || has_cut;
+    Body *output = &reply->output;
+    Body *errors = &reply->errors;
+    bool cuts_output = body_cut(output, measure == MEASURE_ROWS ? most : UINT64_MAX,
+                                room_for(&output->text, &(Buffer){0}, measure, most));
+    bool cuts_errors =
+        body_cut(errors, UINT64_MAX, room_for(&errors->text, &output->text, measure, most));
+    reply->lacks_rows = reply->lacks_rows || cuts_output;
+    reply->is_truncated = reply->is_truncated || cuts_output || cuts_errors;
+    if (cuts_output || (cuts_errors && !reply->lacks_rows))
+        reply->cut_by = limit;
 }

@@ -10,5 +10,5 @@ typedef enum {
     MEASURE_TOKENS,
 } Measure;
 
-/* Returns whether it has cut the output or the errors. */
-bool reply_cut(Reply *reply, Measure measure, uint64_t most);
+/* `limit` says which it is, for a message. */
+void reply_cut(Reply *reply, Measure measure, uint64_t most, Text limit);

@@ -12,6 +12,7 @@ typedef struct {
     json_t *masks;  /* the kind for each path, in lower case */
     Buffer path;    /* of the member at hand */
     Buffer output;
+    uint64_t unmade; /* bytes of the hashes that were left out */
 } Walk;
 
 /* What holds for a value, and for all beneath it. */
@@ -74,17 +75,24 @@ static MaskKind mask_of_member(const Walk *walk, size_t name_at, MaskKind inheri
 static void extend_path(Walk *walk, Span name, bool is_nested)
 {
     buffer_add_text(&walk->path, is_nested ? "." : "");
-    if (!memchr(name.start, '\\', span_size(name))) {
-        buffer_add(&walk->path, name.start + 1, span_size(name) - 2);
-        return;
-    }
-    SCOPED_JSON json_t *decoded = scan_decode(name);
-    buffer_add(&walk->path, json_string_value(decoded), json_string_length(decoded));
+    SCOPED_JSON json_t *owner = scan_meaning(name, &name);
+    buffer_add(&walk->path, name.start, span_size(name));
 }
 
 static void note(const Walk *walk, json_t *names)
 {
     fields_note(names, walk->path.data, walk->path.size);
+}
+
+/* A hash is slow and may be longer than its value, so none is made that is sure to be cut off. */
+static void add_masked(Walk *walk, Span value, MaskKind kind)
+{
+    if (kind != MASK_HASH || walk->output.size <= walk->filter->most_bytes) {
+        mask_value(&walk->output, value, kind, walk->filter->mask_key);
+        return;
+    }
+    buffer_add_text(&walk->output, "\"\"");
+    walk->unmade += HASH_DIGITS;
 }
 
 /* Each of these takes the start of a value or a member, and returns its end. */
@@ -142,13 +150,13 @@ static const char *walk_value(Walk *walk, const char *at, Standing standing)
     if (!standing.is_listed)
         note(walk, walk->filter->removed);
     else if (standing.mask && *at != 'n')
-        mask_value(&walk->output, value, standing.mask, walk->filter->mask_key);
+        add_masked(walk, value, standing.mask);
     else
         buffer_add(&walk->output, value.start, span_size(value));
     return value.end;
 }
 
-void filter_apply(const Filter *filter, Body *body)
+uint64_t filter_apply(const Filter *filter, Body *body)
 {
     SCOPED_JSON json_t *fields = json_object();
     SCOPED_JSON json_t *masks = json_object();
@@ -167,4 +175,5 @@ void filter_apply(const Filter *filter, Body *body)
     buffer_free(&walk.path);
     buffer_move(&body->text, &walk.output);
     body_recount(body);
+    return body->text.size + walk.unmade;
 }

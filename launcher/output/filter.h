@@ -8,9 +8,11 @@ typedef struct {
     const View *view;
     bool masks_fully;
     const char *mask_key;
-    json_t *removed; /* both are for fields_note() */
+    uint64_t most_bytes; /* that the caller will keep */
+    json_t *removed;     /* both are for fields_note() */
     json_t *returned;
 } Filter;
 
-/* The body is not FORM_TEXT. What stays of it is the very bytes that the tool wrote, less space. */
-void filter_apply(const Filter *filter, Body *body);
+/* The body is not FORM_TEXT. What stays of it is the very bytes that the tool wrote, less space.
+ * Returns how many there are in all. */
+uint64_t filter_apply(const Filter *filter, Body *body);

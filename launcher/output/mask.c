@@ -11,7 +11,6 @@ enum {
     USUAL_LENGTH = 11,
     USUAL_HEAD = 3,
     USUAL_TAIL = 4,
-    HASH_DIGITS = 16,
 };
 
 static void add_starred(Buffer *masked, Span text, bool keeps_ends)
@@ -32,27 +31,17 @@ static void add_starred(Buffer *masked, Span text, bool keeps_ends)
     }
 }
 
-static int add_to_buffer(const char *data, size_t size, void *buffer)
-{
-    buffer_add(buffer, data, size);
-    return 0;
-}
-
 void mask_value(Buffer *output, Span value, MaskKind kind, const char *key)
 {
     if (*value.start == 't' || *value.start == 'f') { /* its length or its hash would tell */
         buffer_add_text(output, "\"****\"");
         return;
     }
-    SCOPED_JSON json_t *string = *value.start == '"' ? scan_decode(value) : NULL;
-    if (string)
-        value = (Span){json_string_value(string),
-                       json_string_value(string) + json_string_length(string)};
+    SCOPED_JSON json_t *owner = scan_meaning(value, &value);
     SCOPED(buffer_free) Buffer masked = {0};
     if (kind == MASK_HASH)
         buffer_add(&masked, digest_keyed(key, value.start, span_size(value)).hex, HASH_DIGITS);
     else
         add_starred(&masked, value, kind == MASK_MIDDLE);
-    SCOPED_JSON json_t *made = json_stringn_nocheck(buffer_text(&masked), masked.size);
-    json_dump_callback(made, add_to_buffer, output, JSON_ENCODE_ANY);
+    scan_add_string(output, &masked);
 }

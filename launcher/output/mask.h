@@ -5,5 +5,9 @@
 #include "manifest/data_rules.h"
 #include "output/scan.h"
 
+enum {
+    HASH_DIGITS = 16
+};
+
 /* Adds what stands for a string, a number or a boolean: a JSON string. `key` is for MASK_HASH. */
 void mask_value(Buffer *output, Span value, MaskKind kind, const char *key);

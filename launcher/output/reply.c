@@ -25,20 +25,27 @@ static Bytes bytes_of(const Body *body)
     return (Bytes){body->text.data, body->text.size};
 }
 
-Kept reply_keep(const Reply *reply, Store *store, const char *view)
+static const Word FORM_WORDS[] = {{"text", FORM_TEXT}, {"lines", FORM_LINES}, {0}};
+
+Kept reply_keep(const Reply *reply, Store *store)
 {
-    json_t *facts = json_pack(
-        "{ss sb sb sb sI sI sO* sO*}", "view", view, "one_value", reply->output.form >= FORM_LIST,
-        "truncated", reply->is_truncated, "partial", reply->is_partial, "total_rows",
-        (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
-        reply->removed, "returned", reply->returned);
+    json_t *facts =
+        json_pack("{ss* sb sb sb ss* si sI sI sO* sO*}", "form",
+                  word_name(FORM_WORDS, (int)reply->output.form), "truncated", reply->is_truncated,
+                  "lacks_rows", reply->lacks_rows, "partial", reply->is_partial, "cut_by",
+                  reply->cut_by.text, "cut_by_line", reply->cut_by.line, "total_rows",
+                  (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes,
+                  "removed", reply->removed, "returned", reply->returned);
     return (Kept){store_keep(store, facts), bytes_of(&reply->output), bytes_of(&reply->errors)};
 }
 
-const char *reply_restore(Reply *reply, const Kept *kept)
+void reply_restore(Reply *reply, const Kept *kept)
 {
     const json_t *facts = kept->facts;
+    const Word *form = word_find(FORM_WORDS, json_text_at(facts, "form"));
     *reply = (Reply){
+        .lacks_rows = json_is_true(json_object_get(facts, "lacks_rows")),
+        .cut_by = {row_text(facts, "cut_by"), (int)row_number(facts, "cut_by_line")},
         .is_gathered = true,
         .is_truncated = json_is_true(json_object_get(facts, "truncated")),
         .is_partial = json_is_true(json_object_get(facts, "partial")),
@@ -50,12 +57,11 @@ const char *reply_restore(Reply *reply, const Kept *kept)
     buffer_add(&reply->output.text, kept->output.data, kept->output.size);
     buffer_add(&reply->errors.text, kept->errors.data, kept->errors.size);
     body_survey(&reply->output);
-    if (reply->output.form >= FORM_LIST && !json_is_true(json_object_get(facts, "one_value"))) {
-        reply->output.form = FORM_LINES; /* of which one is left */
+    if (form && reply->output.form != FORM_TEXT) { /* what a cut has left may look like another */
+        reply->output.form = (Form)form->value;
         body_recount(&reply->output);
     }
     body_recount(&reply->errors);
-    return json_text_at(facts, "view");
 }
 
 void reply_add_counts(const Reply *reply, json_t *object)

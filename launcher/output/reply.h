@@ -1,6 +1,7 @@
 /* What goes back to the agent, of all that a tool has printed. */
 #pragma once
 
+#include "manifest/settings.h"
 #include "output/body.h"
 #include "state/repeats.h"
 
@@ -9,6 +10,8 @@ typedef struct {
     Body output;
     Body errors;
     bool is_truncated;
+    bool lacks_rows;     /* the output is cut, and not only the errors */
+    Text cut_by;         /* the last limit that has cut either */
     bool is_partial;     /* there was more than could be gathered, and so than the totals say */
     uint64_t total_rows; /* of the output, once filtered */
     uint64_t total_bytes;
@@ -20,10 +23,9 @@ typedef struct {
 /* Empties the body, and keeps its start under `key` for the audit. */
 void reply_withhold(Reply *reply, Body *body, const char *key);
 
-/* `view` is the digest of the rules that it was filtered by. It borrows the bodies. */
-Kept reply_keep(const Reply *reply, Store *store, const char *view);
-/* Returns that digest. */
-const char *reply_restore(Reply *reply, const Kept *kept);
+/* It borrows the bodies. */
+Kept reply_keep(const Reply *reply, Store *store);
+void reply_restore(Reply *reply, const Kept *kept);
 
 /* What the caller and the journal both get. */
 void reply_add_counts(const Reply *reply, json_t *object);

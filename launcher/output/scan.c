@@ -58,7 +58,7 @@ static const char *scan_word(const char *at, const char *word)
     return starts_with(at, word) ? at + strlen(word) : NULL;
 }
 
-static const char *scan_at_depth(const char *at, unsigned depth, bool *is_too_deep);
+static const char *scan_at_depth(const char *at, unsigned depth, ScanFault *fault);
 
 static const char *scan_name(const char *at)
 {
@@ -67,31 +67,30 @@ static const char *scan_name(const char *at)
     return scan_space(at + 1);
 }
 
-static const char *scan_members(const char *at, unsigned depth, bool *is_too_deep)
+static const char *scan_members(const char *at, unsigned depth, ScanFault *fault)
 {
     char closing = *at == '{' ? '}' : ']';
     if (depth > MAX_OUTPUT_DEPTH) {
-        *is_too_deep = true;
+        fault->is_too_deep = true;
         return NULL;
     }
     if (*scan_space(at + 1) == closing)
         return scan_space(at + 1) + 1;
     do {
         at = scan_space(at + 1);
-        if ((closing == '}' && !(at = scan_name(at))) ||
-            !(at = scan_at_depth(at, depth, is_too_deep)))
+        if ((closing == '}' && !(at = scan_name(at))) || !(at = scan_at_depth(at, depth, fault)))
             return NULL;
         at = scan_space(at);
     } while (*at == ',');
     return *at == closing ? at + 1 : NULL;
 }
 
-static const char *scan_at_depth(const char *at, unsigned depth, bool *is_too_deep)
+static const char *scan_any(const char *at, unsigned depth, ScanFault *fault)
 {
     switch (*at) {
     case '{':
     case '[':
-        return scan_members(at, depth + 1, is_too_deep);
+        return scan_members(at, depth + 1, fault);
     case '"':
         return scan_string(at);
     case 't':
@@ -105,12 +104,40 @@ static const char *scan_at_depth(const char *at, unsigned depth, bool *is_too_de
     }
 }
 
-const char *scan_value(const char *at, bool *is_too_deep)
+static const char *scan_at_depth(const char *at, unsigned depth, ScanFault *fault)
 {
-    return scan_at_depth(at, 0, is_too_deep ?: &(bool){false});
+    const char *end = scan_any(at, depth, fault);
+    if (!end && !fault->at)
+        fault->at = at;
+    return end;
 }
 
-json_t *scan_decode(Span string)
+const char *scan_value(const char *at, ScanFault *fault)
 {
-    return json_loadb(string.start, span_size(string), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    return scan_at_depth(at, 0, fault ?: &(ScanFault){0});
+}
+
+json_t *scan_meaning(Span scalar, Span *meant)
+{
+    bool is_string = *scalar.start == '"';
+    *meant = (Span){scalar.start + is_string, scalar.end - is_string};
+    if (!memchr(scalar.start, '\\', span_size(scalar)))
+        return NULL;
+    json_t *string =
+        json_loadb(scalar.start, span_size(scalar), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    meant->start = json_string_value(string);
+    meant->end = meant->start + json_string_length(string);
+    return string;
+}
+
+static int add_to_buffer(const char *data, size_t size, void *buffer)
+{
+    buffer_add(buffer, data, size);
+    return 0;
+}
+
+void scan_add_string(Buffer *json, const Buffer *text)
+{
+    SCOPED_JSON json_t *string = json_stringn_nocheck(buffer_text(text), text->size);
+    json_dump_callback(string, add_to_buffer, json, JSON_ENCODE_ANY);
 }

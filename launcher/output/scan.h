@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 enum {
@@ -28,8 +29,17 @@ static inline const char *scan_space(const char *at)
     return at;
 }
 
-/* The end of the value that starts at `at`, or NULL. It does not check UTF-8. `is_too_deep` may be
- * NULL. */
-const char *scan_value(const char *at, bool *is_too_deep);
-/* What a string's escapes stand for. The caller frees it. */
-json_t *scan_decode(Span string);
+/* Why a text is not JSON. Zero is no fault. */
+typedef struct {
+    const char *at; /* the start of the innermost value that is wrong */
+    bool is_too_deep;
+} ScanFault;
+
+/* The end of the value that starts at `at`, or NULL. It does not check UTF-8. `fault` may be NULL.
+ */
+const char *scan_value(const char *at, ScanFault *fault);
+/* A number as it is, or a string without its quotes and escapes. The caller frees the result, which
+ * owns `meant` and may be NULL. */
+json_t *scan_meaning(Span scalar, Span *meant);
+/* The other way: adds UTF-8 as a JSON string. */
+void scan_add_string(Buffer *json, const Buffer *text);

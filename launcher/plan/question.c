@@ -9,10 +9,10 @@
 #include "plan/parts.h"
 #include "plan/syscalls.h"
 
-static void refuse(const Plan *plan, Attempt attempt, Reply *reply)
+static void refuse(const Plan *plan, Attempt attempt, Opinion *opinion)
 {
     attempt.exe = plan->program ?: "";
-    *reply = (Reply){
+    *opinion = (Opinion){
         .is_probe = attempt_excuse(plan, &attempt),
         .target = attempt.target,
         .why = attempt.fence ? attempt.fence->why : "nothing in its plan allows it",
@@ -32,13 +32,13 @@ static Resolved resolve_typed(const Plan *plan, const char *text)
     return path_resolve(plan->arena, path_join(plan->arena, "/proc/self/cwd", path));
 }
 
-static void ask_file(const Plan *plan, Operation operation, const char *text, Reply *reply)
+static void ask_file(const Plan *plan, Operation operation, const char *text, Opinion *opinion)
 {
     if (fnmatch(operation == OPERATION_READ ? "/dev/@(stdin|fd/0)"
                                             : "/dev/@(stdout|stderr|fd/[12])",
                 text, FNM_EXTMATCH) == 0 &&
         operation != OPERATION_EXEC) {
-        *reply = (Reply){true, false, text, "its own standard stream"};
+        *opinion = (Opinion){true, false, text, "its own standard stream"};
         return;
     }
     bool is_searched = operation == OPERATION_EXEC && !strchr(text, '/');
@@ -51,10 +51,10 @@ static void ask_file(const Plan *plan, Operation operation, const char *text, Re
     Verdict verdict = plan_decide(plan, file.path, rights);
     verdict.fence = plan_fence_on_links(plan, file.spellings, rights) ?: verdict.fence;
     if (verdict.is_allowed && !verdict.fence)
-        *reply = (Reply){true, false, file.path, verdict.grant->why, NULL, verdict.grant->line};
+        *opinion = (Opinion){true, false, file.path, verdict.grant->why, NULL, verdict.grant->line};
     else
         refuse(plan, (Attempt){operation, file.path, .rights = rights, .fence = verdict.fence},
-               reply);
+               opinion);
 }
 
 /* A name stands for the address that the plan has pinned for it. */
@@ -75,7 +75,7 @@ static bool address_of(const Plan *plan, const Endpoint *asked, Endpoints declar
     return false;
 }
 
-static bool ask_peer(const Plan *plan, Operation operation, const char *text, Reply *reply,
+static bool ask_peer(const Plan *plan, Operation operation, const char *text, Opinion *opinion,
                      Error *error)
 {
     Arena *arena = plan->arena;
@@ -99,7 +99,8 @@ static bool ask_peer(const Plan *plan, Operation operation, const char *text, Re
         Verdict verdict = plan_decide(plan, peer.path, listens ? RIGHT_SOCKET : RIGHT_READ);
         fence = verdict.fence;
         if (verdict.is_allowed && (listens || verdict.grant->origin == ORIGIN_PRIVATE)) {
-            *reply = (Reply){true, false, peer.path, verdict.grant->why, NULL, verdict.grant->line};
+            *opinion =
+                (Opinion){true, false, peer.path, verdict.grant->why, NULL, verdict.grant->line};
             return true;
         }
     }
@@ -109,11 +110,11 @@ static bool ask_peer(const Plan *plan, Operation operation, const char *text, Re
                                : listens          ? endpoint_to_listen(plan, &peer)
                                                   : endpoint_for(plan->connects, &peer);
     if (endpoint)
-        *reply = (Reply){true,   false,
-                         target, arena_format(arena, "the endpoint %s", endpoint->text),
-                         NULL,   endpoint->line};
+        *opinion = (Opinion){true,   false,
+                             target, arena_format(arena, "the endpoint %s", endpoint->text),
+                             NULL,   endpoint->line};
     else
-        refuse(plan, (Attempt){operation, target, .fence = fence, .peer = &peer}, reply);
+        refuse(plan, (Attempt){operation, target, .fence = fence, .peer = &peer}, opinion);
     return true;
 }
 
@@ -132,34 +133,35 @@ static const char *why_listed(const Plan *plan, int number)
     return is_judged ? "the allow list, depending on its arguments" : NULL;
 }
 
-static bool ask_syscall(const Plan *plan, const char *name, Reply *reply, Error *error)
+static bool ask_syscall(const Plan *plan, const char *name, Opinion *opinion, Error *error)
 {
     int number = seccomp_syscall_resolve_name(name);
     if (number < 0)
         return fail(error, REASON_USAGE,
                     "`%.200s` is no syscall of this architecture; `man 2 syscalls` lists them",
                     name);
-    *reply = (Reply){true, false, name, why_listed(plan, number)};
+    *opinion = (Opinion){true, false, name, why_listed(plan, number)};
     for_each(named, plan->tool->sandbox.syscalls)
         if (named->value == number)
-            *reply = (Reply){true, false, name, "sandbox.syscalls", NULL, named->line};
-    if (!reply->why)
-        refuse(plan, (Attempt){OPERATION_SYSCALL, name}, reply);
+            *opinion = (Opinion){true, false, name, "sandbox.syscalls", NULL, named->line};
+    if (!opinion->why)
+        refuse(plan, (Attempt){OPERATION_SYSCALL, name}, opinion);
     return true;
 }
 
-bool plan_ask(const Plan *plan, Operation operation, const char *target, Reply *reply, Error *error)
+bool plan_ask(const Plan *plan, Operation operation, const char *target, Opinion *opinion,
+              Error *error)
 {
     if (!*target)
         return fail(error, REASON_USAGE,
                     "the target is empty; give a path, an ADDRESS:PORT or a syscall's name");
     if (operation == OPERATION_CONNECT || operation == OPERATION_LISTEN)
-        return ask_peer(plan, operation, target, reply, error);
+        return ask_peer(plan, operation, target, opinion, error);
     if (operation == OPERATION_SYSCALL)
-        return ask_syscall(plan, target, reply, error);
+        return ask_syscall(plan, target, opinion, error);
     if (operation == OPERATION_SIGNAL) /* no process that exists now is one of a later call's */
-        refuse(plan, (Attempt){operation, target}, reply);
+        refuse(plan, (Attempt){operation, target}, opinion);
     else
-        ask_file(plan, operation, target, reply);
+        ask_file(plan, operation, target, opinion);
     return true;
 }

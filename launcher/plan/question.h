@@ -10,8 +10,8 @@ typedef struct {
     const char *why;
     const char *hint; /* NULL where it is allowed */
     int line;         /* that decides */
-} Reply;
+} Opinion;
 
 /* A relative path starts from the current folder. Fails only for a target that is none. */
-bool plan_ask(const Plan *plan, Operation operation, const char *target, Reply *reply,
+bool plan_ask(const Plan *plan, Operation operation, const char *target, Opinion *opinion,
               Error *error);

@@ -3,6 +3,12 @@
 
 static bool place_secret(Plan *plan, Secret secret, bool is_own, Error *error)
 {
+    const char *name = secret.variable.text;
+    if (name && getenv(name) && *getenv(name) &&
+        equal(getenv(name), plan_variable(plan, name) ?: ""))
+        return fail_at(error, REASON_MANIFEST_INVALID, secret.line,
+                       "$%s is a secret, and every tool inherits it; keep it in another variable",
+                       name);
     if (secret.file.text) {
         if (!expand_path(plan, secret.file, &secret.file.text, error))
             return false;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "base/path.h"
 
@@ -13,12 +14,27 @@ bool streams_fill_gaps(void)
     return true;
 }
 
-/* A file and not a pipe, so that a tool which never reads it holds nothing up. A terminal would
- * let it print past its view. */
+static bool are_one_file(int a, int b)
+{
+    struct stat of_a;
+    struct stat of_b;
+    return fstat(a, &of_a) == 0 && fstat(b, &of_b) == 0 && same_file(&of_a, &of_b);
+}
+
+/* A tool under a view must not print through its input, as a terminal or a socket would let it. */
+static bool make_input_one_way(void)
+{
+    if (isatty(STDIN_FILENO) || are_one_file(STDIN_FILENO, STDOUT_FILENO) ||
+        are_one_file(STDIN_FILENO, STDERR_FILENO))
+        return false;
+    return shutdown(STDIN_FILENO, SHUT_WR) == 0 || errno == ENOTSOCK;
+}
+
+/* A file and not a pipe, so that a tool which never reads it holds nothing up. */
 static bool open_input(const Plan *plan, int *stream)
 {
     if (plan->stdin_mode == STDIN_INHERIT &&
-        !(view_line(&plan->tool->view) && isatty(STDIN_FILENO)))
+        (!view_line(&plan->tool->view) || make_input_one_way()))
         return true;
     *stream = plan->stdin_mode == STDIN_ARGS ? sealed_file(plan->input.data, plan->input.size)
                                              : open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -37,10 +53,7 @@ static bool open_output(const Plan *plan, Capture *capture, int *stream)
 /* What goes on to one file shares one pipe, and so keeps its order. */
 static bool open_errors(const Plan *plan, Capture *captures, int streams[3])
 {
-    struct stat output;
-    struct stat errors;
-    if (fstat(captures[0].onward, &output) < 0 || fstat(captures[1].onward, &errors) < 0 ||
-        !same_file(&output, &errors))
+    if (!are_one_file(captures[0].onward, captures[1].onward))
         return open_output(plan, &captures[1], &streams[STDERR_FILENO]);
     streams[STDERR_FILENO] = fcntl(streams[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0);
     return streams[STDERR_FILENO] >= 0;

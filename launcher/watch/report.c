@@ -1,4 +1,5 @@
 /* Turns what the handlers refuse, or are to note, into events. */
+#include "base/path.h"
 #include "base/process.h"
 #include "watch/inquiry.h"
 
@@ -16,15 +17,30 @@ static const char *kept(Arena *arena, const char *text)
     return text ? arena_copy(arena, text) : NULL;
 }
 
+/* The caller chooses the redacted values, and must not blot out what it has had the tool try. So
+ * they go only from a name that the host does not have. */
+static const char *shown_target(Inquiry *inquiry, const char *target)
+{
+    const Supervision *supervision = inquiry->watch->supervision;
+    Arena *arena = &inquiry->arena;
+    struct stat status;
+    if (supervision->redacted->count && strchr("/@", *target) && lstat(target, &status) < 0) {
+        const char *name = path_name(target);
+        target = arena_format(arena, "%.*s%s", (int)(name - target), target,
+                              scrub_text(supervision->redacted, arena, name));
+    }
+    return scrub_text(supervision->secrets, arena, target);
+}
+
 static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, Event details,
                       int line)
 {
     Supervision *supervision = inquiry->watch->supervision;
     const Plan *plan = inquiry->plan;
     Arena *arena = supervision->arena;
-    const Scrubber *scrubber = supervision->scrubber;
-    Attempt shown = {attempt->operation, scrub_text(scrubber, &inquiry->arena, attempt->target),
-                     scrub_text(scrubber, &inquiry->arena, attempt->exe)};
+    Attempt shown = *attempt;
+    shown.target = shown_target(inquiry, attempt->target);
+    shown.exe = scrub_text(supervision->secrets, &inquiry->arena, attempt->exe);
     Event *event = events_count(supervision->events, arena, kind, &shown, &inquiry->counted);
     if (!event)
         return;
@@ -36,8 +52,8 @@ static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, 
     event->excuse = kept(arena, details.excuse);
     event->rule = manifest_rule(arena, plan->manifest, line ?: plan->tool->line);
     if (kind != EVENT_ACCESS)
-        event->hint = kept(arena, scrub_text(scrubber, &inquiry->arena,
-                                             attempt_hint(&inquiry->arena, plan, attempt)));
+        event->hint = kept(arena, scrub_text(supervision->secrets, &inquiry->arena,
+                                             attempt_hint(&inquiry->arena, plan, &shown)));
     if (!supervision->record(supervision->recorder, kind, event))
         inquiry->watch->must_end = true;
 }

@@ -14,8 +14,9 @@ typedef struct {
     /* Gets each new event. Where it cannot record one, the call is ended. */
     bool (*record)(void *recorder, EventKind kind, const Event *event);
     void *recorder;
-    const Scrubber *scrubber; /* for events */
-    uint64_t most_output;     /* on either stream, before the call is ended; 0 for any */
+    const Scrubber *secrets; /* both are for events */
+    const Scrubber *redacted;
+    uint64_t most_output; /* on either stream, before the call is ended; 0 for any */
 
     bool has_executed;
     bool has_ending;

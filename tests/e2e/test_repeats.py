@@ -90,9 +90,11 @@ def test_a_repeat_is_replayed_and_asks_nobody(gates, world):
     assert again["original_reach_id"] == first["reach_id"]
     plain = world.run(world.launcher(flags=["--args", json.dumps(ORDER)]))
     assert (plain.stdout, plain.returncode, world.records()[-1]["type"]) == ("paid\0", 0, "repeat")
-    for other in {**ORDER, "amount": 6}, {**ORDER, "order": 7}, {**ORDER, "order": ["7"]}:
+    for other in {**ORDER, "amount": 6}, {**ORDER, "order": 7}:
         gates.assert_denied(gates.call(args=other), "idempotency_conflict", "idempotency_key")
-    for keyless in {"amount": 5}, {"order": None}, {"order": "8", "Order": "7"}:
+    assert gates.reason(args=ORDER, environment="prod") == "idempotency_conflict"
+    unclear = [{"order": value} for value in (None, "", ["7", "8"])]
+    for keyless in {"amount": 5}, {"order": "8", "Order": "7"}, *unclear:
         gates.assert_denied(gates.call(args=keyless), "schema_mismatch", "idempotency_key")
     assert (gates.reason(args={"order": "8"}), gates.runs()) == ("requires_approval", 1)
 
@@ -178,6 +180,37 @@ def test_a_killed_launcher_waits_for_a_person(gates, world):
     assert (gates.reason(args=ORDER), gates.runs()) == ("replayed", 1)
     gates.reach("settle", first, outcome="failed")
     assert gates.reason(args=ORDER, check=True) == "ok"
+
+
+@portable
+def test_a_failure_after_a_signal_is_unknown_too(gates):
+    gates.declare(t=refund('trap "exit 1" TERM; sleep 60.5 & wait'))
+    tool = gates.start(args=ORDER)
+    wait_until(lambda: processes_with("sleep\x0060.5"))
+    tool.terminate()
+    assert (tool.wait(), gates.reason(args=ORDER)) == (1, "outcome_unknown")
+
+
+@portable
+def test_a_replay_gives_nothing_of_a_source_that_is_withheld(gates):
+    top = "stages: [{name: open}, {name: shut, info_access: {sources: []}}]"
+    gates.declare(top, "[{source: a}]", t=refund(keys="require_approval: false, source: a"))
+    assert gates.call(args=ORDER)["stdout"] == "paid\n"
+    gates.reach("session", "stage", "s")
+    again = gates.call(args=ORDER, session="s")
+    assert (again["reason"], again["stdout"]) == ("replayed", "")
+    assert "the stage shut withholds a" in again["message"]
+
+
+@portable
+def test_a_cached_result_is_cut_as_the_first_was(gates):
+    cut = "command: [printf, '1\\n\\n2\\nx\\n'], return_limit: 3, cache: 1m"
+    gates.declare(t=cut, large="command: [echo, '[12345]'], max_response_payload: 5, cache: 1m")
+    first, again = gates.call(session="s"), gates.call(session="s")
+    for key in "stdout", "rows", "total_rows", "rule", "message":
+        assert first[key] == again[key]
+    assert (again["reason"], again["rows"]) == ("cached", 3)
+    assert [gates.call("large", session="s")["executed"] for _ in range(2)] == [True, True]
 
 
 @portable

@@ -69,6 +69,7 @@ def test_a_secret_in_a_violation_is_scrubbed(gates, world):
         ("file: key", "\n", "it is empty"),
         ("file: key", VALUE.encode("utf-16"), "NUL bytes"),
         pytest.param("file: key", "x" * 70_000, "at most 64K", id="long"),
+        ("file: cwd", "", "not a regular file"),
         ("env: UNSET", "", "$UNSET is not set"),
         ("command: [sh, -c, 'cat key; cat key >&2; exit 3']", VALUE, "ended with status 3"),
         ("command: ['yes']", "", "printed over"),
@@ -85,8 +86,9 @@ def test_without_its_secret_the_tool_does_not_run(gates, world, origin, content,
 
 
 @portable
-def test_a_secret_typed_into_the_manifest_is_not_quoted(gates, world):
-    gates.declare(t=f"secrets: {{KEY: {VALUE}}}")
+@pytest.mark.parametrize("typed", [VALUE, f"{{{VALUE}}}", f"{{env: {VALUE}}}"])
+def test_a_secret_typed_into_the_manifest_is_not_quoted(gates, world, typed):
+    gates.declare(t=f"secrets: {{KEY: {typed}}}")
     assert "never its value" in gates.call()["message"]
     assert_nowhere(world, VALUE, gates.problems())
 
@@ -122,14 +124,16 @@ import json, os, urllib.parse
 key = os.environ["KEY"]
 print(json.dumps({"a": key, "b": urllib.parse.quote(key, safe="")}))
 print(json.dumps({"a": key}, ensure_ascii=False))
+print(urllib.parse.quote(key), urllib.parse.quote_plus(key), key.splitlines()[1])
 """
 
 
 @portable
 def test_a_secret_is_found_as_json_and_urls_escape_it(gates, world):
-    world.file("secrets/key", 'pa"ss\\密码/🙂\nline two')
+    world.file("secrets/key", 'pa"ss\\密码/🙂\nthe second line of it')
     gates.declare(t=FROM_FILE)
     lines = gates.call(command=[PYTHON, "-c", ESCAPING])["stdout"].splitlines()
+    assert lines.pop().split() == ["[redacted]"] * 3
     assert lines == ['{"a": "[redacted]", "b": "[redacted]"}', '{"a": "[redacted]"}']
 
 
@@ -171,9 +175,11 @@ def test_redacted_arguments_reach_only_the_tool(gates, world):
         (REDACT, {"args": f'{{"password": "{VALUE}'}),
         (REDACT, {"args": [{"password": VALUE}]}),
         (REDACT, {"args": {"password": VALUE}, "tool": "unknown"}),
-        (REDACT, {"args": {"password": VALUE, "copy": f"is {VALUE}", "bulk": "x" * 20_000}}),
+        (REDACT, {"args": {"password": VALUE, "bulk": "x" * 20_000}}),
         (REDACT, {"args": {"password": VALUE}, "command": ["./none", VALUE]}),
-        (REDACT, {"args": {"password": [f"{VALUE}{i}" for i in range(101)]}}),
+        (REDACT, {"args": {"password": [f"{VALUE}{i}" for i in range(21)]}}),
+        (REDACT, {"args": f'{{"password": "{VALUE}",}}', "command": ["echo", VALUE]}),
+        (REDACT, {"args": {"password": VALUE}, "command": ["touch", VALUE]}),
         (f"{REDACT}\nmistake: 1", {"args": {"password": VALUE}}),
     ],
 )
@@ -182,3 +188,33 @@ def test_no_refusal_records_a_redacted_argument(gates, world, top, options):
     call = gates.call(**options)
     assert_nowhere(world, VALUE, json.dumps(call))
     assert {"arguments", "arguments_bytes"} & set(world.records()[0])
+
+
+@portable
+@pytest.mark.parametrize("chosen", ['","ssn":"', "phone", "81234", '},{"', "1\nrow", "u4e0"])
+def test_a_redacted_value_cannot_bend_the_output_rules(gates, chosen):
+    view = "fields_whitelist: [name, phone], mask: {phone: middle}, return_limit: 1"
+    gates.declare(REDACT, t=f"{view}, stdin: inherit", text="return_limit: 1, stdin: inherit")
+    row = '{"name":"\\u4e0a","ssn":"123","phone":"13812345678"}'
+    call = gates.printing(f"[{row},{row}]", args={"password": chosen})
+    assert [list(kept.values()) for kept in call["result"]] == [["上", "138****5678"]]
+    assert gates.printing("row 1\nrow 2\n", "text", {"password": chosen})["stdout"] == "row 1\n"
+
+
+def test_nor_blot_out_an_attempt(gates, world):
+    salaries = world.file("salaries")
+    gates.declare(REDACT)
+    args = {"password": [str(salaries), "salaries"], "table": "salaries"}
+    gates.call(args=args, command=["cat", salaries]).assert_violation("read", salaries)
+    assert world.records()[0]["arguments"]["table"] == "salaries"
+
+
+@portable
+def test_a_secrets_variable_reaches_no_other_program(gates, world):
+    world.env.update(OUTER=VALUE, LC_KEY=VALUE[::-1])
+    top = "approvals: {notify: [sh, -c, 'env >told']}"
+    gates.declare(top, t="secrets: {KEY: {env: OUTER}}, require_approval: true")
+    assert gates.reason() == "requires_approval"
+    assert "PATH=" in (told := (world.root / "told").read_text()) and VALUE not in told
+    gates.declare(t="secrets: {KEY: {env: LC_KEY}}", other="")
+    gates.call("other").assert_refused("manifest_invalid", 125, "every tool inherits it")

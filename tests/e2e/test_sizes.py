@@ -63,6 +63,22 @@ def test_one_row_that_is_too_large(gates):
 
 
 @portable
+def test_a_side_effect_is_not_invited_again(gates):
+    gates.declare(t="max_response_payload: 10, side_effect: true, require_approval: false")
+    message = gates.printing({"receipt": "long enough"})["message"]
+    assert "do not repeat it" in message and "ask for less" not in message
+    assert gates.printing("[]" + " " * 20)["result"] == []
+
+
+@portable
+def test_hashes_past_the_cut_still_count(gates):
+    gates.declare(t="max_response_payload: 60, mask: {p: hash}")
+    call = gates.printing([{"p": 1}] * 10)
+    assert [len(row["p"]) for row in call["result"]] == [16, 16]
+    assert call["total_bytes"] == len('{"p":"0123456789abcdef"},') * 10 + 2
+
+
+@portable
 def test_sizes_count_what_is_left_after_the_filter(gates):
     gates.declare(t="max_response_payload: 100, fields_whitelist: [id]")
     call = gates.printing([{"id": 1, "bulk": "x" * 10_000}])

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import socket
 import sys
 
 import pytest
@@ -107,6 +108,7 @@ def test_random_rows_are_filtered_as_a_model_says(gates):
         (f'{{"id": "{SECRET}"', "is not JSON"),
         *[(bad, "is not JSON") for bad in ["[1,]", "[01]", "[NaN]", "{}{}", '"\\ud800"', '"\\u12']],
         (b'{"id": 1}\0', "is not JSON"),
+        ('[{"id": 1}, {"id": NaN}]', "is not JSON, at byte 19"),
         (b'{"id": "\xff"}', "is not UTF-8"),
         ('{"id": 1}'.encode("utf-16"), "is not UTF-8"),
         pytest.param("[" * 100_000 + "]" * 100_000, "deeper than the limit of 100", id="deep"),
@@ -280,6 +282,17 @@ def test_its_caller_gets_the_kind_and_count_of_violations(gates, world, on_viola
     assert call["result"] == (None if status else {"id": 1})
     targets = [event["target"] for event in world.records()[-1]["violations"]]
     assert targets == [f"{world.cwd}/{letter}{SECRET}" for letter in "ab"]
+
+
+def test_it_cannot_print_through_its_input(gates, world):
+    gates.declare(t=LISTED)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b'{"id": 1}')
+        ours.shutdown(socket.SHUT_WR)
+        done = world.run(world.launcher("sh", "-c", "cat; (echo leak >&0); true"), stdin=theirs)
+        theirs.close()
+        assert (done.stdout, ours.recv(99)) == ('{"id":1}\n', b"")
 
 
 TO_TERMINAL = """
