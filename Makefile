@@ -40,8 +40,8 @@ MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/generate/filters
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*.c launcher/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
-TOOLS = $(addprefix $(BUILD)/tools/,query_order query_table query_customer refund_order \
-	leaky_report send_email)
+HONEST_TOOLS = query_order query_table query_customer refund_order send_email
+TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
 
@@ -83,7 +83,7 @@ $(BUILD)/libreach.a: $(CORE)
 $(BUILD)/reach-exec: $(call objects,launcher/cli/reach_exec.c) $(BUILD)/libreach.a
 	@$(LINK) $(LINKAGE) -o $@ $^ $(LIBRARIES)
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
-	@$(LINK) -pie -o $@ $^ $(LIBRARIES)
+	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 
 $(BUILD)/tools/%: $(call objects,tools/%.c tools/common.c)
 	@mkdir -p $(@D)
@@ -132,8 +132,10 @@ test:
 
 lint:
 	@scripts/deps build test lint
-	@$(MAKE) $(SKELETONS)
+	@$(MAKE) $(JOBS) all
 	@scripts/lint '$(LANGUAGE)' '$(BPF_LANGUAGE)'
+	@REACH_STATE_DIR=$(abspath $(BUILD))/lint-state $(BUILD)/reach scan \
+		--manifest manifests/reach_manifest.yaml $(addprefix --tool=,$(HONEST_TOOLS))
 
 format:
 	@scripts/lint --fix
@@ -144,6 +146,7 @@ bench:
 	@$(PYTHON) scripts/bench.py landlock
 	@$(PYTHON) -B scripts/bench_gates.py
 	@$(PYTHON) -B scripts/bench_output.py
+	@$(PYTHON) -B scripts/bench_scan.py
 	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
 
 clean:

@@ -80,7 +80,7 @@ static void finish(Call *call)
     bool is_clean = tear_down(call);
     answer(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
-    if (tool && view_line(&tool->view))
+    if (tool && view_line(&tool->view) && !call->request.is_trial)
         events_conceal(&call->result->events);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_free(&call->captures[i]);

@@ -39,6 +39,7 @@ reach:
         properties:
           table: {type: string}
         required: [table]
+        examples: [{table: orders}]     # what `reach scan` tries
       args:                             # to the kernel, all tables are one file
         allow_tables: [orders, order_items]
       fallback_action: Tell the user that only order data can be looked up.

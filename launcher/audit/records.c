@@ -61,6 +61,8 @@ static json_t *describe_call(const char *type, CallFacts facts)
     json_t *record = journal_record(type, facts.result->id.text);
     json_object_set_new(record, "tool", json_name(facts.result->tool));
     add_identity(record, &facts.request->identity);
+    if (facts.request->is_trial)
+        json_object_set_new(record, "trial", json_true());
     add_arguments(record, facts);
     json_object_update(record, (json_t *)facts.admission);
     add_command(record, facts.command);

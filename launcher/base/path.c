@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <string.h>
@@ -116,4 +117,17 @@ int open_without_links(int folder, const char *path, int flags)
 {
     struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+const char *home_folder(void)
+{
+    const char *home = getenv("HOME");
+    return home && *home == '/' ? home : NULL;
+}
+
+bool path_holds_home(Arena *arena, const char *folder)
+{
+    const char *home = home_folder();
+    return fnmatch("/?(root|home|home/*)", folder, FNM_PATHNAME | FNM_EXTMATCH) == 0 ||
+           (home && path_within(path_resolve(arena, home).path, folder));
 }

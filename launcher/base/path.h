@@ -33,6 +33,11 @@ Resolved path_resolve(Arena *arena, const char *path);
 /* The same for `path` beneath a folder that is resolved already. */
 Resolved path_resolve_in(Arena *arena, const char *folder, const char *path);
 
+/* $HOME, or NULL where that is no absolute path. */
+const char *home_folder(void);
+/* Whether it is /, a home folder, or one above the caller's. */
+bool path_holds_home(Arena *arena, const char *folder);
+
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -9,6 +9,12 @@ static bool load_manifest(Call *call, Error *error)
 {
     Result *result = call->result;
     const char *path;
+    if (call->request.loaded) {
+        call->manifest = *call->request.loaded;
+        call->manifest.arena = (Arena){0}; /* which stays its owner's */
+        json_incref(call->manifest.schemas);
+        return true;
+    }
     if (!manifest_locate(call->request.manifest, &path, error))
         return false;
     bool is_valid = manifest_load(&call->manifest, path, error);

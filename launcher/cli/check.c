@@ -46,7 +46,7 @@ static void check_tool(const Manifest *manifest, const Tool *tool, Report *repor
     SCOPED(plan_free) Plan plan = {0};
     Error error;
     Problems faults = {&arena};
-    if (!preview_plan(&arena, manifest, tool->name.text, &faults, &plan, &error))
+    if (!preview_plan(&arena, manifest, (Request){tool->name.text}, &faults, &plan, &error))
         add_once(&report->warnings, error.line ?: tool->line, error.message);
     else
         check_views(&plan, report);

@@ -18,10 +18,14 @@ void print_json(json_t *value)
 
 bool load_or_complain(const Arguments *arguments, Manifest *manifest)
 {
+    return load_path_or_complain(option_value(arguments, "manifest"), manifest);
+}
+
+bool load_path_or_complain(const char *given, Manifest *manifest)
+{
     const char *path = NULL;
     Error error;
-    if (manifest_locate(option_value(arguments, "manifest"), &path, &error) &&
-        manifest_load(manifest, path, &error))
+    if (manifest_locate(given, &path, &error) && manifest_load(manifest, path, &error))
         return true;
     Strings lines = problem_lines(&manifest->arena, &manifest->problems, path);
     for_each(line, lines)
@@ -31,11 +35,10 @@ bool load_or_complain(const Arguments *arguments, Manifest *manifest)
     return false;
 }
 
-bool preview_plan(Arena *arena, const Manifest *manifest, const char *tool, Problems *faults,
+bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
                   Plan *plan, Error *error)
 {
-    Request request = {.tool = tool};
-
+    const char *tool = request.tool;
     PlanInput input = {manifest, .request = &request, .id = "REACH_ID", .layout = LAYOUT_NAMESPACES,
                        .faults = faults};
     input.tool = manifest_tool(manifest, tool);

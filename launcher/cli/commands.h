@@ -10,6 +10,8 @@ enum {
     STATUS_TROUBLE,
 };
 
+#define ANY_OPERANDS (SIZE_MAX / 2)
+
 typedef struct {
     const char *name; /* one word or two */
     Syntax syntax;
@@ -23,7 +25,8 @@ extern const Command COMMAND_INIT, COMMAND_CHECK, COMMAND_EXPLAIN, COMMAND_WHY, 
     COMMAND_AUDIT_SHOW, COMMAND_AUDIT_VERIFY, COMMAND_TEST, COMMAND_APPROVALS_LIST,
     COMMAND_APPROVALS_SHOW, COMMAND_APPROVALS_APPROVE, COMMAND_APPROVALS_DENY, COMMAND_SESSION_SHOW,
     COMMAND_SESSION_STAGE, COMMAND_SESSION_EXTEND, COMMAND_SESSION_RESET, COMMAND_SESSION_END,
-    COMMAND_TOKEN_ISSUE, COMMAND_TOKEN_SHOW, COMMAND_TOKEN_REVOKE, COMMAND_SETTLE;
+    COMMAND_TOKEN_ISSUE, COMMAND_TOKEN_SHOW, COMMAND_TOKEN_REVOKE, COMMAND_SETTLE, COMMAND_SCAN,
+    COMMAND_LEARN, COMMAND_DIFF;
 
 /* Prints the error, and returns STATUS_TROUBLE. */
 int trouble(const Error *error);
@@ -32,8 +35,9 @@ void print_json(json_t *value);
 
 /* Loads the manifest that the options name, and prints all that is wrong with it. */
 bool load_or_complain(const Arguments *arguments, Manifest *manifest);
+bool load_path_or_complain(const char *given, Manifest *manifest);
 /* The plan that a call from here would get, with `{name}` places left in its command. */
-bool preview_plan(Arena *arena, const Manifest *manifest, const char *tool, Problems *faults,
+bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
                   Plan *plan, Error *error);
 /* `kind` is tool, source, stage or agent. */
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

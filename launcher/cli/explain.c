@@ -10,7 +10,8 @@ static int run(Arena *arena, const Arguments *arguments)
     Error error;
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (!preview_plan(arena, &manifest, arguments->operands.items[0], NULL, &plan, &error))
+    if (!preview_plan(arena, &manifest, (Request){arguments->operands.items[0]}, NULL, &plan,
+                      &error))
         return trouble(&error);
     for_each(warning, plan.warnings)
         print_line(stderr, "%s:%d: warning: %s", manifest.path, warning->line, warning->message);

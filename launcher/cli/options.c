@@ -175,3 +175,34 @@ void options_print_help(const Syntax *syntax)
     }
     printf("\nexample: %s\n", syntax->example);
 }
+
+bool option_word(Arena *arena, const char *option, const Word *words, const char *text, int *value,
+                 Error *error)
+{
+    const Word *word = word_find(words, text);
+    *value = word ? word->value : 0;
+    return word || fail(error, REASON_USAGE, "--%s: `%.80s` is not known; %s", option, text,
+                        word_advice(arena, words, text));
+}
+
+bool option_call_arguments(Arena *arena, const char *given, Bytes *text, Error *error)
+{
+    if (!given)
+        return true;
+    if (*given != '@')
+        *text = (Bytes){arena_copy(arena, given), strlen(given)};
+    else if (!(equal(given, "@-") ? read_to_end(arena, STDIN_FILENO, MAX_ARGUMENT_BYTES, text)
+                                  : read_file(arena, given + 1, MAX_ARGUMENT_BYTES, text)))
+        return errno == EFBIG
+                   ? fail(error, REASON_USAGE,
+                          "--args %s is larger than the limit of 1 MiB; put bulk data in a "
+                          "file that the tool is granted",
+                          given)
+                   : fail(error, REASON_USAGE,
+                          "cannot read --args %s: %m; name a readable JSON file", given);
+    if (starts_with(text->data, BYTE_ORDER_MARK))
+        *text = (Bytes){text->data + strlen(BYTE_ORDER_MARK), text->size - strlen(BYTE_ORDER_MARK)};
+    return !memchr(text->data, '\0', text->size) ||
+           fail(error, REASON_USAGE, "--args %s holds NUL bytes, as UTF-16 does; save it as UTF-8",
+                given);
+}

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "manifest/words.h"
 #include "plan/request.h"
 
 typedef struct {
@@ -44,6 +45,10 @@ Strings option_values(Arena *arena, const Arguments *arguments, const char *name
 /* Leaves `amount` alone where the option is not given. */
 bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint64_t *amount,
                    Error *error);
+bool option_word(Arena *arena, const char *option, const Word *words, const char *text, int *value,
+                 Error *error);
+/* What --args gives. `given` may be NULL, which leaves `text` alone. */
+bool option_call_arguments(Arena *arena, const char *given, Bytes *text, Error *error);
 /* Names, IDs and reasons are stored, and so have a limit and are UTF-8. */
 bool options_check_names(const Arguments *arguments, Error *error);
 bool check_stored_text(const char *what, const char *text, Error *error);

@@ -42,15 +42,6 @@ static const Syntax SYNTAX = {
 static const Word ENFORCER_WORDS[] = {
     {"auto", ENFORCER_AUTO}, {"ebpf", ENFORCER_EBPF}, {"landlock", ENFORCER_LANDLOCK}, {0}};
 
-static bool read_word(Arena *arena, const char *option, const Word *words, const char *text,
-                      int *value, Error *error)
-{
-    const Word *word = word_find(words, text);
-    *value = word ? word->value : 0;
-    return word || fail(error, REASON_USAGE, "--%s: `%.80s` is not known; %s", option, text,
-                        word_advice(arena, words, text));
-}
-
 static bool read_waivers(Arena *arena, const Arguments *arguments, Request *request, Error *error)
 {
     for_each(given, arguments->given) {
@@ -58,34 +49,12 @@ static bool read_waivers(Arena *arena, const Arguments *arguments, Request *requ
             equal(given->option->name, "allow-missing") ? arena_copy(arena, given->value) : NULL;
         for (const char *name; (name = strsep(&names, ", "));) {
             int promise;
-            if (*name && !read_word(arena, "allow-missing", PROMISE_WORDS, name, &promise, error))
+            if (*name && !option_word(arena, "allow-missing", PROMISE_WORDS, name, &promise, error))
                 return false;
             request->allow_missing |= *name ? 1U << promise : 0;
         }
     }
     return true;
-}
-
-static bool read_arguments(Arena *arena, const char *given, Bytes *text, Error *error)
-{
-    if (!given)
-        return true;
-    if (*given != '@')
-        *text = (Bytes){arena_copy(arena, given), strlen(given)};
-    else if (!(equal(given, "@-") ? read_to_end(arena, STDIN_FILENO, MAX_ARGUMENT_BYTES, text)
-                                  : read_file(arena, given + 1, MAX_ARGUMENT_BYTES, text)))
-        return errno == EFBIG
-                   ? fail(error, REASON_USAGE,
-                          "--args %s is larger than the limit of 1 MiB; put bulk data in a "
-                          "file that the tool is granted",
-                          given)
-                   : fail(error, REASON_USAGE,
-                          "cannot read --args %s: %m; name a readable JSON file", given);
-    if (starts_with(text->data, BYTE_ORDER_MARK))
-        *text = (Bytes){text->data + strlen(BYTE_ORDER_MARK), text->size - strlen(BYTE_ORDER_MARK)};
-    return !memchr(text->data, '\0', text->size) ||
-           fail(error, REASON_USAGE, "--args %s holds NUL bytes, as UTF-16 does; save it as UTF-8",
-                given);
 }
 
 static bool name_request(const Arguments *arguments, Request *request, Error *error)
@@ -112,15 +81,16 @@ static bool complete_request(Arena *arena, const Arguments *arguments, Request *
         return fail(error, REASON_USAGE, "no tool is named; give --tool NAME, as in `%s`",
                     SYNTAX.example);
     int enforcer;
-    bool is_valid = read_word(arena, "enforcer", ENFORCER_WORDS,
-                              option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
+    bool is_valid = option_word(arena, "enforcer", ENFORCER_WORDS,
+                                option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
     request->enforcer = (Enforcer)enforcer;
     request->announce_wait = request->captures_output ? NULL : notes_announce_wait;
     request->token = options_take_token(arena, arguments);
     return is_valid &&
            option_amount(arguments, "wait", UNIT_MILLISECONDS, &request->wait_ms, error) &&
            read_waivers(arena, arguments, request, error) &&
-           read_arguments(arena, option_value(arguments, "args"), &request->arguments, error);
+           option_call_arguments(arena, option_value(arguments, "args"), &request->arguments,
+                                 error);
 }
 
 /* A mistyped option's value ends the options early, so the parser may not get as far as --json. */

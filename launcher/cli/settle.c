@@ -32,31 +32,29 @@ static int run(Arena *arena, const Arguments *arguments)
     char *id = arena_copy(arena, arguments->operands.items[0]);
     for (char *digit = id; *digit; digit++)
         *digit = (char)tolower((unsigned char)*digit);
-    const char *typed = option_value(arguments, "outcome") ?: "succeeded";
-    const Word *outcome = word_find(OUTCOME_WORDS, typed);
-    if (!outcome) {
-        error_set(&desk.error, REASON_USAGE, 0, "--outcome: `%.80s` is not known; %s", typed,
-                  word_advice(arena, OUTCOME_WORDS, typed));
-        return trouble(&desk.error);
-    }
-    if (!desk_open(&desk, arena, arguments, STORE_WRITES_TO_DISK))
+    int has_succeeded;
+    if (!option_word(arena, "outcome", OUTCOME_WORDS,
+                     option_value(arguments, "outcome") ?: "succeeded", &has_succeeded,
+                     &desk.error) ||
+        !desk_open(&desk, arena, arguments, STORE_WRITES_TO_DISK))
         return desk_trouble(&desk);
     Repeat repeat = repeat_by_call(&desk.store, id);
     if (!is_open(&desk, id, &repeat))
         return desk_trouble(&desk);
+    const char *outcome = word_name(OUTCOME_WORDS, has_succeeded);
     repeat.state = REPEAT_SETTLED;
-    (outcome->value ? repeat_save : repeat_forget)(&desk.store, &repeat);
+    (has_succeeded ? repeat_save : repeat_forget)(&desk.store, &repeat);
 
-    json_t *settled = store_keep(&desk.store, json_pack("{ss ss ss}", "call", id, "tool",
-                                                        repeat.tool, "outcome", outcome->word));
+    json_t *settled = store_keep(
+        &desk.store, json_pack("{ss ss ss}", "call", id, "tool", repeat.tool, "outcome", outcome));
     json_t *details = desk_decision(&desk);
     json_object_update(details, settled);
     if (!desk_commit(&desk, record_decision("settle", details)))
         return desk_trouble(&desk);
-    return desk_report(&desk, json_incref(settled), "%s counts as %s: %s", id, outcome->word,
-                       outcome->value ? "a repeat runs nothing. If it took no effect, settle it "
-                                        "again with --outcome failed"
-                                      : "a repeat will run");
+    return desk_report(&desk, json_incref(settled), "%s counts as %s: %s", id, outcome,
+                       has_succeeded ? "a repeat runs nothing. If it took no effect, settle it "
+                                       "again with --outcome failed"
+                                     : "a repeat will run");
 }
 
 const Command COMMAND_SETTLE = {

@@ -40,7 +40,7 @@ static int run(Arena *arena, const Arguments *arguments)
     }
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (!preview_plan(arena, &manifest, operands[0], NULL, &plan, &error) ||
+    if (!preview_plan(arena, &manifest, (Request){operands[0]}, NULL, &plan, &error) ||
         !plan_ask(&plan, (Operation)operation->value, operands[2], &opinion, &error))
         return trouble(&error);
     print_opinion(&plan, operation->word, &opinion, option_value(arguments, "json"));

@@ -1,14 +1,6 @@
 /* Under `agents`, a call needs a rule that allows it, and none that denies it. */
 #include "gate/gate.h"
 
-static bool covers(const AgentRule *rule, const Tool *tool)
-{
-    for_each(group, tool->groups)
-        if (texts_contain(rule->groups, group->text))
-            return true;
-    return texts_contain(rule->tools, tool->name.text);
-}
-
 static const char *first_unlisted_field(const Admission *admission, const AgentRule *rule)
 {
     const char *name;
@@ -34,7 +26,7 @@ static bool passes_a_field(const Admission *admission, const AgentRule *rule)
 static bool denies(const Admission *admission, const AgentRule *rule)
 {
     const Identity *who = &admission->request->identity;
-    return covers(rule, admission->tool) &&
+    return rule_names_tool(rule, admission->tool) &&
            (!who->environment || texts_admit(rule->environments, who->environment)) &&
            (!who->role || texts_admit(rule->roles, who->role)) &&
            (!rule->fields.line || passes_a_field(admission, rule));
@@ -76,7 +68,7 @@ static bool agent_allows(Admission *admission, const Agent *agent, Error *error)
     error_set(error, REASON_POLICY_DENIED, agent->allow.line ?: agent->line,
               "no rule allows the agent %s to call %s; use another tool", name, tool);
     for_each(rule, agent->allow) {
-        if (!covers(rule, admission->tool))
+        if (!rule_names_tool(rule, admission->tool))
             continue;
         const char *unmet = unmet_condition(admission, rule);
         if (unmet)

@@ -28,6 +28,9 @@ static const NamedGate COUNTING[] = {
 /* A replay runs nothing, and so has no need of these. */
 static const NamedGate RUNNING[] = {GATE(breaker), GATE(lock), GATE(approval), GATE(cache)};
 
+static const NamedGate TRYING[] = {GATE(arguments), GATE(redaction), GATE(registered),
+                                   GATE(operation), GATE(schema),    GATE(values)};
+
 static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation)};
 
 /* What a gate made of a failed database counts for nothing. */
@@ -45,6 +48,8 @@ static bool pass(const NamedGate *gates, size_t count, Admission *admission, Err
 
 bool gates_screen(Admission *admission, Error *error)
 {
+    if (admission->request->is_trial)
+        return pass(TRYING, COUNT(TRYING), admission, error);
     bool has_passed = pass(SCREENING, COUNT(SCREENING), admission, error);
     store_begin(admission->store, STORE_READS);
     return has_passed;
@@ -53,6 +58,10 @@ bool gates_screen(Admission *admission, Error *error)
 bool gates_admit(Admission *admission, Error *error)
 {
     bool only_checks = admission->request->only_checks;
+    if (admission->request->is_trial) {
+        admission->mask_key = ""; /* nobody gets its output */
+        return true;
+    }
     gate_history(admission, error); /* a first look, since a consent decides the ledger's mode */
     store_begin(admission->store, only_checks ? STORE_READS : ledger_mode(admission));
     bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error) &&

@@ -184,6 +184,11 @@ void cgroup_read_usage(const Cgroup *cgroup, uint64_t *cpu_us, uint64_t *peak_me
         *peak_memory_bytes = read_counter(cgroup, "memory.peak", "");
 }
 
+uint64_t cgroup_peak_threads(const Cgroup *cgroup)
+{
+    return cgroup->has.pids ? read_counter(cgroup, "pids.peak", "") : 0;
+}
+
 void cgroup_kill(const Cgroup *cgroup)
 {
     if (cgroup->fd >= 0)

@@ -30,6 +30,7 @@ bool cgroup_make(Cgroup *cgroup, const Limits *limits, pid_t keeper, Error *erro
 Reason cgroup_limit_hit(const Cgroup *cgroup);
 /* Leaves alone what the cgroup does not count. */
 void cgroup_read_usage(const Cgroup *cgroup, uint64_t *cpu_us, uint64_t *peak_memory_bytes);
+uint64_t cgroup_peak_threads(const Cgroup *cgroup);
 void cgroup_kill(const Cgroup *cgroup);
 
 void cgroup_remove(Cgroup *cgroup);

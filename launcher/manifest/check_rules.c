@@ -33,6 +33,10 @@ static void check_tool_rules(Manifest *manifest, Tool *tool)
         require_key(manifest, breaker->line, breaker->failures.line, "breaker", "`failures`");
         require_key(manifest, breaker->line, breaker->cool_down.line, "breaker", "`cool_down`");
     }
+    for_each(entry, tool->scan.accepted) {
+        require_key(manifest, entry->line, entry->call.line, "entry", "`call`");
+        require_key(manifest, entry->line, entry->reason.line, "entry", "`reason`");
+    }
     for_each(rule, tool->value_rules)
         check_value_rule(manifest, tool, rule);
     if (tool->level.value == LEVEL_ADMIN && !tool->require_approval.value)

@@ -29,6 +29,8 @@
 #define SECRET(name, decode, field) SECTION_SECRET, name, decode, offsetof(Secret, field)
 #define SEQUENCE(name, decode, field)                                                              \
     SECTION_SEQUENCE_RULE, name, decode, offsetof(SequenceRule, field)
+#define SCAN(name, decode, field) SECTION_SCAN, name, decode, offsetof(ScanRules, field)
+#define ACCEPTANCE(name) SECTION_ACCEPTANCE, #name, decode_text, offsetof(Acceptance, name)
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
@@ -91,6 +93,14 @@ const Key KEYS[] = {
     {TOOL("idempotency_key", decode_texts, idempotency_key), .check = check_label},
     {TOOL("idempotency_ttl", decode_amount, idempotency_ttl), .unit = UNIT_MILLISECONDS},
     {TOOL("secrets", decode_secrets, secrets), .inner = SECTION_SECRET},
+    {TOOL("scan", decode_section, scan), .inner = SECTION_SCAN},
+
+    {SCAN("deny_symbols", decode_texts, denied), .check = check_symbol},
+    {SCAN("accept", decode_records, accepted), .inner = SECTION_ACCEPTANCE},
+    {ACCEPTANCE(call), .check = check_symbol},
+    {ACCEPTANCE(function)},
+    {ACCEPTANCE(file)},
+    {ACCEPTANCE(reason)},
 
     {RETRY(times, decode_amount), .unit = UNIT_COUNT},
     {RETRY(on_exit, decode_exit_statuses)},
@@ -191,7 +201,6 @@ const Key KEYS[] = {
     {SECTION_TOP, "selection"},
     {SECTION_AGENT, "uid"},
     {SECTION_APPROVALS, "elicit"},
-    {SECTION_TOOL, "scan"},
     {SECTION_AUDIT, "refused_reads"},
     {SECTION_AUDIT, "triggers"},
     {SECTION_AUDIT, "alerts"},
@@ -223,6 +232,8 @@ const SectionInfo SECTIONS[] = {
     [SECTION_RISK_RULE] = {"in a rule of `risk`", sizeof(RiskRule), "argument"},
     [SECTION_APPROVALS] = {"under `approvals`"},
     [SECTION_RETRY] = {"under `retry`", sizeof(RetryRule)},
+    [SECTION_SCAN] = {"under `scan`"},
+    [SECTION_ACCEPTANCE] = {"in an entry of `scan.accept`", sizeof(Acceptance), "call"},
     [SECTION_SECRET] = {"in a secret"},
     [SECTION_SEQUENCE_RULE] = {"in one of the `sequence_rules`", sizeof(SequenceRule),
                                "distinct_sensitive_tools"},

@@ -31,6 +31,8 @@ typedef enum {
     SECTION_RETRY,
     SECTION_SECRET,
     SECTION_SEQUENCE_RULE,
+    SECTION_SCAN,
+    SECTION_ACCEPTANCE,
 } Section;
 
 typedef struct Key Key;

@@ -116,3 +116,11 @@ const char *manifest_rule(Arena *arena, const Manifest *manifest, int line)
 {
     return line ? arena_format(arena, "%s:%d", path_name(manifest->path), line) : NULL;
 }
+
+bool rule_names_tool(const AgentRule *rule, const Tool *tool)
+{
+    for_each(group, tool->groups)
+        if (texts_contain(rule->groups, group->text))
+            return true;
+    return texts_contain(rule->tools, tool->name.text);
+}

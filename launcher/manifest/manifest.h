@@ -166,6 +166,7 @@ typedef struct {
     Texts idempotency_key;
     Amount idempotency_ttl;
     Secrets secrets;
+    ScanRules scan;
 } Tool;
 
 typedef struct {
@@ -209,6 +210,8 @@ const Tool *manifest_tool(const Manifest *manifest, const char *name);
 const Source *manifest_source(const Manifest *manifest, const char *name);
 const Agent *manifest_agent(const Manifest *manifest, const char *name);
 const Stage *manifest_stage(const Manifest *manifest, const char *name);
+/* By its name, or one of its groups. */
+bool rule_names_tool(const AgentRule *rule, const Tool *tool);
 /* Whether it has neither a side effect nor privileges. */
 bool tool_is_harmless(const Tool *tool);
 /* How much of its output is gathered, before that is filtered and cut. */

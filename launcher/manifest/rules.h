@@ -1,4 +1,4 @@
-/* The part of the manifest that the gates read. A record starts with its line. */
+/* The part of the manifest that the gates and the scanner read. A record starts with its line. */
 #pragma once
 
 #include "base/regex.h"
@@ -95,6 +95,19 @@ typedef struct {
     Amount threshold;
     DECLARED(RiskRule) rules;
 } RiskRules;
+
+typedef struct {
+    int line;
+    Text call;
+    Text function;
+    Text file;
+    Text reason;
+} Acceptance;
+
+typedef struct {
+    Texts denied;
+    DECLARED(Acceptance) accepted;
+} ScanRules;
 
 typedef struct {
     Amount expiry;

@@ -337,3 +337,10 @@ const char *check_variable(const char *text)
         is_valid = is_valid && (isalnum((unsigned char)*at) || *at == '_');
     return is_valid ? NULL : "is not a variable's name; use letters, digits and `_`";
 }
+
+const char *check_symbol(const char *text)
+{
+    if (!*text || strpbrk(text, ", ") || ends_with(text, "()") || syntax_lookalike(text))
+        return "is not one function's name; write a list, such as [mail_send, \"db_*\"]";
+    return NULL;
+}

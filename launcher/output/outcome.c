@@ -23,16 +23,6 @@ static const struct {
      "passed its limit on a file's size"},
 };
 
-static const char *const DEEDS[] = {
-    [OPERATION_READ] = "read",
-    [OPERATION_WRITE] = "write",
-    [OPERATION_EXEC] = "run",
-    [OPERATION_CONNECT] = "connect to",
-    [OPERATION_LISTEN] = "listen on",
-    [OPERATION_SIGNAL] = "signal the process",
-    [OPERATION_SYSCALL] = "use the syscall",
-};
-
 static void describe_limit(Result *result, const Plan *plan, Reason limit)
 {
     for (size_t i = 0; i < COUNT(LIMITS); i++) {
@@ -58,8 +48,8 @@ static void describe_violation(Result *result, const Plan *plan)
     error_set(&result->outcome, violation_reason(tool), 0,
               "%s is %s %s tool, and tried to %s %.1500s%s", tool->name.text,
               tool->level.value == LEVEL_ADMIN ? "an" : "a",
-              word_name(LEVEL_WORDS, tool->level.value), DEEDS[first->operation], first->target,
-              others ? arena_format(&result->arena, " (and %zu more)", others) : "");
+              word_name(LEVEL_WORDS, tool->level.value), operation_deed(first->operation),
+              first->target, others ? arena_format(&result->arena, " (and %zu more)", others) : "");
     result->rule = first->rule;
 }
 

@@ -16,7 +16,7 @@ typedef enum {
 
 extern const Word OPERATION_WORDS[];
 
-typedef struct {
+typedef struct Attempt {
     Operation operation;
     const char *target;
     const char *exe;     /* of the process that tried; "" where that is not known */
@@ -29,8 +29,14 @@ typedef struct {
 } Attempt;
 
 Operation operation_for(unsigned rights);
+/* What follows "tried to". */
+const char *operation_deed(Operation operation);
 
 /* probes.c: why a refused attempt is a probe, or NULL where it is a violation. */
 const char *attempt_excuse(const Plan *plan, const Attempt *attempt);
 /* hints.c: what a person could change so that it is allowed. */
 const char *attempt_hint(Arena *arena, const Plan *plan, const Attempt *attempt);
+/* hints.c: the folder of the runtime that a path is part of, such as a virtual environment; or
+ * NULL.
+ */
+const char *runtime_holding(Arena *arena, const char *path);

@@ -103,8 +103,8 @@ static Executable read_head(Arena *arena, Image *image)
     image->count = read_items(image->fd, head.elf.e_phoff, image->segments, sizeof(Elf64_Phdr),
                               head.elf.e_phnum < MAX_SEGMENTS ? head.elf.e_phnum : MAX_SEGMENTS);
     const Elf64_Phdr *loader = find_segment(image, PT_INTERP);
-    return (Executable){FORMAT_ELF,
-                        loader ? read_string(arena, image->fd, loader->p_offset) : NULL};
+    return (Executable){FORMAT_ELF, loader ? read_string(arena, image->fd, loader->p_offset) : NULL,
+                        .machine = head.elf.e_machine};
 }
 
 Executable executable_start(Arena *arena, int fd)

@@ -15,6 +15,7 @@ typedef struct {
     Format format;
     const char *interpreter; /* a script's, or an ELF file's loader; or NULL */
     const char *argument;    /* the rest of a script's first line, or NULL */
+    int machine;             /* of an ELF file */
     Strings libraries;
     const char *library_path; /* RUNPATH or RPATH, or NULL */
 } Executable;

@@ -21,7 +21,7 @@ static bool has_file(Arena *arena, const char *folder, const char *name)
     return faccessat(AT_FDCWD, path_join(arena, folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static const char *runtime_holding(Arena *arena, const char *path)
+const char *runtime_holding(Arena *arena, const char *path)
 {
     const char *nearest = NULL;
     for (; *path == '/' && strchr(path + 1, '/') && !equal(path, "/usr/local");

@@ -1,23 +1,8 @@
 /* The manifest's paths as the host's, and the folder that the tool starts in. */
-#include <fnmatch.h>
-
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "manifest/values.h"
 #include "plan/parts.h"
-
-static const char *home_folder(void)
-{
-    const char *home = getenv("HOME");
-    return home && *home == '/' ? home : NULL;
-}
-
-static bool is_too_wide(Arena *arena, const char *folder)
-{
-    const char *home = home_folder();
-    return fnmatch("/?(root|home|home/*)", folder, FNM_PATHNAME | FNM_EXTMATCH) == 0 ||
-           (home && path_within(path_resolve(arena, home).path, folder));
-}
 
 bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
 {
@@ -52,7 +37,7 @@ const char *resolve_text(const Plan *plan, Text text)
 
 bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error)
 {
-    if (!after_variable(text.text, "$CWD") || !is_too_wide(plan->arena, resolved))
+    if (!after_variable(text.text, "$CWD") || !path_holds_home(plan->arena, resolved))
         return true;
     return fail_at(error, REASON_USAGE, text.line,
                    "`%s` would grant all of %s, and it never stands for / or a home folder; run "

@@ -15,12 +15,11 @@ static Amount or_default(Amount declared, Amount standard)
     return declared.line ? declared : standard;
 }
 
-static bool plan_limits(Plan *plan, const PlanInput *input, Error *error)
+Limits tool_limits(const Tool *tool)
 {
-    (void)error;
-    const SandboxSettings *sandbox = &plan->tool->sandbox;
-    const Limits *standard = &DEFAULT_LIMITS[plan->tool->level.value];
-    plan->limits = (Limits){
+    const SandboxSettings *sandbox = &tool->sandbox;
+    const Limits *standard = &DEFAULT_LIMITS[tool->level.value];
+    return (Limits){
         .memory = or_default(sandbox->limits.memory, standard->memory),
         .processes = or_default(sandbox->limits.processes, standard->processes),
         .cpu = or_default(sandbox->limits.cpu, standard->cpu),
@@ -28,6 +27,13 @@ static bool plan_limits(Plan *plan, const PlanInput *input, Error *error)
         .scratch = or_default(sandbox->limits.scratch, standard->scratch),
         .file_size = sandbox->limits.file_size,
     };
+}
+
+static bool plan_limits(Plan *plan, const PlanInput *input, Error *error)
+{
+    (void)error;
+    const SandboxSettings *sandbox = &plan->tool->sandbox;
+    plan->limits = tool_limits(plan->tool);
     plan->waived = input->request->allow_missing;
     for_each(promise, sandbox->allow_missing)
         plan->waived |= 1U << promise->value;
@@ -64,6 +70,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .layout = input->layout,
         .pinned_fd = -1,
         .faults = input->faults,
+        .observer = input->request->observer,
         .withheld = input->withheld,
     };
     for (size_t i = 0; i < COUNT(STEPS) && !(input->stops_at_command && STEPS[i] == plan_grants);

@@ -86,7 +86,7 @@ typedef struct {
     LIST(gid_t) groups;
 } Account;
 
-typedef struct {
+typedef struct Plan {
     Arena *arena;
     const Manifest *manifest;
     const Tool *tool;
@@ -127,7 +127,8 @@ typedef struct {
     uint64_t capabilities;
     unsigned waived; /* a bit for each Promise */
     LIST(Problem) warnings;
-    Problems *faults; /* from the input */
+    Problems *faults; /* both are from the input */
+    const Observer *observer;
 } Plan;
 
 typedef struct {
@@ -149,6 +150,12 @@ typedef struct {
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error);
 void plan_free(Plan *plan);
 
+/* The level's limits, less those that the tool declares. */
+Limits tool_limits(const Tool *tool);
+/* program.c: the file that the command starts, whether or not this host can run it; or NULL. */
+const char *plan_find_program(const Plan *plan);
+/* program.c: all that the loader would bring in with it, found by reading alone. */
+Strings plan_libraries(const Plan *plan, const char *program, Strings *missing);
 /* The command as it may be recorded and shown. */
 Strings plan_shown_argv(const Plan *plan);
 /* sources.c: whether the call can read any part of it, under whatever grant. */

@@ -71,7 +71,9 @@ static bool lists_own_folder(const Plan *plan, const Attempt *attempt)
     if (attempt->rights != RIGHT_LIST)
         return false;
     for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_COMMAND && path_below(grant->path, attempt->target) &&
+        if ((grant->origin == ORIGIN_COMMAND ||
+             (starts_with(path_name(attempt->exe), "python") && ends_with(grant->path, ".py"))) &&
+            path_below(grant->path, attempt->target) &&
             !strchr(grant->path + strlen(attempt->target) + 1, '/'))
             return true;
     return plan->cwd && path_within(plan->cwd, attempt->target);

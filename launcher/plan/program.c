@@ -8,6 +8,10 @@
 #include "plan/executable.h"
 #include "plan/parts.h"
 
+#define SYSTEM_LIBRARIES                                                                           \
+    "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:"                         \
+    "/usr/aarch64-linux-gnu/lib:/lib64:/usr/lib64:/lib:/usr/lib"
+
 enum {
     MAX_INTERPRETERS = 5, /* as in the kernel */
     MAX_LIBRARIES = 512,
@@ -18,7 +22,7 @@ typedef struct {
     Executable content;
 } Program;
 
-static Program inspect(Plan *plan, const char *path)
+static Program inspect(const Plan *plan, const char *path)
 {
     Program program = {path_resolve(plan->arena, path)};
     if (program.file.error || !S_ISREG(program.file.status.st_mode))
@@ -38,7 +42,8 @@ static bool grant_file(Plan *plan, const Resolved *file, unsigned rights, const 
     return true;
 }
 
-static Program find_library(Plan *plan, const Program *user, const char *search, const char *name)
+static Program find_library(const Plan *plan, const Program *user, const char *search,
+                            const char *name)
 {
     Arena *arena = plan->arena;
     if (strchr(name, '/'))
@@ -54,24 +59,59 @@ static Program find_library(Plan *plan, const Program *user, const char *search,
             arena_format(arena, "%s%s/%s", origin ? path_parent(arena, user->file.path) : "",
                          folder + origin, name);
         Program library = inspect(plan, find_program(plan, path));
-        if (library.content.format == FORMAT_ELF)
+        if (library.content.format == FORMAT_ELF &&
+            library.content.machine == user->content.machine)
             return library;
     }
     return (Program){0};
+}
+
+static const char *own_search_path(const Plan *plan, const Program *program, const Program *user)
+{
+    return arena_format(plan->arena, "%s:%s:%s", user->content.library_path ?: "",
+                        plan_variable(plan, "LD_LIBRARY_PATH") ?: "",
+                        program->content.library_path ?: "");
+}
+
+const char *plan_find_program(const Plan *plan)
+{
+    const char *found = plan->program_file ?: find_program(plan, plan->argv.items[0]);
+    return found ? path_resolve(plan->arena, found).path : NULL;
+}
+
+Strings plan_libraries(const Plan *plan, const char *program, Strings *missing)
+{
+    Arena *arena = plan->arena;
+    Strings paths = {0};
+    LIST(Program) users = {0};
+    list_add(arena, &users, inspect(plan, program));
+    for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
+        const Program user = users.items[i];
+        const char *search =
+            arena_format(arena, "%s:" SYSTEM_LIBRARIES, own_search_path(plan, users.items, &user));
+        for_each(name, user.content.libraries) {
+            Program library = find_library(plan, &user, search, *name);
+            bool is_found = library.content.format == FORMAT_ELF;
+            if (!is_found && !strings_contain(*missing, *name))
+                list_add(arena, missing, *name);
+            if (!is_found || strings_contain(paths, library.file.path))
+                continue;
+            list_add(arena, &paths, library.file.path);
+            list_add(arena, &users, library);
+        }
+    }
+    return paths;
 }
 
 /* The system's own folders are in the baseline, so only the program's search paths matter. */
 static void grant_libraries(Plan *plan, const Program *program)
 {
     Arena *arena = plan->arena;
-    const char *from_environment = plan_variable(plan, "LD_LIBRARY_PATH");
     LIST(Program) users = {0};
     list_add(arena, &users, *program);
     for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
         const Program user = users.items[i];
-        const char *search =
-            arena_format(arena, "%s:%s:%s", user.content.library_path ?: "", from_environment ?: "",
-                         program->content.library_path ?: "");
+        const char *search = own_search_path(plan, program, &user);
         for_each(name, user.content.libraries) {
             Program library = find_library(plan, &user, search, *name);
             if (library.content.format == FORMAT_ELF &&

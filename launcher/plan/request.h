@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "manifest/manifest.h"
 
 #define MAX_ARGUMENT_BYTES MIB
 #define MAX_ARGUMENT_DEPTH 64
@@ -44,6 +45,17 @@ typedef enum {
     ENFORCER_LANDLOCK,
 } Enforcer;
 
+struct Attempt;
+struct Plan;
+
+/* For `reach learn`: gets each access and each refusal, on the landlock enforcer. */
+typedef struct {
+    void (*observe)(void *context, const struct Plan *plan, const struct Attempt *attempt,
+                    bool is_allowed);
+    void *context;
+    bool opens_network; /* to every endpoint, which no manifest can declare */
+} Observer;
+
 typedef struct {
     const char *tool;
     const char *manifest;     /* NULL: the usual places */
@@ -60,4 +72,7 @@ typedef struct {
     unsigned allow_missing; /* a bit for each Promise */
     bool captures_output;
     bool only_checks;
+    const Manifest *loaded;   /* stands for `manifest`; or NULL */
+    bool is_trial;            /* by the manifest's author: only its arguments pass gates */
+    const Observer *observer; /* or NULL */
 } Request;

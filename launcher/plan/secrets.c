@@ -4,8 +4,8 @@
 static bool place_secret(Plan *plan, Secret secret, bool is_own, Error *error)
 {
     const char *name = secret.variable.text;
-    if (name && getenv(name) && *getenv(name) &&
-        equal(getenv(name), plan_variable(plan, name) ?: ""))
+    const char *value = name ? getenv(name) : NULL;
+    if (value && *value && equal(value, plan_variable(plan, name) ?: ""))
         return fail_at(error, REASON_MANIFEST_INVALID, secret.line,
                        "$%s is a secret, and every tool inherits it; keep it in another variable",
                        name);

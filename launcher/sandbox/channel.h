@@ -25,6 +25,7 @@ typedef struct {
     Reason limit; /* that ended it, or REASON_OK */
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
+    uint64_t peak_threads; /* 0 where nothing has counted them */
 } Ending;
 
 typedef struct {

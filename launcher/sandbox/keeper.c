@@ -186,7 +186,8 @@ static void end_tree(Keeper *keeper)
     Message message = {
         MESSAGE_ENDED,
         .ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
-                   MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB)},
+                   MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
+                   MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup))},
     };
     cgroup_read_usage(sandbox->cgroup, &message.ending.cpu_us, &message.ending.peak_memory_bytes);
     channel_send(sandbox->channel, &message);

@@ -123,6 +123,7 @@ Reason sampler_check(Sampler *sampler)
     if (most_bytes && bytes > most_bytes)
         bytes = exact_bytes(&arena, plan, pids);
     sampler->peak_bytes = MAX(sampler->peak_bytes, bytes);
+    sampler->peak_threads = MAX(sampler->peak_threads, threads);
 
     if (most_threads && threads > most_threads)
         return REASON_PROCESS_LIMIT;

@@ -13,6 +13,7 @@ typedef struct {
     Pids elders;
     uint64_t host_shared_bytes; /* at the start */
     uint64_t peak_bytes;
+    uint64_t peak_threads;
 } Sampler;
 
 /* Both are for the keeper; the first before it has a child. */

@@ -148,8 +148,8 @@ Ruling judge(Inquiry *inquiry, const Found *found, unsigned rights)
         return RULING_REFUSED;
     }
     verdict.is_in_kernel &= !sandbox_is_hooked(inquiry->watch->sandbox);
-    if (verdict.is_watched)
-        report_access(inquiry, (Attempt){operation_for(rights), found->path},
+    if (verdict.is_watched || (inquiry->plan->observer && !found->is_nameless && verdict.grant))
+        report_access(inquiry, (Attempt){operation_for(rights), found->path, .rights = rights},
                       verdict.is_in_kernel ? "landlock" : "broker", verdict.grant->line);
     if (inquiry->watch->must_end) /* the access could not be recorded */
         return RULING_REFUSED;

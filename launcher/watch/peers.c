@@ -148,12 +148,27 @@ int refuse_peer(Inquiry *inquiry, const Peer *peer, const Fence *fence, const ch
     return -EACCES;
 }
 
+/* What a runtime only probes stays refused, as it will be under the manifest that is learnt. */
+static bool is_let_through(Inquiry *inquiry, Operation operation, const Peer *peer)
+{
+    const Plan *plan = inquiry->plan;
+    if (!plan->observer || !plan->observer->opens_network)
+        return false;
+    Attempt attempt = {operation, peer_text(&inquiry->arena, peer), "", .peer = peer};
+    if (is_sorting(inquiry, peer) || attempt_excuse(plan, &attempt))
+        return false;
+    report_access(inquiry, attempt, "broker", 0);
+    return true;
+}
+
 int judge_peer(Inquiry *inquiry, const Peer *peer, const Fence *fence)
 {
     const Plan *plan = inquiry->plan;
     const Endpoint *endpoint = fence ? NULL : endpoint_for(plan->connects, peer);
     if (!endpoint)
-        return refuse_peer(inquiry, peer, fence, "broker");
+        return !fence && is_let_through(inquiry, OPERATION_CONNECT, peer)
+                   ? 0
+                   : refuse_peer(inquiry, peer, fence, "broker");
     if (endpoint_for(plan->watched_peers, peer))
         report_access(inquiry, (Attempt){OPERATION_CONNECT, peer_text(&inquiry->arena, peer)},
                       "broker", endpoint->line);
@@ -180,7 +195,7 @@ int judge_destination(Inquiry *inquiry, const Socket *socket, Destination *desti
 
 int judge_listening(Inquiry *inquiry, const Peer *peer)
 {
-    if (endpoint_to_listen(inquiry->plan, peer))
+    if (endpoint_to_listen(inquiry->plan, peer) || is_let_through(inquiry, OPERATION_LISTEN, peer))
         return 0;
     report_refusal(inquiry,
                    (Attempt){OPERATION_LISTEN, peer_text(&inquiry->arena, peer), .peer = peer},

@@ -58,11 +58,20 @@ static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, 
         inquiry->watch->must_end = true;
 }
 
+/* Returns whether there is one. */
+static bool show_to_observer(const Plan *plan, const Attempt *attempt, bool is_allowed)
+{
+    if (plan->observer)
+        plan->observer->observe(plan->observer->context, plan, attempt, is_allowed);
+    return plan->observer;
+}
+
 bool report_refusal(Inquiry *inquiry, Attempt attempt, const char *layer)
 {
     attempt.exe = exe_of(inquiry);
     attempt.syscall = syscall_name(inquiry);
     const char *excuse = attempt_excuse(inquiry->plan, &attempt);
+    show_to_observer(inquiry->plan, &attempt, false);
     add_event(inquiry, excuse ? EVENT_PROBE : EVENT_VIOLATION, &attempt,
               (Event){.layer = layer, .excuse = excuse}, attempt.fence ? attempt.fence->line : 0);
     if (!excuse && inquiry->plan->tool->on_violation.value == ON_VIOLATION_KILL)
@@ -74,7 +83,8 @@ void report_access(Inquiry *inquiry, Attempt attempt, const char *layer, int lin
 {
     attempt.exe = exe_of(inquiry);
     attempt.syscall = syscall_name(inquiry);
-    add_event(inquiry, EVENT_ACCESS, &attempt, (Event){.layer = layer}, line);
+    if (!show_to_observer(inquiry->plan, &attempt, true))
+        add_event(inquiry, EVENT_ACCESS, &attempt, (Event){.layer = layer}, line);
 }
 
 long refuse_syscall(Inquiry *inquiry, int error, const char *advice)

@@ -11,7 +11,7 @@ from conftest import CHECKOUT
 pytestmark = pytest.mark.portable
 
 COMMANDS = ["init", "check", "explain", "why", "doctor", "audit list", "audit show", "audit verify"]
-COMMANDS += ["bpf load", "bpf status", "bpf unload", "test"]
+COMMANDS += ["bpf load", "bpf status", "bpf unload", "test", "settle", "scan", "learn", "diff"]
 COMMANDS += [f"approvals {verb}" for verb in ["list", "show", "approve", "deny"]]
 COMMANDS += [f"session {verb}" for verb in ["show", "stage", "extend", "reset", "end"]]
 COMMANDS += [f"token {verb}" for verb in ["issue", "show", "revoke"]]

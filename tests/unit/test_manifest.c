@@ -16,7 +16,7 @@ static void a_mistake_in_a_tool_is_named(void **state)
         {"operation: read, permission_level: read", "duplicate key"},
         {"permission_level: wrte", "did you mean `write`?"},
         {"source: orders", "no data source `orders`"},
-        {"scan: {}", "not supported"},
+        {"scan: {accept: [{call: unlink}]}", "has no `reason`"},
         {"rate_limit: 10", "such as 10/minute"},
         {"sandbox: {write: [x]}", "either declare `permission_level: write`, or remove"},
         {"sandbox: {network: [\"a:1\"]}", "data source"},

@@ -1,0 +1,102 @@
+/* reach scan */
+#include "scan/scan.h"
+#include "cli/commands.h"
+#include "cli/scan_report.h"
+
+static const Word GRADE_WORDS[] = {{"direct", false}, {"possible", true}, {0}};
+
+static bool read_options(Arena *arena, const Arguments *arguments, ScanOptions *options,
+                         int *format, Error *error)
+{
+    int fails_on_possible = false;
+    const char *usual_format = option_value(arguments, "json") ? "json" : "text";
+    bool is_valid =
+        option_word(arena, "format", FORMAT_WORDS,
+                    option_value(arguments, "format") ?: usual_format, format, error) &&
+        option_word(arena, "fail-on", GRADE_WORDS, option_value(arguments, "fail-on") ?: "direct",
+                    &fails_on_possible, error) &&
+        option_call_arguments(arena, option_value(arguments, "args"), &options->arguments, error);
+    options->command = arguments->operands;
+    options->reads = !option_value(arguments, "no-read");
+    options->runs = !option_value(arguments, "no-run");
+    options->allows_effects = option_value(arguments, "allow-effects");
+    options->fails_on_possible = fails_on_possible;
+    return is_valid;
+}
+
+static bool choose_tools(Arena *arena, const Arguments *arguments, const ScanOptions *options,
+                         Strings *names, Error *error)
+{
+    *names = option_values(arena, arguments, "tool");
+    for_each(name, *names)
+        if (!check_declared(options->manifest, "tool", *name, error))
+            return false;
+    if (!names->count)
+        for_each(tool, options->manifest->tools)
+            list_add(arena, names, tool->name.text);
+    return names->count == 1 || (!options->command.count && !options->arguments.data) ||
+           fail(error, REASON_USAGE, "a COMMAND or --args is for one tool; name it with --tool");
+}
+
+/* What this host lacks for a plan shows in the trial, and does not keep the program from being
+ * read.
+ */
+static bool add_report(const ScanOptions *options, const char *name, json_t *tools, Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(plan_free) Plan plan = {0};
+    Problems faults = {&arena};
+    if (!preview_plan(&arena, options->manifest, (Request){name, .command = options->command},
+                      &faults, &plan, error) &&
+        !plan.argv.count)
+        return false;
+    json_array_append_new(tools, scan_tool(options, &plan));
+    return true;
+}
+
+static int run(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(manifest_free) Manifest manifest = {0};
+    ScanOptions options = {&manifest};
+    Strings names;
+    int format;
+    Error error;
+    if (!read_options(arena, arguments, &options, &format, &error))
+        return trouble(&error);
+    if (!load_or_complain(arguments, &manifest))
+        return STATUS_TROUBLE;
+    if (!choose_tools(arena, arguments, &options, &names, &error))
+        return trouble(&error);
+    SCOPED_JSON json_t *tools = json_array();
+    for_each(name, names)
+        if (!add_report(&options, *name, tools, &error))
+            return trouble(&error);
+
+    Report report = {arena, &manifest, tools, option_value(arguments, "allow-unscanned")};
+    int status = report_status(&report);
+    report_print(&report, (ReportFormat)format);
+    return status;
+}
+
+const Command COMMAND_SCAN = {
+    "scan",
+    {"reach scan [--tool NAME] [-- COMMAND [ARG...]]",
+     "Finds what tools do beyond their declarations, by reading and running them.\nThe exit status "
+     "is 1 for a finding, and 2 where a tool could be neither read nor run to a clean end.",
+     "reach scan --tool query_order --format sarif",
+     (const Option[]){
+         OPTION_MANIFEST,
+         {"tool", "NAME", "only this tool", .repeats = true},
+         {"args", "JSON|@FILE|@-", "the trial's arguments, in place of the schema's `examples`"},
+         {"format", "NAME", "text (the default), json, sarif or junit"},
+         {"fail-on", "GRADE", "direct (the default), or possible"},
+         {"allow-effects", NULL, "also run the tools that have a side effect"},
+         {"allow-unscanned", NULL, "pass a tool that could be neither read nor run"},
+         {"no-run", NULL, "only read"},
+         {"no-read", NULL, "only run"},
+         OPTION_JSON,
+         {0}},
+     .ends_at_operand = true},
+    .run = run,
+    .optional_operands = ANY_OPERANDS,
+};

@@ -1,0 +1,127 @@
+#include "cli/scan_report.h"
+
+#include "cli/commands.h"
+#include "cli/show.h"
+
+const Word FORMAT_WORDS[] = {{"text", REPORT_TEXT},
+                             {"json", REPORT_JSON},
+                             {"sarif", REPORT_SARIF},
+                             {"junit", REPORT_JUNIT},
+                             {0}};
+
+size_t report_count(const Report *report, const char *status)
+{
+    size_t count = 0;
+    size_t index;
+    const json_t *tool;
+    json_array_foreach(report->tools, index, tool)
+        count += equal(json_text_at(tool, "status"), status);
+    return count;
+}
+
+int report_status(const Report *report)
+{
+    if (report_count(report, "unscanned") && !report->allows_unscanned)
+        return STATUS_TROUBLE;
+    return report_count(report, "failed") ? STATUS_FINDINGS : STATUS_FINE;
+}
+
+const char *finding_text(Arena *arena, const json_t *finding)
+{
+    static const char *const PLACES[][2] = {
+        {"function", "in "}, {"address", "at "}, {"file", "of "}, {"source_file", "from "}};
+    const char *where = json_object_get(finding, "reach_id") && json_object_get(finding, "file")
+                            ? arena_format(arena, "in %s", json_text_at(finding, "call"))
+                            : "";
+    for (size_t i = 0; i < COUNT(PLACES); i++)
+        if (*json_text_at(finding, PLACES[i][0]))
+            where = arena_join(
+                arena, where, " ",
+                arena_format(arena, "%s%s", PLACES[i][1], json_text_at(finding, PLACES[i][0])));
+    json_int_t line = json_integer_value(json_object_get(finding, "source_line"));
+    json_int_t others = json_integer_value(json_object_get(finding, "count")) - 1;
+    return arena_format(arena, "%s%s%s%s%s", json_text_at(finding, "message"), *where ? "; " : "",
+                        where, line ? arena_format(arena, ":%lld", line) : "",
+                        others > 0 ? arena_format(arena, " (and %lld more)", others) : "");
+}
+
+static bool is_library_note(const json_t *finding)
+{
+    return json_object_get(finding, "library") &&
+           !json_is_true(json_object_get(finding, "fails")) &&
+           !json_object_get(finding, "accepted");
+}
+
+/* A library has dozens of them, and every tool that links it has the same. */
+static void add_library_notes(Arena *arena, const json_t *findings, Strings *lines)
+{
+    SCOPED_JSON json_t *libraries = json_object();
+    size_t index;
+    const char *file;
+    json_t *item;
+    json_array_foreach(findings, index, item) {
+        file = json_text_at(item, "file");
+        if (is_library_note(item))
+            json_object_set_new(libraries, file,
+                                json_string(arena_join(arena, json_text_at(libraries, file), ", ",
+                                                       json_text_at(item, "call"))));
+    }
+    json_object_foreach(libraries, file, item)
+        list_add(arena, lines,
+                 arena_format(arena,
+                              "possible: the library %s calls %s; --fail-on possible says where",
+                              file, json_string_value(item)));
+}
+
+Strings tool_lines(Arena *arena, const json_t *tool)
+{
+    Strings lines = {0};
+    size_t index;
+    const json_t *item;
+    json_array_foreach(json_object_get(tool, "findings"), index, item) {
+        const char *accepted = json_text_at(item, "accepted");
+        if (is_library_note(item))
+            continue;
+        list_add(
+            arena, &lines,
+            arena_format(arena, "%s: %s", json_text_at(item, "grade"), finding_text(arena, item)));
+        list_add(arena, &lines,
+                 arena_format(arena, "  %s: %s", *accepted ? "accepted" : "to settle it",
+                              *accepted ? accepted : json_text_at(item, "remedy")));
+    }
+    add_library_notes(arena, json_object_get(tool, "findings"), &lines);
+    json_array_foreach(json_object_get(tool, "not_analysed"), index, item)
+        list_add(arena, &lines, arena_format(arena, "not analysed: %s", json_string_value(item)));
+    return lines;
+}
+
+static void print_text(const Report *report)
+{
+    Arena *arena = report->arena;
+    size_t index;
+    const json_t *tool;
+    json_array_foreach(report->tools, index, tool) {
+        print_line(stdout, "%s: %s %s (%s; %s of %s trials clean)", json_text_at(tool, "rule"),
+                   json_text_at(tool, "tool"), json_text_at(tool, "status"),
+                   json_is_true(json_object_get(tool, "read")) ? "read" : "not read",
+                   show_value(arena, json_object_get(tool, "clean_trials"), ""),
+                   show_value(arena, json_object_get(tool, "trials"), ""));
+        Strings lines = tool_lines(arena, tool);
+        for_each(line, lines)
+            print_line(stdout, "  %s", *line);
+    }
+    printf("%zu passed, %zu failed, %zu unscanned%s\n", report_count(report, "passed"),
+           report_count(report, "failed"), report_count(report, "unscanned"),
+           report_status(report) == STATUS_TROUBLE ? "; --allow-unscanned lets those pass" : "");
+}
+
+void report_print(const Report *report, ReportFormat format)
+{
+    if (format == REPORT_JSON)
+        print_json(json_pack("{so sb sO}", "manifest", json_name(report->manifest->path), "ok",
+                             report_status(report) == STATUS_FINE, "tools", report->tools));
+    else
+        (format == REPORT_SARIF   ? print_sarif
+         : format == REPORT_JUNIT ? print_junit
+                                  : print_text)(report);
+}

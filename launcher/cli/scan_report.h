@@ -1,0 +1,34 @@
+/* Prints what `reach scan` has found. */
+#pragma once
+
+#include "base/text.h"
+#include "manifest/manifest.h"
+#include "manifest/words.h"
+
+typedef enum {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_SARIF,
+    REPORT_JUNIT,
+} ReportFormat;
+
+extern const Word FORMAT_WORDS[];
+
+typedef struct {
+    Arena *arena;
+    const Manifest *manifest;
+    json_t *tools; /* a list of what scan_tool() has made */
+    bool allows_unscanned;
+} Report;
+
+int report_status(const Report *report);
+void report_print(const Report *report, ReportFormat format);
+
+/* For the formats. */
+size_t report_count(const Report *report, const char *status);
+/* What was found and where, without the remedy. */
+const char *finding_text(Arena *arena, const json_t *finding);
+/* The lines that the text format has for one tool, less the first. */
+Strings tool_lines(Arena *arena, const json_t *tool);
+void print_sarif(const Report *report);
+void print_junit(const Report *report);

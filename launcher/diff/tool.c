@@ -1,0 +1,217 @@
+/* The terms of one tool. */
+#include <seccomp.h>
+#include <sys/capability.h>
+
+#include "base/path.h"
+#include "diff/terms.h"
+#include "manifest/words.h"
+#include "plan/plan.h"
+
+static void add_paths(const Listing *listing, const char *aspect, Texts paths, Term kind)
+{
+    for_each(path, paths)
+        add_term(listing, (Term){kind.is_demand, aspect, SHAPE_PATH, path_for(listing, path->text),
+                                 path->line, .is_implied = kind.is_implied});
+}
+
+static void grant_endpoints(const Listing *listing, const char *aspect, Endpoints endpoints)
+{
+    for_each(endpoint, endpoints) {
+        bool is_file = endpoint->protocol == PROTOCOL_UNIX && *endpoint->name != '@';
+        const char *text =
+            is_file ? arena_format(listing->arena, "unix:%s", path_for(listing, endpoint->name))
+                    : endpoint->text;
+        add_term(listing,
+                 (Term){false, aspect, SHAPE_ENDPOINT, text, endpoint->line, .detail = endpoint});
+    }
+}
+
+/* A secret's file is closed to all tools, which matters to those with a grant on it. */
+static void demand_secret_files(const Listing *listing)
+{
+    for_each(owner, listing->manifest->tools)
+        for_each(secret, owner->secrets) {
+            const char *file = secret->file.text ? path_for(listing, secret->file.text) : NULL;
+            bool is_granted = false;
+            for_each(term, listing->party->terms)
+                is_granted = is_granted || (file && term->shape == SHAPE_PATH && !term->is_demand &&
+                                            path_within(file, term->text));
+            if (is_granted)
+                add_term(listing, (Term){true, "it cannot touch", SHAPE_PATH, file, secret->line});
+        }
+}
+
+static void list_reach(const Listing *listing, const Tool *tool)
+{
+    const SandboxSettings *sandbox = &tool->sandbox;
+    for_each(name, tool->sources) {
+        const Source *source = manifest_source(listing->manifest, name->text);
+        add_paths(listing, "may read", source->paths, (Term){0});
+        grant_endpoints(listing, "may connect to", source->endpoints);
+    }
+    add_paths(listing, "may read", sandbox->read, (Term){0});
+    add_paths(listing, "may write", sandbox->write, (Term){0});
+    add_paths(listing, "may run", sandbox->exec, (Term){0});
+    add_paths(listing, "may read", sandbox->write, (Term){.is_implied = true});
+    add_paths(listing, "may read", sandbox->exec, (Term){.is_implied = true});
+    demand_secret_files(listing);
+    add_paths(listing, "it cannot touch", sandbox->deny, (Term){true});
+    add_paths(listing, "it cannot change", sandbox->read_only, (Term){true});
+    add_paths(listing, "it cannot change", sandbox->deny, (Term){true, .is_implied = true});
+    grant_endpoints(listing, "may connect to", sandbox->network);
+    grant_endpoints(listing, "may listen on", sandbox->listen);
+    if (sandbox->system_programs.value)
+        grant(listing, "may run", "the system's programs", sandbox->system_programs.line);
+    if (sandbox->private_tmp.value)
+        grant(listing, "may write", "a private /tmp", sandbox->private_tmp.line);
+}
+
+static void list_program(const Listing *listing, const Tool *tool)
+{
+    Arena *arena = listing->arena;
+    grant(listing, "runs", tool->command.count ? listed(arena, tool->command) : "any command",
+          tool->command.line);
+    if (tool->sha256.text)
+        demand(listing, "its program is pinned to", tool->sha256.text, tool->sha256.line);
+    if (tool->cwd.text)
+        grant(listing, "starts in", path_for(listing, tool->cwd.text), tool->cwd.line);
+    else
+        grant(listing, "starts in", "the caller's folder", 0);
+    if (tool->stdin_mode.value == STDIN_INHERIT || tool->stdin_mode.value == STDIN_UNSET)
+        grant(listing, "may read", "the caller's standard input", tool->stdin_mode.line);
+    if (tool->stdin_mode.value == STDIN_ARGS || tool->stdin_mode.value == STDIN_UNSET)
+        grant(listing, "may read", "its arguments on standard input", tool->stdin_mode.line);
+    for_each(variable, tool->sandbox.env)
+        grant(listing, "gets", arena_format(arena, "%s=%s", variable->name, variable->value),
+              variable->line);
+    for_each(name, tool->sandbox.pass_env)
+        grant(listing, "gets the caller's", name->text, name->line);
+    for_each(secret, tool->secrets)
+        grant(listing, "gets the secret",
+              arena_format(arena, "%s from %s", secret->name,
+                           secret->file.text ? path_for(listing, secret->file.text)
+                           : secret->variable.text
+                               ? arena_format(arena, "$%s", secret->variable.text)
+                               : listed(arena, secret->command)),
+              secret->line);
+}
+
+static void list_privileges(const Listing *listing, const Tool *tool)
+{
+    const SandboxSettings *sandbox = &tool->sandbox;
+    for (int level = LEVEL_WRITE; level <= tool->level.value; level++)
+        grant(listing, "has the level", word_name(LEVEL_WORDS, level), tool->level.line);
+    if (tool->side_effect.value)
+        grant(listing, "has a side effect", "", tool->side_effect.line ?: tool->level.line);
+    if (sandbox->user.text) { /* either of two users may be the stronger */
+        grant(listing, "runs as", sandbox->user.text, sandbox->user.line);
+        demand(listing, "it does not run as the caller", "", sandbox->user.line);
+    }
+    for_each(capability, sandbox->capabilities) {
+        char *name = allocated(cap_to_name(capability->value));
+        grant(listing, "has", arena_copy(listing->arena, name), capability->line);
+        cap_free(name);
+    }
+    for_each(syscall, sandbox->syscalls) {
+        SCOPED_MEMORY char *name =
+            allocated(seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, syscall->value));
+        grant(listing, "may use the syscall", arena_copy(listing->arena, name), syscall->line);
+    }
+    for_each(promise, sandbox->allow_missing)
+        grant(listing, "may run without the promise", word_name(PROMISE_WORDS, promise->value),
+              promise->line);
+    if (tool->on_violation.value != ON_VIOLATION_WARN)
+        demand(listing, "a violation fails the call", "", tool->on_violation.line);
+    if (tool->on_violation.value == ON_VIOLATION_KILL)
+        demand(listing, "a violation kills it", "", tool->on_violation.line);
+}
+
+static void list_limits(const Listing *listing, const Tool *tool)
+{
+    const Limits limits = tool_limits(tool);
+    demand_amount(listing, "its memory is at most", SHAPE_AT_MOST, UNIT_BYTES, limits.memory);
+    demand_amount(listing, "its processes are at most", SHAPE_AT_MOST, UNIT_COUNT,
+                  limits.processes);
+    demand_amount(listing, "its CPUs are at most", SHAPE_AT_MOST, UNIT_MILLICPUS, limits.cpu);
+    demand_amount(listing, "its time is at most", SHAPE_AT_MOST, UNIT_MILLISECONDS, limits.timeout);
+    demand_amount(listing, "its scratch is at most", SHAPE_AT_MOST, UNIT_BYTES, limits.scratch);
+    demand_amount(listing, "a file's size is at most", SHAPE_AT_MOST, UNIT_BYTES, limits.file_size);
+}
+
+static void list_value_rule(const Listing *listing, const ValueRule *rule)
+{
+    Texts values = rule->values;
+    for_each(pattern, rule->patterns)
+        list_add(listing->arena, &values, (Text){pattern->text, pattern->line});
+    values.line = rule->line;
+    const char *aspect =
+        arena_format(listing->arena, "%s %s", rule->names.items[0],
+                     rule->forbids         ? rule->patterns.line ? "cannot match" : "cannot be"
+                     : rule->patterns.line ? "must match one of"
+                                           : "must be among");
+    (rule->forbids ? demand_each : demand_among)(listing, aspect, values);
+}
+
+static void demand_schema(const Listing *listing, const char *key, const Schema *schema)
+{
+    add_term(listing, (Term){true, key, SHAPE_SCHEMA, .line = schema->line,
+                             .detail = schema->root ?: json_true()});
+}
+
+static void list_gates(const Listing *listing, const Tool *tool)
+{
+    if (tool->require_approval.value || tool->level.value == LEVEL_ADMIN)
+        demand(listing, "each call needs approval", "", tool->require_approval.line);
+    demand_among(listing, "the environment must be among", tool->environments);
+    demand_schema(listing, "input_schema", &tool->input_schema);
+    for_each(rule, tool->value_rules)
+        list_value_rule(listing, rule);
+    demand_rates(listing, "its calls are at most", tool->rates);
+    demand_amount(listing, "a call costs", SHAPE_AT_LEAST, UNIT_COST, tool->cost);
+    demand_amount(listing, "its risk is", SHAPE_AT_LEAST, UNIT_SCORE, tool->risk);
+    demand_amount(listing, "its failures in a row are at most", SHAPE_AT_MOST, UNIT_COUNT,
+                  tool->breaker.failures);
+    demand_amount(listing, "it cools down for", SHAPE_AT_LEAST, UNIT_MILLISECONDS,
+                  tool->breaker.cool_down);
+    demand_each(listing, "it locks", tool->locks);
+    if (!tool->idempotency_key.count)
+        return;
+    demand_among(listing, "it runs once for each", tool->idempotency_key);
+    demand_amount(listing, "a key lasts", SHAPE_AT_LEAST, UNIT_MILLISECONDS, tool->idempotency_ttl);
+}
+
+static void list_output(const Listing *listing, const Tool *tool)
+{
+    Arena *arena = listing->arena;
+    const Texts *fields = &tool->view.fields;
+    if (fields->line)
+        add_term(listing, (Term){true, "the fields that go back are", SHAPE_FIELDS,
+                                 listed(arena, *fields), fields->line, .items = *fields});
+    for_each(mask, tool->view.masks)
+        add_term(listing,
+                 (Term){true, "it masks", SHAPE_FIELD,
+                        arena_format(arena, "%s: %s", mask->field.text,
+                                     word_name(MASK_WORDS, mask->kind.value)),
+                        mask->field.line, (uint64_t)mask->kind.value, .detail = mask->field.text});
+    demand_schema(listing, "output_schema", &tool->output_schema);
+    demand_amount(listing, "the bytes that go back are at most", SHAPE_AT_MOST, UNIT_BYTES,
+                  tool->payload);
+    demand_amount(listing, "the rows that go back are at most", SHAPE_AT_MOST, UNIT_COUNT,
+                  tool->return_limit);
+    demand_each(listing, "the scan denies", tool->scan.denied);
+    for_each(entry, tool->scan.accepted)
+        grant(listing, "passes the scan with",
+              arena_format(arena, "%s in %s of %s", entry->call.text, entry->function.text ?: "*",
+                           entry->file.text ?: "*"),
+              entry->line);
+}
+
+void list_tool(const Listing *listing, const Tool *tool)
+{
+    list_privileges(listing, tool);
+    list_program(listing, tool);
+    list_reach(listing, tool);
+    list_limits(listing, tool);
+    list_gates(listing, tool);
+    list_output(listing, tool);
+}

@@ -1,0 +1,206 @@
+"""reach diff: each widening is a gain, the way back is a loss, and nothing else is either."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.portable
+EFFECT = "side_effect: true, permission_level: write"
+
+
+@pytest.fixture
+def diff(gates, world):
+    def compare(old, new):
+        gates.declare(**old)
+        before = world.file("elsewhere/old.yaml", world.manifest.read_text())
+        gates.declare(**new)
+        done = world.reach("diff", "--json", before, world.manifest)
+        changes = [json.loads(line) for line in done.stdout.splitlines()]
+        gains, losses = (
+            [
+                f"{each['kind']} {each['name']}: {each['what']}"
+                for each in changes
+                if each["change"] == way
+            ]
+            for way in ("gain", "loss")
+        )
+        assert (done.returncode, done.stderr) == (int(bool(gains)), "")
+        return gains, losses
+
+    return compare
+
+
+def sandbox(keys):
+    return {"t": f"{EFFECT}, sandbox: {{{keys}}}"}
+
+
+def schema(keys):
+    return {"t": f"input_schema: {{{keys}}}"}
+
+
+def prop(keys):
+    return schema(f"properties: {{x: {{{keys}}}}}")
+
+
+def agent(keys, t="group: g", u=""):
+    return {"top": f"agents: [{{name: a, {keys}}}]", "t": t, "u": u}
+
+
+def tool(keys):
+    return {"t": keys}
+
+
+def top(text):
+    return {"top": text}
+
+
+def source(keys):
+    return {"data": f"[{{source: a, {keys}}}]", "t": "source: a"}
+
+
+WIDENINGS = [
+    (sandbox, "read: [a/b]", "read: [a]", "may read"),
+    (sandbox, "read: [a]", "read: [a, a-old]", "a-old"),
+    (sandbox, "read: [a]", "write: [a]", "may write"),
+    (sandbox, "read: [$CWD/a]", "read: [$CWD]", "may read $CWD"),
+    (sandbox, "read: [a]", "exec: [a]", "may run"),
+    (sandbox, "deny: [a]", "read_only: [a]", "no longer: it cannot touch"),
+    (sandbox, "deny: [a]", "deny: ['a/*.key']", "cannot touch"),
+    (sandbox, "deny: ['**/.env']", "", "**/.env"),
+    (sandbox, "network: ['10.1.2.3:80']", "network: ['10.1.0.0/16:80']", "10.1.0.0/16:80"),
+    (sandbox, "network: ['a.example:80']", "network: ['a.example:*']", "may connect"),
+    (sandbox, "", "listen: ['127.0.0.1:80']", "may listen"),
+    (sandbox, "", "pass_env: [KEY]", "KEY"),
+    (sandbox, "", "allow_missing: [network]", "without the promise network"),
+    (sandbox, "system_programs: false", "", "the system's programs"),
+    (sandbox, "limits: {memory: 256M}", "", "at most 1G, not 256M"),
+    (sandbox, "", "limits: {timeout: none}", "its time"),
+    (tool, "", "permission_level: write, side_effect: false", "has the level write"),
+    (tool, "require_approval: false", "require_approval: false, side_effect: true", "side effect"),
+    (tool, EFFECT, f"{EFFECT}, require_approval: false", "needs approval"),
+    (tool, "", "on_violation: warn", "a violation fails"),
+    (tool, f"sha256: {'a' * 64}", "", "pinned"),
+    (tool, "environments: [test]", "environments: [test, prod]", 'with ["prod"]'),
+    (tool, "args: {allow_tables: [a]}", "args: {allow_tables: [a, hr]}", 'with ["hr"]'),
+    (tool, "args: {deny_tables: [a, hr]}", "args: {deny_tables: [a]}", "cannot be hr"),
+    (tool, "rate_limit: 10/hour", "rate_limit: 10/minute", "10/hour"),
+    (tool, "cost: 2", "cost: 1", "costs 1, not 2"),
+    (tool, "lock: id", "", "locks id"),
+    (tool, "idempotency_key: id", "idempotency_key: [id, x]", "runs once"),
+    (tool, "return_limit: 5", "return_limit: 50", "rows"),
+    (tool, "", "secrets: {K: {env: V}}", "the secret K"),
+    (tool, "", "scan: {accept: [{call: unlink, reason: x}]}", "unlink"),
+    (tool, "output_schema: {type: array}", "", "output_schema"),
+    (source, "paths: [a]", "paths: [a, b]", "tool t: may read"),
+    (source, "fields_whitelist: [c.name]", "fields_whitelist: [c]", 'with ["c"]'),
+    (source, "mask: {p: full}", "mask: {p: middle}", "masks p: full"),
+    (source, "untrusted: true", "", "untrusted"),
+    (schema, "required: [x, y]", "required: [x]", "required"),
+    (schema, "additionalProperties: false", "", "`*` is let in"),
+    (
+        schema,
+        "additionalProperties: false",
+        "additionalProperties: false, properties: {x: {}}",
+        "`x`",
+    ),
+    (prop, "enum: [a]", "enum: [b, a]", "`x` has enum"),
+    (prop, "maximum: 100", "maximum: 1000", "maximum 1000"),
+    (prop, "type: integer", "type: [number, string]", "type"),
+    (prop, "pattern: '^a$'", "", "pattern"),
+    (prop, "items: {minLength: 3}", "items: {minLength: 1}", "`x.items`"),
+    (agent, "allow: [{tool: t}]", "allow: [{tool: [t, u]}]", "agent a: may call u"),
+    (agent, "allow: [{toolgroup: g}], deny: [{tool: t}]", "allow: [{tool: t}]", "may call t"),
+    (agent, "allow: [{tool: t, when: {roles: [r]}}]", "allow: [{tool: t}]", "may call t"),
+    (agent, "allow: [{tool: t, require_approval: true}]", "allow: [{tool: t}]", "needs approval"),
+    (
+        agent,
+        "allow: [{tool: t, quota: {per_day: 5}}]",
+        "allow: [{tool: t, quota: {per_day: 6}}]",
+        "5",
+    ),
+    (
+        agent,
+        "allow: [{tool: t, quota: {per_day: 5}, when: {fields: [x]}}]",
+        "allow: [{tool: t, quota: {per_day: 5}}]",
+        "may call t",
+    ),
+    (
+        agent,
+        "allow: [{tool: [t, u], quota: {per_day: 5}}]",
+        "allow: [{tool: t, quota: {per_day: 5}}, {tool: u, quota: {per_day: 5}}]",
+        "with others",
+    ),
+    (
+        agent,
+        "allow: [{tool: t}], deny: [{tool: t, when: {roles: [r]}}]",
+        "allow: [{tool: t}]",
+        "denied",
+    ),
+    (agent, "roles: [r]", "roles: [r, s]", "roles"),
+    (top, "agents: [{name: a, allow: [{tool: t}]}]", "", "only listed agents"),
+    (top, "session_quota: {rows: 5}", "session_quota: {rows: none}", "rows"),
+    (top, "risk: {approval_threshold: 0}", "risk: {approval_threshold: 70}", "risk of 70"),
+    (top, "", "extensions: {auto_approve: [t]}", "grant itself"),
+    (top, "", "audit: {sync: never}", "never"),
+    (top, "audit: {redact: [pin]}", "", "redacts pin"),
+    (top, "stages: [{name: s, permission_level: read}]", "stages: [{name: s}]", "stage s"),
+    (top, "sequence_rules: [{distinct_sensitive_tools: 2, then: approve}]", "", "sequence rule"),
+]
+
+
+@pytest.mark.parametrize("place, narrow, wide, phrase", WIDENINGS)
+def test_a_widening_is_a_gain_and_the_way_back_is_none(diff, place, narrow, wide, phrase):
+    gains, _ = diff(place(narrow), place(wide))
+    assert phrase in "\n".join(gains)
+    gains, losses = diff(place(wide), place(narrow))
+    assert losses and not gains
+
+
+@pytest.mark.parametrize(
+    "place, one, other",
+    [
+        (sandbox, "read: [a, ./b/]", "read: [b, x/../a, a/c]"),
+        (sandbox, "limits: {memory: 1024M}", ""),
+        (tool, "description: a, permission_level: READ", "description: b, owner: c"),
+        (prop, "title: a, maximum: 5.0, enum: [1, 2]", "enum: [2, 1], maximum: 5"),
+        (agent, "allow: [{toolgroup: g}]", "allow: [{tool: t}]"),
+    ],
+)
+def test_another_spelling_is_no_change(diff, place, one, other):
+    assert diff(place(one), place(other)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "place, one, other",
+    [
+        (tool, "command: [a]", "command: [b]"),
+        (prop, "pattern: a", "pattern: b"),
+        (sandbox, "user: a", "user: b"),
+        (sandbox, "read: [$CWD/a]", "read: [$CWD/a/../b]"),
+        (
+            schema,
+            "not: {$ref: '#/$defs/a'}, $defs: {a: {}}",
+            "not: {$ref: '#/$defs/a'}, $defs: {a: false}",
+        ),
+    ],
+)
+def test_a_change_of_unknown_direction_is_a_gain_both_ways(diff, place, one, other):
+    assert diff(place(one), place(other))[0] and diff(place(other), place(one))[0]
+
+
+def test_tools_come_and_go_and_join_groups(diff):
+    gains, losses = diff({"t": ""}, {"t": "", "u": "sandbox: {read: [/srv]}"})
+    assert {"tool u: is new", "tool u: may read /srv"} <= set(gains) and not losses
+    assert diff({"t": "", "u": "rate_limit: 1/day"}, {"t": ""}) == ([], ["tool u: is gone"])
+    allow = "allow: [{toolgroup: g}]"
+    assert diff(agent(allow), agent(allow, u="group: g")) == (["agent a: may call u"], [])
+
+
+def test_the_text_and_a_manifest_that_does_not_load(gates, world):
+    gates.declare(t="")
+    old = world.file("old.yaml", world.manifest.read_text())
+    gates.declare(t="sandbox: {read: [/srv]}")
+    done = world.reach("diff", old.name, world.manifest.name, cwd=world.root)
+    assert done.stdout == f"+ tool t: may read /srv  ({world.rule_of('/srv')})\n1 gain, 0 losses\n"
+    done = world.reach("diff", world.file("old.yaml", "reach: {tols: []}"), world.manifest)
+    assert done.returncode == 2 and "old.yaml:1" in done.stderr
