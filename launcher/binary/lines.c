@@ -10,7 +10,7 @@
 
 Lines lines_open(Image *image)
 {
-    return (Lines){dwarf_begin_elf(image->elf, DWARF_C_READ, NULL)};
+    return (Lines){dwarf_begin_elf(image->elf, DWARF_C_READ, NULL), image->arena};
 }
 
 static Dwarf_Word number_in(Dwarf_Die *entry, unsigned name)
@@ -55,7 +55,13 @@ SourceLine lines_find(const Lines *lines, uint64_t address)
         SourceLine place = {line ? dwarf_linesrc(line, NULL, NULL) : NULL};
         if (!place.file || dwarf_lineno(line, &place.line) != 0)
             continue;
-        return is_in_system_header(place.file) ? leave_headers(&unit, address, place) : place;
+        if (is_in_system_header(place.file))
+            place = leave_headers(&unit, address, place);
+        Dwarf_Attribute attribute;
+        const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+        if (folder && *folder == '/')
+            place.file = path_join(lines->arena, folder, place.file);
+        return place;
     }
     return (SourceLine){0};
 }

@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     struct Dwarf *dwarf; /* NULL where the file has none */
+    Arena *arena;
 } Lines;
 
 Lines lines_open(Image *image);

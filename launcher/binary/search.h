@@ -19,7 +19,8 @@ typedef struct {
         TARGET_FUNCTION,
         TARGET_WRAPPER,
     } kind;
-    uint64_t inner_site; /* of a wrapper */
+    uint64_t inner_site;   /* of a wrapper */
+    const Guess *supplied; /* by a wrapper itself, for the arguments that have no place */
     bool is_called;
 } Target;
 

@@ -46,7 +46,7 @@ static void add_target(Search *search, Target target)
     json_array_foreach(indexes, i, index) {
         const Target *known = search->targets.items[json_integer_value(index)];
         if (i + 1 == MOST_AT_ONE_ADDRESS ||
-            (known->callee == target.callee &&
+            (known->callee == target.callee && known->inner_site == target.inner_site &&
              memcmp(&known->places, &target.places, sizeof target.places) == 0))
             return;
     }
@@ -113,12 +113,18 @@ static void add_wrapper(const Call *call, const Callee *callee, const char *name
                         const Guess *arguments)
 {
     const Symbol *function = image_function_at(call->search->image, call->address);
-    Target wrapper = {function ? function->address : 0, callee, name, .kind = TARGET_WRAPPER,
-                      .inner_site = call->address};
-    for (int i = 0; i < MOST_ARGUMENTS; i++)
-        wrapper.places.of[i] = callee->sign == SIGN_NUMBER || i == callee->path
-                                   ? sole_parameter(&arguments[i])
-                                   : NO_REGISTER;
+    Guess *supplied = arena_alloc(call->search->image->arena, MOST_ARGUMENTS * sizeof *supplied);
+    Target wrapper = {function ? function->address : 0,
+                      callee,
+                      name,
+                      .kind = TARGET_WRAPPER,
+                      .inner_site = call->address,
+                      .supplied = supplied};
+    for (int i = 0; i < MOST_ARGUMENTS; i++) {
+        bool matters = callee->sign == SIGN_NUMBER || i == callee->path;
+        wrapper.places.of[i] = matters ? sole_parameter(&arguments[i]) : NO_REGISTER;
+        supplied[i] = matters && !arguments[i].parameters ? arguments[i] : ANYTHING;
+    }
     for (int reg = 0; reg < REGISTER_COUNT; reg++) {
         wrapper.places.of[callee->argument] = reg;
         if (arguments[callee->argument].parameters >> reg & 1)
@@ -187,9 +193,12 @@ static void judge(const Call *call, const Callee *callee, const char *name, cons
 void targets_judge(Search *search, Target *target, const Step *step, const Guess *registers)
 {
     Call call = {search, step->address};
-    for (int i = 0; i <= MOST_ARGUMENTS; i++) {
-        int reg = i < MOST_ARGUMENTS ? target->places.of[i] : NO_REGISTER;
-        call.arguments[i] = reg == NO_REGISTER ? ANYTHING : registers[reg];
+    call.arguments[MOST_ARGUMENTS] = ANYTHING;
+    for (int i = 0; i < MOST_ARGUMENTS; i++) {
+        int reg = target->places.of[i];
+        call.arguments[i] = reg != NO_REGISTER ? registers[reg]
+                            : target->supplied ? target->supplied[i]
+                                               : ANYTHING;
     }
     target->is_called = true;
     judge(&call, target->callee, target->name, call.arguments);

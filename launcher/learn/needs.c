@@ -85,7 +85,7 @@ static void observe_file(Needs *needs, const Plan *plan, const Attempt *attempt)
         return;
     else if (lists && starts_with(path_name(attempt->exe), "python"))
         add_rights(needs->python_folders, path, RIGHT_LIST);
-    else if (!is_probe || (lists && equal(path, plan->cwd ?: "")))
+    else if (!is_probe || (lists && plan->cwd && path_within(plan->cwd, path)))
         add_rights(needs->paths, path, attempt->rights);
 }
 

@@ -129,7 +129,7 @@ def test_a_library_that_writes_is_read_and_never_loaded(gates, world):
     mark = world.root / "mark"
     library = build(world, "", "-shared", "-fPIC", source=LIBRARY % mark, name="libmail.so")
     linking = ["-Wl,--no-as-needed,-rpath,$ORIGIN", f"-L{world.root}", "-lmail"]
-    program = build(world, "mails", *linking)
+    program = build(world, "mails", "-O2", *linking)
     gates.declare(t="command: [./subject]")
     tool = scan(world, "--no-run", status=0)
     assert calls(tool, "possible") == {"fopen", "remove"} and not mark.exists()
