@@ -132,13 +132,17 @@ static size_t step_at(const Walk *walk, Operand target)
                : walk->count;
 }
 
-/* A local whose address it has been given may have changed too. */
-static void return_from_call(Walk *walk)
+/* A local whose address it has been given may have changed too. Across a call of a function that
+ * it knows, gcc may keep an import's address in any register but the result's. */
+static void return_from_call(Walk *walk, const Step *call)
 {
+    const Flow *flow = walk->flow;
     State *now = &walk->now;
     for (int reg = 0; reg < REGISTER_COUNT; reg++) {
         Guess *held = &now->registers[reg];
-        if (walk->flow->machine->kept_by_calls >> reg & 1)
+        if (flow->machine->kept_by_calls >> reg & 1 ||
+            (call->a.kind == OPERAND_CONSTANT && reg != flow->machine->of_go.of[0] &&
+             guess_is_exact(held) && flow->is_slot(flow, held->constants[0])))
             continue;
         if (reg != SPARE_REGISTER && guess_is_exact(held) && is_on_stack(held->constants[0]))
             set_local(now, held->constants[0], &ANYTHING);
@@ -153,7 +157,7 @@ static void take_control_step(Walk *walk, const Step *step, const Guess *target)
     if (step->kind == STEP_SYSCALL) /* its result is in one of these */
         walk->now.registers[machine->of_go.of[0]] = ANYTHING;
     else if (step->kind == STEP_CALL)
-        return_from_call(walk);
+        return_from_call(walk, step);
     else if (index < walk->count)
         walk->has_grown |= join(walk, walk->joins[index], &walk->now);
     else if (step->kind == STEP_JUMP && !guess_is_closed(target))
