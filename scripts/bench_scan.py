@@ -10,10 +10,10 @@ from pathlib import Path
 from bench import ROOT, time_once
 
 # Model-labelled, from what each is for.
-CHANGE_FILES = """rm tee sed gzip cp mv mkdir touch ln chmod truncate dd install tar split sort shred
-rmdir mktemp xz patch csplit chown mkfifo uniq shuf find fallocate link unlink""".split()
-CHANGE_NONE = """cat wc grep sha256sum head tail ls cut tr od stat du cmp diff base64 nl tac readlink
-seq date md5sum id comm paste rev fold join df free jq""".split()
+CHANGE_FILES = """rm tee sed gzip cp mv mkdir touch ln chmod truncate dd install tar split sort
+shred rmdir mktemp xz patch csplit chown mkfifo uniq shuf find fallocate link unlink""".split()
+CHANGE_NONE = """cat wc grep sha256sum head tail ls cut tr od stat du cmp diff base64 nl tac
+readlink seq date md5sum id comm paste rev fold join df free jq""".split()
 LEAST_FOUND = 0.95
 MOST_WRONG = 0.10
 LARGE = "/usr/bin/node"
