@@ -25,8 +25,11 @@ static const Callee CALLEES[] = {
     {"@(creat|truncate|unlink|remove|rmdir|mkdir|mknod|mkfifo|?(l)chmod|?(l)chown|utime|?(l)utimes|"
      "?(l)@(set|remove)xattr|sqlite3_open)",
      OPERATION_WRITE, 0},
-    {"@(rename?(at?(2))|?(sym)link?(at)|unlinkat|mk@(dir|nod|fifo)at|fchmod?(at?(2))|fchown?(at)|"
-     "futimes?(at)|futimens|utimensat|f@(set|remove)xattr|mk?(o)stemp?(s)|mkdtemp|tmpfile)",
+    {"@(rename|?(sym)link|unlinkat|mk@(dir|nod|fifo)at|fchmodat?(2)|fchownat|futimesat|utimensat)",
+     OPERATION_WRITE, 1},
+    {"symlinkat", OPERATION_WRITE, 2},
+    {"@(renameat?(2)|linkat)", OPERATION_WRITE, 3},
+    {"@(fchmod|fchown|futimes|futimens|f@(set|remove)xattr|mk?(o)stemp?(s)|mkdtemp|tmpfile)",
      OPERATION_WRITE, -1},
     {"sqlite3_open_v2", OPERATION_WRITE, 0, SIGN_BITS, 2, SQLITE_OPEN_READWRITE},
 
@@ -48,6 +51,7 @@ static const Callee CALLEES[] = {
 
     {"connect", OPERATION_CONNECT, -1},
     {"sendto", OPERATION_CONNECT, -1, SIGN_POINTER, 4},
+    {"send?(m)msg", OPERATION_CONNECT, -1, SIGN_HIDDEN},
     {"listen", OPERATION_LISTEN, -1},
     {"bind", OPERATION_LISTEN, -1, SIGN_HIDDEN},
 

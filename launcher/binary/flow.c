@@ -7,6 +7,7 @@
 
 enum {
     MOST_LOCALS = 24,
+    LARGEST_RECORD = 64, /* bytes; what lies past an address may be its later fields */
     MOST_PASSES = 16,
     WORK_FOR_A_JOIN = 32,
 };
@@ -132,6 +133,14 @@ static size_t step_at(const Walk *walk, Operand target)
                : walk->count;
 }
 
+static void forget_record(State *state, uint64_t address)
+{
+    set_local(state, address, &ANYTHING);
+    for (Local *local = state->locals; local < state->locals + MOST_LOCALS; local++)
+        if (local->address - address < LARGEST_RECORD)
+            guess_widen(&local->value, &ANYTHING);
+}
+
 /* A local whose address it has been given may have changed too. Across a call of a function that
  * it knows, gcc may keep an import's address in any register but the result's. */
 static void return_from_call(Walk *walk, const Step *call)
@@ -145,7 +154,7 @@ static void return_from_call(Walk *walk, const Step *call)
              guess_is_exact(held) && flow->is_slot(flow, held->constants[0])))
             continue;
         if (reg != SPARE_REGISTER && guess_is_exact(held) && is_on_stack(held->constants[0]))
-            set_local(now, held->constants[0], &ANYTHING);
+            forget_record(now, held->constants[0]);
         *held = ANYTHING;
     }
 }

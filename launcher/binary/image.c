@@ -8,6 +8,8 @@
 
 #include "base/text.h"
 
+#define RUST_MARK "RUST_BACKTRACE" /* its standard library reads this variable */
+
 enum {
     MOST_RANGES = 256
 };
@@ -40,7 +42,6 @@ static void read_sections(Image *image)
         code.holds_stubs = starts_with(name, ".plt");
         list_add(image->arena, &image->code, code);
     }
-    image->has_sections = image->code.count;
 }
 
 static void read_segments(Image *image)
@@ -53,8 +54,9 @@ static void read_segments(Image *image)
         range.is_constant = !(header.p_flags & PF_W);
         if (header.p_type == PT_LOAD)
             list_add(image->arena, &image->segments, range);
-        if (header.p_type == PT_LOAD && (header.p_flags & PF_X) && !image->has_sections)
-            list_add(image->arena, &image->code, range);
+        if (header.p_type == PT_LOAD && range.bytes)
+            image->has_rust |=
+                memmem(range.bytes, range.size, RUST_MARK, strlen(RUST_MARK)) != NULL;
         dynamic = header.p_type == PT_DYNAMIC ? header.p_vaddr : dynamic;
         unwind_table = header.p_type == PT_GNU_EH_FRAME ? header.p_vaddr : unwind_table;
         image->has_thread_storage = image->has_thread_storage || header.p_type == PT_TLS;
@@ -90,10 +92,9 @@ bool image_open(Image *image, Arena *arena, const char *path, Error *error)
         return fail(error, REASON_USAGE, "it is for neither x86-64 nor AArch64");
     read_sections(image);
     read_segments(image);
-    if (!has_all_its_code(image))
-        return fail(error, REASON_USAGE, "its code is missing or cut short; build it again");
-    return image->has_sections || !image->is_static ||
-           fail(error, REASON_USAGE, "it has neither sections nor imports, as a packed file does");
+    return has_all_its_code(image) ||
+           fail(error, REASON_USAGE,
+                "it is cut short or packed, or has no section of code; build it again");
 }
 
 void image_close(Image *image)

@@ -31,9 +31,10 @@ typedef struct {
     Elf *elf;
     int machine; /* EM_X86_64 or EM_AARCH64 */
     bool is_go;
+    bool has_rust;
     bool is_static;
     bool has_thread_storage; /* as each static glibc has */
-    bool has_sections;
+    bool has_symbols;        /* of all its functions */
     bool lists_all_functions;
     LIST(Range) segments;
     LIST(Range) code;

@@ -24,11 +24,16 @@ typedef struct {
     bool is_called;
 } Target;
 
+/* A target stays in place while the list grows. */
+typedef struct {
+    Target *to;
+} TargetRef;
+
 typedef struct {
     Image *image;
     const Machine *machine;
     Places parameters;
-    LIST(Target *) targets;
+    LIST(TargetRef) targets;
     json_t *targets_at; /* from addresses to lists of indexes */
     json_t *sites_at;   /* the same for the sites */
     Sites sites;
@@ -41,6 +46,6 @@ const json_t *targets_at(const Search *search, uint64_t address);
 /* Makes those at `address` reachable at `stub` too. */
 void targets_alias(Search *search, uint64_t stub, uint64_t address);
 /* Adds the sites that a call comes to, and may make a wrapper of the function that it is in. */
-void targets_judge(Search *search, Target *target, const Step *call, const Guess *registers);
+void targets_judge(Search *search, Target *target, const Step *step, const Guess *registers);
 /* Adds a site for each that may be called in a way that was not seen. */
 void targets_add_uncalled(Search *search);

@@ -68,7 +68,7 @@ static void visit_call(const Flow *flow, const Step *step, const Guess *to, cons
         const json_t *indexes = targets_at(search, to->constants[i]);
         for (size_t j = 0; j < json_array_size(indexes); j++)
             targets_judge(search,
-                          search->targets.items[json_integer_value(json_array_get(indexes, j))],
+                          search->targets.items[json_integer_value(json_array_get(indexes, j))].to,
                           step, registers);
     }
 }
@@ -159,7 +159,7 @@ static void follow_wrappers(Sweep *sweep, size_t known)
     while (known < search->targets.count && sweep->work >= 0) {
         SCOPED_JSON json_t *fresh = json_object();
         for (; known < search->targets.count; known++)
-            json_object_setn_new_nocheck(fresh, (char *)&search->targets.items[known]->address,
+            json_object_setn_new_nocheck(fresh, (char *)&search->targets.items[known].to->address,
                                          sizeof(uint64_t), json_null());
         sweep->work -= (int64_t)sweep->edges.count;
         for_each(edge, sweep->edges)
@@ -179,8 +179,8 @@ static void sweep_code(Sweep *sweep)
     const Search *search = &sweep->search;
     size_t known = search->targets.count;
     for_each(target, search->targets)
-        if ((*target)->kind != TARGET_FUNCTION)
-            sweep->is_near_slot[(*target)->address % PAGE_BYTES] = true;
+        if (target->to->kind != TARGET_FUNCTION)
+            sweep->is_near_slot[target->to->address % PAGE_BYTES] = true;
     cut_into_pieces(sweep);
     if (!search->image->lists_all_functions)
         find_functions(sweep);

@@ -1,5 +1,5 @@
 /* The functions that a file has, and those that it takes from others. Imports are read as the
- * loader reads them, so they need no sections. */
+ * loader reads them. */
 #include <gelf.h>
 
 #include "base/text.h"
@@ -93,6 +93,7 @@ void image_read_symbols(Image *image, uint64_t dynamic, uint64_t unwind_table)
         has_read[header.sh_type == SHT_SYMTAB] = true;
         read_symbol_table(image, section, header.sh_link);
     }
+    image->has_symbols = has_read[true];
     read_unwind_table(image, unwind_table);
     read_imports(image, dynamic);
     image_sort_functions(image);

@@ -1,6 +1,7 @@
 /* What a call of a target comes to, given its arguments. */
 #include <fnmatch.h>
 #include <seccomp.h>
+#include <sys/param.h>
 
 #include "binary/search.h"
 
@@ -8,7 +9,8 @@
 #define UNKNOWN_NUMBER "its number could not be followed"
 
 enum {
-    MOST_AT_ONE_ADDRESS = 16
+    MOST_AT_ONE_ADDRESS = 16,
+    LONGEST_PART = 256,
 };
 
 static const Callee DENIED = {"", OPERATION_WRITE, -1};
@@ -44,7 +46,7 @@ static void add_target(Search *search, Target target)
     size_t i;
     json_t *index;
     json_array_foreach(indexes, i, index) {
-        const Target *known = search->targets.items[json_integer_value(index)];
+        const Target *known = search->targets.items[json_integer_value(index)].to;
         if (i + 1 == MOST_AT_ONE_ADDRESS ||
             (known->callee == target.callee && known->inner_site == target.inner_site &&
              memcmp(&known->places, &target.places, sizeof target.places) == 0))
@@ -53,7 +55,7 @@ static void add_target(Search *search, Target target)
     json_array_append_new(indexes, json_integer((json_int_t)search->targets.count));
     Target *kept = arena_alloc(search->image->arena, sizeof *kept);
     *kept = target;
-    list_add(search->image->arena, &search->targets, kept);
+    list_add(search->image->arena, &search->targets, (TargetRef){kept});
 }
 
 /* A function is followed again for each wrapper that it calls. */
@@ -73,12 +75,29 @@ static void add_site(Search *search, Site site)
     list_add(search->image->arena, &search->sites, site);
 }
 
+/* C++ and Rust write each part of a name after its length. */
+static bool names_match(const char *pattern, const char *symbol)
+{
+    bool is_mangled = starts_with(symbol, "_Z") || starts_with(symbol, "_R");
+    for (const char *at = symbol; is_mangled && (at = strpbrk(at, "123456789"));) {
+        char *start;
+        char part[LONGEST_PART];
+        size_t length = strtoul(at, &start, 10);
+        length = strnlen(start, MIN(length, sizeof part - 1));
+        snprintf(part, sizeof part, "%.*s", (int)length, start);
+        if (fnmatch(pattern, part, 0) == 0)
+            return true;
+        at = start + length;
+    }
+    return fnmatch(pattern, symbol, 0) == 0;
+}
+
 static void add_if_known(Search *search, Texts denied, Target target)
 {
     const Image *image = search->image;
     target.places = search->parameters;
     for_each(pattern, denied)
-        if (fnmatch(pattern->text, target.name, 0) == 0)
+        if (names_match(pattern->text, target.name))
             target.callee = &DENIED;
     /* In a dynamic program, a function that is called `connect` or `remove` is the tool's own. */
     if (!target.callee && (target.kind != TARGET_FUNCTION || image->is_static || image->is_go))
@@ -175,7 +194,8 @@ static void judge(const Call *call, const Callee *callee, const char *name, cons
     const Image *image = call->search->image;
     const Guess *sign = &arguments[callee->argument];
     Site site = {call->address, name, callee->operation, .is_denied = callee == &DENIED};
-    if (callee->path >= 0 && guess_is_exact(&arguments[callee->path]))
+    if (callee->path >= 0 && guess_is_exact(&arguments[callee->path]) &&
+        arguments[callee->path].constants[0])
         site.path = image_string(image, arguments[callee->path].constants[0]);
     if (weigh(image, callee, sign, &site.doubt))
         add_site(call->search, site);
@@ -207,7 +227,7 @@ void targets_judge(Search *search, Target *target, const Step *step, const Guess
 void targets_add_uncalled(Search *search)
 {
     for_each(each, search->targets) {
-        const Target *target = *each;
+        const Target *target = each->to;
         const Callee *callee = target->callee;
         Site site = {target->inner_site, target->name, callee->operation,
                      .is_denied = callee == &DENIED};
@@ -215,7 +235,7 @@ void targets_add_uncalled(Search *search)
             site.doubt = callee->sign == SIGN_NUMBER ? UNKNOWN_NUMBER : UNKNOWN_FLAGS;
         if (target->kind == TARGET_FUNCTION) {
             site.address = target->address;
-            site.doubt = "the file has this function, but no call of it was found";
+            site.doubt = site.is_denied ? NULL /* it may be inlined */ : "no call of it was found";
         }
         if (target->kind == TARGET_POINTER || !target->is_called)
             add_site(search, site);

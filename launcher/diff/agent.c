@@ -41,21 +41,22 @@ static void list_allowance(const Listing *listing, const Tool *tool, const Agent
 {
     Arena *arena = listing->arena;
     const AgentRule *when = is_only ? &ALWAYS : rule;
-    const char *shared = rule->groups.count || rule->tools.count > 1 ? ", with others," : "";
     add_term(listing, (Term){false, arena_format(arena, MAY_CALL " %s", tool->name.text),
                              SHAPE_RULE, conditions_of(arena, rule), rule->line, .detail = rule});
     demand_of_calls(listing, tool, when, "needs approval", UNIT_SCORE,
                     (Amount){(uint64_t)rule->require_approval.value, rule->require_approval.line});
-    for (const char *with = shared; with; with = *with ? "" : NULL) {
-        size_t first = listing->party->terms.count;
-        demand_of_calls(listing, tool, when, arena_format(arena, "has%s calls a minute:", with),
-                        UNIT_COUNT, rule->per_minute);
-        demand_of_calls(listing, tool, when, arena_format(arena, "has%s calls a day:", with),
-                        UNIT_COUNT, rule->per_day);
-        demand_of_calls(listing, tool, when, arena_format(arena, "has%s a cost a day:", with),
-                        UNIT_COST, rule->cost_per_day);
-        for (size_t i = first; i < listing->party->terms.count; i++)
-            listing->party->terms.items[i].is_implied = with != shared;
+    size_t first = listing->party->terms.count;
+    demand_of_calls(listing, tool, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
+    demand_of_calls(listing, tool, when, "has calls a day:", UNIT_COUNT, rule->per_day);
+    demand_of_calls(listing, tool, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
+    for (size_t i = first; i < listing->party->terms.count; i++) {
+        Term *quota = &listing->party->terms.items[i];
+        for_each(other, listing->manifest->tools)
+            if (other != tool && rule_names_tool(rule, other))
+                list_add(arena, &quota->items, other->name);
+        if (quota->items.count)
+            quota->text = arena_format(arena, "%s, with others: %s", quota->text,
+                                       texts_join(arena, quota->items));
     }
 }
 

@@ -104,20 +104,31 @@ static const char *sentence(Arena *arena, const Term *term)
     return arena_format(arena, "%s%s%s", term->aspect, *term->text ? " " : "", term->text);
 }
 
-static bool is_covered(const Pass *pass, const Party *by, const Term *term)
-{
-    for_each(other, by->terms)
-        if (covers(pass->arena, other, term))
-            return true;
-    return term->is_implied;
-}
-
 static const Term *term_about(const Party *party, const char *aspect)
 {
     for_each(term, party->terms)
         if (equal(term->aspect, aspect))
             return term;
     return NULL;
+}
+
+/* Whether the tools that shared the quota `b` share `a` too, or can no longer be called. */
+static bool still_shares(Arena *arena, const Party *party, const Term *a, const Term *b)
+{
+    Texts gone = missing_from(arena, b->items, a->items, SHAPE_AMONG);
+    for_each(tool, gone)
+        if (term_about(party, arena_format(arena, MAY_CALL " %s", tool->text)))
+            return false;
+    return true;
+}
+
+static bool is_covered(const Pass *pass, const Party *by, const Term *term)
+{
+    for_each(other, by->terms)
+        if (covers(pass->arena, other, term) &&
+            (term->shape != SHAPE_RULE || still_shares(pass->arena, by, other, term)))
+            return true;
+    return term->is_implied;
 }
 
 static void add_schema_changes(const Pass *pass, const Party *party, const Term *narrow,

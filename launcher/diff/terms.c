@@ -71,6 +71,17 @@ const char *listed(Arena *arena, Texts texts)
     return arena_copy(arena, line);
 }
 
+/* A term like `kind` for each of its paths and endpoints. */
+static void list_source(const Listing *listing, const char *aspect, const Source *source, Term kind)
+{
+    for_each(path, source->paths)
+        add_term(listing, (Term){kind.is_demand, aspect, SHAPE_PATH, path_for(listing, path->text),
+                                 path->line, .is_implied = kind.is_implied});
+    for_each(endpoint, source->endpoints)
+        add_term(listing, (Term){kind.is_demand, aspect, SHAPE_TEXT, endpoint->text, endpoint->line,
+                                 .is_implied = kind.is_implied});
+}
+
 static void list_stage(const Listing *listing, const Stage *stage)
 {
     if (stage->level.line && stage->level.value < LEVEL_ADMIN)
@@ -79,12 +90,11 @@ static void list_stage(const Listing *listing, const Stage *stage)
                                  (uint64_t)stage->level.value});
     demand_among(listing, "the tools are", stage->tools);
     demand_among(listing, "the sources are", stage->sources);
-    for_each(source, listing->manifest->sources) /* a path can move to a source that it has */
-        for_each(path, source->paths)
-            if (texts_admit(stage->sources, source->name.text))
-                add_term(listing,
-                         (Term){false, "may read", SHAPE_PATH, path_for(listing, path->text),
-                                path->line, .is_implied = !stage->sources.line});
+    for_each(source, listing->manifest->sources) { /* a path can move from one to another */
+        bool has_it = texts_admit(stage->sources, source->name.text);
+        list_source(listing, has_it ? "may reach" : "it withholds", source,
+                    (Term){!has_it, .is_implied = !stage->sources.line});
+    }
     demand_each(listing, "it requires", stage->required_tools);
     demand_amount(listing, "the share of tokens is", SHAPE_AT_MOST, UNIT_COST, stage->token_share);
 }
@@ -149,12 +159,10 @@ static void list_sources(const Listing *listing)
             if (!marks[i].value)
                 continue;
             demand(listing, aspects[i], source->name.text, marks[i].line);
-            for_each(path, source->paths)
-                add_term(listing, (Term){true, aspects[i], SHAPE_PATH,
-                                         path_for(listing, path->text), path->line});
-            for_each(endpoint, source->endpoints)
-                demand(listing, aspects[i], endpoint->text, endpoint->line);
+            list_source(listing, aspects[i], source, (Term){true});
         }
+        if (texts_contain(listing->manifest->auto_approved, source->name.text))
+            list_source(listing, "a session may grant itself", source, (Term){false});
     }
 }
 

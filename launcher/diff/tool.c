@@ -66,6 +66,35 @@ static void list_reach(const Listing *listing, const Tool *tool)
         grant(listing, "may write", "a private /tmp", sandbox->private_tmp.line);
 }
 
+/* A property turns text in braces into a place. */
+static void list_places(const Listing *listing, const Tool *tool)
+{
+    const char *name;
+    json_t *schema;
+    json_object_foreach(json_object_get(tool->input_schema.root, "properties"), name, schema)
+        for_each(word, tool->command)
+            if (strstr(word->text, arena_format(listing->arena, "{%s}", name)))
+                grant(listing, "fills its command with the argument", name, word->line);
+}
+
+static void list_repeats(const Listing *listing, const Tool *tool)
+{
+    Arena *arena = listing->arena;
+    if (tool->cache.value)
+        add_term(listing, (Term){false, "may answer from a cache for", SHAPE_AT_LEAST,
+                                 amount_format(arena, UNIT_MILLISECONDS, tool->cache.value),
+                                 tool->cache.line, tool->cache.value});
+    for_each(status, tool->retry.on_exit)
+        add_term(listing,
+                 (Term){false, arena_format(arena, "has retries on status %d:", status->value),
+                        SHAPE_AT_LEAST, amount_format(arena, UNIT_COUNT, tool->retry.times.value),
+                        status->line, tool->retry.times.value});
+    if (!tool->idempotency_key.count)
+        return;
+    demand_among(listing, "it runs once for each", tool->idempotency_key);
+    demand_amount(listing, "a key lasts", SHAPE_AT_LEAST, UNIT_MILLISECONDS, tool->idempotency_ttl);
+}
+
 static void list_program(const Listing *listing, const Tool *tool)
 {
     Arena *arena = listing->arena;
@@ -81,9 +110,11 @@ static void list_program(const Listing *listing, const Tool *tool)
         grant(listing, "may read", "the caller's standard input", tool->stdin_mode.line);
     if (tool->stdin_mode.value == STDIN_ARGS || tool->stdin_mode.value == STDIN_UNSET)
         grant(listing, "may read", "its arguments on standard input", tool->stdin_mode.line);
-    for_each(variable, tool->sandbox.env)
+    for_each(variable, tool->sandbox.env) { /* a setting may be what keeps it in check */
         grant(listing, "gets", arena_format(arena, "%s=%s", variable->name, variable->value),
               variable->line);
+        demand(listing, "it has a fixed", variable->name, variable->line);
+    }
     for_each(name, tool->sandbox.pass_env)
         grant(listing, "gets the caller's", name->text, name->line);
     for_each(secret, tool->secrets)
@@ -158,6 +189,17 @@ static void demand_schema(const Listing *listing, const char *key, const Schema 
                              .detail = schema->root ?: json_true()});
 }
 
+static bool guards_side_effects(const Manifest *manifest)
+{
+    for_each(source, manifest->sources)
+        if (source->untrusted.value)
+            return true;
+    for_each(rule, manifest->sequence_rules)
+        if (rule->then.value == THEN_APPROVE)
+            return true;
+    return false;
+}
+
 static void list_gates(const Listing *listing, const Tool *tool)
 {
     if (tool->require_approval.value || tool->level.value == LEVEL_ADMIN)
@@ -174,10 +216,9 @@ static void list_gates(const Listing *listing, const Tool *tool)
     demand_amount(listing, "it cools down for", SHAPE_AT_LEAST, UNIT_MILLISECONDS,
                   tool->breaker.cool_down);
     demand_each(listing, "it locks", tool->locks);
-    if (!tool->idempotency_key.count)
-        return;
-    demand_among(listing, "it runs once for each", tool->idempotency_key);
-    demand_amount(listing, "a key lasts", SHAPE_AT_LEAST, UNIT_MILLISECONDS, tool->idempotency_ttl);
+    if (tool->side_effect.value && guards_side_effects(listing->manifest))
+        demand(listing, "what a session has read can make it wait for approval", "",
+               tool->side_effect.line);
 }
 
 static void list_output(const Listing *listing, const Tool *tool)
@@ -210,6 +251,8 @@ void list_tool(const Listing *listing, const Tool *tool)
 {
     list_privileges(listing, tool);
     list_program(listing, tool);
+    list_places(listing, tool);
+    list_repeats(listing, tool);
     list_reach(listing, tool);
     list_limits(listing, tool);
     list_gates(listing, tool);

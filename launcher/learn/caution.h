@@ -8,5 +8,8 @@ bool is_never_granted(Arena *arena, const char *folder);
 /* Also one that holds credentials, or that many programs share. */
 bool is_granted_only_on_need(Arena *arena, const char *folder);
 bool is_in_credentials(const char *path);
-/* Those that lie right in it. */
-Strings credentials_in(Arena *arena, const char *folder);
+/* Those down to that many levels beneath it. Clears `is_whole` where there is too much to search.
+ */
+Strings credentials_in(Arena *arena, const char *folder, int levels, bool *is_whole);
+/* Whether many programs keep their files in it. */
+bool is_shared(const char *folder);

@@ -1,5 +1,7 @@
 #include "learn/grants.h"
 
+#include <limits.h>
+
 #include "learn/caution.h"
 
 #define TMP "/tmp"
@@ -42,16 +44,20 @@ static void add_python_folders(Arena *arena, Needs *needs, const char *cwd, Stri
     const char *path;
     json_t *rights;
     json_object_foreach(needs->paths, path, rights)
-        if (!strings_contain(words, path))
+        if (ends_with(path, ".pyc") && ends_with(path_parent(arena, path), "/__pycache__"))
+            add_rights(in_use, path_parent(arena, path_parent(arena, path)), RIGHT_LIST);
+        else if (!strings_contain(words, path) &&
+                 (ends_with(path, ".py") || ends_with(path, ".so")))
             add_rights(in_use, path_parent(arena, path), RIGHT_LIST);
     json_object_foreach(needs->python_folders, path, rights)
-        add_rights(in_use, path_parent(arena, path), RIGHT_LIST);
+        if (!is_never_granted(arena, path_parent(arena, path)))
+            add_rights(in_use, path_parent(arena, path), RIGHT_LIST);
     json_object_foreach(needs->python_folders, path, rights) {
         bool is_probe = equal(path, cwd);
         for_each(word, words)
             is_probe =
                 is_probe || (ends_with(*word, ".py") && equal(path, path_parent(arena, *word)));
-        if (!is_probe || (rights_at(in_use, path) && !is_never_granted(arena, path)))
+        if (!is_probe || rights_at(in_use, path))
             add_rights(needs->paths, path, RIGHT_LIST);
     }
 }
@@ -170,9 +176,15 @@ static Strings unused_credentials(const Drafting *drafting, json_t *granted)
     const char *folder;
     json_t *rights;
     json_object_foreach(granted, folder, rights) {
-        Strings found = credentials_in(drafting->arena, folder);
+        bool is_whole = true;
+        Strings found =
+            credentials_in(drafting->arena, folder,
+                           rights_at(granted, folder) & RIGHT_EXEC ? 1 : INT_MAX, &is_whole);
+        if (!is_whole)
+            needs_note(drafting->needs,
+                       "%s is too large to search for credentials; add those to `deny`", folder);
         for_each(path, found)
-            if (!is_used(drafting->needs, *path))
+            if (!is_used(drafting->needs, *path) && !strings_contain(unused, *path))
                 list_add(drafting->arena, &unused, *path);
     }
     return unused;

@@ -77,7 +77,7 @@ static Strings files_named(Arena *arena, const char *cwd, Strings command)
 /* No tool may change a file that a `command` names, and some words would expand there. */
 static bool can_be_declared(const Needs *needs, Strings command, Strings files)
 {
-    for (size_t i = 0; i < command.count; i++) {
+    for (size_t i = 0; i < files.count; i++) {
         const char *word = command.items[i];
         if ((rights_at(needs->paths, files.items[i]) & RIGHTS_CHANGE) ||
             u8_check((const uint8_t *)word, strlen(word)) || strstr(word, "\xef\xbf\xbd") ||
@@ -119,6 +119,19 @@ static Strings advice_on(Arena *arena, const Needs *needs, DraftGrants grants, b
         list_add(arena, &advice,
                  "it looked up names: write each host as NAME:PORT, and remove port 53, which can "
                  "carry data out");
+    if (needs->probe)
+        list_add(arena, &advice,
+                 arena_format(arena,
+                              "it read what most programs can do without, such as %s; if it "
+                              "fails under this draft, the hints say what to add",
+                              json_string_value(needs->probe)));
+    for_each(path, grants.write)
+        if (is_shared(*path))
+            list_add(arena, &advice,
+                     arena_format(
+                         arena,
+                         "other programs keep their files in %s too; give it a folder of its own",
+                         *path));
     for_each(path, grants.read)
         if (is_in_credentials(*path))
             list_add(arena, &advice,
@@ -130,7 +143,12 @@ static Strings advice_on(Arena *arena, const Needs *needs, DraftGrants grants, b
 
 static void note_ending(Needs *needs, const Lesson *lesson, const Result *result)
 {
-    if (result->events.of[EVENT_VIOLATION].count && !lesson->allows_effects)
+    bool lacks_effects = false;
+    for_each(event, result->events.of[EVENT_VIOLATION])
+        lacks_effects |= event->operation == OPERATION_WRITE ||
+                         event->operation == OPERATION_CONNECT ||
+                         event->operation == OPERATION_LISTEN;
+    if (lacks_effects && !lesson->allows_effects)
         needs_note(needs, "writes and connections were refused, so it may need more than it got to "
                           "try; --allow-effects lets them happen");
     if (result->outcome.reason != REASON_OK && result->outcome.reason != REASON_UNDECLARED_ACCESS)

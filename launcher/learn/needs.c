@@ -15,8 +15,8 @@ Needs needs_begin(void)
 
 void needs_free(Needs *needs)
 {
-    json_t *all[] = {needs->paths, needs->python_folders, needs->connects, needs->listens,
-                     needs->notes};
+    json_t *all[] = {needs->paths,   needs->python_folders, needs->connects,
+                     needs->listens, needs->notes,          needs->probe};
     for (size_t i = 0; i < COUNT(all); i++)
         json_decref(all[i]);
 }
@@ -87,6 +87,8 @@ static void observe_file(Needs *needs, const Plan *plan, const Attempt *attempt)
         add_rights(needs->python_folders, path, RIGHT_LIST);
     else if (!is_probe || (lists && plan->cwd && path_within(plan->cwd, path)))
         add_rights(needs->paths, path, attempt->rights);
+    else if (!needs->probe && attempt->operation == OPERATION_READ)
+        needs->probe = json_name(path);
 }
 
 void needs_observe(void *context, const Plan *plan, const Attempt *attempt, bool is_allowed)

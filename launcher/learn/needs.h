@@ -12,11 +12,12 @@ typedef struct {
     json_t *notes; /* what keeps the draft from being whole */
     bool runs_from_scratch;
     bool looks_up_names;
+    json_t *probe; /* the first read that is left out as one, or NULL */
 } Needs;
 
 Needs needs_begin(void);
 /* An Observer's function. */
-void needs_observe(void *needs, const Plan *plan, const Attempt *attempt, bool is_allowed);
+void needs_observe(void *context, const Plan *plan, const Attempt *attempt, bool is_allowed);
 void needs_note(Needs *needs, const char *format, ...) PRINTF(2);
 void needs_free(Needs *needs);
 

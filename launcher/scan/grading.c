@@ -42,8 +42,8 @@ static const char *whose_code(const Grading *grading, uint64_t address, const ch
         return "it is in a library, which may never do so for this tool";
     if (image->is_go)
         return starts_with(function, "main.") ? NULL : "it is in the runtime or a package of Go";
-    if (starts_with(function, "_ZN3std3sys") || starts_with(function, "_ZN3std2fs"))
-        return "it is in the runtime of Rust";
+    if (image->has_rust && (!*function || strstr(function, "3std") || strstr(function, "std..")))
+        return "it may be in the runtime of Rust";
     bool is_own = !image->is_static || !image->has_thread_storage || equal(function, "main") ||
                   (address > grading->own_start && address < grading->own_end);
     return is_own ? NULL : "it may be in the C library, which is linked in";
@@ -152,6 +152,18 @@ static void add_finding(Grading *grading, const Site *site)
         json_object_del(last, "function");
 }
 
+/* NULL where the lack of names costs nothing. */
+static const char *lost_with_names(const Grading *grading)
+{
+    const Image *image = &grading->image;
+    if (image->has_symbols || grading->subject->is_library)
+        return NULL;
+    if (image->is_go || image->has_rust || (image->is_static && image->has_thread_storage))
+        return "its own code cannot be told from its runtime";
+    return grading->subject->plan->tool->scan.denied.count ? "`deny_symbols` finds only imports"
+                                                           : NULL;
+}
+
 json_t *grade_file(const Subject *subject)
 {
     const Plan *plan = subject->plan;
@@ -172,7 +184,8 @@ json_t *grade_file(const Subject *subject)
             add_finding(&grading, site);
     }
     json_t *graded =
-        json_pack("{so so so*}", "findings", grading.findings, "brings_in", json_names(brought_in),
+        json_pack("{so so ss* so*}", "findings", grading.findings, "brings_in",
+                  json_names(brought_in), "stripped", is_read ? lost_with_names(&grading) : NULL,
                   "fault", is_read ? NULL : json_name(error.message));
     lines_close(&grading.lines);
     image_close(&grading.image);

@@ -9,6 +9,7 @@ typedef struct {
     bool is_library;
 } Subject;
 
-/* An object with `findings`, `brings_in` (calls that start or load other code) and, where the file
- * could not be read to its end, `fault`. The caller frees it. */
+/* An object with `findings`, `brings_in` (calls that start or load other code), `stripped` (what
+ * that has cost, if anything) and, where the file could not be read to its end, `fault`. The caller
+ * frees it. */
 json_t *grade_file(const Subject *subject);

@@ -12,7 +12,8 @@
 /* With arguments, what these do is not in their own code. */
 #define INTERPRETERS                                                                               \
     "@(python|node?(js)|perl|ruby|php|lua?(jit)|java|deno|bun|dotnet|?([gm])awk|?(ba|da|z|k)sh|"   \
-    "busybox|env)*([0-9.])"
+    "busybox|env|timeout|?(io)nice|stdbuf|nohup|setsid|taskset|chrt|flock|time|xargs|unshare|"     \
+    "setpriv|prlimit|sudo|uv?(x)|go|cargo|make|Rscript|tclsh|pypy)*([0-9.])"
 /* Their functions are judged by name, where they are called. */
 #define C_RUNTIME "@(ld-*|lib@(c|m|dl|rt|pthread|util|resolv|stdc++|gcc_s)).so*"
 
@@ -42,6 +43,9 @@ static bool read_file_apart(const Scan *scan, const char *path, bool is_library)
         calls = arena_join(scan->plan->arena, calls, ", ", json_string_value(item));
     if (*fault)
         scan_add_gap(scan, "%s was not read: %s", path, fault);
+    if (*json_text_at(graded, "stripped"))
+        scan_add_gap(scan, "%s is stripped, so %s; scan it before stripping", path,
+                     json_text_at(graded, "stripped"));
     if (*calls && !is_library)
         scan_add_gap(scan, "the code that it starts or loads with %s was not read", calls);
     return !*fault;
@@ -64,8 +68,9 @@ void scan_by_reading(const Scan *scan)
         return;
     }
     if (is_interpreted(plan, program)) {
-        scan_add_gap(scan, "%s was not read: it is a script or runs one, which only a trial covers",
-                     program);
+        scan_add_gap(
+            scan, "%s was not read: it is a script or runs other code, which only a trial covers",
+            program);
         return;
     }
     if (!read_file_apart(scan, program, false))

@@ -109,7 +109,7 @@ static bool make_trial(const Scan *scan, Bytes arguments, size_t number)
                                "message", json_text_at(call, "message"), "remedy",
                                "mend the tool's output, or its `output_schema`"));
     else if (equal(status, "allowed") && !json_integer_value(json_object_get(call, "exit_code")))
-        return true;
+        return !index;
     else if (!index)
         add_failure(scan, call, number);
     return false;

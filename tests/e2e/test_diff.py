@@ -58,7 +58,29 @@ def source(keys):
     return {"data": f"[{{source: a, {keys}}}]", "t": "source: a"}
 
 
+def staged(paths):
+    data = "[{source: p, paths: [%s]}, {source: s, paths: [%s]}]" % paths
+    return {"top": "stages: [{name: one, info_access: {sources: [p]}}]", "data": data, "t": ""}
+
+
+def quotas(*groups):
+    rules = ", ".join("{tool: [%s], quota: {per_day: 1}}" % group for group in groups)
+    return {**agent(f"allow: [{rules}]"), "v": "", "w": ""}
+
+
 WIDENINGS = [
+    (staged, ("a", "hr, k"), ("a", "k"), "no longer: it withholds"),
+    (staged, ("a", "hr"), ("a, hr", "hr"), "may reach"),
+    (lambda groups: quotas(*groups), ["t, u, v, w"], ["t, u", "v, w"], "with others"),
+    (lambda groups: quotas(*groups), ["t, u"], ["t, u", "v"], "may call v"),
+    (
+        tool,
+        "command: [sh, -c, '{x}']",
+        "command: [sh, -c, '{x}'], parameters: {properties: {x: {}}}",
+        "fills",
+    ),
+    (tool, "cache: 1s", "cache: 1h", "cache for 1h"),
+    (tool, "stdin: none", "stdin: none, retry: {times: 2, on_exit: [75]}", "retries"),
     (sandbox, "read: [a/b]", "read: [a]", "may read"),
     (sandbox, "read: [a]", "read: [a, a-old]", "a-old"),
     (sandbox, "read: [a]", "write: [a]", "may write"),
@@ -176,6 +198,12 @@ def test_another_spelling_is_no_change(diff, place, one, other):
         (tool, "command: [a]", "command: [b]"),
         (prop, "pattern: a", "pattern: b"),
         (sandbox, "user: a", "user: b"),
+        (sandbox, "env: {SAFE: '1'}", ""),
+        (
+            lambda keys: {**source("untrusted: true"), "u": f"require_approval: false, {keys}"},
+            "side_effect: true",
+            "",
+        ),
         (sandbox, "read: [$CWD/a]", "read: [$CWD/a/../b]"),
         (
             schema,

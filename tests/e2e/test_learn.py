@@ -174,3 +174,21 @@ def test_no_word_breaks_out_of_the_draft(world):
     learn(world, "printf", "%s|", *words)
     assert world.call()["stdout"] == "|".join(words) + "|"
     assert world.reach("learn", "--", "./none").returncode == 2
+
+
+@portable
+def test_python_with_compiled_modules(world):
+    world.file("app/helper.py", "print('helped')")
+    command = [PYTHON, world.file("app/main.py", "import helper")]
+    assert world.control(*command) == "helped" and (world.root / "app/__pycache__").exists()
+    assert paths(world, learn(world, *command), "read") == ["app"]
+    assert_clean_both_ways(world, command, "helped")
+
+
+@portable
+def test_credentials_at_any_depth_are_denied(world):
+    hidden = ["data/sub/.env.live", "data/sub/.ssh", "data/sub/deep/server.pem"]
+    for name in *hidden, *(f"data/{number}" for number in range(4)):
+        world.file(name)
+    tool = learn(world, "sh", "-c", "cd ../data; cat 0 1 2 3")
+    assert (paths(world, tool, "read"), sorted(paths(world, tool, "deny"))) == (["data"], hidden)

@@ -213,6 +213,7 @@ def test_a_side_effect_happens_only_on_request(gates, world):
         ("command: [sh, -c, 'echo why >&2; exit 3']", "status 3: why"),
         ("command: [sh, -c, 'sleep 9'], sandbox: {limits: {timeout: 50ms}}", "timeout"),
         ("command: [sh, -c, 'true'], input_schema: {required: [x]}", "give --args"),
+        ("command: [timeout, '5', sh, -c, 'exit 3']", "runs other code"),
         ("command: [./none]", "No such file"),
         ("command: [./reach_manifest.yaml]", "not an ELF file"),
     ],
@@ -236,7 +237,7 @@ def test_a_damaged_file_gets_an_answer_and_no_crash(world, compiler):
         done = world.reach("scan", "--no-run", "--", world.file("bad", bytes(damaged), 0o755))
         assert done.returncode in (0, 1, 2) and done.stderr == ""
         assert "is damaged" not in done.stdout
-    for size in 100, 2500:
+    for size in 100, 2500, -100:
         scan(world, "--no-run", "--", world.file("bad", whole[:size], 0o755), status=2)
 
 
@@ -287,3 +288,33 @@ def test_debians_programs(pytestconfig):
     ]
     done = subprocess.run(argv, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@portable
+def test_a_denied_symbol_is_found_or_the_report_says_why_not(gates, world):
+    source = "void mail_send(char *to) { *to = 0; }\nint main(int c, char **v) { mail_send(v[c]); }"
+    gates.declare(t="command: [./subject], scan: {deny_symbols: ['mail_*']}")
+    for compiler, level in ("gcc", "-O2"), ("g++", "-O0"):
+        build(world, "", level, compiler=compiler, source=source)
+        assert "mail_send" in str(calls(scan(world, "--no-run", status=1), "direct"))
+    build(world, "", "-s", source=source)
+    assert "finds only imports" in str(scan(world, "--no-run", status=0)["not_analysed"])
+
+
+@portable
+def test_flags_that_a_callee_sets_are_unknown(world):
+    source = """#include <fcntl.h>
+        struct how { int unused, flags; };
+        void set(struct how *how) { how->flags = O_WRONLY; }
+        int main(int c, char **v) { struct how how = {c, 0}; set(&how); open(*v, how.flags); }"""
+    tool = scan(world, "--no-run", "--", build(world, "", source=source), status=0)
+    assert calls(tool, "possible") == {"open"}
+
+
+@portable
+@pytest.mark.heavy
+@pytest.mark.parametrize("flags", [[], ["-Clink-arg=-s"]])
+def test_the_runtime_of_rust_is_not_its_own_code(world, flags):
+    source = world.file("tool.rs", 'fn main() { drop(std::fs::read("a")); }')
+    subprocess.run(["/usr/bin/rustc", "-O", *flags, source], cwd=world.cwd, check=True)
+    assert calls(scan(world, "--no-run", "--", "./tool", status=0), "possible")
