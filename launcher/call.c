@@ -49,9 +49,10 @@ static void advise(Call *call)
         result->fallback_action = arena_copy(&result->arena, tool->fallback_action.text);
     if (result->outcome.reason != REASON_TOOL_NOT_REGISTERED)
         return;
-    Texts offered = gates_offer(&call->admission);
-    for_each(name, offered)
-        list_add(&result->arena, &result->available_tools, arena_copy(&result->arena, name->text));
+    Offers offers = gates_offer(&call->admission, &(Error){0});
+    for_each(offer, offers)
+        list_add(&result->arena, &result->available_tools,
+                 arena_copy(&result->arena, offer->tool->name.text));
 }
 
 /* A result is kept for repeats as the tool's rules leave it, and before the session's cut it. */
@@ -77,6 +78,7 @@ static void answer(Call *call)
 static void finish(Call *call)
 {
     const Tool *tool = call->admission.tool;
+    const Recipient *recipient = &call->request.recipient;
     bool is_clean = tear_down(call);
     answer(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
@@ -89,6 +91,8 @@ static void finish(Call *call)
     store_free(&call->store);
     manifest_free(&call->manifest);
     journal_close(&call->journal);
+    if (recipient->deliver)
+        recipient->deliver(recipient->context, call->result);
     sandbox_stop(&call->sandbox); /* last, since the keeper takes a while to leave its namespaces */
 }
 

@@ -7,11 +7,17 @@ enum {
     MAX_RECORDED_BYTES = 16 * 1024 /* of the arguments, and of the command */
 };
 
-static void add_identity(json_t *record, const Identity *identity)
+static void add_identity(json_t *record, const Request *request)
 {
-    identity_add_to(record, identity, 0, IDENTITY_NAME_COUNT);
-    json_object_set_new(record, "uid", json_integer(getuid()));
-    json_object_set_new(record, "pid", json_integer(getpid()));
+    const Visitor *peer = request->peer;
+    identity_add_to(record, &request->identity, 0, IDENTITY_NAME_COUNT);
+    json_object_update_new(record,
+                           json_pack("{sI si ss* ss*}", "uid", (json_int_t)request_uid(request),
+                                     "pid", peer ? peer->pid : getpid(), "via",
+                                     peer            ? "sidecar"
+                                     : request->link ? "mcp"
+                                                     : NULL,
+                                     "traceparent", request->traceparent));
 }
 
 static void add_arguments(json_t *record, CallFacts facts)
@@ -60,7 +66,7 @@ static json_t *describe_call(const char *type, CallFacts facts)
 {
     json_t *record = journal_record(type, facts.result->id.text);
     json_object_set_new(record, "tool", json_name(facts.result->tool));
-    add_identity(record, &facts.request->identity);
+    add_identity(record, facts.request);
     if (facts.request->is_trial)
         json_object_set_new(record, "trial", json_true());
     add_arguments(record, facts);
@@ -119,7 +125,7 @@ json_t *record_decision(const char *action, json_t *details)
 {
     json_t *record = journal_record("decision", NULL);
     json_object_set_new(record, "action", json_string(action));
-    add_identity(record, &(Identity){0});
+    add_identity(record, &(Request){0});
     json_object_update_new(record, details);
     return record;
 }

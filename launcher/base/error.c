@@ -36,6 +36,8 @@ static const ReasonInfo REASONS[REASON_COUNT] = {
     [REASON_EXEC_FAILED] = {"error", "exec_failed", EXIT_DENIED},
     [REASON_NO_COMMAND] = {"error", "exec_failed", EXIT_NO_COMMAND},
     [REASON_OUTCOME_UNKNOWN] = {"error", "outcome_unknown", EXIT_REACH_FAILED},
+    [REASON_CANCELLED] = {"error", "cancelled", EXIT_REACH_FAILED},
+    [REASON_SIDECAR_UNAVAILABLE] = {"error", "sidecar_unavailable", EXIT_REACH_FAILED},
 };
 
 const ReasonInfo *reason_info(Reason reason)
@@ -53,6 +55,14 @@ void error_set(Error *error, Reason reason, int line, const char *format, ...)
     error->line = line;
     error->name[0] = '\0';
     error->retry_after_ms = 0;
+}
+
+Reason reason_named(const char *name, Reason otherwise)
+{
+    for (Reason reason = REASON_OK + 1; reason < REASON_COUNT; reason++)
+        if (strcmp(reason_info(reason)->name, name) == 0)
+            return reason;
+    return otherwise;
 }
 
 const char *error_name(const Error *error)

@@ -50,6 +50,8 @@ typedef enum {
     REASON_EXEC_FAILED,
     REASON_NO_COMMAND,
     REASON_OUTCOME_UNKNOWN,
+    REASON_CANCELLED,
+    REASON_SIDECAR_UNAVAILABLE,
     REASON_COUNT,
 } Reason;
 
@@ -65,6 +67,8 @@ typedef struct {
 #define REPLAYED "replayed"
 
 const ReasonInfo *reason_info(Reason reason);
+/* The first of that name, or `otherwise`. */
+Reason reason_named(const char *name, Reason otherwise);
 
 /* Holds no pointer, so that a child process can send it whole. */
 typedef struct {

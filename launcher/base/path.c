@@ -35,6 +35,11 @@ const char *path_join(Arena *arena, const char *folder, const char *path)
     return joined;
 }
 
+const char *path_absolute(Arena *arena, const char *path)
+{
+    return path ? path_join(arena, path_resolve(arena, "/proc/self/cwd").path, path) : NULL;
+}
+
 const char *path_parent(Arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');

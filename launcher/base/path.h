@@ -17,6 +17,8 @@ bool path_below(const char *path, const char *folder);
 
 /* `path` where it is absolute, else `path` beneath `folder`. */
 const char *path_join(Arena *arena, const char *folder, const char *path);
+/* The same beneath the current folder, with no symlink resolved. NULL stays NULL. */
+const char *path_absolute(Arena *arena, const char *path);
 const char *path_parent(Arena *arena, const char *path);
 const char *path_name(const char *path);
 

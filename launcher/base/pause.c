@@ -37,6 +37,7 @@ bool pause_take(Pause *pause)
     pause->length_us = MIN(2 * pause->length_us ?: FIRST_US, LONGEST_US);
     struct timespec length = {0, (long)MIN(pause->length_us, pause->deadline_us - now) * 1000};
     sigset_t ending = pause_ending_signals();
-    pause->is_interrupted = sigtimedwait(&ending, NULL, &length) > 0;
+    pause->is_interrupted =
+        sigtimedwait(&ending, NULL, &length) > 0 || link_ends_waiting(pause->link);
     return !pause->is_interrupted;
 }

@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/link.h"
+
 typedef struct {
     uint64_t deadline_us;
     uint64_t length_us;
     bool is_interrupted;
+    Link *link; /* over which such a request may come too; or NULL */
 } Pause;
 
 /* SIGHUP, SIGINT, SIGQUIT and SIGTERM, less those that are ignored, as under nohup. */

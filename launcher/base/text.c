@@ -83,6 +83,21 @@ json_t *json_name(const char *name)
     return is_clean ? json_string_nocheck(name) : json_from(name, strlen(name), FOR_NAME);
 }
 
+const char *name_from_json(Arena *arena, const char *text)
+{
+    char *name = arena_alloc(arena, strlen(text) + 1);
+    for (char *to = name; *text; to++) {
+        const char *digits = starts_with(text, REPLACEMENT) ? text + strlen(REPLACEMENT) : "";
+        if (!isxdigit((unsigned char)digits[0]) || !isxdigit((unsigned char)digits[1])) {
+            *to = *text++;
+            continue;
+        }
+        *to = (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+        text = digits + 2;
+    }
+    return name;
+}
+
 json_t *json_names(Strings names)
 {
     json_t *array = json_array();

@@ -35,6 +35,8 @@ void json_setup(void);
  * becomes U+FFFD and two hex digits. NULL becomes null. */
 json_t *json_name(const char *name);
 json_t *json_names(Strings names);
+/* The other way. */
+const char *name_from_json(Arena *arena, const char *text);
 /* A program's output as a JSON string: what is not UTF-8 becomes U+FFFD. */
 json_t *json_output(const char *data, size_t size);
 /* The string under `key`, or "". */

@@ -86,3 +86,25 @@ bool value_is_multiple(const json_t *number, const json_t *of)
         rest = rest * 10 % part.digits;
     return !rest;
 }
+
+const char *value_listed(Arena *arena, const json_t *value, const char *separator)
+{
+    if (!value || json_is_null(value) || json_is_string(value))
+        return json_string_value(value) ?: "";
+    if (!json_is_array(value) && !json_is_object(value)) {
+        SCOPED_MEMORY char *text = json_line(value);
+        return arena_copy(arena, text);
+    }
+    const char *list = "";
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(value, index, item)
+        list = arena_join(arena, list, separator, value_listed(arena, item, separator));
+    json_object_foreach((json_t *)value, key, item)
+        if (!json_is_null(item))
+            list =
+                arena_join(arena, list, separator,
+                           arena_format(arena, "%s %s", key, value_listed(arena, item, separator)));
+    return list;
+}

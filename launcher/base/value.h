@@ -13,3 +13,5 @@ const char *value_spelling(Arena *arena, const json_t *value);
 const json_t *value_item(const json_t *value, size_t index);
 /* Whether a number is a whole multiple of another in decimal, so that 19.99 is one of 0.01. */
 bool value_is_multiple(const json_t *number, const json_t *of);
+/* A string as it is, null as "", a list or an object as its items with `separator` between. */
+const char *value_listed(Arena *arena, const json_t *value, const char *separator);

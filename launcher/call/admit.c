@@ -57,14 +57,15 @@ static bool ask_a_person(Call *call, Error *error)
     const Request *request = &call->request;
     Pause pause = pause_for(request->wait_ms);
     Error untold;
+    pause.link = request->link;
     signals_block(&call->signals);
     if (call->admission.has_asked) {
         append(call, record_approval("ask", approval), false);
         if (!answer_invite(&call->manifest, approval, &untold))
             error_add(error, "%s", untold.message);
     }
-    if (request->wait_ms && request->announce_wait)
-        request->announce_wait(approval->id);
+    if (request->wait_ms && request->recipient.announce_wait)
+        request->recipient.announce_wait(request->recipient.context, approval->id);
     bool is_answered = answer_await(call->state_folder, approval->id, pause);
     signals_restore(&call->signals);
     return is_answered;

@@ -173,6 +173,7 @@ static bool pause_before_retry(const Call *call, uint64_t began_us)
     uint64_t timeout_ms = call->plan.limits.timeout.value;
     uint64_t timeout_us = timeout_ms ? timeout_ms * 1000 : UINT64_MAX;
     Pause pause = pause_for(RETRY_PAUSE_MS * call->result->attempts);
+    pause.link = call->request.link;
     if (pause.deadline_us - began_us >= timeout_us)
         return false;
     while (pause_take(&pause))

@@ -47,7 +47,9 @@ static const char *const SHOWN_FIELDS[] = {
     "environment",
     "request_id",
     "chain_id",
+    "traceparent",
     "uid",
+    "via",
     "manifest",
     "command",
     "arguments",
@@ -188,10 +190,10 @@ static void print_events(Arena *arena, const json_t *call, EventKind kind)
         print_line(stdout, "%-18s%s %s%s", EVENT_NAMES[kind], json_text_at(event, "operation"),
                    json_text_at(event, "target"),
                    count > 1 ? arena_format(arena, " (%lld times)", count) : "");
-        print_line(stdout, "  %-16s%s, pid %s, in %s; layer %s, rule %s", "by",
-                   json_text_at(event, "exe"), show_value(arena, json_object_get(event, "pid"), ""),
-                   json_text_at(event, "syscall"), json_text_at(event, "layer"),
-                   json_text_at(event, "rule"));
+        print_line(
+            stdout, "  %-16s%s, pid %s, in %s; layer %s, rule %s", "by", json_text_at(event, "exe"),
+            value_listed(arena, json_object_get(event, "pid"), ""), json_text_at(event, "syscall"),
+            json_text_at(event, "layer"), json_text_at(event, "rule"));
         if (*json_text_at(event, "hint"))
             print_line(stdout, "  %-16s%s", "hint", json_text_at(event, "hint"));
     }

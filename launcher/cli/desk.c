@@ -1,6 +1,5 @@
 #include "cli/desk.h"
-
-#include "base/clock.h"
+#include "audit/decisions.h"
 
 bool desk_open(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode)
 {
@@ -18,21 +17,14 @@ void desk_free(Desk *desk)
 
 bool desk_commit(Desk *desk, json_t *record)
 {
-    SCOPED_JSON json_t *owned = record;
-    SCOPED(journal_close) Journal journal = {0};
-    Store *store = &desk->store;
-    return store_works(store, &desk->error) &&
-           journal_open(&journal, store->arena, store->state_folder, &desk->error) &&
-           journal_append(&journal, owned, true, &desk->error) && store_commit(store, &desk->error);
+    return decision_commit(&desk->store, record, &desk->error);
 }
 
 json_t *desk_decision(const Desk *desk)
 {
     const char *by = option_value(desk->arguments, "by");
-    return json_pack("{ss sI ss ss*}", "decided_by",
-                     by ?: arena_format(desk->store.arena, "uid %u", getuid()), "decided_uid",
-                     (json_int_t)getuid(), "decided", timestamp_of(realtime_ms()).text,
-                     "decision_reason", option_value(desk->arguments, "reason"));
+    return decision_by(by ?: arena_format(desk->store.arena, "uid %u", getuid()),
+                       option_value(desk->arguments, "reason"));
 }
 
 int desk_trouble(Desk *desk)

@@ -1,7 +1,6 @@
 #include "cli/options.h"
 
 #include <getopt.h>
-#include <unistr.h>
 
 #include "base/text.h"
 
@@ -9,7 +8,6 @@ enum {
     FIRST_CODE = 256,
     OPERAND_CODE = 1,
     HELP_COLUMN = 24,
-    LONGEST_NAME = 1024,
 };
 
 static const Given *find_given(const Arguments *arguments, const char *name)
@@ -47,16 +45,6 @@ bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint
     const char *text = option_value(arguments, name);
     return !text || amount_parse(unit, text, amount) ||
            fail(error, REASON_USAGE, "--%s: `%.80s` is not %s", name, text, amount_example(unit));
-}
-
-bool check_stored_text(const char *what, const char *text, Error *error)
-{
-    if (strlen(text) > LONGEST_NAME)
-        return fail(error, REASON_USAGE, "%s is longer than the limit of %d bytes; shorten it",
-                    what, LONGEST_NAME);
-    return (*text && !u8_check((const uint8_t *)text, strlen(text))) ||
-           fail(error, REASON_USAGE, "%s is %s; give it as text in UTF-8", what,
-                *text ? "not UTF-8" : "empty");
 }
 
 bool options_check_names(const Arguments *arguments, Error *error)

@@ -49,9 +49,8 @@ bool option_word(Arena *arena, const char *option, const Word *words, const char
                  Error *error);
 /* What --args gives. `given` may be NULL, which leaves `text` alone. */
 bool option_call_arguments(Arena *arena, const char *given, Bytes *text, Error *error);
-/* Names, IDs and reasons are stored, and so have a limit and are UTF-8. */
+/* Puts each name, ID and reason through check_stored_text(). */
 bool options_check_names(const Arguments *arguments, Error *error);
-bool check_stored_text(const char *what, const char *text, Error *error);
 /* The names that the options claim. */
 Identity options_identity(const Arguments *arguments);
 /* The token, which it takes off the command line that other processes see; or NULL. */

@@ -1,11 +1,10 @@
 /* reach-exec: runs one call. */
 #include "base/pause.h"
-#include "base/text.h"
 #include "call.h"
-#include "cli/notes.h"
-#include "cli/options.h"
+#include "cli/calling.h"
 #include "cli/version.h"
 #include "sandbox/streams.h"
+#include "serve/client.h"
 
 static const Option OPTIONS[] = {
     {"tool", "NAME", "the tool, as the manifest names it"},
@@ -13,15 +12,13 @@ static const Option OPTIONS[] = {
     {"args", "JSON|@FILE|@-", "the call's arguments, as one JSON object"},
     {"json", NULL, "print one JSON object, which holds the tool's output"},
     {"check", NULL, "ask the gates; start nothing, and use nothing up"},
-    {"enforcer", "NAME", "auto (the default), ebpf or landlock"},
-    {"allow-missing", "NAME", "run even where the host cannot hold this promise", .repeats = true},
-    OPTION_CGROUP,
+    OPTIONS_HOST,
+    OPTION_SOCKET,
     OPTIONS_IDENTITY,
-    {"request-id", "ID", "the request that led to the call", "REACH_REQUEST_ID"},
-    {"chain-id", "ID", "the chain of calls that it is part of", "REACH_CHAIN_ID"},
+    OPTIONS_TRACE,
     {"approval", "ID", "run only on this approval"},
-    {"wait", "TIME", "wait so long for a person's answer, such as 5m"},
-    {"token", "TOKEN", "from `reach token issue`", "REACH_TOKEN"},
+    OPTION_WAIT,
+    OPTION_TOKEN,
     {"version", NULL, "print the version"},
     {0},
 };
@@ -39,38 +36,15 @@ static const Syntax SYNTAX = {
     .ends_at_operand = true,
 };
 
-static const Word ENFORCER_WORDS[] = {
-    {"auto", ENFORCER_AUTO}, {"ebpf", ENFORCER_EBPF}, {"landlock", ENFORCER_LANDLOCK}, {0}};
-
-static bool read_waivers(Arena *arena, const Arguments *arguments, Request *request, Error *error)
+static bool name_request(Arena *arena, const Arguments *arguments, Request *request, Error *error)
 {
-    for_each(given, arguments->given) {
-        char *names =
-            equal(given->option->name, "allow-missing") ? arena_copy(arena, given->value) : NULL;
-        for (const char *name; (name = strsep(&names, ", "));) {
-            int promise;
-            if (*name && !option_word(arena, "allow-missing", PROMISE_WORDS, name, &promise, error))
-                return false;
-            request->allow_missing |= *name ? 1U << promise : 0;
-        }
-    }
-    return true;
-}
-
-static bool name_request(const Arguments *arguments, Request *request, Error *error)
-{
-    if (!options_check_names(arguments, error))
+    if (!options_read_caller(arena, arguments, request, error))
         return false;
-    *request = (Request){
-        .tool = option_value(arguments, "tool"),
-        .manifest = option_value(arguments, "manifest"),
-        .cgroup = option_value(arguments, "cgroup"),
-        .command = arguments->operands,
-        .identity = options_identity(arguments),
-        .approval = option_value(arguments, "approval"),
-        .captures_output = option_value(arguments, "json"),
-        .only_checks = option_value(arguments, "check"),
-    };
+    request->tool = option_value(arguments, "tool");
+    request->command = arguments->operands;
+    request->approval = option_value(arguments, "approval");
+    request->captures_output = option_value(arguments, "json");
+    request->only_checks = option_value(arguments, "check");
     return true;
 }
 
@@ -80,15 +54,8 @@ static bool complete_request(Arena *arena, const Arguments *arguments, Request *
     if (!request->tool)
         return fail(error, REASON_USAGE, "no tool is named; give --tool NAME, as in `%s`",
                     SYNTAX.example);
-    int enforcer;
-    bool is_valid = option_word(arena, "enforcer", ENFORCER_WORDS,
-                                option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
-    request->enforcer = (Enforcer)enforcer;
-    request->announce_wait = request->captures_output ? NULL : notes_announce_wait;
-    request->token = options_take_token(arena, arguments);
-    return is_valid &&
+    return options_read_host(arena, arguments, request, error) &&
            option_amount(arguments, "wait", UNIT_MILLISECONDS, &request->wait_ms, error) &&
-           read_waivers(arena, arguments, request, error) &&
            option_call_arguments(arena, option_value(arguments, "args"), &request->arguments,
                                  error);
 }
@@ -102,32 +69,52 @@ static bool mentions_json(char **argv)
     return false;
 }
 
-static bool print_json(const Result *result)
+static void announce_wait(void *context, const char *approval_id)
 {
-    SCOPED_MEMORY char *line = result_json_line(result);
-    if (puts(line) >= 0 && fflush(stdout) == 0)
-        return true;
-    print_line(stderr, "reach: cannot write the result: %m; `reach audit show %s` has the call",
-               result->id.text);
-    return false;
+    (void)context;
+    print_line(stderr, "reach: " WAITING_NOTE, approval_id);
 }
 
-/* A reader that is slow must not make the launcher deaf to signals. One that has gone is no error.
- */
-static bool print_output(const Result *result)
+/* In both, `fault` is what is wrong with the options, or NULL. */
+static Printout call_here(Request *request, PrintForm form, const Error *fault)
 {
-    const Buffer *output = &result->reply.output.text;
-    const Buffer *errors = &result->reply.errors.text;
-    if (!output->size && !errors->size)
-        return true;
+    SCOPED(result_free) Result result;
+    request->recipient.announce_wait = form == PRINT_PLAIN ? announce_wait : NULL;
+    if (fault)
+        call_refuse(request, fault, &result);
+    else
+        call_run(request, &result);
+    return printout_of(&result, form);
+}
+
+static Printout call_sidecar(const Arguments *arguments, const Request *request, PrintForm form,
+                             const Error *fault)
+{
+    Order order = {ORDER_CALL, *request, form, true, .overreach = options_overreach(arguments)};
+    Printout printout;
+    Error error;
+    if (!fault && client_order(option_value(arguments, "socket"), &order, &printout, &error))
+        return printout;
+    return printout_of_failure(request->tool, fault ?: &error, form);
+}
+
+/* A reader that is slow must not make the launcher deaf to signals. One that has gone is no error,
+ * but where it misses the JSON. */
+static int print(const Printout *printout, PrintForm form)
+{
+    int status = printout->exit_status;
     sigset_t ending = pause_ending_signals();
-    sigprocmask(SIG_UNBLOCK, &ending, NULL);
-    write_all(STDERR_FILENO, errors->data, errors->size);
-    if (write_all(STDOUT_FILENO, output->data, output->size) || errno == EPIPE)
-        return true;
-    print_line(stderr, "reach: cannot write the output: %m; `reach audit show %s` has the call",
-               result->id.text);
-    return false;
+    if (form == PRINT_PLAIN && (printout->output.size || printout->errors.size))
+        sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    write_all(STDERR_FILENO, printout->errors.data, printout->errors.size);
+    if (!write_all(STDOUT_FILENO, printout->output.data, printout->output.size) &&
+        (errno != EPIPE || form == PRINT_JSON)) {
+        print_line(stderr, "reach: cannot write the %s: %m; `reach audit show %s` has the call",
+                   form == PRINT_JSON ? "result" : "output", printout->id.text);
+        status = EXIT_REACH_FAILED;
+    }
+    write_all(STDERR_FILENO, printout->notes.data, printout->notes.size);
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -149,17 +136,15 @@ int main(int argc, char **argv)
         return 0;
     }
 
-    SCOPED(result_free) Result result;
     /* Even a request with a bad option goes on record under its caller's names. */
-    if (name_request(&arguments, &request, &error) && is_parsed &&
-        complete_request(&arena, &arguments, &request, &error))
-        call_run(&request, &result);
-    else
-        call_refuse(&request, &error, &result);
-
+    bool is_whole = name_request(&arena, &arguments, &request, &error) && is_parsed &&
+                    complete_request(&arena, &arguments, &request, &error);
     bool as_json = is_parsed ? option_value(&arguments, "json") != NULL : mentions_json(argv);
-    bool is_printed = as_json ? print_json(&result) : print_output(&result);
-    if (!as_json)
-        notes_print(&result);
-    return is_printed ? result_exit_status(&result) : EXIT_REACH_FAILED;
+    PrintForm form = as_json ? PRINT_JSON : PRINT_PLAIN;
+    const Error *fault = is_whole ? NULL : &error;
+    SCOPED(printout_free)
+    Printout printout = option_value(&arguments, "socket")
+                            ? call_sidecar(&arguments, &request, form, fault)
+                            : call_here(&request, form, fault);
+    return print(&printout, form);
 }

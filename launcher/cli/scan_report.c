@@ -104,8 +104,8 @@ static void print_text(const Report *report)
         print_line(stdout, "%s: %s %s (%s; %s of %s trials clean)", json_text_at(tool, "rule"),
                    json_text_at(tool, "tool"), json_text_at(tool, "status"),
                    json_is_true(json_object_get(tool, "read")) ? "read" : "not read",
-                   show_value(arena, json_object_get(tool, "clean_trials"), ""),
-                   show_value(arena, json_object_get(tool, "trials"), ""));
+                   value_listed(arena, json_object_get(tool, "clean_trials"), ""),
+                   value_listed(arena, json_object_get(tool, "trials"), ""));
         Strings lines = tool_lines(arena, tool);
         for_each(line, lines)
             print_line(stdout, "  %s", *line);

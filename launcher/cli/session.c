@@ -24,43 +24,6 @@ static json_t *record_of(const char *action, const Desk *desk, const Session *se
     return record_decision(action, details);
 }
 
-static const char *add_sentence(Arena *arena, const char *text, const char *label,
-                                const json_t *value)
-{
-    const char *shown = show_value(arena, value, ", ");
-    return *shown ? arena_join(arena, text, " ", arena_format(arena, "%s: %s.", label, shown))
-                  : text;
-}
-
-static const char *short_form(Arena *arena, const json_t *progress)
-{
-    static const char *const LABELS[][3] = {
-        {"Stage", "stage"},
-        {"Tools of this stage", "stage_tools"},
-        {"Must succeed before the next", "still_requires"},
-        {"Calls left", "calls", "left"},
-        {"Cost left", "cost", "left"},
-        {"Rows left", "rows", "left"},
-        {"Bytes left", "bytes", "left"},
-        {"Side effects need approval, after", "untrusted_sources"},
-        {"Called so far", "tools"},
-        {"Sources used", "sources"},
-        {"Sources granted", "granted_sources"},
-        {"Waiting for approval", "pending_approvals"},
-    };
-    if (json_is_true(json_object_get(progress, "circuit_open")))
-        return "Too many calls in a row were denied. Make no more until a person resets the "
-               "session.";
-    const char *text = "";
-    for (size_t i = 0; i < COUNT(LABELS); i++) {
-        const json_t *value = json_object_get(progress, LABELS[i][1]);
-        if (!equal(LABELS[i][1], "stage_tools") || row_text(progress, "stage"))
-            text = add_sentence(arena, text, LABELS[i][0],
-                                LABELS[i][2] ? json_object_get(value, LABELS[i][2]) : value);
-    }
-    return *text ? text : "No calls so far, and no limit on the session.";
-}
-
 static int show(Arena *arena, const Arguments *arguments)
 {
     SCOPED(desk_free) Desk desk = {0};
@@ -73,7 +36,7 @@ static int show(Arena *arena, const Arguments *arguments)
         store_keep(&desk.store, progress_json(&desk.store, &desk.manifest, &session));
     if (!store_commit(&desk.store, &desk.error))
         return desk_trouble(&desk);
-    const char *summary = short_form(arena, progress);
+    const char *summary = progress_summary(arena, progress);
     if (!option_value(arguments, "json") && !option_value(arguments, "short")) {
         show_fields(progress);
         return STATUS_FINE;

@@ -1,10 +1,8 @@
 /* Prints JSON values for people. */
 #pragma once
 
-#include "base/text.h"
+#include "base/value.h"
 
-/* A string as it is, null as "", a list or an object as its items with `separator` between. */
-const char *show_value(Arena *arena, const json_t *value, const char *separator);
 /* "label  value", where the object has something under `key`. */
 void show_field(const json_t *object, const char *key);
 void show_fields(json_t *object);

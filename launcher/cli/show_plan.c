@@ -42,10 +42,10 @@ static void print_grants(Arena *arena, const json_t *plan, bool of_baseline)
     const json_t *grant;
     printf("\n%s\n", of_baseline ? "baseline" : "grants");
     json_array_foreach(json_object_get(plan, "grants"), index, grant) {
-        const char *brokered = show_value(arena, json_object_get(grant, "brokered"), " and ");
+        const char *brokered = value_listed(arena, json_object_get(grant, "brokered"), " and ");
         if (equal(json_text_at(grant, "origin"), "baseline") == of_baseline)
             print_line(stdout, "  %-16s%s  (%s%s%s)",
-                       show_value(arena, json_object_get(grant, "rights"), " "),
+                       value_listed(arena, json_object_get(grant, "rights"), " "),
                        json_text_at(grant, "path"),
                        with_rule(arena, grant, json_text_at(grant, "why")),
                        *brokered && !of_baseline ? "; the slower broker serves " : "",
@@ -60,7 +60,7 @@ static void print_fences(Arena *arena, const json_t *plan)
     puts("\nnever, even under a grant");
     json_array_foreach(json_object_get(plan, "fences"), index, fence)
         print_line(
-            stdout, "  %-16s%s  (%s)", show_value(arena, json_object_get(fence, "withheld"), " "),
+            stdout, "  %-16s%s  (%s)", value_listed(arena, json_object_get(fence, "withheld"), " "),
             json_text_at(fence, "path"), with_rule(arena, fence, json_text_at(fence, "why")));
 }
 

@@ -79,6 +79,9 @@ static void list_for_tool(const Listing *listing, const Agent *agent, const Tool
 void list_agent(const Listing *listing, const Agent *agent)
 {
     demand_among(listing, "its roles are", agent->roles);
+    if (agent->uid.line)
+        grant(listing, "the sidecar takes its name from the user",
+              arena_format(listing->arena, "%u", (unsigned)agent->uid.value), agent->uid.line);
     for_each(tool, listing->manifest->tools)
         list_for_tool(listing, agent, tool);
 }

@@ -18,11 +18,6 @@ typedef struct {
     json_t *changes;
 } Pass;
 
-static bool field_within(const char *field, const char *outer)
-{
-    return starts_with(field, outer) && strchr(".", field[strlen(outer)]);
-}
-
 static Texts missing_from(Arena *arena, Texts items, Texts from, Shape shape)
 {
     Texts missing = {0};

@@ -195,6 +195,8 @@ static void list_manifest(const Listing *listing)
     if (manifest->approvals.notify.count)
         grant(listing, "a request for approval runs, unconfined,",
               listed(listing->arena, manifest->approvals.notify), manifest->approvals.notify.line);
+    if (manifest->approvals.elicit.value)
+        grant(listing, "an MCP client's user may approve", "", manifest->approvals.elicit.line);
     list_sources(listing);
     for_each(pattern, manifest->watch)
         add_term(listing, (Term){true, "the audit watches", SHAPE_PATH,

@@ -19,6 +19,9 @@ bool gate_arguments(Admission *admission, Error *error)
 {
     Bytes text = admission->request->arguments;
     json_error_t fault = {0};
+    if (text.size > MAX_ARGUMENT_BYTES)
+        return fail(error, REASON_USAGE,
+                    "the arguments are larger than the limit of 1 MiB; send less");
     admission->arguments =
         text.data ? json_loadb(text.data, text.size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault)

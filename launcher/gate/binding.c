@@ -15,7 +15,7 @@ static Approval approval_for(Store *store, json_t *terms, json_t *notes, const j
     SCOPED_JSON json_t *all = json_pack("[O O?]", terms, unshown);
     const char *binding = binding_digest(store->arena, all);
     json_object_update_new(terms, notes);
-    json_object_set_new(terms, "uid", json_integer(getuid()));
+    json_object_update_missing_new(terms, json_pack("{sI}", "uid", (json_int_t)getuid()));
     return (Approval){.binding = binding, .request = store_keep(store, terms)};
 }
 
@@ -51,6 +51,8 @@ Approval binding_of_call(const Admission *admission)
                              json_names(admission_shown_command(admission, plan))));
     identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
     identity_add_to(notes, &request->identity, BINDING_NAME_COUNT, IDENTITY_NAME_COUNT);
+    if (request->peer)
+        json_object_set_new(terms, "uid", json_integer(request->peer->uid));
     if (admission->chain.count)
         json_object_set_new(terms, "token_chain", chain_ids(admission->chain));
     if (plan)
@@ -66,6 +68,7 @@ const char *binding_difference(const Approval *a, const Approval *b)
         {"command", "command"},   {"session", "session"},   {"agent", "agent"},
         {"user", "user"},         {"role", "role"},         {"environment", "environment"},
         {"token_chain", "token"}, {"manifest", "manifest"}, {"plan", "plan"},
+        {"uid", "real user"},
     };
     for (size_t i = 0; i < COUNT(TERMS); i++) {
         const json_t *of_a = json_object_get(a->request, TERMS[i][0]);

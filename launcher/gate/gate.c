@@ -13,9 +13,9 @@ typedef struct {
 
 /* The token says whose call it is, and an open circuit answers for all that follows. */
 static const NamedGate SCREENING[] = {
-    GATE(arguments),   GATE(redaction), GATE(token),   GATE(session),    GATE(registered),
-    GATE(environment), GATE(agent),     GATE(stage),   GATE(delegation), GATE(operation),
-    GATE(schema),      GATE(values),    GATE(consent),
+    GATE(arguments),  GATE(redaction),   GATE(token),  GATE(caller),  GATE(session),
+    GATE(registered), GATE(environment), GATE(agent),  GATE(stage),   GATE(delegation),
+    GATE(operation),  GATE(schema),      GATE(values), GATE(consent),
 };
 
 /* The token, the session and its stage are read again, now that nobody else can count. */
@@ -31,7 +31,10 @@ static const NamedGate RUNNING[] = {GATE(breaker), GATE(lock), GATE(approval), G
 static const NamedGate TRYING[] = {GATE(arguments), GATE(redaction), GATE(registered),
                                    GATE(operation), GATE(schema),    GATE(values)};
 
-static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation)};
+static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation),
+                                     GATE(consent)};
+
+static const NamedGate IDENTIFYING[] = {GATE(token), GATE(caller), GATE(session)};
 
 /* What a gate made of a failed database counts for nothing. */
 static bool pass(const NamedGate *gates, size_t count, Admission *admission, Error *error)
@@ -76,18 +79,35 @@ bool gates_admit(Admission *admission, Error *error)
     return has_passed;
 }
 
-Texts gates_offer(const Admission *admission)
+static bool is_offered(const Admission *admission, Offer *offer, Error *error)
 {
-    Texts names = {0};
+    SCOPED(arena_free) Arena arena = {0};
+    Admission trial = {&arena,
+                       admission->manifest,
+                       admission->request,
+                       admission->store,
+                       .chain = admission->chain,
+                       .session = admission->session,
+                       .tool = offer->tool};
+    bool has_passed = pass(OFFERING, COUNT(OFFERING), &trial, error);
+    offer->needs_approval = trial.consents.count;
+    return has_passed;
+}
+
+Offers gates_offer(const Admission *admission, Error *refusal)
+{
+    Offers offers = {0};
     for_each(tool, admission->manifest->tools) {
-        SCOPED(arena_free) Arena arena = {0};
-        Error ignored;
-        Admission trial = {
-            &arena,           admission->manifest,       admission->request,
-            admission->store, .chain = admission->chain, .session = admission->session,
-            .tool = tool};
-        if (pass(OFFERING, COUNT(OFFERING), &trial, &ignored))
-            list_add(admission->arena, &names, tool->name);
+        Offer offer = {tool};
+        if (is_offered(admission, &offer, refusal))
+            list_add(admission->arena, &offers, offer);
     }
-    return names;
+    return offers;
+}
+
+/* A session whose circuit is open still has its tools. */
+bool gates_identify(Admission *admission, Error *error)
+{
+    return pass(IDENTIFYING, COUNT(IDENTIFYING), admission, error) ||
+           error->reason == REASON_CIRCUIT_OPEN;
 }

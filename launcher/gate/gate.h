@@ -10,11 +10,22 @@ typedef bool Gate(Admission *admission, Error *error);
 Gate gates_screen;
 /* Once there is a plan: the gates that count, in one transaction with what the call uses up. */
 Gate gates_admit;
-/* The tools that this caller could call with the right arguments. */
-Texts gates_offer(const Admission *admission);
+/* Only those that find out who calls, in place of both. */
+Gate gates_identify;
+
+typedef struct {
+    const Tool *tool;
+    bool needs_approval; /* whatever its arguments */
+    double score;        /* for a task, once it is ranked */
+} Offer;
+typedef LIST(Offer) Offers;
+
+/* The tools that this caller could call with the right arguments. `refusal` gets why the last of
+ * the others is not among them. */
+Offers gates_offer(const Admission *admission, Error *refusal);
 
 /* Each is in the file of its name. */
-Gate gate_arguments, gate_redaction, gate_history, gate_repeat, gate_cache, gate_token,
+Gate gate_arguments, gate_redaction, gate_history, gate_repeat, gate_cache, gate_token, gate_caller,
     gate_session, gate_registered, gate_environment, gate_agent, gate_stage, gate_delegation,
     gate_operation, gate_schema, gate_values, gate_consent, gate_budget, gate_identical, gate_rate,
     gate_quota, gate_breaker, gate_lock, gate_approval;
@@ -23,6 +34,8 @@ Gate gate_same_stage; /* stage.c */
 
 /* stage.c: NULL where the manifest has no stages, or no longer the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* caller.c: false where it is another user's. One that is nobody's yet is marked, and not saved. */
+bool caller_takes_session(const Admission *admission, Session *session);
 /* history.c */
 bool can_read_source(const Admission *admission, const Source *source);
 /* breaker.c: whether the call has got through an open breaker, to try the tool. */

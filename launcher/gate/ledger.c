@@ -119,7 +119,8 @@ bool ledger_count_denial(Admission *admission, Error *error)
     Session session =
         session_load(admission->store, id, admission->manifest->session.idle_expiry.value);
     session.denials++;
-    session_save(admission->store, &session);
+    if (caller_takes_session(admission, &session))
+        session_save(admission->store, &session);
     return store_commit(admission->store, error);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/value.h"
 #include "gate/binding.h"
 #include "gate/gate.h"
 #include "gate/ledger.h"
@@ -95,6 +96,43 @@ json_t *progress_json(Store *store, const Manifest *manifest, const Session *ses
                   "untrusted_sources",
                   json_names(readings_of(store, session->id, READING_UNTRUSTED_SOURCE, 0))));
     return object;
+}
+
+static const char *add_sentence(Arena *arena, const char *text, const char *label,
+                                const json_t *value)
+{
+    const char *shown = value_listed(arena, value, ", ");
+    return *shown ? arena_join(arena, text, " ", arena_format(arena, "%s: %s.", label, shown))
+                  : text;
+}
+
+const char *progress_summary(Arena *arena, const json_t *progress)
+{
+    static const char *const LABELS[][3] = {
+        {"Stage", "stage"},
+        {"Tools of this stage", "stage_tools"},
+        {"Must succeed before the next", "still_requires"},
+        {"Calls left", "calls", "left"},
+        {"Cost left", "cost", "left"},
+        {"Rows left", "rows", "left"},
+        {"Bytes left", "bytes", "left"},
+        {"Side effects need approval, after", "untrusted_sources"},
+        {"Called so far", "tools"},
+        {"Sources used", "sources"},
+        {"Sources granted", "granted_sources"},
+        {"Waiting for approval", "pending_approvals"},
+    };
+    if (json_is_true(json_object_get(progress, "circuit_open")))
+        return "Too many calls in a row were denied. Make no more until a person resets the "
+               "session.";
+    const char *text = "";
+    for (size_t i = 0; i < COUNT(LABELS); i++) {
+        const json_t *value = json_object_get(progress, LABELS[i][1]);
+        if (!equal(LABELS[i][1], "stage_tools") || row_text(progress, "stage"))
+            text = add_sentence(arena, text, LABELS[i][0],
+                                LABELS[i][2] ? json_object_get(value, LABELS[i][2]) : value);
+    }
+    return *text ? text : "No calls so far, and no limit on the session.";
 }
 
 bool progress_move(Store *store, const Manifest *manifest, Session *session, const Stage *target,

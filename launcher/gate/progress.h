@@ -6,6 +6,8 @@
 /* What it has touched, and has left. */
 json_t *progress_json(Store *store, const Manifest *manifest, const Session *session);
 
+/* That in a few sentences, for a prompt. */
+const char *progress_summary(Arena *arena, const json_t *progress);
 /* To that stage, or for NULL the next. Fails with policy_denied while a `requires` is not met. */
 bool progress_move(Store *store, const Manifest *manifest, Session *session, const Stage *target,
                    Error *error);

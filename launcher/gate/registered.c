@@ -8,9 +8,9 @@ bool gate_registered(Admission *admission, Error *error)
     if ((admission->tool = manifest_tool(manifest, name)))
         return true;
     Spelling spelling = {.typed = name};
-    Texts offered = gates_offer(admission);
-    for_each(tool, offered)
-        spelling_offer(&spelling, tool->text);
+    Offers offers = gates_offer(admission, error);
+    for_each(offer, offers)
+        spelling_offer(&spelling, offer->tool->name.text);
     return fail_at(error, REASON_TOOL_NOT_REGISTERED, manifest->tools.line,
                    "%s declares no tool `%.200s`%s", manifest->path, name,
                    spelling_advice(admission->arena, &spelling, "; add it under `reach.tools`"));

@@ -10,6 +10,9 @@ bool gate_session(Admission *admission, Error *error)
     if (!id)
         return true;
     admission->session = session_load(admission->store, id, rules->idle_expiry.value);
+    if (!caller_takes_session(admission, &admission->session))
+        return fail(error, REASON_POLICY_DENIED,
+                    "the session `%.200s` is another user's; choose another ID", id);
     return !rules->denials.value || admission->session.denials < rules->denials.value ||
            fail_at(error, REASON_CIRCUIT_OPEN, rules->denials.line,
                    "the session has reached its limit of denials in a row, %" PRIu64

@@ -141,16 +141,27 @@ static void set_limits(Cgroup *cgroup, const Limits *limits)
     cgroup->has.cpu = set_limit(cgroup, "cpu.max", quota_us);
 }
 
-bool cgroup_make(Cgroup *cgroup, const Limits *limits, pid_t keeper, Error *error)
+/* Returns whether the parent is this user's to change. */
+static bool prepare_parent(Cgroup *cgroup, pid_t keeper)
 {
     SCOPED_FD int parent = cgroup->parent ? open(cgroup->parent, O_PATH | O_CLOEXEC) : -1;
-    if (parent >= 0 && faccessat(parent, "cgroup.procs", W_OK, 0) == 0) {
-        if (lists(parent, "cgroup.controllers", "memory") &&
-            (cgroup->is_delegated || !lists(parent, "cgroup.subtree_control", "memory")))
-            offer_controllers(cgroup, parent, keeper);
-        if (mkdir(cgroup->path, 0755) == 0)
-            cgroup->fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    }
+    if (parent < 0 || faccessat(parent, "cgroup.procs", W_OK, 0) < 0)
+        return false;
+    if (lists(parent, "cgroup.controllers", "memory") &&
+        (cgroup->is_delegated || !lists(parent, "cgroup.subtree_control", "memory")))
+        offer_controllers(cgroup, parent, keeper);
+    return true;
+}
+
+void cgroup_make_room(Cgroup *cgroup)
+{
+    prepare_parent(cgroup, 0);
+}
+
+bool cgroup_make(Cgroup *cgroup, const Limits *limits, pid_t keeper, Error *error)
+{
+    if (prepare_parent(cgroup, keeper) && mkdir(cgroup->path, 0755) == 0)
+        cgroup->fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (cgroup->fd >= 0)
         set_limits(cgroup, limits);
     return cgroup->fd >= 0 || !cgroup->is_delegated ||

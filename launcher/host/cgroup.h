@@ -26,6 +26,9 @@ bool cgroup_locate(Cgroup *cgroup, Arena *arena, const char *delegated, const ch
 /* Going without a cgroup is an error only where the caller named one. */
 bool cgroup_make(Cgroup *cgroup, const Limits *limits, pid_t keeper, Error *error);
 
+/* For a server that is alone in its cgroup: steps aside, so that its calls get controllers.
+ * cgroup_remove() undoes it. */
+void cgroup_make_room(Cgroup *cgroup);
 /* The limit that the kernel has had to enforce, or REASON_OK. */
 Reason cgroup_limit_hit(const Cgroup *cgroup);
 /* Leaves alone what the cgroup does not count. */

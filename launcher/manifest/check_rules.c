@@ -4,6 +4,8 @@
 #include "manifest/schema.h"
 
 enum {
+    DEFAULT_CANDIDATES = 18,
+    DEFAULT_HALF_LIFE_MS = 14 * 24 * 60 * 60 * 1000,
     DEFAULT_IDLE_EXPIRY_MS = 30 * 60 * 1000,
     DEFAULT_APPROVAL_EXPIRY_MS = 60 * 60 * 1000,
 };
@@ -122,6 +124,32 @@ static void check_risk(Manifest *manifest)
     }
 }
 
+/* Once any weight is given, those that are left out are 0. */
+static void check_selection(Manifest *manifest, const Known *known)
+{
+    SelectionRules *rules = &manifest->selection;
+    int weights_line = rules->relevance.line ?: rules->usage.line ?: rules->success_rate.line ?: rules->response_size.line;
+    if (!weights_line) {
+        rules->relevance.value = 400;
+        rules->usage.value = 350;
+        rules->success_rate.value = 150;
+        rules->response_size.value = 100;
+    }
+    if (!(rules->relevance.value | rules->usage.value | rules->success_rate.value |
+          rules->response_size.value))
+        problem_add(&manifest->problems, weights_line, "all the `weights` are 0; raise one");
+    if (!rules->max_candidates.line)
+        rules->max_candidates.value = DEFAULT_CANDIDATES;
+    if (!rules->half_life.line)
+        rules->half_life.value = DEFAULT_HALF_LIFE_MS;
+    check_names(manifest, rules->pin, &known->tools);
+    check_names(manifest, rules->suppress, &known->tools);
+    for_each(name, rules->pin)
+        if (texts_contain(rules->suppress, name->text))
+            problem_add(&manifest->problems, name->line,
+                        "%.200s is under both `pin` and `suppress`; keep one", name->text);
+}
+
 void check_rules(Manifest *manifest, const Known *known)
 {
     if (!manifest->session.idle_expiry.line)
@@ -137,5 +165,6 @@ void check_rules(Manifest *manifest, const Known *known)
     if (manifest->auto_approved.count)
         check_extensions(manifest, known);
     check_risk(manifest);
+    check_selection(manifest, known);
     check_idle_rules(manifest);
 }

@@ -60,3 +60,7 @@ static inline int view_line(const View *view)
 {
     return view->fields.line ?: view->masks.count ? view->masks.items[0].field.line : 0;
 }
+
+/* Whether the path `field` is `outer` or lies beneath it. views.c */
+bool field_within(const char *field, const char *outer);
+bool field_within_caseless(const char *field, const char *outer);

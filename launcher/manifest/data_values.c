@@ -90,6 +90,15 @@ void decode_ratio(Value value, void *field)
         value_reject(value, "is not a share above 0 and up to 1, such as 0.6");
 }
 
+/* A ratio that may be 0. */
+void decode_share(Value value, void *field)
+{
+    const char *text = value_text(value);
+    *(Amount *)field = (Amount){0, value.line};
+    if (text && !(*text == '0' && !text[strspn(text, "0.")]))
+        decode_ratio(value, field);
+}
+
 /* What is refused here would be taken letter for letter, and so would mask nothing. */
 const char *check_field(const char *text)
 {

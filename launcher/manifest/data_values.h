@@ -3,6 +3,6 @@
 
 #include "manifest/keys.h"
 
-Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio;
+Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio, decode_share;
 
 TextCheck check_field, check_redacted, check_secret_file;

@@ -31,6 +31,8 @@
     SECTION_SEQUENCE_RULE, name, decode, offsetof(SequenceRule, field)
 #define SCAN(name, decode, field) SECTION_SCAN, name, decode, offsetof(ScanRules, field)
 #define ACCEPTANCE(name) SECTION_ACCEPTANCE, #name, decode_text, offsetof(Acceptance, name)
+#define SELECTION(name, decode) SECTION_SELECTION, #name, decode, offsetof(SelectionRules, name)
+#define WEIGHT(name) SECTION_WEIGHTS, #name, decode_share, offsetof(SelectionRules, name)
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
@@ -45,6 +47,7 @@ const Key KEYS[] = {
     {TOP("extensions", decode_section, auto_approved), .inner = SECTION_EXTENSIONS},
     {TOP("risk", decode_section, risk), .inner = SECTION_RISK},
     {TOP("approvals", decode_section, approvals), .inner = SECTION_APPROVALS},
+    {TOP("selection", decode_section, selection), .inner = SECTION_SELECTION},
     {TOP("sequence_rules", decode_records, sequence_rules), .inner = SECTION_SEQUENCE_RULE},
 
     {SECTION_REACH, "data", decode_records, offsetof(Manifest, sources), .inner = SECTION_SOURCE},
@@ -159,6 +162,7 @@ const Key KEYS[] = {
     {SEQUENCE("then", decode_choice, then), .words = CONSEQUENCE_WORDS},
 
     {AGENT(name, decode_text), .check = check_label},
+    {AGENT(uid, decode_uid)},
     {AGENT(roles, decode_texts), .check = check_label},
     {AGENT(allow, decode_records), .inner = SECTION_AGENT_RULE},
     {AGENT(deny, decode_records), .inner = SECTION_AGENT_RULE},
@@ -196,11 +200,20 @@ const Key KEYS[] = {
 
     {APPROVALS("expire", decode_amount, expiry), .unit = UNIT_MILLISECONDS},
     {APPROVALS("notify", decode_command, notify)},
+    {APPROVALS("elicit", decode_choice, elicit), .words = FLAG_WORDS},
+
+    {SELECTION(max_candidates, decode_limit), .unit = UNIT_COUNT},
+    {SELECTION(min_score, decode_share)},
+    {SECTION_SELECTION, "weights", decode_section, .inner = SECTION_WEIGHTS},
+    {SELECTION(half_life, decode_amount), .unit = UNIT_MILLISECONDS},
+    {SELECTION(pin, decode_texts)},
+    {SELECTION(suppress, decode_texts)},
+    {WEIGHT(relevance)},
+    {WEIGHT(usage)},
+    {WEIGHT(success_rate)},
+    {WEIGHT(response_size)},
 
     /* Reserved. Ignoring one would leave its author trusting a rule that does not hold. */
-    {SECTION_TOP, "selection"},
-    {SECTION_AGENT, "uid"},
-    {SECTION_APPROVALS, "elicit"},
     {SECTION_AUDIT, "refused_reads"},
     {SECTION_AUDIT, "triggers"},
     {SECTION_AUDIT, "alerts"},
@@ -234,6 +247,8 @@ const SectionInfo SECTIONS[] = {
     [SECTION_RETRY] = {"under `retry`", sizeof(RetryRule)},
     [SECTION_SCAN] = {"under `scan`"},
     [SECTION_ACCEPTANCE] = {"in an entry of `scan.accept`", sizeof(Acceptance), "call"},
+    [SECTION_SELECTION] = {"under `selection`"},
+    [SECTION_WEIGHTS] = {"under `selection.weights`"},
     [SECTION_SECRET] = {"in a secret"},
     [SECTION_SEQUENCE_RULE] = {"in one of the `sequence_rules`", sizeof(SequenceRule),
                                "distinct_sensitive_tools"},

@@ -33,6 +33,8 @@ typedef enum {
     SECTION_SEQUENCE_RULE,
     SECTION_SCAN,
     SECTION_ACCEPTANCE,
+    SECTION_SELECTION,
+    SECTION_WEIGHTS,
 } Section;
 
 typedef struct Key Key;

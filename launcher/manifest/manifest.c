@@ -82,6 +82,14 @@ bool manifest_load(Manifest *manifest, const char *path, Error *error)
                 path);
 }
 
+bool manifest_is_current(const Manifest *manifest)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Bytes text;
+    return read_file(&arena, manifest->file, MANIFEST_MAX_BYTES, &text) &&
+           equal(digest_of(text.data, text.size).hex, manifest->digest.hex);
+}
+
 void manifest_free(Manifest *manifest)
 {
     json_decref(manifest->schemas);

@@ -188,6 +188,7 @@ typedef struct {
     Texts auto_approved;
     RiskRules risk;
     ApprovalRules approvals;
+    SelectionRules selection;
     DECLARED(SequenceRule) sequence_rules;
     Texts watch;
     Texts redacted;
@@ -204,6 +205,8 @@ bool manifest_load(Manifest *manifest, const char *path, Error *error);
 /* The same from memory; `path` only names the text. */
 bool manifest_parse(Manifest *manifest, const char *path, const char *text, size_t size,
                     Error *error);
+/* Whether its file still has the text that it was loaded from. */
+bool manifest_is_current(const Manifest *manifest);
 void manifest_free(Manifest *manifest);
 
 const Tool *manifest_tool(const Manifest *manifest, const char *name);

@@ -61,6 +61,16 @@ void decode_number(Value value, void *field)
         value_reject(value, "is not a number such as 1000 or 12.5");
 }
 
+void decode_uid(Value value, void *field)
+{
+    const char *text = value_text(value);
+    Amount *uid = field;
+    uid->line = value.line;
+    if (text && !equal(text, "0") &&
+        (!amount_parse(UNIT_COUNT, text, &uid->value) || uid->value >= UINT32_MAX))
+        value_reject(value, "is not a user's number, as `id -u NAME` prints it");
+}
+
 static bool ends_like(const char *word, const char *pattern)
 {
     return fnmatch(pattern, word, FNM_EXTMATCH | FNM_CASEFOLD) == 0;

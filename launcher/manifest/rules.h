@@ -61,6 +61,7 @@ typedef DECLARED(AgentRule) AgentRules;
 typedef struct {
     int line;
     Text name;
+    Amount uid;
     Texts roles;
     AgentRules allow;
     AgentRules deny;
@@ -112,4 +113,17 @@ typedef struct {
 typedef struct {
     Amount expiry;
     Texts notify;
+    Choice elicit;
 } ApprovalRules;
+
+typedef struct {
+    Amount max_candidates;
+    Amount half_life;
+    Texts pin;
+    Texts suppress;
+    Amount min_score; /* this and the weights are in thousandths */
+    Amount relevance;
+    Amount usage;
+    Amount success_rate;
+    Amount response_size;
+} SelectionRules;

@@ -1,4 +1,4 @@
-/* A loaded schema: a rule for each of its keywords. For schema_*.c alone. */
+/* A loaded schema: a rule for each of its keywords. */
 #pragma once
 
 #include "manifest/schema.h"

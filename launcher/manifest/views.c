@@ -2,11 +2,14 @@
 #include "base/text.h"
 #include "manifest/check.h"
 
-static bool field_within(const char *field, const char *outer,
-                         int (*compare)(const char *, const char *, size_t))
+bool field_within_caseless(const char *field, const char *outer)
 {
-    size_t length = strlen(outer);
-    return compare(field, outer, length) == 0 && (!field[length] || field[length] == '.');
+    return strncasecmp(field, outer, strlen(outer)) == 0 && strchr(".", field[strlen(outer)]);
+}
+
+bool field_within(const char *field, const char *outer)
+{
+    return starts_with(field, outer) && field_within_caseless(field, outer);
 }
 
 static const char *advice_on(Manifest *manifest, Texts fields, const char *typed,
@@ -25,8 +28,8 @@ static void check_masks(Manifest *manifest, Masks masks, Texts fields)
         const char *masked = mask->field.text;
         bool is_shown = !fields.line;
         for_each(field, fields)
-            is_shown = is_shown || field_within(masked, field->text, strncasecmp) ||
-                       field_within(field->text, masked, strncasecmp);
+            is_shown = is_shown || field_within_caseless(masked, field->text) ||
+                       field_within_caseless(field->text, masked);
         if (!is_shown)
             problem_add(&manifest->problems, mask->field.line,
                         "`%.300s` is masked, but the `fields_whitelist` on line %d has no such "
@@ -41,7 +44,7 @@ static void check_narrows(Manifest *manifest, Texts own, Texts of_sources)
     for_each(field, own) {
         bool is_covered = !of_sources.line;
         for_each(outer, of_sources)
-            is_covered = is_covered || field_within(field->text, outer->text, strncmp);
+            is_covered = is_covered || field_within(field->text, outer->text);
         if (!is_covered)
             problem_add(&manifest->problems, field->line,
                         "a tool can only narrow its sources' view, and the `fields_whitelist` on "

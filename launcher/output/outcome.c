@@ -72,6 +72,10 @@ void outcome_decide(Result *result, const Plan *plan, Reason limit)
                   "%s was killed once it had printed over %s; ask it for less",
                   plan->tool->name.text,
                   amount_format(&result->arena, UNIT_BYTES, tool_most_output(plan->tool)));
+    else if (limit == REASON_CANCELLED)
+        error_set(&result->outcome, limit, 0,
+                  "the caller cancelled the call or went away, so %s was killed",
+                  plan->tool->name.text);
     else if (limit != REASON_OK)
         describe_limit(result, plan, limit);
     else if (result->events.of[EVENT_VIOLATION].count && view_line(&plan->tool->view))

@@ -83,24 +83,34 @@ static void add_as_one_line(Buffer *line, Span value)
         buffer_cut(line, line->size - 1);
 }
 
-char *result_json_line(const Result *result)
+bool result_has_json(const Result *result)
 {
     const Body *output = &result->reply.output;
+    return output->form >= FORM_LIST && *body_span(output).start != 'n';
+}
+
+void result_add_with_json(Buffer *line, const Result *result, const json_t *object)
+{
+    SCOPED_MEMORY char *rest = json_line(object);
+    buffer_add(line, rest, strlen(rest) - 1);
+    buffer_add_text(line, ",\"result\":");
+    if (result_has_json(result))
+        add_as_one_line(line, body_span(&result->reply.output));
+    else
+        buffer_add_text(line, "null");
+    buffer_add_text(line, "}");
+}
+
+void result_add_json(Buffer *line, const Result *result)
+{
+    const Buffer *output = &result->reply.output.text;
     const Buffer *errors = &result->reply.errors.text;
-    bool is_parsed = output->form >= FORM_LIST && *body_span(output).start != 'n';
     SCOPED_JSON json_t *object = result_summary(result);
     if (result->outcome.reason == REASON_TOOL_NOT_REGISTERED)
         json_object_set_new(object, "available_tools", json_names(result->available_tools));
     json_object_set_new(object, "stdout",
-                        json_output(output->text.data, is_parsed ? 0 : output->text.size));
+                        json_output(output->data, result_has_json(result) ? 0 : output->size));
     json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
-
-    SCOPED_MEMORY char *rest = json_line(object);
-    Buffer line = {0};
-    buffer_add(&line, rest, strlen(rest) - 1);
-    buffer_add_text(&line, is_parsed ? ",\"result\":" : ",\"result\":null");
-    if (is_parsed)
-        add_as_one_line(&line, body_span(output));
-    buffer_add_text(&line, "}");
-    return line.data;
+    result_add_with_json(line, result, object);
+    buffer_add_text(line, "\n");
 }

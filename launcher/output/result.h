@@ -7,7 +7,7 @@
 #include "sandbox/channel.h"
 #include "sandbox/protections.h"
 
-typedef struct {
+typedef struct Result {
     Arena arena;
     ReachId id;
     uint64_t started_us;
@@ -41,5 +41,9 @@ int result_exit_status(const Result *result);
 
 /* All that the journal keeps too: everything but the output. */
 json_t *result_summary(const Result *result);
-/* The whole, as one line without its end. The caller frees it. */
-char *result_json_line(const Result *result);
+/* Adds the whole, as one line. */
+void result_add_json(Buffer *line, const Result *result);
+/* Whether the output is one JSON value other than null. */
+bool result_has_json(const Result *result);
+/* Adds `object`, which is not empty, with that value or null under `result`. */
+void result_add_with_json(Buffer *line, const Result *result, const json_t *object);

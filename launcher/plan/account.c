@@ -1,4 +1,5 @@
-/* The user that `sandbox.user` names. */
+#include "plan/account.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -7,27 +8,23 @@
 #include "base/text.h"
 #include "plan/parts.h"
 
-static void add_groups(Plan *plan, const char *name)
+static void add_groups(Arena *arena, Account *account)
 {
-    char *line = getent(plan->arena, "initgroups", name); /* NAME GID GID ... */
+    char *line = getent(arena, "initgroups", account->name); /* NAME GID GID ... */
     for (char *at = line ? strchr(line, ' ') : NULL, *end; at; at = end) {
         gid_t group = (gid_t)strtoul(at, &end, 10);
         if (end == at)
             break;
-        list_add(plan->arena, &plan->account.groups, group);
+        list_add(arena, &account->groups, group);
     }
 }
 
-bool plan_account(Plan *plan, const PlanInput *input, Error *error)
+bool account_find(Arena *arena, Text user, const char *setting, Account *account, Error *error)
 {
-    (void)input;
-    Account *account = &plan->account;
-    Text user = plan->tool->sandbox.user;
     *account = (Account){.uid = geteuid(), .gid = getegid()};
     if (!user.text)
         return true;
-
-    char *line = getent(plan->arena, "passwd", user.text); /* NAME:x:UID:GID:... */
+    char *line = getent(arena, "passwd", user.text); /* NAME:x:UID:GID:... */
     if (!line && errno)
         return fail_at(error, REASON_PROTECTION_UNAVAILABLE, user.line,
                        "cannot look up the user %s with " GETENT ": %m; install it", user.text);
@@ -36,10 +33,38 @@ bool plan_account(Plan *plan, const PlanInput *input, Error *error)
     const char *uid = strsep(&line, ":");
     if (!line)
         return fail_at(error, REASON_MANIFEST_INVALID, user.line,
-                       "this host has no user %s; add it, or correct `sandbox.user`", user.text);
+                       "this host has no user %s; add it, or correct %s", user.text, setting);
     if (strtoul(uid, NULL, 10) == account->uid)
         return true;
     *account = (Account){name, (uid_t)strtoul(uid, NULL, 10), (gid_t)strtoul(line, NULL, 10)};
-    add_groups(plan, name);
+    add_groups(arena, account);
     return true;
+}
+
+/* A user can read the environment of its own processes. */
+static bool suits_sidecar(const Plan *plan, Error *error)
+{
+    const Tool *tool = plan->tool;
+    uid_t uid = plan->account.uid;
+    if (uid == 0 && tool->level.value != LEVEL_ADMIN)
+        return fail_at(
+            error, REASON_PROTECTION_UNAVAILABLE, tool->sandbox.user.line ?: tool->line,
+            "through the sidecar only an admin tool runs as root; give %s another `sandbox.user`",
+            tool->name.text);
+    return !tool->secrets.count || uid != plan->peer->uid || uid == geteuid() ||
+           fail_at(error, REASON_PROTECTION_UNAVAILABLE, tool->secrets.items[0].line,
+                   "%s would run as its caller, who could then read its secrets; give it another "
+                   "`sandbox.user`, or the sidecar another --tool-user",
+                   tool->name.text);
+}
+
+bool plan_account(Plan *plan, const PlanInput *input, Error *error)
+{
+    (void)input;
+    const Tool *tool = plan->tool;
+    if (!account_find(plan->arena, tool->sandbox.user, "`sandbox.user`", &plan->account, error))
+        return false;
+    if (plan->peer && !tool->sandbox.user.text && tool->level.value != LEVEL_ADMIN)
+        plan->account = *plan->peer->tool_account;
+    return !plan->peer || suits_sidecar(plan, error);
 }

@@ -226,12 +226,42 @@ static bool fill_command(Plan *plan, const PlanInput *input, Error *error)
     return true;
 }
 
+static bool is_manifests_command(const Plan *plan, Strings given)
+{
+    Texts declared = plan->tool->command;
+    for (size_t i = 0; i < given.count && i < plan->argv.count; i++)
+        if (!equal(given.items[i], plan->argv.items[i]) &&
+            !(i < declared.count && equal(given.items[i], declared.items[i].text)))
+            return false;
+    return given.count == plan->argv.count;
+}
+
+/* The sidecar's caller chooses a command only where that gains it nothing. */
+static bool suits_sidecar(const Plan *plan, Strings given, Error *error)
+{
+    const Tool *tool = plan->tool;
+    if (tool->command.count)
+        return is_manifests_command(plan, given) ||
+               fail_at(
+                   error, REASON_COMMAND_MISMATCH, tool->command.line,
+                   "through the sidecar, %s runs only its own `command`; leave out `-- COMMAND`",
+                   tool->name.text);
+    return !tool->secrets.count || tool->sha256.text ||
+           fail_at(error, REASON_COMMAND_MISMATCH, tool->secrets.items[0].line,
+                   "a command of the caller's choice could reveal the secrets of %s; give that "
+                   "tool a `command`",
+                   tool->name.text);
+}
+
 bool plan_command(Plan *plan, const PlanInput *input, Error *error)
 {
-    const Strings given = input->request->command;
+    const Strings asked = input->request->command;
+    const Strings given = plan->peer && plan->tool->command.count ? (Strings){0} : asked;
     for_each(argument, given)
         list_add(plan->arena, &plan->argv, *argument);
     if (!given.count && !fill_command(plan, input, error))
+        return false;
+    if (plan->peer && asked.count && !suits_sidecar(plan, asked, error))
         return false;
     if (!plan->argv.count)
         return !input->arguments ||

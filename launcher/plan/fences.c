@@ -144,6 +144,10 @@ bool plan_fences(Plan *plan, const PlanInput *input, Error *error)
     const SandboxSettings *sandbox = &plan->tool->sandbox;
     fence_path(plan, input->state_folder,
                (Fence){.rights = RIGHTS_ALL, .why = "it is Reach's state, or on the way to it"});
+    if (plan->peer)
+        fence_path(plan, plan->peer->socket,
+                   (Fence){.rights = RIGHTS_ALL,
+                           .why = "it is the sidecar's socket, or on the way to it"});
     if (!add_declared(plan, sandbox->deny, RIGHTS_ALL, "sandbox.deny", error) ||
         !add_declared(plan, sandbox->read_only, RIGHTS_CHANGE, "sandbox.read_only", error))
         return false;

@@ -36,6 +36,13 @@ static bool add_named(Plan *plan, Endpoints *list, Endpoint endpoint, Error *err
     return true;
 }
 
+static bool is_sidecar(const Plan *plan, const Resolved *socket)
+{
+    Resolved own = path_resolve(plan->arena, plan->peer->socket);
+    return equal(own.path, socket->path) ||
+           (!own.error && !socket->error && same_file(&own.status, &socket->status));
+}
+
 static bool add_unix(Plan *plan, Endpoints *list, Endpoint endpoint, Error *error)
 {
     Text text = {endpoint.name, endpoint.line};
@@ -45,6 +52,10 @@ static bool add_unix(Plan *plan, Endpoints *list, Endpoint endpoint, Error *erro
         Resolved target = path_resolve(plan->arena, endpoint.name);
         if (!check_links(plan, text, &target, error))
             return false;
+        if (plan->peer && is_sidecar(plan, &target))
+            return fail_at(error, REASON_MANIFEST_INVALID, endpoint.line,
+                           "`%s` is the sidecar's own socket, which no tool may reach; remove it",
+                           endpoint.text);
         endpoint.name = target.path;
     }
     list_add(plan->arena, list, endpoint);

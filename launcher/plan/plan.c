@@ -71,6 +71,8 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .pinned_fd = -1,
         .faults = input->faults,
         .observer = input->request->observer,
+        .peer = input->request->peer,
+        .link = input->request->link,
         .withheld = input->withheld,
     };
     for (size_t i = 0; i < COUNT(STEPS) && !(input->stops_at_command && STEPS[i] == plan_grants);

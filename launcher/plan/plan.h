@@ -79,13 +79,6 @@ typedef enum {
     LAYOUT_SHARED,
 } Layout;
 
-typedef struct {
-    const char *name; /* NULL where the tool runs as the caller */
-    uid_t uid;
-    gid_t gid;
-    LIST(gid_t) groups;
-} Account;
-
 typedef struct Plan {
     Arena *arena;
     const Manifest *manifest;
@@ -127,8 +120,10 @@ typedef struct Plan {
     uint64_t capabilities;
     unsigned waived; /* a bit for each Promise */
     LIST(Problem) warnings;
-    Problems *faults; /* both are from the input */
+    Problems *faults; /* these are from the input */
     const Observer *observer;
+    const Visitor *peer;
+    Link *link;
 } Plan;
 
 typedef struct {

@@ -1,5 +1,11 @@
 #include "plan/request.h"
 
+#include <unistr.h>
+
+enum {
+    LONGEST_NAME = 1024
+};
+
 /* clang-format off */
 #define NAME(field, option) {#field, option, offsetof(Identity, field)}
 /* clang-format on */
@@ -25,4 +31,19 @@ void identity_add_to(json_t *object, const Identity *identity, size_t first, siz
     for (size_t i = first; i < end; i++)
         if (*identity_name(&copy, i))
             json_object_set_new(object, IDENTITY_NAMES[i].key, json_name(*identity_name(&copy, i)));
+}
+
+uid_t request_uid(const Request *request)
+{
+    return request->peer ? request->peer->uid : getuid();
+}
+
+bool check_stored_text(const char *what, const char *text, Error *error)
+{
+    if (strlen(text) > LONGEST_NAME)
+        return fail(error, REASON_USAGE, "%s is longer than the limit of %d bytes; shorten it",
+                    what, LONGEST_NAME);
+    return (*text && !u8_check((const uint8_t *)text, strlen(text))) ||
+           fail(error, REASON_USAGE, "%s is %s; give it as text in UTF-8", what,
+                *text ? "not UTF-8" : "empty");
 }

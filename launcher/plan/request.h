@@ -4,9 +4,11 @@
 #include <stdbool.h>
 
 #include "base/file.h"
+#include "base/link.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "manifest/manifest.h"
+#include "plan/account.h"
 
 #define MAX_ARGUMENT_BYTES MIB
 #define MAX_ARGUMENT_DEPTH 64
@@ -47,6 +49,7 @@ typedef enum {
 
 struct Attempt;
 struct Plan;
+struct Result;
 
 /* For `reach learn`: gets each access and each refusal, on the landlock enforcer. */
 typedef struct {
@@ -56,6 +59,22 @@ typedef struct {
     bool opens_network; /* to every endpoint, which no manifest can declare */
 } Observer;
 
+/* A caller of the sidecar, as its socket's credentials tell. It is not trusted. */
+typedef struct {
+    uid_t uid;
+    pid_t pid;
+    const char *socket;
+    const char *environment;     /* the sidecar's, or NULL */
+    const Account *tool_account; /* for a tool that names no user, and is not admin */
+} Visitor;
+
+/* Gets news before the call returns. Either function may be NULL. */
+typedef struct {
+    void (*announce_wait)(void *context, const char *approval_id);
+    void (*deliver)(void *context, struct Result *result);
+    void *context;
+} Recipient;
+
 typedef struct {
     const char *tool;
     const char *manifest;     /* NULL: the usual places */
@@ -64,10 +83,10 @@ typedef struct {
     Bytes arguments;          /* JSON text; `data` is NULL where there are none */
     Strings command;          /* empty: the manifest's */
     Identity identity;
-    const char *token;                              /* or NULL */
-    const char *approval;                           /* the one meant, or NULL */
-    uint64_t wait_ms;                               /* for a person's answer */
-    void (*announce_wait)(const char *approval_id); /* or NULL */
+    const char *token;    /* or NULL */
+    const char *approval; /* the one meant, or NULL */
+    uint64_t wait_ms;     /* for a person's answer */
+    Recipient recipient;
     Enforcer enforcer;
     unsigned allow_missing; /* a bit for each Promise */
     bool captures_output;
@@ -75,4 +94,15 @@ typedef struct {
     const Manifest *loaded;   /* stands for `manifest`; or NULL */
     bool is_trial;            /* by the manifest's author: only its arguments pass gates */
     const Observer *observer; /* or NULL */
+
+    /* Each is NULL but under a server. */
+    Link *link;
+    const Visitor *peer;
+    const char *default_session; /* where neither the caller nor its token names one */
+    const char *traceparent;
 } Request;
+
+/* The real user who asks. */
+uid_t request_uid(const Request *request);
+/* Names, IDs and reasons are stored, and so have a limit and are UTF-8. */
+bool check_stored_text(const char *what, const char *text, Error *error);

@@ -13,6 +13,7 @@ static const char *const NOTE_NAMES[] = {
     [NOTE_SUCCESSES] = "successes",
     [NOTE_GRANTED_TOOLS] = "granted_tools",
     [NOTE_GRANTED_SOURCES] = "granted_sources",
+    [NOTE_OWNER] = "owner",
 };
 
 static Session read_session(Store *store, const char *id)

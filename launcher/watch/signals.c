@@ -32,9 +32,33 @@ bool relay_open(Relay *relay, int channel)
     return relay->fd >= 0;
 }
 
-static bool is_job_control(int signal)
+bool signal_is_job_control(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static bool is_from_terminal(int signal)
+{
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH ||
+           signal_is_job_control(signal);
+}
+
+/* A terminal signals its foreground group, but tells only a session's leader of a hang-up. */
+bool signal_went_to_group(const struct signalfd_siginfo *arrived)
+{
+    int signal = (int)arrived->ssi_signo;
+    return arrived->ssi_code == SI_KERNEL &&
+           (is_from_terminal(signal) || (signal == SIGHUP && getsid(0) != getpid()));
+}
+
+void signal_stop_self(int signal)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
 /* A shell sees a job stop only if the launcher does. A tool that stops itself, as an editor does
@@ -44,15 +68,10 @@ static void stop_with_tool(Relay *relay)
     bool is_job = relay->had_terminal && getpgrp() == getpid() && getsid(0) != getpid();
     if (!relay->tool_stopped_by || !(relay->wants_to_stop || is_job))
         return;
-    int signal = is_job_control(relay->tool_stopped_by) ? relay->tool_stopped_by : SIGTSTP;
+    int signal = signal_is_job_control(relay->tool_stopped_by) ? relay->tool_stopped_by : SIGTSTP;
     relay->wants_to_stop = false;
     relay->tool_stopped_by = 0;
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, signal);
-    raise(signal);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    sigprocmask(SIG_BLOCK, &one, NULL);
+    signal_stop_self(signal);
 }
 
 void relay_forward(Relay *relay)
@@ -63,22 +82,33 @@ void relay_forward(Relay *relay)
         if (arrived.ssi_pid ==
             (uint32_t)getpid()) /* the SIGPIPE or SIGXFSZ of a write of its own */
             continue;
-        /* A terminal signals its foreground group, but tells only a session's leader of a hang-up.
-         */
-        bool went_to_group =
-            arrived.ssi_code == SI_KERNEL &&
-            (signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH ||
-             is_job_control(signal) || (signal == SIGHUP && getsid(0) != getpid()));
-        channel_send(relay->channel,
-                     &(Message){went_to_group ? MESSAGE_GROUP_SIGNAL : MESSAGE_SIGNAL, signal});
-        relay->has_passed_ending |=
-            signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+        channel_send(
+            relay->channel,
+            &(Message){signal_went_to_group(&arrived) ? MESSAGE_GROUP_SIGNAL : MESSAGE_SIGNAL,
+                       signal});
+        relay->has_passed_ending |= signal_is_ending(signal);
         if (signal == SIGCONT)
             relay->tool_stopped_by = 0;
-        if (signal == SIGCONT || is_job_control(signal))
+        if (signal == SIGCONT || signal_is_job_control(signal))
             relay->wants_to_stop = signal != SIGCONT;
     }
     stop_with_tool(relay);
+}
+
+/* Under a server the launcher leads the tool's group, and so sends to it only what it can block. */
+void relay_from_link(Relay *relay, Link *link)
+{
+    int byte = link_take_signal(link);
+    int signal = byte % LINK_TO_GROUP;
+    bool is_for_group =
+        byte > LINK_TO_GROUP && (is_from_terminal(signal) || signal == SIGHUP || signal == SIGCONT);
+    if (!signal || signal >= NSIG)
+        return;
+    if (is_for_group)
+        kill(0, signal);
+    channel_send(relay->channel,
+                 &(Message){is_for_group ? MESSAGE_GROUP_SIGNAL : MESSAGE_SIGNAL, signal});
+    relay->has_passed_ending |= signal_is_ending(signal);
 }
 
 void relay_tool_stopped(Relay *relay, int signal)

@@ -1,11 +1,18 @@
 /* Makes the launcher as transparent to signals and job control as an exec would be. */
 #pragma once
 
+#include <sys/signalfd.h>
+
 #include "sandbox/sandbox.h"
 
 /* From here on a signal no longer ends the launcher, but waits to be passed on. */
 void signals_block(CallerSignals *caller);
 void signals_restore(const CallerSignals *caller);
+
+bool signal_is_job_control(int signal);
+bool signal_went_to_group(const struct signalfd_siginfo *arrived);
+/* Lets a signal that is blocked stop this process. */
+void signal_stop_self(int signal);
 
 typedef struct {
     int fd;
@@ -19,6 +26,7 @@ typedef struct {
 bool relay_open(Relay *relay, int channel);
 /* Passes on what has arrived. */
 void relay_forward(Relay *relay);
+void relay_from_link(Relay *relay, Link *link);
 void relay_tool_stopped(Relay *relay, int signal);
 /* Takes the terminal back from a process group of the tool's that has gone. */
 void relay_close(Relay *relay);

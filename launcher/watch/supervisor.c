@@ -180,10 +180,21 @@ static void take_output(Watch *watch, Capture *capture)
     }
 }
 
+static void hear_caller(Supervisor *supervisor, Link *link)
+{
+    if (!link_is_closed(link)) {
+        relay_from_link(&supervisor->relay, link);
+        return;
+    }
+    supervisor->watch.supervision->limit = REASON_CANCELLED;
+    supervisor->watch.must_end = true;
+}
+
 /* poll and not epoll, which would lose the wake-up on the same CPU. */
 static void serve(Supervisor *supervisor)
 {
     Capture *captures = supervisor->watch.supervision->captures;
+    Link *link = supervisor->watch.sandbox->plan->link;
     supervisor->listener = supervisor->watch.sandbox->listener;
     notice_prepare(supervisor->listener);
     for (bool goes_on = true; goes_on;) {
@@ -192,12 +203,15 @@ static void serve(Supervisor *supervisor)
                                   capture_wish(&captures[0]),
                                   capture_wish(&captures[1]),
                                   {supervisor->watch.sandbox->channel, POLLIN},
-                                  {ring_fd(&supervisor->ring), POLLIN}};
+                                  {ring_fd(&supervisor->ring), POLLIN},
+                                  link_wish(supervisor->is_ending ? NULL : link)};
         if (poll(events, COUNT(events), tend(supervisor)) < 0 && errno != EINTR)
             return;
         if (events[5].revents)
             ring_read(&supervisor->ring);
-        if (events[0].revents & POLLIN)
+        if (events[6].revents)
+            hear_caller(supervisor, link);
+        if ((events[0].revents & POLLIN) && !supervisor->watch.must_end)
             answer_notice(supervisor);
         else if (events[0].revents & POLLHUP)
             supervisor->listener = -1;

@@ -22,7 +22,7 @@ typedef struct {
     bool has_ending;
     Ending ending;
     bool was_asked_to_end; /* by a signal that was passed on */
-    Reason limit;          /* one that the supervisor saw the tool hit */
+    Reason limit;          /* one that the supervisor saw the tool hit, or REASON_CANCELLED */
 } Supervision;
 
 /* Fails where the tool did not start, or where its end is not known. */

@@ -3,5 +3,4 @@
 
 #include "output/result.h"
 
-void notes_print(const Result *result);
-void notes_announce_wait(const char *approval_id);
+void notes_add(Buffer *notes, const Result *result);

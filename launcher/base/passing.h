@@ -1,0 +1,13 @@
+/* Descriptors that go over a Unix socket, with the bytes of one message. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    MOST_PASSED_FDS = 3
+};
+
+bool send_with_fds(int socket, const void *data, size_t size, const int *fds, size_t count);
+/* Returns whether exactly `size` bytes came. Each of `fds` that did not come is -1. */
+bool receive_with_fds(int socket, void *data, size_t size, int *fds, size_t count);

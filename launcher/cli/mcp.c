@@ -1,0 +1,55 @@
+/* reach mcp */
+#include "mcp/mcp.h"
+
+#include "cli/calling.h"
+#include "cli/commands.h"
+#include "cli/version.h"
+#include "serve/order.h"
+
+static int serve(McpSettings settings)
+{
+    const Request *caller = &settings.caller;
+    Error error;
+    if (!caller->identity.session && !caller->token)
+        server_log_line("the session is %s", caller->default_session);
+    return mcp_run(settings, &error) ? STATUS_FINE : trouble(&error);
+}
+
+static int run(Arena *arena, const Arguments *arguments)
+{
+    McpSettings settings = {.socket = option_value(arguments, "socket"), .version = REACH_VERSION};
+    Request host = {0};
+    Error error;
+    settings.caller.default_session = arena_format(arena, "mcp-%.16s", digest_random().hex);
+    if (!options_read_caller(arena, arguments, &settings.caller, &error) ||
+        !option_amount(arguments, "wait", UNIT_MILLISECONDS, &settings.caller.wait_ms, &error) ||
+        !options_read_host(arena, arguments, &host, &error))
+        return trouble(&error);
+    if (settings.socket)
+        return check_overreach(options_overreach(arguments), &error) ? serve(settings)
+                                                                     : trouble(&error);
+
+    SCOPED(manifest_free) Manifest manifest = {0};
+    if (!load_or_complain(arguments, &manifest))
+        return STATUS_TROUBLE;
+    SCOPED(server_close) Server server;
+    settings.server = &server;
+    return server_open(&server, &manifest, host, &error) ? serve(settings) : trouble(&error);
+}
+
+const Command COMMAND_MCP = {
+    "mcp",
+    {"reach mcp",
+     "Serves the manifest's tools to an MCP client, over standard input and output.\nWithout "
+     "--session, one server is one session.",
+     "reach mcp --manifest manifests/reach_manifest.yaml --agent support",
+     (const Option[]){OPTION_MANIFEST,
+                      OPTIONS_HOST,
+                      OPTION_SOCKET,
+                      OPTIONS_IDENTITY,
+                      OPTIONS_TRACE,
+                      OPTION_WAIT,
+                      OPTION_TOKEN,
+                      {0}}},
+    .run = run,
+};

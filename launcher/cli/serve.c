@@ -1,0 +1,93 @@
+/* reach serve */
+#include "base/path.h"
+#include "cli/calling.h"
+#include "cli/commands.h"
+#include "serve/sidecar.h"
+
+enum {
+    DEFAULT_MOST_CALLS = 64
+};
+
+static bool find_tool_user(Arena *arena, const Arguments *arguments, Account *account, Error *error)
+{
+    const char *name = option_value(arguments, "tool-user") ?: geteuid() == 0 ? "nobody" : NULL;
+    return account_find(arena, (Text){name}, "--tool-user", account, error) &&
+           (account->uid != 0 ||
+            fail(error, REASON_USAGE,
+                 "--tool-user is root, as which only an admin tool may run; name another user"));
+}
+
+static bool read_settings(Arena *arena, const Arguments *arguments, SidecarSettings *settings,
+                          Error *error)
+{
+    Account *account = arena_alloc(arena, sizeof *account);
+    const char *socket = path_absolute(arena, option_value(arguments, "socket"));
+    *settings = (SidecarSettings){{.socket = socket,
+                                   .environment = option_value(arguments, "environment"),
+                                   .tool_account = account},
+                                  DEFAULT_MOST_CALLS};
+    if (!socket)
+        return fail(error, REASON_USAGE, "no socket is named; give --socket PATH, as in `%s`",
+                    COMMAND_SERVE.syntax.example);
+    return options_check_names(arguments, error) &&
+           option_amount(arguments, "max-calls", UNIT_COUNT, &settings->most_calls, error) &&
+           find_tool_user(arena, arguments, account, error);
+}
+
+static bool is_others_to_change(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           ((status.st_uid != geteuid() && status.st_uid != 0) ||
+            ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX)));
+}
+
+static void warn_of_gaps(const Manifest *manifest)
+{
+    if (!manifest->agents.line)
+        server_log_line("warning: the manifest has no `agents`, so any user who reaches the socket "
+                        "may call every tool; add them, each with its `uid`");
+    for_each(agent, manifest->agents)
+        if (!agent->uid.line)
+            server_log_line("warning: the agent %s has no `uid`, so it can call only with a token",
+                            agent->name.text);
+    if (is_others_to_change(manifest->file) || is_others_to_change(manifest->folder))
+        server_log_line("warning: another user can change %s; give it and its folder to the "
+                        "sidecar's user alone",
+                        manifest->file);
+}
+
+static int run(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(manifest_free) Manifest manifest = {0};
+    SidecarSettings settings;
+    Request host = {0};
+    Error error;
+    if (!read_settings(arena, arguments, &settings, &error) ||
+        !options_read_host(arena, arguments, &host, &error))
+        return trouble(&error);
+    if (!load_or_complain(arguments, &manifest))
+        return STATUS_TROUBLE;
+    warn_of_gaps(&manifest);
+    SCOPED(server_close) Server server;
+    return server_open(&server, &manifest, host, &error) && sidecar_run(&server, settings, &error)
+               ? STATUS_FINE
+               : trouble(&error);
+}
+
+const Command COMMAND_SERVE = {
+    "serve",
+    {"reach serve --socket PATH",
+     "Runs the sidecar, which makes calls for other users.\nSIGHUP reloads the manifest. SIGTERM "
+     "lets the running calls end, and then stops it.",
+     "reach serve --socket /run/reach/reach.sock",
+     (const Option[]){
+         {"socket", "PATH", "where to listen", "REACH_SOCKET"},
+         OPTION_MANIFEST,
+         OPTIONS_HOST,
+         {"environment", "NAME", "of every call, such as prod", "REACH_ENVIRONMENT"},
+         {"tool-user", "NAME", "for tools that name no user; under root, nobody by default"},
+         {"max-calls", "COUNT", "of one user at once, 64 by default; the rest queue"},
+         {0}}},
+    .run = run,
+};

@@ -1,0 +1,58 @@
+/* reach tools */
+#include "cli/calling.h"
+#include "cli/commands.h"
+#include "serve/client.h"
+
+static bool read_order(Arena *arena, const Arguments *arguments, Order *order, Error *error)
+{
+    const char *format = option_value(arguments, "format");
+    int form;
+    *order = (Order){ORDER_TOOLS, .overreach = options_overreach(arguments)};
+    if (!options_read_caller(arena, arguments, &order->request, error) ||
+        !option_word(arena, "format", LISTING_WORDS,
+                     format
+                         ?: option_value(arguments, "json") ? "json"
+                                                            : "text",
+                     &form, error))
+        return false;
+    order->listing = (Listing){(ListingForm)form, option_value(arguments, "task")};
+    return true;
+}
+
+static int run(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(manifest_free) Manifest manifest = {0};
+    SCOPED(printout_free) Printout printout = {0};
+    const char *socket = option_value(arguments, "socket");
+    Order order;
+    Error error;
+    if (!read_order(arena, arguments, &order, &error))
+        return trouble(&error);
+    if (!socket && !load_or_complain(arguments, &manifest))
+        return STATUS_TROUBLE;
+    if (socket ? !client_order(socket, &order, &printout, &error)
+               : !listing_print(&manifest, order.request, order.listing, &printout, &error)) {
+        trouble(&error);
+        return error_is_denial(&error) ? STATUS_FINDINGS : STATUS_TROUBLE;
+    }
+    fputs(buffer_text(&printout.output), stdout);
+    fputs(buffer_text(&printout.notes), stderr);
+    return STATUS_FINE;
+}
+
+const Command COMMAND_TOOLS = {
+    "tools",
+    {"reach tools [--task TASK] [--format NAME]",
+     "Lists the tools that a caller may use.\nThe exit status is 1 where the caller or its token "
+     "is refused.",
+     "reach tools --agent support --task 'refund order 1001' --format openai",
+     (const Option[]){OPTION_MANIFEST,
+                      OPTION_SOCKET,
+                      {"task", "TASK", "offer only those that suit this text, best first"},
+                      {"format", "NAME", "text, json, openai, anthropic, mcp or prompt"},
+                      {"json", NULL, "print JSON Lines, where no --format is given"},
+                      OPTIONS_IDENTITY,
+                      OPTION_TOKEN,
+                      {0}}},
+    .run = run,
+};

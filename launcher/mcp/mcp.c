@@ -1,0 +1,96 @@
+#include <sys/wait.h>
+
+#include "mcp/parts.h"
+
+enum {
+    MOST_RUNNING = 64,
+    MOST_TASKS = 1024,
+    OWN_WISHES = 3,
+};
+
+#define MOST_HELD (64 * MIB)
+
+/* A client that sends more than it takes is not read for a while. */
+static bool has_room(const Mcp *mcp)
+{
+    size_t count = 0;
+    size_t bytes = mcp->stdio.output.size;
+    for (const Task *task = mcp->tasks; task; task = task->next) {
+        count += task->state != TASK_ASKING; /* whose answer has to be read */
+        bytes += task->state != TASK_ASKING ? task->order.request.arguments.size : 0;
+    }
+    return count < MOST_TASKS && bytes < MOST_HELD;
+}
+
+/* Once the input has ended, nobody can answer a question. */
+static void start_tasks(Mcp *mcp)
+{
+    size_t running = 0;
+    for (const Task *task = mcp->tasks; task; task = task->next)
+        running += task->state == TASK_RUNNING;
+    for (Task *task = mcp->tasks; task; task = task->next) {
+        if (task->state == TASK_ASKING && mcp->stdio.has_ended)
+            task_answer(mcp, task);
+        if (task->state != TASK_QUEUED || running == MOST_RUNNING ||
+            mcp->stdio.output.size >= MOST_HELD)
+            continue;
+        task_start(mcp, task);
+        running += task->state == TASK_RUNNING;
+    }
+}
+
+static bool is_asked_to_end(int signals)
+{
+    for (int signal; (signal = server_next_signal(signals));) {
+        if (signal != SIGCHLD)
+            return true;
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+    }
+    return false;
+}
+
+static bool take_turn(Mcp *mcp, int signals)
+{
+    Stdio *stdio = &mcp->stdio;
+    struct pollfd events[OWN_WISHES + MOST_RUNNING] = {
+        {signals, POLLIN},
+        {!stdio->has_ended && has_room(mcp) ? STDIN_FILENO : -1, POLLIN},
+        stdio_output_wish(stdio)};
+    size_t count = OWN_WISHES;
+    for (const Task *task = mcp->tasks; task; task = task->next)
+        if (task->state == TASK_RUNNING)
+            events[count++] = exchange_wish(&task->exchange);
+    poll(events, count, -1);
+    if (events[0].revents && is_asked_to_end(signals))
+        return false;
+    count = OWN_WISHES;
+    for (Task *task = mcp->tasks; task; task = task->next)
+        if (task->state == TASK_RUNNING && events[count++].revents)
+            task_advance(mcp, task);
+    if (events[1].revents)
+        stdio_read(stdio);
+    for (Bytes line; stdio_take_line(stdio, &line);)
+        take_line(mcp, line);
+    stdio_write(stdio);
+    start_tasks(mcp);
+    tasks_sweep(mcp);
+    return !stdio->has_ended || mcp->tasks || stdio->output.size;
+}
+
+bool mcp_run(McpSettings settings, Error *error)
+{
+    SCOPED_FD int signals = server_catch_signals(error);
+    if (signals < 0)
+        return false;
+    Mcp mcp = {settings, stdio_open(), .key = digest_random()};
+    while (take_turn(&mcp, signals))
+        continue;
+    for (Task *task = mcp.tasks; task; task = task->next)
+        task_cancel(&mcp, task);
+    tasks_sweep(&mcp);
+    stdio_close(&mcp.stdio);
+    while (wait(NULL) > 0) /* until each has put its call on record */
+        continue;
+    return true;
+}

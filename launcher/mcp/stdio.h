@@ -1,0 +1,32 @@
+/* MCP's stdio transport: a message on each line. Neither side ever blocks. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/units.h"
+
+#define LONGEST_MESSAGE (8 * MIB)
+
+typedef struct {
+    Buffer input;
+    size_t taken;    /* of the input */
+    size_t searched; /* for a line end */
+    bool skips_line; /* the rest of one that is too long */
+    bool has_ended;
+    Buffer output;
+    size_t written;
+    int output_flags; /* to restore */
+} Stdio;
+
+Stdio stdio_open(void);
+void stdio_close(Stdio *stdio);
+
+void stdio_read(Stdio *stdio);
+/* The next line that is not blank, until the next call. `data` is NULL for one that is too long. */
+bool stdio_take_line(Stdio *stdio, Bytes *line);
+
+struct pollfd stdio_output_wish(const Stdio *stdio);
+/* A reader that has gone ends the input too. */
+void stdio_write(Stdio *stdio);

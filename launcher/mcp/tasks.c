@@ -1,0 +1,114 @@
+/* From a request's order to its answer. */
+#include <sys/socket.h>
+
+#include "mcp/parts.h"
+#include "serve/worker.h"
+
+Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern)
+{
+    Task **end = &mcp->tasks;
+    while (*end)
+        end = &(*end)->next;
+    *end = allocate(sizeof **end);
+    **end = (Task){NULL, *arena, json_incref(id), is_modern, .exchange.fd = -1};
+    *arena = (Arena){0};
+    return *end;
+}
+
+Task *task_with_id(const Mcp *mcp, const json_t *id)
+{
+    for (Task *task = mcp->tasks; task; task = task->next)
+        if (task->state != TASK_OVER && json_equal(task->id, id))
+            return task;
+    return NULL;
+}
+
+/* As on the command line, each call goes by the manifest as it is, and fails with it. */
+static Exchange exchange_with_worker(Server *server, const Order *order)
+{
+    Error error;
+    bool is_loaded = manifest_is_current(&server->manifest) || server_reload(server, NULL, &error);
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        error_set(&error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "cannot make a socket pair: %m; raise the limit on descriptors");
+    else if (worker_start(
+                 server,
+                 (Job){ends[1], order, .loads_manifest = !is_loaded || order->request.wait_ms},
+                 &error) < 0)
+        close_fd(&ends[0]);
+    close_fd(&ends[1]);
+    return exchange_on(ends[0], &error);
+}
+
+void task_start(Mcp *mcp, Task *task)
+{
+    const McpSettings *settings = &mcp->settings;
+    exchange_free(&task->exchange);
+    task->exchange = settings->server ? exchange_with_worker(settings->server, &task->order)
+                                      : exchange_with_sidecar(settings->socket, &task->order);
+    task->state = TASK_RUNNING;
+    if (task->exchange.is_over)
+        task_answer(mcp, task);
+}
+
+void task_advance(Mcp *mcp, Task *task)
+{
+    Exchange *exchange = &task->exchange;
+    exchange_advance(exchange);
+    if (*exchange->awaited)
+        server_log_line(WAITING_NOTE, exchange->awaited);
+    *exchange->awaited = '\0';
+    if (!exchange->is_over)
+        return;
+    const json_t *question = json_object_get(exchange->done, "question");
+    close_fd(&exchange->fd);
+    if (question && exchange->failure.reason == REASON_OK)
+        elicit_ask(mcp, task, question);
+    else
+        task_answer(mcp, task);
+}
+
+void task_answer(Mcp *mcp, Task *task)
+{
+    Exchange *exchange = &task->exchange;
+    const Error *failure = &exchange->failure;
+    bool is_list = task->order.kind == ORDER_TOOLS;
+    task->state = TASK_OVER;
+    if (failure->reason != REASON_OK && is_list) {
+        server_log_line("%s", failure->message);
+        send_error(mcp, task->id,
+                   rpc_error(RPC_INTERNAL_ERROR, "%s: %s", error_name(failure), failure->message));
+        return;
+    }
+    if (failure->reason != REASON_OK)
+        exchange->printout = printout_of_failure(task->order.request.tool, failure, PRINT_MCP);
+    server_log(&exchange->printout.notes);
+    send_result(mcp, task->id, task->is_modern,
+                is_list && task->is_modern ? never_cached() : json_object(),
+                &exchange->printout.output);
+}
+
+void task_cancel(Mcp *mcp, Task *task)
+{
+    if (task->state == TASK_ASKING)
+        elicit_withdraw(mcp, task);
+    exchange_free(&task->exchange);
+    task->state = TASK_OVER;
+}
+
+void tasks_sweep(Mcp *mcp)
+{
+    for (Task **link = &mcp->tasks; *link;) {
+        Task *task = *link;
+        if (task->state != TASK_OVER) {
+            link = &task->next;
+            continue;
+        }
+        *link = task->next;
+        exchange_free(&task->exchange);
+        json_decref(task->id);
+        arena_free(&task->arena);
+        free(task);
+    }
+}

@@ -1,0 +1,135 @@
+#include "output/model.h"
+
+/* Clients limit a message's size, so larger output is not sent twice. */
+#define LARGEST_TWICE MIB
+
+static const char *const SHOWN_FIELDS[] = {
+    "reach_id",  "status",     "reason",        "executed",    "exit_code",
+    "truncated", "total_rows", "retry_after_s", "approval_id", "fallback_action",
+};
+
+/* A message gives the cause, and after a semicolon the remedy, which may be for a person. */
+static const char *cause_of(Arena *arena, const char *message)
+{
+    return arena_slice(arena, message, strcspn(message, ";"));
+}
+
+static const char *explanation(Arena *arena, const Result *result)
+{
+    const Error *outcome = &result->outcome;
+    switch (outcome->reason) {
+    case REASON_REQUIRES_APPROVAL:
+        return "This call waits for a person. Tell the user; once it is approved, make the "
+               "identical call again";
+    case REASON_TOOL_NOT_REGISTERED:
+        return "There is no such tool; use one of those listed";
+    case REASON_OUTCOME_UNKNOWN:
+        return "Nobody knows whether this has had its effect; do not repeat it, and tell the user";
+    case REASON_OK:
+    case REASON_USAGE:
+    case REASON_OUTPUT_TOO_LARGE:
+        return outcome->message;
+    case REASON_POLICY_DENIED:
+    case REASON_COMMAND_MISMATCH:
+        return cause_of(arena, outcome->message);
+    default:
+        return error_is_denial(outcome) ? outcome->message
+               : equal(reason_info(outcome->reason)->status, "violation")
+                   ? cause_of(arena, outcome->message)
+                   : "The call could not be carried out; give the user its Reach ID";
+    }
+}
+
+static const char *message_for(Arena *arena, const Result *result)
+{
+    const char *message = explanation(arena, result);
+    int status = result_exit_status(result);
+    const char *more = "";
+    if (result->outcome.reason == REASON_OK && status)
+        more = arena_format(arena, "The tool failed with exit status %d", status);
+    else if (status && result->has_executed && result->has_ending)
+        more = "The tool has run, so any side effect of it may have happened";
+    return *more ? arena_join(arena, message, ". ", more) : message;
+}
+
+static const char *note_for(Arena *arena, const Result *result, const char *message)
+{
+    const Error *outcome = &result->outcome;
+    const char *note = arena_format(arena, "%s (%s): %s.", reason_info(outcome->reason)->status,
+                                    error_name(outcome), message);
+    if (result->fallback_action)
+        note = arena_format(arena, "%s\nInstead: %s", note, result->fallback_action);
+    if (outcome->reason == REASON_REQUIRES_APPROVAL && result->approval_id)
+        note = arena_format(arena, "%s\nApproval ID %s", note, result->approval_id);
+    return arena_format(arena, "%s\nReach ID %s", note, result->id.text);
+}
+
+static void add_text(json_t *content, json_t *text)
+{
+    json_array_append_new(content, json_pack("{ss so}", "type", "text", "text", text));
+}
+
+static json_t *content_of(Arena *arena, const Result *result, const char *message)
+{
+    const Buffer *output = &result->reply.output.text;
+    const Buffer *errors = &result->reply.errors.text;
+    json_t *content = json_array();
+    if (output->size || !result_exit_status(result))
+        add_text(content, json_output(output->data, output->size));
+    if (errors->size) {
+        SCOPED(buffer_free) Buffer text = {0};
+        buffer_add_text(&text, "Standard error:\n");
+        buffer_add(&text, errors->data, errors->size);
+        add_text(content, json_output(text.data, text.size));
+    }
+    if (*message)
+        add_text(content, json_name(note_for(arena, result, message)));
+    return content;
+}
+
+static void add_structured(Buffer *line, Arena *arena, const Result *result, const char *message)
+{
+    const Buffer *output = &result->reply.output.text;
+    const Buffer *errors = &result->reply.errors.text;
+    bool fits = output->size + errors->size <= LARGEST_TWICE;
+    SCOPED_JSON json_t *summary = result_summary(result);
+    SCOPED_JSON json_t *object = json_object();
+    for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
+        json_object_set(object, SHOWN_FIELDS[i], json_object_get(summary, SHOWN_FIELDS[i]));
+    if (!fits)
+        message =
+            arena_join(arena, message, ". ", "The output is over 1 MiB, and so only in `content`");
+    if (*message)
+        json_object_set_new(object, "message", json_name(message));
+    if (fits && errors->size)
+        json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
+    if (fits && result_has_json(result)) {
+        result_add_with_json(line, result, object);
+        return;
+    }
+    if (fits && output->size)
+        json_object_set_new(object, "stdout", json_output(output->data, output->size));
+    SCOPED_MEMORY char *text = json_line(object);
+    buffer_add_text(line, text);
+}
+
+void model_add_result(Buffer *line, const Result *result)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *message = message_for(&arena, result);
+    SCOPED_JSON json_t *rest = json_pack("{so sb}", "content", content_of(&arena, result, message),
+                                         "isError", result_exit_status(result) != 0);
+    SCOPED_MEMORY char *text = json_line(rest);
+    buffer_add(line, text, strlen(text) - 1);
+    buffer_add_text(line, ",\"structuredContent\":");
+    add_structured(line, &arena, result, message);
+    buffer_add_text(line, "}\n");
+}
+
+json_t *model_result_schema(json_t *of_output)
+{
+    return json_pack("{ss s{s{ss} s{ss} s{ss} s{ss} so} s[sss]}", "type", "object", "properties",
+                     "reach_id", "type", "string", "status", "type", "string", "reason", "type",
+                     "string", "truncated", "type", "boolean", "result", of_output, "required",
+                     "reach_id", "status", "reason");
+}

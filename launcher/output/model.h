@@ -1,0 +1,10 @@
+/* A result as MCP gives it to a model: the reason and what to do instead, and never how to widen
+ * the manifest. */
+#pragma once
+
+#include "output/result.h"
+
+/* Adds a CallToolResult, as one line. */
+void model_add_result(Buffer *line, const Result *result);
+/* The schema of its `structuredContent`. Takes that of the tool's output. */
+json_t *model_result_schema(json_t *of_output);

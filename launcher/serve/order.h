@@ -1,0 +1,40 @@
+/* What a client asks of a server, and the line that says so. docs/sidecar.md has the protocol. */
+#pragma once
+
+#include "offer/listing.h"
+
+#define LONGEST_ORDER (8 * MIB)
+
+typedef enum {
+    ORDER_CALL,
+    ORDER_TOOLS,
+} OrderKind;
+
+typedef enum {
+    CONSENT_OPEN,
+    CONSENT_GIVEN,
+    CONSENT_REFUSED,
+} Consent;
+
+typedef struct {
+    OrderKind kind;
+    Request request; /* only what is the caller's to choose */
+    PrintForm form;
+    bool has_streams; /* the client's own follow */
+    Listing listing;
+    const char
+        *overreach; /* an option that it gives, and that is the server's to choose; or NULL */
+
+    /* No line has these, since the sidecar's client may be the model's shell. */
+    bool can_elicit;
+    Consent verdict; /* of the MCP client's user, on `request.approval` */
+} Order;
+
+/* The options that `overreach` can name. */
+extern const char *const SERVER_OPTIONS[5];
+bool check_overreach(const char *option, Error *error);
+
+void order_write(const Order *order, Buffer *line);
+bool order_read(Arena *arena, Bytes line, Order *order, Error *error);
+/* Whether it is one of W3C Trace Context. */
+bool is_traceparent(const char *text);
