@@ -147,6 +147,8 @@ bench:
 	@$(PYTHON) -B scripts/bench_gates.py
 	@$(PYTHON) -B scripts/bench_output.py
 	@$(PYTHON) -B scripts/bench_scan.py
+	@$(PYTHON) -B scripts/bench_servers.py
+	@$(PYTHON) -B scripts/bench_selection.py
 	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
 
 clean:

@@ -65,13 +65,15 @@ static bool index_tool(sqlite3_stmt *insert, const Tool *tool, size_t place)
     return sqlite3_step(insert) == SQLITE_DONE;
 }
 
+/* FTS5 gives no weight to a word that half of the rows have, which among a few tools is any word
+ * that two share. So as many empty rows again go in, and one more. */
 static bool index_tools(sqlite3 *database, Offers offers)
 {
     SCOPED(close_statement) sqlite3_stmt *insert = NULL;
     bool is_fine = sqlite3_exec(database, CREATE, NULL, NULL, NULL) == SQLITE_OK &&
                    sqlite3_prepare_v2(database, INSERT, -1, &insert, NULL) == SQLITE_OK;
-    for (size_t i = 0; is_fine && i < offers.count; i++)
-        is_fine = index_tool(insert, offers.items[i].tool, i);
+    for (size_t i = 0; is_fine && i <= 2 * offers.count; i++)
+        is_fine = index_tool(insert, i < offers.count ? offers.items[i].tool : &(Tool){0}, i);
     return is_fine;
 }
 
