@@ -104,6 +104,7 @@ static bool begin(Call *call, const Request *request, Result *result, Error *err
     result->tool = request->tool;
     open_journal(call);
     call->store = (Store){&result->arena, call->state_folder};
+    store_adopt(&call->store, request->opened_store);
     return has_id;
 }
 

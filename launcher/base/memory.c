@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,8 @@ enum {
 #endif
 };
 
+#define LARGEST_WARM_SEGMENT (2U << 20)
+
 void *allocated(void *memory)
 {
     if (!memory) {
@@ -44,6 +47,25 @@ void memory_warm_up(void)
     SCOPED_MEMORY char *start = aligned_alloc((size_t)getpagesize(), WARM_BYTES);
     if (start)
         madvise(start, WARM_BYTES, MADV_POPULATE_WRITE);
+}
+
+static int map_segments(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size, (void)context;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        uintptr_t offset = start % (uintptr_t)getpagesize();
+        if (segment->p_type == PT_LOAD && segment->p_memsz <= LARGEST_WARM_SEGMENT)
+            madvise((void *)(start - offset), segment->p_memsz + offset, MADV_POPULATE_READ);
+    }
+    return 0;
+}
+
+void memory_warm_up_fork(void)
+{
+    memory_warm_up();
+    dl_iterate_phdr(map_segments, NULL);
 }
 
 void *arena_alloc(Arena *arena, size_t size)

@@ -17,6 +17,8 @@ void *allocated(void *memory) __attribute__((returns_nonnull));
 
 /* Maps the first part of the heap in one go, which is quicker than a fault for each page. */
 void memory_warm_up(void);
+/* The same after a fork, whose child also has to map the program's code again. */
+void memory_warm_up_fork(void);
 
 /* Owns many allocations that end together. Zero is an empty arena. */
 typedef struct {

@@ -17,20 +17,18 @@ static bool find_tool_user(Arena *arena, const Arguments *arguments, Account *ac
                  "--tool-user is root, as which only an admin tool may run; name another user"));
 }
 
-static bool read_settings(Arena *arena, const Arguments *arguments, SidecarSettings *settings,
-                          Error *error)
+static bool read_settings(Arena *arena, const Arguments *arguments, Visitor *peer, Error *error)
 {
     Account *account = arena_alloc(arena, sizeof *account);
     const char *socket = path_absolute(arena, option_value(arguments, "socket"));
-    *settings = (SidecarSettings){{.socket = socket,
-                                   .environment = option_value(arguments, "environment"),
-                                   .tool_account = account},
-                                  DEFAULT_MOST_CALLS};
+    *peer = (Visitor){.socket = socket,
+                      .environment = option_value(arguments, "environment"),
+                      .tool_account = account};
     if (!socket)
         return fail(error, REASON_USAGE, "no socket is named; give --socket PATH, as in `%s`",
                     COMMAND_SERVE.syntax.example);
     return options_check_names(arguments, error) &&
-           option_amount(arguments, "max-calls", UNIT_COUNT, &settings->most_calls, error) &&
+
            find_tool_user(arena, arguments, account, error);
 }
 
@@ -60,17 +58,19 @@ static void warn_of_gaps(const Manifest *manifest)
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
-    SidecarSettings settings;
-    Request host = {0};
+    Visitor peer;
+    Request host = {.peer = &peer};
+    uint64_t most_calls = DEFAULT_MOST_CALLS;
     Error error;
-    if (!read_settings(arena, arguments, &settings, &error) ||
+    if (!read_settings(arena, arguments, &peer, &error) ||
+        !option_amount(arguments, "max-calls", UNIT_COUNT, &most_calls, &error) ||
         !options_read_host(arena, arguments, &host, &error))
         return trouble(&error);
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
     warn_of_gaps(&manifest);
     SCOPED(server_close) Server server;
-    return server_open(&server, &manifest, host, &error) && sidecar_run(&server, settings, &error)
+    return server_open(&server, &manifest, host, &error) && sidecar_run(&server, most_calls, &error)
                ? STATUS_FINE
                : trouble(&error);
 }

@@ -78,8 +78,8 @@ bool elicit_resume(const Mcp *mcp, Task *task, const json_t *params)
     if (strlen(state) != strlen(expected) || sodium_memcmp(state, expected, strlen(state)) != 0)
         return false;
     task->order.request.approval = approval_id;
-    task->order.verdict = verdict_in(response);
-    task->order.can_elicit = task->order.can_elicit && !response;
+    task->brief.verdict = verdict_in(response);
+    task->brief.can_elicit = task->brief.can_elicit && !response;
     return true;
 }
 
@@ -89,8 +89,8 @@ void elicit_take_response(Mcp *mcp, const RpcMessage *response)
         SCOPED_JSON json_t *id = task->state == TASK_ASKING ? question_id(task) : NULL;
         if (!json_equal(id, response->id))
             continue;
-        task->order.verdict = verdict_in(json_object_get(response->whole, "result"));
-        task->order.can_elicit = false;
+        task->brief.verdict = verdict_in(json_object_get(response->whole, "result"));
+        task->brief.can_elicit = false;
         task->state = TASK_QUEUED;
     }
 }

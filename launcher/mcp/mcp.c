@@ -6,6 +6,7 @@ enum {
     MOST_RUNNING = 64,
     MOST_TASKS = 1024,
     OWN_WISHES = 3,
+    IDLE_MS = 2, /* by then the last worker has cleared up, and the client has its answer */
 };
 
 #define MOST_HELD (64 * MIB)
@@ -61,7 +62,11 @@ static bool take_turn(Mcp *mcp, int signals)
     for (const Task *task = mcp->tasks; task; task = task->next)
         if (task->state == TASK_RUNNING)
             events[count++] = exchange_wish(&task->exchange);
-    poll(events, count, -1);
+    if (!poll(events, count,
+              mcp->tasks || !mcp->settings.server || mcp->settings.server->spare_intake >= 0
+                  ? -1
+                  : IDLE_MS))
+        worker_prepare(mcp->settings.server);
     if (events[0].revents && is_asked_to_end(signals))
         return false;
     count = OWN_WISHES;
@@ -90,7 +95,5 @@ bool mcp_run(McpSettings settings, Error *error)
         task_cancel(&mcp, task);
     tasks_sweep(&mcp);
     stdio_close(&mcp.stdio);
-    while (wait(NULL) > 0) /* until each has put its call on record */
-        continue;
     return true;
 }

@@ -5,6 +5,7 @@
 #include "mcp/message.h"
 #include "mcp/stdio.h"
 #include "serve/exchange.h"
+#include "serve/worker.h"
 
 typedef enum {
     TASK_QUEUED,
@@ -21,6 +22,7 @@ typedef struct Task {
     bool is_modern; /* of revision 2026-07-28, which has no handshake */
     TaskState state;
     Order order;
+    Brief brief;
     Exchange exchange;
     uint64_t question_number;
 } Task;

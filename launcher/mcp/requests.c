@@ -98,7 +98,7 @@ static json_t *call_tool(Asked *asked)
                                                        : (Bytes){arena_copy(&task->arena, "{}"), 2};
     request->traceparent =
         is_traceparent(traceparent) ? arena_copy(&task->arena, traceparent) : NULL;
-    task->order.can_elicit =
+    task->brief.can_elicit =
         asked->is_modern ? can_elicit(json_object_get(asked->meta, META "clientCapabilities"))
                          : asked->mcp->handshake_can_elicit;
     if (!asked->is_modern || elicit_resume(asked->mcp, task, params))

@@ -2,7 +2,6 @@
 #include <sys/socket.h>
 
 #include "mcp/parts.h"
-#include "serve/worker.h"
 
 Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern)
 {
@@ -24,18 +23,18 @@ Task *task_with_id(const Mcp *mcp, const json_t *id)
 }
 
 /* As on the command line, each call goes by the manifest as it is, and fails with it. */
-static Exchange exchange_with_worker(Server *server, const Order *order)
+static Exchange exchange_with_worker(Server *server, const Order *order, Brief brief)
 {
+    SCOPED(buffer_free) Buffer line = {0};
     Error error;
     bool is_loaded = manifest_is_current(&server->manifest) || server_reload(server, NULL, &error);
+    brief.loads_manifest = !is_loaded || order->request.wait_ms;
+    order_write(order, &line);
     int ends[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         error_set(&error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot make a socket pair: %m; raise the limit on descriptors");
-    else if (worker_start(
-                 server,
-                 (Job){ends[1], order, .loads_manifest = !is_loaded || order->request.wait_ms},
-                 &error) < 0)
+    else if (worker_hire(server, ends[1], &line, brief, &error) < 0)
         close_fd(&ends[0]);
     close_fd(&ends[1]);
     return exchange_on(ends[0], &error);
@@ -45,8 +44,9 @@ void task_start(Mcp *mcp, Task *task)
 {
     const McpSettings *settings = &mcp->settings;
     exchange_free(&task->exchange);
-    task->exchange = settings->server ? exchange_with_worker(settings->server, &task->order)
-                                      : exchange_with_sidecar(settings->socket, &task->order);
+    task->exchange = settings->server
+                         ? exchange_with_worker(settings->server, &task->order, task->brief)
+                         : exchange_with_sidecar(settings->socket, &task->order);
     task->state = TASK_RUNNING;
     if (task->exchange.is_over)
         task_answer(mcp, task);

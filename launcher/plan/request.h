@@ -50,6 +50,7 @@ typedef enum {
 struct Attempt;
 struct Plan;
 struct Result;
+struct Store;
 
 /* For `reach learn`: gets each access and each refusal, on the landlock enforcer. */
 typedef struct {
@@ -100,6 +101,7 @@ typedef struct {
     const Visitor *peer;
     const char *default_session; /* where neither the caller nor its token names one */
     const char *traceparent;
+    struct Store *opened_store;
 } Request;
 
 /* The real user who asks. */

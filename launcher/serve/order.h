@@ -10,12 +10,6 @@ typedef enum {
     ORDER_TOOLS,
 } OrderKind;
 
-typedef enum {
-    CONSENT_OPEN,
-    CONSENT_GIVEN,
-    CONSENT_REFUSED,
-} Consent;
-
 typedef struct {
     OrderKind kind;
     Request request; /* only what is the caller's to choose */
@@ -24,10 +18,6 @@ typedef struct {
     Listing listing;
     const char
         *overreach; /* an option that it gives, and that is the server's to choose; or NULL */
-
-    /* No line has these, since the sidecar's client may be the model's shell. */
-    bool can_elicit;
-    Consent verdict; /* of the MCP client's user, on `request.approval` */
 } Order;
 
 /* The options that `overreach` can name. */

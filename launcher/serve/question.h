@@ -1,7 +1,13 @@
 /* An approval that the MCP client's user decides, where `approvals.elicit` lets them. */
 #pragma once
 
-#include "serve/order.h"
+#include "plan/request.h"
+
+typedef enum {
+    CONSENT_OPEN,
+    CONSENT_GIVEN,
+    CONSENT_REFUSED,
+} Consent;
 
 /* Its `approval_id`, and the `message` that says exactly what would run. NULL where it is not
  * pending, or too long to be read in a dialog. The caller frees it. */

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "audit/journal.h"
 #include "base/path.h"
@@ -47,8 +48,11 @@ static bool make_room(Server *server, Error *error)
 
 bool server_open(Server *server, Manifest *manifest, Request settings, Error *error)
 {
-    *server =
-        (Server){.settings = settings, .manifest = *manifest, .room.fd = -1, .recall = {-1, -1}};
+    *server = (Server){.settings = settings,
+                       .manifest = *manifest,
+                       .room.fd = -1,
+                       .recall = {-1, -1},
+                       .spare_intake = -1};
     *manifest = (Manifest){0};
     server->settings.manifest = arena_copy(&server->arena, server->manifest.file);
     server_recall(server);
@@ -63,6 +67,7 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
         Manifest old = server->manifest;
         server->manifest = other;
         other = old;
+        server_dismiss_spare(server);
         return true;
     }
     Strings lines = problem_lines(&other.arena, &other.problems, path);
@@ -74,14 +79,24 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
 /* Without a pipe, a wait only lasts its own time. */
 void server_recall(Server *server)
 {
+    server_dismiss_spare(server);
     close_fd(&server->recall[0]);
     close_fd(&server->recall[1]);
     if (pipe2(server->recall, O_CLOEXEC) < 0)
         server_log_line("cannot make a pipe: %m; raise the limit on descriptors");
 }
 
+void server_dismiss_spare(Server *server)
+{
+    close_fd(&server->spare_intake);
+}
+
+/* Each worker puts its call on record before it ends. */
 void server_close(Server *server)
 {
+    server_dismiss_spare(server);
+    while (wait(NULL) > 0)
+        continue;
     close_fd(&server->recall[0]);
     close_fd(&server->recall[1]);
     cgroup_remove(&server->room);

@@ -7,10 +7,13 @@
 
 typedef struct {
     Arena arena;
-    Request settings; /* the manifest's path, the state folder, enforcer, waivers and cgroup */
+    Request
+        settings; /* the manifest's path, the state folder, enforcer, waivers, cgroup and peer */
     Manifest manifest;
-    Cgroup room;   /* that it has stepped aside into */
-    int recall[2]; /* a pipe, whose end tells workers to stop waiting for a person */
+    Cgroup room;      /* that it has stepped aside into */
+    int recall[2];    /* a pipe, whose end tells workers to stop waiting for a person */
+    pid_t spare;      /* the worker that waits for the next order */
+    int spare_intake; /* closing it ends that worker; -1 where there is none */
 } Server;
 
 /* Takes the manifest, and makes the rest. Close it even after a failure. */
@@ -19,6 +22,7 @@ bool server_open(Server *server, Manifest *manifest, Request settings, Error *er
 bool server_reload(Server *server, Buffer *problems, Error *error);
 /* Ends each wait for a person that has begun so far. */
 void server_recall(Server *server);
+void server_dismiss_spare(Server *server);
 void server_close(Server *server);
 
 /* Blocks the signals that a server acts on, and returns a descriptor for them; or -1. */

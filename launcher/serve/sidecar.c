@@ -14,7 +14,8 @@ enum {
 
 typedef struct {
     Server *server;
-    SidecarSettings settings;
+    const char *path;
+    uint64_t most_calls;
     int listener; /* -1 while it drains */
     Lobby lobby;
 } Sidecar;
@@ -32,13 +33,9 @@ static void accept_clients(Sidecar *sidecar)
 
 static void serve_client(Sidecar *sidecar, Client *client)
 {
-    Visitor peer = sidecar->settings.peer;
     Error error;
-    peer.uid = client->credentials.uid;
-    peer.pid = client->credentials.pid;
-    client->worker = worker_start(
-        sidecar->server,
-        (Job){client->fd, .line = {client->order.data, client->order.size}, .peer = &peer}, &error);
+    client->worker = worker_hire(sidecar->server, client->fd, &client->order,
+                                 (Brief){client->credentials}, &error);
     if (client->worker < 0)
         client_turn_away(client, &error);
     else
@@ -50,8 +47,7 @@ static void serve_queue(Sidecar *sidecar)
     Lobby *lobby = &sidecar->lobby;
     for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
         if (client->state == CLIENT_QUEUED &&
-            lobby_count(lobby, client->credentials.uid, CLIENT_SERVED) <
-                sidecar->settings.most_calls)
+            lobby_count(lobby, client->credentials.uid, CLIENT_SERVED) < sidecar->most_calls)
             serve_client(sidecar, client);
 }
 
@@ -90,7 +86,7 @@ static void drain(Sidecar *sidecar)
     Error why;
     error_set(&why, REASON_SIDECAR_UNAVAILABLE, 0,
               "the sidecar is stopping, and nothing ran; try again once it is back");
-    listener_close(&sidecar->listener, sidecar->settings.peer.socket);
+    listener_close(&sidecar->listener, sidecar->path);
     server_recall(sidecar->server);
     server_log_line(is_urgent ? "asking the tools to end"
                               : "stopping, once the running calls have ended");
@@ -122,6 +118,8 @@ static void take_turn(Sidecar *sidecar, int signals, int wait_ms)
     for (size_t i = 0; i < lobby->count; i++)
         events[OWN_WISHES + i] = (struct pollfd){
             lobby->items[i].fd, lobby->items[i].state == CLIENT_ORDERING ? POLLIN : 0};
+    if (!lobby->count)
+        worker_prepare(sidecar->server);
     poll(events, OWN_WISHES + lobby->count, wait_ms);
     for (size_t i = 0; i < lobby->count; i++)
         if (events[OWN_WISHES + i].revents && lobby->items[i].fd >= 0)
@@ -132,15 +130,16 @@ static void take_turn(Sidecar *sidecar, int signals, int wait_ms)
     serve_queue(sidecar);
 }
 
-bool sidecar_run(Server *server, SidecarSettings settings, Error *error)
+bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
 {
     SCOPED_FD int signals = server_catch_signals(error);
     SCOPED_MEMORY Sidecar *sidecar = allocate(sizeof *sidecar);
     sidecar->server = server;
-    sidecar->settings = settings;
-    if (signals < 0 || (sidecar->listener = listener_open(settings.peer.socket, error)) < 0)
+    sidecar->path = server->settings.peer->socket;
+    sidecar->most_calls = most_calls;
+    if (signals < 0 || (sidecar->listener = listener_open(sidecar->path, error)) < 0)
         return false;
-    server_log_line("serving %s on %s", server->manifest.file, settings.peer.socket);
+    server_log_line("serving %s on %s", server->manifest.file, sidecar->path);
     for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->lobby.count;
          wait_ms = lobby_tend(&sidecar->lobby))
         take_turn(sidecar, signals, wait_ms);

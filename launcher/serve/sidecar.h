@@ -1,12 +1,7 @@
-/* The sidecar: takes orders on a socket, and starts a worker for each. It parses none itself. */
+/* The sidecar: takes orders on a socket, and hands each to a worker. It parses none itself. */
 #pragma once
 
 #include "serve/server.h"
 
-typedef struct {
-    Visitor peer;        /* all but who it is */
-    uint64_t most_calls; /* of one user at once; the rest queue */
-} SidecarSettings;
-
-/* Returns once it has drained. */
-bool sidecar_run(Server *server, SidecarSettings settings, Error *error);
+/* Returns once it has drained. Of one user's calls, those beyond `most_calls` queue. */
+bool sidecar_run(Server *server, uint64_t most_calls, Error *error);

@@ -1,16 +1,21 @@
-/* A process that carries out one order, and answers on its connection. */
+/* A process that carries out one order, and answers on its connection. It starts before the order
+ * comes, so that a call does not wait for that. */
 #pragma once
 
-#include "serve/order.h"
+#include <sys/socket.h>
+
+#include "serve/question.h"
 #include "serve/server.h"
 
+/* What the server says beside the order, and no client can. */
 typedef struct {
-    int link;
-    const Order *order; /* or NULL, where `line` has it */
-    Bytes line;
-    const Visitor *peer; /* or NULL, for the server's own user */
-    bool loads_manifest; /* for itself, and again after a wait */
-} Job;
+    struct ucred credentials; /* of the sidecar's client */
+    bool loads_manifest;      /* for itself, and again after a wait */
+    bool can_elicit;
+    Consent verdict; /* of the MCP client's user, on the order's approval */
+} Brief;
 
+/* For a moment when the server is idle: starts the next worker, unless there is one. */
+void worker_prepare(Server *server);
 /* Returns its process ID, or -1. The caller still has to close the link. */
-pid_t worker_start(const Server *server, Job job, Error *error);
+pid_t worker_hire(Server *server, int link, const Buffer *order, Brief brief, Error *error);

@@ -173,6 +173,31 @@ void store_close(Store *store)
     store->database = NULL;
 }
 
+void store_open_ahead(Store *store)
+{
+    if (access(path_join(store->arena, store->state_folder, STORE_FOLDER "/" TABLES_FILE), F_OK) <
+        0)
+        return;
+    SQL(store, "SELECT 1 FROM sqlite_schema LIMIT 1", {0});
+    store_begin(store, STORE_READS);
+}
+
+void store_adopt(Store *store, Store *ahead)
+{
+    int has_moved = 1;
+    if (!ahead || !ahead->database)
+        return;
+    if (ahead->failure.reason == REASON_OK)
+        sqlite3_file_control(ahead->database, NULL, SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (!has_moved) {
+        store->path = ahead->path;
+        store->database = ahead->database;
+        sqlite3_wal_hook(store->database, note_log, store);
+        ahead->database = NULL;
+    }
+    store_close(ahead);
+}
+
 void store_free(Store *store)
 {
     sqlite3_close(store->database);

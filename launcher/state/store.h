@@ -14,7 +14,7 @@ typedef enum {
     STORE_WRITES_TO_DISK, /* the commit outlasts a power cut too */
 } StoreMode;
 
-typedef struct {
+typedef struct Store {
     Arena *arena;
     const char *state_folder; /* NULL where there is no place for one */
     bool is_in_memory;        /* and on a clock that only the caller moves */
@@ -34,6 +34,11 @@ void store_begin(Store *store, StoreMode mode);
 bool store_commit(Store *store, Error *error);
 /* False, with the cause, once any statement has failed. */
 bool store_works(const Store *store, Error *error);
+/* For a worker that has no call yet: opens the database, if there is one and it works. */
+void store_open_ahead(Store *store);
+/* Takes over that connection, unless its file has been moved or removed since. `ahead` may be NULL.
+ */
+void store_adopt(Store *store, Store *ahead);
 /* Rows stay, and the next statement opens it again. */
 void store_close(Store *store);
 void store_free(Store *store);
