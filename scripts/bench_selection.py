@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SELECTION = ROOT / "tests/selection"
 BYTES_OF_A_TOKEN = 4
+PLACES = 1, 5, 18
 LEAST_RECALL = 95
 
 
@@ -19,26 +20,26 @@ def offered(state: str, *options: str) -> bytes:
     )
 
 
-def main() -> None:
-    tasks = [json.loads(line) for line in (SELECTION / "tasks.jsonl").read_text().splitlines()]
-    with tempfile.TemporaryDirectory() as state:
-        whole = offered(state)
-        lists = [offered(state, "--task", task["task"]) for task in tasks]
+def report(state: str, file: str, whole: bytes) -> None:
+    tasks = [json.loads(line) for line in (SELECTION / file).read_text().splitlines()]
+    lists = [offered(state, "--task", task["task"]) for task in tasks]
     names = [[tool["function"]["name"] for tool in json.loads(text)] for text in lists]
-    print(f"\n{len(tasks)} model-labelled tasks, {len(json.loads(whole))} tools, an empty journal")
-    for count in 1, 5, max(map(len, names)):
-        hits = sum(task["tool"] in best[:count] for task, best in zip(tasks, names))
-        print(f"the right tool is among the first {count}: {hits}")
-    for task, best in zip(tasks, names):
-        if task["tool"] not in best:
-            print(f"  missed {task['tool']}: {task['task']}")
+    hits = [sum(t["tool"] in best[:count] for t, best in zip(tasks, names)) for count in PLACES]
     size = statistics.mean(map(len, lists))
     print(
-        f"the list has {size / BYTES_OF_A_TOKEN:,.0f} tokens in place of "
-        f"{len(whole) / BYTES_OF_A_TOKEN:,.0f}, at {BYTES_OF_A_TOKEN} bytes each: "
-        f"{1 - size / len(whole):.0%} saved"
+        f"{file:16}{len(tasks):4} tasks {hits}, {size / BYTES_OF_A_TOKEN:,.0f} tokens in place of "
+        f"{len(whole) / BYTES_OF_A_TOKEN:,.0f}: {1 - size / len(whole):.0%} saved"
     )
-    print(f"the aim: {LEAST_RECALL}")
+
+
+def main() -> None:
+    print(f"\nModel-labelled tasks whose tool is among the first {list(PLACES)}, with no past use")
+    with tempfile.TemporaryDirectory() as state:
+        for file in "tasks.jsonl", "held_out.jsonl":
+            report(state, file, offered(state))
+    print(
+        f"the aim: {LEAST_RECALL} among {PLACES[-1]}; a token is taken as {BYTES_OF_A_TOKEN} bytes"
+    )
 
 
 if __name__ == "__main__":

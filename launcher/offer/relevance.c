@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 
 #include "offer/ranking.h"
+#include "offer/synonyms.h"
 #include "offer/terms.h"
 
 enum {
@@ -11,8 +12,16 @@ enum {
     COLUMN_COUNT,
 };
 
-static const char CREATE[] = "create virtual table tools using fts5(name, description, details, "
-                             "tokenize = 'porter unicode61'); begin";
+#define SYNONYM_WEIGHT 0.6
+
+typedef struct {
+    sqlite3 *database;
+    Merit *merits;
+} Search;
+
+static const char CREATE[] =
+    "create virtual table tools using fts5(name, description, details, tokenize = porter);"
+    "create virtual table task using fts5(words, tokenize = porter); begin";
 static const char INSERT[] =
     "insert into tools (name, description, details, rowid) values (?, ?, ?, ?)";
 static const char SELECT[] = "select rowid, -bm25(tools, 2, 1, 0.5) from tools where tools match ?";
@@ -25,6 +34,15 @@ static void close_database(sqlite3 **database)
 static void close_statement(sqlite3_stmt **statement)
 {
     sqlite3_finalize(*statement);
+}
+
+/* NULL on failure, which a step then reports. */
+static sqlite3_stmt *prepare(sqlite3 *database, const char *statement, const char *text)
+{
+    sqlite3_stmt *prepared = NULL;
+    if (sqlite3_prepare_v2(database, statement, -1, &prepared, NULL) == SQLITE_OK)
+        sqlite3_bind_text(prepared, 1, text, -1, SQLITE_STATIC);
+    return prepared;
 }
 
 static void add_schema(Buffer *terms, const json_t *schema)
@@ -77,16 +95,39 @@ static bool index_tools(sqlite3 *database, Offers offers)
     return is_fine;
 }
 
-static bool match_tools(sqlite3 *database, const char *query, Merit *merits)
+static bool match_tools(const Search *search, const char *query, double weight)
 {
-    SCOPED(close_statement) sqlite3_stmt *select = NULL;
-    if (sqlite3_prepare_v2(database, SELECT, -1, &select, NULL) != SQLITE_OK)
-        return false;
-    sqlite3_bind_text(select, 1, query, -1, SQLITE_STATIC);
+    SCOPED(close_statement) sqlite3_stmt *select = prepare(search->database, SELECT, query);
     int status;
     while ((status = sqlite3_step(select)) == SQLITE_ROW)
-        merits[sqlite3_column_int64(select, 0)].relevance = sqlite3_column_double(select, 1);
+        search->merits[sqlite3_column_int64(select, 0)].relevance +=
+            weight * sqlite3_column_double(select, 1);
     return status == SQLITE_DONE;
+}
+
+static int step_once(sqlite3 *database, const char *statement, const char *text)
+{
+    SCOPED(close_statement) sqlite3_stmt *prepared = prepare(database, statement, text);
+    return sqlite3_step(prepared);
+}
+
+/* The task is in an index too, so that its words and the synonyms are stemmed alike. */
+static bool match_synonyms(const Search *search, const char *task)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(buffer_free) Buffer terms = {0};
+    terms_add(&terms, task);
+    bool is_fine = step_once(search->database, "insert into task values (?)",
+                             buffer_text(&terms)) == SQLITE_DONE;
+    for (const char *const *row = SYNONYMS; is_fine && *row; row++) {
+        const char *query = "";
+        for (char *rest = arena_copy(&arena, *row), *word; (word = strsep(&rest, "|"));)
+            query = arena_join(&arena, query, " OR ", arena_format(&arena, "\"%s\"", word));
+        int status = step_once(search->database, "select 1 from task where task match ?", query);
+        is_fine = status == SQLITE_DONE ||
+                  (status == SQLITE_ROW && match_tools(search, query, SYNONYM_WEIGHT));
+    }
+    return is_fine;
 }
 
 bool weigh_relevance(Offers offers, const char *task, Merit *merits, Error *error)
@@ -94,9 +135,11 @@ bool weigh_relevance(Offers offers, const char *task, Merit *merits, Error *erro
     SCOPED(buffer_free) Buffer query = {0};
     SCOPED(close_database) sqlite3 *database = NULL;
     terms_add_query(&query, task);
-    return !query.size ||
-           (sqlite3_open(":memory:", &database) == SQLITE_OK && index_tools(database, offers) &&
-            match_tools(database, query.data, merits)) ||
+    bool is_fine =
+        sqlite3_open(":memory:", &database) == SQLITE_OK && index_tools(database, offers);
+    const Search search = {database, merits};
+    return (is_fine && (!query.size || match_tools(&search, query.data, 1)) &&
+            match_synonyms(&search, task)) ||
            fail(error, REASON_STATE_UNAVAILABLE,
                 "cannot search the tools: %s; use a SQLite that has FTS5, or leave out --task",
                 sqlite3_errmsg(database));
