@@ -104,7 +104,12 @@ $(BUILD)/tests/restrict: $(call objects,tests/programs/restrict.c)
 	@$(LINK) -static-pie -o $@ $^ -lseccomp
 
 unit-tests: $(UNIT_TESTS)
-for-tests: all unit-tests $(TEST_PROGRAMS)
+$(BUILD)/clients/drive.js: $(wildcard tests/clients/*)
+	@mkdir -p $(@D) && cp tests/clients/*.json $(@D)
+	@cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	@cp tests/clients/drive.js $@
+
+for-tests: all unit-tests $(TEST_PROGRAMS) $(BUILD)/clients/drive.js
 	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 programs unit-tests
 
 deps:
@@ -132,12 +137,12 @@ test:
 
 lint:
 	@scripts/deps build test lint
-	@$(MAKE) $(JOBS) all
+	@$(MAKE) $(JOBS) all $(BUILD)/clients/drive.js
 	@scripts/lint '$(LANGUAGE)' '$(BPF_LANGUAGE)'
 	@REACH_STATE_DIR=$(abspath $(BUILD))/lint-state $(BUILD)/reach scan \
 		--manifest manifests/reach_manifest.yaml $(addprefix --tool=,$(HONEST_TOOLS))
 
-format:
+format: $(BUILD)/clients/drive.js
 	@scripts/lint --fix
 
 bench:

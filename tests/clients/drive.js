@@ -1,0 +1,53 @@
+// Drives a server with one of the official MCP clients, and prints what came back as JSON.
+//
+//   node drive.js default|pinned|sdk STEPS COMMAND [ARG...]
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const [kind, steps, command, ...args] = process.argv.slice(2);
+const questions = [];
+
+function answer({ params }) {
+  questions.push(params.message);
+  return { action: "accept", content: { approve: !params.message.includes("refuse") } };
+}
+
+async function connect() {
+  const info = { name: "test", version: "1" };
+  const options = { capabilities: { elicitation: { form: {} } } };
+  const server = { command, args, env: process.env };
+  if (kind === "sdk") {
+    const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+    const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
+    const { ElicitRequestSchema } = await import("@modelcontextprotocol/sdk/types.js");
+    const client = new Client(info, options);
+    client.setRequestHandler(ElicitRequestSchema, answer);
+    await client.connect(new StdioClientTransport(server));
+    return [client, (params, more) => client.callTool(params, undefined, more)];
+  }
+  const { Client } = await import("@modelcontextprotocol/client");
+  const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  if (kind === "pinned") options.versionNegotiation = { mode: { pin: "2026-07-28" } };
+  const client = new Client(info, options);
+  client.setRequestHandler("elicitation/create", answer);
+  await client.connect(new StdioClientTransport(server));
+  return [client, (params, more) => client.callTool(params, more)];
+}
+
+async function take(callTool, { cancelOnceThere, ...params }) {
+  const control = new AbortController();
+  const result = callTool(params, { signal: control.signal }).catch(String);
+  if (cancelOnceThere) {
+    while (!existsSync(cancelOnceThere)) await sleep(10);
+    control.abort("enough");
+  }
+  return result;
+}
+
+const [client, callTool] = await connect();
+const { tools } = await client.listTools();
+const results = [];
+for (const step of JSON.parse(steps)) results.push(await take(callTool, step));
+const version = client.getNegotiatedProtocolVersion?.();
+await client.close();
+console.log(JSON.stringify({ version, tools, results, questions }));

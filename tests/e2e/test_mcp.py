@@ -1,0 +1,342 @@
+"""`reach mcp`, message by message."""
+
+import json
+import signal
+
+import pytest
+
+from protocols import ECHO, HELD, MARKS, META, MODERN, Mcp, Sidecar, ends
+from world import PATIENCE, processes_with, wait_until
+
+pytestmark = pytest.mark.portable
+
+TRACEPARENT = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+CAN_ELICIT = {"elicitation": {"form": {}}}
+ELICITS = "approvals: {elicit: true}"
+YES = {"action": "accept", "content": {"approve": True}}
+ANSWERS = [
+    (YES, "ok"),
+    ({"action": "accept", "content": {"approve": False}}, "approval_invalid"),
+    ({"action": "decline"}, "approval_invalid"),
+    ({"action": "cancel", "content": {"approve": True}}, "requires_approval"),
+    ({"action": "accept", "content": {"approve": "true"}}, "requires_approval"),
+]
+
+
+@pytest.fixture(params=["own", "thin"])
+def start(request, world):
+    """Starts a server that makes its calls itself, or one that hands them to a sidecar."""
+
+    def with_options(**options):
+        if request.param == "thin":
+            options["socket"] = Sidecar(world).path
+        return Mcp(world, **options)
+
+    return with_options
+
+
+def test_discovery_and_the_list_have_the_new_revisions_fields(gates, start):
+    gates.declare()
+    mcp = start()
+    found = mcp.ask("server/discover")["result"]
+    assert found["supportedVersions"][:2] == [MODERN, "2025-11-25"]
+    assert "tools" in found["capabilities"]
+    for result in found, mcp.ask("tools/list")["result"]:
+        assert (result["ttlMs"], result["cacheScope"]) == (0, "private")
+        assert result["_meta"][f"{META}serverInfo"]["name"] == "reach"
+    assert found["resultType"] == mcp.call()["resultType"] == "complete"
+
+
+@pytest.mark.parametrize(
+    "wanted, agreed",
+    [(old, old) for old in ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")]
+    + [("2031-01-01", "2025-11-25"), (MODERN, "2025-11-25")],
+)
+def test_the_handshake_agrees_on_a_version(gates, world, wanted, agreed):
+    gates.declare()
+    mcp = Mcp(world)
+    assert mcp.shake_hands(wanted)["protocolVersion"] == agreed
+    assert list(mcp.ask("tools/list")["result"]) == ["tools"]
+    assert list(mcp.call()) == ["content", "isError", "structuredContent"]
+    assert mcp.ask("ping")["result"] == {}
+
+
+def test_a_request_needs_a_known_version_or_a_handshake(gates, world):
+    gates.declare(t=f"{MARKS}, require_approval: false")
+    mcp = Mcp(world)
+    error = mcp.ask("tools/call", name="t", _meta={f"{META}protocolVersion": "1999"})["error"]
+    assert (error["data"]["requested"], error["data"]["supported"][0]) == ("1999", MODERN)
+    for meta in {}, {f"{META}protocolVersion": MODERN}:
+        assert mcp.ask("tools/call", name="t", _meta=meta)["error"]["code"] == -32602
+    assert gates.runs() == 0
+
+
+def test_the_list_has_only_what_the_agent_may_call_and_what_can_run(gates, world):
+    gates.declare(
+        "agents: [{name: a, allow: [{tool: [look, pay, mail, bare]}]}]",
+        look="",
+        pay="permission_level: write, idempotency_key: id",
+        mail="side_effect: true, sandbox: {network: ['127.0.0.1:9']}",
+        hidden="",
+    )
+    world.manifest.write_text(world.manifest.read_text() + "    - {name: bare}\n")
+    mcp = Mcp(world, agent="a")
+    hints = {
+        name: [hint.removesuffix("Hint") for hint, holds in tool["annotations"].items() if holds]
+        for name, tool in mcp.tools().items()
+    }
+    assert hints == {
+        "look": ["readOnly", "idempotent"],
+        "pay": ["destructive", "idempotent"],
+        "mail": ["destructive", "openWorld"],
+    }
+    assert mcp.reason("hidden") == "policy_denied"
+
+
+def test_the_output_schema_is_that_of_the_filtered_result(gates, start):
+    fields = "{id: {type: integer}, pin: {type: integer}, salary: {type: number}}"
+    gates.declare(
+        t=f"""{ECHO}, fields_whitelist: [id, pin], mask: {{pin: full}},
+      output_schema: {{type: object, properties: {fields}, required: [id, salary]}}"""
+    )
+    mcp = start()
+    assert mcp.tools()["t"]["outputSchema"]["properties"]["result"] == {
+        "type": "object",
+        "properties": {"id": {"type": "integer"}, "pin": {"type": "string"}},
+        "required": ["id"],
+    }
+    result = mcp.call("t", {"id": 7, "pin": 1234, "salary": 190000.5})
+    assert result["structuredContent"]["result"] == json.loads(result["content"][0]["text"])
+    assert list(result["structuredContent"]["result"]) == ["id", "pin"]
+    assert "190000.5" not in json.dumps(result)
+
+
+def test_numbers_keep_their_digits_both_ways(gates, start):
+    gates.declare(t=ECHO)
+    mcp = start()
+    mcp.shake_hands()
+    arguments = '{"n":9007199254740993,"d":0.10,"城":"上海"}'.encode()
+    head = b'{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"t","arguments":'
+    mcp.write(head + arguments + b"}}")
+    assert b'"result":' + arguments in mcp.line()
+
+
+def test_a_refusal_is_a_tool_error_with_its_reason_and_reach_id(gates, world, start):
+    gates.declare(t="args: {allow_tables: [orders]}, fallback_action: Ask for orders.")
+    result = start().call("t", {"table": "salaries"})
+    record = world.records()[-1]
+    assert result["isError"] and record["reason"] == "table_not_allowed"
+    for part in record["reason"], record["reach_id"], "Ask for orders.":
+        assert part in result["content"][0]["text"]
+        assert part in result["structuredContent"].values()
+
+
+def test_the_model_is_not_told_how_to_widen_the_manifest(gates, world):
+    gates.declare(t=f"command: [touch, {world.cwd}/new], cwd: ./cwd")
+    result = Mcp(world).call()
+    assert result["structuredContent"]["reason"] == "undeclared_access"
+    assert (
+        "sandbox.write" not in json.dumps(result) and "sandbox.write" in world.journal.read_text()
+    )
+
+
+def test_a_failed_tool_is_an_error_with_both_streams(gates, start):
+    gates.declare(t="command: [sh, -c, 'echo out; echo err >&2; exit 3']")
+    result = start().call()
+    texts = [part["text"] for part in result["content"]]
+    assert result["isError"] and texts[:2] == ["out\n", "Standard error:\nerr\n"]
+    assert result["structuredContent"]["exit_code"] == 3
+
+
+def test_a_tool_cannot_read_or_write_the_protocol(gates, world):
+    forged = json.dumps(json.dumps({"jsonrpc": "2.0", "id": 1, "result": {}}))
+    gates.declare(t=f"stdin: inherit, command: [sh, -c, 'cat; echo \"$0\"', {forged}]")
+    mcp = Mcp(world)
+    assert mcp.call()["structuredContent"]["result"]["jsonrpc"] == "2.0"
+    assert mcp.ask("ping")["result"]["resultType"] == "complete"
+
+
+def test_a_traceparent_goes_into_the_audit(gates, world, start):
+    gates.declare()
+    mcp = start()
+    for traceparent in TRACEPARENT, "00-no\n":
+        mcp.call(_meta={**mcp.meta, "traceparent": traceparent})
+    starts = [record for record in world.records() if record["type"] == "start"]
+    assert [record.get("traceparent") for record in starts] == [TRACEPARENT, None]
+
+
+def test_one_server_is_one_session(gates, world):
+    gates.declare("agent: {max_tool_calls_per_task: 1}")
+    for mcp in Mcp(world), Mcp(world), Mcp(world, session="s"):
+        assert [mcp.reason(), mcp.reason()] == ["ok", "quota_exceeded"]
+    assert Mcp(world, session="s").reason() == "quota_exceeded"
+
+
+def test_a_call_goes_by_the_manifest_as_it_is(gates, world):
+    gates.declare()
+    mcp = Mcp(world)
+    assert mcp.reason() == "ok"
+    gates.declare(t="permision_level: read")
+    assert mcp.reason() == "manifest_invalid"
+    assert "manifest_invalid" in mcp.ask("tools/list")["error"]["message"]
+    gates.declare(u="")
+    assert (mcp.reason(), list(mcp.tools())) == ("tool_not_registered", ["u"])
+
+
+def test_calls_run_side_by_side_and_cancelling_kills_only_that_one(gates, world, start):
+    gates.declare(t=HELD, u=HELD.replace("freed", str(world.root)))
+    mcp = start()
+    kept, cancelled = (mcp.request("tools/call", name=name) for name in "tu")
+    wait_until(lambda: gates.runs() == 2)
+    mcp.send(method="notifications/cancelled", params={"requestId": cancelled})
+    assert [(end["tool"], end["reason"]) for end in wait_until(lambda: ends(world))] == [
+        ("u", "cancelled")
+    ]
+    assert not processes_with(f"echo {world.root}")
+    world.file("cwd/go")
+    assert mcp.hear()["id"] == kept
+    assert "result" in mcp.ask("ping")
+
+
+def test_at_the_end_of_input_running_calls_are_answered(gates, world, start):
+    gates.declare(t=HELD)
+    mcp = start()
+    mcp.request("tools/call", name="t")
+    mcp.process.stdin.close()
+    wait_until(gates.runs)
+    world.file("cwd/go")
+    assert mcp.hear()["result"]["content"][0]["text"] == "freed\n"
+    assert mcp.process.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_tool_outlives_its_server(gates, world, start, number):
+    gates.declare(t=HELD)
+    mcp = start()
+    mcp.request("tools/call", name="t")
+    wait_until(gates.runs)
+    mcp.process.send_signal(number)
+    assert wait_until(lambda: ends(world))[0]["reason"] == "cancelled"
+
+
+@pytest.mark.parametrize(
+    "line, code, phrase",
+    [
+        (b"{", -32700, "not valid JSON"),
+        (b"\xff\x00", -32700, "UTF-8"),
+        (b"[" * 100_000, -32700, "depth"),
+        (b'{"jsonrpc":"2.0","id":5,"id":6,"method":"ping"}', -32700, "duplicate"),
+        (b'[{"jsonrpc":"2.0","id":5,"method":"ping"}]', -32600, "batch"),
+        (b'{"id":5,"method":"ping"}', -32600, "jsonrpc"),
+        (b'{"jsonrpc":"2.0","id":null,"method":"ping"}', -32600, "`id`"),
+        (b'{"jsonrpc":"2.0","id":5,"method":"ping","params":[]}', -32602, "not an object"),
+        (b'{"jsonrpc":"2.0","id":5,"method":"approvals/approve"}', -32601, "only tools"),
+        (b'{"jsonrpc":"2.0","id":5,"method":"tools/call"}', -32602, "`name`"),
+        (b'"' + b"x" * (9 << 20) + b'"', -32600, "8 MiB"),
+    ],
+    ids=lambda value: "line" if isinstance(value, bytes) else None,
+)
+def test_a_bad_message_gets_an_error_and_the_server_goes_on(gates, world, line, code, phrase):
+    gates.declare()
+    mcp = Mcp(world)
+    mcp.shake_hands()
+    mcp.write(line)
+    error = mcp.hear()["error"]
+    assert error["code"] == code and phrase in error["message"]
+    assert mcp.reason() == "ok"
+
+
+@pytest.mark.parametrize(
+    "arguments", [b'{"a":1,"a":2}', b"[1]", b'{"a":"%s"}' % (b"x" * 2**20)], ids=len
+)
+def test_bad_arguments_are_a_refusal_on_record(gates, world, arguments):
+    gates.declare()
+    mcp = Mcp(world)
+    mcp.shake_hands()
+    head = b'{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"t","arguments":'
+    mcp.write(head + arguments + b"}}\r")
+    assert mcp.hear()["result"]["structuredContent"]["reason"] == "usage"
+    assert world.records()[-1]["reason"] == "usage"
+
+
+def test_approval_goes_through_the_queue(gates, start):
+    gates.declare(t=MARKS)
+    mcp = start(capabilities=CAN_ELICIT)
+    asked = mcp.call()["structuredContent"]
+    assert (asked["status"], gates.runs()) == ("pending_approval", 0)
+    gates.reach("approvals", "approve", asked["approval_id"])
+    assert [mcp.reason(), mcp.reason(), gates.runs()] == ["ok", "requires_approval", 1]
+
+
+def test_with_wait_the_call_is_answered_once_a_person_has(gates, start):
+    gates.declare(t=MARKS)
+    mcp = start(wait="5m")
+    mcp.request("tools/call", name="t")
+    queue = wait_until(lambda: gates.reach("approvals", "list"))
+    gates.reach("approvals", "approve", queue[0]["approval_id"])
+    assert (mcp.hear()["result"]["isError"], gates.runs()) == (False, 1)
+
+
+@pytest.mark.parametrize("answer, reason", ANSWERS)
+def test_the_clients_user_decides_in_a_second_round(gates, world, answer, reason):
+    gates.declare(ELICITS, t=MARKS)
+    mcp = Mcp(world, CAN_ELICIT, user="ops")
+    asked = mcp.call("t", {"amount": 19.9})
+    assert (asked["resultType"], gates.runs()) == ("input_required", 0)
+    assert "19.9" in asked["inputRequests"]["approval"]["params"]["message"]
+    again = {"requestState": asked["requestState"], "inputResponses": {"approval": answer}}
+    assert (mcp.reason("t", {"amount": 19.9}, **again), gates.runs()) == (reason, reason == "ok")
+    deciders = [r.get("decided_by") for r in world.records() if r["type"] == "decision"]
+    assert deciders[1:] == ([] if reason == "requires_approval" else ["ops"])
+
+
+@pytest.mark.parametrize("answer, reason", ANSWERS)
+def test_after_a_handshake_the_server_asks_the_user_itself(gates, world, answer, reason):
+    gates.declare(ELICITS, t=MARKS)
+    mcp = Mcp(world, CAN_ELICIT)
+    mcp.shake_hands()
+    mcp.request("tools/call", name="t")
+    question = mcp.hear()
+    assert (question["method"], gates.runs()) == ("elicitation/create", 0)
+    mcp.send(id=question["id"], result=answer)
+    assert mcp.hear()["result"]["structuredContent"]["reason"] == reason
+    assert gates.runs() == (reason == "ok")
+
+
+def test_an_answer_serves_only_the_call_that_was_shown(gates, world):
+    gates.declare(ELICITS, t=MARKS, u=MARKS)
+    mcp = Mcp(world, CAN_ELICIT)
+    asked = mcp.call("t", {"amount": 1})
+    again = {"requestState": asked["requestState"], "inputResponses": {"approval": YES}}
+    assert "error" in mcp.ask("tools/call", name="u", arguments={"amount": 1}, **again)
+    assert "error" in Mcp(world, CAN_ELICIT).ask("tools/call", name="t", **again)
+    assert mcp.reason("t", {"amount": 1000}, **again) == "approval_invalid"
+    assert [mcp.reason("t", {"amount": 1}, **again) for _ in "12"] == ["ok", "approval_invalid"]
+    assert gates.runs() == 1
+
+
+def test_the_model_cannot_approve_for_itself(gates, world):
+    gates.declare(ELICITS, t=MARKS)
+    mcp = Mcp(world)
+    approval_id = mcp.call()["structuredContent"]["approval_id"]
+    answers = {"inputResponses": {"approval": YES}}
+    assert (
+        mcp.reason("t", {"approve": True, "approval": approval_id, **answers})
+        == "requires_approval"
+    )
+    assert mcp.reason(**answers) == "requires_approval"
+    assert "error" in mcp.ask("tools/call", name="t", requestState=approval_id, **answers)
+    assert gates.runs() == 0
+
+
+def test_nobody_is_asked_through_the_sidecar(gates, world):
+    gates.declare(ELICITS, t=MARKS)
+    assert Mcp(world, CAN_ELICIT, socket=Sidecar(world).path).reason() == "requires_approval"
+
+
+def test_a_missing_sidecar_is_a_tool_error(gates, world):
+    gates.declare()
+    mcp = Mcp(world, socket=world.root / "reach.sock")
+    assert mcp.reason() == "sidecar_unavailable"
+    Sidecar(world)
+    assert mcp.reason() == "ok"
