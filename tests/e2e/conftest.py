@@ -10,8 +10,8 @@ import pytest
 pytest.register_assert_rewrite("world", "servers", "gates", "protocols")
 
 from gates import Gates  # noqa: E402
-from hosts import DISTINCT, HOSTS, IS_ROOT  # noqa: E402
-from world import World  # noqa: E402
+from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402
+from world import World, wait_until  # noqa: E402
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -116,3 +116,21 @@ def checkout(world):
     del world.env["REACH_MANIFEST"]
     world.cwd = copy
     return copy
+
+
+@pytest.fixture
+def delegated(world, require):
+    """A cgroup as systemd delegates one. Controllers are a whole kernel's, so only in a guest."""
+    require("guest", IN_GUEST)
+    folder = Path("/sys/fs/cgroup") / world.root.name
+    folder.mkdir()
+    for path in [
+        folder,
+        *(folder / f"cgroup.{name}" for name in ["procs", "subtree_control", "threads"]),
+    ]:
+        world.own(path)
+    yield folder
+    world.end()
+    for path, _, _ in os.walk(folder, topdown=False):
+        wait_until(lambda: "populated 0" in Path(path, "cgroup.events").read_text())
+        os.rmdir(path)

@@ -1,13 +1,11 @@
 """Limits, held by a cgroup where the host has controllers and else by sampling."""
 
-import os
 import signal
 from pathlib import Path
 
 import pytest
 
 from hosts import IN_GUEST
-from world import wait_until
 
 pytestmark = pytest.mark.hosts()
 
@@ -113,24 +111,6 @@ def test_the_tool_is_born_in_a_cgroup_that_goes_with_it(world, require):
     own = next(line[4:] for line in call.out.splitlines() if line.startswith("0::"))
     require("cgroups", own.endswith(f"reach-{call['reach_id']}"))
     assert not (TREE / own).exists() and not (TREE / "unified" / own).exists()
-
-
-@pytest.fixture
-def delegated(world, require):
-    """A cgroup as systemd delegates one. Controllers are a whole kernel's, so only in a guest."""
-    require("guest", IN_GUEST)
-    folder = TREE / world.root.name
-    folder.mkdir()
-    for path in [
-        folder,
-        *(folder / f"cgroup.{name}" for name in ["procs", "subtree_control", "threads"]),
-    ]:
-        world.own(path)
-    yield folder
-    world.end()
-    for path, _, _ in os.walk(folder, topdown=False):
-        wait_until(lambda: "populated 0" in Path(path, "cgroup.events").read_text())
-        os.rmdir(path)
 
 
 def children_of(folder):

@@ -76,7 +76,7 @@ def test_a_tool_cannot_reach_the_socket_even_under_a_grant(world):
     sidecar = Sidecar(world)
     command = [world.attempt, "network", "stream", path, 0]
     assert world.control(*command) == "ok"
-    sidecar.call(command=command).assert_violation("connect", f"unix:{path}", "EACCES")
+    sidecar.call(command=command).assert_violation("connect", path, "EACCES")
     sidecar.call("u", command).assert_refused("manifest_invalid", 125, "sidecar's own socket")
 
 

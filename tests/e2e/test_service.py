@@ -1,0 +1,58 @@
+"""The sidecar's systemd unit."""
+
+from pathlib import Path
+
+import pytest
+
+from hosts import NOBODY
+from protocols import STRANGER
+from world import Call, wait_until
+
+UNIT = Path(__file__).resolve().parents[2] / "packaging/reach.service"
+
+# In a guest, and even there in namespaces of its own, systemd runs the unit and nothing else.
+BOOT = """
+umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup
+mount -t tmpfs none /run && mkdir -p /run/bin /var/lib /var/tmp
+cp "$1"/reach* /run/bin && mount --bind "$2" /etc/reach
+exec env -i container=test SYSTEMD_UNIT_PATH="$2" /lib/systemd/systemd --unit=reach.service
+"""
+
+
+def install(world, folder):
+    command = f"{folder}/reach serve --enforcer {world.enforcer}"
+    return world.file(
+        "etc/reach.service", UNIT.read_text().replace("/usr/local/bin/reach serve", command)
+    )
+
+
+@pytest.mark.portable
+def test_systemd_finds_no_fault_in_it(world):
+    done = world.run(["systemd-analyze", "verify", "--man=no", install(world, world.programs)])
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_under_its_hardening_every_promise_holds_for_a_stranger(world, delegated):
+    folder = install(world, "/run/bin").parent
+    world.file("etc/sysinit.target", "[Unit]\nDefaultDependencies=no\n")
+    tool = "{name: t, sandbox: {private_tmp: true, limits: {timeout: 10m}}}"
+    world.file("etc/reach_manifest.yaml", f"reach: {{tools: [{tool}]}}")
+    Path("/etc/reach").mkdir(exist_ok=True)
+    world.options[:0] = ["--cgroup", delegated]
+    namespaces = ["unshare", "--pid", "--mount-proc", "--kill-child", "--cgroup"]
+    holder = world.start(
+        world.on_host(*namespaces, "sh", "-ec", BOOT, "sh", world.programs, folder)
+    )
+    init = int(wait_until(Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text))
+    wait_until(Path(f"/proc/{init}/root/run/reach/reach.sock").exists)
+
+    def call(*command):
+        inside = ["nsenter", f"--target={init}", "--mount", "--pid", f"--setuid={STRANGER}"]
+        client = ["/run/bin/reach-exec", "--socket=/run/reach/reach.sock", "--json", "--tool=t"]
+        return Call(world.run([*inside, *client, "--", *command], env={}))
+
+    first = call("sh", "-c", "touch /tmp/own && id -u")
+    first.assert_clean(str(NOBODY))
+    assert first["enforcer"] == world.enforcer and "none" not in first["protections"].values()
+    assert {first["protections"][name] for name in ("memory", "processes", "cpu")} == {"cgroup"}
+    call("cat", "/etc/reach/reach.service").assert_violation("read", "/etc/reach/reach.service")
