@@ -35,6 +35,7 @@ def ends(world):
 class Server:
     def __init__(self, world, argv, **options):
         self.world = world
+        world.has_workers = True
         self.log_file = world.root / f"server-{len(world.started)}.log"
         with open(self.log_file, "w") as log:
             self.process = world.start(argv, stderr=log, **options)

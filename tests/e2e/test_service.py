@@ -1,5 +1,6 @@
 """The sidecar's systemd unit."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -38,11 +39,15 @@ def test_under_its_hardening_every_promise_holds_for_a_stranger(world, delegated
     tool = "{name: t, sandbox: {private_tmp: true, limits: {timeout: 10m}}}"
     world.file("etc/reach_manifest.yaml", f"reach: {{tools: [{tool}]}}")
     Path("/etc/reach").mkdir(exist_ok=True)
-    world.options[:0] = ["--cgroup", delegated]
-    namespaces = ["unshare", "--pid", "--mount-proc", "--kill-child", "--cgroup"]
-    holder = world.start(
-        world.on_host(*namespaces, "sh", "-ec", BOOT, "sh", world.programs, folder)
-    )
+    # The pins must outlive the PID namespace: Linux 6.1 can hang if they go while it ends.
+    if not os.path.ismount("/sys/fs/bpf"):
+        assert (
+            world.run(["mount", "-t", "bpf", "-o", "mode=700", "none", "/sys/fs/bpf"]).returncode
+            == 0
+        )
+    apart = ["unshare", "--pid", "--mount-proc", "--kill-child"]
+    alone = [world.programs / "restrict", "--cgroup", delegated, "--", "unshare", "--cgroup"]
+    holder = world.start([*apart, *alone, "sh", "-ec", BOOT, "sh", world.programs, folder])
     init = int(wait_until(Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text))
     wait_until(Path(f"/proc/{init}/root/run/reach/reach.sock").exists)
 

@@ -93,6 +93,7 @@ class World:
         self.journal = self.state / "audit/00000001.jsonl"
         self.options = host.options.split()
         self.started = []
+        self.has_workers = False
         os.chown(root, host.uid, -1)
         self.cwd = self.folder("cwd")
         self.env = {
@@ -218,3 +219,5 @@ class World:
         for process in self.started:
             process.kill()
             process.__exit__(None, None, None)
+        # A killed server's workers still put their calls on record.
+        wait_until(lambda: not self.has_workers or not processes_with(f"{self.programs}/reach\0"))
