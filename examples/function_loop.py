@@ -12,8 +12,15 @@ from typing import Any
 Json = dict[str, Any]
 
 MOST_TURNS = 20
-# The other fields are for people: a hint, for one, says how to widen the manifest.
-FOR_THE_MODEL = "status reason message exit_code result stdout truncated fallback_action".split()
+FOR_THE_MODEL = """status reason message exit_code result stdout stderr truncated retry_after_s
+fallback_action available_tools""".split()
+
+
+def for_the_model(result: Json) -> str:
+    """Advice on changing the manifest is for people, and follows a message's semicolon."""
+    if result["status"] == "error" or result["reason"] in ("tool_not_registered", "policy_denied"):
+        result = {**result, "message": result["message"].partition(";")[0]}
+    return json.dumps({key: result[key] for key in FOR_THE_MODEL if key in result})
 
 
 def call(function: Json, *options: str) -> Json:
@@ -41,6 +48,6 @@ def run_task(
                 tell(result["approval_id"])
                 result = call(wish["function"], session, "--wait=10m")
             # A refusal goes back as any result does, so that the model can mend its call.
-            shown = json.dumps({key: result.get(key) for key in FOR_THE_MODEL})
+            shown = for_the_model(result)
             messages.append({"role": "tool", "tool_call_id": wish["id"], "content": shown})
     raise TimeoutError(f"the model gave no answer in {MOST_TURNS} turns; narrow the task")

@@ -136,3 +136,10 @@ bool path_holds_home(Arena *arena, const char *folder)
     return fnmatch("/?(root|home|home/*)", folder, FNM_PATHNAME | FNM_EXTMATCH) == 0 ||
            (home && path_within(path_resolve(arena, home).path, folder));
 }
+
+bool are_one_file(int a, int b)
+{
+    struct stat of_a;
+    struct stat of_b;
+    return fstat(a, &of_a) == 0 && fstat(b, &of_b) == 0 && same_file(&of_a, &of_b);
+}

@@ -47,3 +47,5 @@ static inline bool same_file(const struct stat *a, const struct stat *b)
 
 /* openat2, close-on-exec, failing with ELOOP at any symlink that would have to be followed. */
 int open_without_links(int folder, const char *path, int flags);
+/* Whether both descriptors lead to the same file. */
+bool are_one_file(int a, int b);

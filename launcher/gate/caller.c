@@ -87,7 +87,8 @@ bool caller_takes_session(const Admission *admission, Session *session)
     if (!peer || is_in_token(admission, "session", session->id))
         return true;
     const char *uid = arena_format(admission->arena, "%u", peer->uid);
-    if (!json_object_size(session_notes(session, NOTE_OWNER)))
+    bool is_known = admission->session.id; /* it has passed this gate */
+    if (is_known && !json_object_size(session_notes(session, NOTE_OWNER)))
         session_note(session, NOTE_OWNER, uid, +1);
     return session_has(session, NOTE_OWNER, uid);
 }

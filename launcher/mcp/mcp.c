@@ -3,7 +3,8 @@
 #include "mcp/parts.h"
 
 enum {
-    MOST_RUNNING = 64,
+    MOST_CALLS = 64,
+    MOST_RUNNING = 320, /* with the lists, and the calls that wait for a person */
     MOST_TASKS = 1024,
     OWN_WISHES = 3,
     IDLE_MS = 2, /* by then the last worker has cleared up, and the client has its answer */
@@ -23,20 +24,29 @@ static bool has_room(const Mcp *mcp)
     return count < MOST_TASKS && bytes < MOST_HELD;
 }
 
+static bool takes_a_place(const Task *task)
+{
+    return task->order.kind == ORDER_CALL && !task->has_waited;
+}
+
 /* Once the input has ended, nobody can answer a question. */
 static void start_tasks(Mcp *mcp)
 {
     size_t running = 0;
-    for (const Task *task = mcp->tasks; task; task = task->next)
+    size_t calls = 0;
+    for (const Task *task = mcp->tasks; task; task = task->next) {
         running += task->state == TASK_RUNNING;
+        calls += task->state == TASK_RUNNING && takes_a_place(task);
+    }
     for (Task *task = mcp->tasks; task; task = task->next) {
         if (task->state == TASK_ASKING && mcp->stdio.has_ended)
             task_answer(mcp, task);
         if (task->state != TASK_QUEUED || running == MOST_RUNNING ||
-            mcp->stdio.output.size >= MOST_HELD)
+            (calls >= MOST_CALLS && takes_a_place(task)) || mcp->stdio.output.size >= MOST_HELD)
             continue;
         task_start(mcp, task);
         running += task->state == TASK_RUNNING;
+        calls += task->state == TASK_RUNNING && takes_a_place(task);
     }
 }
 
@@ -51,6 +61,7 @@ static bool is_asked_to_end(int signals)
     return false;
 }
 
+/* False once it is time to end, as it is when nobody is left to take an answer. */
 static bool take_turn(Mcp *mcp, int signals)
 {
     Stdio *stdio = &mcp->stdio;
@@ -67,7 +78,7 @@ static bool take_turn(Mcp *mcp, int signals)
                   ? -1
                   : IDLE_MS))
         worker_prepare(mcp->settings.server);
-    if (events[0].revents && is_asked_to_end(signals))
+    if ((events[0].revents && is_asked_to_end(signals)) || (events[2].revents & ~POLLOUT))
         return false;
     count = OWN_WISHES;
     for (Task *task = mcp->tasks; task; task = task->next)
@@ -75,9 +86,11 @@ static bool take_turn(Mcp *mcp, int signals)
             task_advance(mcp, task);
     if (events[1].revents)
         stdio_read(stdio);
-    for (Bytes line; stdio_take_line(stdio, &line);)
-        take_line(mcp, line);
-    stdio_write(stdio);
+    bool is_too_long;
+    for (Bytes line; stdio_take_line(stdio, &line, &is_too_long);)
+        take_line(mcp, line, is_too_long);
+    if (!stdio_write(stdio))
+        return false;
     start_tasks(mcp);
     tasks_sweep(mcp);
     return !stdio->has_ended || mcp->tasks || stdio->output.size;

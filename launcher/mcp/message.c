@@ -90,6 +90,28 @@ static json_t *check_envelope(RpcMessage *message)
     return NULL;
 }
 
+/* Some clients write the ID last. */
+static Span find_last_id(Bytes line)
+{
+    static const char KEY[] = "\"id\":";
+    const char *end = line.data + line.size;
+    const char *comma = memrchr(line.data, ',', line.size);
+    if (!comma || !starts_with(scan_space(comma + 1), KEY))
+        return (Span){0};
+    const char *start = scan_space(scan_space(comma + 1) + strlen(KEY));
+    const char *after = scan_space(skip_value(start));
+    return *after == '}' && scan_space(after + 1) == end ? (Span){start, skip_value(start)}
+                                                         : (Span){0};
+}
+
+void rpc_salvage_id(Bytes line, RpcMessage *message)
+{
+    Span id = find_member(scan_space(line.data), "id");
+    id = id.start && *id.end ? id : find_last_id(line);
+    message->whole = id.start ? json_loadb(id.start, span_size(id), JSON_DECODE_ANY, NULL) : NULL;
+    message->id = is_id(message->whole) ? message->whole : NULL;
+}
+
 json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
 {
     const char *start = scan_space(line.data);
@@ -97,10 +119,7 @@ json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
     json_error_t fault;
     *message = (RpcMessage){parse_envelope(line, arguments, &fault)};
     if (!message->whole) {
-        Span id = find_member(start, "id");
-        message->whole =
-            id.start ? json_loadb(id.start, span_size(id), JSON_DECODE_ANY, NULL) : NULL;
-        message->id = is_id(message->whole) ? message->whole : NULL;
+        rpc_salvage_id(line, message);
         return rpc_error(
             RPC_PARSE_ERROR,
             "the message is not valid JSON: %s; send one object on each line, in UTF-8",

@@ -24,5 +24,7 @@ typedef struct {
 
 /* Returns NULL, or the error to answer with, which the caller frees. */
 json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message);
+/* From a line that cannot be read, so that its sender still gets an answer. */
+void rpc_salvage_id(Bytes line, RpcMessage *message);
 void rpc_free(RpcMessage *message);
 json_t *rpc_error(int code, const char *format, ...) PRINTF(2);

@@ -21,6 +21,7 @@ typedef struct Task {
     json_t *id;
     bool is_modern; /* of revision 2026-07-28, which has no handshake */
     TaskState state;
+    bool has_waited; /* for a person */
     Order order;
     Brief brief;
     Exchange exchange;
@@ -38,7 +39,7 @@ typedef struct {
 } Mcp;
 
 /* requests.c */
-void take_line(Mcp *mcp, Bytes line);
+void take_line(Mcp *mcp, Bytes line, bool is_too_long);
 
 /* tasks.c. The new task takes the arena. */
 Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern);

@@ -10,7 +10,7 @@ void send_message(Mcp *mcp, json_t *fields)
 
 void send_error(Mcp *mcp, const json_t *id, json_t *error)
 {
-    send_message(mcp, json_pack("{sO? so}", "id", id, "error", error));
+    send_message(mcp, json_pack("{sO* so}", "id", id, "error", error));
 }
 
 json_t *server_info(const Mcp *mcp)

@@ -158,11 +158,13 @@ static void take_notification(Mcp *mcp, const RpcMessage *message)
         task_cancel(mcp, task);
 }
 
-void take_line(Mcp *mcp, Bytes line)
+void take_line(Mcp *mcp, Bytes line, bool is_too_long)
 {
     Asked asked = {mcp};
     const RpcMessage *message = &asked.message;
-    json_t *error = line.data
+    if (is_too_long)
+        rpc_salvage_id(line, &asked.message);
+    json_t *error = !is_too_long
                         ? rpc_read(&asked.arena, line, &asked.message)
                         : rpc_error(RPC_INVALID_REQUEST,
                                     "the message is larger than the limit of 8 MiB; send less");

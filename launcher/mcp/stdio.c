@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#define KEPT_END (4 * KIB)
+
 Stdio stdio_open(void)
 {
     Stdio stdio = {.output_flags = fcntl(STDOUT_FILENO, F_GETFL)};
@@ -32,24 +34,36 @@ void stdio_read(Stdio *stdio)
     buffer_add_text(&stdio->input, "\n");
 }
 
-bool stdio_take_line(Stdio *stdio, Bytes *line)
+static void cut_middle(Stdio *stdio)
+{
+    Buffer *input = &stdio->input;
+    char *cut = input->data + stdio->taken + KEPT_END;
+    *cut = '\0';
+    memmove(cut + 1, input->data + input->size - KEPT_END, KEPT_END);
+    buffer_cut(input, stdio->taken + 2 * KEPT_END + 1);
+    stdio->searched = input->size;
+    stdio->is_cut = true;
+}
+
+bool stdio_take_line(Stdio *stdio, Bytes *line, bool *is_too_long)
 {
     Buffer *input = &stdio->input;
     while (stdio->searched < input->size) {
         char *start = input->data + stdio->taken;
         char *end = memchr(input->data + stdio->searched, '\n', input->size - stdio->searched);
         size_t size = (size_t)((end ?: input->data + input->size) - start);
-        bool is_skipped = stdio->skips_line;
-        bool is_too_long = size > LONGEST_MESSAGE;
         stdio->searched = stdio->taken + size + (end != NULL);
-        if (!end && !is_skipped && !is_too_long)
+        if (!end && size > LONGEST_MESSAGE)
+            cut_middle(stdio);
+        if (!end)
             break;
+        *is_too_long = stdio->is_cut || size > LONGEST_MESSAGE;
         stdio->taken = stdio->searched;
-        stdio->skips_line = !end;
-        start[size] = '\0';
+        stdio->is_cut = false;
+        *end = '\0';
         size_t mark = starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-        *line = is_too_long ? (Bytes){0} : (Bytes){start + mark, size - mark};
-        if (!is_skipped && (is_too_long || strspn(line->data, " \t\r") < line->size))
+        *line = (Bytes){start + mark, size - mark};
+        if (strspn(line->data, " \t\r") < line->size)
             return true;
     }
     return false;
@@ -57,24 +71,24 @@ bool stdio_take_line(Stdio *stdio, Bytes *line)
 
 struct pollfd stdio_output_wish(const Stdio *stdio)
 {
-    return (struct pollfd){stdio->output.size ? STDOUT_FILENO : -1, POLLOUT};
+    return (struct pollfd){STDOUT_FILENO, stdio->output.size ? POLLOUT : 0};
 }
 
-void stdio_write(Stdio *stdio)
+bool stdio_write(Stdio *stdio)
 {
     Buffer *output = &stdio->output;
     if (!output->size)
-        return;
+        return true;
     ssize_t written =
         write(STDOUT_FILENO, output->data + stdio->written, output->size - stdio->written);
-    if (written < 0 && errno == EAGAIN)
-        return;
-    stdio->has_ended = stdio->has_ended || written < 0;
-    stdio->written = written < 0 ? output->size : stdio->written + (size_t)written;
+    if (written < 0)
+        return errno == EAGAIN;
+    stdio->written += (size_t)written;
     if (stdio->written < output->size / 2)
-        return;
+        return true;
     buffer_drop(output, stdio->written);
     stdio->written = 0;
     if (!output->size)
         buffer_free(output);
+    return true;
 }

@@ -13,7 +13,7 @@ typedef struct {
     Buffer input;
     size_t taken;    /* of the input */
     size_t searched; /* for a line end */
-    bool skips_line; /* the rest of one that is too long */
+    bool is_cut;     /* the line that is being read */
     bool has_ended;
     Buffer output;
     size_t written;
@@ -24,9 +24,10 @@ Stdio stdio_open(void);
 void stdio_close(Stdio *stdio);
 
 void stdio_read(Stdio *stdio);
-/* The next line that is not blank, until the next call. `data` is NULL for one that is too long. */
-bool stdio_take_line(Stdio *stdio, Bytes *line);
+/* The next line that is not blank, until the next call. Of one that is too long only the ends are
+ * sure to be there, and a NUL marks the cut. */
+bool stdio_take_line(Stdio *stdio, Bytes *line, bool *is_too_long);
 
 struct pollfd stdio_output_wish(const Stdio *stdio);
-/* A reader that has gone ends the input too. */
-void stdio_write(Stdio *stdio);
+/* False where the reader has gone. */
+bool stdio_write(Stdio *stdio);

@@ -56,6 +56,7 @@ void task_advance(Mcp *mcp, Task *task)
 {
     Exchange *exchange = &task->exchange;
     exchange_advance(exchange);
+    task->has_waited = task->has_waited || *exchange->awaited;
     if (*exchange->awaited)
         server_log_line(WAITING_NOTE, exchange->awaited);
     *exchange->awaited = '\0';

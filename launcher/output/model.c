@@ -25,6 +25,8 @@ static const char *explanation(Arena *arena, const Result *result)
         return "There is no such tool; use one of those listed";
     case REASON_OUTCOME_UNKNOWN:
         return "Nobody knows whether this has had its effect; do not repeat it, and tell the user";
+    case REASON_SIDECAR_UNAVAILABLE:
+        return "The server is not available, and nothing ran; try again later, or tell the user";
     case REASON_OK:
     case REASON_USAGE:
     case REASON_OUTPUT_TOO_LARGE:

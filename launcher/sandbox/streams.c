@@ -14,13 +14,6 @@ bool streams_fill_gaps(void)
     return true;
 }
 
-static bool are_one_file(int a, int b)
-{
-    struct stat of_a;
-    struct stat of_b;
-    return fstat(a, &of_a) == 0 && fstat(b, &of_b) == 0 && same_file(&of_a, &of_b);
-}
-
 /* A tool under a view must not print through its input, as a terminal or a socket would let it. */
 static bool make_input_one_way(void)
 {

@@ -1,25 +1,40 @@
 #include "serve/client.h"
 
-#include <linux/magic.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/passing.h"
+#include "base/pause.h"
+#include "sandbox/streams.h"
 #include "serve/exchange.h"
+#include "serve/pumps.h"
 #include "watch/signals.h"
 
-/* A tool under another user could not open its pipe again as /dev/stdout. An unnamed pipe is still
- * out of reach for all who do not hold it. */
-static void lend_streams(int link)
+static bool lend_streams(int link, Pump pumps[3], Error *error)
 {
-    const int streams[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
-    for (size_t i = 0; i < COUNT(streams); i++) {
-        struct statfs system;
-        if (fstatfs(streams[i], &system) == 0 && system.f_type == PIPEFS_MAGIC)
-            fchmod(streams[i], 0666);
+    int lent[3] = {-1, -1, -1};
+    bool are_made = pumps_start(pumps, lent, error);
+    if (are_made)
+        send_with_fds(link, "", 1, lent, COUNT(lent));
+    streams_close(lent);
+    return are_made;
+}
+
+/* A reader that is slow must not make the client deaf to signals. */
+static void finish_output(Pump pumps[3], Printout *printout)
+{
+    sigset_t ending = pause_ending_signals();
+    sigset_t blocked;
+    if (!pumps[STDOUT_FILENO].is_running && !pumps[STDERR_FILENO].is_running)
+        return;
+    sigprocmask(SIG_UNBLOCK, &ending, &blocked);
+    errno = pumps_finish(pumps);
+    if (errno) {
+        buffer_add_line(&printout->notes,
+                        "reach: cannot write the output: %m; `reach audit show %s` has the call",
+                        printout->id.text);
+        printout->exit_status = EXIT_REACH_FAILED;
     }
-    send_with_fds(link, "", 1, streams, COUNT(streams));
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
 }
 
 /* One that is ignored here, as under nohup, would be ignored by the tool. */
@@ -58,10 +73,12 @@ bool client_order(const char *socket_path, const Order *order, Printout *printou
 {
     SCOPED(exchange_free) Exchange exchange = exchange_with_sidecar(socket_path, order);
     SCOPED_FD int signals = -1;
+    static Pump pumps[3];
     for (bool owes_streams = order->has_streams; !exchange.is_over;) {
         if (owes_streams && exchange.is_ready) {
             signals = catch_signals();
-            lend_streams(exchange.fd);
+            if (!lend_streams(exchange.fd, pumps, error))
+                return false;
             owes_streams = false;
         }
         if (*exchange.awaited && order->form == PRINT_PLAIN)
@@ -77,5 +94,6 @@ bool client_order(const char *socket_path, const Order *order, Printout *printou
     *error = exchange.failure;
     *printout = exchange.printout;
     exchange.printout = (Printout){0};
+    finish_output(pumps, printout);
     return error->reason == REASON_OK;
 }

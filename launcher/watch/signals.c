@@ -95,6 +95,16 @@ void relay_forward(Relay *relay)
     stop_with_tool(relay);
 }
 
+/* A thin client's shell does not know of a tool that has stopped itself, and cannot wake it. */
+static void wake_to_end(Relay *relay)
+{
+    if (!relay->tool_stopped_by || !relay->caller_wants_end)
+        return;
+    relay->tool_stopped_by = 0;
+    relay->caller_wants_end = false;
+    channel_send(relay->channel, &(Message){MESSAGE_SIGNAL, SIGCONT});
+}
+
 /* Under a server the launcher leads the tool's group, and so sends to it only what it can block. */
 void relay_from_link(Relay *relay, Link *link)
 {
@@ -109,11 +119,16 @@ void relay_from_link(Relay *relay, Link *link)
     channel_send(relay->channel,
                  &(Message){is_for_group ? MESSAGE_GROUP_SIGNAL : MESSAGE_SIGNAL, signal});
     relay->has_passed_ending |= signal_is_ending(signal);
+    relay->caller_wants_end |= signal_is_ending(signal);
+    if (signal == SIGCONT)
+        relay->tool_stopped_by = 0;
+    wake_to_end(relay);
 }
 
 void relay_tool_stopped(Relay *relay, int signal)
 {
     relay->tool_stopped_by = signal;
+    wake_to_end(relay);
     relay_forward(relay);
 }
 

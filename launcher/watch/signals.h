@@ -20,6 +20,7 @@ typedef struct {
     bool had_terminal;  /* the launcher's group began in the foreground */
     bool wants_to_stop; /* the launcher has been told to */
     bool has_passed_ending;
+    bool caller_wants_end; /* it has said so over its link */
     int tool_stopped_by;
 } Relay;
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from protocols import ECHO, Mcp, Sidecar, footprint
+from world import wait_until
 
 pytestmark = [pytest.mark.portable, pytest.mark.heavy]
 
@@ -20,9 +21,9 @@ def assert_flat_and_whole(world, server, make_calls):
     results = dict(make_calls(WARM_UP))
     descriptors, memory = footprint(server.process.pid)
     results.update(make_calls(THE_REST))
-    later = footprint(server.process.pid)
-    # One descriptor leads to the worker that waits for the next call, if it has started yet.
-    assert later[0] <= descriptors + 1 and later[1] <= memory + SLACK_KIB, (descriptors, memory)
+    # Once it is idle, one more descriptor may lead to the worker that waits for the next call.
+    wait_until(lambda: footprint(server.process.pid)[0] <= descriptors + 1)
+    assert footprint(server.process.pid)[1] <= memory + SLACK_KIB
     assert server.stop() == 0
 
     expected = {number: {"n": number} for number in [*WARM_UP, *THE_REST]}

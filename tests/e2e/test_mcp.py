@@ -209,6 +209,46 @@ def test_at_the_end_of_input_running_calls_are_answered(gates, world, start):
     assert mcp.process.wait(PATIENCE) == 0
 
 
+def test_nothing_runs_for_a_client_that_has_gone(gates, world, start):
+    gates.declare(t=MARKS)
+    mcp = start(wait="5m", session="s")
+    mcp.request("tools/call", name="t")
+    queue = wait_until(lambda: gates.reach("approvals", "list"))
+    mcp.process.stdout.close()
+    mcp.process.wait(PATIENCE)
+    wait_until(lambda: world.records()[-1]["type"] == "refusal")
+    gates.reach("approvals", "approve", queue[0]["approval_id"])
+    assert (
+        gates.runs(),
+        gates.reach("approvals", "show", queue[0]["approval_id"])[0]["state"],
+    ) == (0, "approved")
+
+
+def test_calls_that_wait_for_a_person_hold_up_no_other(gates, world):
+    gates.declare(t=MARKS, u="")
+    mcp = Mcp(world, wait="5m")
+    for number in range(70):
+        mcp.request("tools/call", name="t", arguments={"n": number})
+    assert (mcp.reason("u"), list(mcp.tools())) == ("ok", ["t", "u"])
+
+
+@pytest.mark.parametrize("size", [8 << 20, 20 << 20])
+@pytest.mark.parametrize(
+    "form, known",
+    [
+        (b'{"id": 7, "params": {"id": 1, "a": "%s"}}', {"id": 7}),
+        (b'{"params": {"id": 1, "a": "%s"}, "id": "x"}\r', {"id": "x"}),
+        (b'{"params": {"a": "%s", "id": 1}}', {}),
+    ],
+)
+def test_an_oversized_request_is_answered_under_its_own_id(gates, world, size, form, known):
+    gates.declare()
+    mcp = Mcp(world)
+    mcp.write(form % (b"x" * size))
+    reply = mcp.hear()
+    assert "8 MiB" in reply.pop("error")["message"] and reply == {"jsonrpc": "2.0", **known}
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_tool_outlives_its_server(gates, world, start, number):
     gates.declare(t=HELD)

@@ -37,7 +37,7 @@ def test_under_its_hardening_every_promise_holds_for_a_stranger(world, delegated
     folder = install(world, "/run/bin").parent
     world.file("etc/sysinit.target", "[Unit]\nDefaultDependencies=no\n")
     tool = "{name: t, sandbox: {private_tmp: true, limits: {timeout: 10m}}}"
-    world.file("etc/reach_manifest.yaml", f"reach: {{tools: [{tool}]}}")
+    world.file("etc/sidecar.yaml", f"reach: {{tools: [{tool}]}}")
     Path("/etc/reach").mkdir(exist_ok=True)
     # The pins must outlive the PID namespace: Linux 6.1 can hang if they go while it ends.
     if not os.path.ismount("/sys/fs/bpf"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from hosts import IS_ROOT, NOBODY
 from protocols import ECHO, HELD, MARKS, STRANGER, Mcp, Sidecar, ends
-from world import PATIENCE, Call, wait_until
+from world import PATIENCE, Call, processes_with, wait_until
 
 portable = pytest.mark.portable
 
@@ -150,6 +151,7 @@ def test_a_fresh_session_does_not_escape_the_agents_quota(gates, world, stranger
 def test_a_session_is_one_users_unless_a_token_shares_it(gates, world, strangers):
     gates.declare(AGENTS, t="", u="")
     sidecar = Sidecar(world)
+    sidecar.call(session="s", uid=STRANGER + 2).assert_refused("policy_denied", 126, "no agent")
     sidecar.call(session="s").assert_clean()
     sidecar.call(session="s", uid=STRANGER + 1).assert_refused("policy_denied", 126)
     token = world.reach("token", "issue", "--session", "s", "--agent", "own").stdout.strip()
@@ -188,6 +190,56 @@ def test_it_ends_as_a_direct_call_does(world, tool, command, status):
     sidecar = Sidecar(world)
     done = sidecar.run(sidecar.argv(tool, command))
     assert done.returncode == status and done.stderr
+
+
+@portable
+def test_output_to_a_file_keeps_its_order_and_is_never_lost_in_silence(world):
+    world.tool()
+    sidecar = Sidecar(world)
+    argv = sidecar.argv(command=["sh", "-c", "seq 99999 >/dev/stdout; echo e >/dev/stderr; echo o"])
+    with open(world.file("out", "", 0o600), "r+") as file:
+        assert sidecar.run(argv, stdout=file, stderr=file).returncode == 0
+        assert (world.root / "out").read_text().split() == [*map(str, range(1, 100_000)), "e", "o"]
+        done = sidecar.run(["prlimit", "--fsize=1", *sidecar.argv(command=["echo"])], stdout=file)
+    assert done.returncode == 125 and "cannot write the output" in done.stderr
+
+
+@portable
+def test_only_a_client_in_the_foreground_takes_what_is_typed(world):
+    world.tool()
+    sidecar = Sidecar(world)
+    tool = "echo ready >/dev/stderr; [ -t 1 -o -t 2 ] && exit; read x; echo tool:$x"
+    job = f"""set -m; {shlex.join(sidecar.argv(command=["sh", "-c", tool]))} &
+        until [ -e go ]; do sleep 0.05; done; read x; echo shell:$x; fg >/dev/null"""
+    own, other = os.openpty()
+    shell = world.start(
+        ["setsid", "--ctty", "bash", "-c", job],
+        env=sidecar.env,
+        stdin=other,
+        stdout=other,
+        stderr=other,
+    )
+    with open(own) as terminal, open(other):
+        assert terminal.readline() == "ready\n"
+        os.write(own, b"one\ntwo\n")
+        assert [terminal.readline() for _ in "12"] == ["one\n", "two\n"]
+        world.file("cwd/go")
+        assert shell.wait(PATIENCE) == 0
+        assert [terminal.readline() for _ in "12"] == ["shell:one\n", "tool:two\n"]
+
+
+@portable
+def test_a_tool_that_has_stopped_itself_can_be_ended(world):
+    world.tool()
+    tool = Sidecar(world).start(command=["sh", "-c", "kill -STOP $$", f"stops-{world.root.name}"])
+
+    def states():
+        found = processes_with(f"$$\0stops-{world.root.name}")
+        return [Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] for pid in found]
+
+    wait_until(lambda: "T" in states())
+    tool.terminate()
+    assert tool.wait(PATIENCE) == 128 + signal.SIGTERM
 
 
 @portable

@@ -185,7 +185,7 @@ def test_the_example_loop_handles_a_refusal_and_an_approval(
     monkeypatch.chdir(checkout)
     monkeypatch.setenv("PATH", str(world.programs), prepend=os.pathsep)
     monkeypatch.setenv("REACH_STATE_DIR", str(world.state))
-    wishes = [("query_table", '{"table": "employee_compensation"}'), ("--help", "{")]
+    wishes = [("query_table", '{"table": "employee_compensation"}'), ("--help", "{}")]
     wishes.append(("refund_order", '{"order_id": "2026120100001"}'))
 
     def model(messages, tools):
@@ -201,5 +201,10 @@ def test_the_example_loop_handles_a_refusal_and_an_approval(
 
     run_task = runpy.run_path(str(ROOT / "examples/function_loop.py"))["run_task"]
     results = run_task("Refund order 2026120100001", model, tell)
-    assert [result["reason"] for result in results] == ["table_not_allowed", "usage", reason]
+    assert [result["reason"] for result in results] == [
+        "table_not_allowed",
+        "tool_not_registered",
+        reason,
+    ]
+    assert "query_order" in results[1]["available_tools"] and "add it" not in results[1]["message"]
     assert "only order data" in results[0]["fallback_action"]
