@@ -72,6 +72,7 @@ $(BUILD)/bpf/%.o: bpf/%.bpf.c $(wildcard bpf/*.h) launcher/plan/rights.h Makefil
 $(BUILD)/bpf/%.skeleton.h: $(BUILD)/bpf/%.o
 	@$(BPFTOOL) gen skeleton $< name $* >$@
 $(call objects,launcher/hooks/load.c): $(SKELETONS)
+$(call objects,launcher/report/page.c): $(addprefix launcher/report/page.,html css js)
 # A launcher uses only pinned programs of the very source that it was built with.
 $(BUILD)/generation.c: $(sort $(wildcard bpf/*)) launcher/plan/rights.h launcher/plan/syscalls.c \
 		launcher/hooks/load.c
@@ -154,6 +155,7 @@ bench:
 	@$(PYTHON) -B scripts/bench_scan.py
 	@$(PYTHON) -B scripts/bench_servers.py
 	@$(PYTHON) -B scripts/bench_selection.py
+	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_audit.py
 	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
 
 clean:

@@ -6,6 +6,13 @@ agent:                                  # limits on each --session
   max_identical_calls: 10/minute
   max_denials_in_a_row: 5
 
+audit:
+  triggers:                             # these calls' whole input and output is kept
+    - {name: refused, status: [denied, violation], tool: [query_table, leaky_report]}
+  alerts:
+    - {name: salary_file, target: "**/hr/**", priority: P1}
+    - {name: many_denials, status: denied, count: 20, within: 5m, by: agent, priority: P2}
+
 reach:
   data:
     - source: order_database

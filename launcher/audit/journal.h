@@ -8,8 +8,11 @@
 const char *journal_folder(Arena *arena, const char *state_folder);
 
 typedef struct {
-    const char *path; /* NULL until it is open */
-    int folder;       /* what writers lock */
+    Arena *arena;
+    const char *state_folder;
+    const char *path; /* of the segment; NULL until it is open */
+    unsigned segment;
+    int folder; /* what writers lock */
     int file;
 } Journal;
 
@@ -20,3 +23,5 @@ void journal_close(Journal *journal);
 json_t *journal_record(const char *type, const char *id);
 /* Writes all of the record or none. `syncs` waits until it is on the disk. */
 bool journal_append(Journal *journal, const json_t *record, bool syncs, Error *error);
+/* Starts a new segment, as an append does once the newest is full. */
+bool journal_rotate(Journal *journal, Error *error);

@@ -1,22 +1,63 @@
-/* Reads a journal's lines in order, over all its segments, as it stood when it was opened. */
+/* Reads a journal's lines, over all its segments, as it stood when it was opened. */
 #pragma once
 
-#include <stdint.h>
-
+#include "audit/chain.h"
+#include "audit/segments.h"
 #include "base/error.h"
-#include "base/file.h"
+
+typedef struct {
+    unsigned number;
+    const char *path;
+    uint64_t size;
+    int64_t changed_ns;
+} Segment;
+
+/* Hears how far some long work has come. The last call has `done` equal to `total`. */
+typedef void Progress(const char *work, uint64_t done, uint64_t total);
+
+typedef struct {
+    Arena arena;
+    const char *folder;
+    LIST(Segment) segments; /* at least one, oldest first */
+    Progress *progress;     /* or NULL */
+
+    const Segment *open_segment;
+    FILE *stream;
+    char *text;
+    size_t capacity;
+} Reader;
 
 typedef struct {
     const char *file;
-    size_t number;
-    const char *text; /* without its end; the reader's, and followed by no NUL */
+    size_t number; /* from where the reading began */
+    Place place;
+    const char *text; /* without its end; the reader's, until it reads again */
     size_t size;
+    bool is_ended;
 } Line;
 
-typedef void LineVisitor(void *context, const Line *line);
+/* Returns whether to read on. */
+typedef bool LineVisitor(void *context, const Line *line);
 
-/* A folder with no segment is an error. */
-bool journal_read(const char *folder, LineVisitor *visit, void *context, Error *error);
-/* The same for the lines in its last `bytes`, whose numbers mean nothing. */
-bool journal_read_end(const char *folder, uint64_t bytes, LineVisitor *visit, void *context,
-                      Error *error);
+/* Opening it again shows what has been written since. A folder with no segment is an error. */
+bool reader_open(Reader *reader, const char *folder, Error *error);
+void reader_free(Reader *reader);
+
+Place reader_end(const Reader *reader);
+/* So many bytes before the end. */
+Place reader_back(const Reader *reader, uint64_t bytes);
+/* Visits each line that starts at `from` or later. `work` names that for `progress`, or is NULL. */
+bool reader_walk(const Reader *reader, Place from, const char *work, LineVisitor *visit,
+                 void *context, Error *error);
+/* False where there is no line there. Unlike a walk's, it lasts until the next of these. */
+bool reader_line(Reader *reader, Place place, Line *line);
+
+/* NULL where the line is no record. The caller frees it. */
+json_t *line_record(const Line *line);
+/* The time under `key`, or 0. */
+uint64_t record_ms(const json_t *record, const char *key);
+bool line_holds(const Line *line, const char *text);
+
+/* What tells a journal from all others: the hash of its first record, which each later segment
+ * opens with. Empty where that segment holds no record. */
+Digest journal_identity(const char *segment_path);

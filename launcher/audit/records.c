@@ -22,7 +22,7 @@ static void add_identity(json_t *record, const Request *request)
 
 static void add_arguments(json_t *record, CallFacts facts)
 {
-    const json_t *arguments = facts.arguments;
+    json_t *arguments = facts.arguments;
     Bytes text = facts.request->arguments;
     if (!text.data)
         return;
@@ -32,7 +32,7 @@ static void add_arguments(json_t *record, CallFacts facts)
         text = (Bytes){shown, strlen(shown)};
     if (json_is_object(arguments) && text.size <= MAX_RECORDED_BYTES &&
         json_depth(arguments) <= MAX_ARGUMENT_DEPTH) {
-        json_object_set(record, "arguments", (json_t *)arguments);
+        json_object_set(record, "arguments", arguments);
         return;
     }
     json_object_set_new(record, "arguments_bytes", json_integer(size));
@@ -70,7 +70,7 @@ static json_t *describe_call(const char *type, CallFacts facts)
     if (facts.request->is_trial)
         json_object_set_new(record, "trial", json_true());
     add_arguments(record, facts);
-    json_object_update(record, (json_t *)facts.admission);
+    json_object_update(record, facts.admission);
     add_command(record, facts.command);
     if (facts.manifest && facts.manifest->file) {
         json_object_set_new(record, "manifest", json_name(facts.manifest->file));

@@ -9,11 +9,11 @@ typedef struct {
     const Request *request;
     const Result *result;
     const Manifest *manifest;
-    const json_t *arguments;
+    json_t *arguments;
     bool hides_text; /* of the arguments, which may hold what is redacted */
     Strings command;
     const Plan *plan;
-    const json_t *admission; /* what the gates found */
+    json_t *admission; /* what the gates found */
 } CallFacts;
 
 json_t *record_start(CallFacts facts);

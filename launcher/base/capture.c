@@ -21,7 +21,11 @@ int capture_open(Capture *capture)
 
 static void count_from(Capture *capture, size_t earlier_size)
 {
-    capture->total += capture->kept.size - earlier_size;
+    size_t added = capture->kept.size - earlier_size;
+    size_t copied = MIN(added, capture->copy_limit - capture->copy.size);
+    if (copied)
+        buffer_add(&capture->copy, capture->kept.data + earlier_size, copied);
+    capture->total += added;
     if (capture->onward < 0)
         buffer_cut(&capture->kept, capture->limit);
 }
@@ -96,5 +100,6 @@ void capture_free(Capture *capture)
     close_fd(&capture->fd);
     scrub_end(&capture->scrub, &capture->kept);
     buffer_free(&capture->kept);
+    buffer_free(&capture->copy);
     *capture = NO_CAPTURE;
 }

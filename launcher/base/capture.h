@@ -14,6 +14,8 @@ typedef struct {
     Buffer kept;
     size_t passed;  /* how much of that has gone on */
     uint64_t total; /* once scrubbed */
+    size_t copy_limit;
+    Buffer copy; /* its start, up to that limit, whatever becomes of the rest */
 } Capture;
 
 #define NO_CAPTURE ((Capture){.fd = -1, .onward = -1})

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -30,6 +31,33 @@ Timestamp timestamp_of(uint64_t ms)
     size_t used = strftime(stamp.text, sizeof stamp.text, "%FT%T", gmtime_r(&seconds, &utc));
     snprintf(stamp.text + used, sizeof stamp.text - used, ".%03uZ", (unsigned)(ms % 1000));
     return stamp;
+}
+
+static const char *read_time_of_day(const char *at, struct tm *time, unsigned *ms)
+{
+    at = strptime(at, "%R", time);
+    if (at && *at == ':')
+        at = strptime(at, ":%S", time);
+    if (at && *at == '.')
+        for (unsigned worth = 100; isdigit((unsigned char)*++at); worth /= 10)
+            *ms += worth * (unsigned)(*at - '0');
+    return at && *at ? strptime(at, " %z", time) : at;
+}
+
+bool timestamp_parse(const char *text, uint64_t *ms)
+{
+    struct tm time = {0};
+    unsigned fraction = 0;
+    const char *at = strptime(text, "%F", &time);
+    if (at && *at && strchr("Tt ", *at))
+        at = read_time_of_day(at + 1, &time, &fraction);
+    int day = time.tm_mday;
+    time_t seconds = -time.tm_gmtoff;
+    seconds += timegm(&time); /* which turns 30 February into March */
+    if (!at || *at || seconds < 0 || time.tm_mday != day)
+        return false;
+    *ms = (uint64_t)seconds * 1000 + fraction;
+    return true;
 }
 
 bool reach_id_make(ReachId *id)

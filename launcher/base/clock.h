@@ -16,6 +16,8 @@ typedef struct {
 
 /* RFC 3339 in UTC, with milliseconds. */
 Timestamp timestamp_of(uint64_t ms);
+/* A date, or a date and a time to the minute or finer. It is in UTC unless it names an offset. */
+bool timestamp_parse(const char *text, uint64_t *ms);
 
 typedef struct {
     char text[37];

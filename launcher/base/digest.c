@@ -30,6 +30,16 @@ Digest digest_of(const void *data, size_t size)
     return finish(&state);
 }
 
+bool digest_parse(const char *text, Digest *digest)
+{
+    unsigned char raw[DIGEST_LENGTH / 2];
+    if (strlen(text) != DIGEST_LENGTH ||
+        sodium_hex2bin(raw, sizeof raw, text, DIGEST_LENGTH, NULL, NULL, NULL) < 0)
+        return false;
+    *digest = in_hex(raw);
+    return true;
+}
+
 Digest digest_keyed(const char *key, const void *data, size_t size)
 {
     unsigned char raw[crypto_auth_hmacsha256_BYTES];

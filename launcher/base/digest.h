@@ -14,6 +14,8 @@ typedef struct {
 } Digest;
 
 Digest digest_of(const void *data, size_t size);
+/* False, leaving `digest` alone, where the text is not one. It may be in either letter case. */
+bool digest_parse(const char *text, Digest *digest);
 /* HMAC-SHA-256. */
 Digest digest_keyed(const char *key, const void *data, size_t size);
 /* The digest's first 60 bits, as a number that stands for the text. */

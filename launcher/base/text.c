@@ -32,6 +32,7 @@ typedef enum {
     FOR_OUTPUT,
     FOR_NAME,
     FOR_TERMINAL,
+    FOR_DOCUMENT,
 } Purpose;
 
 static bool is_hidden(ucs4_t character)
@@ -50,14 +51,15 @@ static char *to_text(const char *data, size_t *size, Purpose purpose)
     for (const uint8_t *at = (const uint8_t *)data; at < end;) {
         ucs4_t character;
         size_t length = (size_t)u8_mbtouc(&character, at, (size_t)(end - at));
-        if (character != REPLACEMENT_CHARACTER &&
-            !(purpose == FOR_TERMINAL && is_hidden(character)))
+        bool is_stray = character == REPLACEMENT_CHARACTER &&
+                        !(purpose == FOR_DOCUMENT && starts_with((const char *)at, REPLACEMENT));
+        if (!is_stray && !(purpose >= FOR_TERMINAL && is_hidden(character)))
             fwrite_unlocked(at, 1, length, stream);
         else if (purpose == FOR_OUTPUT)
             fputs(REPLACEMENT, stream);
         else
             for (size_t i = 0; i < length; i++)
-                fprintf(stream, "%s%02x", purpose == FOR_NAME ? REPLACEMENT : "\\x", at[i]);
+                fprintf(stream, "%s%02x", purpose == FOR_TERMINAL ? "\\x" : REPLACEMENT, at[i]);
         at += length;
     }
     return allocated(fclose(stream) == 0 ? text : NULL);
@@ -81,6 +83,11 @@ json_t *json_name(const char *name)
         return json_null();
     bool is_clean = !u8_check((const uint8_t *)name, strlen(name)) && !strstr(name, REPLACEMENT);
     return is_clean ? json_string_nocheck(name) : json_from(name, strlen(name), FOR_NAME);
+}
+
+json_t *json_bytes(const char *data, size_t size)
+{
+    return json_from(data, size, FOR_NAME);
 }
 
 const char *name_from_json(Arena *arena, const char *text)
@@ -158,11 +165,21 @@ char *json_line(const json_t *value)
         json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)));
 }
 
-char *printable(Arena *arena, const char *text)
+static char *escape(Arena *arena, const char *text, Purpose purpose)
 {
     size_t size = strlen(text);
-    SCOPED_MEMORY char *escaped = to_text(text, &size, FOR_TERMINAL);
+    SCOPED_MEMORY char *escaped = to_text(text, &size, purpose);
     return arena_copy(arena, escaped);
+}
+
+char *printable(Arena *arena, const char *text)
+{
+    return escape(arena, text, FOR_TERMINAL);
+}
+
+char *visible(Arena *arena, const char *text)
+{
+    return escape(arena, text, FOR_DOCUMENT);
 }
 
 void print_line(FILE *stream, const char *format, ...)

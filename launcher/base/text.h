@@ -34,6 +34,8 @@ void json_setup(void);
 /* A name as a JSON string, without loss: a byte that is not UTF-8, and each byte of a real U+FFFD,
  * becomes U+FFFD and two hex digits. NULL becomes null. */
 json_t *json_name(const char *name);
+/* The same for bytes that may hold a NUL. */
+json_t *json_bytes(const char *data, size_t size);
 json_t *json_names(Strings names);
 /* The other way. */
 const char *name_from_json(Arena *arena, const char *text);
@@ -48,7 +50,10 @@ char *json_line(const json_t *value);
 
 /* Escapes whatever a terminal would act on or hide. */
 char *printable(Arena *arena, const char *text);
-/* Prints one line, escaped in that way. */
+/* For a file that people read: the text of a JSON string, in which what they could not see is
+ * spelled as json_name() spells a stray byte. */
+char *visible(Arena *arena, const char *text);
+/* Prints one line, escaped as printable() does. */
 void print_line(FILE *stream, const char *format, ...) PRINTF(2);
 
 /* Finds the candidate that a mistyped word most likely meant. */

@@ -63,7 +63,9 @@ static bool open_streams(Call *call, Error *error)
         (Capture){-1, gathers ? -1 : STDOUT_FILENO, tool_most_output(tool), {scrubber}};
     call->captures[1] =
         (Capture){-1, gathers ? -1 : STDERR_FILENO, tool->payload.value + 1, {scrubber}};
-    return streams_open(&call->plan, gathers || scrubber->count ? call->captures : NULL,
+    bool copies = triggers_need_copy(call);
+    call->captures[0].copy_limit = call->captures[1].copy_limit = copies ? MOST_KEPT_BYTES : 0;
+    return streams_open(&call->plan, gathers || copies || scrubber->count ? call->captures : NULL,
                         call->sandbox.streams, error);
 }
 

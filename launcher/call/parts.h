@@ -37,6 +37,14 @@ bool record_the_start(Call *call, Error *error);
 /* Returns whether the journal has all that it needs of the call. */
 bool record_the_end(Call *call);
 
+/* triggers.c */
+#define MOST_KEPT_BYTES (16 * MIB) /* of each stream */
+/* Whether what the tool prints has to be copied, in case a trigger matches. */
+bool triggers_need_copy(const Call *call);
+/* Keeps the whole of a call that a trigger matches, and says so in its last record. `arguments` is
+ * what of them may be recorded, or NULL. */
+void triggers_apply(Call *call, const json_t *arguments, Strings command, json_t *record);
+
 /* admit.c */
 bool admit(Call *call, Error *error);
 bool make_plan(Call *call, Layout layout, Error *error);

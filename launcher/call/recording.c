@@ -1,14 +1,20 @@
 /* Puts the call on record. */
+#include "audit/archive.h"
 #include "audit/records.h"
 #include "call/parts.h"
 
+static void facts_free(CallFacts *facts)
+{
+    json_decref(facts->arguments);
+    json_decref(facts->admission);
+}
+
 /* Without a whole manifest and parsed arguments, nobody can say what in their text is redacted. */
-static json_t *record_of(const Call *call, json_t *(*make)(CallFacts), const Plan *plan)
+static CallFacts facts_of(const Call *call, const Plan *plan)
 {
     const Admission *admission = &call->admission;
-    SCOPED_JSON json_t *found = admission_json(admission);
     bool are_parsed = admission->arguments && !equal(admission->refused_by ?: "", "arguments");
-    SCOPED_JSON json_t *shown =
+    json_t *shown =
         are_parsed ? scrub_json(&call->secrets, admission->shown_arguments ?: admission->arguments)
                    : NULL;
     bool hides_text =
@@ -18,8 +24,32 @@ static json_t *record_of(const Call *call, json_t *(*make)(CallFacts), const Pla
     command = scrub_strings(&call->secrets, &call->result->arena, command);
     if (!are_parsed && hides_text && call->request.arguments.data && command.count)
         command.count = 1;
-    return make((CallFacts){&call->request, call->result, &call->manifest, shown, hides_text,
-                            command, plan, found});
+    return (CallFacts){&call->request, call->result, &call->manifest,          shown, hides_text,
+                       command,        plan,         admission_json(admission)};
+}
+
+/* An invalid one is not kept, since it may be any file at all. */
+static bool keep_manifest(Call *call, Error *error)
+{
+    return !call->journal.path || !call->admission.manifest ||
+           archive_manifest(&call->journal, &call->manifest, error);
+}
+
+static json_t *last_record(Call *call)
+{
+    const Request *request = &call->request;
+    bool has_triggers = call->admission.manifest && call->manifest.triggers.count &&
+                        call->journal.path && !request->is_trial && !request->only_checks;
+    if (call->has_start_record && !has_triggers)
+        return record_end(call->result);
+    bool has_plan = call->has_start_record || call->result->reply.is_gathered;
+    SCOPED(facts_free) CallFacts facts = facts_of(call, has_plan ? &call->plan : NULL);
+    json_t *record = call->has_start_record ? record_end(call->result) : record_unstarted(facts);
+    if (!call->has_start_record)
+        keep_manifest(call, &(Error){0}); /* the record matters more, and the failure is an alert */
+    if (has_triggers)
+        triggers_apply(call, facts.arguments, facts.command, record);
+    return record;
 }
 
 bool append(Call *call, json_t *record, bool may_sync)
@@ -55,7 +85,9 @@ bool journal_works(const Call *call, Error *error)
 
 bool record_the_start(Call *call, Error *error)
 {
-    call->has_start_record = append(call, record_of(call, record_start, &call->plan), true);
+    SCOPED(facts_free) CallFacts facts = facts_of(call, &call->plan);
+    call->has_start_record =
+        keep_manifest(call, &call->journal_failure) && append(call, record_start(facts), true);
     return journal_works(call, error);
 }
 
@@ -72,11 +104,7 @@ bool record_the_end(Call *call)
         return true;
     if (call->has_start_record && call->journal_failure.reason != REASON_OK)
         *outcome = call->journal_failure;
-    if (append(call,
-               call->has_start_record ? record_end(result)
-                                      : record_of(call, record_unstarted,
-                                                  result->reply.is_gathered ? &call->plan : NULL),
-               true))
+    if (append(call, last_record(call), true))
         return true;
     const Error earlier = *outcome;
     bool is_repeat = !call->has_start_record && result->reply.is_gathered;

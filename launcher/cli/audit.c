@@ -1,284 +1,228 @@
-/* reach audit list, show and verify */
+#include "cli/audit.h"
+
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/param.h>
 
-#include "audit/calls.h"
 #include "audit/journal.h"
-#include "audit/verify.h"
-#include "cli/commands.h"
-#include "cli/show.h"
-#include "output/events.h"
+#include "base/clock.h"
+#include "base/path.h"
 
-/* clang-format off */
-#define OPTION_JOURNAL {"journal", "DIR", "read the *.jsonl in this folder, and not the state folder's"}
-/* clang-format on */
-
-/* Each option after the first two keeps the calls that have its value in the field of its name. */
-static const Option LIST_OPTIONS[] = {
-    OPTION_JOURNAL,
-    {"json", NULL, "print JSON Lines"},
-    {"tool", "NAME", "only this tool's calls"},
-    {"status", "STATUS",
-     "allowed, pending_approval, denied, violation, error, running or unfinished"},
-    {"reason", "REASON", "such as undeclared_access or timeout"},
-    {"session", "ID", "only this session's"},
-    {"agent", "NAME", "only this agent's"},
-    {"user", "NAME", "only those for this person"},
-    {"role", "NAME", "only those in this role"},
-    {"environment", "NAME", "only those in this environment"},
-    {"request-id", "ID", "only this request's"},
-    {"chain-id", "ID", "only this chain's"},
-    {0},
-};
-static const Option *const FIRST_FILTER = &LIST_OPTIONS[2];
-
-static const char *const SHOWN_FIELDS[] = {
-    "reach_id",
-    "time",
-    "ended",
-    "tool",
-    "status",
-    "reason",
-    "message",
-    "rule",
-    "session",
-    "agent",
-    "user",
-    "role",
-    "environment",
-    "request_id",
-    "chain_id",
-    "traceparent",
-    "uid",
-    "via",
-    "manifest",
-    "command",
-    "arguments",
-    "arguments_text",
-    "cwd",
-    "executed",
-    "exit_code",
-    "latency_ms",
-    "usage",
-    "enforcer",
-    "protections",
-    "gate",
-    "stage",
-    "risk",
-    "token_chain",
-    "approval_id",
-    "decided_by",
-    "decided_uid",
-    "decided",
-    "decision_reason",
-    "fallback_action",
-    "original_reach_id",
-    "attempts",
-    "sources",
-    "rows",
-    "bytes",
-    "total_rows",
-    "total_bytes",
-    "fields_returned",
-    "fields_removed",
-    "output_sha256",
-    "withheld_stdout",
-    "withheld_stderr",
+enum {
+    PAUSE_MS = 200,
+    PAUSE_AFTER_FAILURE_MS = 2000,
+    PROGRESS_EVERY_US = 200000,
 };
 
-static bool locate(Arena *arena, const Arguments *arguments, CallQuery *query, Error *error)
+/* Quick work shows nothing. */
+static void show_progress(const char *work, uint64_t done, uint64_t total)
 {
-    if ((query->folder = option_value(arguments, "journal"))) {
-        const char *inner =
-            journal_folder(arena, query->folder); /* a copy of the whole state folder */
-        query->folder = access(inner, X_OK) == 0 ? inner : query->folder;
-        return true;
+    static uint64_t last_us;
+    static bool is_shown;
+    uint64_t now_us = monotonic_us();
+    if (done >= total) {
+        fputs(is_shown ? "\r\033[K" : "", stderr);
+        is_shown = false;
+        last_us = 0;
+    } else if (total == 1 || (last_us && now_us - last_us > PROGRESS_EVERY_US)) {
+        fprintf(stderr, "\rreach: %s, %" PRIu64 "%%\033[K", work, 100 * done / total);
+        is_shown = true;
+        last_us = now_us;
+    } else if (!last_us) {
+        last_us = now_us;
     }
-    if (!state_folder_locate(arena, NULL, &query->state_folder, error))
+}
+
+static bool locate(Trail *trail, Arena *arena, const Arguments *arguments, Error *error)
+{
+    const char *copy = option_value(arguments, "journal");
+    trail->reader.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    trail->is_copy = copy;
+    if (!state_folder_locate(arena, NULL, &trail->state_folder, error) && !copy)
         return false;
-    query->folder = journal_folder(arena, query->state_folder);
+    trail->folder = journal_folder(arena, copy ?: trail->state_folder);
+    if (copy && access(trail->folder, X_OK) < 0) /* no copy of a whole state folder */
+        trail->folder = copy;
     return true;
 }
 
-static bool is_unused(const CallQuery *query)
+bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error)
 {
-    return query->state_folder && access(query->folder, F_OK) < 0 && errno == ENOENT;
+    const char *text = option_value(arguments, name);
+    uint64_t ago_ms;
+    if (text && amount_parse(UNIT_MILLISECONDS, text, &ago_ms))
+        *ms = realtime_ms() - MIN(ago_ms, realtime_ms() - 1);
+    else if (text && !timestamp_parse(text, ms))
+        return fail(error, REASON_USAGE,
+                    "--%s: `%.80s` is no time; give one such as 2h or 30d for so long ago, "
+                    "2026-12-01, 2026-12-01T09:30 in UTC, or 2026-12-01T09:30+08:00",
+                    name, text);
+    *ms += text && !*ms; /* 0 stands for no time at all */
+    return true;
 }
 
-static bool read_calls(Arena *arena, const Arguments *arguments, CallQuery query, json_t **calls,
+Strings option_items(Arena *arena, const Arguments *arguments, const char *name)
+{
+    Strings values = option_values(arena, arguments, name);
+    Strings items = {0};
+    for_each(value, values)
+        for (char *rest = arena_copy(arena, *value); rest;) {
+            const char *item = strsep(&rest, ",");
+            list_add(arena, &items, item + strspn(item, " "));
+        }
+    return items;
+}
+
+/* A mistyped status or reason would read as "no such calls". */
+static bool read_field(Arena *arena, const Arguments *arguments, CallField field, Texts *texts,
                        Error *error)
 {
-    size_t unreadable = 0;
-    if (!locate(arena, arguments, &query, error))
-        return false;
-    if (is_unused(&query))
-        print_line(stderr, "reach: no call has been recorded in %s", query.folder);
-    else if (!journal_calls(query, calls, &unreadable, error))
-        return false;
-    if (unreadable)
-        print_line(stderr,
-                   "reach: %zu lines of the journal are no record; `reach audit verify` says where",
-                   unreadable);
+    char *name = arena_copy(arena, FIELD_WORDS[field].word);
+    if (strchr(name, '_'))
+        *strchr(name, '_') = '-';
+    bool is_word = field == FIELD_STATUS || field == FIELD_REASON;
+    Strings values = (is_word ? option_items : option_values)(arena, arguments, name);
+    for_each(value, values) {
+        const char *advice = outcome_advice(arena, field, *value);
+        if (advice)
+            return fail(error, REASON_USAGE, "there is no %s `%.80s`%s", name, *value, advice);
+        list_add(arena, texts, (Text){*value});
+    }
     return true;
 }
 
-static bool passes_filters(const Arguments *arguments, const json_t *call)
+static bool read_filter(Filter *filter, Arena *arena, const Arguments *arguments, Error *error)
+{
+    CallRule *condition = &filter->condition;
+    for (CallField field = 0; field < FIELD_COUNT; field++)
+        if (!read_field(arena, arguments, field, &condition->fields[field], error))
+            return false;
+    Strings targets = option_values(arena, arguments, "target");
+    for_each(target, targets)
+        list_add(arena, &condition->targets, (Text){*target});
+    filter->values = option_values(arena, arguments, "value");
+    const char *wanted = option_value(arguments, "args");
+    if (wanted &&
+        !json_is_object(filter->arguments = json_loads(wanted, JSON_REJECT_DUPLICATES, NULL)))
+        return fail(
+            error, REASON_USAGE,
+            "--args is not a JSON object such as '{\"table\": \"orders\"}'; to find a value "
+            "in any argument, use --value");
+    return option_amount(arguments, "last", UNIT_COUNT, &filter->newest, error) &&
+           option_time(arguments, "since", &filter->since_ms, error) &&
+           option_time(arguments, "until", &filter->until_ms, error) &&
+           (!filter->until_ms || filter->since_ms < filter->until_ms ||
+            fail(error, REASON_USAGE, "--since %s is not before --until %s; swap or widen them",
+                 timestamp_of(filter->since_ms).text, timestamp_of(filter->until_ms).text));
+}
+
+bool inquest_begin(Inquest *inquest, Arena *arena, const Arguments *arguments)
+{
+    return locate(&inquest->trail, arena, arguments, &inquest->error) &&
+           read_filter(&inquest->filter, arena, arguments, &inquest->error);
+}
+
+bool inquest_is_early(const Inquest *inquest)
+{
+    return !inquest->trail.is_copy && access(inquest->trail.folder, F_OK) < 0 && errno == ENOENT;
+}
+
+bool inquest_refresh(Inquest *inquest)
+{
+    const Trail *trail = &inquest->trail;
+    if (!trail_refresh(&inquest->trail, &inquest->error))
+        return false;
+    if (*trail->index_trouble.message && !inquest->told_of_index)
+        print_line(stderr, "reach: the index lasts for this query only: %s",
+                   trail->index_trouble.message);
+    if (trail->unreadable > inquest->unreadable)
+        print_line(stderr,
+                   "reach: %" PRIu64
+                   " lines of the journal are no record; `reach audit verify` says where",
+                   trail->unreadable);
+    inquest->told_of_index = *trail->index_trouble.message;
+    inquest->unreadable = trail->unreadable;
+    return true;
+}
+
+bool inquest_select(Inquest *inquest, CallVisitor *visit, void *context)
+{
+    if (!inquest_is_early(inquest))
+        return inquest_refresh(inquest) &&
+               trail_select(&inquest->trail, &inquest->filter, visit, context, &inquest->error);
+    print_line(stderr, "reach: no call has been recorded in %s", inquest->trail.folder);
+    return true;
+}
+
+void inquest_free(Inquest *inquest)
+{
+    trail_free(&inquest->trail);
+    json_decref(inquest->filter.arguments);
+}
+
+bool inquest_pause(Inquest *inquest, bool has_failed)
+{
+    if (has_failed && !equal(inquest->error.message, inquest->last_complaint.message))
+        print_line(stderr, "reach: %s. Trying again", inquest->error.message);
+    else if (!has_failed && *inquest->last_complaint.message)
+        print_line(stderr, "reach: it works again");
+    inquest->last_complaint = has_failed ? inquest->error : (Error){0};
+    struct pollfd output = {STDOUT_FILENO};
+    return fflush(stdout) == 0 &&
+           poll(&output, 1, has_failed ? PAUSE_AFTER_FAILURE_MS : PAUSE_MS) <= 0;
+}
+
+static bool fail_to_write(const char *path, Error *error)
+{
+    return fail(error, REASON_USAGE,
+                "cannot write %s: %m; give --output a file that can be written", path);
+}
+
+FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
-    for_each(given, arguments->given) {
-        char *field = arena_copy(&arena, given->option->name);
-        char *dash = strchr(field, '-');
-        if (dash)
-            *dash = '_';
-        if (given->option >= FIRST_FILTER && !equal(json_text_at(call, field), given->value))
-            return false;
+    const char *path = option_value(arguments, "output");
+    if (!path || equal(path, "-"))
+        return stdout;
+    if (path_within(path_resolve(&arena, path_absolute(&arena, path)).path,
+                    path_resolve(&arena, path_absolute(&arena, trail->folder)).path) &&
+        ends_with(path, ".jsonl")) {
+        error_set(error, REASON_USAGE, 0, "%s is in the journal's folder; give --output another",
+                  path);
+        return NULL;
     }
-    return true;
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        fail_to_write(path, error);
+    return file < 0 ? NULL : allocated(fdopen(file, "w"));
 }
 
-/* A mistyped value would read as "no such calls". */
-static bool check_filter(Arena *arena, const Arguments *arguments, const char *name, Error *error)
+bool output_close(const Arguments *arguments, FILE *stream, Error *error)
 {
-    Spelling spelling = {.typed = option_value(arguments, name)};
-    bool is_status = equal(name, "status");
-    if (!spelling.typed || (!is_status && ends_with(spelling.typed, "_not_allowed")))
-        return true;
-    for (Reason reason = 0; reason < REASON_COUNT; reason++)
-        spelling_offer(&spelling,
-                       is_status ? reason_info(reason)->status : reason_info(reason)->name);
-    spelling_offer(&spelling, is_status ? "running" : CACHED);
-    spelling_offer(&spelling, is_status ? "unfinished" : REPLAYED);
-    return (spelling.best && equal(spelling.best, spelling.typed)) ||
-           fail(error, REASON_USAGE, "there is no %s `%.80s`%s", name, spelling.typed,
-                spelling_advice(arena, &spelling, "; docs/commands.md lists them"));
+    bool has_failed = stream != stdout && ferror(stream);
+    return stream == stdout || (fclose(stream) == 0 && !has_failed) ||
+           fail_to_write(option_value(arguments, "output"), error);
 }
 
-static int list(Arena *arena, const Arguments *arguments)
+bool output_format(Arena *arena, const Arguments *arguments, const Word *formats, int *format,
+                   Error *error)
 {
-    SCOPED_JSON json_t *calls = NULL;
-    bool as_json = option_value(arguments, "json");
-    Error error;
-    if (!check_filter(arena, arguments, "status", &error) ||
-        !check_filter(arena, arguments, "reason", &error) ||
-        !read_calls(arena, arguments, (CallQuery){.keeps_details = as_json}, &calls, &error))
-        return trouble(&error);
-    const char *id;
-    json_t *call;
-    if (!as_json && json_object_size(calls))
-        printf("%-25s %-37s %-16s %-23s %-11s %s\n", "time", "reach_id", "status", "reason",
-               "violations", "tool");
-    json_object_foreach(calls, id, call) {
-        if (!passes_filters(arguments, call))
-            continue;
-        if (as_json)
-            print_json(json_incref(call));
-        else
-            print_line(stdout, "%-25s %-37s %-16s %-23s %-11zu %s", json_text_at(call, "time"), id,
-                       json_text_at(call, "status"), json_text_at(call, "reason"),
-                       json_array_size(json_object_get(call, "violations")),
-                       json_text_at(call, "tool"));
-    }
-    return STATUS_FINE;
+    const char *named = option_value(arguments, "format");
+    const char *dot = strrchr(option_value(arguments, "output") ?: "", '.');
+    *format = ((dot ? word_find(formats, dot + 1) : NULL) ?: formats)->value;
+    return !named || option_word(arena, "format", formats, named, format, error);
 }
 
-static void print_events(Arena *arena, const json_t *call, EventKind kind)
+const char *host_name(Arena *arena, const Arguments *arguments)
 {
-    size_t index;
-    const json_t *event;
-    json_array_foreach(json_object_get(call, EVENT_LISTS[kind]), index, event) {
-        json_int_t count = json_integer_value(json_object_get(event, "count"));
-        putchar('\n');
-        print_line(stdout, "%-18s%s %s%s", EVENT_NAMES[kind], json_text_at(event, "operation"),
-                   json_text_at(event, "target"),
-                   count > 1 ? arena_format(arena, " (%lld times)", count) : "");
-        print_line(
-            stdout, "  %-16s%s, pid %s, in %s; layer %s, rule %s", "by", json_text_at(event, "exe"),
-            value_listed(arena, json_object_get(event, "pid"), ""), json_text_at(event, "syscall"),
-            json_text_at(event, "layer"), json_text_at(event, "rule"));
-        if (*json_text_at(event, "hint"))
-            print_line(stdout, "  %-16s%s", "hint", json_text_at(event, "hint"));
-    }
+    char *own = arena_alloc(arena, HOST_NAME_MAX + 1);
+    gethostname(own, HOST_NAME_MAX);
+    return option_value(arguments, "host") ?: own;
 }
 
-static int show(Arena *arena, const Arguments *arguments)
+const char *name_at(Arena *arena, const json_t *object, const char *key)
 {
-    SCOPED_JSON json_t *calls = NULL;
-    const char *id = arguments->operands.items[0];
-    Error error;
-    if (!read_calls(arena, arguments, (CallQuery){.id_prefix = id, .keeps_details = true}, &calls,
-                    &error))
-        return trouble(&error);
-    if (json_object_size(calls) != 1) {
-        print_line(stderr, "reach: %s Reach ID starts with `%.80s`; `reach audit list` shows them",
-                   json_object_size(calls) ? "more than one" : "no recorded", id);
-        return STATUS_TROUBLE;
-    }
-    json_t *call = json_object_iter_value(json_object_iter(calls));
-    if (option_value(arguments, "json")) {
-        print_json(json_incref(call));
-        return STATUS_FINE;
-    }
-    for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
-        show_field(call, SHOWN_FIELDS[i]);
-    if (json_integer_value(json_object_get(call, "events_dropped")))
-        show_field(call, "events_dropped");
-    for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
-        print_events(arena, call, kind);
-    return STATUS_FINE;
+    return name_from_json(arena, json_text_at(object, key));
 }
-
-static json_t *verification_json(const Verification *verification)
-{
-    json_t *findings = json_array();
-    for_each(finding, verification->findings)
-        json_array_append_new(findings, json_pack("{so sI ss sb}", "file", json_name(finding->file),
-                                                  "line", (json_int_t)finding->line, "message",
-                                                  finding->message, "torn", finding->is_tear));
-    return json_pack("{sb sI ss so}", "ok", verification->is_intact, "records",
-                     (json_int_t)verification->records, "head", verification->head.hash.hex,
-                     "findings", findings);
-}
-
-static int verify(Arena *arena, const Arguments *arguments)
-{
-    CallQuery query = {0};
-    Verification verification;
-    Error error;
-    if (!locate(arena, arguments, &query, &error) ||
-        !journal_verify(arena, query.folder, &verification, &error))
-        return trouble(&error);
-    if (option_value(arguments, "json")) {
-        print_json(verification_json(&verification));
-    } else {
-        for_each(finding, verification.findings)
-            print_line(stdout, "%s:%zu: %s", finding->file, finding->line, finding->message);
-        print_line(stdout, "%s is %s: %" PRIu64 " records, head %s", query.folder,
-                   verification.is_intact ? "intact" : "NOT intact", verification.records,
-                   verification.head.hash.hex);
-    }
-    return verification.is_intact ? STATUS_FINE : STATUS_FINDINGS;
-}
-
-const Command COMMAND_AUDIT_LIST = {
-    "audit list",
-    {"reach audit list", "Lists the recorded calls, oldest first.",
-     "reach audit list --status violation", LIST_OPTIONS},
-    .run = list,
-};
-
-const Command COMMAND_AUDIT_SHOW = {
-    "audit show",
-    {"reach audit show REACH_ID",
-     "Shows one call with all that it was refused.\nThe start of an ID is enough.",
-     "reach audit show 019b5661-7c40", (const Option[]){OPTION_JOURNAL, OPTION_JSON, {0}}},
-    1,
-    show,
-};
-
-const Command COMMAND_AUDIT_VERIFY = {
-    "audit verify",
-    {"reach audit verify",
-     "Checks the journal's chain of hashes.\nThe exit status is 1 where a record was changed, "
-     "removed or inserted.",
-     "reach audit verify", (const Option[]){OPTION_JOURNAL, OPTION_JSON, {0}}},
-    .run = verify,
-};

@@ -1,9 +1,9 @@
 /* reach mcp */
 #include "mcp/mcp.h"
 
+#include "base/version.h"
 #include "cli/calling.h"
 #include "cli/commands.h"
-#include "cli/version.h"
 #include "serve/order.h"
 
 static int serve(McpSettings settings)

@@ -1,7 +1,7 @@
 /* reach: everything but running a call. */
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/commands.h"
-#include "cli/version.h"
 #include "sandbox/streams.h"
 
 static const Command *const COMMANDS[] = {
@@ -35,7 +35,13 @@ static const Command *const COMMANDS[] = {
     &COMMAND_BPF_UNLOAD,
     &COMMAND_AUDIT_LIST,
     &COMMAND_AUDIT_SHOW,
+    &COMMAND_AUDIT_TAIL,
+    &COMMAND_AUDIT_STATS,
+    &COMMAND_AUDIT_REPORT,
+    &COMMAND_AUDIT_ALERTS,
     &COMMAND_AUDIT_VERIFY,
+    &COMMAND_AUDIT_PRUNE,
+    &COMMAND_AUDIT_EXPORT,
 };
 
 static void print_commands(FILE *stream, const char *prefix)

@@ -1,8 +1,8 @@
 /* reach-exec: runs one call. */
 #include "base/pause.h"
+#include "base/version.h"
 #include "call.h"
 #include "cli/calling.h"
-#include "cli/version.h"
 #include "sandbox/streams.h"
 #include "serve/client.h"
 

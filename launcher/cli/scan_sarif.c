@@ -2,9 +2,9 @@
 #include <ctype.h>
 
 #include "base/path.h"
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/scan_report.h"
-#include "cli/version.h"
 
 static const char *const RULES[][2] = {
     {"observed", "In a trial, the tool tried what its declaration does not allow."},

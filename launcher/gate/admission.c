@@ -1,7 +1,17 @@
 #include "gate/admission.h"
 
+void admission_cite(Admission *admission, int line)
+{
+    for_each(citation, admission->citations)
+        if (citation->line == line && equal(citation->gate, admission->gate))
+            return;
+    if (line && admission->gate)
+        list_add(admission->arena, &admission->citations, (Citation){admission->gate, line});
+}
+
 void admission_require(Admission *admission, int line, const char *why)
 {
+    admission_cite(admission, line);
     for_each(consent, admission->consents)
         if (consent->line == line && equal(consent->text, why))
             return;
@@ -33,10 +43,25 @@ static Strings sources_of(const Admission *admission)
     return names;
 }
 
+static json_t *citations_json(const Admission *admission)
+{
+    json_t *gates = json_object();
+    for_each(citation, admission->citations) {
+        if (equal(citation->gate, admission->refused_by ?: ""))
+            continue;
+        if (!json_object_get(gates, citation->gate))
+            json_object_set_new(gates, citation->gate, json_array());
+        json_array_append_new(json_object_get(gates, citation->gate), json_integer(citation->line));
+    }
+    return gates;
+}
+
 json_t *admission_json(const Admission *admission)
 {
     json_t *object = json_pack("{ss* ss*}", "gate", admission->refused_by, "stage",
                                admission->stage ? admission->stage->name.text : NULL);
+    if (admission->citations.count)
+        json_object_set_new(object, "gates", citations_json(admission));
     if (admission->risk)
         json_object_set_new(object, "risk", json_integer((json_int_t)admission->risk));
     Strings sources = admission->is_charged ? sources_of(admission) : (Strings){0};

@@ -17,6 +17,12 @@ typedef struct {
     const AgentRule *rule;
 } Allowance;
 
+/* A line of the manifest that a gate has held the call to. */
+typedef struct {
+    const char *gate;
+    int line;
+} Citation;
+
 typedef struct {
     Arena *arena;
     const Manifest *manifest;
@@ -24,6 +30,8 @@ typedef struct {
     Store *store;
     const char *reach_id;
 
+    const char *gate; /* the one at work */
+    LIST(Citation) citations;
     const char *refused_by;  /* the gate's name */
     json_t *arguments;       /* an object, once they are parsed */
     json_t *shown_arguments; /* the same for records and people; NULL where none is redacted */
@@ -53,6 +61,8 @@ typedef struct {
     bool is_charged;
 } Admission;
 
+/* For the audit. Line 0, of a rule that is left out, is ignored. */
+void admission_cite(Admission *admission, int line);
 /* Adds a reason why a person has to agree, unless it is there. */
 void admission_require(Admission *admission, int line, const char *why);
 /* The command as records and people get it. `plan` may be NULL. */

@@ -113,5 +113,7 @@ bool gate_agent(Admission *admission, Error *error)
         if (agent && !agent_allows(admission, agent, error))
             return false;
     }
+    for_each(allowance, admission->allowances)
+        admission_cite(admission, allowance->rule->line);
     return true;
 }

@@ -34,6 +34,7 @@ bool gate_approval(Admission *admission, Error *error)
         return true;
     int line =
         admission->consents.count ? admission->consents.items[0].line : admission->tool->line;
+    admission_cite(admission, line);
     Approval wanted = binding_of_call(admission);
     Approval found = named ? approval_by_id(admission->store, named)
                            : approval_by_binding(admission->store, wanted.binding);

@@ -9,6 +9,7 @@ bool gate_breaker(Admission *admission, Error *error)
     const Tool *tool = admission->tool;
     if (!tool->breaker.line)
         return true;
+    admission_cite(admission, tool->breaker.line);
     Breaker breaker = admission->breaker = breaker_load(admission->store, tool->name.text);
     uint64_t cool_ms = breaker.opened_ms + tool->breaker.cool_down.value;
     uint64_t now = store_now(admission->store);

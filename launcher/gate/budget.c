@@ -18,6 +18,9 @@ bool gate_budget(Admission *admission, Error *error)
                   {"rows", session->rows, rules->rows, UNIT_COUNT},
                   {"bytes", session->bytes, rules->bytes, UNIT_BYTES}};
     for (size_t i = 0; i < COUNT(counts); i++)
+        admission_cite(admission, counts[i].limit.line);
+    admission_cite(admission, rules->cost.line);
+    for (size_t i = 0; i < COUNT(counts); i++)
         if (counts[i].limit.value && counts[i].used >= counts[i].limit.value)
             return fail_at(error, REASON_QUOTA_EXCEEDED, counts[i].limit.line,
                            "the session has used up its %s, %s" REMEDY, counts[i].what,

@@ -10,6 +10,7 @@ bool gate_cache(Admission *admission, Error *error)
     const Tool *tool = admission->tool;
     if (!tool->cache.value || !session->id || admission->repeat.key)
         return true;
+    admission_cite(admission, tool->cache.line);
     SCOPED_JSON json_t *terms = json_pack(
         "[s s I I I b]", binding_of_call(admission).binding, admission->manifest->digest.hex,
         (json_int_t)session->began_ms, (json_int_t)session->resets, (json_int_t)session->effects,

@@ -5,6 +5,7 @@ bool gate_environment(Admission *admission, Error *error)
 {
     const Tool *tool = admission->tool;
     const char *claimed = admission->request->identity.environment;
+    admission_cite(admission, tool->environments.line);
     return texts_admit(tool->environments, claimed) ||
            fail_at(error, REASON_POLICY_DENIED, tool->environments.line,
                    "%s does not run %s; give --environment with one of its own: %s",

@@ -40,6 +40,7 @@ static const NamedGate IDENTIFYING[] = {GATE(token), GATE(caller), GATE(session)
 static bool pass(const NamedGate *gates, size_t count, Admission *admission, Error *error)
 {
     for (size_t i = 0; i < count; i++) {
+        admission->gate = gates[i].name;
         bool has_passed = gates[i].passes(admission, error);
         if (!store_works(admission->store, error) || !has_passed) {
             admission->refused_by = gates[i].name;
@@ -65,6 +66,7 @@ bool gates_admit(Admission *admission, Error *error)
         admission->mask_key = ""; /* nobody gets its output */
         return true;
     }
+    admission->gate = "history";
     gate_history(admission, error); /* a first look, since a consent decides the ledger's mode */
     store_begin(admission->store, only_checks ? STORE_READS : ledger_mode(admission));
     bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error) &&

@@ -44,6 +44,7 @@ bool entity_is_named(const json_t *arguments, Text name, const char *role, Error
 bool gate_lock(Admission *admission, Error *error)
 {
     for_each(name, admission->tool->locks) {
+        admission_cite(admission, name->line);
         if (!entity_is_named(admission->arguments, *name, "says what the call locks", error))
             return false;
         const json_t *argument = json_object_get(admission->arguments, name->text);

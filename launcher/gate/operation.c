@@ -12,6 +12,7 @@ bool gate_operation(Admission *admission, Error *error)
         for (size_t i = 0; strcasecmp(name, "operation") == 0 && (item = value_item(argument, i));
              i++) {
             const Word *level = word_find(LEVEL_WORDS, json_string_value(item) ?: "");
+            admission_cite(admission, tool->level.line ?: tool->line);
             if (level && level->value > tool->level.value)
                 return fail_at(error, REASON_OPERATION_MISMATCH, tool->level.line ?: tool->line,
                                "the argument `%s` asks for %s, and %s is a %s tool; use a tool of "

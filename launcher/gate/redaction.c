@@ -45,6 +45,7 @@ bool gate_redaction(Admission *admission, Error *error)
     const Texts *names = &admission->manifest->redacted;
     if (!names->count)
         return true;
+    admission_cite(admission, names->line);
     Search search = {admission};
     SCOPED_JSON json_t *redacted = redact(&search, admission->arguments, false);
     if (search.has_found)

@@ -5,8 +5,10 @@ bool gate_registered(Admission *admission, Error *error)
 {
     const Manifest *manifest = admission->manifest;
     const char *name = admission->request->tool;
-    if ((admission->tool = manifest_tool(manifest, name)))
+    if ((admission->tool = manifest_tool(manifest, name))) {
+        admission_cite(admission, admission->tool->line);
         return true;
+    }
     Spelling spelling = {.typed = name};
     Offers offers = gates_offer(admission, error);
     for_each(offer, offers)

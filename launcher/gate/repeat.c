@@ -62,6 +62,7 @@ bool gate_repeat(Admission *admission, Error *error)
 {
     if (!admission->tool->idempotency_key.count)
         return true;
+    admission_cite(admission, admission->tool->idempotency_key.line);
     if (!make_key(admission, error))
         return false;
     admission->earlier = repeat_by_key(admission->store, admission->repeat.key);

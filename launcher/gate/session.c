@@ -9,6 +9,7 @@ bool gate_session(Admission *admission, Error *error)
     const char *id = admission->request->identity.session;
     if (!id)
         return true;
+    admission_cite(admission, rules->denials.line);
     admission->session = session_load(admission->store, id, rules->idle_expiry.value);
     if (!caller_takes_session(admission, &admission->session))
         return fail(error, REASON_POLICY_DENIED,

@@ -33,6 +33,7 @@ bool gate_stage(Admission *admission, Error *error)
                        "the session is in the stage %s, which the manifest no longer has; move it "
                        "with `reach session stage`",
                        session->stage);
+    admission_cite(admission, stage->line);
     const char *by = arena_format(admission->arena, "the stage %s", stage->name.text);
     for_each(source, manifest->sources)
         if (!texts_admit(stage->sources, source->name.text) &&

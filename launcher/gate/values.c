@@ -120,6 +120,8 @@ bool gate_values(Admission *admission, Error *error)
 {
     const Tool *tool = admission->tool;
     int64_t work = WORK_LIMIT;
+    for_each(rule, tool->value_rules)
+        admission_cite(admission, rule->line);
     for (int forbids = true; forbids >= 0; forbids--)
         for_each(rule, tool->value_rules)
             if (rule->forbids == forbids &&

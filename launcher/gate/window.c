@@ -24,6 +24,7 @@ bool windows_have_room(Admission *admission, Windows windows, Error *error)
     for_each(window, windows) {
         if (!window->limit || !window->amount)
             continue;
+        admission_cite(admission, window->line);
         if (window->amount > window->limit)
             return fail_at(error, window->reason, window->line,
                            "%s, which this one call would pass; use a cheaper tool",

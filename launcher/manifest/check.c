@@ -144,6 +144,7 @@ void check_manifest(Manifest *manifest)
         check_tool(manifest, &known, tool);
     check_rules(manifest, &known);
     check_data(manifest);
+    check_audit(manifest, &known);
     if (!manifest->tools.count && !manifest->problems.list.count)
         problem_add(&manifest->problems, 1,
                     "no tool is declared; list them under `reach.tools`, as `reach init` shows");

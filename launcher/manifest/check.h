@@ -27,4 +27,5 @@ void check_data(Manifest *manifest);
 /* views.c: replaces each tool's own view by the one that holds for it. */
 void derive_views(Manifest *manifest);
 void check_rules(Manifest *manifest, const Known *known);
+void check_audit(Manifest *manifest, const Known *known);
 void check_idle_rules(Manifest *manifest);

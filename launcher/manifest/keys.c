@@ -33,6 +33,7 @@
 #define ACCEPTANCE(name) SECTION_ACCEPTANCE, #name, decode_text, offsetof(Acceptance, name)
 #define SELECTION(name, decode) SECTION_SELECTION, #name, decode, offsetof(SelectionRules, name)
 #define WEIGHT(name) SECTION_WEIGHTS, #name, decode_share, offsetof(SelectionRules, name)
+#define CONDITION(name, decode, field) SECTION_CONDITION, name, decode, offsetof(CallRule, field)
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
@@ -148,6 +149,23 @@ const Key KEYS[] = {
     {AUDIT("watch", decode_texts, watch), .check = check_pattern},
     {AUDIT("sync", decode_choice, sync), .words = SYNC_WORDS},
     {AUDIT("redact", decode_values, redacted), .check = check_redacted},
+    {AUDIT("triggers", decode_records, triggers), .inner = SECTION_CONDITION},
+    {AUDIT("alerts", decode_records, alerts), .inner = SECTION_CONDITION},
+    {CONDITION("name", decode_text, name), .check = check_name},
+    {CONDITION("tool", decode_texts, fields[FIELD_TOOL])},
+    {CONDITION("group", decode_texts, groups), "toolgroup"},
+    {CONDITION("status", decode_texts, fields[FIELD_STATUS])},
+    {CONDITION("reason", decode_texts, fields[FIELD_REASON])},
+    {CONDITION("agent", decode_texts, fields[FIELD_AGENT]), .check = check_label},
+    {CONDITION("user", decode_texts, fields[FIELD_USER]), .check = check_label},
+    {CONDITION("role", decode_texts, fields[FIELD_ROLE]), .check = check_label},
+    {CONDITION("environment", decode_texts, fields[FIELD_ENVIRONMENT]), .check = check_label},
+    {CONDITION("target", decode_texts, targets), .check = check_target},
+    {CONDITION("latency_above", decode_amount, latency_above), .unit = UNIT_MILLISECONDS},
+    {CONDITION("count", decode_amount, count), .unit = UNIT_COUNT},
+    {CONDITION("within", decode_amount, within), .unit = UNIT_MILLISECONDS},
+    {CONDITION("by", decode_choices, by), .words = FIELD_WORDS},
+    {CONDITION("priority", decode_text, priority), .check = check_label},
 
     {SESSION("max_tool_calls_per_task", decode_limit, calls), .unit = UNIT_COUNT},
     {SESSION("max_identical_calls", decode_rates, identical_calls)},
@@ -215,8 +233,6 @@ const Key KEYS[] = {
 
     /* Reserved. Ignoring one would leave its author trusting a rule that does not hold. */
     {SECTION_AUDIT, "refused_reads"},
-    {SECTION_AUDIT, "triggers"},
-    {SECTION_AUDIT, "alerts"},
 };
 
 const size_t KEY_COUNT = COUNT(KEYS);
@@ -249,6 +265,7 @@ const SectionInfo SECTIONS[] = {
     [SECTION_ACCEPTANCE] = {"in an entry of `scan.accept`", sizeof(Acceptance), "call"},
     [SECTION_SELECTION] = {"under `selection`"},
     [SECTION_WEIGHTS] = {"under `selection.weights`"},
+    [SECTION_CONDITION] = {"in a trigger or an alert", sizeof(CallRule), "name"},
     [SECTION_SECRET] = {"in a secret"},
     [SECTION_SEQUENCE_RULE] = {"in one of the `sequence_rules`", sizeof(SequenceRule),
                                "distinct_sensitive_tools"},

@@ -35,6 +35,7 @@ typedef enum {
     SECTION_ACCEPTANCE,
     SECTION_SELECTION,
     SECTION_WEIGHTS,
+    SECTION_CONDITION,
 } Section;
 
 typedef struct Key Key;

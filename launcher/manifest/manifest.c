@@ -52,6 +52,7 @@ bool manifest_parse(Manifest *manifest, const char *path, const char *text, size
     manifest->path = path;
     manifest->file = path_join(arena, here, path);
     manifest->folder = path_resolve(arena, path_parent(arena, manifest->file)).path;
+    manifest->text = (Bytes){memcpy(arena_alloc(arena, size + 1), text, size), size};
     manifest->digest = digest_of(text, size);
     manifest->problems.arena = manifest->warnings.arena = arena;
     manifest->schemas = json_array();

@@ -7,7 +7,9 @@
 #include "base/address.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/units.h"
+#include "manifest/conditions.h"
 #include "manifest/data_rules.h"
 #include "manifest/problems.h"
 #include "manifest/rules.h"
@@ -174,6 +176,7 @@ typedef struct {
     const char *path;   /* as the user named it */
     const char *file;   /* absolute */
     const char *folder; /* resolved; what relative paths start from */
+    Bytes text;
     Digest digest;
     Problems problems;
     Problems warnings; /* for `reach check` */
@@ -193,6 +196,8 @@ typedef struct {
     Texts watch;
     Texts redacted;
     Choice sync;
+    CallRules triggers;
+    CallRules alerts;
 } Manifest;
 
 /* The manifest's path: `given` if not NULL, else $REACH_MANIFEST, else the one in the usual

@@ -321,6 +321,15 @@ const char *check_pattern(const char *text)
     return check_path_start(text);
 }
 
+const char *check_target(const char *text)
+{
+    if (*text == '$')
+        return "differs from call to call; give the path itself";
+    if (!*text || strstr(text, ", ") || syntax_lookalike(text))
+        return "is not one path or address; write a list, such as [a, b]";
+    return strchr(text, '/') && !starts_with(text, "*/") ? check_pattern(text) : NULL;
+}
+
 const char *check_sha256(const char *text)
 {
     if (strlen(text) == DIGEST_LENGTH && strspn(text, "0123456789abcdefABCDEF") == DIGEST_LENGTH)

@@ -61,6 +61,20 @@ const Word MASK_WORDS[] = {{"middle", MASK_MIDDLE}, {"hash", MASK_HASH}, {"full"
 
 const Word CONSEQUENCE_WORDS[] = {{"mask", THEN_MASK}, {"approve", THEN_APPROVE}, {0}};
 
+const Word FIELD_WORDS[] = {
+    {"tool", FIELD_TOOL},
+    {"status", FIELD_STATUS},
+    {"reason", FIELD_REASON},
+    {"session", FIELD_SESSION},
+    {"agent", FIELD_AGENT},
+    {"user", FIELD_USER},
+    {"role", FIELD_ROLE},
+    {"environment", FIELD_ENVIRONMENT},
+    {"request_id", FIELD_REQUEST_ID},
+    {"chain_id", FIELD_CHAIN_ID},
+    {0},
+};
+
 const Word *word_find(const Word *words, const char *text)
 {
     for (; words->word; words++)

@@ -18,6 +18,7 @@ extern const Word SYNC_WORDS[];
 extern const Word PROMISE_WORDS[];
 extern const Word MASK_WORDS[];
 extern const Word CONSEQUENCE_WORDS[];
+extern const Word FIELD_WORDS[]; /* in the order of CallField, and spelled as in the journal */
 
 const Word *word_find(const Word *words, const char *text);
 const char *word_name(const Word *words, int value);

@@ -93,14 +93,41 @@ int state_open_file(int folder, const char *name, int flags)
     return file;
 }
 
+bool state_put_file(int folder, const char *name, const char *data, size_t size, bool syncs)
+{
+    char draft[32];
+    snprintf(draft, sizeof draft, ".draft-%08x%08x", arc4random(), arc4random());
+    SCOPED_FD int file = state_open_file(folder, draft, O_WRONLY | O_EXCL);
+    if (file >= 0 && write_all(file, data, size) && (!syncs || fdatasync(file) == 0) &&
+        renameat(folder, draft, folder, name) == 0)
+        return !syncs || fsync(folder) == 0;
+    int cause = errno;
+    unlinkat(folder, draft, 0);
+    errno = cause;
+    return false;
+}
+
+static int64_t changed_ns(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0 ? 0
+                                   : status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+}
+
+/* The lock is not fair, so under load one may wait long while the others get on. */
 bool state_lock(int folder, const char *path, Error *error)
 {
-    uint64_t deadline = monotonic_us() + LOCK_PATIENCE_S * UINT64_C(1000000);
+    uint64_t deadline = 0;
+    int64_t changed = 0;
     for (useconds_t pause = FIRST_PAUSE_US; flock(folder, LOCK_EX | LOCK_NB) < 0;
          pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
         if (errno != EWOULDBLOCK)
             return fail(error, REASON_AUDIT_UNAVAILABLE,
                         "cannot lock %s: %m; point $REACH_STATE_DIR at a local file system", path);
+        if (!deadline || changed_ns(path) != changed) {
+            changed = changed_ns(path);
+            deadline = monotonic_us() + LOCK_PATIENCE_S * UINT64_C(1000000);
+        }
         if (monotonic_us() > deadline)
             return fail(error, REASON_AUDIT_UNAVAILABLE,
                         "another process has held the lock on %s for %d s; resume or end it, which "

@@ -9,7 +9,9 @@ bool state_folder_locate(Arena *arena, const char *given, const char **path, Err
 int state_open_folder(Arena *arena, const char *state_folder, const char *name, Error *error);
 /* Opens a file in such a folder, and makes it if need be. */
 int state_open_file(int folder, const char *name, int flags);
-/* Takes the folder's flock, with bounded patience. `path` names what that guards. */
+/* Puts a file there whole or not at all. On failure errno says why. */
+bool state_put_file(int folder, const char *name, const char *data, size_t size, bool syncs);
+/* Takes the folder's flock, unless `path`, which that guards, stays unchanged for too long. */
 bool state_lock(int folder, const char *path, Error *error);
 /* Refuses another user's file, and takes other users' rights off an own one. */
 bool state_check_private(int fd, const char *path, Error *error);

@@ -1,11 +1,13 @@
 """The journal, and the commands that read it."""
 
+import fcntl
 import hashlib
 import json
 import os
 import resource
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -215,3 +217,19 @@ def test_files_that_are_not_reachs_stay_in_the_state_folder(world):
 def test_a_bad_option_is_recorded_under_its_caller(world):
     world.call("true", flags=["--agent", "clerk", "--bogus"]).assert_refused("usage", 125, "--help")
     assert {"tool": "t", "agent": "clerk"}.items() <= world.records()[0].items()
+
+
+@pytest.mark.heavy
+def test_a_call_outwaits_a_busy_journal_and_not_a_stuck_one(world):
+    world.call("true")
+    lock = os.open(world.journal.parent, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    busy = world.start(world.launcher("true", flags=["--json"]))
+    for _ in range(12):
+        time.sleep(1)
+        os.utime(world.journal)
+    fcntl.flock(lock, fcntl.LOCK_UN)
+    assert json.loads(busy.communicate()[0])["reason"] == "ok"
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    world.call(tool="other").assert_refused("tool_not_registered", 126, "lslocks")
+    os.close(lock)

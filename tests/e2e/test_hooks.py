@@ -97,6 +97,7 @@ def test_64_calls_each_get_their_own_grants_and_events(world):
     results = [finish(tool) for tool in tools]
     recorded = {record["reach_id"]: record for record in world.records()}
     for n, result in enumerate(results):
+        assert result["reason"] == "undeclared_access", result["message"]
         refused = {("read", str(file), 1) for file in files if file != files[n]}
         assert set(counts(result)) == refused | {("connect", sinks[n - 1].target, 1)}
         assert (result["stdout"], result["events_dropped"]) == (f"{n}\nok\nEACCES\n", 0)

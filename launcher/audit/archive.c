@@ -1,0 +1,72 @@
+#include "audit/archive.h"
+
+#include <fcntl.h>
+
+#include "audit/distress.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define MANIFESTS "manifests"
+#define KEPT "kept"
+
+static const char *file_in(Arena *arena, const char *folder, const char *part, const char *name,
+                           const char *suffix)
+{
+    if (!*name || name[strspn(name, "0123456789abcdef-")])
+        return NULL;
+    return arena_format(arena, "%s/%s/%s%s", folder, part, name, suffix);
+}
+
+const char *archived_manifest(Arena *arena, const char *folder, const char *sha256)
+{
+    return file_in(arena, folder, MANIFESTS, sha256, ".yaml");
+}
+
+const char *archived_call(Arena *arena, const char *folder, const char *id)
+{
+    return file_in(arena, folder, KEPT, id, ".json");
+}
+
+/* `path` is relative to the journal's folder. */
+static bool put(const Journal *journal, const char *path, Bytes content, Error *error)
+{
+    Arena *arena = journal->arena;
+    const char *home = journal_folder(arena, journal->state_folder);
+    const char *part = path_name(path_parent(arena, path));
+    SCOPED_FD int folder = state_open_folder(arena, home, part, error);
+    if (folder >= 0 && state_put_file(folder, path_name(path), content.data, content.size, false))
+        return true;
+    if (folder >= 0)
+        error_set(error, REASON_AUDIT_UNAVAILABLE, 0, "cannot write in %s/%s: %m; %s", home, part,
+                  state_remedy(errno));
+    return distress_leave(journal->state_folder, error);
+}
+
+/* The size tells one that a power cut has left empty. */
+bool archive_manifest(const Journal *journal, const Manifest *manifest, Error *error)
+{
+    const char *path = archived_manifest(journal->arena, ".", manifest->digest.hex);
+    struct stat status;
+    return (fstatat(journal->folder, path, &status, 0) == 0 &&
+            (size_t)status.st_size == manifest->text.size) ||
+           put(journal, path, manifest->text, error);
+}
+
+bool archive_call(const Journal *journal, const char *id, const json_t *whole, Digest *digest,
+                  Error *error)
+{
+    SCOPED_MEMORY char *text = json_line(whole);
+    Bytes content = {text, strlen(text)};
+    *digest = digest_of(content.data, content.size);
+    return put(journal, archived_call(journal->arena, ".", id), content, error);
+}
+
+const char *archive_fault(const char *path, const char *sha256)
+{
+    SCOPED_FD int file = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    struct stat status;
+    Digest digest;
+    if (file < 0 || fstat(file, &status) < 0 || !S_ISREG(status.st_mode))
+        return "is missing";
+    return digest_of_file(file, &digest) && equal(digest.hex, sha256) ? NULL : "was changed";
+}

@@ -1,0 +1,23 @@
+/* Drops the oldest segments, and leaves a record of that by which the rest still verifies. */
+#pragma once
+
+#include "audit/verify.h"
+
+typedef struct {
+    const char *state_folder;
+    uint64_t before_ms;
+    bool only_looks;
+    bool drops_damage; /* goes on where the journal does not verify */
+    Progress *progress;
+} Pruning;
+
+typedef struct {
+    bool is_intact;
+    Strings segments; /* their names */
+    uint64_t bytes;
+    Head last;
+} Pruned;
+
+/* `decision` says who asks. Unless it drops damage, a journal that is not intact is left whole. */
+bool journal_prune(Arena *arena, const Pruning *pruning, const json_t *decision, Pruned *pruned,
+                   Error *error);

@@ -1,0 +1,177 @@
+/* reach audit alerts */
+#include <sys/statvfs.h>
+
+#include "audit/distress.h"
+#include "audit/journal.h"
+#include "base/clock.h"
+#include "base/path.h"
+#include "cli/audit.h"
+#include "ship/alerts.h"
+#include "ship/courier.h"
+#include "ship/http.h"
+#include "state/store.h"
+
+typedef struct {
+    Inquest inquest;
+    Manifest manifest;
+    Watch watch;
+    Courier courier;
+    bool as_json;
+    bool has_fired;
+} Sentry;
+
+static void sentry_free(Sentry *sentry)
+{
+    inquest_free(&sentry->inquest);
+    manifest_free(&sentry->manifest);
+    json_decref(sentry->watch.memory);
+    courier_free(&sentry->courier);
+}
+
+static bool delivers(const Sentry *sentry)
+{
+    return sentry->courier.webhook || sentry->courier.command.count;
+}
+
+/* A launcher that finds the state folder unusable can leave no sign there. */
+static bool could_be_written(const Trail *trail, Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(journal_close) Journal journal = {0};
+    struct statvfs disk;
+    return journal_open(&journal, &arena, trail->state_folder, error) &&
+           (fstatvfs(journal.file, &disk) < 0 || !disk.f_blocks ||
+            (geteuid() ? disk.f_bavail : disk.f_bfree) ||
+            fail(error, REASON_AUDIT_UNAVAILABLE, "the disk of the journal %s is full; %s",
+                 journal.path, state_remedy(ENOSPC)));
+}
+
+static void look_for_failures(Sentry *sentry)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const Trail *trail = &sentry->inquest.trail;
+    json_t *memory = sentry->watch.memory;
+    const char *message = "";
+    uint64_t ms = distress_read(&arena, path_join(&arena, trail->folder, ".."), &message);
+    if (ms && ms != row_number(memory, "distress_ms")) {
+        json_object_set_new(memory, "distress_ms", json_integer((json_int_t)ms));
+        alerts_add_failure(&sentry->watch, ms,
+                           *message ? message
+                                    : "the journal could not be written; see to its disk");
+    }
+}
+
+/* False where the journal could not be read. */
+static bool look(Sentry *sentry)
+{
+    Inquest *inquest = &sentry->inquest;
+    Error failure;
+    bool is_early = inquest_is_early(inquest) && !row_number(sentry->watch.memory, "seq");
+    bool is_writable = inquest->trail.is_copy || could_be_written(&inquest->trail, &failure);
+    bool is_read =
+        is_early || (inquest_refresh(inquest) &&
+                     alerts_read_journal(&sentry->watch, &inquest->trail, &inquest->error));
+    look_for_failures(sentry);
+    if (!is_writable || (!is_read && !inquest->trail.is_copy))
+        alerts_add_failure(&sentry->watch, realtime_ms(),
+                           is_writable ? inquest->error.message : failure.message);
+    return is_read || !is_writable;
+}
+
+static void print_alert(const Sentry *sentry, json_t *alert)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *priority = json_text_at(alert, "priority");
+    const char *id = json_text_at(alert, "reach_id");
+    if (sentry->as_json)
+        print_json(json_incref(alert));
+    else
+        print_line(stdout, "%s %s%s%s: %s%s%s", json_text_at(alert, "time"), priority,
+                   *priority ? " " : "", json_text_at(alert, "alert"),
+                   name_at(&arena, alert, "message"), *id ? "; Reach ID " : "", id);
+    fflush(stdout);
+}
+
+/* An alert leaves the outbox only once it is delivered. A full disk holds none up. */
+static bool empty_outbox(Sentry *sentry, Error *error)
+{
+    json_t *outbox = alerts_outbox(&sentry->watch);
+    for (json_t *alert;; json_array_remove(outbox, 0)) {
+        bool is_saved = courier_save(&sentry->courier, sentry->watch.memory, error);
+        if (!(alert = json_array_get(outbox, 0)))
+            return is_saved;
+        if (delivers(sentry) && !courier_deliver(&sentry->courier, alert, error)) {
+            error_add(error, "The alert %s waits, with %zu after it", json_text_at(alert, "alert"),
+                      json_array_size(outbox) - 1);
+            return false;
+        }
+        print_alert(sentry, alert);
+        sentry->has_fired = true;
+    }
+}
+
+static bool prepare_courier(Sentry *sentry, Error *error)
+{
+    Courier *courier = &sentry->courier;
+    const Trail *trail = &sentry->inquest.trail;
+    if (courier->webhook && courier->command.count)
+        return fail(error, REASON_USAGE,
+                    "there is both a webhook and a command; run one `reach audit alerts` for each");
+    if (!delivers(sentry))
+        return true;
+    const char *state_folder;
+    if ((courier->webhook && !http_check_url("webhook", courier->webhook, error)) ||
+        !state_folder_locate(courier->arena, NULL, &state_folder, error))
+        return false;
+    if (courier_open(courier, state_folder, trail->folder, sentry->manifest.file,
+                     sentry->watch.memory, error))
+        return true;
+    if (error->reason != REASON_USAGE) /* that is when an alert is needed most */
+        print_line(stderr, "reach: %s. Until then an alert may come twice", error->message);
+    return error->reason != REASON_USAGE;
+}
+
+static int watch(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(sentry_free)
+    Sentry sentry = {.courier = {arena, arguments->operands, option_value(arguments, "webhook")},
+                     .as_json = option_value(arguments, "json")};
+    Inquest *inquest = &sentry.inquest;
+    Error *error = &inquest->error;
+    if (!load_or_complain(arguments, &sentry.manifest))
+        return STATUS_TROUBLE;
+    if (!inquest_begin(inquest, arena, arguments))
+        return trouble(error);
+    sentry.watch = (Watch){&sentry.manifest, host_name(arena, arguments), inquest->filter.since_ms,
+                           json_object()};
+    if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_courier(&sentry, error))
+        return trouble(error);
+    if (!sentry.manifest.alerts.count)
+        print_line(stderr,
+                   "reach: %s has no `audit.alerts`, so only the journal's own failures show",
+                   sentry.manifest.path);
+    bool has_failed;
+    do {
+        has_failed = !look(&sentry);
+        has_failed = !empty_outbox(&sentry, error) || has_failed;
+    } while (option_value(arguments, "follow") && inquest_pause(inquest, has_failed));
+    return has_failed ? trouble(error) : sentry.has_fired ? STATUS_FINDINGS : STATUS_FINE;
+}
+
+const Command COMMAND_AUDIT_ALERTS = {
+    "audit alerts",
+    {"reach audit alerts [-- COMMAND [ARG...]]",
+     "Applies the manifest's audit.alerts to the journal; the exit status is 1 if any fired.\nA "
+     "webhook, or COMMAND on its standard input, gets each as JSON, and none that it has had.",
+     "reach audit alerts --follow --since 1h -- ./page-someone",
+     (const Option[]){OPTION_MANIFEST,
+                      OPTION_FOLLOW,
+                      {"webhook", "URL", "post each alert there", "REACH_WEBHOOK"},
+                      {"host", "NAME", "for the alerts' `host`; else this machine's name"},
+                      OPTION_SINCE,
+                      OPTION_JOURNAL,
+                      {"json", NULL, "print JSON Lines"},
+                      {0}}},
+    .run = watch,
+    .optional_operands = ANY_OPERANDS,
+};

@@ -1,0 +1,57 @@
+/* reach audit report */
+#include "cli/audit.h"
+#include "report/report.h"
+
+enum {
+    FORMAT_MARKDOWN,
+    FORMAT_HTML,
+};
+
+static const Word FORMATS[] = {{"markdown", FORMAT_MARKDOWN},
+                               {"md", FORMAT_MARKDOWN},
+                               {"html", FORMAT_HTML},
+                               {"htm", FORMAT_HTML},
+                               {0}};
+
+static const char *scope_of(Arena *arena, const Arguments *arguments)
+{
+    const char *scope = "";
+    for_each(given, arguments->given) {
+        const char *name = given->option->name;
+        if (!equal(name, "format") && !equal(name, "output") && !equal(name, "journal"))
+            scope =
+                arena_join(arena, scope, " ", arena_format(arena, "--%s %s", name, given->value));
+    }
+    return scope;
+}
+
+static int write_report(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(report_free)
+    Report report = {&inquest.trail, &inquest.filter, scope_of(arena, arguments)};
+    Error *error = &inquest.error;
+    int format;
+    FILE *stream;
+    if (!inquest_begin(&inquest, arena, arguments) ||
+        !output_format(arena, arguments, FORMATS, &format, error) || !inquest_refresh(&inquest) ||
+        !report_survey(&report, error) || !(stream = output_open(arguments, &inquest.trail, error)))
+        return trouble(error);
+    if (!report.total)
+        print_line(stderr, "reach: no call matches; `reach audit list` shows what there is");
+    bool is_read =
+        (format == FORMAT_HTML ? report_write_page : report_write_markdown)(&report, stream, error);
+    return output_close(arguments, stream, error) && is_read ? STATUS_FINE : trouble(error);
+}
+
+const Command COMMAND_AUDIT_REPORT = {
+    "audit report",
+    {"reach audit report",
+     "Writes some calls up: as Markdown, or as one HTML page that replays them.",
+     "reach audit report --session task-7 --output replay.html",
+     (const Option[]){{"format", "NAME", "markdown or html; else as --output ends, else markdown"},
+                      {"output", "FILE", "else standard output"},
+                      OPTIONS_FILTER,
+                      {0}}},
+    .run = write_report,
+};

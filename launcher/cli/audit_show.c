@@ -1,0 +1,123 @@
+/* reach audit show */
+#include <ctype.h>
+
+#include "cli/audit.h"
+#include "cli/show.h"
+#include "query/story.h"
+
+/* A space parts the fields. */
+static const char *const WHO_ASKED =
+    "reach_id time ended tool status reason message rule rule_text session agent user role "
+    "environment request_id chain_id traceparent uid via trial check manifest manifest_copy "
+    "manifest_error command arguments arguments_text cwd";
+static const char *const ON_WHAT_RIGHT =
+    "stage risk token_chain approval_id decided_by decided_uid "
+    "decided decision_reason fallback_action";
+static const char *const HOW_IT_RAN =
+    "enforcer protections executed exit_code latency_ms usage original_reach_id attempts sources "
+    "rows bytes total_rows total_bytes fields_returned fields_removed masked_in_full_by "
+    "output_sha256 withheld_stdout withheld_stderr triggers kept kept_error";
+
+static void show_part(Arena *arena, const json_t *call, const char *fields)
+{
+    for (char *rest = arena_copy(arena, fields); rest;)
+        show_field(call, strsep(&rest, " "));
+}
+
+static void show_gates(Arena *arena, const json_t *decisions)
+{
+    size_t index;
+    const json_t *gate;
+    json_array_foreach(decisions, index, gate)
+        print_line(stdout, "%-18s%-12s%-15s%s  %s", index ? "" : "gates",
+                   json_text_at(gate, "gate"), json_text_at(gate, "decision"),
+                   name_at(arena, gate, "rule"), json_text_at(gate, "rule_text"));
+}
+
+static void show_decisions(Arena *arena, const json_t *decisions)
+{
+    size_t index;
+    const json_t *decision;
+    json_array_foreach(decisions, index, decision)
+        print_line(stdout, "%-18s%s %s", index ? "" : "decisions", json_text_at(decision, "time"),
+                   decision_sentence(arena, decision));
+}
+
+static void show_event(const json_t *event)
+{
+    SCOPED(arena_free) Arena own = {0};
+    Arena *arena = &own;
+    json_int_t count = json_integer_value(json_object_get(event, "count"));
+    putchar('\n');
+    print_line(stdout, "%-18s%s %s%s", json_text_at(event, "kind"),
+               json_text_at(event, "operation"), name_at(arena, event, "target"),
+               count > 1 ? arena_format(arena, " (%lld times)", count) : "");
+    print_line(stdout, "  %-16s%s, pid %s, in %s at %s; layer %s", "by",
+               name_at(arena, event, "exe"), value_listed(arena, json_object_get(event, "pid"), ""),
+               json_text_at(event, "syscall"), json_text_at(event, "time"),
+               json_text_at(event, "layer"));
+    if (*json_text_at(event, "rule"))
+        print_line(stdout, "  %-16s%s  %s", "rule", name_at(arena, event, "rule"),
+                   json_text_at(event, "rule_text"));
+    if (*json_text_at(event, "hint"))
+        print_line(stdout, "  %-16s%s", "hint", name_at(arena, event, "hint"));
+}
+
+static void show_story(Arena *arena, const json_t *call)
+{
+    const json_t *events = json_object_get(call, "events");
+    show_part(arena, call, WHO_ASKED);
+    putchar('\n');
+    show_gates(arena, json_object_get(call, "gate_decisions"));
+    show_part(arena, call, ON_WHAT_RIGHT);
+    show_decisions(arena, json_object_get(call, "decisions"));
+    putchar('\n');
+    show_part(arena, call, HOW_IT_RAN);
+    if (json_integer_value(json_object_get(call, "events_dropped")))
+        show_field(call, "events_dropped");
+    for (size_t i = 0; i < json_array_size(events); i++)
+        show_event(json_array_get(events, i));
+}
+
+static bool take_two(void *calls, json_t *call)
+{
+    json_array_append(calls, call);
+    return json_array_size(calls) < 2;
+}
+
+static int show(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED_JSON json_t *calls = json_array();
+    char *id = arena_copy(arena, arguments->operands.items[0]);
+    for (char *digit = id; *digit; digit++)
+        *digit = (char)tolower((unsigned char)*digit);
+    inquest.filter.id_prefix = id;
+    if (!inquest_begin(&inquest, arena, arguments) || !inquest_select(&inquest, take_two, calls))
+        return trouble(&inquest.error);
+    if (json_array_size(calls) != 1) {
+        print_line(stderr, "reach: %s Reach ID starts with `%.80s`; `reach audit list` shows them",
+                   json_array_size(calls) ? "more than one" : "no recorded", id);
+        return STATUS_TROUBLE;
+    }
+    SCOPED(teller_free) Teller teller = {&inquest.trail};
+    json_t *call = json_array_get(calls, 0);
+    story_tell(&teller, call);
+    if (!trail_check_index(&inquest.trail, &inquest.error))
+        return trouble(&inquest.error);
+    if (option_value(arguments, "json"))
+        print_json(json_incref(call));
+    else
+        show_story(arena, call);
+    return STATUS_FINE;
+}
+
+const Command COMMAND_AUDIT_SHOW = {
+    "audit show",
+    {"reach audit show REACH_ID",
+     "Tells one call's story: who asked, which lines decided, and what the kernel saw.\nThe start "
+     "of an ID is enough.",
+     "reach audit show 019b5661-7c40", (const Option[]){OPTION_JOURNAL, OPTION_JSON, {0}}},
+    1,
+    show,
+};

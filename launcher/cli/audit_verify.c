@@ -1,0 +1,147 @@
+/* reach audit verify and prune */
+#include <inttypes.h>
+
+#include "audit/decisions.h"
+#include "audit/prune.h"
+#include "cli/audit.h"
+
+static json_t *verification_json(const Verification *verification)
+{
+    json_t *findings = json_array();
+    for_each(finding, verification->findings)
+        json_array_append_new(findings,
+                              json_pack("{so sI so sb}", "file", json_name(finding->file), "line",
+                                        (json_int_t)finding->line, "message",
+                                        json_name(finding->message), "torn", finding->is_tear));
+    json_t *object = json_pack("{sb sI ss so}", "ok", verification->is_intact, "records",
+                               (json_int_t)verification->records, "head",
+                               verification->head.hash.hex, "findings", findings);
+    if (verification->pruned)
+        json_object_set_new(object, "pruned", json_integer((json_int_t)verification->pruned));
+    if (verification->findings_left_out)
+        json_object_set_new(object, "findings_left_out",
+                            json_integer((json_int_t)verification->findings_left_out));
+    return object;
+}
+
+static void print_verification(Arena *arena, const char *folder, const Verification *verification)
+{
+    for_each(finding, verification->findings)
+        print_line(stdout, "%s%s: %s", finding->file,
+                   finding->line ? arena_format(arena, ":%zu", finding->line) : "",
+                   finding->message);
+    if (verification->findings_left_out)
+        printf("and %" PRIu64 " more\n", verification->findings_left_out);
+    print_line(stdout, "%s is %s: %" PRIu64 " records%s, head %s", folder,
+               verification->is_intact ? "intact" : "NOT intact", verification->records,
+               verification->pruned ? arena_format(arena, " after %" PRIu64 " that were pruned",
+                                                   verification->pruned)
+                                    : "",
+               verification->head.hash.hex);
+}
+
+static bool read_head(Arena *arena, const char *text, Digest *head, Error *error)
+{
+    text += strspn(text, " \t");
+    size_t length = strcspn(text, " \t\r\n");
+    return (!text[length + strspn(text + length, " \t\r\n")] &&
+            digest_parse(arena_slice(arena, text, length), head)) ||
+           fail(error, REASON_USAGE,
+                "--head: `%.80s` is not the 64 hex digits that an earlier verify printed", text);
+}
+
+static int verify(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(inquest_free) Inquest inquest = {0};
+    Trail *trail = &inquest.trail;
+    const char *earlier = option_value(arguments, "head");
+    Verification verification;
+    Digest head;
+    if (!inquest_begin(&inquest, arena, arguments) ||
+        (earlier && !read_head(arena, earlier, &head, &inquest.error)) ||
+        !reader_open(&trail->reader, trail->folder, &inquest.error) ||
+        !journal_verify(arena, &trail->reader, earlier ? &head : NULL, &verification,
+                        &inquest.error))
+        return trouble(&inquest.error);
+    if (option_value(arguments, "json"))
+        print_json(verification_json(&verification));
+    else
+        print_verification(arena, trail->folder, &verification);
+    return verification.is_intact ? STATUS_FINE : STATUS_FINDINGS;
+}
+
+static void print_pruned(const Pruning *pruning, const Pruned *pruned)
+{
+    const Strings *names = &pruned->segments;
+    if (names->count)
+        printf("%s %zu of the segments, %s to %s: %" PRIu64 " bytes, up to record %" PRIu64 "\n",
+               pruning->only_looks ? "would drop" : "dropped", names->count, names->items[0],
+               names->items[names->count - 1], pruned->bytes, pruned->last.seq);
+    else
+        printf("no segment ends before %s\n", timestamp_of(pruning->before_ms).text);
+}
+
+static int prune(Arena *arena, const Arguments *arguments)
+{
+    SCOPED(inquest_free) Inquest inquest = {0};
+    Error *error = &inquest.error;
+    if (!inquest_begin(&inquest, arena, arguments))
+        return trouble(error);
+    Pruning pruning = {inquest.trail.state_folder, 0, option_value(arguments, "dry-run"),
+                       option_value(arguments, "force"), inquest.trail.reader.progress};
+    SCOPED_JSON json_t *decision = NULL;
+    Pruned pruned;
+    if (!options_check_names(arguments, error) ||
+        !option_time(arguments, "older-than", &pruning.before_ms, error) ||
+        !(pruning.before_ms ||
+          fail(error, REASON_USAGE, "say what may go, as in --older-than 90d")))
+        return trouble(error);
+    decision =
+        decision_by(option_value(arguments, "by") ?: arena_format(arena, "uid %u", getuid()), NULL);
+    if (!journal_prune(arena, &pruning, decision, &pruned, error))
+        return trouble(error);
+    if (!pruned.is_intact && !pruning.drops_damage) {
+        print_line(stderr,
+                   "reach: the journal is not intact, and pruning could destroy the evidence; "
+                   "see `reach audit verify`, keep a copy, and then give --force");
+        return STATUS_FINDINGS;
+    }
+    if (pruned.segments.count && !pruning.only_looks)
+        trail_drop_index(&inquest.trail);
+    if (option_value(arguments, "json"))
+        print_json(json_pack("{so sI sI sb}", "segments", json_names(pruned.segments), "bytes",
+                             (json_int_t)pruned.bytes, "last_seq", (json_int_t)pruned.last.seq,
+                             "dry_run", pruning.only_looks));
+    else
+        print_pruned(&pruning, &pruned);
+    return STATUS_FINE;
+}
+
+const Command COMMAND_AUDIT_VERIFY = {
+    "audit verify",
+    {"reach audit verify",
+     "Checks the journal's chain of hashes, and prints its head.\nThe exit status is 1 where a "
+     "record was changed, removed, moved or inserted.",
+     "reach audit verify --head \"$(cat /mnt/safe/reach.head)\"",
+     (const Option[]){
+         {"head", "HASH", "an earlier head, kept elsewhere; exposes a cut or rewritten chain"},
+         OPTION_JOURNAL,
+         OPTION_JSON,
+         {0}}},
+    .run = verify,
+};
+
+const Command COMMAND_AUDIT_PRUNE = {
+    "audit prune",
+    {"reach audit prune --older-than TIME",
+     "Drops the journal's old segments; the rest still verifies.\nA segment goes once all its "
+     "records are that old. Each run starts a new one.",
+     "reach audit prune --older-than 90d",
+     (const Option[]){{"older-than", "TIME", "an age such as 90d, or a date"},
+                      {"dry-run", NULL, "only say what would go"},
+                      {"force", NULL, "go on although the journal does not verify"},
+                      {"by", "NAME", "who decides; the real user ID is recorded too", "USER"},
+                      OPTION_JSON,
+                      {0}}},
+    .run = prune,
+};

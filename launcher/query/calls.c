@@ -1,0 +1,83 @@
+#include "query/calls.h"
+
+#include "base/text.h"
+#include "output/events.h"
+
+static bool is_of_type(const json_t *record, const char *type)
+{
+    return equal(json_text_at(record, "type"), type);
+}
+
+bool record_opens_call(const json_t *record)
+{
+    return is_of_type(record, "start") || is_of_type(record, "refusal") ||
+           is_of_type(record, "repeat");
+}
+
+static void append_under(json_t *object, const char *key, json_t *item)
+{
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    json_array_append(json_object_get(object, key), item);
+}
+
+/* An `end` record replaces these with the final counts, in the same order. */
+static void add_event(json_t *call, const json_t *record)
+{
+    if (!json_object_get(call, "event_times"))
+        json_object_set_new(call, "event_times", json_object());
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
+        if (!equal(json_text_at(record, "kind"), EVENT_NAMES[kind]))
+            continue;
+        append_under(call, EVENT_LISTS[kind], json_object_get(record, "event"));
+        append_under(json_object_get(call, "event_times"), EVENT_LISTS[kind],
+                     json_object_get(record, "time"));
+    }
+}
+
+static void merge(json_t *call, json_t *record)
+{
+    static const char *const OF_THE_RECORD[] = {"version", "type", "seq", "prev", "hash"};
+    SCOPED_JSON json_t *began = json_incref(json_object_get(call, "time"));
+    json_object_update(call, record);
+    json_object_set(call, "time", began);
+    if (is_of_type(record, "end"))
+        json_object_set(call, "ended", json_object_get(record, "time"));
+    for (size_t i = 0; i < COUNT(OF_THE_RECORD); i++)
+        json_object_del(call, OF_THE_RECORD[i]);
+}
+
+void call_absorb(json_t *call, json_t *record)
+{
+    if (!json_object_size(call)) {
+        json_object_set(call, "reach_id", json_object_get(record, "reach_id"));
+        json_object_set(call, "time", json_object_get(record, "time"));
+    }
+    if (is_of_type(record, "event"))
+        add_event(call, record);
+    else
+        merge(call, record);
+    if (is_of_type(record, "unfinished"))
+        call_conclude(call, false);
+}
+
+bool call_has_ended(const json_t *call)
+{
+    return json_object_get(call, "status");
+}
+
+void call_conclude(json_t *call, bool runs)
+{
+    if (call_has_ended(call))
+        return;
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+        if (!json_object_get(call, EVENT_LISTS[kind]))
+            json_object_set_new(call, EVENT_LISTS[kind], json_array());
+    json_object_set_new(call, "status", json_string(runs ? "running" : "unfinished"));
+    json_object_set_new(call, "reason", runs ? json_null() : json_string("outcome_unknown"));
+}
+
+bool call_is(const json_t *call, const char *status)
+{
+    return equal(json_text_at(call, "status"), status);
+}

@@ -1,0 +1,20 @@
+/* Turns a journal into alerts, by the manifest's `audit.alerts`, once for each burst. */
+#pragma once
+
+#include "manifest/manifest.h"
+#include "query/trail.h"
+
+typedef struct {
+    const Manifest *manifest;
+    const char *host;
+    uint64_t since_ms; /* earlier alerts are left out */
+    json_t *memory;    /* all that lasts from one look to the next; it starts as an empty object */
+} Watch;
+
+/* Both add to the outbox. The first reads on from where the last look ended. */
+bool alerts_read_journal(Watch *watch, Trail *trail, Error *error);
+/* For what is no record, since the journal could not take it. */
+void alerts_add_failure(Watch *watch, uint64_t ms, const char *message);
+
+/* A list in the memory, oldest first. The caller removes each that it has dealt with. */
+json_t *alerts_outbox(const Watch *watch);

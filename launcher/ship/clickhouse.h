@@ -1,0 +1,25 @@
+/* Ships a journal's records to a ClickHouse table. The table itself says how far it has come, so
+ * nothing here can be lost or disagree with it. */
+#pragma once
+
+#include "query/cursor.h"
+#include "query/trail.h"
+
+/* It starts as zero, but for the first three. */
+typedef struct {
+    const char *url;
+    const char *table;
+    const char *host;
+
+    bool knows_cursor; /* false after any failure, whose outcome only the table knows */
+    Digest journal;
+    Cursor cursor;
+    uint64_t shipped; /* these three add up */
+    uint64_t missing;
+    uint64_t out_of_order;
+} Shipment;
+
+bool clickhouse_check(const Shipment *shipment, Error *error);
+/* Ships all that the trail has and the table has not. An error of the reason `usage` will not pass
+ * by itself. */
+bool clickhouse_ship(Shipment *shipment, Trail *trail, Error *error);

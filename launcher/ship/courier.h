@@ -1,0 +1,23 @@
+/* Takes alerts to one command or webhook, and keeps in the state folder how far it has come. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    Arena *arena;
+    Strings command;     /* gets each alert on its standard input */
+    const char *webhook; /* or this does */
+
+    const char *path; /* of the memory; NULL until it is open */
+    int folder;
+    char *saved;
+} Courier;
+
+/* Locks out another courier of the same journal, manifest and destination, and fills `memory` with
+ * what the last one saved. */
+bool courier_open(Courier *courier, const char *state_folder, const char *journal,
+                  const char *manifest, json_t *memory, Error *error);
+bool courier_save(Courier *courier, const json_t *memory, Error *error);
+bool courier_deliver(const Courier *courier, const json_t *alert, Error *error);
+void courier_free(Courier *courier);
