@@ -24,7 +24,10 @@ static void print_row(Listing *listing, const json_t *call, const char *const ce
     listing->has_header = true;
     print_line(stdout, ROW, cells[0], json_text_at(call, "reach_id"), cells[1], cells[2], cells[3],
                *json_text_at(call, "agent") ? name_at(&arena, call, "agent") : "-",
-               name_at(&arena, call, "tool"));
+               arena_format(&arena, "%s%s", name_at(&arena, call, "tool"),
+                            json_object_get(call, "check")   ? " (--check)"
+                            : json_object_get(call, "trial") ? " (trial)"
+                                                             : ""));
 }
 
 static bool print_call(void *context, json_t *call)

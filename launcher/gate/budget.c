@@ -17,7 +17,7 @@ bool gate_budget(Admission *admission, Error *error)
     } counts[] = {{"calls", session->calls, rules->calls, UNIT_COUNT},
                   {"rows", session->rows, rules->rows, UNIT_COUNT},
                   {"bytes", session->bytes, rules->bytes, UNIT_BYTES}};
-    for (size_t i = 0; i < COUNT(counts); i++)
+    for (size_t i = 0; i < COUNT(counts) && session->id; i++)
         admission_cite(admission, counts[i].limit.line);
     admission_cite(admission, rules->cost.line);
     for (size_t i = 0; i < COUNT(counts); i++)

@@ -139,14 +139,24 @@ static void write_events(Writer *writer, const json_t *events)
 static bool write_if_notable(void *context, json_t *call)
 {
     static const char *const LINES[][2] = {
-        {"Reach ID", "reach_id"}, {"Agent", "agent"},          {"User", "user"},
-        {"Session", "session"},   {"Request", "request_id"},   {"Arguments", "arguments"},
-        {"Command", "command"},   {"Message", "message"},      {"Gate", "gate"},
-        {"Rule", "rule"},         {"Which read", "rule_text"}, {"Approval", "approval_id"},
+        {"Reach ID", "reach_id"},
+        {"Agent", "agent"},
+        {"User", "user"},
+        {"Session", "session"},
+        {"Request", "request_id"},
+        {"Arguments", "arguments"},
+        {"Command", "command"},
+        {"Message", "message"},
+        {"Gate", "gate"},
+        {"Rule", "rule"},
+        {"Which read", "rule_text"},
+        {"Approval", "approval_id"},
+        {"Exit status", "exit_code"},
         {"Kept whole", "kept"},
     };
     Writer *writer = context;
     if ((call_is(call, "allowed") || call_is(call, "pending_approval")) &&
+        !json_integer_value(json_object_get(call, "exit_code")) &&
         !json_array_size(json_object_get(call, "violations")) &&
         !json_array_size(json_object_get(call, "accesses")))
         return true;

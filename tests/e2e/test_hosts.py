@@ -24,6 +24,8 @@ def test_the_demo(world, checkout):
     ]
     assert done.stdout.count('"layer": "ebpf"') == (3 if world.enforcer == "ebpf" else 0)
     assert not (checkout / "build/data/report.cache").exists()
+    assert "P1 salary_file" in done.stdout
+    assert "salaries.csv" in (checkout / "build/replay.html").read_text()
 
 
 @pytest.mark.hosts(*HOSTS)
