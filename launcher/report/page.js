@@ -12,7 +12,7 @@ const PAGE_CALLS = 200;
 const ROW_EVENTS = 5;
 const MAP_SIDE = 40;
 const PLAY_MS = 700;
-const AXIS = { left: 112, right: 10, bottom: 18 };
+const AXIS = { left: 122, right: 10, bottom: 18 };
 
 const byId = (id) => document.getElementById(id);
 const lines = byId("data").textContent.trim().split("\n");
@@ -439,7 +439,7 @@ function statusButton(status) {
 function fillIn() {
   const scope = facts.scope || "the whole journal";
   const span = calls.length ? `, from ${facts.first} to ${facts.last}` : "";
-  byId("scope").append(visible(`${number(calls.length)} calls of ${scope}${span}`));
+  byId("scope").append(visible(`${number(calls.length)} calls for ${scope}${span}`));
   byId("origin").append(
     visible(
       `Made ${facts.made} from ${facts.journal}. Times are in UTC. Head of the chain: ${facts.head}`,

@@ -9,6 +9,8 @@
 #include "ship/http.h"
 
 #define BATCH_BYTES (8 * MIB)
+#define UNKNOWN_TABLE "Code: 60"
+#define ALREADY_RUNNING "Code: 216"
 
 enum {
     PATIENCE_S = 120,
@@ -69,7 +71,7 @@ static bool run(const Shipment *shipment, const Buffer *statement, Buffer *answe
         "text/plain; charset=utf-8", statement, PATIENCE_S};
     uint64_t deadline_us = monotonic_us() + PATIENCE_S * UINT64_C(1000000);
     while (!http_post(post, answer, error)) {
-        if (!starts_with(buffer_text(answer), "Code: 216") || monotonic_us() > deadline_us)
+        if (!strstr(buffer_text(answer), ALREADY_RUNNING) || monotonic_us() > deadline_us)
             return false;
         usleep(100000);
     }
@@ -93,16 +95,16 @@ static bool make_table(const Shipment *shipment, Error *error)
 }
 
 /* The table is made only where it is missing, so that an account needs no right to. */
-static bool ask_head(const Shipment *shipment, Head *head, Error *error)
+static bool ask_head(const Shipment *shipment, uint64_t least, Head *head, Error *error)
 {
     SCOPED(buffer_free) Buffer statement = {0};
     SCOPED(buffer_free) Buffer answer = {0};
     buffer_add_line(&statement,
                     "SELECT count(), max(seq), argMax(hash, seq) FROM %s WHERE journal = '%s' "
-                    "FORMAT TabSeparated",
-                    shipment->table, shipment->journal.hex);
+                    "AND seq >= %" PRIu64 " FORMAT TabSeparated",
+                    shipment->table, shipment->journal.hex, least);
     if (!run(shipment, &statement, &answer, error) &&
-        !(starts_with(buffer_text(&answer), "Code: 60") && make_table(shipment, error) &&
+        !(strstr(buffer_text(&answer), UNKNOWN_TABLE) && make_table(shipment, error) &&
           run(shipment, &statement, &answer, error)))
         return false;
     *head = (Head){0};
@@ -186,15 +188,23 @@ static bool add_record(void *context, const Step *step)
     return true;
 }
 
+/* A follower asks too, since a server that has lost power may have lost what it had confirmed. */
+static bool ask_cursor(Shipment *shipment, Error *error)
+{
+    uint64_t least = shipment->knows_cursor ? shipment->cursor.head.seq : 0;
+    Head head;
+    if (!ask_head(shipment, least, &head, error) ||
+        (least && !head.seq && !ask_head(shipment, 0, &head, error)))
+        return false;
+    shipment->cursor = (Cursor){head, head.seq ? shipment->cursor.place : 0};
+    return true;
+}
+
 static bool find_start(Shipment *shipment, Reader *reader, Error *error)
 {
-    Digest journal = journal_identity(reader->segments.items[0].path);
-    if (!shipment->knows_cursor || !equal(journal.hex, shipment->journal.hex)) {
-        shipment->journal = journal;
-        shipment->cursor = (Cursor){0};
-        if (!ask_head(shipment, &shipment->cursor.head, error))
-            return false;
-    }
+    shipment->journal = journal_identity(reader->segments.items[0].path);
+    if (!(shipment->knows_cursor = ask_cursor(shipment, error)))
+        return false;
     uint64_t seq = shipment->cursor.head.seq;
     Whereabouts whereabouts;
     shipment->knows_cursor = false;
@@ -223,6 +233,8 @@ static void put_on_disk(const Reader *reader)
 
 bool clickhouse_ship(Shipment *shipment, Trail *trail, Error *error)
 {
+    if (shipment->knows_cursor && shipment->end == reader_end(&trail->reader))
+        return true;
     if (!find_start(shipment, &trail->reader, error))
         return false;
     put_on_disk(&trail->reader);
@@ -231,5 +243,6 @@ bool clickhouse_ship(Shipment *shipment, Trail *trail, Error *error)
                                    add_record, &batch, error) &&
                       shipment->knows_cursor && flush(&batch);
     buffer_free(&batch.rows);
+    shipment->end = is_shipped ? reader_end(&trail->reader) : 0;
     return is_shipped;
 }

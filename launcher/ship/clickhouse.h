@@ -14,6 +14,7 @@ typedef struct {
     bool knows_cursor; /* false after any failure, whose outcome only the table knows */
     Digest journal;
     Cursor cursor;
+    Place end;        /* of the journal, when all of it was last shipped */
     uint64_t shipped; /* these three add up */
     uint64_t missing;
     uint64_t out_of_order;

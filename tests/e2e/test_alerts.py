@@ -1,4 +1,4 @@
-"""reach audit alerts: bursts, delivery to a command or a webhook, and the journal's own failures."""
+"""reach audit alerts: bursts, delivery to a command or a webhook, and the journal's failures."""
 
 import http.server
 import json

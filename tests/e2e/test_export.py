@@ -177,6 +177,10 @@ def test_following_through_an_outage_and_a_prune(gates, house):
     assert house.ask("SELECT agent, status FROM reach_audit WHERE seq = 2") == [
         ["clerk", "allowed"]
     ]
+    house.ask("TRUNCATE TABLE reach_audit")
+    world.call("true")
+    wait_until(lambda: house.count() >= 7)
+    assert_shipped_once(house, world)
 
 
 def test_a_journal_that_was_cut_or_pruned_ahead_of_it(gates, house):
