@@ -10,7 +10,7 @@ audit:
   triggers:                             # these calls' whole input and output is kept
     - {name: refused, status: [denied, violation], tool: [query_table, leaky_report]}
   alerts:
-    - {name: salary_file, target: "**/hr/**", priority: P1}
+    - {name: salary_file, target: "**/hr/**", by: agent, priority: P1}
     - {name: many_denials, status: denied, count: 20, within: 5m, by: agent, priority: P2}
 
 reach:

@@ -28,13 +28,13 @@ const char *archived_call(Arena *arena, const char *folder, const char *id)
 }
 
 /* `path` is relative to the journal's folder. */
-static bool put(const Journal *journal, const char *path, Bytes content, Error *error)
+static bool put(const Journal *journal, const char *path, Bytes content, bool syncs, Error *error)
 {
     Arena *arena = journal->arena;
     const char *home = journal_folder(arena, journal->state_folder);
     const char *part = path_name(path_parent(arena, path));
     SCOPED_FD int folder = state_open_folder(arena, home, part, error);
-    if (folder >= 0 && state_put_file(folder, path_name(path), content.data, content.size, false))
+    if (folder >= 0 && state_put_file(folder, path_name(path), content.data, content.size, syncs))
         return true;
     if (folder >= 0)
         error_set(error, REASON_AUDIT_UNAVAILABLE, 0, "cannot write in %s/%s: %m; %s", home, part,
@@ -49,16 +49,16 @@ bool archive_manifest(const Journal *journal, const Manifest *manifest, Error *e
     struct stat status;
     return (fstatat(journal->folder, path, &status, 0) == 0 &&
             (size_t)status.st_size == manifest->text.size) ||
-           put(journal, path, manifest->text, error);
+           put(journal, path, manifest->text, false, error);
 }
 
-bool archive_call(const Journal *journal, const char *id, const json_t *whole, Digest *digest,
-                  Error *error)
+bool archive_call(const Journal *journal, const char *id, const json_t *whole, bool syncs,
+                  Digest *digest, Error *error)
 {
     SCOPED_MEMORY char *text = json_line(whole);
     Bytes content = {text, strlen(text)};
     *digest = digest_of(content.data, content.size);
-    return put(journal, archived_call(journal->arena, ".", id), content, error);
+    return put(journal, archived_call(journal->arena, ".", id), content, syncs, error);
 }
 
 const char *archive_fault(const char *path, const char *sha256)

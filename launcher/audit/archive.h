@@ -6,8 +6,8 @@
 #include "manifest/manifest.h"
 
 bool archive_manifest(const Journal *journal, const Manifest *manifest, Error *error);
-bool archive_call(const Journal *journal, const char *id, const json_t *whole, Digest *digest,
-                  Error *error);
+bool archive_call(const Journal *journal, const char *id, const json_t *whole, bool syncs,
+                  Digest *digest, Error *error);
 
 /* Both are NULL unless they are given what a file's name can be made of. */
 const char *archived_manifest(Arena *arena, const char *folder, const char *sha256);

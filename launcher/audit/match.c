@@ -70,8 +70,9 @@ static bool has_target(const CallRule *condition, const Manifest *manifest, cons
     SCOPED(arena_free) Arena arena = {0};
     const char *target = name_from_json(&arena, json_text_at(event, "target"));
     for_each(text, condition->targets)
-        if (*target == '/' ? path_matches(&arena, text->text, manifest, target)
-                           : name_matches(&arena, text->text, target))
+        if (equal(text->text, json_text_at(event, "syscall")) ||
+            (*target == '/' ? path_matches(&arena, text->text, manifest, target)
+                            : name_matches(&arena, text->text, target)))
             return true;
     return false;
 }
@@ -88,13 +89,16 @@ const json_t *condition_event(const CallRule *condition, const Manifest *manifes
     return NULL;
 }
 
+/* A dropped event may have had any target, and a tool can cause drops. */
 bool condition_holds(const CallRule *condition, const Manifest *manifest, const json_t *call)
 {
     uint64_t most_ms = condition->latency_above.value;
     return has_field(condition, FIELD_STATUS, call) && has_field(condition, FIELD_REASON, call) &&
            condition_may_hold(condition, manifest, call) &&
            (!most_ms || json_number_value(json_object_get(call, "latency_ms")) > (double)most_ms) &&
-           (!condition->targets.count || condition_event(condition, manifest, call));
+           (!condition->targets.count ||
+            json_integer_value(json_object_get(call, "events_dropped")) ||
+            condition_event(condition, manifest, call));
 }
 
 json_t *condition_group(const CallRule *condition, const json_t *call)

@@ -169,6 +169,8 @@ bool reader_line(Reader *reader, Place place, Line *line)
 
 json_t *line_record(const Line *line)
 {
+    if (!chain_read_trailer(line->text, line->size, &(Trailer){0}))
+        return NULL;
     json_t *record = json_loadb(line->text, line->size, JSON_ALLOW_NUL, NULL);
     if (json_integer_value(json_object_get(record, "version")) > 0)
         return record;

@@ -22,6 +22,7 @@ typedef struct {
     Buffer strays;
     Finding first_stray;
     bool has_one_open_stray;
+    bool has_whole_stray; /* JSON, as no start of a record is */
     /* A chain that does not start at 1 needs a later `prune` to answer for that. */
     Head before_start;
     Finding unpruned;
@@ -49,6 +50,8 @@ static void keep_stray(Verifier *verifier, const Line *line)
     else
         buffer_add_text(&verifier->strays, "\n");
     verifier->has_one_open_stray = is_first && !line->is_ended;
+    SCOPED_JSON json_t *whole = json_loadb(line->text, line->size, JSON_ALLOW_NUL, NULL);
+    verifier->has_whole_stray = whole || (!is_first && verifier->has_whole_stray);
     if (verifier->strays.size < 64 * MIB) /* no crash leaves more */
         buffer_add(&verifier->strays, line->text, line->size);
 }
@@ -61,9 +64,10 @@ static void settle_strays(Verifier *verifier, const Line *next)
         return;
     SCOPED_JSON json_t *record = next ? line_record(next) : NULL;
     Digest digest = digest_of(buffer_text(&verifier->strays), verifier->strays.size);
-    finding.is_tear = next ? equal(json_text_at(record, "type"), "torn") &&
-                                 equal(json_text_at(record, "sha256"), digest.hex)
-                           : verifier->has_one_open_stray;
+    finding.is_tear = verifier->has_whole_stray ? false
+                      : next                    ? equal(json_text_at(record, "type"), "torn") &&
+                                   equal(json_text_at(record, "sha256"), digest.hex)
+                             : verifier->has_one_open_stray;
     finding.message = !finding.is_tear ? "this line is no record: it was inserted or damaged"
                       : next
                           ? "a record was torn here, as by a crash, and the next writer noted that"

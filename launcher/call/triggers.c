@@ -66,12 +66,16 @@ static void keep_whole(Call *call, const json_t *arguments, Strings command, jso
     const Reply *reply = &call->result->reply;
     SCOPED_JSON json_t *whole =
         json_pack("{ss sO? so sb}", "reach_id", call->result->id.text, "arguments", arguments,
-                  "command", json_names(command), "truncated", false);
-    add_stream(call, whole, "stdout", &call->captures[0], &reply->output);
-    add_stream(call, whole, "stderr", &call->captures[1], &reply->errors);
+                  "command", json_names(command), "truncated",
+                  call->admission.has_unsought || (!arguments && call->request.arguments.data));
+    if (!call->admission.has_unsought) {
+        add_stream(call, whole, "stdout", &call->captures[0], &reply->output);
+        add_stream(call, whole, "stderr", &call->captures[1], &reply->errors);
+    }
     Digest digest;
     Error failure;
-    if (archive_call(&call->journal, call->result->id.text, whole, &digest, &failure))
+    if (archive_call(&call->journal, call->result->id.text, whole,
+                     call->manifest.sync.value != SYNC_NEVER, &digest, &failure))
         json_object_set_new(record, "kept_sha256", json_string(digest.hex));
     else
         json_object_set_new(record, "kept_error", json_name(failure.message));

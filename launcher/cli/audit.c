@@ -9,6 +9,7 @@
 #include "audit/journal.h"
 #include "base/clock.h"
 #include "base/path.h"
+#include "manifest/values.h"
 
 enum {
     PAUSE_MS = 200,
@@ -26,7 +27,7 @@ static void show_progress(const char *work, uint64_t done, uint64_t total)
         fputs(is_shown ? "\r\033[K" : "", stderr);
         is_shown = false;
         last_us = 0;
-    } else if (total == 1 || (last_us && now_us - last_us > PROGRESS_EVERY_US)) {
+    } else if (last_us && now_us - last_us > PROGRESS_EVERY_US) {
         fprintf(stderr, "\rreach: %s, %" PRIu64 "%%\033[K", work, 100 * done / total);
         is_shown = true;
         last_us = now_us;
@@ -100,8 +101,12 @@ static bool read_filter(Filter *filter, Arena *arena, const Arguments *arguments
         if (!read_field(arena, arguments, field, &condition->fields[field], error))
             return false;
     Strings targets = option_values(arena, arguments, "target");
-    for_each(target, targets)
+    for_each(target, targets) {
+        if (check_address_target(*target))
+            return fail(error, REASON_USAGE, "--target: `%.80s` %s", *target,
+                        check_address_target(*target));
         list_add(arena, &condition->targets, (Text){*target});
+    }
     filter->values = option_values(arena, arguments, "value");
     const char *wanted = option_value(arguments, "args");
     if (wanted &&
@@ -194,8 +199,11 @@ FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error)
         return NULL;
     }
     int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    struct stat status;
     if (file < 0)
         fail_to_write(path, error);
+    else if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+        fchmod(file, status.st_mode & S_IRWXU); /* of one that was there */
     return file < 0 ? NULL : allocated(fdopen(file, "w"));
 }
 

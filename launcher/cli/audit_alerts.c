@@ -2,14 +2,18 @@
 #include <sys/statvfs.h>
 
 #include "audit/distress.h"
-#include "audit/journal.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/audit.h"
 #include "ship/alerts.h"
 #include "ship/courier.h"
 #include "ship/http.h"
+#include "state/folder.h"
 #include "state/store.h"
+
+enum {
+    MOST_FAILURES = 3 /* in one turn */
+};
 
 typedef struct {
     Inquest inquest;
@@ -36,14 +40,18 @@ static bool delivers(const Sentry *sentry)
 /* A launcher that finds the state folder unusable can leave no sign there. */
 static bool could_be_written(const Trail *trail, Error *error)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    SCOPED(journal_close) Journal journal = {0};
+    const Reader *reader = &trail->reader;
+    const char *path = reader->segments.count
+                           ? reader->segments.items[reader->segments.count - 1].path
+                           : trail->state_folder;
     struct statvfs disk;
-    return journal_open(&journal, &arena, trail->state_folder, error) &&
-           (fstatvfs(journal.file, &disk) < 0 || !disk.f_blocks ||
-            (geteuid() ? disk.f_bavail : disk.f_bfree) ||
-            fail(error, REASON_AUDIT_UNAVAILABLE, "the disk of the journal %s is full; %s",
-                 journal.path, state_remedy(ENOSPC)));
+    if (access(path, W_OK) < 0)
+        return errno == ENOENT || fail(error, REASON_AUDIT_UNAVAILABLE, "cannot write %s: %m; %s",
+                                       path, state_remedy(errno));
+    return statvfs(path, &disk) < 0 || !disk.f_blocks ||
+           (geteuid() ? disk.f_bavail : disk.f_bfree) ||
+           fail(error, REASON_AUDIT_UNAVAILABLE, "the disk of %s is full; %s", path,
+                state_remedy(ENOSPC));
 }
 
 static void look_for_failures(Sentry *sentry)
@@ -61,21 +69,18 @@ static void look_for_failures(Sentry *sentry)
     }
 }
 
-/* False where the journal could not be read. */
+/* Trouble with the user's own journal is an alert. With a copy it is an error. */
 static bool look(Sentry *sentry)
 {
     Inquest *inquest = &sentry->inquest;
-    Error failure;
+    Trail *trail = &inquest->trail;
     bool is_early = inquest_is_early(inquest) && !row_number(sentry->watch.memory, "seq");
-    bool is_writable = inquest->trail.is_copy || could_be_written(&inquest->trail, &failure);
-    bool is_read =
-        is_early || (inquest_refresh(inquest) &&
-                     alerts_read_journal(&sentry->watch, &inquest->trail, &inquest->error));
+    bool is_read = is_early || (inquest_refresh(inquest) &&
+                                alerts_read_journal(&sentry->watch, trail, &inquest->error));
     look_for_failures(sentry);
-    if (!is_writable || (!is_read && !inquest->trail.is_copy))
-        alerts_add_failure(&sentry->watch, realtime_ms(),
-                           is_writable ? inquest->error.message : failure.message);
-    return is_read || !is_writable;
+    if (!trail->is_copy && !(is_read && could_be_written(trail, &inquest->error)))
+        alerts_add_failure(&sentry->watch, realtime_ms(), inquest->error.message);
+    return is_read || !trail->is_copy;
 }
 
 static void print_alert(const Sentry *sentry, json_t *alert)
@@ -92,22 +97,32 @@ static void print_alert(const Sentry *sentry, json_t *alert)
     fflush(stdout);
 }
 
-/* An alert leaves the outbox only once it is delivered. A full disk holds none up. */
+/* An alert leaves the outbox only once it is delivered. A full disk holds none up, and nor does an
+ * alert that its destination refuses: after that, others are tried at random. */
 static bool empty_outbox(Sentry *sentry, Error *error)
 {
     json_t *outbox = alerts_outbox(&sentry->watch);
-    for (json_t *alert;; json_array_remove(outbox, 0)) {
-        bool is_saved = courier_save(&sentry->courier, sentry->watch.memory, error);
-        if (!(alert = json_array_get(outbox, 0)))
-            return is_saved;
+    Error unsaved;
+    bool is_saved = courier_save(&sentry->courier, sentry->watch.memory, &unsaved);
+    for (size_t failures = 0;
+         json_array_size(outbox) > (failures > 0) && failures < MOST_FAILURES;) {
+        size_t at = failures ? 1 + arc4random_uniform((uint32_t)json_array_size(outbox) - 1) : 0;
+        json_t *alert = json_array_get(outbox, at);
         if (delivers(sentry) && !courier_deliver(&sentry->courier, alert, error)) {
-            error_add(error, "The alert %s waits, with %zu after it", json_text_at(alert, "alert"),
-                      json_array_size(outbox) - 1);
-            return false;
+            failures++;
+            continue;
         }
         print_alert(sentry, alert);
         sentry->has_fired = true;
+        json_array_remove(outbox, at);
+        is_saved = courier_save(&sentry->courier, sentry->watch.memory, &unsaved);
     }
+    if (json_array_size(outbox))
+        error_add(error, "The alert %s waits, with %zu after it",
+                  json_text_at(json_array_get(outbox, 0), "alert"), json_array_size(outbox) - 1);
+    else if (!is_saved)
+        *error = unsaved;
+    return is_saved && !json_array_size(outbox);
 }
 
 static bool prepare_courier(Sentry *sentry, Error *error)
@@ -142,14 +157,16 @@ static int watch(Arena *arena, const Arguments *arguments)
         return STATUS_TROUBLE;
     if (!inquest_begin(inquest, arena, arguments))
         return trouble(error);
-    sentry.watch = (Watch){&sentry.manifest, host_name(arena, arguments), inquest->filter.since_ms,
-                           json_object()};
+    sentry.watch = (Watch){&sentry.manifest, host_name(arena, arguments),
+                           json_pack("{sI}", "since_ms", (json_int_t)inquest->filter.since_ms)};
     if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_courier(&sentry, error))
         return trouble(error);
     if (!sentry.manifest.alerts.count)
         print_line(stderr,
                    "reach: %s has no `audit.alerts`, so only the journal's own failures show",
                    sentry.manifest.path);
+    if (inquest_is_early(inquest))
+        print_line(stderr, "reach: no call has been recorded in %s", inquest->trail.folder);
     bool has_failed;
     do {
         has_failed = !look(&sentry);

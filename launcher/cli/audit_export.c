@@ -135,9 +135,10 @@ static int ship(Inquest *inquest, Arena *arena, const Arguments *arguments)
     Shipment shipment = {option_value(arguments, "clickhouse"),
                          option_value(arguments, "table") ?: "reach_audit",
                          host_name(arena, arguments)};
-    SCOPED_FD int lock = -1;
-    if (!clickhouse_check(&shipment, &inquest->error) ||
-        (lock = lock_out_others(arena, &inquest->trail, &shipment, &inquest->error)) < 0)
+    SCOPED_FD int lock = clickhouse_check(&shipment, &inquest->error)
+                             ? lock_out_others(arena, &inquest->trail, &shipment, &inquest->error)
+                             : -1;
+    if (lock < 0)
         return trouble(&inquest->error);
     if (option_value(arguments, "follow"))
         return follow(inquest, &shipment);
@@ -154,10 +155,11 @@ static int ship(Inquest *inquest, Arena *arena, const Arguments *arguments)
     return tell_of_gaps(&shipment) ? STATUS_FINDINGS : STATUS_FINE;
 }
 
-/* The first four are for ClickHouse alone, and the next two for either. */
+/* The first five are for ClickHouse alone, and the next two for either. */
 static const Option OPTIONS[] = {
     {"clickhouse", "URL", "ship every record there, as in http://USER:PASSWORD@HOST:8123",
      "REACH_CLICKHOUSE"},
+    {"ship", NULL, "ship to $REACH_CLICKHOUSE, as --follow, --table and --host do too"},
     {"table", "NAME", "TABLE or DATABASE.TABLE, which is made if need be; else reach_audit"},
     {"host", "NAME", "for the table's column; else this machine's name"},
     OPTION_FOLLOW,
@@ -173,10 +175,10 @@ static int export(Arena *arena, const Arguments *arguments)
     SCOPED(inquest_free) Inquest inquest = {0};
     const char *of_table = NULL, *of_file = NULL;
     for_each(given, arguments->given) {
-        of_table = given->option < OPTIONS + 4 ? given->option->name : of_table;
-        of_file = given->option >= OPTIONS + 6 ? given->option->name : of_file;
+        of_table = given->option < OPTIONS + 5 ? given->option->name : of_table;
+        of_file = given->option >= OPTIONS + 7 ? given->option->name : of_file;
     }
-    bool ships = option_value(arguments, "clickhouse") && !of_file;
+    bool ships = option_value(arguments, "clickhouse") && of_table;
     if (of_table && of_file)
         error_set(&inquest.error, REASON_USAGE, 0,
                   "--%s is for ClickHouse, which gets every record, and --%s for a file; keep one",

@@ -27,7 +27,9 @@ static void print_row(Listing *listing, const json_t *call, const char *const ce
                arena_format(&arena, "%s%s", name_at(&arena, call, "tool"),
                             json_object_get(call, "check")   ? " (--check)"
                             : json_object_get(call, "trial") ? " (trial)"
-                                                             : ""));
+                            : json_integer_value(json_object_get(call, "events_dropped"))
+                                ? " (events dropped)"
+                                : ""));
 }
 
 static bool print_call(void *context, json_t *call)

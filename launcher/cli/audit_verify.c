@@ -81,23 +81,34 @@ static void print_pruned(const Pruning *pruning, const Pruned *pruned)
         printf("no segment ends before %s\n", timestamp_of(pruning->before_ms).text);
 }
 
+/* 6m is easily taken for months. */
+static bool read_age(const Arguments *arguments, uint64_t *before_ms, Error *error)
+{
+    const uint64_t day_ms = UINT64_C(24) * 60 * 60 * 1000;
+    if (!option_time(arguments, "older-than", before_ms, error))
+        return false;
+    if (!*before_ms)
+        return fail(error, REASON_USAGE, "say what may go, as in --older-than 90d");
+    return *before_ms + day_ms <= realtime_ms() || option_value(arguments, "force") ||
+           fail(error, REASON_USAGE,
+                "all before %s would go, and so records under a day old; give an age in days, "
+                "since m is for minutes, or add --force",
+                timestamp_of(*before_ms).text);
+}
+
 static int prune(Arena *arena, const Arguments *arguments)
 {
     SCOPED(inquest_free) Inquest inquest = {0};
     Error *error = &inquest.error;
-    if (!inquest_begin(&inquest, arena, arguments))
+    if (!inquest_begin(&inquest, arena, arguments) || !options_check_names(arguments, error))
         return trouble(error);
     Pruning pruning = {inquest.trail.state_folder, 0, option_value(arguments, "dry-run"),
                        option_value(arguments, "force"), inquest.trail.reader.progress};
-    SCOPED_JSON json_t *decision = NULL;
-    Pruned pruned;
-    if (!options_check_names(arguments, error) ||
-        !option_time(arguments, "older-than", &pruning.before_ms, error) ||
-        !(pruning.before_ms ||
-          fail(error, REASON_USAGE, "say what may go, as in --older-than 90d")))
-        return trouble(error);
-    decision =
+    SCOPED_JSON json_t *decision =
         decision_by(option_value(arguments, "by") ?: arena_format(arena, "uid %u", getuid()), NULL);
+    Pruned pruned;
+    if (!read_age(arguments, &pruning.before_ms, error))
+        return trouble(error);
     if (!journal_prune(arena, &pruning, decision, &pruned, error))
         return trouble(error);
     if (!pruned.is_intact && !pruning.drops_damage) {
@@ -137,11 +148,12 @@ const Command COMMAND_AUDIT_PRUNE = {
      "Drops the journal's old segments; the rest still verifies.\nA segment goes once all its "
      "records are that old. Each run starts a new one.",
      "reach audit prune --older-than 90d",
-     (const Option[]){{"older-than", "TIME", "an age such as 90d, or a date"},
-                      {"dry-run", NULL, "only say what would go"},
-                      {"force", NULL, "go on although the journal does not verify"},
-                      {"by", "NAME", "who decides; the real user ID is recorded too", "USER"},
-                      OPTION_JSON,
-                      {0}}},
+     (const Option[]){
+         {"older-than", "TIME", "an age such as 90d, or a date"},
+         {"dry-run", NULL, "only say what would go"},
+         {"force", NULL, "go on although the journal does not verify, or the age is under a day"},
+         {"by", "NAME", "who decides; the real user ID is recorded too", "USER"},
+         OPTION_JSON,
+         {0}}},
     .run = prune,
 };

@@ -36,6 +36,7 @@ typedef struct {
     json_t *arguments;       /* an object, once they are parsed */
     json_t *shown_arguments; /* the same for records and people; NULL where none is redacted */
     Scrubber scrubber;       /* finds the redacted values; the call adds its secrets */
+    bool has_unsought;       /* a redacted value is too short for that */
     Chain chain;
     Session session;
     const Tool *tool;

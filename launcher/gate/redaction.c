@@ -30,6 +30,8 @@ static json_t *redact(Search *search, const json_t *value, bool is_hidden)
                    is_hidden || texts_contain_caseless(admission->manifest->redacted, name)));
     if ((json_is_string(value) || json_is_number(value)) && is_hidden) {
         const char *text = value_spelling(admission->arena, value);
+        admission->has_unsought =
+            admission->has_unsought || (*text && strlen(text) < SHORTEST_SOUGHT);
         if (strlen(text) >= SHORTEST_SOUGHT && ++search->values <= MOST_VALUES)
             scrubber_add(&admission->scrubber, admission->arena, text);
     }

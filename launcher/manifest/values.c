@@ -1,6 +1,7 @@
 #include "manifest/values.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <seccomp.h>
 #include <sys/capability.h>
@@ -321,10 +322,21 @@ const char *check_pattern(const char *text)
     return check_path_start(text);
 }
 
+const char *check_address_target(const char *text)
+{
+    if (fnmatch("+([0-9a-f])[.:]*([0-9a-f.:])/+([0-9])?(:*)", text, FNM_EXTMATCH) == 0)
+        return "is a network; write it with a wildcard, as in 10.0.*";
+    if (fnmatch("*[g-zG-Z]*:+([0-9])", text, FNM_EXTMATCH | FNM_PATHNAME) == 0)
+        return "names a host, and only addresses are on record; give its address, or *:PORT";
+    return NULL;
+}
+
 const char *check_target(const char *text)
 {
     if (*text == '$')
         return "differs from call to call; give the path itself";
+    if (check_address_target(text))
+        return check_address_target(text);
     if (!*text || strstr(text, ", ") || syntax_lookalike(text))
         return "is not one path or address; write a list, such as [a, b]";
     return strchr(text, '/') && !starts_with(text, "*/") ? check_pattern(text) : NULL;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <sodium.h>
+#include <unistr.h>
 
 #include "audit/match.h"
 #include "audit/reader.h"
@@ -31,21 +32,56 @@ static void add_scalars(const json_t *value, Buffer *text)
         buffer_add(text, scalar, (json_string_length(value) ?: strlen(scalar)) + 1);
 }
 
+/* The number that so many hex digits spell, or -1. */
+static long hex_at(const char *text, size_t digits)
+{
+    char copy[5] = "";
+    strncat(copy, text, digits);
+    return strspn(copy, "0123456789abcdefABCDEF") == digits ? strtol(copy, NULL, 16) : -1;
+}
+
+/* A value may be a URL or JSON itself, whose %20 or \n would run into the next word. */
+static void add_unescaped(const char *at, Buffer *to)
+{
+    while (*at) {
+        size_t slashes = strspn(at, "\\");
+        long byte = *at == '%' ? hex_at(at + 1, 2) : -1;
+        long character = slashes && at[slashes] == 'u' ? hex_at(at + slashes + 1, 4) : -1;
+        uint8_t encoded[4];
+        if (character > 0) {
+            int length = u8_uctomb(encoded, (ucs4_t)character, sizeof encoded);
+            buffer_add(to, length > 0 ? (char *)encoded : " ", length > 0 ? (size_t)length : 1);
+            at += slashes + 5;
+        } else if (slashes) {
+            buffer_add_text(to, " ");
+            at += slashes + (at[slashes] && strchr("nrt", at[slashes]));
+        } else {
+            buffer_add(to, byte > 0 ? &(char){(char)byte} : at, 1);
+            at += byte > 0 ? 3 : 1;
+        }
+    }
+    buffer_add(to, "", 1);
+}
+
 /* Each value that the caller gave, with a NUL after it. */
 static void add_given(const json_t *call, Buffer *text)
 {
+    SCOPED(buffer_free) Buffer unescaped = {0};
     add_scalars(json_object_get(call, "arguments"), text);
     add_scalars(json_object_get(call, "command"), text);
-    size_t from = text->size;
     add_scalars(json_object_get(call, "arguments_text"), text);
-    for (size_t i = from; i + 2 < text->size; i++) /* JSON's \n is no letter of the next word */
-        if (text->data[i] == '\\' && strchr("\\nrt", text->data[++i]))
-            text->data[i] = ' ';
+    for (size_t at = 0; at < text->size; at += strlen(text->data + at) + 1)
+        if (strpbrk(text->data + at, "%\\"))
+            add_unescaped(text->data + at, &unescaped);
+    buffer_add(text, buffer_text(&unescaped), unescaped.size);
 }
 
-static bool is_letter(char byte)
+/* A word is a run of ASCII letters, or of digits. So a number is found in ORD123, and in Chinese.
+ */
+static bool in_one_word(char a, char b)
 {
-    return isalnum((unsigned char)byte);
+    return (isalpha((unsigned char)a) && isalpha((unsigned char)b)) ||
+           (isdigit((unsigned char)a) && isdigit((unsigned char)b));
 }
 
 static bool holds_words(const Buffer *given, const char *words)
@@ -54,8 +90,8 @@ static bool holds_words(const Buffer *given, const char *words)
     for (const char *text = given->data; text && text < given->data + given->size;
          text += strlen(text) + 1)
         for (const char *at = text; (at = strcasestr(at, words)); at++)
-            if (!(at > text && is_letter(at[-1]) && is_letter(*at)) &&
-                !(is_letter(at[length - 1]) && is_letter(at[length])))
+            if (!(at > text && in_one_word(at[-1], *at)) &&
+                !in_one_word(at[length - 1], at[length]))
                 return true;
     return false;
 }
@@ -99,11 +135,10 @@ bool filter_passes(const Filter *filter, const json_t *call)
            has_arguments(filter, call);
 }
 
-/* Runs of ASCII letters and digits, so that a number is found in Chinese text too. */
 static void add_words(Buffer *to, const char *text, size_t size, bool in_quotes)
 {
-    for (size_t at = 0, length; at < size; at += length + 1) {
-        for (length = 0; at + length < size && is_letter(text[at + length]);)
+    for (size_t at = 0, length; at < size; at += length ?: 1) {
+        for (length = 0; at + length < size && in_one_word(text[at], text[at + length]);)
             length++;
         if (!length)
             continue;
@@ -137,7 +172,8 @@ void words_of_call(const json_t *call, Buffer *words)
         if (*json_text_at(call, FIELD_WORDS[field].word))
             add_field_word(words, field, json_text_at(call, FIELD_WORDS[field].word));
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
-        if (json_array_size(json_object_get(call, EVENT_LISTS[kind])))
+        if (json_array_size(json_object_get(call, EVENT_LISTS[kind])) ||
+            json_integer_value(json_object_get(call, "events_dropped")))
             buffer_add_text(words, " " HAS_EVENTS);
 }
 

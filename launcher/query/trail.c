@@ -1,8 +1,6 @@
 /* Keeps the index true to the journal. */
 #include "query/trail.h"
 
-#include <sys/file.h>
-
 #include "audit/running.h"
 #include "base/path.h"
 #include "query/calls.h"
@@ -153,14 +151,10 @@ static int lock_index(Trail *trail)
         return -1;
     int folder = state_open_folder(&trail->arena, trail->state_folder, index_folder(trail),
                                    &trail->index_trouble);
-    Progress *progress = trail->reader.progress;
-    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0) {
-        if (progress)
-            progress("waiting for another query, which is indexing", 0, 1);
-        flock(folder, LOCK_EX);
-        if (progress)
-            progress("", 1, 1);
-    }
+    /* A query that is stopped must not hold up the alerts. */
+    if (folder >= 0 && !state_lock(folder, arena_format(&trail->arena, "%s-wal", index_path(trail)),
+                                   &trail->index_trouble))
+        close_fd(&folder);
     return folder;
 }
 

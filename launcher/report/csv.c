@@ -32,6 +32,7 @@ static const char *const COLUMNS[] = {
     "decided_by",
     "arguments_text",
     "manifest_sha256",
+    "events_dropped",
 };
 
 void csv_write_header(FILE *stream)

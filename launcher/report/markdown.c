@@ -85,7 +85,8 @@ static void write_summary(Writer *writer, const Report *report)
     const json_t *facts = report->facts;
     const json_t *total = report->total;
     fprintf(writer->stream,
-            "# Reach audit report\n\n- Of: %s\n- Made: %s, from %s\n- Head of the chain: %s\n",
+            "# Reach audit report\n\n- Of: %s\n- Made: %s, from %s\n- Head of the chain, for "
+            "`reach audit verify --head`: %s\n",
             *report->scope ? field(writer, facts, "scope") : "the whole journal",
             field(writer, facts, "made"), field(writer, facts, "journal"),
             field(writer, facts, "head"));
@@ -172,6 +173,9 @@ static bool write_if_notable(void *context, json_t *call)
         if (*field(writer, call, LINES[i][1]))
             fprintf(writer->stream, "- %s: %s\n", LINES[i][0], field(writer, call, LINES[i][1]));
     write_events(writer, json_object_get(call, "events"));
+    if (json_integer_value(json_object_get(call, "events_dropped")))
+        fprintf(writer->stream, "- Events that were only counted: %s\n",
+                field(writer, call, "events_dropped"));
     arena_free(&writer->arena);
     return true;
 }

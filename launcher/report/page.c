@@ -7,7 +7,7 @@
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"launcher/report/" file "\"\n"              \
             ".byte 0\n.popsection");                                                               \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(PAGE_BODY, "page.html");
 EMBED(PAGE_STYLE, "page.css");

@@ -442,7 +442,7 @@ function fillIn() {
   byId("scope").append(visible(`${number(calls.length)} calls for ${scope}${span}`));
   byId("origin").append(
     visible(
-      `Made ${facts.made} from ${facts.journal}. Times are in UTC. Head of the chain: ${facts.head}`,
+      `Made ${facts.made} from ${facts.journal}. Times are in UTC. Check it with: reach audit verify --head ${facts.head}`,
     ),
   );
   byId("statuses").append(...statuses.map(statusButton));

@@ -58,6 +58,10 @@ static const char *describe(Arena *arena, const Watch *watch, Match match, const
                                           json_text_at(event, "target"))
                            : arena_format(arena, "%s (%s)", json_text_at(call, "status"),
                                           json_text_at(call, "reason")));
+    if (rule->targets.count && !event)
+        last = arena_format(arena,
+                            "%s; %" PRIu64 " events were dropped, and any may have had the target",
+                            last, row_number(call, "events_dropped"));
     const char *who = value_listed(arena, group, ", ");
     return rule->count.value == 1
                ? last
@@ -116,7 +120,7 @@ static void count_match(Watch *watch, Match match)
     bool is_new = !json_object_get(burst, "held") ||
                   llabs(now - json_integer_value(json_object_get(burst, "held"))) > within;
     json_object_set_new(burst, "held", json_integer(now));
-    if (is_new && match.ms >= watch->since_ms)
+    if (is_new && match.ms >= row_number(watch->memory, "since_ms"))
         fire(watch, match, group, recent);
 }
 

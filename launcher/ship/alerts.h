@@ -7,8 +7,9 @@
 typedef struct {
     const Manifest *manifest;
     const char *host;
-    uint64_t since_ms; /* earlier alerts are left out */
-    json_t *memory;    /* all that lasts from one look to the next; it starts as an empty object */
+    /* All that lasts from one look to the next. It starts with `since_ms` alone, before which
+     * alerts are left out. That lasts too, so that a later --since loses none. */
+    json_t *memory;
 } Watch;
 
 /* Both add to the outbox. The first reads on from where the last look ended. */

@@ -182,7 +182,7 @@ static bool add_record(void *context, const Step *step)
         buffer_add_line(&batch->rows, "INSERT INTO %s FORMAT JSONEachRow", shipment->table);
     SCOPED_JSON json_t *row = row_of(shipment, step, &next.head, ms);
     buffer_add_json(&batch->rows, row);
-    shipment->missing += batch->last.head.seq ? next.head.seq - batch->last.head.seq - 1 : 0;
+    shipment->missing += next.head.seq - batch->last.head.seq - 1;
     batch->month = month;
     batch->last = next;
     return true;

@@ -1,7 +1,9 @@
 """reach audit alerts: bursts, delivery to a command or a webhook, and the journal's failures."""
 
+import fcntl
 import http.server
 import json
+import os
 import resource
 import shutil
 import threading
@@ -118,8 +120,8 @@ def test_a_webhook_that_is_down_loses_nothing(gates, hook):
     hook.status = 200
     gates.call("x", agent="last")
     printed = [json.loads(follower.stdout.readline()) for _ in range(len(HOSTILE) + 1)]
-    assert printed == hook.alerts and [alert["agent"] for alert in printed] == [*HOSTILE, "last"]
-    assert hook.alerts[0] == hook.refused[0]
+    assert printed == hook.alerts and hook.refused[0] in hook.alerts
+    assert sorted(alert["agent"] for alert in printed) == sorted([*HOSTILE, "last"])
     assert world.reach("audit", "alerts").stdout.replace("\n", "").isprintable()
     assert "http://" in world.reach("audit", "alerts", "--webhook", "file:///etc/passwd").stderr
 
@@ -169,8 +171,52 @@ def test_a_journal_that_changes_behind_it(gates, hook, change):
     elif change == "replaced":
         shutil.rmtree(world.journal.parent)
     else:
-        gates.reach("audit", "prune", older_than="2999-01-01")
+        gates.reach("audit", "prune", older_than="2999-01-01", force=True)
     gates.call("x")
     gates.reach("audit", "alerts", status=1, webhook=hook.url)
     expected = ["each"] if change == "pruned" else ["journal_changed", "each"]
     assert [alert["alert"] for alert in hook.alerts] == expected
+
+
+def test_since_limits_only_the_first_run(gates, hook):
+    declare(gates, EACH)
+    gates.call("x", agent="old")
+    gates.reach("audit", "alerts", webhook=hook.url, since="1ms")
+    gates.call("x", agent="while it was down")
+    gates.reach("audit", "alerts", status=1, webhook=hook.url, since="1ms")
+    assert [alert["agent"] for alert in hook.alerts] == ["while it was down"]
+
+
+def test_an_alert_that_is_refused_holds_up_no_other(gates):
+    declare(gates, EACH)
+    for agent in "poison", "a", "b":
+        gates.call("x", agent=agent)
+    passed = gates.world.reach("audit", "alerts", "--json", "--", "grep", "-v", "poison")
+    assert sorted(json.loads(line)["agent"] for line in passed.stdout.splitlines()) == ["a", "b"]
+    assert passed.returncode == 2 and "with 0 after it" in passed.stderr
+
+
+def test_a_flood_of_events_hides_no_target(gates):
+    world = gates.world
+    rule = "[{name: pay, target: ./hr}]"
+    gates.declare(f"audit: {{triggers: {rule}, alerts: {rule}}}")
+    decoys = [world.file(f"other/{n}") for n in range(1005)]
+    call = gates.call(command=["cat", *decoys, world.file("hr/pay")])
+    [alert] = gates.reach("audit", "alerts", status=1)
+    assert call["events_dropped"] and "were dropped" in alert["message"]
+    assert gates.reach("audit", "list", target="hr")[0]["triggers"] == ["pay"]
+
+
+def test_a_wrong_state_folder_is_named_and_not_made(world):
+    assert "no call has been recorded" in world.reach("audit", "alerts").stderr
+    assert not world.state.exists()
+
+
+@pytest.mark.heavy
+def test_a_stopped_query_holds_up_no_alert(gates):
+    declare(gates, EACH)
+    gates.call("x")
+    lock = os.open(gates.world.folder("state/index"), os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    assert [alert["alert"] for alert in gates.reach("audit", "alerts", status=1)] == ["each"]
+    os.close(lock)

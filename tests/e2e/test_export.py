@@ -53,6 +53,7 @@ def test_json_lines_and_csv(gates):
     files = hostile_calls(world)
     assert gates.reach("audit", "export") == gates.reach("audit", "list")
     assert len(gates.reach("audit", "export", agent="plain")) == 1
+    world.file("cwd/calls.CSV")
     assert world.reach("audit", "export", "--output", "calls.CSV").returncode == 0
     assert (world.cwd / "calls.CSV").stat().st_mode & 0o77 == 0
     text = (world.cwd / "calls.CSV").read_bytes().decode("utf-8-sig")
@@ -86,6 +87,7 @@ def test_what_cannot_work_is_refused(world, words, phrase):
 def test_many_hosts_into_one_table_and_the_documented_queries(gates, house):
     world = gates.world
     files = hostile_calls(world)
+    assert (len(gates.reach("audit", "export")), house.count()) == (6, 0)
     assert gates.reach("audit", "export", host="one")[0]["shipped"] == 18
     assert gates.reach("audit", "export", host="one")[0]["shipped"] == 0
     assert_shipped_once(house, world)
@@ -118,12 +120,12 @@ def test_it_resumes_after_kills_and_an_outage(gates, house):
         for n in range(3000):
             writer.call(records, n * 86400 / 25, agent=f"a{n}", padding="x" * 8000)
     for victim in "exporter", "server", "exporter":
-        so_far, running = house.count(), exporter(world)
+        so_far, running = house.count(), exporter(world, "--ship")
         wait_until(lambda: house.count() > so_far or running.poll() is not None)
         if victim == "server":
             house.stop()
             running.wait()
-            done = world.reach("audit", "export")
+            done = world.reach("audit", "export", "--ship")
             assert (
                 done.returncode == 2
                 and "Nothing is lost" in done.stderr
@@ -133,7 +135,7 @@ def test_it_resumes_after_kills_and_an_outage(gates, house):
             house.ask("SYSTEM STOP MERGES")
         running.kill()
         running.wait()
-    gates.reach("audit", "export")
+    gates.reach("audit", "export", "--ship")
     assert_shipped_once(house, world)
     assert house.ask(
         "SELECT uniqExact(agent), toString(min(time)) FROM reach_audit WHERE type = 'end'"
@@ -142,7 +144,7 @@ def test_it_resumes_after_kills_and_an_outage(gates, house):
 
 def test_it_waits_for_an_insert_that_is_still_running(gates, house):
     gates.world.call("true")
-    journal = gates.reach("audit", "export")[0]["journal"]
+    journal = gates.reach("audit", "export", "--ship")[0]["journal"]
     gates.world.call("true")
     rows = [
         {"journal": journal, "seq": r["seq"], "hash": r["hash"]} for r in gates.world.records()[2:]
@@ -157,7 +159,7 @@ def test_it_waits_for_an_insert_that_is_still_running(gates, house):
         lambda: house.ask("SELECT 1 FROM system.processes WHERE query LIKE 'INSERT%'")
         or insert.poll() is not None
     )
-    assert (gates.reach("audit", "export")[0]["shipped"], house.count()) == (0, 4)
+    assert (gates.reach("audit", "export", "--ship")[0]["shipped"], house.count()) == (0, 4)
 
 
 def test_following_through_an_outage_and_a_prune(gates, house):
@@ -165,7 +167,7 @@ def test_following_through_an_outage_and_a_prune(gates, house):
     follower = exporter(world, "--follow")
     tool = world.start(world.launcher("sh", "-c", "read x", flags=["--agent", "clerk"]))
     wait_until(lambda: house.count() == 1)
-    assert "another" in world.reach("audit", "export").stderr
+    assert "another" in world.reach("audit", "export", "--ship").stderr
     house.stop()
     tool.communicate(b"\n")
     gates.reach("audit", "prune", older_than="1d")
@@ -186,19 +188,19 @@ def test_following_through_an_outage_and_a_prune(gates, house):
 def test_a_journal_that_was_cut_or_pruned_ahead_of_it(gates, house):
     world = gates.world
     world.call("true")
-    gates.reach("audit", "export")
+    gates.reach("audit", "export", "--ship")
     whole = world.journal.read_bytes()
     world.journal.write_bytes(whole.splitlines(True)[0])
     world.call("true")
-    done = world.reach("audit", "export")
+    done = world.reach("audit", "export", "--ship")
     assert (done.returncode, house.count()) == (2, 2) and "rewritten" in done.stderr
 
     world.journal.write_bytes(whole)
     world.call("true")
-    gates.reach("audit", "prune", older_than="2999-01-01")
-    done = world.reach("audit", "export")
+    gates.reach("audit", "prune", older_than="2999-01-01", force=True)
+    done = world.reach("audit", "export", "--ship")
     assert (done.returncode, house.count()) == (1, 4) and "lacks 2 records" in done.stderr
-    assert gates.reach("audit", "export")[0]["shipped"] == 0
+    assert gates.reach("audit", "export", "--ship")[0]["shipped"] == 0
 
 
 def test_a_wrong_password_or_database(world, house):

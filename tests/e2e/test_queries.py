@@ -32,6 +32,10 @@ def test_an_order_number_finds_every_call_that_named_it(gates):
         gates.call(args={"note": f"a\0b\n{order}", "bulk": "x" * 20_000}),
         gates.call(args={"note": f"a\0{order}"}),
         gates.call(command=["true", f"--id={order}"]),
+        gates.call(args={"code": f"ORD{order}"}),
+        gates.call(args={"url": f"/orders?q=order%20{order}"}),
+        gates.call(args={"inner": json.dumps(f"单\n{order}")}),
+        gates.call(args={"note": f"张三订单{order}", "bulk": "x" * 20_000}),
         gates.call("unknown", args={"id": order}),
         gates.call(args=f'{{"id": {order}'),
     ]
@@ -40,6 +44,7 @@ def test_an_order_number_finds_every_call_that_named_it(gates):
     assert found(gates, value=order) == ids
     assert found(gates, args=json.dumps({"order_id": order})) == ids[:2]
     assert found(gates, value="退款") == found(gates, value=[order, "谢谢"]) == [ids[4]]
+    assert found(gates, value="张三") == [ids[-3]]
     assert found(gates, value='" OR * NEAR(') == []
 
 
@@ -68,7 +73,9 @@ def test_a_target_is_a_path_or_an_address(gates):
     link = world.link("link", "hr")
     for target in "**/hr/**", world.root / "hr", "../hr", "pay.csv", "*.csv", f"{link}/*.csv":
         assert found(gates, target=target) == [read], target
-    for target in sink.target, "127.0.0.1", f"*:{sink.port}":
+    for wrong in "127.0.0.0/8", "example.com:443":
+        assert world.reach("audit", "list", "--target", wrong).returncode == 2
+    for target in sink.target, "connect", "127.0.0.1", f"*:{sink.port}":
         assert found(gates, target=target) == [connect], target
     assert found(gates, target=["pay", "127.0.0.11", world.root / "h"]) == []
 

@@ -139,7 +139,7 @@ def test_a_prune_that_was_cut_off_verifies(gates, days):
 
 def test_a_call_outlives_the_segment_that_it_began_in(gates):
     tool = gates.world.paused("true")
-    assert gates.reach("audit", "prune", older_than="2999-01-01")[0]["segments"] == [
+    assert gates.reach("audit", "prune", older_than="2999-01-01", force=True)[0]["segments"] == [
         "00000001.jsonl"
     ]
     assert json.loads(tool.communicate()[0])["reason"] == "ok"
@@ -154,3 +154,21 @@ def test_prune_keeps_evidence_of_tampering_unless_forced(gates, days):
     gates.reach("audit", "prune", older_than="2026-01-06", force=True)
     assert verified(gates)["ok"] and '"intact":false' in segments(world)[-1].read_text()
     assert "--older-than 90d" in world.reach("audit", "prune").stderr
+
+
+@pytest.mark.parametrize("age", ["3M", "2999-01-01"])
+def test_prune_takes_no_minutes_for_months(world, days, age):
+    done = world.reach("audit", "prune", "--older-than", age)
+    assert (done.returncode, len(segments(world))) == (2, 4) and "minutes" in done.stderr
+
+
+@pytest.mark.parametrize("end", ["\n", ""])
+def test_an_appended_line_never_passes_for_a_call_or_a_tear(gates, end):
+    gates.world.call("true")
+    forged = {"version": 1, "type": "refusal", "reach_id": "1", "status": "denied"}
+    with open(gates.world.journal, "a") as journal:
+        journal.write(json.dumps(forged) + end)
+    for calls in 1, 2:
+        assert [(f["line"], f["torn"]) for f in verified(gates, 1)["findings"]] == [(3, False)]
+        assert len(gates.reach("audit", "list")) == calls
+        gates.world.call("true")

@@ -73,6 +73,16 @@ def test_secrets_redacted_values_and_removed_fields_stay_out(gates):
     assert not [text for text in [b"the-api-key", b"hunter22", b"078-05"] if text in everything]
 
 
+def test_a_redacted_value_that_is_too_short_to_find_keeps_the_streams_out(gates):
+    declare(gates, "{name: all}", "redact: [cvv]")
+    whole = kept(gates, gates.call(args={"cvv": "737"}, command=["cat"]))
+    assert (whole["arguments"], whole.get("stdout"), whole["truncated"]) == (
+        {"cvv": "[redacted]"},
+        None,
+        True,
+    )
+
+
 def test_latency_target_and_count(gates):
     declare(
         gates,
@@ -99,7 +109,7 @@ def test_a_kept_file_is_verified_and_pruned_with_its_record(gates):
     assert "was changed" in story(gates, call)["kept_error"]
     assert str(path) in gates.reach("audit", "verify", status=1)[0]["findings"][0]["message"]
     path.write_bytes(original)
-    gates.reach("audit", "prune", older_than="2999-01-01")
+    gates.reach("audit", "prune", older_than="2999-01-01", force=True)
     assert not path.exists()
 
 
@@ -130,6 +140,8 @@ def test_a_call_that_cannot_be_kept_is_still_on_record_and_an_alert(gates):
         ("alerts: [{name: a, by: agnet}]", "agent"),
         ("alerts: [{name: a, target: '/a/**/b/**/c'}]", "is not a pattern"),
         ("alerts: [{name: a, target: $CWD/a}]", "give the path"),
+        ("alerts: [{name: a, target: 10.0.0.0/8}]", "10.0.*"),
+        ("alerts: [{name: a, target: 'db.example.com:5432'}]", "only addresses"),
         ("alerts: [{name: audit_unavailable}]", "built in"),
         ("triggers: [{name: a, within: 5m}]", "`count`"),
         ("triggers: [{name: a, priority: P1}]", "under `alerts`"),
