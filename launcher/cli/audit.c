@@ -109,8 +109,8 @@ static bool read_filter(Filter *filter, Arena *arena, const Arguments *arguments
     }
     filter->values = option_values(arena, arguments, "value");
     const char *wanted = option_value(arguments, "args");
-    if (wanted &&
-        !json_is_object(filter->arguments = json_loads(wanted, JSON_REJECT_DUPLICATES, NULL)))
+    filter->arguments = wanted ? json_loads(wanted, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    if (wanted && !json_is_object(filter->arguments))
         return fail(
             error, REASON_USAGE,
             "--args is not a JSON object such as '{\"table\": \"orders\"}'; to find a value "

@@ -79,6 +79,7 @@ class Gates:
         """The objects that it prints."""
         done = self.world.reach(*words, "--json", *as_flags(options))
         assert done.returncode == status, done.stdout + done.stderr
+        assert "Sanitizer" not in done.stderr, done.stderr  # whose exit status is a finding's
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def approve(self, call, **options):
