@@ -45,7 +45,8 @@ TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
 
-.PHONY: all programs unit-tests for-tests deps demo demo-ebpf test test-quick lint format bench clean
+.PHONY: all programs unit-tests for-tests deps demo demo-ebpf test test-quick lint lint-code \
+	lint-tools format bench clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -139,7 +140,12 @@ test:
 lint:
 	@scripts/deps build test lint
 	@$(MAKE) $(JOBS) all $(BUILD)/clients/drive.js
+	@$(MAKE) lint-code lint-tools
+
+lint-code:
 	@scripts/lint '$(LANGUAGE)' '$(BPF_LANGUAGE)'
+
+lint-tools:
 	@REACH_STATE_DIR=$(abspath $(BUILD))/lint-state $(BUILD)/reach scan \
 		--manifest manifests/reach_manifest.yaml $(addprefix --tool=,$(HONEST_TOOLS))
 
