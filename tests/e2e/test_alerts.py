@@ -114,8 +114,9 @@ def test_a_webhook_that_is_down_loses_nothing(gates, hook):
     done = world.reach("audit", "alerts", "--webhook", hook.url)
     assert done.returncode == 2 and "503" in done.stderr
     assert "hunter2" not in done.stderr and "secret-path" not in done.stderr
+    refused_so_far = len(hook.refused)
     follower = follow(world, "--webhook", hook.url)
-    wait_until(lambda: len(hook.refused) > 1)
+    wait_until(lambda: len(hook.refused) > refused_so_far)
     assert "another" in world.reach("audit", "alerts", "--webhook", hook.url).stderr
     hook.status = 200
     gates.call("x", agent="last")
