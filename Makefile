@@ -11,8 +11,11 @@ CFLAGS ?= -O2 -g
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -Ilauncher -iquote . -isystem $(BUILD)/bpf
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers -Werror
-HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection -ftrivial-auto-var-init=zero \
-	$(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-fcf-protection)
+MACHINE := $(shell $(CC) -dumpmachine)
+# Before version 16, clang cannot fill with zeros.
+STACK_FILL := $(if $(findstring clang,$(shell $(CC) --version)),pattern,zero)
+HARDENING = -fPIE -fstack-protector-strong -ftrivial-auto-var-init=$(STACK_FILL) \
+	-fstack-clash-protection $(if $(filter x86_64%,$(MACHINE)),-fcf-protection)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
 LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm -lbpf -lelf -lz
 
@@ -20,11 +23,12 @@ BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool
 # -g makes the BTF that finds the kernel's fields.
 BPF_LANGUAGE = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Ilauncher -iquote . \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter /usr/include/$(shell $(BPF_CC) -print-multiarch)
 BPF_WARNINGS = -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 
 ifdef SANITIZE
-CHECKS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CHECKS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-DSANITIZED $(if $(filter fuzzer,$(SANITIZE)),-fsanitize=fuzzer-no-link)
 LINKAGE = -pie
 else
 CHECKS = -D_FORTIFY_SOURCE=3
@@ -43,10 +47,10 @@ SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
 HONEST_TOOLS = query_order query_table query_customer refund_order send_email
 TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-TEST_PROGRAMS = $(BUILD)/tests/attempt $(BUILD)/tests/restrict
+TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict sabotage)
 
 .PHONY: all programs unit-tests for-tests deps demo demo-ebpf test test-quick lint lint-code \
-	lint-tools format bench clean
+	lint-tools format fuzzers fuzz cross stress bench clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -61,7 +65,7 @@ $(BUILD)/objects/%.o: %.c Makefile
 $(BUILD)/generate-filters: $(call objects,launcher/generate/filters.c launcher/plan/syscalls.c)
 	@$(LINK) -pie -o $@ $^ -lseccomp
 $(BUILD)/filters.c: $(BUILD)/generate-filters
-	@$< >$@
+	@$(EMULATOR) $< >$@
 $(BUILD)/filters.o $(BUILD)/generation.o: %.o: %.c
 	@$(COMPILE) -c -o $@ $<
 
@@ -101,11 +105,21 @@ $(BUILD)/tests/test_%: $(call objects,tests/unit/test_%.c tests/unit/support.c) 
 $(BUILD)/tests/attempt: $(call objects,$(wildcard tests/programs/attempt*.c))
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^
-$(BUILD)/tests/restrict: $(call objects,tests/programs/restrict.c)
+$(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call objects,tests/programs/%.c)
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^ -lseccomp
 
+$(BUILD)/fuzz_%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/support.c) $(BUILD)/libreach.a
+	@$(LINK) -fsanitize=fuzzer -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
+
 unit-tests: $(UNIT_TESTS)
+$(BUILD)/fuzz/subjects/%: tests/programs/subject.c
+	@mkdir -p $(@D)
+	@$*-linux-gnu-gcc -O1 -g -fkeep-static-functions -ffile-prefix-map=$(CURDIR)=. \
+		-Wl,-z,noseparate-code,-z,max-page-size=4096 -o $@ $<
+fuzzers: $(addprefix $(BUILD)/fuzz/subjects/,x86_64 aarch64)
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -gline-tables-only' SANITIZE=fuzzer \
+		$(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 $(BUILD)/clients/drive.js: $(wildcard tests/clients/*)
 	@mkdir -p $(@D) && cp tests/clients/*.json $(@D)
 	@cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
@@ -149,8 +163,23 @@ lint-tools:
 	@REACH_STATE_DIR=$(abspath $(BUILD))/lint-state $(BUILD)/reach scan \
 		--manifest manifests/reach_manifest.yaml $(addprefix --tool=,$(HONEST_TOOLS))
 
-format: $(BUILD)/clients/drive.js
+format: $(BUILD)/clients/drive.js $(BUILD)/reach
 	@scripts/lint --fix
+	@$(BUILD)/reach schema | jq . >manifests/reach_manifest.schema.json
+
+fuzz:
+	@scripts/deps build fuzz
+	@$(MAKE) $(JOBS) fuzzers
+	@scripts/fuzz 600
+
+stress:
+	@scripts/deps build test guest
+	@$(MAKE) $(JOBS) for-tests
+	@scripts/test stress
+
+cross:
+	@scripts/deps build cross
+	@scripts/cross
 
 bench:
 	@scripts/deps build bench
@@ -167,4 +196,5 @@ bench:
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -49,7 +49,7 @@ static inline void close_folder(DIR **folder)
         closedir(*folder);
 }
 
-#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED(release) __attribute__((cleanup(release), unused)) /* or clang calls it so */
 #define SCOPED_FD SCOPED(close_fd)
 #define SCOPED_MEMORY SCOPED(free_memory)
 #define SCOPED_STREAM SCOPED(close_stream)

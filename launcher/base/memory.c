@@ -19,7 +19,7 @@ struct ArenaBlock {
 enum {
     FIRST_CAPACITY = 4,
     WARM_BYTES = 112 * 1024,
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SANITIZED
     BLOCK_BYTES = 0, /* one block an allocation, so that the sanitizer sees the end of each */
 #else
     BLOCK_BYTES = 960,

@@ -103,15 +103,15 @@ static Range part_of(const Range *code, uint64_t offset, uint64_t end)
 static void cut_into_pieces(Sweep *sweep)
 {
     const Image *image = sweep->search.image;
-    const Symbol *end = image->functions.items + image->functions.count;
     sweep->pieces = (__typeof__(sweep->pieces)){0};
     for_each(code, image->code)
         for (uint64_t offset = 0; offset < code->size;) {
             const Symbol *last = image_function_at(image, code->address + offset);
-            const Symbol *next = last ? last + 1 : image->functions.items;
+            size_t next = last ? (size_t)(last - image->functions.items) + 1 : 0;
             Range part = part_of(code, offset,
-                                 next == end || code->holds_stubs ? code->size
-                                                                  : next->address - code->address);
+                                 next == image->functions.count || code->holds_stubs
+                                     ? code->size
+                                     : image->functions.items[next].address - code->address);
             list_add(image->arena, &sweep->pieces, (Piece){part});
             offset += part.size;
         }

@@ -66,6 +66,14 @@ static json_t *problems_json(const Problems *problems, const char *path)
     return array;
 }
 
+static json_t *tool_names(const Manifest *manifest)
+{
+    json_t *names = json_array();
+    for_each(tool, manifest->tools)
+        json_array_append_new(names, json_name(tool->name.text));
+    return names;
+}
+
 static void print_report(Arena *arena, const Manifest *manifest, const Report *report)
 {
     size_t errors = report->errors.list.count;
@@ -96,8 +104,9 @@ static int run(Arena *arena, const Arguments *arguments)
     for (size_t i = 0; is_loaded && i < manifest.tools.count; i++)
         check_tool(&manifest, &manifest.tools.items[i], &report);
     if (option_value(arguments, "json"))
-        print_json(json_pack("{so sb sI so so}", "manifest", json_name(path), "valid",
+        print_json(json_pack("{so sb sI so so so}", "manifest", json_name(path), "valid",
                              !report.errors.list.count, "tools", (json_int_t)manifest.tools.count,
+                             "tool_names", is_loaded ? tool_names(&manifest) : json_array(),
                              "errors", problems_json(&report.errors, path), "warnings",
                              problems_json(&report.warnings, path)));
     else

@@ -7,6 +7,7 @@
 static const Command *const COMMANDS[] = {
     &COMMAND_INIT,
     &COMMAND_CHECK,
+    &COMMAND_SCHEMA,
     &COMMAND_EXPLAIN,
     &COMMAND_WHY,
     &COMMAND_TEST,

@@ -16,6 +16,7 @@ static const char *const FIELDS[] = {
     "capabilities",
     "syscalls",
     "watch",
+    "refused_reads",
     "program",
     "stdin",
     "system_programs",

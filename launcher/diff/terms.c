@@ -202,6 +202,9 @@ static void list_manifest(const Listing *listing)
         add_term(listing, (Term){true, "the audit watches", SHAPE_PATH,
                                  path_for(listing, pattern->text), pattern->line});
     demand_each(listing, "the audit redacts", manifest->redacted);
+    if (manifest->refused_reads.value)
+        add_term(listing, (Term){true, "the audit records", SHAPE_TEXT, "refused reads",
+                                 manifest->refused_reads.line});
     add_term(listing, (Term){true, "the journal is synced:", SHAPE_AT_LEAST,
                              word_name(SYNC_WORDS, manifest->sync.value), manifest->sync.line,
                              CARE[manifest->sync.value]});

@@ -1,8 +1,14 @@
 /* The call's arguments are one JSON object, with no key twice. */
 #include "gate/gate.h"
+#include "manifest/syntax.h"
 
-static const char *remedy_for(const json_error_t *fault)
+static const char *remedy_for(Arena *arena, Bytes text, const json_error_t *fault)
 {
+    const char *lookalike = syntax_lookalike_at(text, (size_t)fault->position);
+    if (strstr(fault->text, "control character"))
+        return "inside quotes, write a tab as \\t and a line break as \\n";
+    if (lookalike && !starts_with(lookalike, "a tab"))
+        return arena_format(arena, "that is %s", lookalike);
     switch (json_error_code(fault)) {
     case json_error_duplicate_key:
         return "give each argument once";
@@ -11,7 +17,8 @@ static const char *remedy_for(const json_error_t *fault)
     case json_error_invalid_utf8:
         return "save them as UTF-8";
     default:
-        return "write one object with plain double quotes, such as '{\"order_id\": \"1\"}'";
+        return "write one object with plain double quotes, such as '{\"order_id\": \"1\"}', with "
+               "no comma at its end, and true, false and null in small letters";
     }
 }
 
@@ -31,7 +38,8 @@ bool gate_arguments(Admission *admission, Error *error)
         *quotation = '\0';
     if (!admission->arguments)
         return fail(error, REASON_USAGE, "--args is not valid JSON: %s, at line %d, column %d; %s",
-                    fault.text, fault.line, fault.column, remedy_for(&fault));
+                    fault.text, fault.line, fault.column,
+                    remedy_for(admission->arena, text, &fault));
     if (json_depth(admission->arguments) > MAX_ARGUMENT_DEPTH)
         return fail(error, REASON_USAGE,
                     "--args nests deeper than the limit of %d levels; flatten it",

@@ -50,6 +50,8 @@ static void add_rules(scmp_filter_ctx filter, Level level, FilterKind kind)
             add_rule(filter, &SYSCALL_RULES[i]);
     for (size_t i = 0; i < HOOKED_RULE_COUNT && kind == FILTER_HOOKED; i++)
         add_rule(filter, &HOOKED_RULES[i]);
+    for (size_t i = 0; i < READING_RULE_COUNT && kind == FILTER_READING; i++)
+        add_rule(filter, &READING_RULES[i]);
     for (size_t i = 0; i < SYSCALL_COUNT && kind != FILTER_REDIRECTING; i++)
         if (SYSCALLS[i].action >= FIRST_LOOKING_ACTION ||
             (kind == FILTER_HOOKED && action_is_hooked(SYSCALLS[i].action)))

@@ -138,6 +138,8 @@ static Known gather_names(Manifest *manifest)
 void check_manifest(Manifest *manifest)
 {
     Known known = gather_names(manifest);
+    if (!manifest->refused_reads.line)
+        manifest->refused_reads.value = true;
     for_each(source, manifest->sources)
         check_source(manifest, source);
     for_each(tool, manifest->tools)

@@ -31,9 +31,9 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
             spelling_offer(&spelling, key->name);
         if (key->section == section && key->other_spelling)
             spelling_offer(&spelling, key->other_spelling);
-        if (key->decode && key->section == section)
+        if (key->section == section)
             known = arena_join(arena, known, ", ", key->name);
-        else if (key->decode && is_spelled(key, name))
+        else if (is_spelled(key, name))
             homes = arena_join(arena, homes, " or ", SECTIONS[key->section].place);
     }
     if (*homes && !(spelling.best && spelling.distance == 1))
@@ -52,12 +52,7 @@ static const Key *key_of(Manifest *manifest, Section section, const Entry *entry
     if (!key)
         problem_add(&manifest->problems, entry->key->line, "unknown key `%.80s` %s%s", name,
                     SECTIONS[section].place, advice_on_key(&manifest->arena, section, name));
-    else if (!key->decode)
-        problem_add(&manifest->problems, entry->key->line,
-                    "`%s` is not supported by this version of Reach, so its rule would not hold; "
-                    "remove it",
-                    key->name);
-    return key && key->decode ? key : NULL;
+    return key;
 }
 
 static void report_shape(Manifest *manifest, Section section, const Node *node)

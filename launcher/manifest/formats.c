@@ -132,7 +132,7 @@ const Format *format_find(const char *name)
         {"uuid", "019b5661-7c40-7d11-a3f2-5be0c1d2e3f4", is_uuid},
     };
     for (size_t i = 0; i < COUNT(FORMATS); i++)
-        if (equal(FORMATS[i].name, name))
+        if (strcasecmp(FORMATS[i].name, name) == 0)
             return &FORMATS[i];
     return NULL;
 }

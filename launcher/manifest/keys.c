@@ -147,6 +147,7 @@ const Key KEYS[] = {
     {LIMIT(file_size), .unit = UNIT_BYTES},
 
     {AUDIT("watch", decode_texts, watch), .check = check_pattern},
+    {AUDIT("refused_reads", decode_choice, refused_reads), .words = FLAG_WORDS},
     {AUDIT("sync", decode_choice, sync), .words = SYNC_WORDS},
     {AUDIT("redact", decode_values, redacted), .check = check_redacted},
     {AUDIT("triggers", decode_records, triggers), .inner = SECTION_CONDITION},
@@ -230,9 +231,6 @@ const Key KEYS[] = {
     {WEIGHT(usage)},
     {WEIGHT(success_rate)},
     {WEIGHT(response_size)},
-
-    /* Reserved. Ignoring one would leave its author trusting a rule that does not hold. */
-    {SECTION_AUDIT, "refused_reads"},
 };
 
 const size_t KEY_COUNT = COUNT(KEYS);

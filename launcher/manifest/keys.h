@@ -1,4 +1,5 @@
-/* The one table of manifest keys. It drives the decoder and its suggestions. */
+/* The one table of manifest keys. It drives the decoder, its suggestions and the editors' schema.
+ */
 #pragma once
 
 #include "manifest/manifest.h"
@@ -56,8 +57,8 @@ typedef const char *TextCheck(const char *text);
 struct Key {
     Section section;
     const char *name;
-    Decoder *decode; /* NULL for a key that is reserved for a later version */
-    size_t offset;   /* of its field, in the struct that its section fills */
+    Decoder *decode;
+    size_t offset; /* of its field, in the struct that its section fills */
     const char *other_spelling;
     union {
         const Word *words;

@@ -195,6 +195,7 @@ typedef struct {
     DECLARED(SequenceRule) sequence_rules;
     Texts watch;
     Texts redacted;
+    Choice refused_reads;
     Choice sync;
     CallRules triggers;
     CallRules alerts;

@@ -93,12 +93,14 @@ static const char *wanted_shape(Takes takes, json_t *operand)
     }
 }
 
-static void check_type(Loader *loader, const Node *node)
+static void load_type(Loader *loader, const Node *node, json_t *json)
 {
     Spelling spelling = {.typed = node->text};
     for (size_t i = 0; i < COUNT(TYPES); i++) {
-        if (node->kind == NODE_SCALAR && equal(node->text, TYPES[i]))
+        if (node->kind == NODE_SCALAR && strcasecmp(node->text, TYPES[i]) == 0) {
+            json_string_set(json, TYPES[i]);
             return;
+        }
         spelling_offer(&spelling, TYPES[i]);
     }
     problem_add(&loader->manifest->problems, node->line,
@@ -135,16 +137,17 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
     switch (rule->keyword->takes) {
     case TAKES_TYPES:
         if (node->kind != NODE_LIST)
-            check_type(loader, node);
-        else
-            for_each(entry, node->entries)
-                check_type(loader, entry->value);
+            load_type(loader, node, rule->operand);
+        for (size_t i = 0; node->kind == NODE_LIST && i < node->entries.count; i++)
+            load_type(loader, node->entries.items[i].value, json_array_get(rule->operand, i));
         break;
     case TAKES_PATTERN:
         list_add(arena, &rule->parts, (Part){.pattern = load_pattern(loader, node)});
         break;
     case TAKES_FORMAT:
-        if (!format_find(node->text))
+        if (format_find(node->text))
+            json_string_set(rule->operand, format_find(node->text)->name);
+        else
             problem_add(&loader->manifest->warnings, node->line,
                         "the format `%.80s` is only a note: Reach checks date, date-time, email "
                         "and uuid; add a `pattern` to check this one",
@@ -177,7 +180,7 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
 static const Keyword *find_keyword(Loader *loader, const Node *key)
 {
     for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
-        if (equal(keyword->name, key->text))
+        if (strcasecmp(keyword->name, key->text) == 0)
             return keyword;
     if (starts_with(key->text, "x-") || loader->manifest->problems.overflowed)
         return NULL;
@@ -206,10 +209,25 @@ static json_t *operand_of(const Keyword *keyword, json_t *schema)
     return json_object_get(schema, keyword->name);
 }
 
+/* For a keyword in another letter case, which a client would not know. */
+static bool respell(Loader *loader, const Keyword *keyword, const Node *key, json_t *schema)
+{
+    if (json_object_get(schema, keyword->name)) {
+        problem_add(&loader->manifest->problems, key->line,
+                    "duplicate key: `%s` is the same as `%s`; keep one of them", key->text,
+                    keyword->name);
+        return false;
+    }
+    json_object_set(schema, keyword->name, json_object_get(schema, key->text));
+    return json_object_del(schema, key->text) == 0;
+}
+
 static void load_rule(Loader *loader, Subschema *schema, const Entry *entry, json_t *json)
 {
     const Keyword *keyword = find_keyword(loader, entry->key);
     if (!keyword)
+        return;
+    if (!equal(keyword->name, entry->key->text) && !respell(loader, keyword, entry->key, json))
         return;
     Rule rule = {keyword, entry->key->line, operand_of(keyword, json)};
     const char *shape = wanted_shape(keyword->takes, rule.operand);

@@ -21,15 +21,31 @@ static const char *type_of(const json_t *value)
     return number > 0x1p53 || number < -0x1p53 ? "integer" : NAMES[json_typeof(value)];
 }
 
-bool has_type(Trial *trial, const Rule *rule)
+static bool is_of_type(const json_t *value, const Rule *rule)
 {
     const json_t *type;
     for (size_t i = 0; (type = value_item(rule->operand, i)); i++)
-        if (equal(json_string_value(type), type_of(trial->value)) ||
-            (equal(json_string_value(type), "number") && json_is_number(trial->value)))
+        if (equal(json_string_value(type), type_of(value)) ||
+            (equal(json_string_value(type), "number") && json_is_number(value)))
             return true;
-    char sequel[32];
-    snprintf(sequel, sizeof sequel, ", not \"%s\"", type_of(trial->value));
+    return false;
+}
+
+static bool would_fit_unquoted(const json_t *value, const Rule *rule)
+{
+    SCOPED_JSON json_t *unquoted = json_is_string(value) && json_string_length(value) <= 32
+                                       ? json_loads(json_string_value(value), JSON_DECODE_ANY, NULL)
+                                       : NULL;
+    return unquoted && is_of_type(unquoted, rule);
+}
+
+bool has_type(Trial *trial, const Rule *rule)
+{
+    if (is_of_type(trial->value, rule))
+        return true;
+    char sequel[64];
+    snprintf(sequel, sizeof sequel, ", not \"%s\"%s", type_of(trial->value),
+             would_fit_unquoted(trial->value, rule) ? "; remove its quotes" : "");
     return must(trial, rule, "be of type", sequel);
 }
 

@@ -29,6 +29,16 @@ const char *syntax_lookalike(const char *text)
     return NULL;
 }
 
+const char *syntax_lookalike_at(Bytes source, size_t offset)
+{
+    for (size_t i = 0; i < COUNT(LOOKALIKES); i++)
+        for (size_t back = 0; back <= strlen(LOOKALIKES[i].text) && back <= offset; back++)
+            if (offset <= source.size &&
+                starts_with(source.data + offset - back, LOOKALIKES[i].text))
+                return LOOKALIKES[i].advice;
+    return NULL;
+}
+
 static int line_at_offset(Bytes source, size_t offset)
 {
     int line = 1;

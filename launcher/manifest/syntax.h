@@ -11,3 +11,5 @@ void syntax_report(const yaml_parser_t *parser, Bytes source, Problems *problems
 
 /* Advice on a look-alike character in `text`, such as a no-break space; or NULL. */
 const char *syntax_lookalike(const char *text);
+/* The same for the character that ends at this offset, or starts there, in a whole file. */
+const char *syntax_lookalike_at(Bytes source, size_t offset);

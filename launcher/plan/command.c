@@ -171,8 +171,7 @@ static bool looks_like_file(const char *text)
 static bool is_seen_from_cwd(const Plan *plan, const char *text, const Resolved *file)
 {
     return plan->cwd &&
-           equal(path_resolve(plan->arena, path_join(plan->arena, plan->cwd, text)).path,
-                 file->path);
+           equal(plan_resolve(plan, path_join(plan->arena, plan->cwd, text)).path, file->path);
 }
 
 /* A file that the command names is granted, unless it is withheld. Where the tool starts in another
@@ -184,7 +183,7 @@ static bool add_literal(Plan *plan, const Text *element, const char *text, Error
     if (element == plan->tool->command.items) {
         text = places.count && strchr(text, '/') ? file ?: places.items[places.count - 1] : text;
     } else if (file) {
-        Resolved target = path_resolve(plan->arena, file);
+        Resolved target = plan_resolve(plan, file);
         bool is_seen = is_seen_from_cwd(plan, text, &target);
         if (is_seen || looks_like_file(text)) {
             if (!check_links(plan, *element, &target, error))
@@ -273,7 +272,7 @@ bool plan_command(Plan *plan, const PlanInput *input, Error *error)
     const char *name = plan->argv.items[0];
     /* The caller's ./tool is the caller's, wherever the manifest has the tool start. */
     if (given.count && strchr(name, '/') && *name != '/' && plan->tool->cwd.text) {
-        const char *here = path_resolve(plan->arena, "/proc/self/cwd").path;
+        const char *here = plan_resolve(plan, "/proc/self/cwd").path;
         name = plan->argv.items[0] = path_join(plan->arena, here, name);
     }
     plan->program = plan->executable = *name ? find_program(plan, name) : NULL;

@@ -168,6 +168,9 @@ json_t *plan_json(const Plan *plan)
         json_name(plan->scratch), "environment", variables_json(plan), "limits", limits_json(plan),
         "grants", grants_json(plan), "fences", fences_json(plan), "watch", watches, "network",
         endpoints_json(plan, plan->connects), "listen", endpoints_json(plan, plan->listens));
+    if (!plan->manifest->refused_reads.value)
+        json_object_set_new(object, "refused_reads",
+                            json_string(plan->reads_unseen ? "unrecorded" : "recorded"));
     add_privileges(plan, object);
     add_data_rules(plan, object);
     return object;

@@ -16,7 +16,7 @@ static void add_fence(Plan *plan, Fence fence)
 /* The symlinks on the way are fixed too, or the next call would fence something else. */
 void fence_path(Plan *plan, const char *path, Fence fence)
 {
-    Resolved target = path_resolve(plan->arena, path);
+    Resolved target = plan_resolve(plan, path);
     fence.pattern.root = target.path;
     add_fence(plan, fence);
     fence.rights = RIGHTS_CHANGE;
@@ -100,7 +100,7 @@ static void protect_reach(Plan *plan)
     Fence fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
     fence_path(plan, manifest->file, fixed);
     fixed.why = "it is Reach's own program";
-    fence_path(plan, path_resolve(plan->arena, "/proc/self/exe").path, fixed);
+    fence_path(plan, plan_resolve(plan, "/proc/self/exe").path, fixed);
     fixed.why = "it holds the limits of calls";
     fence_path(plan, "/sys/fs/cgroup", fixed);
     fixed.why = "it holds the programs of the ebpf enforcer";
@@ -124,7 +124,7 @@ static bool add_watches(Plan *plan, Texts texts, Error *error)
         if (!read_pattern(plan, *text, &watch, error))
             return false;
         if (watch.root)
-            watch.root = path_resolve(plan->arena, watch.root).path;
+            watch.root = plan_resolve(plan, watch.root).path;
         list_add(plan->arena, &plan->watches, watch);
     }
     return true;

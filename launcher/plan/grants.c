@@ -35,7 +35,7 @@ static bool add_path(Plan *plan, Text text, unsigned rights, const char *why, Er
     const char *path;
     if (!expand_path(plan, text, &path, error))
         return false;
-    Resolved target = path_resolve(plan->arena, path);
+    Resolved target = plan_resolve(plan, path);
     Grant grant = {target.path, rights, ORIGIN_MANIFEST, why, text.line, EXTENT_TREE};
     if (after_variable(text.text, "$SCRATCH")) {
         grant.origin = ORIGIN_PRIVATE;

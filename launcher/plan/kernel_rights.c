@@ -17,18 +17,20 @@ static bool meets_manifest_grant(const Plan *plan, const Grant *grant)
 }
 
 /* Whether Landlock has to be kept from it, or else a race could run it. */
-static bool may_hold_program(const Fence *fence)
+static bool may_hold_program(const Plan *plan, const Fence *fence)
 {
-    struct stat status;
-    return (fence->rights & RIGHT_EXEC) && fence->is_declared && fence->pattern.root &&
-           !fence->pattern.glob && stat(fence->pattern.root, &status) == 0 &&
-           (S_ISDIR(status.st_mode) || (status.st_mode & 0111));
+    if (!(fence->rights & RIGHT_EXEC) || !fence->is_declared || !fence->pattern.root ||
+        fence->pattern.glob)
+        return false;
+    Resolved root = plan_resolve(plan, fence->pattern.root);
+    return !root.error && (S_ISDIR(root.status.st_mode) || (root.status.st_mode & 0111));
 }
 
 static bool holds_denied_program(const Plan *plan, const char *folder)
 {
     for_each(fence, plan->fences)
-        if (may_hold_program(fence) && path_below(fence->pattern.root, folder))
+        if (fence->pattern.root && path_below(fence->pattern.root, folder) &&
+            may_hold_program(plan, fence))
             return true;
     return false;
 }
@@ -41,7 +43,7 @@ static void withhold_for(Plan *plan, Grant *tree, const Fence *fence)
         (!fence->pattern.root && !meets_manifest_grant(plan, tree)))
         return;
     tree->kernel_rights &= ~(fence->rights & ~(unsigned)RIGHT_EXEC);
-    if ((fence->rights & tree->kernel_rights & RIGHT_EXEC) && !may_hold_program(fence))
+    if ((fence->rights & tree->kernel_rights & RIGHT_EXEC) && !may_hold_program(plan, fence))
         plan->brokers_every_open = true;
 }
 
@@ -70,29 +72,69 @@ static unsigned private_rights(const Plan *plan, const Grant *private)
     return private->rights;
 }
 
-static void divide(Plan *plan, Grant *grant)
+static void divide(Plan *plan, Grant *grant, bool with_named)
 {
+    grant->kernel_rights = 0;
     if (grant->origin == ORIGIN_PRIVATE) {
         grant->kernel_rights = private_rights(plan, grant);
         return;
     }
     /* The tool's /proc may be another than the host's, and a private folder covers the host's. */
-    if (grant->extent == EXTENT_NAMED || path_within(grant->path, "/proc") ||
+    if ((grant->extent == EXTENT_NAMED && !with_named) || path_within(grant->path, "/proc") ||
         plan_private_grant(plan, grant->path))
         return;
     for (unsigned right = 1; right <= RIGHTS_ALL; right <<= 1)
         if ((grant->rights & right) && !plan_fence_at(plan, grant->path, right))
             grant->kernel_rights |= right;
     for_each(fence, plan->fences)
-        if (grant->extent == EXTENT_TREE)
+        if (grant->extent != EXTENT_FILE)
             withhold_for(plan, grant, fence);
+}
+
+static void divide_all(Plan *plan, bool with_named)
+{
+    plan->brokers_every_open = false;
+    for_each(grant, plan->grants)
+        divide(plan, grant, with_named);
+}
+
+/* Whether any rule needs the supervisor to see what is read under this grant. */
+static bool needs_supervisor(const Plan *plan, const Grant *grant)
+{
+    for_each(watch, plan->watches)
+        if (grant->origin != ORIGIN_PRIVATE && pattern_overlaps(watch, grant->path))
+            return true;
+    if (!path_within(grant->path, "/proc"))
+        return grant->rights & ~grant->kernel_rights & RIGHTS_READ;
+    for_each(fence, plan->fences)
+        if ((fence->rights & RIGHTS_READ) && fence->pattern.root &&
+            pattern_overlaps(&fence->pattern, grant->path))
+            return true;
+    return grant->origin != ORIGIN_SYSTEM;
+}
+
+/* `audit.refused_reads: false` gives up a record, and nothing else. */
+static bool can_leave_reads(Plan *plan, const PlanInput *input)
+{
+    if (plan->manifest->refused_reads.value || plan->layout != LAYOUT_NAMESPACES ||
+        input->request->is_trial || plan->tool->on_violation.value == ON_VIOLATION_KILL)
+        return false;
+    for_each(fence, plan->fences) /* a glob holds for the names of symlinks too */
+        if (fence->pattern.glob && (fence->rights & RIGHTS_READ))
+            return false;
+    divide_all(plan, true);
+    for_each(grant, plan->grants)
+        if (needs_supervisor(plan, grant))
+            return false;
+    return !plan->brokers_every_open;
 }
 
 bool plan_kernel_rights(Plan *plan, const PlanInput *input, Error *error)
 {
-    (void)input, (void)error;
-    for_each(grant, plan->grants)
-        divide(plan, grant);
+    (void)error;
+    plan->reads_unseen = can_leave_reads(plan, input);
+    if (!plan->reads_unseen)
+        divide_all(plan, false);
     for (size_t i = 0, count = plan->grants.count; i < count; i++) {
         Grant *tree = &plan->grants.items[i];
         if (!(tree->kernel_rights & RIGHT_EXEC) || !holds_denied_program(plan, tree->path))

@@ -38,7 +38,7 @@ static bool add_named(Plan *plan, Endpoints *list, Endpoint endpoint, Error *err
 
 static bool is_sidecar(const Plan *plan, const Resolved *socket)
 {
-    Resolved own = path_resolve(plan->arena, plan->peer->socket);
+    Resolved own = plan_resolve(plan, plan->peer->socket);
     return equal(own.path, socket->path) ||
            (!own.error && !socket->error && same_file(&own.status, &socket->status));
 }
@@ -49,7 +49,7 @@ static bool add_unix(Plan *plan, Endpoints *list, Endpoint endpoint, Error *erro
     if (*endpoint.name != '@') {
         if (!expand_path(plan, text, &endpoint.name, error))
             return false;
-        Resolved target = path_resolve(plan->arena, endpoint.name);
+        Resolved target = plan_resolve(plan, endpoint.name);
         if (!check_links(plan, text, &target, error))
             return false;
         if (plan->peer && is_sidecar(plan, &target))
@@ -143,7 +143,7 @@ static void pin_hosts(Plan *plan)
     if (!strcasestr(text, arena_format(arena, " %s ", host.nodename)))
         text = arena_format(arena, "%s127.0.0.1 %s\n", text, host.nodename);
     PinnedFile hosts = {
-        path_resolve(arena, "/etc/hosts").path, {arena_copy(arena, text), strlen(text)}, has_names};
+        plan_resolve(plan, "/etc/hosts").path, {arena_copy(arena, text), strlen(text)}, has_names};
     list_add(arena, &plan->pinned_files, hosts);
 }
 

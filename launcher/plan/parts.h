@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "plan/plan.h"
 
+/* paths.c: path_resolve(), which notes a look-up that has given no answer as the plan's doubt. */
+Resolved plan_resolve(const Plan *plan, const char *path);
 /* paths.c: the absolute path that a manifest's text stands for, not yet resolved. */
 bool expand_path(const Plan *plan, Text text, const char **path, Error *error);
 /* paths.c: the same, resolved; or NULL. */

@@ -4,6 +4,26 @@
 #include "manifest/values.h"
 #include "plan/parts.h"
 
+Resolved plan_resolve(const Plan *plan, const char *path)
+{
+    Resolved found = path_resolve(plan->arena, path);
+    bool is_an_answer = !found.error || found.error == ENOENT || found.error == ENOTDIR ||
+                        found.error == EACCES || found.error == ELOOP ||
+                        found.error == ENAMETOOLONG;
+    if (!is_an_answer && !*plan->doubt)
+        *plan->doubt = arena_format(plan->arena, "%s: %s", path, strerror(found.error));
+    return found;
+}
+
+bool plan_is_certain(const Plan *plan, Error *error)
+{
+    return !*plan->doubt ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "files: cannot look up %s; a rule might miss its file, so mend that file system, "
+                "or try again",
+                *plan->doubt);
+}
+
 bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
 {
     const char *start = NULL;
@@ -32,7 +52,7 @@ const char *resolve_text(const Plan *plan, Text text)
 {
     Error ignored;
     const char *path;
-    return expand_path(plan, text, &path, &ignored) ? path_resolve(plan->arena, path).path : NULL;
+    return expand_path(plan, text, &path, &ignored) ? plan_resolve(plan, path).path : NULL;
 }
 
 bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error)
@@ -93,7 +113,7 @@ bool plan_cwd(Plan *plan, const PlanInput *input, Error *error)
         return true;
     if (!expand_path(plan, declared, &path, error))
         return false;
-    Resolved folder = path_resolve(plan->arena, path);
+    Resolved folder = plan_resolve(plan, path);
     plan->cwd = folder.path;
     plan->enters_cwd = true;
     if (path_within(folder.path, plan->scratch) ||

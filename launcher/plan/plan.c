@@ -69,6 +69,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .id = input->id,
         .layout = input->layout,
         .pinned_fd = -1,
+        .doubt = arena_alloc(arena, sizeof(char *)),
         .faults = input->faults,
         .observer = input->request->observer,
         .peer = input->request->peer,
@@ -79,7 +80,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
          i++)
         if (!STEPS[i](plan, input, error) && !note_and_go_on(plan, error))
             return false;
-    return true;
+    return plan_is_certain(plan, error);
 }
 
 void plan_free(Plan *plan)

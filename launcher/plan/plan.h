@@ -109,6 +109,7 @@ typedef struct Plan {
     LIST(Redirect) redirects;
     LIST(PinnedFile) pinned_files;
     bool brokers_every_open; /* Landlock has had to grant more than the plan does */
+    bool reads_unseen;       /* Landlock alone judges an open that only reads */
 
     Endpoints connects; /* each with an address, or a resolved path or @name */
     Endpoints listens;
@@ -118,7 +119,8 @@ typedef struct Plan {
     Limits limits;
     Account account;
     uint64_t capabilities;
-    unsigned waived; /* a bit for each Promise */
+    unsigned waived;    /* a bit for each Promise */
+    const char **doubt; /* the first look-up that has failed for no reason of its path's */
     LIST(Problem) warnings;
     Problems *faults; /* these are from the input */
     const Observer *observer;
@@ -144,6 +146,8 @@ typedef struct {
 /* The plan's memory is the arena's. Free it even after a failure. */
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error);
 void plan_free(Plan *plan);
+/* paths.c: false once there is a doubt, which a later question to the plan can raise too. */
+bool plan_is_certain(const Plan *plan, Error *error);
 
 /* The level's limits, less those that the tool declares. */
 Limits tool_limits(const Tool *tool);

@@ -21,12 +21,12 @@ bool plan_private_folders(Plan *plan, const PlanInput *input, Error *error)
 {
     (void)input, (void)error;
     Arena *arena = plan->arena;
-    const char *shm = path_resolve(arena, "/dev/shm").path;
+    const char *shm = plan_resolve(plan, "/dev/shm").path;
     const char *private_shm = shm;
     plan->private_root = shm;
     if (plan->layout == LAYOUT_SHARED) {
         const char *temporary = getenv("TMPDIR");
-        temporary = path_resolve(arena, temporary && *temporary == '/' ? temporary : "/tmp").path;
+        temporary = plan_resolve(plan, temporary && *temporary == '/' ? temporary : "/tmp").path;
         /* Short, since the path of a socket in it may have 107 bytes in all. */
         plan->private_root =
             path_join(arena, temporary, arena_format(arena, "reach-%s", reach_id_tail(plan->id)));
@@ -38,7 +38,7 @@ bool plan_private_folders(Plan *plan, const PlanInput *input, Error *error)
 
     Choice private_tmp = plan->tool->sandbox.private_tmp;
     if (private_tmp.value)
-        add_redirect(plan, path_resolve(arena, "/tmp").path,
+        add_redirect(plan, plan_resolve(plan, "/tmp").path,
                      path_join(arena, plan->private_root, ".tmp"), "sandbox.private_tmp",
                      private_tmp.line);
     return true;

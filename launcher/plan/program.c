@@ -24,7 +24,7 @@ typedef struct {
 
 static Program inspect(const Plan *plan, const char *path)
 {
-    Program program = {path_resolve(plan->arena, path)};
+    Program program = {plan_resolve(plan, path)};
     if (program.file.error || !S_ISREG(program.file.status.st_mode))
         return program;
     SCOPED_FD int fd = open(program.file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -76,7 +76,7 @@ static const char *own_search_path(const Plan *plan, const Program *program, con
 const char *plan_find_program(const Plan *plan)
 {
     const char *found = plan->program_file ?: find_program(plan, plan->argv.items[0]);
-    return found ? path_resolve(plan->arena, found).path : NULL;
+    return found ? plan_resolve(plan, found).path : NULL;
 }
 
 Strings plan_libraries(const Plan *plan, const char *program, Strings *missing)

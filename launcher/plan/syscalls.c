@@ -174,6 +174,16 @@ const SyscallRule HOOKED_RULES[] = {
 };
 const size_t HOOKED_RULE_COUNT = COUNT(HOOKED_RULES);
 
+#define ONLY_READS(argument) {argument, O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY), O_RDONLY}
+
+const SyscallRule READING_RULES[] = {
+    {SYS_openat, {ONLY_READS(2)}},
+#ifdef SYS_open
+    {SYS_open, {ONLY_READS(1)}},
+#endif
+};
+const size_t READING_RULE_COUNT = COUNT(READING_RULES);
+
 #define CALL(name) SYS_##name, #name
 #define NOFOLLOW AT_SYMLINK_NOFOLLOW
 

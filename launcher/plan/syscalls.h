@@ -123,6 +123,9 @@ extern const size_t SYSCALL_RULE_COUNT;
 /* More of them, for where the LSM programs judge what is then done. */
 extern const SyscallRule HOOKED_RULES[];
 extern const size_t HOOKED_RULE_COUNT;
+/* And for where Landlock alone judges what is read. */
+extern const SyscallRule READING_RULES[];
+extern const size_t READING_RULE_COUNT;
 extern const Syscall SYSCALLS[];
 extern const size_t SYSCALL_COUNT;
 

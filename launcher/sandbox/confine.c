@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ static bool join_cgroup(const Cgroup *cgroup, Error *error)
                 "cannot enter the call's cgroup: %m; start the launcher inside the delegated tree");
 }
 
-static bool lower_limit(int resource, rlim_t most)
+static bool lower_limit(__rlimit_resource_t resource, rlim_t most)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) < 0)
@@ -124,6 +125,7 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     Error *error = &failure.error;
     bool is_hooked = sandbox_is_hooked(sandbox);
     int listener = -1;
+    int input = MAX(sandbox->streams[STDIN_FILENO], STDIN_FILENO);
     Strings environment = sandbox->secrets.count ? with_secrets(sandbox) : plan->environment;
     if (sandbox->signals->ignores_children)
         signal(SIGCHLD, SIG_IGN);
@@ -133,10 +135,10 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
         set_limits(plan, error) &&
         enter_cwd(plan, error) &&
         (is_hooked ? bearings_show_sockets(plan, error)
-                   : landlock_confine(&sandbox->ruleset, plan, error)) &&
+                   : landlock_confine(&sandbox->ruleset, plan, input, error)) &&
         privileges_drop(plan, error) &&
         die_with_keeper(error) &&
-        (listener = filter_load(plan, is_hooked, error)) >= 0 &&
+        (listener = filter_load(sandbox, error)) >= 0 &&
         keep_only_streams(sandbox, error) &&
         hand_over(handover, listener, error) &&
         (!is_hooked || bearings_prove_and_wait(error)))

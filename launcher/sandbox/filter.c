@@ -21,11 +21,19 @@ bool filter_check_not_nested(Error *error)
            fail(error, REASON_PROTECTION_UNAVAILABLE, NESTED);
 }
 
-int filter_load(const Plan *plan, bool is_hooked, Error *error)
+static FilterKind kind_for(const Sandbox *sandbox)
 {
-    bool redirects = plan->layout == LAYOUT_SHARED && plan->tool->sandbox.private_tmp.value;
-    FilterKind kind = is_hooked ? FILTER_HOOKED : redirects ? FILTER_REDIRECTING : FILTER_PLAIN;
-    const struct sock_fprog *filter = &FILTERS[plan->tool->level.value][kind];
+    const Plan *plan = sandbox->plan;
+    if (sandbox_is_hooked(sandbox))
+        return FILTER_HOOKED;
+    if (plan->layout == LAYOUT_SHARED && plan->tool->sandbox.private_tmp.value)
+        return FILTER_REDIRECTING;
+    return sandbox_hides_reads(sandbox) ? FILTER_READING : FILTER_PLAIN;
+}
+
+int filter_load(const Sandbox *sandbox, Error *error)
+{
+    const struct sock_fprog *filter = &FILTERS[sandbox->plan->tool->level.value][kind_for(sandbox)];
     int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, filter);
     if (listener < 0 && errno == EBUSY)
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NESTED);

@@ -148,7 +148,8 @@ static int check_limits(Keeper *keeper)
     return due > now ? (int)((due - now + 999) / 1000) : 0;
 }
 
-static void keep(Keeper *keeper)
+/* False where it cannot go on watching. */
+static bool keep(Keeper *keeper)
 {
     while (!keeper->should_end && !keeper->tool.has_ended) {
         int wait_ms = check_limits(keeper);
@@ -156,7 +157,7 @@ static void keep(Keeper *keeper)
                                   {keeper->children, POLLIN},
                                   {keeper->sandbox->channel, POLLIN}};
         if (keeper->limit || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
-            return;
+            return keeper->limit;
         if (events[0].revents)
             pass_listener_on(keeper);
         if (events[1].revents)
@@ -164,6 +165,7 @@ static void keep(Keeper *keeper)
         if (events[2].revents && !keeper->tool.has_ended)
             obey_launcher(keeper);
     }
+    return true;
 }
 
 static uint64_t microseconds(struct timeval time)
@@ -250,7 +252,9 @@ void keeper_main(const Sandbox *sandbox)
     if (plan->layout == LAYOUT_SHARED)
         setpgid(0, 0);
     take_own_name();
-    keep(&keeper);
-    end_tree(&keeper);
+    if (keep(&keeper))
+        end_tree(&keeper);
+    else
+        reap_tree(sandbox->cgroup, &keeper.tool);
     _exit(0);
 }

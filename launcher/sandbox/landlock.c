@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "plan/decide.h"
 
 /* Debian 12's headers stop at ABI 2. */
 #define FS_TRUNCATE (1ULL << 14)
@@ -67,8 +68,9 @@ static bool allow(const Ruleset *ruleset, int fd, uint64_t access)
            syscall(SYS_landlock_add_rule, ruleset->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-static bool allow_path(const Ruleset *ruleset, const char *path, unsigned rights, bool is_folder)
+static bool allow_path(const Ruleset *ruleset, const char *path, unsigned rights, Extent extent)
 {
+    bool is_folder = extent == EXTENT_TREE;
     uint64_t access = 0;
     for (size_t i = 0; i < COUNT(ACCESS); i++)
         access |= rights & ACCESS[i].right ? ACCESS[i].access : 0;
@@ -79,7 +81,7 @@ static bool allow_path(const Ruleset *ruleset, const char *path, unsigned rights
     /* A folder that stands where a file stood must not become a grant of its tree. */
     struct stat status;
     if (!is_folder && (fstat(fd, &status) < 0 || S_ISDIR(status.st_mode)))
-        return true;
+        return extent == EXTENT_FILE || allow(ruleset, fd, access);
     return allow(ruleset, fd, is_folder ? access : access & FS_OF_A_FILE);
 }
 
@@ -101,7 +103,7 @@ static bool add_grants(const Ruleset *ruleset, const Plan *plan, bool of_private
         if (ruleset->fd < 0 || !grant->kernel_rights ||
             (grant->origin == ORIGIN_PRIVATE) != of_private)
             continue;
-        if (!allow_path(ruleset, grant->path, grant->kernel_rights, grant->extent == EXTENT_TREE))
+        if (!allow_path(ruleset, grant->path, grant->kernel_rights, grant->extent))
             return fail_at(error, REASON_PROTECTION_UNAVAILABLE, grant->line,
                            "files: Landlock cannot grant %s: %m; grant a file or folder of an "
                            "ordinary file system",
@@ -115,10 +117,28 @@ bool landlock_grant_host(const Ruleset *ruleset, const Plan *plan, Error *error)
     return add_grants(ruleset, plan, false, error);
 }
 
-bool landlock_confine(const Ruleset *ruleset, const Plan *plan, Error *error)
+/* What the broker would else serve. In /proc, all beyond the plan is covered by now. A pipe needs
+ * no rule to be opened as /dev/stdin, and takes none. */
+static bool allow_unseen_reads(const Ruleset *ruleset, const Plan *plan, int input)
+{
+    struct stat status;
+    int flags = fcntl(input, F_GETFL);
+    if (!(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY && fstat(input, &status) == 0 &&
+        !S_ISDIR(status.st_mode))
+        allow(ruleset, input, FS(READ_FILE));
+    for_each(file, plan->pinned_files)
+        if (plan_decide(plan, file->path, RIGHT_READ).is_allowed &&
+            !allow_path(ruleset, file->path, RIGHT_READ, EXTENT_FILE))
+            return false;
+    return allow_path(ruleset, "/proc", RIGHTS_READ, EXTENT_TREE);
+}
+
+bool landlock_confine(const Ruleset *ruleset, const Plan *plan, int input, Error *error)
 {
     return add_grants(ruleset, plan, true, error) &&
-           (ruleset->fd < 0 || restrict_self(ruleset) ||
+           (ruleset->fd < 0 ||
+            ((!plan->reads_unseen || allow_unseen_reads(ruleset, plan, input)) &&
+             restrict_self(ruleset)) ||
             fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY));
 }
 

@@ -20,6 +20,6 @@ bool landlock_open(Ruleset *ruleset, int abi, Error *error);
 /* The launcher adds the host's files, while the keeper makes the private folders. */
 bool landlock_grant_host(const Ruleset *ruleset, const Plan *plan, Error *error);
 /* Adds those folders, and confines this process. */
-bool landlock_confine(const Ruleset *ruleset, const Plan *plan, Error *error);
+bool landlock_confine(const Ruleset *ruleset, const Plan *plan, int input, Error *error);
 /* Leaves this process one use of the file system: making a socket beneath `folder`. */
 bool landlock_confine_to_socket(int abi, int folder);

@@ -10,16 +10,11 @@
 #include "base/path.h"
 #include "host/privileges.h"
 #include "plan/decide.h"
+#include "sandbox/covers.h"
 #include "sandbox/scratch.h"
 
 #define BYTES_PER_INODE 2048 /* an inode costs the kernel memory that `size` does not count */
 #define FEWEST_INODES 1024
-
-typedef struct {
-    const char *path;
-    int fd;
-} HostFile;
-typedef LIST(HostFile) HostFiles;
 
 bool namespaces_need_user(void)
 {
@@ -34,11 +29,6 @@ static bool map_ids(const Account *account)
            write_kernel_file(AT_FDCWD, "/proc/self/gid_map", "%u %u 1", account->gid, account->gid);
 }
 
-static bool bind_folder(const char *from, const char *to)
-{
-    return mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
-}
-
 static bool mount_private(const Plan *plan)
 {
     uint64_t bytes = plan->limits.scratch.value;
@@ -51,7 +41,7 @@ static bool mount_private(const Plan *plan)
     for (size_t i = plan->redirects.count; plan->redirects.count > 1 && i-- > 0;) {
         const char *part = arena_format(plan->arena, "%s/%zu", plan->private_root, i);
         if (mkdir(part, 0) < 0 || chmod(part, 01777) < 0 ||
-            !bind_folder(part, plan->redirects.items[i].from))
+            !bind_over(part, plan->redirects.items[i].from))
             return false;
     }
     return true;
@@ -79,43 +69,6 @@ static HostFiles open_covered_grants(const Plan *plan)
     return files;
 }
 
-static bool show_through(const Plan *plan, const HostFile *file)
-{
-    SCOPED_FD int fd = file->fd;
-    struct stat status;
-    if (fstat(fd, &status) < 0 || !make_folders(path_parent(plan->arena, file->path), 0755))
-        return false;
-    bool is_made =
-        (S_ISDIR(status.st_mode) ? mkdir(file->path, 0755) : mknod(file->path, 0644, 0)) == 0;
-    return is_made ? bind_folder(fd_path(fd).text, file->path) : errno == EEXIST;
-}
-
-/* No broker opens files on the hooks, so each pinned file is a copy that is mounted in its place.
- * The copies have a tmpfs of their own, which the private one then covers. */
-static bool copy_pinned_files(const Plan *plan, HostFiles *copies)
-{
-    if (mount("reach", plan->private_root, "tmpfs", MS_NOSUID | MS_NODEV, NULL) < 0)
-        return false;
-    for_each(file, plan->pinned_files) {
-        struct stat status;
-        if (stat(file->path, &status) < 0 || plan_decide(plan, file->path, RIGHT_WRITE).is_allowed)
-            continue;
-        const char *name = arena_format(plan->arena, "%s/%zu", plan->private_root, copies->count);
-        SCOPED_FD int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-        if (fd < 0 || !write_all(fd, file->content.data, file->content.size) ||
-            fchmod(fd, (status.st_mode & ACCESSPERMS) | S_IRGRP | S_IROTH) < 0)
-            return false;
-        list_add(plan->arena, copies, (HostFile){file->path, open(name, O_PATH | O_CLOEXEC)});
-    }
-    return true;
-}
-
-static bool cover(const HostFile *copy)
-{
-    SCOPED_FD int fd = copy->fd;
-    return bind_folder(fd_path(fd).text, copy->path) || errno == ENOENT;
-}
-
 bool namespaces_furnish(const Sandbox *sandbox, Error *error)
 {
     const Plan *plan = sandbox->plan;
@@ -127,18 +80,21 @@ bool namespaces_furnish(const Sandbox *sandbox, Error *error)
         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount a private /proc: %m");
 
+    mode_t mask = umask(022);
     HostFiles covered = open_covered_grants(plan);
     HostFiles copies = {0};
-    if ((sandbox_is_hooked(sandbox) && !copy_pinned_files(plan, &copies)) || !mount_private(plan))
+    bool lacks_broker = sandbox_is_hooked(sandbox) || sandbox_hides_reads(sandbox);
+    if (lacks_broker && !covers_make(plan, sandbox_hides_reads(sandbox), &copies))
+        return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot cover the host's files: %m");
+    if (!mount_private(plan))
         return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount a tmpfs on %s: %m",
                     plan->private_root);
-    mode_t mask = umask(022);
     for_each(file, covered)
         if (!show_through(plan, file))
             return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount %s: %m", file->path);
     umask(mask);
     for_each(copy, copies)
-        if (!cover(copy))
+        if (!cover_with(copy))
             return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount on %s: %m", copy->path);
     return scratch_make(plan, error);
 }

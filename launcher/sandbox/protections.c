@@ -62,7 +62,7 @@ bool protections_assess(const Sandbox *sandbox, Protections *protections, Error 
                                   "this host gives no mount namespace for a tmpfs; allow user "
                                   "namespaces, or run as root"),
         [PROMISE_TIMEOUT] = limit(limits->timeout, "timer", NULL),
-        [PROMISE_AUDIT] = {"journal"},
+        [PROMISE_AUDIT] = {sandbox_hides_reads(sandbox) ? "journal_without_reads" : "journal"},
     };
 
     const char *missing = "";

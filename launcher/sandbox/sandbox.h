@@ -39,6 +39,11 @@ static inline bool sandbox_is_hooked(const Sandbox *sandbox)
     return sandbox->hooks->slot;
 }
 
+static inline bool sandbox_hides_reads(const Sandbox *sandbox)
+{
+    return sandbox->plan->reads_unseen && sandbox->landlock_abi && !sandbox_is_hooked(sandbox);
+}
+
 typedef enum {
     START_FINE,
     START_NO_HOOKS,

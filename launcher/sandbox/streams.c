@@ -9,8 +9,10 @@
 bool streams_fill_gaps(void)
 {
     for (int number = 0; number <= STDERR_FILENO; number++)
-        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDWR) != number)
+        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDWR) != number) {
+            fputs("reach: a standard stream is closed or unusable; open it\n", stderr);
             return false;
+        }
     return true;
 }
 

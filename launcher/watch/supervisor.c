@@ -256,7 +256,7 @@ static dev_t device_at(int root, const char *path)
     return fstatat(root, path + 1, &status, 0) == 0 ? status.st_dev : 0;
 }
 
-static void prepare(Watch *watch)
+static bool prepare(Watch *watch, Error *error)
 {
     const Sandbox *sandbox = watch->sandbox;
     watch->overrides_modes = privileges_include(CAP_DAC_OVERRIDE);
@@ -265,6 +265,9 @@ static void prepare(Watch *watch)
     watch->sockets.keeper = sandbox->keeper;
     note_streams(watch);
     let_go_of_streams(sandbox);
+    return (watch->private_device && watch->proc_device) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "files: cannot find the call's /proc or its scratch folder; try again");
 }
 
 static void clear_up(Watch *watch)
@@ -281,7 +284,7 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
     if (!relay_open(&supervisor.relay, sandbox->channel))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "cannot listen for signals: %m; raise the limit on descriptors");
-    prepare(&supervisor.watch);
+    bool is_prepared = prepare(&supervisor.watch, error);
 
     /* The broker holds descriptors for all of the tool's processes. */
     struct rlimit files;
@@ -291,7 +294,7 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
     SavedPrivileges saved = {0};
     mode_t mask = umask(0);
     supervisor.has_failed = !ring_open(&supervisor.ring, &supervisor.watch, error) ||
-                            !privileges_assume(sandbox->plan, &saved, error) ||
+                            !is_prepared || !privileges_assume(sandbox->plan, &saved, error) ||
                             !sandbox_await(sandbox, error);
     if (!supervisor.has_failed)
         serve(&supervisor);
@@ -306,8 +309,8 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
 
     if (supervisor.has_failed || supervision->has_ending)
         return !supervisor.has_failed;
-    return fail(
-        error, REASON_OUTCOME_UNKNOWN,
-        "the tool's keeper was killed from outside, and the tool with it; check what it had "
-        "done before you call it again");
+    return fail(error, REASON_OUTCOME_UNKNOWN,
+                "the tool's keeper has failed or was killed from outside, and the tool with it; "
+                "check what it had "
+                "done before you call it again");
 }

@@ -24,6 +24,7 @@ for number in signal.SIGINT, signal.SIGQUIT:
 def pytest_addoption(parser):
     parser.addoption("--enforcer", default="landlock")
     parser.addoption("--launchers", default="build", help="the folder of reach and reach-exec")
+    parser.addoption("--stress", action="store_true", help="faults at their full size")
     parser.addoption("--may-lack", default=None, help="all that a test may be skipped for")
 
 
@@ -65,7 +66,7 @@ def programs(pytestconfig):
         folder = Path(name).resolve()
         for launcher in "reach", "reach-exec":
             shutil.copy(CHECKOUT / pytestconfig.getoption("launchers") / launcher, folder)
-        for helper in "attempt", "restrict":
+        for helper in "attempt", "restrict", "sabotage":
             shutil.copy(CHECKOUT / "build/tests" / helper, folder)
         for path in [folder, *folder.iterdir()]:
             path.chmod(0o755)

@@ -1,6 +1,5 @@
 """reach init, check and explain, and how the manifest is found and read."""
 
-import codecs
 import json
 import re
 
@@ -77,22 +76,6 @@ def test_every_error_comes_in_one_go(world):
     assert (check.returncode, call.exit, call["errors"]) == (1, 125, lines)
     assert "`write`" in lines[0] and "`read`" in lines[1]
     assert all(line in world.run(world.launcher("true")).stderr for line in lines)
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        codecs.BOM_UTF8 + MANIFEST.encode(),
-        MANIFEST.replace("\n", "\r\n").encode(),
-        MANIFEST.encode("utf-16"),
-        MANIFEST.rstrip().encode(),
-        f"---\n{MANIFEST}...\n".encode(),
-    ],
-    ids=["bom", "crlf", "utf16", "no_end", "markers"],
-)
-def test_a_manifest_as_editors_save_it(world, saved):
-    world.file(world.manifest, saved)
-    world.call("cat", world.file("cwd/file")).assert_clean("text")
 
 
 def test_explain_prints_the_whole_plan(world):

@@ -164,6 +164,7 @@ WIDENINGS = [
     (top, "risk: {approval_threshold: 0}", "risk: {approval_threshold: 70}", "risk of 70"),
     (top, "", "extensions: {auto_approve: [t]}", "grant itself"),
     (top, "", "audit: {sync: never}", "never"),
+    (top, "", "audit: {refused_reads: false}", "refused reads"),
     (top, "audit: {redact: [pin]}", "", "redacts pin"),
     (top, "stages: [{name: s, permission_level: read}]", "stages: [{name: s}]", "stage s"),
     (top, "sequence_rules: [{distinct_sensitive_tools: 2, then: approve}]", "", "sequence rule"),

@@ -225,7 +225,7 @@ DECLARING = "environments: prod, input_schema: {properties: {amount: {}}}"
         ("risk: {approval_threshold: 1, rules: [{argument: a, add: 1}]}", "", "`above`"),
         ("approvals: {expire: 60}", "", "with its unit"),
         ("approvals: {notify: ./tell me}", "", "write a list"),
-        ("audit: {refused_reads: false}", "", "not supported"),
+        ("audit: {refused_reads: never}", "", "use one of true, false"),
         ("selection: {pin: [x]}", "", "no tool `x`"),
         ("stages: [{name: a, info_access: {max_context_ratio: 0.5}}]", "", "is a share of"),
         ("sequence_rules: [{then: mask}]", "", "has no `distinct_sensitive_tools`"),
