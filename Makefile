@@ -33,7 +33,8 @@ LINKAGE = -pie
 else
 CHECKS = -D_FORTIFY_SOURCE=3
 # Each shared library would add to every launch. Only SQLite's extensions would need dlopen.
-LINKAGE = -static-pie -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+LINKAGE = -static-pie $(if $(filter x86_64%,$(MACHINE)),-z pack-relative-relocs) \
+	-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
 endif
 
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CFLAGS)

@@ -32,7 +32,7 @@ static void count_from(Capture *capture, size_t earlier_size)
 
 bool capture_read(Capture *capture)
 {
-    char block[BLOCK_BYTES];
+    static char block[BLOCK_BYTES]; /* on the stack, each call would fill all of it first */
     ssize_t got = capture->fd < 0 ? 0 : read(capture->fd, block, sizeof block);
     if (got == 0 || (got < 0 && errno != EAGAIN))
         close_fd(&capture->fd);

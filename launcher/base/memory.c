@@ -12,6 +12,7 @@
 
 struct ArenaBlock {
     struct ArenaBlock *older;
+    size_t usual_size;
     size_t left;
     max_align_t bytes[];
 };
@@ -74,8 +75,9 @@ void *arena_alloc(Arena *arena, size_t size)
     if (BLOCK_BYTES)
         size = roundup(size, _Alignof(max_align_t));
     if (!block || block->left < size || !size) {
-        block = allocate(sizeof *block + MAX(size, BLOCK_BYTES));
-        *block = (struct ArenaBlock){arena->newest, MAX(size, BLOCK_BYTES)};
+        size_t usual = block ? MIN(2 * block->usual_size, 16 * (size_t)BLOCK_BYTES) : BLOCK_BYTES;
+        block = allocate(sizeof *block + MAX(size, usual));
+        *block = (struct ArenaBlock){arena->newest, usual, MAX(size, usual)};
         arena->newest = block;
     }
     block->left -= size;

@@ -11,10 +11,10 @@
 
 bool path_within(const char *path, const char *folder)
 {
-    size_t length = strlen(folder);
-    if (length == 1)
-        return *path == *folder;
-    return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
+    size_t same = 0; /* most pairs differ within a few bytes, sooner than a library call returns */
+    while (folder[same] && folder[same] == path[same])
+        same++;
+    return !folder[same] && (same == 1 || path[same] == '\0' || path[same] == '/');
 }
 
 bool path_below(const char *path, const char *folder)

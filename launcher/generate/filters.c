@@ -1,6 +1,7 @@
 /* Run by the build: compiles the table of syscalls with libseccomp, and prints the filters as C. */
 #include <err.h>
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <stdio.h>
 
@@ -8,8 +9,23 @@
 #include "sandbox/filter.h"
 
 enum {
-    AS_BINARY_TREE = 2
+    SYSCALL_NUMBERS = 1024,
+    SKIP = 3, /* the steps of the shortcut before its search */
 };
+
+/* The kernel compiles a filter at each launch, at a cost for each step, and libseccomp spends one on
+ * each syscall. So those that always run are left out of its rules, and found ahead of them as runs
+ * of numbers. */
+typedef struct {
+    scmp_filter_ctx rules;
+    bool always_runs[SYSCALL_NUMBERS];
+} Filter;
+
+/* The numbers at which `always_runs` turns true, false, true and so on. */
+typedef struct {
+    unsigned at[UINT8_MAX]; /* as far as a step can jump */
+    unsigned count;
+} Turns;
 
 static void check(int result, const char *what, int number)
 {
@@ -19,7 +35,7 @@ static void check(int result, const char *what, int number)
     }
 }
 
-static void add_rule(scmp_filter_ctx filter, const SyscallRule *rule)
+static void add_rule(Filter *filter, const SyscallRule *rule)
 {
     static const uint32_t ACTIONS[] = {
         [ANSWER_RUN] = SCMP_ACT_ALLOW,
@@ -33,12 +49,15 @@ static void add_rule(scmp_filter_ctx filter, const SyscallRule *rule)
         comparisons[count++] =
             at->differs ? SCMP_CMP(at->argument, SCMP_CMP_NE, at->value)
                         : SCMP_CMP(at->argument, SCMP_CMP_MASKED_EQ, at->mask, at->value);
-    check(seccomp_rule_add_exact_array(filter, ACTIONS[rule->answer], rule->number, count,
-                                       comparisons),
-          "the syscall", rule->number);
+    if (!count && ACTIONS[rule->answer] == SCMP_ACT_ALLOW)
+        filter->always_runs[rule->number] = true;
+    else
+        check(seccomp_rule_add_exact_array(filter->rules, ACTIONS[rule->answer], rule->number,
+                                           count, comparisons),
+              "the syscall", rule->number);
 }
 
-static void add_rules(scmp_filter_ctx filter, Level level, FilterKind kind)
+static void add_rules(Filter *filter, Level level, FilterKind kind)
 {
     for (const SyscallGroup *group = SYSCALL_GROUPS; group < SYSCALL_GROUPS + SYSCALL_GROUP_COUNT;
          group++)
@@ -58,24 +77,71 @@ static void add_rules(scmp_filter_ctx filter, Level level, FilterKind kind)
             add_rule(filter, &(SyscallRule){SYSCALLS[i].number});
 }
 
+static void print_step(struct sock_filter step)
+{
+    printf("{%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+}
+
+/* How far it is from step `from` of the search to the answer for a number past `passed` turns. The
+ * search is followed by "allow", and that by libseccomp's rules. */
+static unsigned to_answer(const Turns *turns, unsigned from, unsigned passed)
+{
+    return turns->count - from - passed % 2;
+}
+
+/* A binary search among the turns from `first` up to `end`, whose first step is `step`. */
+static void print_search(const Turns *turns, unsigned first, unsigned end, unsigned step)
+{
+    if (first == end)
+        return;
+    unsigned middle = (first + end) / 2;
+    unsigned above = middle + 1 < end ? middle - first : to_answer(turns, step, end);
+    unsigned below = first < middle ? 0 : to_answer(turns, step, first);
+    print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, turns->at[middle],
+                                            (uint8_t)above, (uint8_t)below));
+    print_search(turns, first, middle, step + 1);
+    print_search(turns, middle + 1, end, step + 1 + middle - first);
+}
+
+/* Returns the number of its steps. */
+static unsigned print_shortcut(const Filter *filter)
+{
+    Turns turns = {0};
+    for (unsigned number = 0; number < SYSCALL_NUMBERS; number++) {
+        if (turns.count + SKIP == COUNT(turns.at))
+            errx(1, "the syscalls that always run are too scattered for one search");
+        if (filter->always_runs[number] != turns.count % 2)
+            turns.at[turns.count++] = number;
+    }
+    print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                                            offsetof(struct seccomp_data, arch)));
+    print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0,
+                                            (uint8_t)(turns.count + 2)));
+    print_step(
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+    print_search(&turns, 0, turns.count, 0);
+    print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+    return SKIP + turns.count + 1;
+}
+
 static void print_filter(Level level, FilterKind kind)
 {
     /* Whatever is not on the list goes to the supervisor, which refuses it and records that. */
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_NOTIFY);
+    Filter filter = {seccomp_init(SCMP_ACT_NOTIFY)};
     FILE *compiled = tmpfile();
-    if (!filter || !compiled)
+    if (!filter.rules || !compiled)
         err(1, "cannot start a filter");
-    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "the attribute", 0);
-    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE), "the attribute", 1);
-    add_rules(filter, level, kind);
-    check(seccomp_export_bpf(filter, fileno(compiled)), "to export level", (int)level);
-    seccomp_release(filter);
+    check(seccomp_attr_set(filter.rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "the attribute",
+          0);
+    add_rules(&filter, level, kind);
+    check(seccomp_export_bpf(filter.rules, fileno(compiled)), "to export level", (int)level);
+    seccomp_release(filter.rules);
 
     rewind(compiled);
-    unsigned count = 0;
     printf("[%d][%d] = {.filter = (struct sock_filter[]){\n", level, kind);
+    unsigned count = print_shortcut(&filter);
     for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1; count++)
-        printf("{%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+        print_step(step);
     printf("}, .len = %u},\n", count);
     fclose(compiled);
 }

@@ -95,14 +95,14 @@ static const char *wanted_shape(Takes takes, json_t *operand)
 
 static void load_type(Loader *loader, const Node *node, json_t *json)
 {
-    Spelling spelling = {.typed = node->text};
-    for (size_t i = 0; i < COUNT(TYPES); i++) {
+    for (size_t i = 0; i < COUNT(TYPES); i++)
         if (node->kind == NODE_SCALAR && strcasecmp(node->text, TYPES[i]) == 0) {
             json_string_set(json, TYPES[i]);
             return;
         }
+    Spelling spelling = {.typed = node->text};
+    for (size_t i = 0; i < COUNT(TYPES); i++)
         spelling_offer(&spelling, TYPES[i]);
-    }
     problem_add(&loader->manifest->problems, node->line,
                 "`%.80s` is not a type: use object, array, string, number, integer, boolean or "
                 "\"null\" in quotes%s",

@@ -50,8 +50,10 @@ const Grant *plan_private_grant(const Plan *plan, const char *path)
             found = grant;
             break;
         }
+    if (!found)
+        return NULL;
     for_each(grant, plan->grants)
-        if (found && grant->origin != ORIGIN_PRIVATE && path_within(path, grant->path) &&
+        if (grant->origin != ORIGIN_PRIVATE && path_within(path, grant->path) &&
             path_below(grant->path, found->path))
             return NULL;
     return found;

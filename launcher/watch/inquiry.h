@@ -41,6 +41,7 @@ typedef struct {
     bool overrides_modes; /* the launcher could, before it took on the tool's identity */
     dev_t proc_device;    /* of the tool's /proc */
     dev_t private_device; /* of its private folders */
+    int own_fds;          /* the launcher's /proc/self/fd */
     Stream streams[3];
     Errands errands;
     Sockets sockets;

@@ -38,7 +38,7 @@ static char *read_link(Arena *arena, int folder, const char *name)
 
 static char *path_of(Inquiry *inquiry, int fd)
 {
-    return read_link(&inquiry->arena, AT_FDCWD, fd_path(fd).text);
+    return read_link(&inquiry->arena, inquiry->watch->own_fds, path_name(fd_path(fd).text));
 }
 
 static bool is_in_proc(int fd, const struct stat *status)
@@ -128,12 +128,24 @@ static int skip_to_last_name(Walk *walk)
     return 0;
 }
 
+/* The whole of most paths has none either. */
+static int skip_ahead(Walk *walk)
+{
+    const char *path = walk->rest + strspn(walk->rest, "/");
+    int fd = walk->flags & LOOKUP_FILE ? open_without_links(walk->at, path, O_PATH) : -1;
+    if (fd < 0)
+        return skip_to_last_name(walk);
+    replace_fd(&walk->at, fd);
+    walk->rest = "";
+    return 0;
+}
+
 static int enter_text(Walk *walk, const char *text)
 {
     if (!text)
         return -ENOENT;
     return take_path(walk, arena_format(&walk->inquiry->arena, "%s%s", text, walk->rest))
-               ?: skip_to_last_name(walk);
+               ?: skip_ahead(walk);
 }
 
 /* `self` would mean the supervisor, and the links under a process lead to files, not to texts. */
@@ -287,7 +299,7 @@ static int begin(Walk *walk, const Lookup *lookup)
         return -errno;
     if (walk->at < 0)
         return walk->at;
-    return lookup->resolve ? resolve_by_kernel(walk, lookup) : skip_to_last_name(walk);
+    return lookup->resolve ? resolve_by_kernel(walk, lookup) : skip_ahead(walk);
 }
 
 int lookup_path(Inquiry *inquiry, Lookup lookup, Found *found)

@@ -8,6 +8,7 @@ enum {
     LOOKUP_FOLLOW = 1 << 0, /* a symlink at the end */
     LOOKUP_NAME = 1 << 1,   /* the syscall is about the last name itself, even before a slash */
     LOOKUP_EMPTY = 1 << 2,  /* an empty path means the descriptor */
+    LOOKUP_FILE = 1 << 3,   /* where the file exists, its `folder` and `name` are not wanted */
 };
 
 typedef struct {

@@ -180,6 +180,7 @@ static long open_with(Inquiry *inquiry, const Opening *opening)
     long answer = read_lookup(inquiry, false,
                               (flags & O_NOFOLLOW) || is_exclusive ? 0 : LOOKUP_FOLLOW, &lookup);
     lookup.resolve = opening->resolve;
+    lookup.flags |= flags & O_CREAT ? 0 : LOOKUP_FILE;
     unsigned rights = content_rights(flags) | (flags & O_CREAT ? RIGHT_NAME : 0U);
     for (int tries = 0;
          tries < CREATE_TRIES && (tries ? answer == -EEXIST && !is_exclusive : !answer); tries++) {

@@ -262,10 +262,11 @@ static bool prepare(Watch *watch, Error *error)
     watch->overrides_modes = privileges_include(CAP_DAC_OVERRIDE);
     watch->proc_device = device_at(sandbox->root, "/proc");
     watch->private_device = device_at(sandbox->root, sandbox->plan->private_root);
+    watch->own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     watch->sockets.keeper = sandbox->keeper;
     note_streams(watch);
     let_go_of_streams(sandbox);
-    return (watch->private_device && watch->proc_device) ||
+    return (watch->private_device && watch->proc_device && watch->own_fds >= 0) ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "files: cannot find the call's /proc or its scratch folder; try again");
 }
@@ -274,6 +275,7 @@ static void clear_up(Watch *watch)
 {
     errands_end(&watch->errands);
     sockets_end(&watch->sockets);
+    close_fd(&watch->own_fds);
     while (watch->own_socket_file_count)
         close_fd(&watch->own_socket_files[--watch->own_socket_file_count]);
 }
