@@ -79,11 +79,13 @@ $(BUILD)/bpf/%.skeleton.h: $(BUILD)/bpf/%.o
 	@$(BPFTOOL) gen skeleton $< name $* >$@
 $(call objects,launcher/hooks/load.c): $(SKELETONS)
 $(call objects,launcher/report/page.c): $(addprefix launcher/report/page.,html css js)
-# A launcher uses only pinned programs of the very source that it was built with.
-$(BUILD)/generation.c: $(sort $(wildcard bpf/*)) launcher/plan/rights.h launcher/plan/syscalls.c \
-		launcher/hooks/load.c
+# A launcher uses only pinned programs and parsed manifests of the very source that it was built with.
+OF_HOOKS = $(sort $(wildcard bpf/*)) launcher/plan/rights.h launcher/plan/syscalls.c launcher/hooks/load.c
+OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/manifest/*))
+generation = echo "const char $(1)[] = \"$$(cat $(2) | sha256sum | cut -c1-16)\";"
+$(BUILD)/generation.c: $(OF_HOOKS) $(OF_MANIFESTS)
 	@mkdir -p $(@D)
-	@echo "const char GENERATION[] = \"$$(cat $^ | sha256sum | cut -c1-16)\";" >$@
+	@{ $(call generation,GENERATION,$(OF_HOOKS)); $(call generation,MANIFEST_GENERATION,$(OF_MANIFESTS)); } >$@
 
 $(BUILD)/libreach.a: $(CORE)
 	@rm -f $@ && $(AR) rcs $@ $^

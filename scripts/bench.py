@@ -1,4 +1,4 @@
-"""Times one enforcer: a call of /bin/true beside bubblewrap, and a loop of opens beside bare."""
+"""Times one enforcer: a call of /bin/true beside other launchers, and work in a call beside bare."""
 
 import argparse
 import collections
@@ -17,8 +17,6 @@ BUBBLEWRAP = (
     "--tmpfs /dev/shm"
 ).split()
 QUIET = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-MOST_RATIO = 0.70
-MOST_MEGABYTES = 8
 IS_EMULATED = "REACH_TEST_GUEST" in os.environ
 WARM_UP_ROUNDS = 20
 OPENS = 20_000 if IS_EMULATED else 100_000
@@ -26,6 +24,27 @@ OPENS = 20_000 if IS_EMULATED else 100_000
 OPENED = "build/opened-by-bench"
 LOOP_TURNS = 3
 LOOPS_IN_A_TURN = 3
+FIREJAIL = "--quiet --noprofile --net=none --seccomp --private-dev --read-only=/".split()
+TOOL = """\
+    - name: tool_{number}
+      description: Looks up record kind {number} of a customer by its number, and gives its fields.
+      group: group_{group}
+      command: [/bin/true, "{{id}}"]
+      sandbox: {{read: [/usr/share], limits: {{timeout: 10s}}}}
+      input_schema:
+        type: object
+        required: [id]
+        properties:
+          id: {{type: string, pattern: "^[0-9]+$", description: the number of the record}}
+          limit: {{type: integer, minimum: 1, maximum: 100}}
+"""
+COPYING = "if=/dev/zero of=/dev/null bs=4k count=1000000 status=none".split()
+# With each, how many times it is run.
+WORK = {
+    "Python's imports": (["/usr/bin/python3", "-c", "import json, sqlite3, asyncio"], 100),
+    "CPU-bound work": (["/usr/bin/python3", "-c", "sum(range(100_000_000))"], 9),
+    "reads and writes": (["/usr/bin/dd", *COPYING], 9),
+}
 
 
 def time_once(command: list[str], environment: dict[str, str]) -> float:
@@ -82,10 +101,20 @@ def switch_hooks(verb: str) -> None:
     time.sleep(1)  # the kernel detaches programs in the background
 
 
+def show(name: str, milliseconds: float, yardstick: float, aim: float | None = None) -> None:
+    hope = f"   the aim: at most {aim}" if aim and not IS_EMULATED else ""
+    print(f"{name:24}{milliseconds:9.2f} ms{milliseconds / yardstick:7.2f}{hope}")
+
+
 def report_opens(call: list[str], environment: dict[str, str], enforcer: str) -> None:
     times: dict[str, list[float]] = collections.defaultdict(list)
     Path(OPENED).unlink(missing_ok=True)
     Path(OPENED).touch()
+    unseen = Path(environment["REACH_STATE_DIR"]).with_name("unseen.yaml")
+    unseen.write_text(
+        "audit: {refused_reads: false}\n"
+        f"reach: {{tools: [{{name: read_only, sandbox: {{read: [{json.dumps(str(ROOT))}]}}}}]}}"
+    )
     for _ in range(LOOP_TURNS):
         if enforcer == "ebpf":
             switch_hooks("unload")
@@ -93,11 +122,15 @@ def report_opens(call: list[str], environment: dict[str, str], enforcer: str) ->
         if enforcer == "ebpf":
             switch_hooks("load")
             times["outside a call"] += time_opens([], environment)
+        else:
+            times["refused_reads: false"] += time_opens(
+                call, {**environment, "REACH_MANIFEST": str(unseen)}
+            )
         times["inside a call"] += time_opens(call, environment)
     print(f"\nMedians of {len(times['bare'])} loops of {OPENS:,} opens each, and the ratio to bare")
+    aims = {"inside a call": 9, "refused_reads: false": 1.3}
     for name, taken in times.items():
-        ratio = statistics.median(taken) / statistics.median(times["bare"])
-        print(f"{name:16}{statistics.median(taken):7.0f} ms{ratio:7.2f}")
+        show(name, statistics.median(taken), statistics.median(times["bare"]), aims.get(name))
 
 
 def report_launches(call: list[str], environment: dict[str, str], rounds: int) -> None:
@@ -109,10 +142,35 @@ def report_launches(call: list[str], environment: dict[str, str], rounds: int) -
     taken = medians(commands, environment, rounds)
     print(f"\nMedians of {rounds} launches each, and the ratio to bubblewrap")
     for name, milliseconds in taken.items():
-        print(f"{name:16}{milliseconds:7.2f} ms{milliseconds / taken['bubblewrap']:7.2f}")
+        show(name, milliseconds, taken["bubblewrap"], 0.55 if name == "reach-exec" else None)
     print(f"launcher's peak memory: {peak_megabytes(call, environment):.1f} MB")
-    if not IS_EMULATED:
-        print(f"the aims: a ratio of at most {MOST_RATIO:.2f}, and under {MOST_MEGABYTES} MB")
+    if IS_EMULATED:
+        return
+    # Apart, since the kernel is still clearing its network namespace away when the next one starts.
+    firejail = [shutil.which("firejail") or "firejail", *FIREJAIL, "/bin/true"]
+    taken = medians({"firejail": firejail, "bubblewrap": commands["bubblewrap"]}, environment, 50)
+    show("firejail, 50 launches", taken["firejail"], taken["bubblewrap"])
+
+
+def report_many_tools(launcher: list[str], environment: dict[str, str], rounds: int) -> None:
+    commands = {}
+    for count in 1, 200:
+        manifest = Path(environment["REACH_STATE_DIR"]).with_name(f"{count}.yaml")
+        tools = (TOOL.format(number=number, group=number % 10) for number in range(count))
+        manifest.write_text("reach:\n  tools:\n" + "".join(tools))
+        call = ["--manifest", str(manifest), "--tool", f"tool_{count // 2}"]
+        commands[f"{count} in the manifest"] = [*launcher, *call, "--args", '{"id": "7"}']
+    one, many = medians(commands, environment, rounds).items()
+    print(f"\nMedians of {rounds} calls of a tool with a schema, and the ratio to the first")
+    show(*one, one[1])
+    show(*many, one[1], 1.5)
+
+
+def report_work(call: list[str], environment: dict[str, str]) -> None:
+    print("\nMedians of whole calls, launch included, and the ratio to bare")
+    for name, (command, rounds) in WORK.items():
+        taken = medians({"bare": command, "inside": [*call, *command]}, environment, rounds, 1)
+        show(name, taken["inside"], taken["bare"], 1.12 if "imports" in name else 1.03)
 
 
 def main() -> None:
@@ -124,12 +182,15 @@ def main() -> None:
     call = ["build/reach-exec", "--enforcer", options.enforcer, "--tool", "read_only", "--"]
     machine = f"{os.cpu_count()} {'emulated ' if IS_EMULATED else ''}CPUs"
     print(f"{options.enforcer}, on {machine} and Linux {os.uname().release}")
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as state:
-        environment = {"PATH": "/usr/bin:/bin", "REACH_STATE_DIR": state}
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        environment = {"PATH": "/usr/bin:/bin", "REACH_STATE_DIR": f"{folder}/state"}
         trial = subprocess.check_output([*call[:-1], "--json", "/bin/true"], env=environment)
         print("protections:", *(f"{k}={v}" for k, v in json.loads(trial)["protections"].items()))
         report_launches(call, environment, options.rounds)
         report_opens(call, environment, options.enforcer)
+        if not IS_EMULATED:
+            report_many_tools(call[:3], environment, options.rounds)
+            report_work(call, environment)
 
 
 if __name__ == "__main__":

@@ -5,30 +5,33 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 
+#define USUAL_BYTES 1024
+
+/* A file's size is only a first guess: a pipe has none, and a file may grow. */
 bool read_to_end(Arena *arena, int fd, size_t limit, Bytes *bytes)
 {
-    size_t capacity = 8192;
-    size_t size = 0;
-    SCOPED_MEMORY char *data = allocate(capacity);
-    for (;;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + size, capacity - size));
+    struct stat status = {0};
+    fstat(fd, &status);
+    size_t capacity = status.st_size > 0 ? MIN((size_t)status.st_size, limit) + 1 : USUAL_BYTES;
+    Bytes so_far = {arena_alloc(arena, capacity + 1)};
+    for (ssize_t got;
+         (got = TEMP_FAILURE_RETRY(read(fd, so_far.data + so_far.size, capacity - so_far.size)));) {
         if (got < 0)
             return false;
-        if (got == 0)
-            break;
-        size += (size_t)got;
-        if (size > limit) {
+        so_far.size += (size_t)got;
+        if (so_far.size > limit) {
             errno = EFBIG;
             return false;
         }
-        if (size == capacity)
-            data = allocated(realloc(data, capacity *= 2));
+        if (so_far.size == capacity)
+            so_far.data = memcpy(arena_alloc(arena, (capacity *= 2) + 1), so_far.data, so_far.size);
     }
-    *bytes = (Bytes){arena_slice(arena, data, size), size};
+    *bytes = so_far;
     return true;
 }
 

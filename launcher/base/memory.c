@@ -127,11 +127,19 @@ void arena_free(Arena *arena)
 }
 
 /* The capacity is implied by the count: the next power of two. */
+void *list_make(Arena *arena, size_t count, size_t item_size)
+{
+    size_t capacity = FIRST_CAPACITY;
+    while (capacity < count)
+        capacity *= 2;
+    return arena_alloc(arena, (capacity + 1) * item_size);
+}
+
 void *list_grow(Arena *arena, void *items, size_t count, size_t item_size)
 {
     if (!items)
-        return arena_alloc(arena, (FIRST_CAPACITY + 1) * item_size);
+        return list_make(arena, 1, item_size);
     if (count < FIRST_CAPACITY || (count & (count - 1)) != 0)
         return items;
-    return memcpy(arena_alloc(arena, (2 * count + 1) * item_size), items, count * item_size);
+    return memcpy(list_make(arena, count + 1, item_size), items, count * item_size);
 }

@@ -44,6 +44,8 @@ void arena_free(Arena *arena);
 
 typedef LIST(const char *) Strings;
 
+/* Room for a list that will hold `count` items at first. */
+void *list_make(Arena *arena, size_t count, size_t item_size) __attribute__((returns_nonnull));
 /* Returns room for one more item than `count`, followed by a zeroed one: a list of strings is
  * thereby a ready argv. */
 void *list_grow(Arena *arena, void *items, size_t count, size_t item_size)

@@ -3,6 +3,7 @@
 #include "call/parts.h"
 #include "gate/answer.h"
 #include "gate/gate.h"
+#include "state/parsed.h"
 #include "watch/signals.h"
 
 static bool load_manifest(Call *call, Error *error)
@@ -17,7 +18,8 @@ static bool load_manifest(Call *call, Error *error)
     }
     if (!manifest_locate(call->request.manifest, &path, error))
         return false;
-    bool is_valid = manifest_load(&call->manifest, path, error);
+    bool is_valid =
+        parsed_load(&call->manifest, path, call->state_folder, call->request.tool, error);
     result->problems = problem_lines(&result->arena, &call->manifest.problems, path);
     return is_valid;
 }

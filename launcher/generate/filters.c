@@ -13,9 +13,9 @@ enum {
     SKIP = 3, /* the steps of the shortcut before its search */
 };
 
-/* The kernel compiles a filter at each launch, at a cost for each step, and libseccomp spends one on
- * each syscall. So those that always run are left out of its rules, and found ahead of them as runs
- * of numbers. */
+/* The kernel compiles a filter at each launch, at a cost for each step, and libseccomp spends one
+ * on each syscall. So those that always run are left out of its rules, and found ahead of them as
+ * runs of numbers. */
 typedef struct {
     scmp_filter_ctx rules;
     bool always_runs[SYSCALL_NUMBERS];

@@ -1,5 +1,7 @@
 #include "manifest/decode.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "manifest/syntax.h"
 
@@ -9,7 +11,7 @@ static bool is_spelled(const Key *key, const char *name)
            (key->other_spelling && strcasecmp(key->other_spelling, name) == 0);
 }
 
-static const Key *find_key(Section section, const char *name)
+const Key *key_find(Section section, const char *name)
 {
     for (const Key *key = KEYS; key < KEYS + KEY_COUNT; key++)
         if (key->section == section && is_spelled(key, name))
@@ -45,7 +47,7 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
 static const Key *key_of(Manifest *manifest, Section section, const Entry *entry)
 {
     const char *name = entry->key->text;
-    const Key *key = find_key(section, name);
+    const Key *key = key_find(section, name);
     /* A top-level `x-` key is a place to keep anchors. */
     if (manifest->problems.overflowed || (section == SECTION_TOP && starts_with(name, "x-")))
         return NULL;
@@ -74,10 +76,14 @@ static void decode_mapping(Manifest *manifest, Section section, const Node *node
     /* Two spellings of one key are still one key: an own one beats a merged one. */
     const Entry *chosen[KEY_COUNT];
     memset(chosen, 0, sizeof chosen);
+    size_t lowest = KEY_COUNT;
+    size_t highest = 0;
     for_each(entry, node->entries) {
         const Key *key = key_of(manifest, section, entry);
         if (!key)
             continue;
+        lowest = MIN(lowest, (size_t)(key - KEYS));
+        highest = MAX(highest, (size_t)(key - KEYS));
         const Entry **first = &chosen[key - KEYS];
         if (!*first || ((*first)->is_merged && !entry->is_merged))
             *first = entry;
@@ -86,7 +92,7 @@ static void decode_mapping(Manifest *manifest, Section section, const Node *node
                         "duplicate key: `%s` is the same as `%s` on line %d; keep one of them",
                         entry->key->text, (*first)->key->text, (*first)->key->line);
     }
-    for (size_t i = 0; i < KEY_COUNT; i++)
+    for (size_t i = lowest; i <= highest; i++)
         if (chosen[i])
             KEYS[i].decode((Value){manifest, &KEYS[i], chosen[i]->value, chosen[i]->key->line},
                            (char *)target + KEYS[i].offset);
@@ -117,9 +123,10 @@ void decode_records(Value value, void *field)
 {
     size_t size = SECTIONS[value.key->inner].record_size;
     DECLARED(char) records = {.line = value.line};
-    for (size_t count = is_list(value) ? value.node->entries.count : 0; records.count < count;) {
+    size_t count = is_list(value) ? value.node->entries.count : 0;
+    records.items = count ? list_make(&value.manifest->arena, count, size) : NULL;
+    while (records.count < count) {
         const Node *node = value.node->entries.items[records.count].value;
-        records.items = list_grow(&value.manifest->arena, records.items, records.count, size);
         decode_section((Value){value.manifest, value.key, node, node->line},
                        records.items + size * records.count++);
     }
@@ -129,7 +136,7 @@ void decode_records(Value value, void *field)
 static Tool *tool_of_action(Manifest *manifest, const Node *action)
 {
     for_each(entry, action->entries)
-        if (entry->key && is_spelled(find_key(SECTION_ACTION, "action"), entry->key->text))
+        if (entry->key && is_spelled(key_find(SECTION_ACTION, "action"), entry->key->text))
             return (Tool *)manifest_tool(manifest, entry->value->text);
     return NULL;
 }

@@ -66,6 +66,7 @@ struct Key {
         Section inner;
         Unit unit;
     };
+    bool is_own; /* a tool's, with no bearing on a call of another tool */
 };
 
 extern const Key KEYS[];

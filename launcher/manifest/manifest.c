@@ -41,8 +41,7 @@ bool manifest_locate(const char *given, const char **path, Error *error)
                          "with --manifest, or start one with `reach init`");
 }
 
-bool manifest_parse(Manifest *manifest, const char *path, const char *text, size_t size,
-                    Error *error)
+static bool take_text(Manifest *manifest, const char *path, Bytes text, Error *error)
 {
     Arena *arena = &manifest->arena;
     SCOPED_MEMORY char *here = *path == '/' ? NULL : getcwd(NULL, 0);
@@ -52,28 +51,18 @@ bool manifest_parse(Manifest *manifest, const char *path, const char *text, size
     manifest->path = path;
     manifest->file = path_join(arena, here, path);
     manifest->folder = path_resolve(arena, path_parent(arena, manifest->file)).path;
-    manifest->text = (Bytes){memcpy(arena_alloc(arena, size + 1), text, size), size};
-    manifest->digest = digest_of(text, size);
+    manifest->text = text;
+    manifest->digest = digest_of(text.data, text.size);
     manifest->problems.arena = manifest->warnings.arena = arena;
     manifest->schemas = json_array();
-
-    const Node *root = tree_parse(text, size, &manifest->problems);
-    if (root) {
-        decode_manifest(manifest, root);
-        check_manifest(manifest);
-    }
-    if (!manifest->problems.list.count)
-        return true;
-    const Problem *first = &manifest->problems.list.items[0];
-    return fail_at(error, REASON_MANIFEST_INVALID, first->line, "%s:%d: %s", path, first->line,
-                   first->message);
+    return true;
 }
 
-bool manifest_load(Manifest *manifest, const char *path, Error *error)
+bool manifest_read(Manifest *manifest, const char *path, Error *error)
 {
     Bytes text;
     if (read_file(&manifest->arena, path, MANIFEST_MAX_BYTES, &text))
-        return manifest_parse(manifest, path, text.data, text.size, error);
+        return take_text(manifest, path, text, error);
     if (errno == EFBIG)
         return fail(error, REASON_MANIFEST_INVALID,
                     "the manifest %s is larger than the limit of 1 MiB; split it", path);
@@ -83,12 +72,48 @@ bool manifest_load(Manifest *manifest, const char *path, Error *error)
                 path);
 }
 
+bool manifest_build(Manifest *manifest, Error *error)
+{
+    manifest->tree = tree_parse(manifest->text.data, manifest->text.size, &manifest->problems);
+    if (manifest->tree) {
+        decode_manifest(manifest, manifest->tree);
+        check_manifest(manifest);
+    }
+    if (!manifest->problems.list.count)
+        return true;
+    const Problem *first = &manifest->problems.list.items[0];
+    return fail_at(error, REASON_MANIFEST_INVALID, first->line, "%s:%d: %s", manifest->path,
+                   first->line, first->message);
+}
+
+/* The checks also fill in defaults. What they miss in a part, the whole has had. */
+void manifest_restore(Manifest *manifest, const Node *part)
+{
+    decode_manifest(manifest, part);
+    manifest->problems.overflowed = manifest->warnings.overflowed = true;
+    check_manifest(manifest);
+    manifest->problems = manifest->warnings = (Problems){&manifest->arena};
+}
+
+bool manifest_load(Manifest *manifest, const char *path, Error *error)
+{
+    return manifest_read(manifest, path, error) && manifest_build(manifest, error);
+}
+
+bool manifest_parse(Manifest *manifest, const char *path, const char *text, size_t size,
+                    Error *error)
+{
+    Bytes copy = {arena_slice(&manifest->arena, text, size), size};
+    return take_text(manifest, path, copy, error) && manifest_build(manifest, error);
+}
+
 bool manifest_is_current(const Manifest *manifest)
 {
     SCOPED(arena_free) Arena arena = {0};
     Bytes text;
     return read_file(&arena, manifest->file, MANIFEST_MAX_BYTES, &text) &&
-           equal(digest_of(text.data, text.size).hex, manifest->digest.hex);
+           text.size == manifest->text.size &&
+           memcmp(text.data, manifest->text.data, text.size) == 0;
 }
 
 void manifest_free(Manifest *manifest)

@@ -178,6 +178,7 @@ typedef struct {
     const char *folder; /* resolved; what relative paths start from */
     Bytes text;
     Digest digest;
+    const struct Node *tree; /* NULL where it was restored */
     Problems problems;
     Problems warnings; /* for `reach check` */
     json_t *schemas;   /* owns the root of each Schema */
@@ -208,7 +209,12 @@ bool manifest_locate(const char *given, const char **path, Error *error);
 /* `manifest` starts as zero and is freed even after a failure, when `problems` holds every error
  * in its text. Defaults that depend on other settings are filled in. */
 bool manifest_load(Manifest *manifest, const char *path, Error *error);
-/* The same from memory; `path` only names the text. */
+/* Its two steps. The first gives it its text and digest. */
+bool manifest_read(Manifest *manifest, const char *path, Error *error);
+bool manifest_build(Manifest *manifest, Error *error);
+/* For the second step: takes a thawed tree of the same text, which has been found valid before. */
+void manifest_restore(Manifest *manifest, const struct Node *part);
+/* Both steps from memory; `path` only names the text. */
 bool manifest_parse(Manifest *manifest, const char *path, const char *text, size_t size,
                     Error *error);
 /* Whether its file still has the text that it was loaded from. */

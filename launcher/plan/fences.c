@@ -109,7 +109,9 @@ static void protect_reach(Plan *plan)
     add_fence(plan, (Fence){{"/proc", "[0-9]*"}, fixed.rights, fixed.why});
 
     for_each(tool, manifest->tools) {
-        protect_command(plan, tool);
+        /* Without its schema, which a call need not have of another tool. */
+        protect_command(plan,
+                        &(Tool){.name = tool->name, .command = tool->command, .cwd = tool->cwd});
         for_each(secret, tool->secrets)
             protect_command(plan, &(Tool){.name = {secret->name}, .command = secret->command});
     }
