@@ -1,8 +1,9 @@
-"""Times a call of /bin/true through each server, beside bubblewrap, with calls 20 ms apart."""
+"""Times a call of /bin/true through each server, beside a bare one, with calls 20 ms apart."""
 
 import argparse
 import json
 import os
+import random
 import shutil
 import socket
 import statistics
@@ -12,11 +13,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import BUBBLEWRAP, ROOT, WARM_UP_ROUNDS, time_once
+from bench import BUBBLEWRAP, ROOT, WARM_UP_ROUNDS, show, time_once
 
-MOST_RATIO = 0.60
 GAP_S = 0.02
-MANIFEST = "reach: {tools: [{name: t, command: [/bin/true]}]}\n"
+OTHERS = [f"t{number}" for number in range(100)]
+MANIFEST = {"reach": {"tools": [{"name": t, "command": ["/bin/true"]} for t in ["t", *OTHERS]]}}
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},
@@ -41,11 +42,12 @@ def time_mcp(server: "subprocess.Popen[bytes]") -> float:
     return elapsed * 1000
 
 
-def time_sidecar(path: str) -> float:
+def time_sidecar(path: str, tool: str) -> float:
+    order = json.dumps({"version": 1, "tool": tool}).encode() + b"\n"
     start = time.perf_counter()
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
         link.connect(path)
-        link.sendall(b'{"version": 1, "tool": "t"}\n')
+        link.sendall(order)
         reply = [replies.readline() for _ in ("ready", "done", "the result")][-1]
         elapsed = time.perf_counter() - start
     if json.loads(reply)["exit_code"] != 0:
@@ -61,10 +63,9 @@ def report(lines: dict[str, Callable[[], float]], rounds: int) -> None:
             time.sleep(GAP_S)
             times[name].append(lines[name]())
     taken = {name: statistics.median(times[name][WARM_UP_ROUNDS:]) for name in names}
-    print(f"\nMedians of {rounds} calls each, 20 ms apart, and the ratio to bubblewrap")
+    print(f"\nMedians of {rounds} calls each, 20 ms apart, and the ratio to bare")
     for name, milliseconds in taken.items():
-        print(f"{name:22}{milliseconds:7.2f} ms{milliseconds / taken['bubblewrap']:7.2f}")
-    print(f"the aim for MCP: a ratio of at most {MOST_RATIO:.2f}")
+        show(name, milliseconds, taken["bare"], 2.0 if name in ("MCP", "sidecar") else None)
 
 
 def main() -> None:
@@ -74,7 +75,7 @@ def main() -> None:
     os.chdir(ROOT)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         Path(folder).chmod(0o755)
-        Path(folder, "m.yaml").write_text(MANIFEST)
+        Path(folder, "m.yaml").write_text(json.dumps(MANIFEST))
         environment = {
             "PATH": "/usr/bin:/bin",
             "REACH_STATE_DIR": f"{folder}/state",
@@ -88,15 +89,15 @@ def main() -> None:
             "stderr": subprocess.DEVNULL,
         }
         mcp = subprocess.Popen(["build/reach", "mcp", "--enforcer", "landlock"], **start)
-        sidecar = subprocess.Popen(
-            ["build/reach", "serve", "--enforcer", "landlock", "--socket", path], **start
-        )
+        serve = ["build/reach", "serve", "--enforcer", "landlock", "--socket"]
+        sidecars = [subprocess.Popen([*serve, each], **start) for each in (path, f"{path}2")]
         bubblewrap = [shutil.which("bwrap") or "bwrap", *BUBBLEWRAP, "/bin/true"]
         thin = ["build/reach-exec", "--socket", path, "--tool", "t"]
         lines = {
             "bare": lambda: time_once(["/bin/true"], environment),
             "MCP": lambda: time_mcp(mcp),
-            "sidecar": lambda: time_sidecar(path),
+            "sidecar": lambda: time_sidecar(path, "t"),
+            "sidecar, a wrong guess": lambda: time_sidecar(f"{path}2", random.choice(OTHERS)),
             "reach-exec --socket": lambda: time_once(thin, environment),
             "bubblewrap": lambda: time_once(bubblewrap, environment),
         }
@@ -104,7 +105,7 @@ def main() -> None:
             time.sleep(1)
             report(lines, options.rounds)
         finally:
-            for server in mcp, sidecar:
+            for server in mcp, *sidecars:
                 server.terminate()
                 server.communicate()
 

@@ -46,19 +46,19 @@ static bool clear_note(int folder, const char *name, int file)
                                         : unlinkat(folder, name, 0) == 0;
 }
 
-/* Only what is named after the call is ever removed. */
+/* Only what has a call's kind of name is ever removed. A cgroup may be older than its call's ID. */
 static bool clear_up_after(Arena *arena, Journal *journal, Note note)
 {
-    const char *name = arena_format(arena, "reach-%s", note.id);
     const Belongings *left = &note.belongings;
-    if (equal(path_name(left->cgroup), name) && !cgroup_remove_abandoned(left->cgroup))
+    if (fnmatch("reach-" REACH_ID, path_name(left->cgroup), 0) == 0 &&
+        !cgroup_remove_abandoned(left->cgroup))
         return false;
     if (equal(path_name(left->private_folder),
               arena_format(arena, "reach-%s", reach_id_tail(note.id))))
         remove_tree(left->private_folder);
 
     Error ignored;
-    SCOPED_JSON json_t *record = journal_record("unfinished", note.id);
+    SCOPED_JSON json_t *record = *left->tool ? journal_record("unfinished", note.id) : NULL;
     return !record || (json_object_set_new(record, "tool", json_name(left->tool)) == 0 &&
                        journal_append(journal, record, false, &ignored));
 }

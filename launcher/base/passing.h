@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 enum {
-    MOST_PASSED_FDS = 3
+    MOST_PASSED_FDS = 4
 };
 
 bool send_with_fds(int socket, const void *data, size_t size, const int *fds, size_t count);

@@ -18,11 +18,17 @@ void prepare_launch(Call *call)
     call->cgroup = (Cgroup){.fd = -1};
     call->hooks = NO_HOOKS;
     call->captures[0] = call->captures[1] = NO_CAPTURE;
-    call->sandbox =
-        (Sandbox){&call->plan,     &call->cgroup,           &call->signals,
-                  &call->hooks,    .streams = {-1, -1, -1}, .secrets = call->sandbox.secrets,
-                  .ruleset = {-1}, .channel = -1,           .listener = -1,
-                  .root = -1};
+    call->sandbox = (Sandbox){&call->plan,
+                              &call->cgroup,
+                              &call->signals,
+                              &call->hooks,
+                              .streams = {-1, -1, -1},
+                              .secrets = call->sandbox.secrets,
+                              .ruleset = {-1},
+                              .channel = -1,
+                              .listener = -1,
+                              .root = -1,
+                              .cue = -1};
 }
 
 static bool choose_enforcer(Call *call, Error *error)
@@ -36,7 +42,7 @@ static bool choose_enforcer(Call *call, Error *error)
 static bool note_belongings(const Call *call, Error *error)
 {
     const Plan *plan = &call->plan;
-    Belongings belongings = {plan->tool->name.text, call->cgroup.path,
+    Belongings belongings = {call->sandbox.is_ahead ? "" : plan->tool->name.text, call->cgroup.path,
                              plan->layout == LAYOUT_SHARED ? plan->private_root : NULL};
     return marker_note(&call->marker, belongings, error);
 }
@@ -95,12 +101,33 @@ static Start start_without_hooks(Call *call, Start so_far, Error *error)
     return release(call, sandbox_spawn(&call->sandbox, error), error);
 }
 
+static Start start_anew(Call *call, Error *error)
+{
+    Start start = sandbox_spawn(&call->sandbox, error);
+    return start != START_FAILED && prepare_host(call, error) ? release(call, start, error)
+                                                              : START_FAILED;
+}
+
+static Start start_on_cue(Call *call, Error *error)
+{
+    return protections_assess(&call->sandbox, &call->result->protections, error) &&
+                   sandbox_cue(&call->sandbox, error) && note_belongings(call, error)
+               ? START_FINE
+               : START_FAILED;
+}
+
+bool launch_ahead(Call *call, Error *error)
+{
+    call->request.enforcer = ENFORCER_LANDLOCK;
+    call->sandbox.is_ahead = true;
+    return choose_enforcer(call, error) && start_anew(call, error) == START_FINE &&
+           sandbox_await(&call->sandbox, error);
+}
+
 /* Only trying shows whether the host gives namespaces. Without them the plan is another. */
 static bool start_sandbox(Call *call, Error *error)
 {
-    Start start = sandbox_spawn(&call->sandbox, error);
-    start = start != START_FAILED && prepare_host(call, error) ? release(call, start, error)
-                                                               : START_FAILED;
+    Start start = take_standby(call) ? start_on_cue(call, error) : start_anew(call, error);
     if (start != START_FINE && start != START_FAILED && sandbox_is_hooked(&call->sandbox))
         start = start_without_hooks(call, start, error);
     if (start == START_NO_NAMESPACES) {

@@ -56,8 +56,14 @@ bool fetch_secrets(Call *call, Error *error);
 void prepare_launch(Call *call);
 /* Runs the tool, and again as often as `retry` says. */
 bool launch(Call *call, Error *error);
+/* Confines a process for a call to come. */
+bool launch_ahead(Call *call, Error *error);
 /* Returns whether nothing of the call is left on the host. */
 bool tear_down(Call *call);
+
+/* standby.c: whether there is one that suits the call, which then has its sandbox, cgroup and
+ * marker. */
+bool take_standby(Call *call);
 
 /* reply.c */
 bool gathers_output(const Call *call);

@@ -159,5 +159,8 @@ Strings plan_libraries(const Plan *plan, const char *program, Strings *missing);
 Strings plan_shown_argv(const Plan *plan);
 /* sources.c: whether the call can read any part of it, under whatever grant. */
 bool plan_reaches(const Plan *plan, const Source *source);
+/* alike.c: whether a sandbox can be made by it before its call; and would then do for `b`. */
+bool plan_can_be_ahead(const Plan *plan);
+bool plans_confine_alike(const Plan *a, const Plan *b);
 /* Whether `sandbox.syscalls` names it. */
 bool plan_names_syscall(const Plan *plan, int number);

@@ -50,6 +50,7 @@ typedef enum {
 struct Attempt;
 struct Plan;
 struct Result;
+struct Standby;
 struct Store;
 
 /* For `reach learn`: gets each access and each refusal, on the landlock enforcer. */
@@ -102,6 +103,7 @@ typedef struct {
     const char *default_session; /* where neither the caller nor its token names one */
     const char *traceparent;
     struct Store *opened_store;
+    struct Standby *standby;
 } Request;
 
 /* The real user who asks. */

@@ -15,6 +15,7 @@ typedef enum {
     /* To the keeper. */
     MESSAGE_RELEASE, /* with the cgroup, if any, and its `controllers`; the ruleset has the host's
                         files */
+    MESSAGE_BEGIN,   /* the call of a sandbox that was ahead */
     MESSAGE_SIGNAL,
     MESSAGE_GROUP_SIGNAL, /* one that the launcher's whole process group has had */
     MESSAGE_KILL,

@@ -104,18 +104,34 @@ static Strings with_secrets(const Sandbox *sandbox)
     return environment;
 }
 
-static void run(const Sandbox *sandbox, char *const *environment, Error *error)
+Cue confine_cue(const Sandbox *sandbox)
 {
     const Plan *plan = sandbox->plan;
-    char *const *argv = (char *const *)plan->argv.items;
+    return (Cue){plan->executable, plan->argv,
+                 sandbox->secrets.count ? with_secrets(sandbox) : plan->environment};
+}
+
+static bool await_call(const Sandbox *sandbox, Cue *cue, Error *error)
+{
+    return cue_await(sandbox->cue, sandbox->plan->arena, cue) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot take the call's streams and command: %m; raise the server's limit on "
+                "descriptors, and try again");
+}
+
+static void run(const Sandbox *sandbox, const Cue *cue, Error *error)
+{
+    const Plan *plan = sandbox->plan;
+    char *const *argv = (char *const *)cue->argv.items;
+    char *const *environment = (char *const *)cue->environment.items;
 
     sigprocmask(SIG_SETMASK, &sandbox->signals->mask, NULL);
     if (plan->pinned_fd >= 0)
         execveat(plan->pinned_fd, "", argv, environment, AT_EMPTY_PATH);
     else
-        execve(plan->executable, argv, environment);
-    error_set(error, REASON_EXEC_FAILED, 0, "cannot run %s: %m; %s", plan->program,
-              exec_remedy(errno));
+        execve(cue->executable, argv, environment);
+    error_set(error, REASON_EXEC_FAILED, 0, "cannot run %s: %m; %s",
+              sandbox->is_ahead ? cue->executable : plan->program, exec_remedy(errno));
 }
 
 void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
@@ -126,7 +142,7 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     bool is_hooked = sandbox_is_hooked(sandbox);
     int listener = -1;
     int input = MAX(sandbox->streams[STDIN_FILENO], STDIN_FILENO);
-    Strings environment = sandbox->secrets.count ? with_secrets(sandbox) : plan->environment;
+    Cue cue = confine_cue(sandbox);
     if (sandbox->signals->ignores_children)
         signal(SIGCHLD, SIG_IGN);
 
@@ -141,8 +157,9 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
         (listener = filter_load(sandbox, error)) >= 0 &&
         keep_only_streams(sandbox, error) &&
         hand_over(handover, listener, error) &&
+        (!sandbox->is_ahead || await_call(sandbox, &cue, error)) &&
         (!is_hooked || bearings_prove_and_wait(error)))
-        run(sandbox, (char *const *)environment.items, error);
+        run(sandbox, &cue, error);
     /* clang-format on */
 
     channel_send(sandbox->channel, &failure);

@@ -31,8 +31,8 @@ typedef struct {
     int children;    /* a signalfd */
     int handover[2]; /* a pipe, until the listener's number has come through it */
     Sampler sampler;
-    uint64_t deadline_us; /* 0 for none */
-    uint64_t next_sample_us;
+    uint64_t deadline_us;    /* 0 for none */
+    uint64_t next_sample_us; /* 0 until the call has begun */
     Reason limit;
     bool should_end;
 } Keeper;
@@ -114,12 +114,24 @@ static bool take_own_copy(int signal)
     return sigtimedwait(&one, NULL, &(struct timespec){0}) == signal;
 }
 
+static void start_clock(Keeper *keeper)
+{
+    uint64_t now = monotonic_us();
+    uint64_t timeout_ms = keeper->sandbox->plan->limits.timeout.value;
+    keeper->deadline_us = timeout_ms ? now + timeout_ms * 1000 - keeper->sandbox->spent_us : 0;
+    keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
+}
+
 static void obey_launcher(Keeper *keeper)
 {
     Message message;
     if (!channel_receive(keeper->sandbox->channel, &message, NULL) ||
         message.kind == MESSAGE_KILL) {
         keeper->should_end = true;
+        return;
+    }
+    if (message.kind == MESSAGE_BEGIN) {
+        start_clock(keeper);
         return;
     }
     bool went_to_group = take_own_copy(message.signal) || message.kind == MESSAGE_GROUP_SIGNAL;
@@ -152,7 +164,7 @@ static int check_limits(Keeper *keeper)
 static bool keep(Keeper *keeper)
 {
     while (!keeper->should_end && !keeper->tool.has_ended) {
-        int wait_ms = check_limits(keeper);
+        int wait_ms = keeper->next_sample_us ? check_limits(keeper) : -1;
         struct pollfd events[] = {{keeper->handover[0], POLLIN},
                                   {keeper->children, POLLIN},
                                   {keeper->sandbox->channel, POLLIN}};
@@ -233,15 +245,9 @@ void keeper_main(const Sandbox *sandbox)
     if (!streams_leave_terminal(plan, &failure.error))
         give_up(sandbox, &failure);
 
-    uint64_t now = monotonic_us();
-    uint64_t timeout_ms = plan->limits.timeout.value;
-    Keeper keeper = {
-        .sandbox = sandbox,
-        .launcher_group = getpgid(0),
-        .sampler = sampler_start(sandbox),
-        .deadline_us = timeout_ms ? now + timeout_ms * 1000 - sandbox->spent_us : 0,
-        .next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000),
-    };
+    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .sampler = sampler_start(sandbox)};
+    if (!sandbox->is_ahead)
+        start_clock(&keeper);
     if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {
         error_set(&failure.error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot start the tool's process: %m; raise the limit on processes, memory or "

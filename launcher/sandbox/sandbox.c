@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "host/privileges.h"
 #include "sandbox/channel.h"
+#include "sandbox/confine.h"
 #include "sandbox/keeper.h"
 #include "sandbox/namespaces.h"
 #include "sandbox/reaper.h"
@@ -44,22 +45,31 @@ static void move_to_other_cpu(pid_t child)
         sched_setaffinity(child, sizeof allowed, &allowed);
 }
 
+/* Returns the other end, or -1. */
+static int make_pair(int *own)
+{
+    int ends[2] = {-1, -1};
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+    *own = ends[0];
+    return ends[1];
+}
+
 static Start spawn_keeper(Sandbox *sandbox, unsigned long namespaces, Error *error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+    SCOPED_FD int keepers_end = make_pair(&sandbox->channel);
+    SCOPED_FD int tools_end = sandbox->is_ahead ? make_pair(&sandbox->cue) : -1;
+    if (keepers_end < 0 || (sandbox->is_ahead && tools_end < 0)) {
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot make a socket pair: %m; raise the limit on descriptors");
         return START_FAILED;
     }
-    sandbox->channel = ends[0];
     /* clone and not clone3, which Docker refuses. */
     sandbox->keeper = (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
     if (sandbox->keeper == 0) {
-        replace_fd(&sandbox->channel, ends[1]);
+        replace_fd(&sandbox->channel, keepers_end);
+        replace_fd(&sandbox->cue, tools_end);
         keeper_main(sandbox);
     }
-    close_fd(&ends[1]);
     if (sandbox->keeper > 0) {
         move_to_other_cpu(sandbox->keeper);
         return START_FINE;
@@ -107,12 +117,35 @@ Start sandbox_release(Sandbox *sandbox, Error *error)
 
 bool sandbox_await(Sandbox *sandbox, Error *error)
 {
-    return hear(sandbox, MESSAGE_READY, &sandbox->listener, error) == START_FINE;
+    return sandbox->listener >= 0 ||
+           hear(sandbox, MESSAGE_READY, &sandbox->listener, error) == START_FINE;
+}
+
+void sandbox_take_over(Sandbox *sandbox, const Sandbox *ahead)
+{
+    sandbox->ruleset = ahead->ruleset;
+    sandbox->keeper = ahead->keeper;
+    sandbox->has_user_namespace = ahead->has_user_namespace;
+    sandbox->channel = ahead->channel;
+    sandbox->cue = ahead->cue;
+    sandbox->listener = ahead->listener;
+    sandbox->root = ahead->root;
+}
+
+bool sandbox_cue(Sandbox *sandbox, Error *error)
+{
+    Cue cue = confine_cue(sandbox);
+    return (cue_send(sandbox->cue, &cue, sandbox->streams) &&
+            channel_send(sandbox->channel, &(Message){MESSAGE_BEGIN})) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot hand the call to its sandbox: %m; raise the server's limit on descriptors "
+                "or memory, and try again");
 }
 
 static void close_tool_fds(Sandbox *sandbox)
 {
     close_fd(&sandbox->ruleset.fd);
+    close_fd(&sandbox->cue);
     close_fd(&sandbox->listener);
     close_fd(&sandbox->root);
 }

@@ -24,11 +24,13 @@ typedef struct {
     int streams[3];    /* the tool's standard streams; -1 for the launcher's own */
     Strings secrets;   /* NAME=VALUE */
     uint64_t spent_us; /* of the timeout, by earlier attempts */
+    bool is_ahead;     /* of its call: the tool's process and the keeper's clock wait for a cue */
 
     Ruleset ruleset;
     pid_t keeper;
     bool has_user_namespace;
     int channel;  /* to the keeper */
+    int cue;      /* to the tool's process, where that waits for one */
     int listener; /* for seccomp notifications */
     int root;     /* the tool's / */
 } Sandbox;
@@ -59,6 +61,10 @@ Start sandbox_spawn(Sandbox *sandbox, Error *error);
 Start sandbox_release(Sandbox *sandbox, Error *error);
 /* Returns when that process is confined. Its execve then waits for the supervisor's answer. */
 bool sandbox_await(Sandbox *sandbox, Error *error);
+/* Instead of those three: takes the processes of a sandbox that is ahead, and then starts the call
+ * in them. */
+void sandbox_take_over(Sandbox *sandbox, const Sandbox *ahead);
+bool sandbox_cue(Sandbox *sandbox, Error *error);
 
 /* For when the keeper has reported the end: lets it leave its namespaces beside the launcher's
  * work. */

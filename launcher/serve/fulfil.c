@@ -30,6 +30,9 @@ static void deliver(void *context, Result *result)
     SCOPED_JSON json_t *question =
         asks ? question_for(job->server->settings.state_folder, result->approval_id) : NULL;
     SCOPED(printout_free) Printout printout = printout_of(result, job->order.form);
+    const Server *server = job->server;
+    if (equal(result->enforcer ?: "", "landlock"))
+        guess_learn(server->guess, &server->manifest, result->tool);
     wire_send_done(job->link.fd, &printout, question);
 }
 
@@ -95,14 +98,27 @@ static void call_tool(const Job *job, const Request *request)
         call_refuse(request, &error, &result);
 }
 
-void order_carry_out(const Server *server, Link link, Bytes line, Brief brief, Store *store)
+Standby *order_foresee(const Server *server)
+{
+    const Tool *tool = guess_next(server->guess, &server->manifest);
+    if (!tool || !enter_folder(server->manifest.folder, &(Error){0}))
+        return NULL;
+    /* The plan points into it, for as long as the worker lives. */
+    static Job job;
+    job = (Job){server, {-1, -1}, .order.request.tool = tool->name.text};
+    Request request = request_of(&job);
+    return standby_make(&request);
+}
+
+void order_carry_out(const Server *server, Link link, Bytes line, Brief brief, Readied readied)
 {
     SCOPED(arena_free) Arena arena = {0};
     Job job = {server, link, brief};
     Error error;
     bool is_read = order_read(&arena, line, &job.order, &error);
     Request request = request_of(&job);
-    request.opened_store = store;
+    request.opened_store = readied.store;
+    request.standby = readied.standby;
     if (is_read && job.order.kind == ORDER_CALL)
         call_tool(&job, &request);
     else if (!is_read || !list_tools(&job, request, &error))

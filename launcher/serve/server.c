@@ -51,6 +51,7 @@ bool server_open(Server *server, Manifest *manifest, Request settings, Error *er
     *server = (Server){.settings = settings,
                        .manifest = *manifest,
                        .room.fd = -1,
+                       .guess = guess_open(),
                        .recall = {-1, -1},
                        .spare_intake = -1};
     *manifest = (Manifest){0};
@@ -100,6 +101,7 @@ void server_close(Server *server)
     close_fd(&server->recall[0]);
     close_fd(&server->recall[1]);
     cgroup_remove(&server->room);
+    guess_close(server->guess);
     manifest_free(&server->manifest);
     arena_free(&server->arena);
 }

@@ -4,13 +4,15 @@
 #include "base/buffer.h"
 #include "host/cgroup.h"
 #include "plan/request.h"
+#include "serve/guess.h"
 
 typedef struct {
     Arena arena;
     Request
         settings; /* the manifest's path, the state folder, enforcer, waivers, cgroup and peer */
     Manifest manifest;
-    Cgroup room;      /* that it has stepped aside into */
+    Cgroup room; /* that it has stepped aside into */
+    Guess *guess;
     int recall[2];    /* a pipe, whose end tells workers to stop waiting for a person */
     pid_t spare;      /* the worker that waits for the next order */
     int spare_intake; /* closing it ends that worker; -1 where there is none */

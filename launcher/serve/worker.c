@@ -1,9 +1,11 @@
 #include "serve/worker.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "base/passing.h"
 #include "serve/fulfil.h"
@@ -13,6 +15,8 @@ enum {
     PASSED_ORDER,
     PASSED_COUNT,
 };
+
+#define QUIET_MS 2
 
 /* Other clients' connections must close when the server closes them, and the MCP server's own
  * streams are the protocol. With a group and a name of its own, it is spared the server's Ctrl-C
@@ -35,6 +39,19 @@ static bool part_from_server(int intake, int recall)
     return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;
 }
 
+/* Calls that follow each other closely would only wait for it. */
+static Standby *prepare_while_idle(const Server *server, int intake)
+{
+    struct pollfd events[] = {{intake, POLLIN}, {-1, POLLPRI}};
+    Standby *standby = poll(events, 1, QUIET_MS) == 0 ? order_foresee(server) : NULL;
+    if (!standby)
+        return NULL;
+    events[1].fd = standby_mounts(standby);
+    if (poll(events, COUNT(events), STANDBY_LIFE_MS) <= 0 || events[1].revents)
+        standby_free(&standby);
+    return standby;
+}
+
 static void work(const Server *server, int intake, bool has_time)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -43,8 +60,10 @@ static void work(const Server *server, int intake, bool has_time)
         return;
     if (has_time) {
         memory_warm_up_fork();
+        tzset(); /* or the first timestamp would read the zone, though it is in UTC */
         store_open_ahead(&store);
     }
+    SCOPED(standby_free) Standby *standby = has_time ? prepare_while_idle(server, intake) : NULL;
     Brief brief;
     int passed[PASSED_COUNT];
     Bytes line;
@@ -55,7 +74,7 @@ static void work(const Server *server, int intake, bool has_time)
     close_fd(&intake);
     if (is_read)
         order_carry_out(server, (Link){passed[PASSED_LINK], server->recall[0]}, line, brief,
-                        &store);
+                        (Readied){&store, standby});
 }
 
 static void start_spare(Server *server, bool has_time)
