@@ -1,6 +1,8 @@
 # make            builds into build/, and installs nothing
+# make install, uninstall, deb: see packaging/install.mk
 # make deps       installs the Debian packages that are missing
-# make demo, demo-ebpf, test, test-quick, lint, bench: each installs what it lacks first
+# make demo, demo-ebpf, test, test-quick, stress, fuzz, cross, lint, bench: each installs what it
+#                 lacks first
 
 BUILD ?= build
 PYTHON = /usr/bin/python3
@@ -132,7 +134,7 @@ for-tests: all unit-tests $(TEST_PROGRAMS) $(BUILD)/clients/drive.js
 	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 programs unit-tests
 
 deps:
-	@scripts/deps build demo test guest lint bench
+	@scripts/deps build demo test guest lint bench fuzz cross
 
 demo:
 	@scripts/deps build
@@ -150,8 +152,9 @@ test-quick:
 	@scripts/test native
 
 test:
-	@scripts/deps build test guest
-	@$(MAKE) $(JOBS) for-tests
+	@scripts/deps build test guest fuzz
+	@$(MAKE) $(JOBS) for-tests fuzzers
+	@scripts/fuzz seeded
 	@scripts/test native guests
 
 lint:

@@ -1,6 +1,7 @@
 /* A manifest, and all that goes by it without asking the host. */
 #include "diff/diff.h"
 #include "gate/cases.h"
+#include "manifest/frozen.h"
 #include "offer/listing.h"
 #include "support.h"
 
@@ -16,11 +17,29 @@ static void list_tools(const Manifest *manifest)
     }
 }
 
+/* Each tool comes out of the frozen tree as it went in. */
+static void thaw_again(Arena *arena, const Manifest *manifest)
+{
+    SCOPED(buffer_free) Buffer frozen = {0};
+    SCOPED(manifest_free) Manifest thawed = {.schemas = json_array()};
+    const Tool *last = &manifest->tools.items[manifest->tools.count - 1];
+    frozen_add(&frozen, manifest);
+    thawed.problems.arena = thawed.warnings.arena = &thawed.arena;
+    manifest_restore(&thawed,
+                     frozen_thaw(arena, (Bytes){frozen.data, frozen.size}, last->name.text));
+    expect(thawed.tools.count == manifest->tools.count);
+    const Tool *again = manifest_tool(&thawed, last->name.text);
+    expect(again->line == last->line && again->value_rules.count == last->value_rules.count);
+    expect(again->input_schema.root == last->input_schema.root ||
+           json_equal(again->input_schema.root, last->input_schema.root));
+}
+
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
     const Manifest *other = fixed_manifest("reach: {tools: [{name: query_order}]}");
     Error error;
+    frozen_thaw(arena, input, "query_order");
     cases_parse(input, other, &(Problems){arena});
     if (!manifest_parse(&manifest, MANIFEST_NAME, input.data, input.size, &error)) {
         expect(error.reason == REASON_MANIFEST_INVALID);
@@ -38,4 +57,5 @@ void fuzz(Arena *arena, Bytes input)
     expect(json_array_size(from_itself) == 0);
     json_decref(manifests_diff(other, &manifest));
     list_tools(&manifest);
+    thaw_again(arena, &manifest);
 }
