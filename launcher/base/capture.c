@@ -15,7 +15,8 @@ int capture_open(Capture *capture)
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     capture->fd = ends[0];
-    fcntl(capture->fd, F_SETFL, O_NONBLOCK);
+    if (fcntl(capture->fd, F_SETFL, O_NONBLOCK) < 0)
+        close_fd(&ends[1]);
     return ends[1];
 }
 

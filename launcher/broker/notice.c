@@ -109,18 +109,19 @@ int notice_write(const Notice *notice, uint64_t address, const void *data, size_
     return copied(process_vm_writev(notice->thread, &here, 1, &there, 1, 0), size);
 }
 
-void notice_answer(const Notice *notice, long answer)
+bool notice_answer(const Notice *notice, long answer)
 {
     struct seccomp_notif_resp response = {.id = notice->id};
     if (answer == ANSWER_GIVEN)
-        return;
+        return true;
     if (answer == ANSWER_CONTINUE)
         response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     else if (answer < 0)
         response.error = (int)answer;
     else
         response.val = answer;
-    TEMP_FAILURE_RETRY(ioctl(notice->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+    return TEMP_FAILURE_RETRY(ioctl(notice->listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0 ||
+           errno == ENOENT || errno == EINPROGRESS;
 }
 
 static int add_fd(const Notice *notice, int fd, bool close_on_exec, unsigned flags)

@@ -42,7 +42,8 @@ int notice_read(const Notice *notice, uint64_t address, void *data, size_t size)
 int notice_read_string(const Notice *notice, uint64_t address, char *text, size_t capacity);
 int notice_write(const Notice *notice, uint64_t address, const void *data, size_t size);
 
-void notice_answer(const Notice *notice, long answer);
+/* False where the thread still waits for one. */
+bool notice_answer(const Notice *notice, long answer);
 /* Makes a copy of `fd` the syscall's result. Returns the answer that is left to give. */
 long notice_answer_fd(const Notice *notice, int fd, bool close_on_exec);
 /* Gives the process a copy of `fd`, and returns its number there or a negated errno. */

@@ -160,8 +160,9 @@ void cgroup_make_room(Cgroup *cgroup)
 
 bool cgroup_make(Cgroup *cgroup, const Limits *limits, pid_t keeper, Error *error)
 {
-    if (prepare_parent(cgroup, keeper) && mkdir(cgroup->path, 0755) == 0)
-        cgroup->fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (prepare_parent(cgroup, keeper) && mkdir(cgroup->path, 0755) == 0 &&
+        (cgroup->fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        rmdir(cgroup->path);
     if (cgroup->fd >= 0)
         set_limits(cgroup, limits);
     return cgroup->fd >= 0 || !cgroup->is_delegated ||

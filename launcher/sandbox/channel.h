@@ -37,7 +37,8 @@ typedef struct {
     Error error;
 } Message;
 
-/* A plain write, so that it works under the seccomp filter too. */
+/* A plain write, so that it works under the seccomp filter too. Where a message cannot be sent, the
+ * other side finds the channel closed, and so ends the call instead of waiting. */
 bool channel_send(int channel, const Message *message);
 /* `fd` may be -1. */
 bool channel_send_fd(int channel, const Message *message, int fd);

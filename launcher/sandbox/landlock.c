@@ -80,7 +80,9 @@ static bool allow_path(const Ruleset *ruleset, const char *path, unsigned rights
         return errno == ENOENT || errno == ELOOP || errno == ENOTDIR || errno == EACCES;
     /* A folder that stands where a file stood must not become a grant of its tree. */
     struct stat status;
-    if (!is_folder && (fstat(fd, &status) < 0 || S_ISDIR(status.st_mode)))
+    if (!is_folder && fstat(fd, &status) < 0)
+        return false;
+    if (!is_folder && S_ISDIR(status.st_mode))
         return extent == EXTENT_FILE || allow(ruleset, fd, access);
     return allow(ruleset, fd, is_folder ? access : access & FS_OF_A_FILE);
 }

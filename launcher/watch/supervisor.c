@@ -119,10 +119,15 @@ static void answer_notice(Supervisor *supervisor)
     Inquiry inquiry = {watch, watch->sandbox->plan};
     if (!notice_receive(supervisor->listener, &inquiry.notice))
         return;
-    long answer = watch->has_started ? decide(&inquiry) : let_tool_start(supervisor);
+    bool is_first = !watch->has_started;
+    long answer = is_first ? let_tool_start(supervisor) : decide(&inquiry);
     /* Left unanswered, the tool gets no further before it is killed. */
-    if (!watch->must_end)
-        notice_answer(&inquiry.notice, answer);
+    if (!watch->must_end && !notice_answer(&inquiry.notice, answer)) {
+        error_set(supervisor->error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "syscalls: cannot answer the tool: %m; let the launcher use seccomp's ioctls");
+        supervisor->has_failed = watch->must_end = true;
+        watch->supervision->has_executed &= !is_first;
+    }
     arena_free(&inquiry.arena);
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("world", "servers", "gates", "protocols", "journals")
+pytest.register_assert_rewrite("aftermath", "world", "servers", "gates", "protocols", "journals")
 
 from gates import Gates  # noqa: E402
 from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402

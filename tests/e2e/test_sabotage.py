@@ -50,13 +50,25 @@ def furnish(world, user):
     )
 
 
+def start_alike(world, stored):
+    """So that one number is the same syscall in each call: SQLite reads as much as it has logged,
+    and a call clears up after the one before."""
+    if (world.state / "running/first").read_bytes()[:1] != b"\0":
+        world.call("true").assert_clean()
+    for path, content in stored.items():
+        world.file(path, content, 0o600)
+    (world.cwd / "marks").write_text("")
+
+
 def sabotaged_calls(world, error):
+    world.call("true").assert_clean()
+    stored = {path: path.read_bytes() for path in (world.state / "gates").iterdir()}
     with open(world.root / "outside") as inherited:
         tool = ["sh", "-c", TOOL, "sh", inherited.fileno(), os.getpid()]
         launcher = world.launcher(*tool, flags=["--json"])[len(world.on_host()) :]
         for process in itertools.count():
             for number in itertools.count():
-                (world.cwd / "marks").write_text("")
+                start_alike(world, stored)
                 argv = world.on_host(world.programs / "sabotage", process, number, error, "--")
                 done = world.run(argv + launcher, pass_fds=[inherited.fileno()], cwd="/")
                 *complaints, failed = done.stderr.splitlines()
@@ -93,5 +105,5 @@ def test_a_tool_never_runs_with_less_than_was_promised(world, error):
         ran.add(mark)
         assert (call["stdout"], call["reason"]) == (confined, "undeclared_access"), story
         assert [event["target"] for event in call["accesses"]] == [f"{world.cwd}/people"], story
-    assert {"seccomp", "close_range", "capset", "execve", "write", "flock"} <= refused
+    assert {"socketpair", "seccomp", "close_range", "capset", "execve", "write", "flock"} <= refused
     assert ran <= set(assert_nothing_is_left(world))

@@ -91,7 +91,7 @@ def test_the_rule_is_the_keyword_that_decided(gates):
 @pytest.mark.parametrize(
     "schema, phrase",
     [
-        ({"maxlength": 1}, "did you mean `maxLength`"),
+        ({"maxLenght": 1}, "did you mean `maxLength`"),
         ({"$dynamicRef": "#a"}, "would not hold"),
         ({"nullable": True}, "would not hold"),
         ({"$ref": "https://example.com/a.json"}, "fetches nothing"),

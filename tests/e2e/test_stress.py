@@ -41,7 +41,8 @@ def assert_exact(gates, quota):
     marks = ran(gates.world)
     gates.declare(f"agent: {{max_tool_calls_per_task: {used + 3}}}", t="", plain="")
     assert gates.reasons(4, session="s") == ["ok"] * 3 + ["quota_exceeded"]
-    assert gates.sql("PRAGMA integrity_check") == [("ok",)]
+    checking = gates.world.on_host("sqlite3", gates.database, "PRAGMA integrity_check")
+    assert gates.world.run(checking).stdout == "ok\n"
     calls = assert_nothing_is_left(gates.world, "plain")
     assert all(calls[mark].get("enforcer") for mark in marks)
     return calls
@@ -137,9 +138,6 @@ def test_the_disk_fills_up_at_each_point_of_a_call(gates, world, scaled):
         filler.unlink()
         outcomes.add(assert_ended_plainly(world.run(gates.argv(session="s")), world))
     assert outcomes == {False, True}
-    gates.sql = lambda query: [
-        tuple(world.run(world.on_host("sqlite3", gates.database, query)).stdout.split())
-    ]
     assert_exact(gates, 10_000)
 
 

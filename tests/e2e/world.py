@@ -1,5 +1,6 @@
 """One test's folder, manifest and journal, and the calls that it makes."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -38,6 +39,13 @@ def processes_with(marker):
         except OSError:
             pass
     return found
+
+
+def is_removed(cgroup):
+    with contextlib.suppress(OSError):
+        (cgroup / "cgroup.kill").write_text("1")
+        cgroup.rmdir()
+    return not cgroup.exists()
 
 
 def snapshot(folder):
@@ -221,3 +229,7 @@ class World:
             process.__exit__(None, None, None)
         # A killed server's workers still put their calls on record.
         wait_until(lambda: not self.has_workers or not processes_with(f"{self.programs}/reach\0"))
+        for marker in self.state.glob("running/*"):  # no later call clears up after a killed one
+            cgroup = Path(os.fsdecode((marker.read_bytes().split(b"\0") + [b""] * 2)[2]))
+            if cgroup.name.startswith("reach-") and cgroup.is_relative_to("/sys/fs/cgroup"):
+                wait_until(lambda: is_removed(cgroup))
