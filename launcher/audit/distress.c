@@ -28,5 +28,5 @@ uint64_t distress_read(Arena *arena, const char *state_folder, const char **mess
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return 0;
     *message = read_file(arena, path, sizeof(Error), &text) ? text.data : "";
-    return (uint64_t)(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000);
+    return (uint64_t)modified_ns(&status) / 1000000;
 }

@@ -32,8 +32,7 @@ static bool list_segments(Reader *reader, int folder)
         struct stat status;
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
             list_add(&reader->arena, &reader->segments,
-                     (Segment){*number, path, (uint64_t)status.st_size,
-                               status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec});
+                     (Segment){*number, path, (uint64_t)status.st_size, modified_ns(&status)});
     }
     errno = numbers.count ? errno : ENOENT;
     return reader->segments.count;

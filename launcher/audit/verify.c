@@ -127,7 +127,7 @@ static void check_link(Verifier *verifier, const Line *line, const Trailer *trai
 static void check_prune(Verifier *verifier, const json_t *record)
 {
     const Head *before = &verifier->before_start;
-    uint64_t last = (uint64_t)json_integer_value(json_object_get(record, "last_seq"));
+    uint64_t last = json_count_at(record, "last_seq");
     if (verifier->unpruned.file && equal(json_text_at(record, "action"), "prune") &&
         (last > before->seq ||
          (last == before->seq && equal(json_text_at(record, "last_hash"), before->hash.hex)))) {

@@ -118,6 +118,11 @@ Resolved path_resolve_in(Arena *arena, const char *folder, const char *path)
     return resolved;
 }
 
+const char *path_real(Arena *arena, const char *path)
+{
+    return path_resolve(arena, path_absolute(arena, path)).path;
+}
+
 int open_without_links(int folder, const char *path, int flags)
 {
     struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};

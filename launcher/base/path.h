@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -34,6 +35,8 @@ typedef struct {
 Resolved path_resolve(Arena *arena, const char *path);
 /* The same for `path` beneath a folder that is resolved already. */
 Resolved path_resolve_in(Arena *arena, const char *folder, const char *path);
+/* Only the name, for a path that may be relative. */
+const char *path_real(Arena *arena, const char *path);
 
 /* $HOME, or NULL where that is no absolute path. */
 const char *home_folder(void);
@@ -43,6 +46,11 @@ bool path_holds_home(Arena *arena, const char *folder);
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static inline int64_t modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 }
 
 /* openat2, close-on-exec, failing with ELOOP at any symlink that would have to be followed. */

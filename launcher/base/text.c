@@ -20,6 +20,14 @@ bool ends_with(const char *text, const char *suffix)
     return length >= strlen(suffix) && equal(text + length - strlen(suffix), suffix);
 }
 
+char *in_lower_case(Arena *arena, const char *text)
+{
+    char *copy = arena_copy(arena, text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
 bool strings_contain(Strings strings, const char *text)
 {
     for_each(item, strings)
@@ -122,6 +130,11 @@ const char *json_text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
+}
+
+uint64_t json_count_at(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
 unsigned json_depth(const json_t *value)

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,6 +22,8 @@ static inline bool starts_with(const char *text, const char *prefix)
 }
 
 bool ends_with(const char *text, const char *suffix);
+/* A copy, with its ASCII letters in lower case. */
+char *in_lower_case(Arena *arena, const char *text);
 bool strings_contain(Strings strings, const char *text);
 
 static inline void release_json(json_t **value)
@@ -43,6 +46,8 @@ const char *name_from_json(Arena *arena, const char *text);
 json_t *json_output(const char *data, size_t size);
 /* The string under `key`, or "". */
 const char *json_text_at(const json_t *object, const char *key);
+/* The integer under `key`, or 0. */
+uint64_t json_count_at(const json_t *object, const char *key);
 /* How deeply arrays and objects nest in it: 0 for any other value. */
 unsigned json_depth(const json_t *value);
 /* One line of JSON, without its end. The caller frees it. */

@@ -51,16 +51,21 @@ void inquest_free(Inquest *inquest);
  * pauses longer. False once nobody reads the output. */
 bool inquest_pause(Inquest *inquest, bool has_failed);
 
+/* audit_filter.c */
+bool options_read_filter(Filter *filter, Arena *arena, const Arguments *arguments, Error *error);
 /* Leaves `ms` alone where the option is not given. */
 bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error);
 /* Each item of each value, where commas may part them. */
 Strings option_items(Arena *arena, const Arguments *arguments, const char *name);
+
+/* audit_output.c */
 /* --output, which only its owner may read, or else standard output. NULL on failure. */
 FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error);
 bool output_close(const Arguments *arguments, FILE *stream, Error *error);
 /* --format, else by the end of --output's name, else the first. */
 bool output_format(Arena *arena, const Arguments *arguments, const Word *formats, int *format,
                    Error *error);
+
 /* --host, else this machine's name. */
 const char *host_name(Arena *arena, const Arguments *arguments);
 /* The string under `key` for print_line(), which then shows a stray byte as such. */

@@ -61,7 +61,7 @@ static void look_for_failures(Sentry *sentry)
     json_t *memory = sentry->watch.memory;
     const char *message = "";
     uint64_t ms = distress_read(&arena, path_join(&arena, trail->folder, ".."), &message);
-    if (ms && ms != row_number(memory, "distress_ms")) {
+    if (ms && ms != json_count_at(memory, "distress_ms")) {
         json_object_set_new(memory, "distress_ms", json_integer((json_int_t)ms));
         alerts_add_failure(&sentry->watch, ms,
                            *message ? message
@@ -74,7 +74,7 @@ static bool look(Sentry *sentry)
 {
     Inquest *inquest = &sentry->inquest;
     Trail *trail = &inquest->trail;
-    bool is_early = inquest_is_early(inquest) && !row_number(sentry->watch.memory, "seq");
+    bool is_early = inquest_is_early(inquest) && !json_count_at(sentry->watch.memory, "seq");
     bool is_read = is_early || (inquest_refresh(inquest) &&
                                 alerts_read_journal(&sentry->watch, trail, &inquest->error));
     look_for_failures(sentry);

@@ -1,6 +1,5 @@
 /* reach audit export */
 #include <inttypes.h>
-#include <sys/file.h>
 
 #include "base/clock.h"
 #include "base/path.h"
@@ -83,20 +82,12 @@ static int write_file(Inquest *inquest, Arena *arena, const Arguments *arguments
 static int lock_out_others(Arena *arena, const Trail *trail, const Shipment *shipment, Error *error)
 {
     const char *route = arena_format(arena, "%s %s %s", shipment->url, shipment->table,
-                                     path_resolve(arena, path_absolute(arena, trail->folder)).path);
-    const char *name = arena_format(arena, "exports/%.16s", digest_of(route, strlen(route)).hex);
+                                     path_real(arena, trail->folder));
     const char *state_folder;
-    SCOPED_FD int folder = state_folder_locate(arena, NULL, &state_folder, error)
-                               ? state_open_folder(arena, state_folder, name, error)
-                               : -1;
-    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0) {
-        error_set(
-            error, REASON_USAGE, 0,
-            "another `reach audit export` is shipping this journal to that table; leave it to "
-            "that one, or end it");
+    if (!state_folder_locate(arena, NULL, &state_folder, error))
         return -1;
-    }
-    return take_fd(&folder);
+    return state_claim_folder(arena, state_folder, state_name_for(arena, "exports", route),
+                              "`reach audit export` is shipping this journal to that table", error);
 }
 
 /* Returns whether there was any. */

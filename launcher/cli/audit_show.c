@@ -1,5 +1,4 @@
 /* reach audit show */
-#include <ctype.h>
 
 #include "cli/audit.h"
 #include "cli/show.h"
@@ -89,9 +88,7 @@ static int show(Arena *arena, const Arguments *arguments)
 {
     SCOPED(inquest_free) Inquest inquest = {0};
     SCOPED_JSON json_t *calls = json_array();
-    char *id = arena_copy(arena, arguments->operands.items[0]);
-    for (char *digit = id; *digit; digit++)
-        *digit = (char)tolower((unsigned char)*digit);
+    const char *id = in_lower_case(arena, arguments->operands.items[0]);
     inquest.filter.id_prefix = id;
     if (!inquest_begin(&inquest, arena, arguments) || !inquest_select(&inquest, take_two, calls))
         return trouble(&inquest.error);

@@ -1,9 +1,9 @@
 /* reach audit verify and prune */
 #include <inttypes.h>
 
-#include "audit/decisions.h"
 #include "audit/prune.h"
 #include "cli/audit.h"
+#include "cli/desk.h"
 
 static json_t *verification_json(const Verification *verification)
 {
@@ -104,8 +104,7 @@ static int prune(Arena *arena, const Arguments *arguments)
         return trouble(error);
     Pruning pruning = {inquest.trail.state_folder, 0, option_value(arguments, "dry-run"),
                        option_value(arguments, "force"), inquest.trail.reader.progress};
-    SCOPED_JSON json_t *decision =
-        decision_by(option_value(arguments, "by") ?: arena_format(arena, "uid %u", getuid()), NULL);
+    SCOPED_JSON json_t *decision = options_decision(arena, arguments);
     Pruned pruned;
     if (!read_age(arguments, &pruning.before_ms, error))
         return trouble(error);

@@ -20,11 +20,15 @@ bool desk_commit(Desk *desk, json_t *record)
     return decision_commit(&desk->store, record, &desk->error);
 }
 
+json_t *options_decision(Arena *arena, const Arguments *arguments)
+{
+    return decision_by(option_value(arguments, "by") ?: arena_format(arena, "uid %u", getuid()),
+                       option_value(arguments, "reason"));
+}
+
 json_t *desk_decision(const Desk *desk)
 {
-    const char *by = option_value(desk->arguments, "by");
-    return decision_by(by ?: arena_format(desk->store.arena, "uid %u", getuid()),
-                       option_value(desk->arguments, "reason"));
+    return options_decision(desk->store.arena, desk->arguments);
 }
 
 int desk_trouble(Desk *desk)

@@ -19,6 +19,7 @@ void desk_free(Desk *desk);
  */
 bool desk_commit(Desk *desk, json_t *record);
 /* Who decides and why, from --by and --reason. */
+json_t *options_decision(Arena *arena, const Arguments *arguments);
 json_t *desk_decision(const Desk *desk);
 
 /* Prints the error: the database's, if that has failed. A denial is a finding. */

@@ -1,5 +1,4 @@
 /* reach settle */
-#include <ctype.h>
 
 #include "audit/records.h"
 #include "cli/desk.h"
@@ -29,9 +28,7 @@ static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(desk_free) Desk desk = {0};
-    char *id = arena_copy(arena, arguments->operands.items[0]);
-    for (char *digit = id; *digit; digit++)
-        *digit = (char)tolower((unsigned char)*digit);
+    const char *id = in_lower_case(arena, arguments->operands.items[0]);
     int has_succeeded;
     if (!option_word(arena, "outcome", OUTCOME_WORDS,
                      option_value(arguments, "outcome") ?: "succeeded", &has_succeeded,

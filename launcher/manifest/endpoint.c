@@ -53,7 +53,7 @@ static bool is_host_name(const char *text)
            last[strspn(last, "0123456789")] != '\0';
 }
 
-static const char *parse_host(char *host, Endpoint *endpoint)
+static const char *parse_host(Arena *arena, char *host, Endpoint *endpoint)
 {
     bool is_bracketed = *host == '[' && strchr(host, ']');
     if (is_bracketed) { /* [fd00::]/8 and [fd00::/8] alike */
@@ -80,9 +80,7 @@ static const char *parse_host(char *host, Endpoint *endpoint)
         host[strlen(host) - 1] = '\0';
     if (prefix || is_bracketed || !is_host_name(host))
         return "has no valid host; give a name in ASCII, an address or a range";
-    for (char *at = host; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    endpoint->name = host;
+    endpoint->name = in_lower_case(arena, host);
     return NULL;
 }
 
@@ -109,7 +107,7 @@ const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
         return "has no port; write HOST:PORT, such as example.com:443";
     if (!parse_ports(ports, endpoint))
         return "has a bad port; give 1 to 65535, a range such as 8000-8099, or *";
-    return parse_host(host, endpoint);
+    return parse_host(arena, host, endpoint);
 }
 
 static void add_endpoint(Value value, void *field)

@@ -30,17 +30,17 @@ static bool count_call(void *context, const Line *line)
     const char *id = json_text_at(record, "reach_id");
     if (json_object_get(record, "trial"))
         json_object_set_new(tally->trials, id, json_true());
-    uint64_t place = row_number(tally->places, json_text_at(record, "tool"));
+    uint64_t place = json_count_at(tally->places, json_text_at(record, "tool"));
     if (!place || !equal(json_text_at(record, "type"), "end") || json_object_get(tally->trials, id))
         return true;
     Merit *merit = &tally->merits[place - 1];
     double weight = weight_of(tally, record);
     merit->calls += weight;
-    if (equal(json_text_at(record, "status"), "allowed") && !row_number(record, "exit_code"))
+    if (equal(json_text_at(record, "status"), "allowed") && !json_count_at(record, "exit_code"))
         merit->successes += weight;
     if (json_object_get(record, "bytes")) {
         merit->measured_calls += weight;
-        merit->bytes += weight * (double)row_number(record, "bytes");
+        merit->bytes += weight * (double)json_count_at(record, "bytes");
     }
     return true;
 }

@@ -45,12 +45,12 @@ void reply_restore(Reply *reply, const Kept *kept)
     const Word *form = word_find(FORM_WORDS, json_text_at(facts, "form"));
     *reply = (Reply){
         .lacks_rows = json_is_true(json_object_get(facts, "lacks_rows")),
-        .cut_by = {row_text(facts, "cut_by"), (int)row_number(facts, "cut_by_line")},
+        .cut_by = {row_text(facts, "cut_by"), (int)json_count_at(facts, "cut_by_line")},
         .is_gathered = true,
         .is_truncated = json_is_true(json_object_get(facts, "truncated")),
         .is_partial = json_is_true(json_object_get(facts, "partial")),
-        .total_rows = row_number(facts, "total_rows"),
-        .total_bytes = row_number(facts, "total_bytes"),
+        .total_rows = json_count_at(facts, "total_rows"),
+        .total_bytes = json_count_at(facts, "total_bytes"),
         .removed = json_copy(json_object_get(facts, "removed")),
         .returned = json_copy(json_object_get(facts, "returned")),
     };

@@ -152,9 +152,7 @@ static void add_words(Buffer *to, const char *text, size_t size, bool in_quotes)
 static void add_field_word(Buffer *to, CallField field, const char *value)
 {
     SCOPED(arena_free) Arena arena = {0};
-    char *folded = arena_copy(&arena, value);
-    for (char *at = folded; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    const char *folded = in_lower_case(&arena, value);
     unsigned char key[crypto_shorthash_KEYBYTES] = {(unsigned char)field};
     unsigned char hash[crypto_shorthash_BYTES];
     char word[11];

@@ -19,11 +19,6 @@ typedef struct {
     Place last_line;
 } Indexing;
 
-static uint64_t number_at(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
 static void set_number(json_t *object, const char *key, uint64_t number)
 {
     json_object_set_new(object, key, json_integer((json_int_t)number));
@@ -48,9 +43,9 @@ static Digest stamp_of(Trail *trail, Place end, Place last_line, bool with_time)
 
 static bool still_holds(Trail *trail, const json_t *mark)
 {
-    Place end = number_at(mark, "end");
+    Place end = json_count_at(mark, "end");
     bool has_grown = reader_end(&trail->reader) > end;
-    return !mark || equal(stamp_of(trail, end, number_at(mark, "last_line"), !has_grown).hex,
+    return !mark || equal(stamp_of(trail, end, json_count_at(mark, "last_line"), !has_grown).hex,
                           json_text_at(mark, has_grown ? "stamp" : "whole_stamp"));
 }
 
@@ -77,9 +72,9 @@ static bool index_step(void *context, const Step *step)
     Indexing *indexing = context;
     Index *index = &indexing->trail->index;
     if (!step->record)
-        set_number(indexing->mark, "unreadable", number_at(indexing->mark, "unreadable") + 1);
-    if (number_at(step->record, "version") > number_at(indexing->mark, "version"))
-        set_number(indexing->mark, "version", number_at(step->record, "version"));
+        set_number(indexing->mark, "unreadable", json_count_at(indexing->mark, "unreadable") + 1);
+    if (json_count_at(step->record, "version") > json_count_at(indexing->mark, "version"))
+        set_number(indexing->mark, "version", json_count_at(step->record, "version"));
     if (step->call && call_has_ended(step->call))
         index_put_call(index, step->call, step->places);
     if (equal(json_text_at(step->record, "type"), "decision"))
@@ -112,29 +107,26 @@ static bool catch_up(Trail *trail, const char *path, Error *error)
     }
     mark = mark ?: json_object();
     SCOPED_JSON json_t *open_calls = json_object();
-    Indexing indexing = {trail, open_calls, mark, .last_line = number_at(mark, "last_line")};
+    Indexing indexing = {trail, open_calls, mark, .last_line = json_count_at(mark, "last_line")};
     Place end = reader_end(&trail->reader);
-    if (end != number_at(mark, "end") && !*trail->index.failure) {
-        if (!trail_replay(trail, number_at(mark, "end"), "indexing", open_calls, index_step,
+    if (end != json_count_at(mark, "end") && !*trail->index.failure) {
+        if (!trail_replay(trail, json_count_at(mark, "end"), "indexing", open_calls, index_step,
                           &indexing, error))
             return false;
         commit(&indexing, end);
     }
-    trail->unreadable = number_at(mark, "unreadable");
-    return number_at(mark, "version") <= JOURNAL_VERSION ||
+    trail->unreadable = json_count_at(mark, "unreadable");
+    return json_count_at(mark, "version") <= JOURNAL_VERSION ||
            fail(error, REASON_AUDIT_UNAVAILABLE,
                 "%s holds records of format %llu, and this Reach reads format %d; upgrade Reach",
-                trail->folder, (unsigned long long)number_at(mark, "version"), JOURNAL_VERSION);
+                trail->folder, (unsigned long long)json_count_at(mark, "version"), JOURNAL_VERSION);
 }
 
 /* A copy is evidence, and so its index too is in the user's own state folder. */
 static const char *index_folder(Trail *trail)
 {
-    const char *whole =
-        path_resolve(&trail->arena, path_absolute(&trail->arena, trail->folder)).path;
-    return trail->is_copy ? arena_format(&trail->arena, "index/copy-%.16s",
-                                         digest_of(whole, strlen(whole)).hex)
-                          : "index";
+    const char *whole = path_real(&trail->arena, trail->folder);
+    return trail->is_copy ? state_name_for(&trail->arena, "index/copies", whole) : "index";
 }
 
 static const char *index_path(Trail *trail)

@@ -100,7 +100,7 @@ static void take_printout(Exchange *exchange)
     Printout *printout = &exchange->printout;
     size_t ends[COUNT(WIRE_SIZES) + 1] = {0};
     for (size_t i = 0; i < COUNT(WIRE_SIZES); i++)
-        if (__builtin_add_overflow(ends[i], row_number(exchange->done, WIRE_SIZES[i]),
+        if (__builtin_add_overflow(ends[i], json_count_at(exchange->done, WIRE_SIZES[i]),
                                    &ends[i + 1]) ||
             ends[i + 1] > exchange->heard.size)
             return;
@@ -108,7 +108,7 @@ static void take_printout(Exchange *exchange)
         buffer_add(wire_part(printout, i), buffer_text(&exchange->heard) + ends[i],
                    ends[i + 1] - ends[i]);
     buffer_free(&exchange->heard);
-    printout->exit_status = (int)row_number(exchange->done, "exit_status");
+    printout->exit_status = (int)json_count_at(exchange->done, "exit_status");
     snprintf(printout->id.text, sizeof printout->id.text, "%s",
              json_text_at(exchange->done, "reach_id"));
     exchange->is_over = true;

@@ -14,5 +14,4 @@ typedef struct {
 /* Makes the sandbox for the order that is likeliest to come; or returns NULL. */
 Standby *order_foresee(const Server *server);
 
-/* `store` is the gates' database, which may be open already. */
 void order_carry_out(const Server *server, Link link, Bytes line, Brief brief, Readied readied);

@@ -61,7 +61,7 @@ static const char *describe(Arena *arena, const Watch *watch, Match match, const
     if (rule->targets.count && !event)
         last = arena_format(arena,
                             "%s; %" PRIu64 " events were dropped, and any may have had the target",
-                            last, row_number(call, "events_dropped"));
+                            last, json_count_at(call, "events_dropped"));
     const char *who = value_listed(arena, group, ", ");
     return rule->count.value == 1
                ? last
@@ -120,7 +120,7 @@ static void count_match(Watch *watch, Match match)
     bool is_new = !json_object_get(burst, "held") ||
                   llabs(now - json_integer_value(json_object_get(burst, "held"))) > within;
     json_object_set_new(burst, "held", json_integer(now));
-    if (is_new && match.ms >= row_number(watch->memory, "since_ms"))
+    if (is_new && match.ms >= json_count_at(watch->memory, "since_ms"))
         fire(watch, match, group, recent);
 }
 
@@ -135,7 +135,7 @@ static void sweep(Watch *watch, uint64_t ms)
     const char *key;
     json_t *burst;
     void *next;
-    json_object_foreach_safe(bursts, next, key, burst) if (row_number(burst, "expires") < ms)
+    json_object_foreach_safe(bursts, next, key, burst) if (json_count_at(burst, "expires") < ms)
         json_object_del(bursts, key);
 }
 
@@ -208,7 +208,7 @@ static bool find_start(Look *look, Reader *reader, Error *error)
     SCOPED(arena_free) Arena arena = {0};
     json_t *memory = look->watch->memory;
     Cursor *cursor = &look->cursor;
-    *cursor = (Cursor){{row_number(memory, "seq")}, row_number(memory, "place")};
+    *cursor = (Cursor){{json_count_at(memory, "seq")}, json_count_at(memory, "place")};
     digest_parse(json_text_at(memory, "hash"), &cursor->head.hash);
     uint64_t seq = cursor->head.seq;
     Digest journal = journal_identity(reader->segments.items[0].path);
@@ -235,7 +235,7 @@ static bool find_start(Look *look, Reader *reader, Error *error)
 
 bool alerts_read_journal(Watch *watch, Trail *trail, Error *error)
 {
-    Look look = {watch, .last_ms = row_number(watch->memory, "last_ms")};
+    Look look = {watch, .last_ms = json_count_at(watch->memory, "last_ms")};
     if (!find_start(&look, &trail->reader, error))
         return false;
     bool is_read =

@@ -1,7 +1,5 @@
 #include "ship/courier.h"
 
-#include <sys/file.h>
-
 #include "base/digest.h"
 #include "base/helper.h"
 #include "base/path.h"
@@ -35,18 +33,14 @@ bool courier_open(Courier *courier, const char *state_folder, const char *journa
 {
     Arena *arena = courier->arena;
     SCOPED_JSON json_t *route =
-        json_pack("[o o o o]", json_name(path_resolve(arena, path_absolute(arena, journal)).path),
+        json_pack("[o o o o]", json_name(path_real(arena, journal)),
                   json_name(path_resolve(arena, manifest).path), json_name(courier->webhook),
                   json_names(courier->command));
-    const char *key = value_key(arena, route);
-    const char *name = arena_format(arena, "alerts/%.16s", digest_of(key, strlen(key)).hex);
-    SCOPED_FD int folder = state_open_folder(arena, state_folder, name, error);
+    const char *name = state_name_for(arena, "alerts", value_key(arena, route));
+    SCOPED_FD int folder = state_claim_folder(
+        arena, state_folder, name, "`reach audit alerts` is delivering these alerts there", error);
     if (folder < 0)
         return false;
-    if (flock(folder, LOCK_EX | LOCK_NB) < 0)
-        return fail(error, REASON_USAGE,
-                    "another `reach audit alerts` is delivering these alerts there; leave it to "
-                    "that one, or end it");
     courier->folder = take_fd(&folder);
     courier->path = arena_format(arena, "%s/%s/" MEMORY_FILE, state_folder, name);
     return recall(courier, memory, error);

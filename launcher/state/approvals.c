@@ -24,8 +24,8 @@ static Approval approval_of(Store *store, const json_t *row)
     Approval approval = {row_text(row, "id"),
                          json_text_at(row, "binding"),
                          word ? (ApprovalState)word->value : APPROVAL_CANCELLED,
-                         row_number(row, "asked"),
-                         row_number(row, "expires"),
+                         json_count_at(row, "asked"),
+                         json_count_at(row, "expires"),
                          json_is_object(decision) ? decision : NULL,
                          json_object_get(row, "request")};
     if (approval.state <= APPROVAL_APPROVED && approval.expires_ms <= store_now(store))
@@ -78,7 +78,7 @@ bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error 
                                   "SELECT count(*) AS length FROM approvals WHERE expires > ? AND "
                                   "state = 'pending' AND agent IS ?",
                                   NUMBER(now), TEXT(agent));
-    if (row_number(queue, "length") >= MOST_PENDING)
+    if (json_count_at(queue, "length") >= MOST_PENDING)
         return fail(error, REASON_QUOTA_EXCEEDED,
                     "this needs approval, and the agent already has the limit of %d requests "
                     "waiting; have a person decide those in `reach approvals list`",

@@ -3,7 +3,7 @@
 Breaker breaker_load(Store *store, const char *tool)
 {
     const json_t *row = SQL_ROW(store, "SELECT * FROM breakers WHERE tool = ?", TEXT(tool));
-    return (Breaker){row_number(row, "failures"), row_number(row, "opened")};
+    return (Breaker){json_count_at(row, "failures"), json_count_at(row, "opened")};
 }
 
 void breaker_save(Store *store, const char *tool, Breaker breaker)

@@ -1,10 +1,12 @@
 #include "state/folder.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -85,6 +87,22 @@ int state_open_folder(Arena *arena, const char *state_folder, const char *name, 
     return fd >= 0 && state_check_private(fd, path, error) ? take_fd(&fd) : -1;
 }
 
+const char *state_name_for(Arena *arena, const char *kind, const char *key)
+{
+    return arena_format(arena, "%s/%.16s", kind, digest_of(key, strlen(key)).hex);
+}
+
+int state_claim_folder(Arena *arena, const char *state_folder, const char *name, const char *rival,
+                       Error *error)
+{
+    int folder = state_open_folder(arena, state_folder, name, error);
+    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0) {
+        error_set(error, REASON_USAGE, 0, "another %s; leave it to that one, or end it", rival);
+        close_fd(&folder);
+    }
+    return folder;
+}
+
 int state_open_file(int folder, const char *name, int flags)
 {
     mode_t mask = umask(0);
@@ -110,8 +128,7 @@ bool state_put_file(int folder, const char *name, const char *data, size_t size,
 static int64_t changed_ns(const char *path)
 {
     struct stat status;
-    return stat(path, &status) < 0 ? 0
-                                   : status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    return stat(path, &status) < 0 ? 0 : modified_ns(&status);
 }
 
 /* The lock is not fair, so under load one may wait long while the others get on. */

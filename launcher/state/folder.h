@@ -7,6 +7,11 @@
 bool state_folder_locate(Arena *arena, const char *given, const char **path, Error *error);
 /* Opens `name` in the state folder, making both as this user's alone. Returns -1 on failure. */
 int state_open_folder(Arena *arena, const char *state_folder, const char *name, Error *error);
+/* The name of a folder under `kind` that stands for `key`, which may be any text. */
+const char *state_name_for(Arena *arena, const char *kind, const char *key);
+/* Opens such a folder for this process alone. `rival` says what the one that has it is doing. */
+int state_claim_folder(Arena *arena, const char *state_folder, const char *name, const char *rival,
+                       Error *error);
 /* Opens a file in such a folder, and makes it if need be. */
 int state_open_file(int folder, const char *name, int flags);
 /* Puts a file there whole or not at all. On failure errno says why. */

@@ -5,7 +5,7 @@ uint64_t meter_wait_ms(Store *store, Use *use, uint64_t limit)
     const json_t *newest =
         SQL_ROW(store, "SELECT total FROM uses WHERE meter = ? ORDER BY total DESC LIMIT 1",
                 NUMBER(use->meter));
-    use->total = row_number(newest, "total") + use->amount;
+    use->total = json_count_at(newest, "total") + use->amount;
     if (use->total <= limit)
         return 0;
     /* The use that holds this unit has to have left the window. One that is gone has. */
@@ -13,8 +13,8 @@ uint64_t meter_wait_ms(Store *store, Use *use, uint64_t limit)
     const json_t *holder =
         SQL_ROW(store, "SELECT * FROM uses WHERE meter = ? AND total >= ? ORDER BY total LIMIT 1",
                 NUMBER(use->meter), NUMBER(unit));
-    uint64_t expires = row_number(holder, "expires");
-    bool holds_it = row_number(holder, "total") - row_number(holder, "amount") < unit;
+    uint64_t expires = json_count_at(holder, "expires");
+    bool holds_it = json_count_at(holder, "total") - json_count_at(holder, "amount") < unit;
     return holds_it && expires > store_now(store) ? expires - store_now(store) : 0;
 }
 
@@ -36,11 +36,11 @@ void meter_take_back(Store *store, const Use *use)
         return;
     const json_t *rows =
         SQL(store, "SELECT total FROM uses WHERE meter = ? AND total > ? ORDER BY total",
-            NUMBER(use->meter), NUMBER(row_number(own, "total")));
+            NUMBER(use->meter), NUMBER(json_count_at(own, "total")));
     SQL(store, "DELETE FROM uses WHERE meter = ? AND total = ?", NUMBER(use->meter),
-        NUMBER(row_number(own, "total")));
+        NUMBER(json_count_at(own, "total")));
     for (size_t i = 0; i < json_array_size(rows); i++)
         SQL(store, "UPDATE uses SET total = total - ? WHERE meter = ? AND total = ?",
             NUMBER(use->amount), NUMBER(use->meter),
-            NUMBER(row_number(json_array_get(rows, i), "total")));
+            NUMBER(json_count_at(json_array_get(rows, i), "total")));
 }

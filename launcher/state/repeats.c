@@ -18,7 +18,7 @@ static Repeat repeat_of(const json_t *row)
         json_text_at(row, "reach_id"),
         json_text_at(row, "tool"),
         row_text(row, "session"),
-        row_number(row, "ttl"),
+        json_count_at(row, "ttl"),
         state ? (RepeatState)state->value : REPEAT_BEGUN,
         {json_object_get(row, "facts"), row_bytes(row, "output"), row_bytes(row, "errors")}};
 }

@@ -101,7 +101,7 @@ static bool open_memory(Store *store)
 
 static bool check_version(Store *store)
 {
-    uint64_t version = row_number(SQL_ROW(store, "PRAGMA user_version", {0}), "user_version");
+    uint64_t version = json_count_at(SQL_ROW(store, "PRAGMA user_version", {0}), "user_version");
     if (version > TABLES_VERSION)
         return fail(&store->failure, REASON_STATE_UNAVAILABLE,
                     "the state database %s is of format %llu, and this Reach reads format %d; "
@@ -266,11 +266,6 @@ json_t *store_run(Store *store, const char *text, const Parameter *parameters, s
     succeeded(store, code == SQLITE_DONE ? SQLITE_OK : code);
     sqlite3_finalize(statement);
     return store->failure.reason == REASON_OK ? rows : NULL;
-}
-
-uint64_t row_number(const json_t *row, const char *column)
-{
-    return (uint64_t)json_integer_value(json_object_get(row, column));
 }
 
 const char *row_text(const json_t *row, const char *column)

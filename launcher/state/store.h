@@ -77,7 +77,6 @@ typedef struct {
 json_t *store_run(Store *store, const char *text, const Parameter *parameters, size_t count);
 /* Takes the value, and frees it with the rows. */
 json_t *store_keep(Store *store, json_t *value);
-uint64_t row_number(const json_t *row, const char *column);
 /* NULL for NULL. */
 const char *row_text(const json_t *row, const char *column);
 Strings rows_texts(const Store *store, const json_t *rows, const char *column);

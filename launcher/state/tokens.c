@@ -29,10 +29,10 @@ static Chain chain_from(Store *store, const json_t *row)
 {
     Chain chain = {0};
     while (row && chain.count < LONGEST_TOKEN_CHAIN) {
-        Token token = {json_text_at(row, "id"),   row_text(row, "parent"),
-                       row_number(row, "issued"), row_number(row, "expires"),
-                       row_text(row, "revoked"),  row_number(row, "calls"),
-                       row_number(row, "used"),   json_object_get(row, "scope")};
+        Token token = {json_text_at(row, "id"),      row_text(row, "parent"),
+                       json_count_at(row, "issued"), json_count_at(row, "expires"),
+                       row_text(row, "revoked"),     json_count_at(row, "calls"),
+                       json_count_at(row, "used"),   json_object_get(row, "scope")};
         list_add(store->arena, &chain, token);
         if (!token.parent)
             return chain;

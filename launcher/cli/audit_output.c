@@ -1,0 +1,48 @@
+/* The file that a report or an export goes to. */
+#include <fcntl.h>
+
+#include "base/path.h"
+#include "cli/audit.h"
+
+static bool fail_to_write(const char *path, Error *error)
+{
+    return fail(error, REASON_USAGE,
+                "cannot write %s: %m; give --output a file that can be written", path);
+}
+
+FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *path = option_value(arguments, "output");
+    if (!path || equal(path, "-"))
+        return stdout;
+    if (path_within(path_real(&arena, path), path_real(&arena, trail->folder)) &&
+        ends_with(path, ".jsonl")) {
+        error_set(error, REASON_USAGE, 0, "%s is in the journal's folder; give --output another",
+                  path);
+        return NULL;
+    }
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    struct stat status;
+    if (file < 0)
+        fail_to_write(path, error);
+    else if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+        fchmod(file, status.st_mode & S_IRWXU); /* of one that was there */
+    return file < 0 ? NULL : allocated(fdopen(file, "w"));
+}
+
+bool output_close(const Arguments *arguments, FILE *stream, Error *error)
+{
+    bool has_failed = stream != stdout && ferror(stream);
+    return stream == stdout || (fclose(stream) == 0 && !has_failed) ||
+           fail_to_write(option_value(arguments, "output"), error);
+}
+
+bool output_format(Arena *arena, const Arguments *arguments, const Word *formats, int *format,
+                   Error *error)
+{
+    const char *named = option_value(arguments, "format");
+    const char *dot = strrchr(option_value(arguments, "output") ?: "", '.');
+    *format = ((dot ? word_find(formats, dot + 1) : NULL) ?: formats)->value;
+    return !named || option_word(arena, "format", formats, named, format, error);
+}
