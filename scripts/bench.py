@@ -38,12 +38,20 @@ TOOL = """\
           id: {{type: string, pattern: "^[0-9]+$", description: the number of the record}}
           limit: {{type: integer, minimum: 1, maximum: 100}}
 """
-COPYING = "if=/dev/zero of=/dev/null bs=4k count=1000000 status=none".split()
+COPYING = """
+import os, tempfile
+with tempfile.TemporaryFile(dir="/dev/shm") as file:
+    file.truncate(4 << 20)
+    for block in range(200_000):
+        os.pwrite(file.fileno(), os.pread(file.fileno(), 65536, 0), block % 64 << 16)
+"""
+EMPTY_COPYING = "if=/dev/zero of=/dev/null bs=4k count=1000000 status=none".split()
 # With each, how many times it is run.
 WORK = {
     "Python's imports": (["/usr/bin/python3", "-c", "import json, sqlite3, asyncio"], 100),
     "CPU-bound work": (["/usr/bin/python3", "-c", "sum(range(100_000_000))"], 9),
-    "reads and writes": (["/usr/bin/dd", *COPYING], 9),
+    "a file, 64 KiB at a time": (["/usr/bin/python3", "-c", COPYING], 9),
+    "devices, 4 KiB at a time": (["/usr/bin/dd", *EMPTY_COPYING], 9),
 }
 
 

@@ -133,6 +133,8 @@ static void print_filter(Level level, FilterKind kind)
         err(1, "cannot start a filter");
     check(seccomp_attr_set(filter.rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "the attribute",
           0);
+    check(seccomp_syscall_priority(filter.rules, SCMP_SYS(openat), UINT8_MAX), "to put first",
+          SCMP_SYS(openat));
     add_rules(&filter, level, kind);
     check(seccomp_export_bpf(filter.rules, fileno(compiled)), "to export level", (int)level);
     seccomp_release(filter.rules);
