@@ -75,7 +75,7 @@ static long descend(__u32 round, Match *match)
 {
     (void)round;
     Reading *reading = match->reading;
-    const Node *node = &match->policy->nodes[reading->node % MAX_NODES];
+    const PathNode *node = &match->policy->nodes[reading->node % MAX_NODES];
     reading->is_done = !reading->node || reading->cursor == reading->end;
     if (reading->is_done)
         return LOOP_DONE;

@@ -21,7 +21,7 @@ typedef struct {
     __u16 sibling;
     __u16 mark; /* 0 for none */
     __u8 byte;
-} Node;
+} PathNode;
 
 enum {
     /* These hold beneath the path too. */
@@ -93,5 +93,5 @@ typedef struct {
     Range ranges[MAX_RANGES];
     Mark marks[MAX_MARKS];
     Machine machines[MAX_MACHINES];
-    Node nodes[MAX_NODES];
+    PathNode nodes[MAX_NODES];
 } Policy;

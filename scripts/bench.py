@@ -1,4 +1,4 @@
-"""Times one enforcer: a call of /bin/true beside other launchers, and work in a call beside bare."""
+"""Times one enforcer: a call of /bin/true beside other launchers, and real work beside bare."""
 
 import argparse
 import collections

@@ -22,20 +22,20 @@ typedef struct {
     Mark discarded;
 } Compiler;
 
-static Node *child_for(Compiler *compiler, Node *parent, char byte)
+static PathNode *child_for(Compiler *compiler, PathNode *parent, char byte)
 {
-    Node *nodes = compiler->policy->nodes;
+    PathNode *nodes = compiler->policy->nodes;
     __u16 *link = &parent->child;
     while (*link && nodes[*link].byte != (__u8)byte)
         link = &nodes[*link].sibling;
     if (!*link && compiler->node_count < MAX_NODES) {
         *link = (__u16)compiler->node_count++;
-        nodes[*link] = (Node){.byte = (__u8)byte};
+        nodes[*link] = (PathNode){.byte = (__u8)byte};
     }
     return *link ? &nodes[*link] : NULL;
 }
 
-static Mark *mark_of(Compiler *compiler, Node *node)
+static Mark *mark_of(Compiler *compiler, PathNode *node)
 {
     if (node && !node->mark && compiler->mark_count < MAX_MARKS) {
         node->mark = (__u16)compiler->mark_count++;
@@ -50,7 +50,7 @@ static Mark *mark_of(Compiler *compiler, Node *node)
 /* `on_the_way` are flags for the path and each folder above it. */
 static Mark *mark_at(Compiler *compiler, const char *path, __u16 on_the_way)
 {
-    Node *node = compiler->policy->nodes;
+    PathNode *node = compiler->policy->nodes;
     for (const char *at = equal(path, "/") ? "" : path; node; at++) {
         node = child_for(compiler, node, (char)(*at ?: '/'));
         if (on_the_way && (!*at || *at == '/'))
@@ -183,7 +183,7 @@ bool policy_compile(const Plan *plan, Policy *policy, GlobFences *fences, Error 
 {
     Compiler compiler = {plan, policy, fences, .node_count = 1, .mark_count = 1};
     memset(policy, 0, offsetof(Policy, ranges));
-    policy->nodes[0] = (Node){0};
+    policy->nodes[0] = (PathNode){0};
     policy->marks[0] = (Mark){0};
     policy->pinned_fd = plan->pinned_fd;
     policy->may_set_id = plan->capabilities >> CAP_FSETID & 1;

@@ -1,4 +1,4 @@
-"""Crowds, kills and shortages. `make stress` runs them at full size, and `make test` at a fiftieth."""
+"""Crowds, kills and shortages. `make stress` runs them whole, and `make test` at a fiftieth."""
 
 import collections
 import json
@@ -35,7 +35,7 @@ def ran(world):
 
 
 def assert_exact(gates, quota):
-    """What is left of the quota can be used, and no more. Each run is on record, and was paid for."""
+    """What is left of the quota can be used, and no more. Each run is recorded and paid for."""
     used = gates.session()["calls"]["used"]
     assert len(ran(gates.world)) <= used <= quota
     marks = ran(gates.world)
