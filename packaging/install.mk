@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 MANUALS = $(addprefix $(BUILD)/man/,reach.1 reach-exec.1 reach_manifest.5)
+DOCS = README.md $(wildcard docs/*) examples/function_loop.py packaging/reach.service
 
 # Each is SOURCE:PLACE, and the place is beneath PREFIX.
 placed = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
@@ -9,31 +10,36 @@ INSTALLED = $(call placed,bin,$(BUILD)/reach $(BUILD)/reach-exec) \
 	$(call placed,share/man/man1,$(filter %.1,$(MANUALS))) \
 	$(call placed,share/man/man5,$(filter %.5,$(MANUALS))) \
 	$(call placed,share/reach,manifests/reach_manifest.schema.json) \
-	$(call placed,share/doc/reach,README.md) \
-	$(call placed,share/doc/reach/docs,$(wildcard docs/*)) \
+	$(foreach file,$(DOCS),$(file):share/doc/reach/$(file)) \
 	$(addprefix packaging/reach.bash:share/bash-completion/completions/,reach reach-exec) \
 	packaging/reach.service:lib/systemd/system/reach.service
-OWN_FOLDERS = share/reach share/doc/reach/docs share/doc/reach
+OWN_FOLDERS = share/reach $(addprefix share/doc/reach/,docs examples packaging) share/doc/reach
 
-.PHONY: manuals install uninstall deb
+.PHONY: manuals places install uninstall deb
 install uninstall: export ROOT = $(DESTDIR)$(PREFIX)
+install uninstall: export PLACE = $(PREFIX)
+
+# Not every shell expands a ~ there, and a systemd unit gives the other characters a meaning.
+places:
+	@case $$ROOT in '~'*) false ;; esac && case $$PLACE in [!/]* | *['"\%$$|&']*) false ;; esac || \
+		{ echo 'Give PREFIX as a full path, such as $$HOME/.local, with none of " \ % $$ | &, and DESTDIR without ~' >&2; exit 2; }
 
 manuals: $(MANUALS)
 $(BUILD)/man/%: packaging/manual docs/commands.md docs/manifest.md $(BUILD)/reach $(BUILD)/reach-exec
 	@mkdir -p $(@D)
 	@EMULATOR='$(EMULATOR)' packaging/manual $* $(BUILD) >$@
 
-install: programs manuals
+install: places programs manuals
 	@for pair in $(INSTALLED); do \
 		case $$pair in *:bin/*) mode=755 ;; *) mode=644 ;; esac; \
 		install -D -m $$mode "$${pair%:*}" "$$ROOT/$${pair#*:}" || exit; \
 	done
-	@sed -i 's|=/usr/local/bin/reach |="$(subst &,\&,$(PREFIX))/bin/reach" |' \
+	@sed -i "s|=/usr/local/bin/reach |=\"$$PLACE/bin/reach\" |" \
 		"$$ROOT/lib/systemd/system/reach.service"
 	@echo "Reach is installed in $$ROOT"
 
 # State and journals are the users', and stay.
-uninstall:
+uninstall: places
 	@for pair in $(INSTALLED); do rm -f "$$ROOT/$${pair#*:}" || exit; done
 	@for folder in $(OWN_FOLDERS); do \
 		[ ! -d "$$ROOT/$$folder" ] || rmdir --ignore-fail-on-non-empty "$$ROOT/$$folder" || exit; \

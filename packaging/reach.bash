@@ -31,7 +31,7 @@ _reach_offer_argument() {
     *)
       if [[ $cur == -* || ${words[0]} == *-exec ]]; then
         _reach_offer < <(awk '/^  --/ { print $1 } END { print "--help" }' <<<"$1")
-      elif [[ $1 == "usage: reach $prev TOOL"* ]]; then
+      elif [[ $1 == "usage: reach ${words[1]} TOOL"* && (cword -eq 2 || ${words[2]} == -* && cword -le 4) ]]; then
         _reach_offer_tools
       else
         _filedir
@@ -41,8 +41,9 @@ _reach_offer_argument() {
 }
 
 _reach() {
-  local cur prev words cword i help
-  _init_completion || return
+  # shellcheck disable=SC2034 # _init_completion sets it
+  local cur prev words cword split i help
+  _init_completion -s || return
   for ((i = 1; i < cword; i++)); do
     [[ ${words[i]} == -- ]] && _command_offset $((i + 1)) && return
   done

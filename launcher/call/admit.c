@@ -34,6 +34,7 @@ bool make_plan(Call *call, Layout layout, Error *error)
                        call->state_folder,
                        layout,
                        .withheld = call->admission.withheld,
+                       .skips_names = call->sandbox.is_ahead,
                        .shown_arguments = call->admission.shown_arguments};
     plan_free(&call->plan);
     return plan_make(&call->plan, &call->result->arena, &input, error);
@@ -60,6 +61,7 @@ static bool ask_a_person(Call *call, Error *error)
     Pause pause = pause_for(request->wait_ms);
     Error untold;
     pause.link = request->link;
+    dismiss_standby(call);
     signals_block(&call->signals);
     if (call->admission.has_asked) {
         append(call, record_approval("ask", approval), false);

@@ -119,7 +119,6 @@ static Start start_on_cue(Call *call, Error *error)
 bool launch_ahead(Call *call, Error *error)
 {
     call->request.enforcer = ENFORCER_LANDLOCK;
-    call->sandbox.is_ahead = true;
     return choose_enforcer(call, error) && start_anew(call, error) == START_FINE &&
            sandbox_await(&call->sandbox, error);
 }
@@ -162,8 +161,12 @@ static bool run_tool(Call *call, Error *error)
     supervision.ending.cpu_us += result->ending.cpu_us;
     result->ending = supervision.ending;
     call->was_asked_to_end = supervision.was_asked_to_end;
+    Reason limit = supervision.ending.limit ?: supervision.limit;
+    if (has_run && !supervision.has_executed && !limit && !call->was_asked_to_end)
+        return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                    "the tool's process was killed from outside before it could start; try again");
     if (has_run)
-        outcome_decide(result, &call->plan, supervision.ending.limit ?: supervision.limit);
+        outcome_decide(result, &call->plan, limit);
     return has_run;
 }
 

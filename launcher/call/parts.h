@@ -64,6 +64,7 @@ bool tear_down(Call *call);
 /* standby.c: whether there is one that suits the call, which then has its sandbox, cgroup and
  * marker. */
 bool take_standby(Call *call);
+void dismiss_standby(Call *call);
 
 /* reply.c */
 bool gathers_output(const Call *call);

@@ -29,8 +29,11 @@ static bool get_ready(Standby *standby)
     call->manifest = *call->request.loaded; /* which stays its owner's */
     call->admission.tool = manifest_tool(&call->manifest, call->request.tool);
     open_journal(call);
-    if (standby->mounts < 0 || !journal_works(call, &ignored) ||
-        !make_plan(call, LAYOUT_NAMESPACES, &ignored) || !plan_can_be_ahead(&call->plan))
+    /* An order would have to wait for a look-up of the user, or for the program's hash. */
+    const Tool *tool = call->admission.tool;
+    if (tool->sandbox.user.text || tool->sha256.text || standby->mounts < 0 ||
+        !journal_works(call, &ignored) || !make_plan(call, LAYOUT_NAMESPACES, &ignored) ||
+        !plan_can_be_ahead(&call->plan))
         return false;
     standby->cwd = status_of_cwd(&call->plan);
     signals_block(&call->signals);
@@ -45,6 +48,7 @@ Standby *standby_make(const Request *request)
     standby->call = (Call){*request, &standby->result};
     standby->mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     prepare_launch(&standby->call);
+    standby->call.sandbox.is_ahead = true;
     if (!result_begin(&standby->result, &(Error){0}) || !get_ready(standby))
         standby_free(&standby);
     return standby;
@@ -60,7 +64,8 @@ static bool suits(const Standby *standby, const Call *call)
 {
     const Call *ahead = &standby->call;
     struct pollfd news[] = {{standby->mounts, POLLPRI}, {ahead->sandbox.channel, POLLIN}};
-    if (ahead->sandbox.channel < 0 || sandbox_is_hooked(&call->sandbox) ||
+    if (sandbox_is_hooked(&call->sandbox) ||
+        !are_one_file(ahead->journal.folder, call->journal.folder) ||
         !plans_confine_alike(&ahead->plan, &call->plan))
         return false;
     struct stat cwd = status_of_cwd(&call->plan);
@@ -68,12 +73,25 @@ static bool suits(const Standby *standby, const Call *call)
            monotonic_us() - standby->result.started_us < STANDBY_LIFE_MS * UINT64_C(1000);
 }
 
+/* Its processes end beside the call, which need not wait for that. */
+void dismiss_standby(Call *call)
+{
+    if (call->request.standby) {
+        Sandbox *sandbox = &call->request.standby->call.sandbox;
+        sandbox_let_go(sandbox);
+        close_fd(&sandbox->channel);
+    }
+    call->request.standby = NULL;
+}
+
 bool take_standby(Call *call)
 {
     Standby *standby = call->request.standby;
-    call->request.standby = NULL;
-    if (!standby || !suits(standby, call))
+    if (!standby || !suits(standby, call)) {
+        dismiss_standby(call);
         return false;
+    }
+    call->request.standby = NULL;
     Call *ahead = &standby->call;
     sandbox_take_over(&call->sandbox, &ahead->sandbox);
     call->cgroup = ahead->cgroup;

@@ -1,7 +1,6 @@
 /* The checks of what the gates read. */
 #include "base/text.h"
 #include "manifest/check.h"
-#include "manifest/schema.h"
 
 enum {
     DEFAULT_CANDIDATES = 18,
@@ -13,14 +12,16 @@ enum {
 /* The schema knows better than English which singular is meant. */
 static void check_value_rule(Manifest *manifest, const Tool *tool, ValueRule *rule)
 {
-    const json_t *schema = tool->input_schema.root;
-    bool is_known = !json_object_get(schema, "properties");
-    for_each(name, rule->names) {
-        if (!schema_has_property(schema, *name))
-            continue;
-        is_known = true;
-        rule->noun = name == rule->names.items ? rule->noun : *name;
-    }
+    json_t *properties = json_object_get(tool->input_schema.root, "properties");
+    bool is_known = !properties;
+    const char *property;
+    json_t *schema;
+    for_each(name, rule->names)
+        json_object_foreach(properties, property, schema)
+            if (strcasecmp(property, *name) == 0) {
+                is_known = true;
+                rule->noun = name == rule->names.items ? rule->noun : property;
+            }
     if (!is_known)
         problem_add(&manifest->warnings, rule->line,
                     "`%s` rules the argument `%s` or `%s`, and `input_schema` has neither; check "

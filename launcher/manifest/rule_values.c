@@ -197,6 +197,7 @@ static void add_value_rule(Value value, ValueRules *rules)
     name_arguments(
         arena, &rule,
         arena_slice(arena, plural, strlen(plural) - (has_patterns ? strlen("_regex") : 0)));
+    rule.noun = in_lower_case(arena, rule.noun);
     if (has_patterns)
         rule.patterns = compile_all(value, rule.forbids ? REGEX_FORBIDDING : REGEX_PERMITTING);
     else

@@ -4,6 +4,7 @@
 #include "base/value.h"
 #include "manifest/formats.h"
 #include "manifest/schema_rules.h"
+#include "manifest/syntax.h"
 #include "manifest/values.h"
 
 #define DIALECT "https://json-schema.org/draft/2020-12/schema"
@@ -141,6 +142,13 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
         for (size_t i = 0; node->kind == NODE_LIST && i < node->entries.count; i++)
             load_type(loader, node->entries.items[i].value, json_array_get(rule->operand, i));
         break;
+    case TAKES_NAMES:
+        for_each(name, node->entries)
+            if (name->value->is_plain && syntax_lookalike(name->value->text))
+                problem_add(&loader->manifest->problems, name->value->line,
+                            "the name `%.80s` holds %s. If it is meant, put the name in quotes",
+                            name->value->text, syntax_lookalike(name->value->text));
+        break;
     case TAKES_PATTERN:
         list_add(arena, &rule->parts, (Part){.pattern = load_pattern(loader, node)});
         break;
@@ -250,9 +258,11 @@ static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
     Subschema *schema = arena_alloc(loader->arena, sizeof *schema);
     *schema = (Subschema){node->line, json_is_false(json)};
     if (!json_is_object(json) && !json_is_boolean(json))
-        problem_add(&loader->manifest->problems, node->line,
-                    "expected a schema, such as {type: string}%s",
-                    json_is_array(json) ? "; a list of them goes under prefixItems or anyOf" : "");
+        problem_add(
+            &loader->manifest->problems, node->line, "expected a schema, such as {type: string}%s",
+            json_is_array(json) ? "; a list of them goes under prefixItems or anyOf"
+            : json_is_string(json) && !node->is_plain ? ", or true or false; remove its quotes"
+                                                      : "");
     if (!json_is_object(json))
         return schema;
     Resource *outer = loader->resource;

@@ -18,6 +18,7 @@ static const struct {
     {"\u2019", "a curly quote; type a straight one"},
     {"\u2013", "a dash (U+2013); type `-`"},
     {"```", "a code fence; remove the line"},
+    {"~~~", "a code fence; remove the line"},
     {"\t", "a tab; indent with spaces"},
 };
 

@@ -23,8 +23,11 @@ void value_reject(Value value, const char *format, ...)
     va_end(arguments);
     const char *lookalike = syntax_lookalike(value.node->text);
     problem_add(&value.manifest->problems, value.line, "`%s`: `%.200s` %s%s%s", value.key->name,
-                value.node->text, cause, lookalike ? ". It holds " : "",
-                lookalike ? lookalike : "");
+                value.node->text, cause,
+                !lookalike              ? ""
+                : ends_with(cause, "?") ? " It holds "
+                                        : ". It holds ",
+                lookalike ?: "");
 }
 
 const char *value_text(Value value)

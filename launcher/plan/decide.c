@@ -141,6 +141,14 @@ Verdict plan_decide(const Plan *plan, const char *path, unsigned rights)
     return verdict;
 }
 
+const PinnedFile *plan_writable_pin(const Plan *plan)
+{
+    for_each(file, plan->pinned_files)
+        if (file->is_needed && plan_decide(plan, file->path, RIGHT_WRITE).is_allowed)
+            return file;
+    return NULL;
+}
+
 const Endpoint *endpoint_for(Endpoints endpoints, const Peer *peer)
 {
     for_each(endpoint, endpoints) {

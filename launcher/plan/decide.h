@@ -13,6 +13,8 @@ typedef struct {
 
 /* `path` is resolved. The files of the call's own processes are named under /proc/self. */
 Verdict plan_decide(const Plan *plan, const char *path, unsigned rights);
+/* A pinned file that the tool may write, and that therefore only the broker can serve; or NULL. */
+const PinnedFile *plan_writable_pin(const Plan *plan);
 
 /* The fence that withholds any of `rights` at `path`, or NULL. */
 const Fence *plan_fence_at(const Plan *plan, const char *path, unsigned rights);

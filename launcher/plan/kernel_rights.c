@@ -113,11 +113,21 @@ static bool needs_supervisor(const Plan *plan, const Grant *grant)
     return grant->origin != ORIGIN_SYSTEM;
 }
 
+static bool look_for_targets(CallRules rules)
+{
+    for_each(rule, rules)
+        if (rule->targets.count)
+            return true;
+    return false;
+}
+
 /* `audit.refused_reads: false` gives up a record, and nothing else. */
 static bool can_leave_reads(Plan *plan, const PlanInput *input)
 {
     if (plan->manifest->refused_reads.value || plan->layout != LAYOUT_NAMESPACES ||
-        input->request->is_trial || plan->tool->on_violation.value == ON_VIOLATION_KILL)
+        input->request->is_trial || plan->tool->on_violation.value == ON_VIOLATION_KILL ||
+        plan_writable_pin(plan) || look_for_targets(plan->manifest->triggers) ||
+        look_for_targets(plan->manifest->alerts))
         return false;
     for_each(fence, plan->fences) /* a glob holds for the names of symlinks too */
         if (fence->pattern.glob && (fence->rights & RIGHTS_READ))

@@ -19,6 +19,8 @@ static char *addresses_of(Plan *plan, const char *name)
 
 static bool add_named(Plan *plan, Endpoints *list, Endpoint endpoint, Error *error)
 {
+    if (plan->skips_names)
+        return true;
     char *lines = addresses_of(plan, endpoint.name);
     if (!lines && errno)
         return fail_at(error, REASON_PROTECTION_UNAVAILABLE, endpoint.line,

@@ -75,6 +75,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .peer = input->request->peer,
         .link = input->request->link,
         .withheld = input->withheld,
+        .skips_names = input->skips_names,
     };
     for (size_t i = 0; i < COUNT(STEPS) && !(input->stops_at_command && STEPS[i] == plan_grants);
          i++)

@@ -115,6 +115,7 @@ typedef struct Plan {
     Endpoints listens;
     Endpoints watched_peers;
     Strings unresolved_names;
+    bool skips_names;
 
     Limits limits;
     Account account;
@@ -141,6 +142,7 @@ typedef struct {
     Withholdings withheld;
     const json_t *shown_arguments; /* with some redacted; NULL where none is */
     bool stops_at_command;         /* for a caller that only asks whether the plan would deny it */
+    bool skips_names;              /* of hosts, for a plan that only shapes a sandbox */
 } PlanInput;
 
 /* The plan's memory is the arena's. Free it even after a failure. */

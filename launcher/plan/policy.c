@@ -169,14 +169,12 @@ static bool check_holds(const Plan *plan, Error *error)
             return fail_at(error, REASON_PROTECTION_UNAVAILABLE, plan->tool->line,
                            "files: the ebpf enforcer goes by path, and `sandbox.syscalls` lets the "
                            "tool change mounts or namespaces; use --enforcer landlock or auto");
-    for_each(file, plan->pinned_files)
-        if (file->is_needed && plan_decide(plan, file->path, RIGHT_WRITE).is_allowed)
-            return fail_at(
-                error, REASON_PROTECTION_UNAVAILABLE, plan->tool->line,
-                "files: the ebpf enforcer would mount a fixed copy on %s, which the "
-                "tool may write; make it `read_only`, or use --enforcer landlock or auto",
-                file->path);
-    return true;
+    const PinnedFile *file = plan_writable_pin(plan);
+    return !file ||
+           fail_at(error, REASON_PROTECTION_UNAVAILABLE, plan->tool->line,
+                   "files: the ebpf enforcer would mount a fixed copy on %s, which the "
+                   "tool may write; make it `read_only`, or use --enforcer landlock or auto",
+                   file->path);
 }
 
 bool policy_compile(const Plan *plan, Policy *policy, GlobFences *fences, Error *error)

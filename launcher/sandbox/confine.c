@@ -111,8 +111,10 @@ Cue confine_cue(const Sandbox *sandbox)
                  sandbox->secrets.count ? with_secrets(sandbox) : plan->environment};
 }
 
+/* A signal that came meanwhile must end this process then, and not wait for the call. */
 static bool await_call(const Sandbox *sandbox, Cue *cue, Error *error)
 {
+    sigprocmask(SIG_SETMASK, &sandbox->signals->mask, NULL);
     return cue_await(sandbox->cue, sandbox->plan->arena, cue) ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "cannot take the call's streams and command: %m; raise the server's limit on "

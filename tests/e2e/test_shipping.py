@@ -39,7 +39,7 @@ def files_in(folder):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("my programs")
+    prefix = tmp_path_factory.mktemp("Ann's programs")
     make("install", f"PREFIX={prefix}")
     return prefix
 
@@ -92,6 +92,18 @@ def test_uninstall_takes_all_of_its_own_and_nothing_else(world):
     assert not (world.root / "a b/opt/reach/share/doc/reach").exists()
 
 
+@pytest.mark.parametrize("place", ["PREFIX=~/.local", "PREFIX=usr", "PREFIX=/a%b", "DESTDIR=~/a"])
+def test_a_place_that_would_go_wrong_is_refused(world, place):
+    done = world.run(["make", "-C", CHECKOUT, "install", f"DESTDIR={world.cwd}", place])
+    assert done.returncode == 2 and "full path" in done.stderr and os.listdir(world.cwd) == []
+
+
+def test_each_link_of_the_installed_docs_leads_somewhere(installed):
+    for page in installed.glob("share/doc/reach/**/*.md"):
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), (page, link)
+
+
 def manual(installed, name):
     settings = {"MANPATH": f"{installed}/share/man", "MANWIDTH": "2000", "LC_ALL": "C.UTF-8"}
     done = subprocess.run(["man", "--warnings", name], env=settings, capture_output=True, text=True)
@@ -128,6 +140,8 @@ def test_the_manual_pages_name_every_command_option_and_key(world, installed):
         ("reach audit list --s", "--since --status --session"),
         ("reach audit list --since ", ""),
         ("reach explain ", "t 查询"),
+        ("reach explain --manifest other.yaml ", "other"),
+        ("reach-exec --tool=查", "查询"),
         ("reach-exec --to", "--tool --token"),
         ("reach-exec --tool 查", "查询"),
         ("reach-exec --manifest other.yaml --tool ", "other"),

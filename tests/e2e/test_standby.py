@@ -45,6 +45,12 @@ class Standby:
                     self.birth = stat[21]
                     return "Seccomp:\t2" in status and stat[1:3] == ["(worker)", "S"]
 
+    def has_ended(self):
+        try:
+            return Path(f"/proc/{self.keeper}/stat").read_text().split()[2] == "Z"
+        except OSError:
+            return True
+
     def has_gone(self):
         left = {name for _, names, _ in os.walk("/sys/fs/cgroup") for name in names}
         in_cgroup = self.cgroup.startswith("reach-") and self.cgroup.strip() in left
@@ -151,13 +157,39 @@ def test_a_change_of_mounts_ends_it(world):
     assert sidecar.call().out.split()[1:] == ["new"]
 
 
-@pytest.mark.parametrize("victim", ["tool", "keeper", "worker"])
-def test_one_that_is_killed_costs_no_call_and_leaves_no_record(world, victim):
+@pytest.mark.parametrize("needs_approval", [False, True])
+def test_it_does_not_wait_for_the_end_of_a_call_that_had_no_use_for_it(world, needs_approval):
+    other = {"name": "u", "command": ["cat"], "require_approval": needs_approval}
+    world.tool(script(), others=[other])
+    sidecar, standby = warmed(world)
+    held = sidecar.start("u", wait="10m")
+    wait_until(standby.has_ended)
+    assert held.poll() is None
+
+
+def test_a_state_folder_that_was_replaced_meanwhile_is_the_new_one(world):
+    world.tool(script("cat"))
+    sidecar, standby = warmed(world)
+    world.state.rename(world.root / "away")
+    assert sidecar.start().stdout.readline().strip().decode() != standby.birth
+    assert json.loads(world.reach("audit", "list", "--json").stdout)["status"] == "running"
+
+
+def test_names_are_resolved_for_the_call_and_not_ahead(world):
+    world.tool(script("grep -c db.localhost /etc/hosts"), network=["db.localhost:5432"])
+    sidecar, standby = warmed(world)
+    sidecar.call().assert_clean(f"{standby.birth}\n2")
+
+
+@pytest.mark.parametrize(
+    "victim, ending",
+    [("tool", "TERM"), ("tool", "USR1"), ("tool", "KILL"), ("keeper", "KILL"), ("worker", "KILL")],
+)
+def test_one_that_is_killed_costs_no_call_and_leaves_no_record(world, victim, ending):
     world.tool(script())
     sidecar, standby = warmed(world)
-    os.kill(getattr(standby, victim), signal.SIGKILL)
-    wait_until(lambda: not Path(f"/proc/{standby.tool}").exists())
-    time.sleep(0.2)  # for its keeper to say so
+    os.kill(getattr(standby, victim), signal.Signals[f"SIG{ending}"])
+    wait_until(standby.has_ended)
     sidecar.call().assert_clean()
     wait_until(standby.has_gone)
     assert [record["type"] for record in world.records()] == ["start", "end"] * 2

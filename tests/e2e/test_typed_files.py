@@ -76,6 +76,9 @@ def test_arguments_mean_the_same(gates, form):
     [
         ("version", "```yaml\nversion", 1, "code fence"),
         ("5s}\n", "5s}\n```\n", 21, "code fence"),
+        ("version", "~~~yaml\nversion", 1, "code fence"),
+        ("type: object", "type: object\n        not: {required: [id\xa0]}", 13, "no-break space"),
+        ("type: object", "type: object\n        not: 'false'", 13, "remove its quotes"),
         ("  tools", "\ttools", 4, "a tab"),
         ("      cost", "\xa0     cost", 10, "no-break space"),
         ("cost: ", "cost:\xa0", 10, "no-break space"),
@@ -113,3 +116,9 @@ def test_a_quoted_number_in_the_arguments_is_text_and_the_refusal_says_so(gates)
     gates.world.file(gates.world.manifest, MANIFEST)
     call = gates.call("t", {"amount": "12.5"})
     call.assert_refused("schema_mismatch", 126, "amount", "remove its quotes")
+
+
+@pytest.mark.parametrize("schema", ["{}", "{properties: {table: {}}}"])
+def test_the_letter_case_of_a_rule_does_not_reach_its_reason(gates, schema):
+    gates.declare(t=f"args: {{Allow_Tables: [orders]}}, input_schema: {schema}")
+    assert (gates.reason(args={"table": "hr"}), gates.problems()) == ("table_not_allowed", "")

@@ -1,6 +1,7 @@
 """`audit.refused_reads: false` gives up the record of refused reads, and nothing else."""
 
 import glob
+import hashlib
 import os
 
 import pytest
@@ -60,6 +61,8 @@ def test_no_other_process_shows_its_memory_and_changes_are_still_recorded(world)
         {"keys": {"on_violation": "kill"}},
         {"audit": {**UNSEEN, "watch": ["./cwd/watched"]}},
         {"data": [{"source": "s", "paths": ["./cwd"], "sensitive": True}]},
+        {"audit": {**UNSEEN, "alerts": [{"name": "hr", "target": "**/hr/**"}]}},
+        {"audit": {**UNSEEN, "triggers": [{"name": "hr", "target": "**/hr/**"}]}},
         {"private_tmp": True},
     ],
     ids=str,
@@ -70,6 +73,13 @@ def test_a_rule_that_needs_to_see_reads_still_does(world, rule):
     call.assert_violation("read", "/proc/cmdline")
     assert call["protections"]["audit"] == "journal"
     assert "unrecorded" not in world.reach("explain", "t").stdout
+
+
+def test_a_pinned_script_cannot_add_to_itself(world):
+    text = """#!/bin/sh\necho pinned\necho 'echo added' >>"$0"\n"""
+    script = world.file("cwd/script", text, 0o755)
+    world.tool({"sha256": hashlib.sha256(text.encode()).hexdigest()}, audit=UNSEEN, write=["./cwd"])
+    world.call(script).assert_clean("pinned")
 
 
 @pytest.mark.hosts("docker")
