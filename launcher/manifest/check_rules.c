@@ -9,19 +9,32 @@ enum {
     DEFAULT_APPROVAL_EXPIRY_MS = 60 * 60 * 1000,
 };
 
+/* That very name, or else one in another letter case; or NULL. */
+static const char *property_spelled(json_t *properties, const char *name)
+{
+    const char *property;
+    json_t *schema;
+    if (json_object_get(properties, name))
+        return name;
+    json_object_foreach(properties, property, schema)
+        if (strcasecmp(property, name) == 0)
+            return property;
+    return NULL;
+}
+
 /* The schema knows better than English which singular is meant. */
 static void check_value_rule(Manifest *manifest, const Tool *tool, ValueRule *rule)
 {
     json_t *properties = json_object_get(tool->input_schema.root, "properties");
     bool is_known = !properties;
-    const char *property;
-    json_t *schema;
-    for_each(name, rule->names)
-        json_object_foreach(properties, property, schema)
-            if (strcasecmp(property, *name) == 0) {
-                is_known = true;
-                rule->noun = name == rule->names.items ? rule->noun : property;
-            }
+    for_each(name, rule->names) {
+        const char *property = property_spelled(properties, *name);
+        if (!property)
+            continue;
+        is_known = true;
+        *name = property;
+        rule->noun = name == rule->names.items ? rule->noun : property;
+    }
     if (!is_known)
         problem_add(&manifest->warnings, rule->line,
                     "`%s` rules the argument `%s` or `%s`, and `input_schema` has neither; check "

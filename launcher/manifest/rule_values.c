@@ -193,11 +193,12 @@ static void add_value_rule(Value value, ValueRules *rules)
         return;
     }
     ValueRule rule = {value.line, key, .forbids = tolower((unsigned char)*key) == 'd'};
-    const char *plural = strchr(key, '_') + 1;
+    /* Capitals after `allow_` are the argument's own, unless `Allow_` has them too. */
+    const char *plural =
+        strchr(islower((unsigned char)*key) ? key : in_lower_case(arena, key), '_') + 1;
     name_arguments(
         arena, &rule,
         arena_slice(arena, plural, strlen(plural) - (has_patterns ? strlen("_regex") : 0)));
-    rule.noun = in_lower_case(arena, rule.noun);
     if (has_patterns)
         rule.patterns = compile_all(value, rule.forbids ? REGEX_FORBIDDING : REGEX_PERMITTING);
     else

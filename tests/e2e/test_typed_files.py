@@ -118,7 +118,16 @@ def test_a_quoted_number_in_the_arguments_is_text_and_the_refusal_says_so(gates)
     call.assert_refused("schema_mismatch", 126, "amount", "remove its quotes")
 
 
-@pytest.mark.parametrize("schema", ["{}", "{properties: {table: {}}}"])
-def test_the_letter_case_of_a_rule_does_not_reach_its_reason(gates, schema):
-    gates.declare(t=f"args: {{Allow_Tables: [orders]}}, input_schema: {schema}")
-    assert (gates.reason(args={"table": "hr"}), gates.problems()) == ("table_not_allowed", "")
+@pytest.mark.parametrize(
+    "key, argument, schema",
+    [
+        ("Allow_Tables", "table", "{}"),
+        ("allow_Tables", "table", "{properties: {table: {}}}"),
+        ("allow_tableNames", "tableName", "{}"),
+        ("ALLOW_TABLENAMES", "tableName", "{properties: {tableName: {}}}"),
+    ],
+)
+def test_a_rule_in_another_letter_case_finds_its_argument(gates, key, argument, schema):
+    gates.declare(t=f"args: {{{key}: [orders]}}, input_schema: {schema}")
+    reasons = [gates.reason(args={argument: value}) for value in ("orders", "hr")]
+    assert (reasons, gates.problems()) == (["ok", f"{argument}_not_allowed"], "")
