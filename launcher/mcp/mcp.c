@@ -1,4 +1,3 @@
-#include <sys/wait.h>
 
 #include "mcp/parts.h"
 
@@ -50,12 +49,12 @@ static void start_tasks(Mcp *mcp)
     }
 }
 
-static bool is_asked_to_end(int signals)
+static bool is_asked_to_end(Server *server, int signals)
 {
     for (int signal; (signal = server_next_signal(signals));) {
         if (signal != SIGCHLD)
             return true;
-        while (waitpid(-1, NULL, WNOHANG) > 0)
+        while (server && server_reap(server, NULL) > 0)
             continue;
     }
     return false;
@@ -78,7 +77,8 @@ static bool take_turn(Mcp *mcp, int signals)
                   ? -1
                   : IDLE_MS))
         worker_prepare(mcp->settings.server);
-    if ((events[0].revents && is_asked_to_end(signals)) || (events[2].revents & ~POLLOUT))
+    if ((events[0].revents && is_asked_to_end(mcp->settings.server, signals)) ||
+        (events[2].revents & ~POLLOUT))
         return false;
     count = OWN_WISHES;
     for (Task *task = mcp->tasks; task; task = task->next)

@@ -46,6 +46,11 @@ static bool make_room(Server *server, Error *error)
     return true;
 }
 
+static void dismiss_spare(Server *server)
+{
+    close_fd(&server->spare_intake);
+}
+
 bool server_open(Server *server, Manifest *manifest, Request settings, Error *error)
 {
     *server = (Server){.settings = settings,
@@ -68,7 +73,7 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
         Manifest old = server->manifest;
         server->manifest = other;
         other = old;
-        server_dismiss_spare(server);
+        dismiss_spare(server);
         return true;
     }
     Strings lines = problem_lines(&other.arena, &other.problems, path);
@@ -80,22 +85,26 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
 /* Without a pipe, a wait only lasts its own time. */
 void server_recall(Server *server)
 {
-    server_dismiss_spare(server);
+    dismiss_spare(server);
     close_fd(&server->recall[0]);
     close_fd(&server->recall[1]);
     if (pipe2(server->recall, O_CLOEXEC) < 0)
         server_log_line("cannot make a pipe: %m; raise the limit on descriptors");
 }
 
-void server_dismiss_spare(Server *server)
+/* A dead spare could still be sent an order, while its standby's processes hold its intake. */
+pid_t server_reap(Server *server, int *status)
 {
-    close_fd(&server->spare_intake);
+    pid_t pid = waitpid(-1, status, WNOHANG);
+    if (pid > 0 && pid == server->spare)
+        dismiss_spare(server);
+    return pid;
 }
 
 /* Each worker puts its call on record before it ends. */
 void server_close(Server *server)
 {
-    server_dismiss_spare(server);
+    dismiss_spare(server);
     while (wait(NULL) > 0)
         continue;
     close_fd(&server->recall[0]);

@@ -24,7 +24,8 @@ bool server_open(Server *server, Manifest *manifest, Request settings, Error *er
 bool server_reload(Server *server, Buffer *problems, Error *error);
 /* Ends each wait for a person that has begun so far. */
 void server_recall(Server *server);
-void server_dismiss_spare(Server *server);
+/* A worker that has ended, as waitpid gives it. */
+pid_t server_reap(Server *server, int *status);
 void server_close(Server *server);
 
 /* Blocks the signals that a server acts on, and returns a descriptor for them; or -1. */

@@ -51,10 +51,11 @@ static void serve_queue(Sidecar *sidecar)
             serve_client(sidecar, client);
 }
 
-static void reap_workers(Lobby *lobby)
+static void reap_workers(Sidecar *sidecar)
 {
+    Lobby *lobby = &sidecar->lobby;
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (pid_t pid; (pid = server_reap(sidecar->server, &status)) > 0;) {
         if (WIFSIGNALED(status))
             server_log_line("the worker %d was ended by SIG%s; `reach audit list` shows its call",
                             pid, sigabbrev_np(WTERMSIG(status)) ?: "RT");
@@ -101,7 +102,7 @@ static void take_signals(Sidecar *sidecar, int signals)
 {
     for (int signal; (signal = server_next_signal(signals));)
         if (signal == SIGCHLD)
-            reap_workers(&sidecar->lobby);
+            reap_workers(sidecar);
         else if (signal == SIGHUP)
             reload(sidecar->server);
         else

@@ -12,11 +12,13 @@ def mounts_of(world):
     return [line for line in lines if str(world.root) in line or " reach " in line]
 
 
+def all_cgroups():
+    return {name for _, names, _ in os.walk("/sys/fs/cgroup") for name in names}
+
+
 def cgroups_of(world):
     """A call that was killed before its start has an `unfinished` record all the same."""
-    return {name for _, names, _ in os.walk("/sys/fs/cgroup") for name in names} & {
-        f"reach-{record.get('reach_id')}" for record in world.records()
-    }
+    return all_cgroups() & {f"reach-{record.get('reach_id')}" for record in world.records()}
 
 
 def assert_nothing_is_left(world, tool="t"):

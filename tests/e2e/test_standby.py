@@ -8,20 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from aftermath import all_cgroups
 from protocols import Mcp, Sidecar
-from world import Call, wait_until
+from world import Call, children, wait_until
 
 pytestmark = pytest.mark.enforcer("landlock")
 BORN = 'cut -d" " -f22 /proc/$$/stat'
-
-
-def children(pid):
-    try:
-        return [
-            int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        ]
-    except OSError:
-        return []
 
 
 class Standby:
@@ -52,8 +44,7 @@ class Standby:
             return True
 
     def has_gone(self):
-        left = {name for _, names, _ in os.walk("/sys/fs/cgroup") for name in names}
-        in_cgroup = self.cgroup.startswith("reach-") and self.cgroup.strip() in left
+        in_cgroup = self.cgroup.startswith("reach-") and self.cgroup.strip() in all_cgroups()
         return not in_cgroup and not Path(f"/proc/{self.keeper}").exists()
 
 

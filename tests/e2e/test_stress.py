@@ -1,21 +1,28 @@
 """Crowds, kills and shortages. `make stress` runs them whole, and `make test` at a fiftieth."""
 
 import collections
+import contextlib
 import json
+import os
 import random
+import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from aftermath import assert_nothing_is_left
+from aftermath import all_cgroups, assert_nothing_is_left
 from hosts import IN_GUEST
+from protocols import Sidecar
+from world import PATIENCE, children
 
 pytestmark = [pytest.mark.heavy, pytest.mark.hosts()]
 AT_ONCE = 128
-MARKING = """permission_level: write, require_approval: false, command: [sh, -c,
-    'echo $REACH_ID >>marks; echo x >~/file; echo out', CWD],
+QUIET = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+MARKING = """permission_level: write, require_approval: false, cwd: ./cwd, command: [sh, -c,
+    'echo $REACH_ID >>marks; tail -1 /proc/self/cgroup >>cgroups; echo x >~/file; echo out', CWD],
     sandbox: {write: [./cwd], limits: {timeout: 10m}}"""
 
 
@@ -27,7 +34,8 @@ def scaled(pytestconfig):
 def declare(gates, quota):
     top = f"agent: {{max_tool_calls_per_task: {quota}}}"
     gates.declare(top, t=MARKING.replace("CWD", str(gates.world.cwd)), plain="")
-    gates.world.file("cwd/marks", "")
+    for name in "marks", "cgroups":
+        gates.world.file(f"cwd/{name}", "", 0o666)
 
 
 def ran(world):
@@ -80,6 +88,27 @@ def test_launchers_killed_at_random_moments(gates, scaled):
         list(killers.map(kill_after, [moments.random() * one_call for _ in range(count)]))
     calls = assert_exact(gates, count)
     assert count < 1000 or "unfinished" in {call["status"] for call in calls.values()}
+
+
+@pytest.mark.portable
+def test_a_sidecars_workers_killed_at_random_moments(gates, world, scaled):
+    """The pauses let it make standbys, whose cgroups are not named after any call."""
+    count = scaled(2000)
+    declare(gates, count)
+    sidecar, moments = Sidecar(world), random.Random(2)
+    for turn in range(count):
+        time.sleep(moments.random() * 0.02)
+        client = subprocess.Popen(sidecar.argv(session="s"), env=sidecar.env, **QUIET)
+        if turn % 3 == 2:
+            time.sleep(moments.random() * 0.01)
+            for worker in children(sidecar.process.pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(worker, signal.SIGKILL)
+        client.wait(PATIENCE)
+    assert sidecar.stop() == 0 and len(ran(world)) > count / 3
+    assert_exact(gates, count)
+    used = re.findall(r"reach-[-0-9a-f]{36}$", (world.cwd / "cgroups").read_text(), re.M)
+    assert not all_cgroups().intersection(used)
 
 
 def assert_ended_plainly(done, world):

@@ -41,6 +41,15 @@ def processes_with(marker):
     return found
 
 
+def children(pid):
+    try:
+        return [
+            int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        ]
+    except OSError:
+        return []
+
+
 def is_removed(cgroup):
     with contextlib.suppress(OSError):
         (cgroup / "cgroup.kill").write_text("1")
