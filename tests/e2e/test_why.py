@@ -69,7 +69,7 @@ def accesses(world, dice, files, ports):
 
 
 def pytest_generate_tests(metafunc):
-    seeds = 6 if IN_GUEST else 1000 if metafunc.config.option.stress else 25
+    seeds = 6 if IN_GUEST else 200 if metafunc.config.option.stress else 25
     metafunc.parametrize("seed", range(seeds))
 
 

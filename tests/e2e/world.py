@@ -230,7 +230,10 @@ class World:
         return self.run(self.on_host(self.programs / "reach", *arguments), **options)
 
     def records(self):
-        return [json.loads(line) for line in self.journal.read_text().splitlines()]
+        """Less what a kill has torn, for which the next record vouches."""
+        lines = self.journal.read_bytes().splitlines()
+        pairs = zip(lines, [*lines[1:], b""])
+        return [json.loads(line) for line, after in pairs if b'"type":"torn"' not in after[:40]]
 
     def end(self):
         for process in self.started:
