@@ -220,6 +220,20 @@ static bool take_post(Keeper *keeper)
            (is_init || prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
 }
 
+/* When a group with a stopped member loses its last parent in the session, the kernel sends SIGHUP
+ * to all of it, and a tool can bring that about. So it shares its caller's group only for the sake
+ * of a terminal. Without a PID namespace it could join any group of its session. A server's worker
+ * has a session of its own. */
+static bool leave_callers_group(const Plan *plan, Error *error)
+{
+    SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 || plan->link ||
+           (plan->layout == LAYOUT_NAMESPACES ? setpgid(0, 0) : setsid()) >= 0 ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "isolation: cannot leave the caller's process group: %m; let the launcher use "
+                "setpgid and setsid");
+}
+
 /* The cgroup is younger than the keeper, and so comes by message. */
 static bool await_release(const Sandbox *sandbox)
 {
@@ -242,10 +256,10 @@ void keeper_main(const Sandbox *sandbox)
     if (!await_release(sandbox))
         _exit(EXIT_REACH_FAILED);
     failure.kind = MESSAGE_FAILED;
-    if (!streams_leave_terminal(plan, &failure.error))
+    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .sampler = sampler_start(sandbox)};
+    if (!leave_callers_group(plan, &failure.error) || !streams_leave_terminal(plan, &failure.error))
         give_up(sandbox, &failure);
 
-    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .sampler = sampler_start(sandbox)};
     if (!sandbox->is_ahead)
         start_clock(&keeper);
     if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {
@@ -254,8 +268,9 @@ void keeper_main(const Sandbox *sandbox)
                   "descriptors");
         give_up(sandbox, &failure);
     }
-    /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. */
-    if (plan->layout == LAYOUT_SHARED)
+    /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. A worker's
+     * group needs a parent in another, or its tool could not be suspended. */
+    if (plan->layout == LAYOUT_SHARED || plan->link)
         setpgid(0, 0);
     take_own_name();
     if (keep(&keeper))

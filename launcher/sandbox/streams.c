@@ -72,7 +72,7 @@ void streams_close(int streams[3])
 /* What the keeper cannot open, other than for a lack of resources, the tool cannot either. */
 bool streams_leave_terminal(const Plan *plan, Error *error)
 {
-    if (!view_line(&plan->tool->view) && !plan->link)
+    if (!view_line(&plan->tool->view))
         return true;
     SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return (terminal < 0 ? errno != EMFILE && errno != ENFILE && errno != ENOMEM

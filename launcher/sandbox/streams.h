@@ -12,6 +12,5 @@ bool streams_fill_gaps(void);
  * go on to; or NULL. */
 bool streams_open(const Plan *plan, Capture *captures, int streams[3], Error *error);
 void streams_close(int streams[3]);
-/* For the keeper, whose child could else print past its view, or use a server's terminal, through
- * /dev/tty. */
+/* For the keeper, whose child could else print past its view through /dev/tty. */
 bool streams_leave_terminal(const Plan *plan, Error *error);

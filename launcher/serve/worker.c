@@ -19,7 +19,7 @@ enum {
 #define QUIET_MS 2
 
 /* Other clients' connections must close when the server closes them, and the MCP server's own
- * streams are the protocol. With a group and a name of its own, it is spared the server's Ctrl-C
+ * streams are the protocol. With a session and a name of its own, it is spared the server's Ctrl-C
  * and `pkill -HUP reach`. */
 static bool part_from_server(int intake, int recall)
 {
@@ -28,7 +28,6 @@ static bool part_from_server(int intake, int recall)
     close_range(STDERR_FILENO + 1, low - 1, 0);
     close_range(low + 1, high - 1, 0);
     close_range(high + 1, ~0U, 0);
-    setpgid(0, 0);
     prctl(PR_SET_NAME, "worker");
     sigset_t none;
     sigemptyset(&none);
@@ -36,7 +35,7 @@ static bool part_from_server(int intake, int recall)
         signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
     SCOPED_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;
+    return setsid() >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;
 }
 
 /* Calls that follow each other closely would only wait for it. */

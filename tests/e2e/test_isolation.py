@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from hosts import NOBODY
+from hosts import IN_GUEST, NOBODY
+from world import PYTHON
 
 pytestmark = pytest.mark.hosts()
 
@@ -95,6 +96,34 @@ def test_a_signal_to_its_group_reaches_only_its_own(world):
     )
     done = world.run(["sh", "-c", script, "sh", *world.launcher(), "--"], start_new_session=True)
     assert (done.stdout, done.returncode) == ("tool\nend\n", 0)
+
+
+ORPHANING = """
+import os, signal
+waits, goes = os.pipe()
+if not (stopped := os.fork()):
+    os.kill(os.getpid(), signal.SIGSTOP)
+    os._exit(0)
+os.waitpid(stopped, os.WUNTRACED)
+if not (leaving := os.fork()):
+    os._exit(len(os.read(waits, 1)))
+os.setpgid(0, 0)
+os.write(goes, b"x")
+os.waitpid(leaving, 0)
+"""
+
+
+def test_it_cannot_have_the_kernel_hang_up_on_its_callers_group(world):
+    """The caller's group is orphaned, as a service's is. Some kernels spare it anyway."""
+
+    def caller(*launcher):
+        script = """trap 'echo hung up' HUP; "$@" >/dev/null 2>&1; echo end"""
+        argv = ["sh", "-c", script, "sh", *launcher, PYTHON, "-c", ORPHANING]
+        return world.run(argv, start_new_session=True).stdout
+
+    assert not IN_GUEST or caller() == "hung up\nend\n"
+    assert caller(*world.launcher(), "--") == "end\n"
+    assert world.records()[-1]["exit_code"] == 0
 
 
 @pytest.mark.parametrize("kind", ADJUSTMENTS)
