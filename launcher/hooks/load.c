@@ -162,6 +162,8 @@ bool hooks_load(Pins *pins, bool shows_log, Error *error)
     SCOPED_FD int top = pins_lock(true, error);
     if (top < 0 || pins_open(pins))
         return top >= 0;
+    if (hooks_ran_short()) /* the pins may be whole, and in use */
+        return refused("open the pinned programs", error);
     generations_retire(top);
     return prove(proof, error) && install(top, error) &&
            (pins_open(pins) || refused("open the pinned programs", error));

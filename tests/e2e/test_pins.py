@@ -112,3 +112,11 @@ def test_a_grant_does_not_let_a_tool_take_the_programs_away(world):
     link = PINS / own_generation(world) / "link-0"
     world.call("rm", "-f", link).assert_violation("write", link)
     assert link.exists()
+
+
+def test_a_launcher_that_is_short_of_descriptors_leaves_the_programs_alone(world):
+    world.call("true").assert_clean()
+    before = {path: path.stat().st_ino for path in PINS.iterdir()}
+    done = world.run(["prlimit", "--nofile=20", *world.launcher("true")])
+    assert done.returncode == 125 and "Too many open files" in done.stderr
+    assert {path: path.stat().st_ino for path in PINS.iterdir()} == before

@@ -124,7 +124,7 @@ def assert_ended_plainly(done, world):
 @pytest.mark.parametrize(
     "limit, amounts",
     [
-        ("RLIMIT_NOFILE", range(4, 44)),
+        ("RLIMIT_NOFILE", range(4, 80)),
         ("RLIMIT_AS", range(3 << 20, 7 << 20, 32 << 10)),
         ("RLIMIT_DATA", range(256 << 10, 2 << 20, 16 << 10)),
     ],
