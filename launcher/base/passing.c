@@ -9,6 +9,14 @@ typedef union {
     char bytes[CMSG_SPACE(MOST_PASSED_FDS * sizeof(int))];
 } Control;
 
+int passing_pair(int *own)
+{
+    int ends[2] = {-1, -1};
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+    *own = ends[0];
+    return ends[1];
+}
+
 bool send_with_fds(int socket, const void *data, size_t size, const int *fds, size_t count)
 {
     Control control = {.bytes = {0}};

@@ -28,11 +28,12 @@ static bool get_ready(Standby *standby)
     Error ignored;
     call->manifest = *call->request.loaded; /* which stays its owner's */
     call->admission.tool = manifest_tool(&call->manifest, call->request.tool);
-    open_journal(call);
     /* An order would have to wait for a look-up of the user, or for the program's hash. */
     const Tool *tool = call->admission.tool;
-    if (tool->sandbox.user.text || tool->sha256.text || standby->mounts < 0 ||
-        !journal_works(call, &ignored) || !make_plan(call, LAYOUT_NAMESPACES, &ignored) ||
+    if (tool->sandbox.user.text || tool->sha256.text || standby->mounts < 0)
+        return false;
+    open_journal(call);
+    if (!journal_works(call, &ignored) || !make_plan(call, LAYOUT_NAMESPACES, &ignored) ||
         !plan_can_be_ahead(&call->plan))
         return false;
     standby->cwd = status_of_cwd(&call->plan);

@@ -52,8 +52,7 @@ static bool refused(const char *deed, Error *error)
     return fail(
         error, REASON_PROTECTION_UNAVAILABLE,
         "the kernel refused to %s: %m; the ebpf enforcer needs Linux 6.1 or later (6.4 on AArch64) "
-        "with "
-        "CONFIG_BPF_LSM and CONFIG_SECURITY_PATH, and no lockdown or container that forbids "
+        "with CONFIG_BPF_LSM and CONFIG_SECURITY_PATH, and no lockdown or container that forbids "
         "it; `reach bpf load --verbose` shows more",
         deed);
 }

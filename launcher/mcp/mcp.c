@@ -1,4 +1,3 @@
-
 #include "mcp/parts.h"
 
 enum {

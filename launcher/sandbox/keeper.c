@@ -226,9 +226,10 @@ static bool take_post(Keeper *keeper)
  * has a session of its own. */
 static bool leave_callers_group(const Plan *plan, Error *error)
 {
+    if (plan->link)
+        return true;
     SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return terminal >= 0 || plan->link ||
-           (plan->layout == LAYOUT_NAMESPACES ? setpgid(0, 0) : setsid()) >= 0 ||
+    return terminal >= 0 || (plan->layout == LAYOUT_NAMESPACES ? setpgid(0, 0) : setsid()) >= 0 ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "isolation: cannot leave the caller's process group: %m; let the launcher use "
                 "setpgid and setsid");

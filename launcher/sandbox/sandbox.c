@@ -2,11 +2,11 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/passing.h"
 #include "host/privileges.h"
 #include "sandbox/channel.h"
 #include "sandbox/confine.h"
@@ -45,19 +45,10 @@ static void move_to_other_cpu(pid_t child)
         sched_setaffinity(child, sizeof allowed, &allowed);
 }
 
-/* Returns the other end, or -1. */
-static int make_pair(int *own)
-{
-    int ends[2] = {-1, -1};
-    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
-    *own = ends[0];
-    return ends[1];
-}
-
 static Start spawn_keeper(Sandbox *sandbox, unsigned long namespaces, Error *error)
 {
-    SCOPED_FD int keepers_end = make_pair(&sandbox->channel);
-    SCOPED_FD int tools_end = sandbox->is_ahead ? make_pair(&sandbox->cue) : -1;
+    SCOPED_FD int keepers_end = passing_pair(&sandbox->channel);
+    SCOPED_FD int tools_end = sandbox->is_ahead ? passing_pair(&sandbox->cue) : -1;
     if (keepers_end < 0 || (sandbox->is_ahead && tools_end < 0)) {
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot make a socket pair: %m; raise the limit on descriptors");

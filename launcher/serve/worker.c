@@ -78,16 +78,16 @@ static void work(const Server *server, int intake, bool has_time)
 
 static void start_spare(Server *server, bool has_time)
 {
-    int ends[2] = {-1, -1};
-    pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    int own;
+    SCOPED_FD int intake = passing_pair(&own);
+    pid_t pid = intake < 0 ? -1 : fork();
     if (pid == 0) {
-        work(server, ends[1], has_time);
+        work(server, intake, has_time);
         _exit(0);
     }
-    close_fd(&ends[1]);
     if (pid < 0)
-        close_fd(&ends[0]);
-    replace_fd(&server->spare_intake, ends[0]);
+        close_fd(&own);
+    replace_fd(&server->spare_intake, own);
     server->spare = pid;
 }
 
