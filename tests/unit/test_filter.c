@@ -1,0 +1,166 @@
+/* Runs the compiled filters step by step, and compares each answer with the table of syscalls. */
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+
+#include "plan/syscalls.h"
+#include "sandbox/filter.h"
+#include "support.h"
+
+#ifdef __x86_64__
+#define OWN_ARCH AUDIT_ARCH_X86_64
+#else
+#define OWN_ARCH AUDIT_ARCH_AARCH64
+#endif
+
+enum {
+    PAST_ALL_NUMBERS = 1100,
+    X32_BIT = 0x40000000,
+};
+
+typedef struct seccomp_data Asked;
+
+static bool jumps(const struct sock_filter *step, uint32_t held)
+{
+    if (step->code == (BPF_JMP | BPF_JEQ | BPF_K))
+        return held == step->k;
+    if (step->code == (BPF_JMP | BPF_JGT | BPF_K))
+        return held > step->k;
+    assert_int_equal(step->code, BPF_JMP | BPF_JGE | BPF_K);
+    return held >= step->k;
+}
+
+static uint32_t answer_of_filter(const struct sock_fprog *filter, const Asked *asked)
+{
+    uint32_t held = 0;
+    for (size_t at = 0;; at++) {
+        assert_true(at < filter->len);
+        const struct sock_filter *step = &filter->filter[at];
+        if (step->code == (BPF_RET | BPF_K))
+            return step->k;
+        if (step->code == (BPF_LD | BPF_W | BPF_ABS))
+            memcpy(&held, (const char *)asked + step->k, sizeof held);
+        else if (step->code == (BPF_ALU | BPF_AND | BPF_K))
+            held &= step->k;
+        else if (step->code == (BPF_JMP | BPF_JA))
+            at += step->k;
+        else
+            at += jumps(step, held) ? step->jt : step->jf;
+    }
+}
+
+static const SyscallRule *rule_for(const SyscallRule *rules, size_t count, const Asked *asked)
+{
+    for (const SyscallRule *rule = rules; rule < rules + count; rule++) {
+        bool holds = rule->number == asked->nr;
+        for (const Condition *at = rule->conditions; at < rule->conditions + 3; at++)
+            holds = holds && ((asked->args[at->argument] & at->mask) == at->value) != at->differs;
+        if (holds)
+            return rule;
+    }
+    return NULL;
+}
+
+static bool is_in_a_group(Level level, int number)
+{
+    for (size_t group = 0; group < SYSCALL_GROUP_COUNT; group++)
+        for (size_t i = 0; i < SYSCALL_GROUPS[group].count; i++)
+            if (SYSCALL_GROUPS[group].numbers[i] == number && level >= SYSCALL_GROUPS[group].level)
+                return true;
+    return false;
+}
+
+static bool runs_under(FilterKind kind, const Asked *asked)
+{
+    const Syscall *judged = syscall_find(asked->nr);
+    if (judged && judged->action >= FIRST_LOOKING_ACTION)
+        return kind != FILTER_REDIRECTING;
+    if (kind == FILTER_HOOKED)
+        return (judged && action_is_hooked(judged->action)) ||
+               rule_for(HOOKED_RULES, HOOKED_RULE_COUNT, asked);
+    return kind == FILTER_READING && rule_for(READING_RULES, READING_RULE_COUNT, asked);
+}
+
+static uint32_t answer_of_table(Level level, FilterKind kind, const Asked *asked)
+{
+    if (is_in_a_group(level, asked->nr) || runs_under(kind, asked))
+        return SECCOMP_RET_ALLOW;
+    const uint32_t answers[] = {
+        [ANSWER_RUN] = SECCOMP_RET_ALLOW,
+        [ANSWER_SELDOM] = SECCOMP_RET_USER_NOTIF,
+        [ANSWER_LOOK] = kind == FILTER_REDIRECTING ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ALLOW,
+        [ANSWER_ABSENT] = SECCOMP_RET_ERRNO | ENOSYS,
+        [ANSWER_SUCCESS] = SECCOMP_RET_ERRNO,
+    };
+    const SyscallRule *rule = rule_for(SYSCALL_RULES, SYSCALL_RULE_COUNT, asked);
+    return rule ? answers[rule->answer] : SECCOMP_RET_USER_NOTIF;
+}
+
+static void assert_as_the_table_says(const Asked *asked)
+{
+    for (Level level = 0; level < LEVEL_COUNT; level++)
+        for (FilterKind kind = 0; kind < FILTER_KINDS; kind++) {
+            uint32_t given = answer_of_filter(&FILTERS[level][kind], asked);
+            uint32_t due = asked->arch == OWN_ARCH ? answer_of_table(level, kind, asked)
+                                                   : SECCOMP_RET_USER_NOTIF;
+            if (given != due)
+                print_error("level %d, kind %d, syscall %d(%#llx, %#llx, %#llx)\n", level, kind,
+                            asked->nr, asked->args[0], asked->args[1], asked->args[2]);
+            assert_int_equal(given, due);
+        }
+}
+
+static void every_number_is_answered_as_the_table_says(void **state)
+{
+    (void)state;
+    for (int number = -1; number < PAST_ALL_NUMBERS; number++) {
+        Asked asked = {number, OWN_ARCH};
+        assert_as_the_table_says(&asked);
+        memset(asked.args, 0xff, sizeof asked.args);
+        assert_as_the_table_says(&asked);
+    }
+}
+
+static void no_number_of_another_abi_runs(void **state)
+{
+    (void)state;
+    for (int number = 0; number < PAST_ALL_NUMBERS; number++) {
+        assert_as_the_table_says(&(Asked){number | X32_BIT, OWN_ARCH});
+        assert_as_the_table_says(&(Asked){number, AUDIT_ARCH_I386});
+        assert_as_the_table_says(&(Asked){number, AUDIT_ARCH_ARM});
+    }
+}
+
+/* With the arguments that each rule names, and with every single bit of them turned. */
+static void try_around(const SyscallRule *rules, size_t count)
+{
+    for (const SyscallRule *rule = rules; rule < rules + count; rule++) {
+        Asked named = {rule->number, OWN_ARCH};
+        for (size_t i = 0; i < COUNT(rule->conditions); i++)
+            named.args[rule->conditions[i].argument] |= rule->conditions[i].value;
+        assert_as_the_table_says(&named);
+        for (unsigned bit = 0; bit < 8 * sizeof named.args; bit++) {
+            Asked near = named;
+            near.args[bit / 64] ^= 1ULL << bit % 64;
+            assert_as_the_table_says(&near);
+        }
+    }
+}
+
+static void a_rule_holds_for_its_arguments_and_no_others(void **state)
+{
+    (void)state;
+    try_around(SYSCALL_RULES, SYSCALL_RULE_COUNT);
+    try_around(HOOKED_RULES, HOOKED_RULE_COUNT);
+    try_around(READING_RULES, READING_RULE_COUNT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_number_is_answered_as_the_table_says),
+        cmocka_unit_test(no_number_of_another_abi_runs),
+        cmocka_unit_test(a_rule_holds_for_its_arguments_and_no_others),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
