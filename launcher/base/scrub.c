@@ -212,25 +212,20 @@ Strings scrub_strings(const Scrubber *scrubber, Arena *arena, Strings texts)
     return clean;
 }
 
+static json_t *without_secrets(const json_t *value, const void *scrubber)
+{
+    if (!json_is_string(value) && !json_is_number(value))
+        return NULL;
+    SCOPED(arena_free) Arena arena = {0};
+    const char *text = value_spelling(&arena, value);
+    size_t size = json_is_string(value) ? json_string_length(value) : strlen(text);
+    SCOPED(buffer_free) Buffer clean = scrubbed(scrubber, text, size);
+    bool is_same = clean.size == size && memcmp(buffer_text(&clean), text, size) == 0;
+    return is_same ? NULL : json_output(clean.data, clean.size);
+}
+
 json_t *scrub_json(const Scrubber *scrubber, const json_t *value)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    if (scrubber->count && (json_is_string(value) || json_is_number(value))) {
-        const char *text = value_spelling(&arena, value);
-        size_t size = json_is_string(value) ? json_string_length(value) : strlen(text);
-        SCOPED(buffer_free) Buffer clean = scrubbed(scrubber, text, size);
-        if (clean.size != size || memcmp(buffer_text(&clean), text, size) != 0)
-            return json_output(clean.data, clean.size);
-    }
-    if (!scrubber->count || (!json_is_array(value) && !json_is_object(value)))
-        return json_incref((json_t *)value);
-    json_t *copy = json_is_array(value) ? json_array() : json_object();
-    size_t index;
-    const char *key;
-    json_t *item;
-    json_array_foreach(value, index, item)
-        json_array_append_new(copy, scrub_json(scrubber, item));
-    json_object_foreach((json_t *)value, key, item)
-        json_object_set_new(copy, key, scrub_json(scrubber, item));
-    return copy;
+    return scrubber->count ? value_map(value, without_secrets, scrubber)
+                           : json_incref((json_t *)value);
 }

@@ -5,23 +5,33 @@
 
 #define INTEGER_END 0x1p63
 
-json_t *value_normal(const json_t *value)
+json_t *value_map(const json_t *value, Replace *replace, const void *context)
 {
-    double number = json_real_value(value);
-    if (json_is_real(value) && number >= -INTEGER_END && number < INTEGER_END &&
-        number == (double)(json_int_t)number)
-        return json_integer((json_int_t)number);
     if (!json_is_array(value) && !json_is_object(value))
-        return json_incref((json_t *)value);
+        return replace(value, context) ?: json_incref((json_t *)value);
     json_t *copy = json_is_array(value) ? json_array() : json_object();
     size_t index;
     const char *key;
     json_t *item;
     json_array_foreach(value, index, item)
-        json_array_append_new(copy, value_normal(item));
+        json_array_append_new(copy, value_map(item, replace, context));
     json_object_foreach((json_t *)value, key, item)
-        json_object_set_new_nocheck(copy, key, value_normal(item));
+        json_object_set_new_nocheck(copy, key, value_map(item, replace, context));
     return copy;
+}
+
+static json_t *as_integer(const json_t *value, const void *context)
+{
+    (void)context;
+    double number = json_real_value(value);
+    bool is_whole = json_is_real(value) && number >= -INTEGER_END && number < INTEGER_END &&
+                    number == (double)(json_int_t)number;
+    return is_whole ? json_integer((json_int_t)number) : NULL;
+}
+
+json_t *value_normal(const json_t *value)
+{
+    return value_map(value, as_integer, NULL);
 }
 
 const char *value_key(Arena *arena, const json_t *value)

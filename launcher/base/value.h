@@ -3,6 +3,11 @@
 
 #include "base/text.h"
 
+/* Gives what takes the place of a value that is no list or object, or NULL to keep it. */
+typedef json_t *Replace(const json_t *value, const void *context);
+
+/* A copy with each such value replaced. The caller frees it. */
+json_t *value_map(const json_t *value, Replace *replace, const void *context);
 /* A copy in which 2.0 is 2, so that json_equal() agrees with arithmetic. The caller frees it. */
 json_t *value_normal(const json_t *value);
 /* The same text for equal values, in whatever order their keys came. */
