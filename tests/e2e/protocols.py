@@ -1,6 +1,7 @@
 """Clients of `reach mcp` and `reach serve` that speak the protocols themselves."""
 
 import itertools
+import contextlib
 import json
 import os
 import select
@@ -117,7 +118,8 @@ class Link:
         self.replies = self.socket.makefile("rb")
         if line is None:
             line = json.dumps({"version": 1, **order}).encode() + b"\n"
-        self.socket.sendall(line)
+        with contextlib.suppress(BrokenPipeError):  # a server that stops reading has said why
+            self.socket.sendall(line)
 
     def event(self):
         return json.loads(self.replies.readline())
