@@ -32,6 +32,7 @@ static void add_event(json_t *call, const json_t *record)
         append_under(call, EVENT_LISTS[kind], json_object_get(record, "event"));
         append_under(json_object_get(call, "event_times"), EVENT_LISTS[kind],
                      json_object_get(record, "time"));
+        append_under(call, "event_kinds", json_object_get(record, "kind"));
     }
 }
 

@@ -81,27 +81,34 @@ static json_t *gate_decisions(const json_t *call, const json_t *lines)
     return decisions;
 }
 
-/* Each list is in order already. */
+/* NULL past the end of that kind's list. */
+static json_t *event_at(const json_t *call, const json_t *lines, EventKind kind, size_t index)
+{
+    json_t *event = json_array_get(json_object_get(call, EVENT_LISTS[kind]), index);
+    if (!event)
+        return NULL;
+    const json_t *times = json_object_get(json_object_get(call, "event_times"), EVENT_LISTS[kind]);
+    json_t *time = json_array_get(times, index) ?: json_object_get(call, "ended");
+    json_t *told = json_pack("{ss sO?}", "kind", EVENT_NAMES[kind], "time", time);
+    json_object_update(told, event);
+    quote_rule(told, lines);
+    return told;
+}
+
+/* In the journal's order, since many share a millisecond. Those with no record come last. */
 static json_t *events_in_order(const json_t *call, const json_t *lines)
 {
     json_t *events = json_array();
-    for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
-        const json_t *times =
-            json_object_get(json_object_get(call, "event_times"), EVENT_LISTS[kind]);
-        size_t index, at = 0;
-        json_t *event;
-        json_array_foreach(json_object_get(call, EVENT_LISTS[kind]), index, event) {
-            json_t *time = json_array_get(times, index) ?: json_object_get(call, "ended");
-            json_t *told = json_pack("{ss sO?}", "kind", EVENT_NAMES[kind], "time", time);
-            json_object_update(told, event);
-            quote_rule(told, lines);
-            while (at < json_array_size(events) &&
-                   strcmp(json_text_at(json_array_get(events, at), "time"),
-                          json_text_at(told, "time")) <= 0)
-                at++;
-            json_array_insert_new(events, at++, told);
-        }
-    }
+    size_t told[EVENT_KINDS] = {0};
+    size_t index;
+    json_t *name, *event;
+    json_array_foreach(json_object_get(call, "event_kinds"), index, name)
+        for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+            if (equal(json_string_value(name) ?: "", EVENT_NAMES[kind]))
+                json_array_append_new(events, event_at(call, lines, kind, told[kind]++));
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+        while ((event = event_at(call, lines, kind, told[kind]++)))
+            json_array_append_new(events, event);
     return events;
 }
 
@@ -166,6 +173,7 @@ void story_tell(Teller *teller, json_t *call)
     json_object_set_new(call, "decisions", decisions_behind(teller->trail, call));
     json_object_set_new(call, "events", events_in_order(call, lines));
     json_object_del(call, "event_times");
+    json_object_del(call, "event_kinds");
 }
 
 void teller_free(Teller *teller)

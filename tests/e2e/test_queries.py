@@ -152,6 +152,17 @@ def test_queries_at_once_and_after_a_kill_and_with_progress(gates):
         assert [json.loads(line)["reach_id"] for line in query.stdout] == ids[5::7000]
 
 
+def test_events_of_one_millisecond_keep_their_order(gates, world):
+    gates.declare("audit: {watch: ['**/hr/**']}", t="on_violation: warn, sandbox: {read: [./hr]}")
+    files = [world.file(name) for name in ("hr/a", "b", "hr/c", "d")]
+    gates.call(command=["cat", *files])
+    [records] = calls_in(world.journal)
+    with Writer(world.journal.parent) as writer:
+        reach_id = writer.call(records, 0)
+    [story] = gates.reach("audit", "show", reach_id)
+    assert [e["target"] for e in story["events"] if e["kind"] != "probe"] == list(map(str, files))
+
+
 def test_show_tells_the_story_by_the_manifest_as_it_was(gates):
     world = gates.world
     gates.declare(
