@@ -6,5 +6,6 @@ bool gate_schema(Admission *admission, Error *error)
 {
     const Schema *schema = &admission->tool->input_schema;
     admission_cite(admission, schema->line);
-    return !schema->root || schema_accepts(schema, admission->arguments, error);
+    return !schema->root ||
+           schema_accepts(schema, admission->arguments, admission->manifest->redacted, error);
 }

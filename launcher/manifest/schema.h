@@ -5,8 +5,9 @@
 
 Decoder decode_schema;
 
-/* Whether `instance` fits. If not, the error says which argument is wrong and what was expected. */
-bool schema_accepts(const Schema *schema, const json_t *instance, Error *error);
+/* Whether `instance` fits. If not, the error says which argument is wrong and what was expected,
+ * and quotes nothing from within a `redacted` one. */
+bool schema_accepts(const Schema *schema, const json_t *instance, Texts redacted, Error *error);
 
 /* A tool's output on trial, in one piece or in many. */
 typedef struct {

@@ -92,10 +92,18 @@ const Subschema *rule_part(const Rule *rule, const char *name)
     return NULL;
 }
 
-/* Output may hold data in its names too, so only those that the schema has are shown. */
+static bool is_redacted(const Trial *trial)
+{
+    return trial &&
+           ((trial->name && texts_contain_caseless(trial->effort->redacted, trial->name)) ||
+            is_redacted(trial->parent));
+}
+
+/* Output and redacted arguments may hold data in their names too, so only those that the schema has
+ * are shown. */
 static const char *name_of(const Trial *trial)
 {
-    if (!trial->effort->piece || !trial->value)
+    if (!trial->value || !(trial->effort->piece || is_redacted(trial->parent)))
         return trial->name;
     const Rule *properties = subschema_rule(trial->parent->schema, "properties");
     return properties && rule_part(properties, trial->name) ? trial->name : "*";
@@ -193,9 +201,9 @@ Trial trial_member(const Trial *trial, const char *name, size_t index, const jso
                    .parent = trial, .name = name, .index = index};
 }
 
-bool schema_accepts(const Schema *schema, const json_t *instance, Error *error)
+bool schema_accepts(const Schema *schema, const json_t *instance, Texts redacted, Error *error)
 {
-    Effort effort = {WORK_LIMIT};
+    Effort effort = {WORK_LIMIT, .redacted = redacted};
     SCOPED_JSON json_t *normal = value_normal(instance);
     bool fits = trial_also(&(Trial){&effort, error, .value = normal}, schema->rules);
     if (effort.work >= 0)

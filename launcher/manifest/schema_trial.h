@@ -9,6 +9,7 @@ typedef struct {
     int64_t work; /* below zero, no verdict counts */
     unsigned depth;
     const Piece *piece; /* NULL for a call's arguments */
+    Texts redacted;
 } Effort;
 
 struct Trial {

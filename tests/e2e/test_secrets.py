@@ -191,6 +191,25 @@ def test_no_refusal_records_a_redacted_argument(gates, world, top, options):
 
 
 @portable
+@pytest.mark.parametrize(
+    "schema, place",
+    [
+        ("{additionalProperties: false}", "`password.*`"),
+        ("{propertyNames: {maxLength: 3}}", "`password.*`"),
+        ("{additionalProperties: {items: {type: string}}}", "`password.*[0]`"),
+        ("{anyOf: [{type: string}, {unevaluatedProperties: false}]}", "`password.*`"),
+        ("{properties: {pin: {type: string}}}", "`password.pin`"),
+        ("{required: [old]}", "`password.old`"),
+    ],
+)
+def test_a_mismatch_quotes_no_key_of_a_redacted_argument(gates, world, schema, place):
+    gates.declare(REDACT, t=f"input_schema: {{type: object, properties: {{password: {schema}}}}}")
+    call = gates.call(args={"password": {VALUE: [1], "pin": 1}})
+    assert call["reason"] == "schema_mismatch" and place in call["message"]
+    assert_nowhere(world, VALUE, call)
+
+
+@portable
 @pytest.mark.parametrize("chosen", ['","ssn":"', "phone", "81234", '},{"', "1\nrow", "u4e0"])
 def test_a_redacted_value_cannot_bend_the_output_rules(gates, chosen):
     view = "fields_whitelist: [name, phone], mask: {phone: middle}, return_limit: 1"

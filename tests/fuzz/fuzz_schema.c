@@ -13,10 +13,11 @@ static void try_value(const Manifest *manifest, bool is_negated, Bytes text)
         return;
     Error error = {0};
     Error negated = {0};
-    bool fits = schema_accepts(&manifest->tools.items[0].output_schema, value, &error);
+    bool fits = schema_accepts(&manifest->tools.items[0].output_schema, value, (Texts){0}, &error);
     expect(fits || *error.message);
     if (is_negated)
-        expect(!fits || !schema_accepts(&manifest->tools.items[1].output_schema, value, &negated));
+        expect(!fits || !schema_accepts(&manifest->tools.items[1].output_schema, value, (Texts){0},
+                                        &negated));
 }
 
 void fuzz(Arena *arena, Bytes input)
