@@ -1,7 +1,7 @@
 """Clients of `reach mcp` and `reach serve` that speak the protocols themselves."""
 
-import itertools
 import contextlib
+import itertools
 import json
 import os
 import select

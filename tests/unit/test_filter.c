@@ -53,7 +53,8 @@ static const SyscallRule *rule_for(const SyscallRule *rules, size_t count, const
 {
     for (const SyscallRule *rule = rules; rule < rules + count; rule++) {
         bool holds = rule->number == asked->nr;
-        for (const Condition *at = rule->conditions; at < rule->conditions + 3; at++)
+        for (const Condition *at = rule->conditions;
+             at < rule->conditions + COUNT(rule->conditions); at++)
             holds = holds && ((asked->args[at->argument] & at->mask) == at->value) != at->differs;
         if (holds)
             return rule;
