@@ -216,7 +216,7 @@ def test_nothing_runs_for_a_client_that_has_gone(gates, world, start):
     queue = wait_until(lambda: gates.reach("approvals", "list"))
     mcp.process.stdout.close()
     mcp.process.wait(PATIENCE)
-    wait_until(lambda: world.records()[-1]["type"] == "refusal")
+    wait_until(lambda: [record["type"] for record in world.records()[-1:]] == ["refusal"])
     gates.reach("approvals", "approve", queue[0]["approval_id"])
     assert (
         gates.runs(),
