@@ -3,10 +3,6 @@
 
 #include "plan/attempt.h"
 
-enum {
-    MAX_EVENTS = 1000 /* distinct ones of each kind, so that no kind crowds out another */
-};
-
 typedef enum {
     EVENT_VIOLATION,
     EVENT_PROBE,
@@ -28,9 +24,22 @@ typedef struct {
     uint64_t count;
 } Event;
 
+/* Events of one kind and operation, under one fence and one watch. Each group has room of its own,
+ * so that no flood crowds out anything but more of the same. */
+typedef struct {
+    EventKind kind;
+    Operation operation;
+    int fence_line;
+    size_t watch;
+    LIST(size_t) members; /* their places in their kind's list */
+    uint64_t dropped;
+    const char *within; /* the path that all the dropped ones are at or beneath; or NULL */
+} EventGroup;
+
 typedef struct {
     LIST(Event) of[EVENT_KINDS];
-    uint64_t dropped;
+    LIST(EventGroup) groups;
+    uint64_t dropped;  /* in all, and so with those that no group could be named for */
     uint64_t unjudged; /* refusals among those, of which nobody can say that they were probes */
 } Events;
 
@@ -42,7 +51,7 @@ typedef struct {
         COUNTED_NOT
     } how;
     EventKind kind;
-    size_t index;
+    size_t index; /* in the list, or else of the group, from 1; 0 for no group */
 } Counted;
 
 extern const char *const EVENT_NAMES[EVENT_KINDS];
@@ -50,8 +59,11 @@ extern const char *const EVENT_LISTS[EVENT_KINDS];
 
 /* Counts one occurrence. Returns the event where it is new, for the caller to complete; else NULL.
  */
-Event *events_count(Events *events, Arena *arena, EventKind kind, const Attempt *attempt,
-                    Counted *counted);
+Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kind,
+                   const Attempt *attempt, Counted *counted);
+#define events_count(events, arena, ...) events_note(events, arena, plan, __VA_ARGS__)
+/* Counts occurrences whose targets nobody has seen. */
+void events_lose(Events *events, Arena *arena, EventKind kind, Operation operation, uint64_t times);
 /* Counts more occurrences of the same. */
 void events_repeat(Events *events, Counted counted, uint64_t times);
 
@@ -59,5 +71,5 @@ void events_repeat(Events *events, Counted counted, uint64_t times);
 void events_conceal(Events *events);
 
 json_t *event_json(const Event *event);
-/* Adds the three lists and `events_dropped`. */
+/* Adds the three lists and `events_dropped`; and `dropped`, where it can say what those were. */
 void events_add_to(const Events *events, json_t *object);
