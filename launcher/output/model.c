@@ -1,5 +1,7 @@
 #include "output/model.h"
 
+#include <unistr.h>
+
 /* Clients limit a message's size, so larger output is not sent twice. */
 #define LARGEST_TWICE MIB
 
@@ -7,6 +9,27 @@ static const char *const SHOWN_FIELDS[] = {
     "reach_id",  "status",     "reason",        "executed",    "exit_code",
     "truncated", "total_rows", "retry_after_s", "approval_id", "fallback_action",
 };
+
+static unsigned escaped_size(ucs4_t character, int bytes)
+{
+    if (character >= 0x80) /* what is not UTF-8 becomes U+FFFD */
+        return (unsigned)(character == 0xfffd ? 3 * bytes : bytes);
+    return character && strchr("\"\\\b\f\n\r\t", (int)character) ? 2 : character < ' ' ? 6 : 1;
+}
+
+uint64_t model_take_room(const Buffer *text, uint64_t *room)
+{
+    size_t size = 0;
+    while (size < text->size) {
+        ucs4_t character;
+        int bytes = u8_mbtouc(&character, (const uint8_t *)text->data + size, text->size - size);
+        if (escaped_size(character, bytes) > *room)
+            break;
+        *room -= escaped_size(character, bytes);
+        size += (size_t)bytes;
+    }
+    return size;
+}
 
 /* A message gives the cause, and after a semicolon the remedy, which may be for a person. */
 static const char *cause_of(Arena *arena, const char *message)
