@@ -44,17 +44,40 @@ static bool glob_matches(const Pattern *pattern, const char *glob, const char *p
     const char *root = pattern->root ? pattern->root : "/";
     if (!path_below(path, root))
         return false;
+    flags |= pattern->spans_folders ? 0 : FNM_PATHNAME;
     for (const char *slash = root[1] ? path + strlen(root) : path; slash;
          slash = pattern->at_any_depth ? strchr(slash + 1, '/') : NULL)
-        if (fnmatch(glob, slash + 1, FNM_PATHNAME | flags) == 0)
+        if (fnmatch(glob, slash + 1, flags) == 0)
+            return true;
+    return false;
+}
+
+static bool matches_last_name(const Pattern *pattern, const char *path)
+{
+    for_each(exception, pattern->exceptions)
+        if (glob_matches(pattern, *exception, path, 0))
+            return false;
+    return glob_matches(pattern, pattern->glob, path, 0);
+}
+
+/* An exception is for one name, and the glob may match another on the same path. */
+static bool matches_any_name(const Pattern *pattern, const char *path)
+{
+    SCOPED_MEMORY char *above = allocated(strdup(path));
+    for (char *slash; (slash = strrchr(above, '/')); *slash = '\0')
+        if (matches_last_name(pattern, above))
             return true;
     return false;
 }
 
 bool pattern_matches(const Pattern *pattern, const char *path)
 {
-    return pattern->glob ? glob_matches(pattern, pattern->glob, path, FNM_LEADING_DIR)
-                         : path_within(path, pattern->root);
+    if (!pattern->glob)
+        return path_within(path, pattern->root);
+    if (pattern->is_exact)
+        return matches_last_name(pattern, path);
+    return glob_matches(pattern, pattern->glob, path, FNM_LEADING_DIR) &&
+           (!pattern->exceptions.count || matches_any_name(pattern, path));
 }
 
 bool pattern_overlaps(const Pattern *pattern, const char *folder)

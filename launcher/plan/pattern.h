@@ -9,6 +9,9 @@ typedef struct {
     const char *root; /* resolved; NULL for anywhere */
     const char *glob; /* NULL where the set is `root` itself */
     bool at_any_depth;
+    bool spans_folders; /* a `*` of its globs matches slashes too */
+    bool is_exact;      /* the glob covers the name, and not what lies beneath it */
+    Strings exceptions; /* globs for names that `glob` is not meant to match */
 } Pattern;
 
 /* Splits a manifest's text. `root` is still as it was typed. */
