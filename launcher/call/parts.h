@@ -22,7 +22,8 @@ typedef struct {
     Hooks hooks;
     Sandbox sandbox;
     Capture captures[2];
-    Scrubber secrets; /* alone; the admission's finds the redacted arguments too */
+    struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
+    Scrubber secrets;  /* alone; the admission's finds the redacted arguments too */
     bool was_asked_to_end;
     bool has_start_record;
 } Call;

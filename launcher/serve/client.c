@@ -30,7 +30,7 @@ static void finish_output(Pump pumps[3], Printout *printout)
     errno = pumps_finish(pumps);
     if (errno) {
         buffer_add_line(&printout->notes,
-                        "reach: cannot write the output: %m; `reach audit show %s` has the call",
+                        "reach: cannot write the output: %m; the call's Reach ID is %s",
                         printout->id.text);
         printout->exit_status = EXIT_REACH_FAILED;
     }

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t most_output; /* on either stream, before the call is ended; 0 for any */
 
     bool has_executed;
+    bool has_acted; /* it was let change a file that is not private, or use the network */
     bool has_ending;
     Ending ending;
     bool was_asked_to_end; /* by a signal that was passed on */
