@@ -202,6 +202,10 @@ static void list_manifest(const Listing *listing)
         add_term(listing, (Term){true, "the audit watches", SHAPE_PATH,
                                  path_for(listing, pattern->text), pattern->line});
     demand_each(listing, "the audit redacts", manifest->redacted);
+    for_each(name, manifest->recorded)
+        grant(listing, "the audit records the argument", name->text, name->line);
+    grant(listing, "its keys and counts are those of", manifest->project.text ?: "its own path",
+          manifest->project.line);
     if (manifest->refused_reads.value)
         add_term(listing, (Term){true, "the audit records", SHAPE_TEXT, "refused reads",
                                  manifest->refused_reads.line});

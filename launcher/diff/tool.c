@@ -93,6 +93,9 @@ static void list_repeats(const Listing *listing, const Tool *tool)
         return;
     demand_among(listing, "it runs once for each", tool->idempotency_key);
     demand_amount(listing, "a key lasts", SHAPE_AT_LEAST, UNIT_MILLISECONDS, tool->idempotency_ttl);
+    for_each(status, tool->no_effect_on_exit)
+        grant(listing, "frees its key on status", arena_format(arena, "%d", status->value),
+              status->line);
 }
 
 static void list_program(const Listing *listing, const Tool *tool)

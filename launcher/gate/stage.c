@@ -14,6 +14,11 @@ static bool stage_has_tool(const Stage *stage, const Tool *tool, Error *error)
         return fail_at(error, REASON_POLICY_DENIED, stage->tools.line,
                        "the stage %s does not have the tool %s" REMEDY, stage->name.text,
                        tool->name.text);
+    if (stage->level.line && stage->level.value == LEVEL_READ && tool->level.value == LEVEL_READ &&
+        tool->side_effect.value && !stage->tools.line)
+        return fail_at(error, REASON_POLICY_DENIED, stage->level.line,
+                       "the stage %s is at the level read, and %s has a side effect" REMEDY,
+                       stage->name.text, tool->name.text);
     return !stage->level.line || tool->level.value <= stage->level.value ||
            fail_at(error, REASON_POLICY_DENIED, stage->level.line,
                    "the stage %s is at the level %s, and %s needs %s" REMEDY, stage->name.text,

@@ -5,6 +5,18 @@
 
 #define FIRST_LINE(list) ((list).count ? (list).items[0].line : 0)
 
+static void raise_level(Problems *problems, Tool *tool, const char *name)
+{
+    tool->side_effect.value = true;
+    if (!tool->level.line)
+        tool->level = (Choice){LEVEL_WRITE, tool->side_effect.line};
+    else if (tool->level.value == LEVEL_READ)
+        problem_add(problems, tool->side_effect.line,
+                    "%s is a read tool but has `side_effect: write`; either declare "
+                    "`permission_level: write`, or `side_effect: true` if it changes no data",
+                    name);
+}
+
 static void fill_defaults(Tool *tool)
 {
     if (!tool->side_effect.line)
@@ -106,6 +118,8 @@ static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
     /* A mistyped level would make every rule below complain of the wrong thing. */
     if (tool->level.value == CHOICE_INVALID || tool->side_effect.value == CHOICE_INVALID)
         return;
+    if (tool->side_effect.value == SIDE_EFFECT_WRITE)
+        raise_level(&manifest->problems, tool, name);
     fill_defaults(tool);
     check_level(&manifest->problems, tool, name);
     check_side_effect(&manifest->problems, tool, name);

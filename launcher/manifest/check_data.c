@@ -45,9 +45,12 @@ static void check_repeats(Manifest *manifest, Tool *tool)
     if (retry->times.value > MOST_RETRIES)
         problem_add(&manifest->problems, retry->times.line, "`times` is at most %d; lower it",
                     MOST_RETRIES);
-    if (tool->idempotency_key.line || tool->idempotency_ttl.line)
-        require_key(manifest, tool->idempotency_key.line ?: tool->idempotency_ttl.line,
-                    tool->idempotency_key.count, "tool", "argument as its `idempotency_key`");
+    int key_line = tool->idempotency_key.line ?: tool->idempotency_ttl.line;
+    for_each(status, tool->no_effect_on_exit)
+        key_line = key_line ?: status->line;
+    if (key_line)
+        require_key(manifest, key_line, tool->idempotency_key.count, "tool",
+                    "argument as its `idempotency_key`");
     check_input(manifest, tool, "idempotency_key", tool->idempotency_key.line);
     for_each(name, tool->idempotency_key)
         if (json_object_get(tool->input_schema.root, "properties") &&

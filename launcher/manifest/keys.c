@@ -39,6 +39,7 @@
 
 const Key KEYS[] = {
     {TOP("version", decode_text, version), .check = check_version},
+    {TOP("project", decode_text, project), .check = check_label},
     {SECTION_TOP, "reach", decode_section, .inner = SECTION_REACH},
     {SECTION_TOP, "audit", decode_section, .inner = SECTION_AUDIT},
     {TOP("agent", decode_section, session), .inner = SECTION_SESSION},
@@ -96,6 +97,7 @@ const Key KEYS[] = {
     {TOOL("retry", decode_section, retry), .inner = SECTION_RETRY},
     {TOOL("idempotency_key", decode_texts, idempotency_key), .check = check_label},
     {TOOL("idempotency_ttl", decode_amount, idempotency_ttl), .unit = UNIT_MILLISECONDS},
+    {TOOL("no_effect_on_exit", decode_exit_statuses, no_effect_on_exit)},
     {TOOL("secrets", decode_secrets, secrets), .inner = SECTION_SECRET},
     {TOOL("scan", decode_section, scan), .inner = SECTION_SCAN, .is_own = true},
 
@@ -150,6 +152,7 @@ const Key KEYS[] = {
     {AUDIT("refused_reads", decode_choice, refused_reads), .words = FLAG_WORDS},
     {AUDIT("sync", decode_choice, sync), .words = SYNC_WORDS},
     {AUDIT("redact", decode_values, redacted), .check = check_redacted},
+    {AUDIT("record", decode_values, recorded), .check = check_redacted},
     {AUDIT("triggers", decode_records, triggers), .inner = SECTION_CONDITION},
     {AUDIT("alerts", decode_records, alerts), .inner = SECTION_CONDITION},
     {CONDITION("name", decode_text, name), .check = check_name},

@@ -51,6 +51,10 @@ static bool take_text(Manifest *manifest, const char *path, Bytes text, Error *e
     manifest->path = path;
     manifest->file = path_join(arena, here, path);
     manifest->folder = path_resolve(arena, path_parent(arena, manifest->file)).path;
+    manifest->home =
+        path_within(manifest->folder, "/proc") /* a pipe, under a new number each time */
+            ? manifest->file
+            : path_join(arena, manifest->folder, path_name(path));
     manifest->text = text;
     manifest->digest = digest_of(text.data, text.size);
     manifest->problems.arena = manifest->warnings.arena = arena;

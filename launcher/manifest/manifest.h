@@ -24,6 +24,10 @@ typedef enum {
     LEVEL_COUNT
 } Level;
 
+enum {
+    SIDE_EFFECT_WRITE = 2 /* until the checks have made it true, and raised the level */
+};
+
 typedef enum {
     STDIN_UNSET,
     STDIN_ARGS,
@@ -167,6 +171,7 @@ typedef struct {
     RetryRule retry;
     Texts idempotency_key;
     Amount idempotency_ttl;
+    Choices no_effect_on_exit;
     Secrets secrets;
     ScanRules scan;
 } Tool;
@@ -176,6 +181,7 @@ typedef struct {
     const char *path;   /* as the user named it */
     const char *file;   /* absolute */
     const char *folder; /* resolved; what relative paths start from */
+    const char *home;   /* its name in that folder, which is its project unless it names one */
     Bytes text;
     Digest digest;
     const struct Node *tree; /* NULL where it was restored */
@@ -184,6 +190,7 @@ typedef struct {
     json_t *schemas;   /* owns the root of each Schema */
 
     Text version;
+    Text project;
     DECLARED(Source) sources;
     DECLARED(Tool) tools;
     SessionRules session;
@@ -196,6 +203,7 @@ typedef struct {
     DECLARED(SequenceRule) sequence_rules;
     Texts watch;
     Texts redacted;
+    Texts recorded; /* although their names are those of secrets */
     Choice refused_reads;
     Choice sync;
     CallRules triggers;

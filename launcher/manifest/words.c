@@ -16,8 +16,14 @@ const Word LEVEL_WORDS[] = {
 };
 
 const Word SIDE_EFFECT_WORDS[] = {
-    {"true", true},  {"false", false}, {"yes", true},   {"no", false},
-    {"none", false}, {"read", false},  {"write", true}, {0},
+    {"true", true},
+    {"false", false},
+    {"yes", true},
+    {"no", false},
+    {"none", false},
+    {"read", false},
+    {"write", SIDE_EFFECT_WRITE},
+    {0},
 };
 
 const Word STDIN_WORDS[] = {

@@ -92,7 +92,8 @@ typedef struct {
     Enforcer enforcer;
     unsigned allow_missing; /* a bit for each Promise */
     bool captures_output;
-    bool is_plain; /* even if captured, the caller gets the bytes themselves and no JSON */
+    bool is_for_mcp; /* the reply has to fit in one message */
+    bool is_plain;   /* even if captured, the caller gets the bytes themselves and no JSON */
     bool only_checks;
     const Manifest *loaded;   /* stands for `manifest`; or NULL */
     bool is_trial;            /* by the manifest's author: only its arguments pass gates */

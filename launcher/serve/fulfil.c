@@ -49,6 +49,7 @@ static Request request_of(Job *job)
     request.allow_missing = settings->allow_missing;
     request.captures_output = order->form != PRINT_PLAIN || !order->has_streams;
     request.is_plain = order->form == PRINT_PLAIN;
+    request.is_for_mcp = order->form == PRINT_MCP;
     request.wait_ms = may_elicit(job) ? 0 : request.wait_ms;
     request.recipient = (Recipient){announce_wait, deliver, job};
     request.link = &job->link;

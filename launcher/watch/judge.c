@@ -147,6 +147,8 @@ Ruling judge(Inquiry *inquiry, const Found *found, unsigned rights)
             refuse_file(inquiry, found, rights, verdict.fence, NULL);
         return RULING_REFUSED;
     }
+    if ((rights & RIGHTS_CHANGE) && verdict.grant && verdict.grant->origin == ORIGIN_MANIFEST)
+        inquiry->watch->supervision->has_acted = true;
     verdict.is_in_kernel &= !sandbox_is_hooked(inquiry->watch->sandbox);
     if (verdict.is_watched || (inquiry->plan->observer && !found->is_nameless && verdict.grant))
         report_access(inquiry, (Attempt){operation_for(rights), found->path, .rights = rights},

@@ -169,6 +169,7 @@ int judge_peer(Inquiry *inquiry, const Peer *peer, const Fence *fence)
         return !fence && is_let_through(inquiry, OPERATION_CONNECT, peer)
                    ? 0
                    : refuse_peer(inquiry, peer, fence, "broker");
+    inquiry->watch->supervision->has_acted = true;
     if (endpoint_for(plan->watched_peers, peer))
         report_access(inquiry, (Attempt){OPERATION_CONNECT, peer_text(&inquiry->arena, peer)},
                       "broker", endpoint->line);
