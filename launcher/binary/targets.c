@@ -1,8 +1,8 @@
 /* What a call of a target comes to, given its arguments. */
 #include <fnmatch.h>
-#include <seccomp.h>
 #include <sys/param.h>
 
+#include "base/syscall_names.h"
 #include "binary/search.h"
 
 #define UNKNOWN_FLAGS "its flags could not be followed"
@@ -202,8 +202,9 @@ static void judge(const Call *call, const Callee *callee, const char *name, cons
     if (callee->sign >= SIGN_BITS && sign->parameters)
         add_wrapper(call, callee, name, arguments);
     for (size_t i = 0; callee->sign == SIGN_NUMBER && i < sign->count; i++) {
-        SCOPED_MEMORY char *syscall = seccomp_syscall_resolve_num_arch(
-            call->search->machine->seccomp_architecture, (int)(sign->constants[i] & INT32_MAX));
+        const char *syscall =
+            syscall_name_of(image->arena, call->search->machine->seccomp_architecture,
+                            (int)(sign->constants[i] & INT32_MAX));
         const Callee *inner = syscall ? callee_named(image->arena, syscall, &name) : NULL;
         if (inner && inner->sign != SIGN_NUMBER)
             judge(call, inner, name, arguments + 1);

@@ -1,4 +1,5 @@
 /* reach: everything but running a call. */
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
@@ -109,6 +110,7 @@ static int dispatch(Arena *arena, int argc, char **argv)
 int main(int argc, char **argv)
 {
     SCOPED(arena_free) Arena arena = {0};
+    signals_survive_limits();
     json_setup();
     if (!streams_fill_gaps())
         return STATUS_TROUBLE;

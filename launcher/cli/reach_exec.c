@@ -1,5 +1,6 @@
 /* reach-exec: runs one call. */
 #include "base/pause.h"
+#include "base/signals.h"
 #include "base/version.h"
 #include "call.h"
 #include "cli/calling.h"
@@ -123,6 +124,7 @@ int main(int argc, char **argv)
     Arguments arguments;
     Request request = {0};
     Error error;
+    signals_survive_limits_and_pipes();
     memory_warm_up();
     json_setup();
     if (!streams_fill_gaps())

@@ -1,9 +1,9 @@
 #include "plan/question.h"
 
 #include <fnmatch.h>
-#include <seccomp.h>
 
 #include "base/path.h"
+#include "base/syscall_names.h"
 #include "base/text.h"
 #include "manifest/endpoint.h"
 #include "plan/parts.h"
@@ -135,7 +135,7 @@ static const char *why_listed(const Plan *plan, int number)
 
 static bool ask_syscall(const Plan *plan, const char *name, Opinion *opinion, Error *error)
 {
-    int number = seccomp_syscall_resolve_name(name);
+    int number = syscall_number_of(name);
     if (number < 0)
         return fail(error, REASON_USAGE,
                     "`%.200s` is no syscall of this architecture; `man 2 syscalls` lists them",

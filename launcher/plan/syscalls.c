@@ -279,7 +279,7 @@ const Syscall SYSCALLS[] = {
     {CALL(mq_unlink), ACTION_IPC, ""}, {CALL(mq_timedsend), ACTION_IPC, ""},
     {CALL(mq_timedreceive), ACTION_IPC, ""}, {CALL(mq_notify), ACTION_IPC, ""},
     {CALL(mq_getsetattr), ACTION_IPC, ""},
-    /* Known here, since libseccomp has no name for them. */
+    /* Recent ones that no honest program merely tries. */
     {NR_OPEN_TREE_ATTR, "open_tree_attr", ACTION_REFUSE, ""},
     {NR_FILE_SETATTR, "file_setattr", ACTION_REFUSE, ""},
 };

@@ -5,9 +5,9 @@
 #include <linux/fscrypt.h>
 #include <linux/fsverity.h>
 #include <linux/sockios.h>
-#include <seccomp.h>
 #include <sys/ioctl.h>
 
+#include "base/syscall_names.h"
 #include "watch/judge.h"
 
 #define TERMINAL "no grant can allow this: it would type into the terminal, or take it over"
@@ -36,12 +36,8 @@ static const struct {
 static const char *known_name(Inquiry *inquiry)
 {
     const Notice *notice = &inquiry->notice;
-    if (notice->call)
-        return notice->call->name;
-    SCOPED_MEMORY char *name =
-        notice->number < 0 ? NULL
-                           : seccomp_syscall_resolve_num_arch(notice->architecture, notice->number);
-    return name ? arena_copy(&inquiry->arena, name) : NULL;
+    return notice->call ? notice->call->name
+                        : syscall_name_of(&inquiry->arena, notice->architecture, notice->number);
 }
 
 const char *syscall_name(Inquiry *inquiry)
@@ -63,7 +59,8 @@ long handle_unlisted(Inquiry *inquiry)
                               "the program for this machine's own");
     if (is_named(inquiry))
         return ANSWER_CONTINUE;
-    if (!known_name(inquiry))
+    if (!inquiry->notice.call &&
+        (syscall_is_recent(inquiry->notice.number) || !known_name(inquiry)))
         return excuse_syscall(inquiry, ENOSYS, "runtimes try the syscalls of newer kernels");
     /* Runtimes fall back on ENOSYS, and not on EPERM. */
     Attempt attempt = {OPERATION_SYSCALL, syscall_name(inquiry)};

@@ -51,6 +51,12 @@ bool signal_went_to_group(const struct signalfd_siginfo *arrived)
            (is_from_terminal(signal) || (signal == SIGHUP && getsid(0) != getpid()));
 }
 
+bool signal_is_own_doing(const struct signalfd_siginfo *arrived)
+{
+    return arrived->ssi_pid == (uint32_t)getpid() ||
+           (arrived->ssi_signo == SIGXCPU && arrived->ssi_code == SI_KERNEL);
+}
+
 void signal_stop_self(int signal)
 {
     sigset_t one;
@@ -79,8 +85,7 @@ void relay_forward(Relay *relay)
     struct signalfd_siginfo arrived;
     while (read(relay->fd, &arrived, sizeof arrived) == sizeof arrived) {
         int signal = (int)arrived.ssi_signo;
-        if (arrived.ssi_pid ==
-            (uint32_t)getpid()) /* the SIGPIPE or SIGXFSZ of a write of its own */
+        if (signal_is_own_doing(&arrived))
             continue;
         channel_send(
             relay->channel,

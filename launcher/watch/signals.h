@@ -11,6 +11,8 @@ void signals_restore(const CallerSignals *caller);
 
 bool signal_is_job_control(int signal);
 bool signal_went_to_group(const struct signalfd_siginfo *arrived);
+/* The SIGPIPE or SIGXFSZ of this process's own write, or the SIGXCPU of its own time. */
+bool signal_is_own_doing(const struct signalfd_siginfo *arrived);
 /* Lets a signal that is blocked stop this process. */
 void signal_stop_self(int signal);
 
