@@ -1,9 +1,11 @@
 #include "audit/journal.h"
 
 #include <fcntl.h>
+#include <sys/capability.h>
 #include <sys/file.h>
-#include <sys/mman.h>
+#include <sys/fsuid.h>
 
+#include "audit/anchor.h"
 #include "audit/distress.h"
 #include "audit/reader.h"
 #include "base/clock.h"
@@ -14,7 +16,7 @@
 #define FULL_SEGMENT (64 * MIB)
 
 enum {
-    TRAILER_BYTES = 192,
+    FLUSH_EVERY_MS = 60 * 1000,
 };
 
 const char *journal_folder(Arena *arena, const char *state_folder)
@@ -45,20 +47,38 @@ static bool open_newest(Journal *journal, Error *error)
         path_join(journal->arena, journal_folder(journal->arena, journal->state_folder), name.text);
     if (file < 0)
         return fail_to(journal, "open", error);
-    if (!state_check_private(file, journal->path, error))
+    if (!journal->segment && !state_check_private(file, journal->path, error))
         return false;
     journal->segment = newest;
     replace_fd(&journal->file, take_fd(&file));
     return true;
 }
 
+static bool open_anchor(Journal *journal, Error *error)
+{
+    const char *path = arena_format(journal->arena, "%s" ANCHOR_SUFFIX,
+                                    journal_folder(journal->arena, journal->state_folder));
+    journal->anchor = state_open_file(AT_FDCWD, path, O_RDWR | O_NONBLOCK);
+    if (journal->anchor >= 0)
+        return state_check_private(journal->anchor, path, error);
+    return fail(error, REASON_AUDIT_UNAVAILABLE, "cannot open %s: %m; %s", path,
+                state_remedy(errno));
+}
+
 bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Error *error)
 {
-    *journal = (Journal){arena, state_folder, .file = -1,
+    *journal = (Journal){arena,
+                         state_folder,
+                         .file = -1,
+                         .anchor = -1,
+                         .owner = geteuid(),
+                         .group = getegid(),
                          .folder = state_open_folder(arena, state_folder, "audit", error)};
-    if (journal->folder >= 0 && open_newest(journal, error))
+    if (journal->folder >= 0 && open_newest(journal, error) && open_anchor(journal, error))
         return true;
     close_fd(&journal->folder);
+    close_fd(&journal->file);
+    close_fd(&journal->anchor);
     journal->path = NULL;
     return distress_leave(state_folder, error);
 }
@@ -69,6 +89,7 @@ void journal_close(Journal *journal)
         return;
     close_fd(&journal->folder);
     close_fd(&journal->file);
+    close_fd(&journal->anchor);
 }
 
 json_t *journal_record(const char *type, const char *id)
@@ -77,62 +98,32 @@ json_t *journal_record(const char *type, const char *id)
                      timestamp_of(realtime_ms()).text, "reach_id", id);
 }
 
-/* Finds the chain's head, and returns where the line of that record ends. */
-static size_t find_head(const char *text, size_t size, Head *head)
+/* What a crash left half written stays where it is, and a `torn` record vouches for it. A `lost`
+ * record keeps what the anchor shows, since that is about to move on. Returns what has to be
+ * written ahead of the next record. */
+static const char *mend(Arena *arena, const Tail *tail, Loss loss, Head *head)
 {
-    for (size_t end = size - (text[size - 1] == '\n'); end > 0;) {
-        Trailer trailer;
-        if (chain_read_trailer(text, end, &trailer)) {
-            *head = trailer.head;
-            return end + 1;
-        }
-        const char *earlier = memrchr(text, '\n', end);
-        end = earlier ? (size_t)(earlier - text) : 0;
-    }
-    return 0;
-}
-
-/* The usual case, in which the journal ends in a whole record. */
-static bool read_last_trailer(int file, size_t size, Head *head)
-{
-    char end[TRAILER_BYTES];
-    Trailer trailer;
-    if (size < sizeof end ||
-        pread(file, end, sizeof end, (off_t)(size - sizeof end)) != sizeof end ||
-        end[sizeof end - 1] != '\n' || !chain_read_trailer(end, sizeof end - 1, &trailer))
-        return false;
-    *head = trailer.head;
-    return true;
-}
-
-/* What a crash left half written stays where it is, and a `torn` record vouches for it. Returns
- * what has to be written ahead of the next record, or NULL. */
-static const char *read_tail(Arena *arena, int file, size_t size, Head *head)
-{
-    if (read_last_trailer(file, size, head))
-        return "";
-    char *text = size ? mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0) : NULL;
-    *head = chain_start();
-    if (!size || text == MAP_FAILED)
-        return size ? NULL : "";
-    size_t whole = find_head(text, size, head);
-    size_t end = size - (text[size - 1] == '\n');
-    const char *mending = end == size ? "\n" : "";
-    if (whole <= end) {
+    const char *lines = tail->is_open ? "\n" : "";
+    if (*tail->torn.hex) {
         SCOPED_JSON json_t *torn = journal_record("torn", NULL);
-        json_object_set_new(torn, "sha256", json_string(digest_of(text + whole, end - whole).hex));
-        mending = arena_format(arena, "%s%s", mending, chain_add(arena, head, torn).data);
+        json_object_set_new(torn, "sha256", json_string(tail->torn.hex));
+        lines = arena_format(arena, "%s%s", lines, chain_add(arena, head, torn).data);
     }
-    munmap(text, size);
-    return mending;
+    if (loss.last.seq) {
+        SCOPED_JSON json_t *lost = journal_record("lost", NULL);
+        json_object_update_new(lost, loss_json(loss));
+        lines = arena_format(arena, "%s%s", lines, chain_add(arena, head, lost).data);
+    }
+    return lines;
 }
 
 /* Another writer may have started a new segment since this one was opened. */
 static bool reach_newest(Journal *journal, struct stat *status, Error *error)
 {
-    bool is_newest =
-        fstat(journal->file, status) == 0 && status->st_nlink &&
-        faccessat(journal->folder, segment_name(journal->segment + 1).text, F_OK, 0) < 0;
+    bool is_newest = fstat(journal->file, status) == 0 && status->st_nlink &&
+                     fstatat(journal->folder, segment_name(journal->segment + 1).text,
+                             &(struct stat){0}, 0) < 0 &&
+                     errno == ENOENT;
     if (!is_newest && !open_newest(journal, error))
         return false;
     return ((is_newest || fstat(journal->file, status) == 0) && status->st_nlink &&
@@ -151,44 +142,94 @@ static bool start_segment(const Journal *journal, Arena *arena, Head head)
     Digest identity = journal_identity(journal->path);
     json_object_set_new(record, "journal", json_string(identity.hex));
     Bytes line = chain_add(arena, &head, record);
-    return *identity.hex && fdatasync(journal->file) == 0 &&
-           state_put_file(journal->folder, segment_name(journal->segment + 1).text, line.data,
-                          line.size, true);
+    if (!*identity.hex || fdatasync(journal->file) < 0 ||
+        !state_put_file(journal->folder, segment_name(journal->segment + 1).text, line.data,
+                        line.size, true))
+        return false;
+    return anchor_write(journal->anchor, MARK_WRITTEN, head) &&
+           anchor_write(journal->anchor, MARK_FLUSHED, head);
+}
+
+/* After a restart only what was flushed can be proved missing, and calls that only read never wait
+ * for the disk. So what is there already is flushed now and then, which costs little, since the
+ * kernel has written most of it. A mark that the journal falls short of moves back. */
+static void renew_flushed(const Journal *journal, const AnchorMark *flushed, Head head)
+{
+    bool is_void = flushed->head.seq > head.seq ||
+                   (flushed->head.seq == head.seq && !equal(flushed->head.hash.hex, head.hash.hex));
+    if (!is_void && realtime_ms() - flushed->ms < FLUSH_EVERY_MS)
+        return;
+    bool is_flushed = head.seq && !journal->never_flushes && fdatasync(journal->file) == 0;
+    if (is_flushed || is_void || !flushed->ms)
+        anchor_write(journal->anchor, MARK_FLUSHED, is_flushed ? head : chain_start());
 }
 
 /* With no record, it only starts a new segment. */
-static bool append_locked(Journal *journal, const json_t *record, Error *error)
+static bool append_locked(Journal *journal, const json_t *record, Head *head, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     struct stat status;
-    Head head;
+    Tail tail;
     if (!reach_newest(journal, &status, error))
         return false;
-    const char *lines = read_tail(&arena, journal->file, (size_t)status.st_size, &head);
-    if (lines && record)
-        lines = arena_format(&arena, "%s%s", lines, chain_add(&arena, &head, record).data);
-    if (!lines || !write_all(journal->file, lines, strlen(lines))) {
+    if (!tail_read(journal->file, (size_t)status.st_size, &tail))
+        return fail_to(journal, "read", error);
+    Anchor anchor = anchor_read(journal->anchor);
+    *head = tail.head;
+    const char *lines = mend(&arena, &tail, anchor_loss(&anchor, &tail), head);
+    if (record)
+        lines = arena_format(&arena, "%s%s", lines, chain_add(&arena, head, record).data);
+    if (!write_all(journal->file, lines, strlen(lines)) ||
+        !anchor_write(journal->anchor, MARK_WRITTEN, *head)) {
         fail_to(journal, "write", error);
         if (ftruncate(journal->file, status.st_size) < 0)
             errno = 0; /* the next writer finds a torn record, and says so */
         return false;
     }
+    renew_flushed(journal, &anchor.marks[MARK_FLUSHED], tail.head);
     if (!record)
-        return !head.seq || start_segment(journal, &arena, head) ||
+        return !head->seq || start_segment(journal, &arena, *head) ||
                fail_to(journal, "rotate", error);
     if ((uint64_t)status.st_size + strlen(lines) >= FULL_SEGMENT)
-        start_segment(journal, &arena, head); /* or else the next append tries again */
+        start_segment(journal, &arena, *head); /* or else the next append tries again */
     return true;
 }
 
+static bool flush(const Journal *journal, Head head, Error *error)
+{
+    if (fdatasync(journal->file) < 0)
+        return fail_to(journal, "flush", error);
+    anchor_write(journal->anchor, MARK_FLUSHED, head);
+    return true;
+}
+
+static bool append_as_owner(Journal *journal, const json_t *record, bool syncs, Error *error)
+{
+    Head head;
+    bool is_written = state_lock(journal->folder, journal->path, error) &&
+                      append_locked(journal, record, &head, error);
+    flock(journal->folder, LOCK_UN);
+    return (is_written && (!syncs || flush(journal, head, error))) ||
+           distress_leave(journal->state_folder, error);
+}
+
+/* A supervisor has its tool's IDs, with which it could neither find a new segment nor start one.
+ * The IDs for files are this thread's alone, and changing them changes its capabilities. */
 bool journal_append(Journal *journal, const json_t *record, bool syncs, Error *error)
 {
-    bool is_written =
-        state_lock(journal->folder, journal->path, error) && append_locked(journal, record, error);
-    flock(journal->folder, LOCK_UN);
-    return (is_written &&
-            (!syncs || fdatasync(journal->file) == 0 || fail_to(journal, "flush", error))) ||
-           distress_leave(journal->state_folder, error);
+    if (geteuid() == journal->owner)
+        return append_as_owner(journal, record, syncs, error);
+    cap_t capabilities = allocated(cap_get_proc());
+    setfsgid(journal->group);
+    setfsuid(journal->owner);
+    bool is_written = append_as_owner(journal, record, syncs, error);
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    /* The broker must never act for the tool with more than the tool has. */
+    if ((uid_t)setfsuid((uid_t)-1) != geteuid() || cap_set_proc(capabilities) < 0)
+        _exit(EXIT_REACH_FAILED);
+    cap_free(capabilities);
+    return is_written;
 }
 
 bool journal_rotate(Journal *journal, Error *error)

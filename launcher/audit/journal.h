@@ -14,6 +14,10 @@ typedef struct {
     unsigned segment;
     int folder; /* what writers lock */
     int file;
+    int anchor;
+    uid_t owner;
+    gid_t group;
+    bool never_flushes; /* not even now and then, as it else does */
 } Journal;
 
 bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Error *error);

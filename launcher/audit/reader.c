@@ -1,6 +1,7 @@
 #include "audit/reader.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/param.h>
 
@@ -38,6 +39,28 @@ static bool list_segments(Reader *reader, int folder)
     return reader->segments.count;
 }
 
+static Anchor read_anchor(Reader *reader)
+{
+    const char *path =
+        arena_format(&reader->arena, "%s" ANCHOR_SUFFIX, path_real(&reader->arena, reader->folder));
+    SCOPED_FD int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return anchor_read(file);
+}
+
+static bool find_loss(Reader *reader, const Anchor *anchor)
+{
+    const Segment *newest =
+        reader->segments.count ? &reader->segments.items[reader->segments.count - 1] : NULL;
+    SCOPED_FD int file = newest ? open(newest->path, O_RDONLY | O_CLOEXEC) : -1;
+    Tail tail;
+    if ((newest && file < 0) || !tail_read(file, newest ? newest->size : 0, &tail))
+        return false;
+    reader->has_anchor = anchor->marks[MARK_WRITTEN].head.seq;
+    reader->last_seq = tail.head.seq;
+    reader->loss = anchor_loss(anchor, &tail);
+    return true;
+}
+
 bool reader_open(Reader *reader, const char *folder, Error *error)
 {
     Progress *progress = reader->progress;
@@ -49,7 +72,17 @@ bool reader_open(Reader *reader, const char *folder, Error *error)
                         errno == EWOULDBLOCK;
          tries++)
         usleep(LOCK_PAUSE_US);
-    return (lock >= 0 && list_segments(reader, lock)) || fail_to_read(folder, error);
+    int cause = errno;
+    Anchor anchor = read_anchor(reader); /* first, so that it is never the newer of the two */
+    errno = cause;
+    if (lock >= 0 && list_segments(reader, lock))
+        return find_loss(reader, &anchor) || fail_to_read(folder, error);
+    if (errno != ENOENT || !find_loss(reader, &anchor) || !reader->loss.last.seq)
+        return fail_to_read(folder, error);
+    return fail(error, REASON_AUDIT_UNAVAILABLE,
+                "the journal %s had %" PRIu64 " records, and all its segments are gone; put them "
+                "back, or remove %s" ANCHOR_SUFFIX " to start a new journal",
+                folder, reader->loss.last.seq, folder);
 }
 
 void reader_free(Reader *reader)
@@ -62,6 +95,8 @@ void reader_free(Reader *reader)
 
 Place reader_end(const Reader *reader)
 {
+    if (!reader->segments.count)
+        return 0;
     const Segment *newest = &reader->segments.items[reader->segments.count - 1];
     return place_of(newest->number, newest->size);
 }

@@ -1,7 +1,7 @@
 /* Reads a journal's lines, over all its segments, as it stood when it was opened. */
 #pragma once
 
-#include "audit/chain.h"
+#include "audit/anchor.h"
 #include "audit/segments.h"
 #include "base/error.h"
 
@@ -20,6 +20,10 @@ typedef struct {
     const char *folder;
     LIST(Segment) segments; /* at least one, oldest first */
     Progress *progress;     /* or NULL */
+    /* These three are set too where there is no segment. */
+    bool has_anchor;
+    uint64_t last_seq;
+    Loss loss; /* that no writer has noted yet */
 
     const Segment *open_segment;
     FILE *stream;

@@ -26,6 +26,7 @@ typedef struct {
     /* A chain that does not start at 1 needs a later `prune` to answer for that. */
     Head before_start;
     Finding unpruned;
+    uint64_t last_own_seq; /* of the latest record, unless that only notes a tear */
 } Verifier;
 
 static void add_finding(Verifier *verifier, Finding finding)
@@ -143,13 +144,25 @@ static void check_kept(Verifier *verifier, const Line *line, const json_t *recor
     const char *path =
         archived_call(&arena, verifier->reader->folder, json_text_at(record, "reach_id"));
     /* A copy may be of the segments alone. */
-    const char *fault = *sha256 && path && access(path_parent(&arena, path), F_OK) == 0
-                            ? archive_fault(path, sha256)
-                            : NULL;
+    const char *fault =
+        *sha256 && path &&
+                (verifier->reader->has_anchor || access(path_parent(&arena, path), F_OK) == 0)
+            ? archive_fault(path, sha256)
+            : NULL;
     if (fault)
         add_finding(verifier,
                     (Finding){line->file, line->number,
                               arena_format(&arena, "this call's kept file %s %s", path, fault)});
+}
+
+static void add_loss(Verifier *verifier, Finding finding, Loss loss)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    if (!loss.last.seq)
+        return;
+    finding.message = loss_text(&arena, loss, verifier->last_own_seq);
+    finding.is_tear = loss.is_unflushed;
+    add_finding(verifier, finding);
 }
 
 static void note_stretch(Verifier *verifier, const Line *line)
@@ -175,13 +188,16 @@ static bool check_line(void *context, const Line *line)
         keep_stray(verifier, line);
         return true;
     }
+    bool follows_tear = verifier->first_stray.file;
     settle_strays(verifier, line);
     check_link(verifier, line, &trailer);
     if (line_holds(line, "\"last_hash\":") || line_holds(line, "\"kept_sha256\":")) {
         SCOPED_JSON json_t *record = line_record(line);
         check_prune(verifier, record);
         check_kept(verifier, line, record);
+        add_loss(verifier, (Finding){line->file, line->number}, loss_in(record));
     }
+    verifier->last_own_seq = trailer.head.seq - follows_tear;
     if (verifier->sought && (equal(verifier->sought->hex, trailer.head.hash.hex) ||
                              equal(verifier->sought->hex, trailer.prev.hex)))
         verifier->sought = NULL;
@@ -201,6 +217,7 @@ bool journal_verify(Arena *arena, const Reader *reader, const Digest *earlier_he
     buffer_free(&verifier.strays);
     if (verifier.unpruned.file)
         add_finding(&verifier, verifier.unpruned);
+    add_loss(&verifier, (Finding){reader->folder}, reader->loss);
     if (verifier.sought)
         add_finding(
             &verifier,

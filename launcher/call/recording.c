@@ -59,6 +59,7 @@ bool append(Call *call, json_t *record, bool may_sync)
     const Tool *tool = call->admission.tool;
     bool syncs = may_sync && (mode == SYNC_ALWAYS ||
                               (mode == SYNC_SIDE_EFFECTS && tool && tool->side_effect.value));
+    call->journal.never_flushes = mode == SYNC_NEVER;
     return call->journal.path &&
            journal_append(&call->journal, owned, syncs, &call->journal_failure);
 }

@@ -51,16 +51,34 @@ bool inquest_begin(Inquest *inquest, Arena *arena, const Arguments *arguments)
            options_read_filter(&inquest->filter, arena, arguments, &inquest->error);
 }
 
+static bool is_absent(const char *path)
+{
+    return access(path, F_OK) < 0 && errno == ENOENT;
+}
+
 bool inquest_is_early(const Inquest *inquest)
 {
-    return !inquest->trail.is_copy && access(inquest->trail.folder, F_OK) < 0 && errno == ENOENT;
+    SCOPED(arena_free) Arena arena = {0};
+    const char *folder = inquest->trail.folder;
+    return !inquest->trail.is_copy && is_absent(folder) &&
+           is_absent(arena_format(&arena, "%s" ANCHOR_SUFFIX, folder));
 }
 
 bool inquest_refresh(Inquest *inquest)
 {
     const Trail *trail = &inquest->trail;
+    if (inquest_is_early(inquest))
+        return fail(&inquest->error, REASON_USAGE,
+                    "no call has been recorded in %s; run as the user that made the calls, with "
+                    "their $REACH_STATE_DIR, or give --journal",
+                    trail->folder);
     if (!trail_refresh(&inquest->trail, &inquest->error))
         return false;
+    uint64_t losses = trail->losses + (trail->reader.loss.last.seq > 0);
+    if (losses > inquest->losses)
+        print_line(stderr, "reach: records are missing from the journal; `reach audit verify` "
+                           "says which");
+    inquest->losses = losses;
     if (*trail->index_trouble.message && !inquest->told_of_index)
         print_line(stderr, "reach: the index lasts for this query only: %s",
                    trail->index_trouble.message);
@@ -74,12 +92,39 @@ bool inquest_refresh(Inquest *inquest)
     return true;
 }
 
+typedef struct {
+    CallVisitor *visit;
+    void *context;
+    bool has_any;
+} Selecting;
+
+static bool pass_on(void *context, json_t *call)
+{
+    Selecting *selecting = context;
+    selecting->has_any = true;
+    return selecting->visit(selecting->context, call);
+}
+
+static bool take_time(void *ms, const Line *line)
+{
+    SCOPED_JSON json_t *record = line_record(line);
+    *(uint64_t *)ms = record_ms(record, "time");
+    return !record;
+}
+
 bool inquest_select(Inquest *inquest, CallVisitor *visit, void *context)
 {
-    if (!inquest_is_early(inquest))
-        return inquest_refresh(inquest) &&
-               trail_select(&inquest->trail, &inquest->filter, visit, context, &inquest->error);
-    print_line(stderr, "reach: no call has been recorded in %s", inquest->trail.folder);
+    Trail *trail = &inquest->trail;
+    Selecting selecting = {visit, context};
+    uint64_t first_ms = 0;
+    if (!inquest_refresh(inquest) ||
+        !trail_select(trail, &inquest->filter, pass_on, &selecting, &inquest->error))
+        return false;
+    if (!selecting.has_any &&
+        reader_walk(&trail->reader, 0, NULL, take_time, &first_ms, &(Error){0}))
+        print_line(stderr, "reach: no call matches in %s, which %s%s", trail->folder,
+                   first_ms ? "goes back to " : "is empty",
+                   first_ms ? timestamp_of(first_ms).text : "");
     return true;
 }
 

@@ -33,17 +33,18 @@ typedef struct {
     Filter filter;
     Error error;
     uint64_t unreadable; /* as last reported */
+    uint64_t losses;     /* the same */
     bool told_of_index;
     Error last_complaint;
 } Inquest;
 
 /* Finds the journal and reads the filters among the options. Free it even after a failure. */
 bool inquest_begin(Inquest *inquest, Arena *arena, const Arguments *arguments);
-/* Whether no call has made the user's own journal yet, which is no error. */
+/* Whether no call has made the user's own journal yet, which a follower waits for. */
 bool inquest_is_early(const Inquest *inquest);
 /* trail_refresh(), with its warnings printed. */
 bool inquest_refresh(Inquest *inquest);
-/* Both that and trail_select(). */
+/* Both that and trail_select(). Where no call passes, it says so on standard error. */
 bool inquest_select(Inquest *inquest, CallVisitor *visit, void *context);
 void inquest_free(Inquest *inquest);
 

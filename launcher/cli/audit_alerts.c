@@ -77,6 +77,7 @@ static bool look(Sentry *sentry)
     bool is_early = inquest_is_early(inquest) && !json_count_at(sentry->watch.memory, "seq");
     bool is_read = is_early || (inquest_refresh(inquest) &&
                                 alerts_read_journal(&sentry->watch, trail, &inquest->error));
+    alerts_check_end(&sentry->watch, &trail->reader);
     look_for_failures(sentry);
     if (!trail->is_copy && !(is_read && could_be_written(trail, &inquest->error)))
         alerts_add_failure(&sentry->watch, realtime_ms(), inquest->error.message);
@@ -165,14 +166,20 @@ static int watch(Arena *arena, const Arguments *arguments)
         print_line(stderr,
                    "reach: %s has no `audit.alerts`, so only the journal's own failures show",
                    sentry.manifest.path);
-    if (inquest_is_early(inquest))
-        print_line(stderr, "reach: no call has been recorded in %s", inquest->trail.folder);
+    bool is_early = inquest_is_early(inquest) && !inquest_refresh(inquest);
+    const Error absence = *error;
+    if (is_early && option_value(arguments, "follow"))
+        print_line(stderr, "reach: no call has been recorded in %s yet", inquest->trail.folder);
     bool has_failed;
     do {
         has_failed = !look(&sentry);
         has_failed = !empty_outbox(&sentry, error) || has_failed;
     } while (option_value(arguments, "follow") && inquest_pause(inquest, has_failed));
-    return has_failed ? trouble(error) : sentry.has_fired ? STATUS_FINDINGS : STATUS_FINE;
+    if (has_failed)
+        return trouble(error);
+    if (sentry.has_fired)
+        return STATUS_FINDINGS;
+    return is_early && inquest_is_early(inquest) ? trouble(&absence) : STATUS_FINE;
 }
 
 const Command COMMAND_AUDIT_ALERTS = {

@@ -109,9 +109,10 @@ static int tail(Arena *arena, const Arguments *arguments)
         return trouble(&inquest.error);
     if (!inquest.filter.newest && !inquest.filter.since_ms)
         inquest.filter.newest = TAIL_CALLS;
-    if (!inquest_select(&inquest, print_if_ended, &listing) ||
-        (inquest.trail.reader.folder &&
-         !cursor_at_end(&listing.cursor, &inquest.trail.reader, &inquest.error)))
+    if (inquest_is_early(&inquest))
+        print_line(stderr, "reach: no call has been recorded in %s yet", inquest.trail.folder);
+    else if (!inquest_select(&inquest, print_if_ended, &listing) ||
+             !cursor_at_end(&listing.cursor, &inquest.trail.reader, &inquest.error))
         return trouble(&inquest.error);
     for (bool has_failed = false; inquest_pause(&inquest, has_failed);)
         has_failed = !read_on(&inquest, &listing);

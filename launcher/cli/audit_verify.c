@@ -59,7 +59,8 @@ static int verify(Arena *arena, const Arguments *arguments)
     Digest head;
     if (!inquest_begin(&inquest, arena, arguments) ||
         (earlier && !read_head(arena, earlier, &head, &inquest.error)) ||
-        !reader_open(&trail->reader, trail->folder, &inquest.error) ||
+        (!reader_open(&trail->reader, trail->folder, &inquest.error) &&
+         !trail->reader.loss.last.seq) ||
         !journal_verify(arena, &trail->reader, earlier ? &head : NULL, &verification,
                         &inquest.error))
         return trouble(&inquest.error);
@@ -131,10 +132,11 @@ const Command COMMAND_AUDIT_VERIFY = {
     "audit verify",
     {"reach audit verify",
      "Checks the journal's chain of hashes, and prints its head.\nThe exit status is 1 where a "
-     "record was changed, removed, moved or inserted.",
+     "record was changed, removed, moved or inserted, or the end is missing.",
      "reach audit verify --head \"$(cat /mnt/safe/reach.head)\"",
      (const Option[]){
-         {"head", "HASH", "an earlier head, kept elsewhere; exposes a cut or rewritten chain"},
+         {"head", "HASH",
+          "an earlier head, kept elsewhere; exposes a forger of the whole state folder"},
          OPTION_JOURNAL,
          OPTION_JSON,
          {0}}},

@@ -67,10 +67,14 @@ Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kin
     EventGroup *group =
         group_like(events, arena,
                    (EventGroup){kind, attempt->operation, fence_line, watch_over(plan, attempt)});
-    for_each(index, group->members) {
-        Event *event = &list->items[*index];
-        if (equal(event->target, attempt->target) && equal(event->exe, attempt->exe)) {
-            *counted = (Counted){COUNTED_IN_LIST, kind, *index};
+    size_t hash = 0;
+    for (const char *at = attempt->target; *at; at++)
+        hash = hash * 31 + (unsigned char)*at;
+    for_each(key, group->members) {
+        Event *event = &list->items[key->index];
+        if (key->hash == hash && equal(event->target, attempt->target) &&
+            equal(event->exe, attempt->exe)) {
+            *counted = (Counted){COUNTED_IN_LIST, kind, key->index};
             event->count++;
             return NULL;
         }
@@ -82,7 +86,7 @@ Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kin
     *counted = (Counted){COUNTED_IN_LIST, kind, list->count};
     Event first = {attempt->operation, arena_copy(arena, attempt->target),
                    arena_copy(arena, attempt->exe), .count = 1};
-    list_add(arena, &group->members, list->count);
+    list_add(arena, &group->members, (EventKey){list->count, hash});
     list_add(arena, list, first);
     return &list->items[list->count - 1];
 }

@@ -24,6 +24,11 @@ typedef struct {
     uint64_t count;
 } Event;
 
+typedef struct {
+    size_t index; /* in its kind's list */
+    size_t hash;  /* of its target */
+} EventKey;
+
 /* Events of one kind and operation, under one fence and one watch. Each group has room of its own,
  * so that no flood crowds out anything but more of the same. */
 typedef struct {
@@ -31,7 +36,7 @@ typedef struct {
     Operation operation;
     int fence_line;
     size_t watch;
-    LIST(size_t) members; /* their places in their kind's list */
+    LIST(EventKey) members;
     uint64_t dropped;
     const char *within; /* the path that all the dropped ones are at or beneath; or NULL */
 } EventGroup;

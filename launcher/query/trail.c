@@ -73,6 +73,8 @@ static bool index_step(void *context, const Step *step)
     Index *index = &indexing->trail->index;
     if (!step->record)
         set_number(indexing->mark, "unreadable", json_count_at(indexing->mark, "unreadable") + 1);
+    if (loss_in(step->record).last.seq)
+        set_number(indexing->mark, "losses", json_count_at(indexing->mark, "losses") + 1);
     if (json_count_at(step->record, "version") > json_count_at(indexing->mark, "version"))
         set_number(indexing->mark, "version", json_count_at(step->record, "version"));
     if (step->call && call_has_ended(step->call))
@@ -116,6 +118,7 @@ static bool catch_up(Trail *trail, const char *path, Error *error)
         commit(&indexing, end);
     }
     trail->unreadable = json_count_at(mark, "unreadable");
+    trail->losses = json_count_at(mark, "losses");
     return json_count_at(mark, "version") <= JOURNAL_VERSION ||
            fail(error, REASON_AUDIT_UNAVAILABLE,
                 "%s holds records of format %llu, and this Reach reads format %d; upgrade Reach",

@@ -18,6 +18,7 @@ typedef struct {
     Arena arena; /* of what follows, which each refresh makes anew */
     Strings running;
     uint64_t unreadable; /* lines that are no record */
+    uint64_t losses;     /* `lost` records, and so places where the end was once missing */
     Error index_trouble; /* why the index lasts only as long as the process; or empty */
 } Trail;
 

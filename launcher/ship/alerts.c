@@ -129,6 +129,20 @@ void alerts_add_failure(Watch *watch, uint64_t ms, const char *message)
     count_match(watch, (Match){&UNRECORDED, ms, .message = message});
 }
 
+static void add_loss(Watch *watch, uint64_t ms, Loss loss, uint64_t seq)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    if (!loss.last.seq || equal(json_text_at(watch->memory, "lost"), loss.last.hash.hex))
+        return;
+    json_object_set_new(watch->memory, "lost", json_string(loss.last.hash.hex));
+    count_match(watch, (Match){&REWRITTEN, ms, .message = loss_text(&arena, loss, seq)});
+}
+
+void alerts_check_end(Watch *watch, const Reader *reader)
+{
+    add_loss(watch, realtime_ms(), reader->loss, reader->last_seq);
+}
+
 static void sweep(Watch *watch, uint64_t ms)
 {
     json_t *bursts = part_of(watch->memory, "bursts", json_object);
@@ -196,6 +210,7 @@ static bool look_at(void *context, const Step *step)
         return true;
     if (failure_in(step->record))
         count_match(look->watch, (Match){&UNRECORDED, ms, step->call, failure_in(step->record)});
+    add_loss(look->watch, ms, loss_in(step->record), look->cursor.head.seq - 1);
     if (step->call)
         apply_rules(look->watch, step, ms);
     if (look->cursor.head.seq % RECORDS_BETWEEN_SWEEPS == 0)

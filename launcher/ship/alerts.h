@@ -12,8 +12,10 @@ typedef struct {
     json_t *memory;
 } Watch;
 
-/* Both add to the outbox. The first reads on from where the last look ended. */
+/* These add to the outbox. The first reads on from where the last look ended. */
 bool alerts_read_journal(Watch *watch, Trail *trail, Error *error);
+/* For records that are missing from the end, or all of them. */
+void alerts_check_end(Watch *watch, const Reader *reader);
 /* For what is no record, since the journal could not take it. */
 void alerts_add_failure(Watch *watch, uint64_t ms, const char *message);
 

@@ -33,6 +33,7 @@ class Writer:
         self.folder, self.segment, self.count = folder, 1, 0
         self.seq, self.head, self.identity = 0, "0" * 64, None
         self.file = open(folder / "00000001.jsonl", "wb")
+        folder.with_suffix(".head").unlink(missing_ok=True)
 
     def __enter__(self):
         return self

@@ -51,8 +51,8 @@ def hook():
 
 def test_one_alert_for_one_burst(gates):
     declare(gates, DENIALS)
-    assert gates.reach("audit", "alerts") == []
     gates.call("x")
+    assert gates.reach("audit", "alerts") == []
     [records] = calls_in(gates.world.journal)
     times = {
         "long": [*range(0, 3600, 20), 5000, 5001, 5002],

@@ -90,6 +90,8 @@ def test_verify_says_where(world, tamper, line):
 def test_calls_go_on_after_a_torn_record(world, cut):
     world.call("true")
     os.truncate(world.journal, 5 if cut == "all but 5" else world.journal.stat().st_size - cut)
+    if cut == "all but 5":  # a crash in the first record leaves no anchor
+        os.truncate(world.state / "audit.head", 0)
     before = world.journal.read_bytes()
     call = world.call("true")
     call.assert_clean()
@@ -138,7 +140,9 @@ def test_list_and_show(world):
 
 
 def test_before_any_call(world):
-    assert (listed(world), world.reach("audit", "verify").returncode) == ([], 2)
+    for command in "list", "stats", "report", "export", "alerts", "verify":
+        done = world.reach("audit", command)
+        assert (done.returncode, done.stdout) == (2, "") and "$REACH_STATE_DIR" in done.stderr
     assert world.reach("audit", "verify", "--journal", world.cwd).returncode == 2
     assert "`violation`" in world.reach("audit", "list", "--status", "violations").stderr
     assert world.reach("audit", "list", "--journal", "missing").returncode == 2

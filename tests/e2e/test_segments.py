@@ -1,12 +1,18 @@
 """Rotation, pruning, and what verify finds across segments and against a kept head."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
+from hosts import IS_ROOT
 from journals import FULL_SEGMENT, Writer, calls_in
+from protocols import Sidecar
+from world import wait_until
 
 pytestmark = pytest.mark.portable
 DAY = 86400
@@ -73,25 +79,130 @@ def test_swapped_segments(gates, days):
     assert verified(gates, 1)["findings"][0]["file"] == str(a)
 
 
-def test_only_a_kept_head_exposes_a_cut_tail_or_a_rewritten_chain(gates):
+def cut_to(world, lines):
+    world.journal.write_bytes(b"".join(world.journal.read_bytes().splitlines(True)[:lines]))
+
+
+def restart(world):
+    """Makes the anchor one from before the machine last started."""
+    anchor = world.state / "audit.head"
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    texts = [line[:-64].replace(boot, "0" * 36) for line in anchor.read_text().splitlines()]
+    anchor.write_text("".join(f"{t}{hashlib.sha256(t.encode()).hexdigest()}\n" for t in texts))
+
+
+@pytest.mark.parametrize(
+    "remove, missing",
+    [
+        (lambda files: files[1].write_bytes(files[1].read_bytes().splitlines(True)[0]), "4 to 5"),
+        (lambda files: os.truncate(files[1], files[1].read_bytes().index(b"\n") + 9), "4 to 5"),
+        (lambda files: files[1].write_bytes(b""), "to 5"),
+        (lambda files: files[1].unlink(), "3 to 5"),
+        (lambda files: [file.unlink() for file in files], "1 to 5"),
+        (lambda files: shutil.rmtree(files[0].parent), "1 to 5"),
+    ],
+    ids=["lines", "within a line", "emptied", "newest segment", "all segments", "folder"],
+)
+def test_a_missing_end_is_found_also_after_later_calls(gates, remove, missing):
+    world = gates.world
+    world.call("true")
+    gates.reach("audit", "prune", older_than="90d")
+    world.call("true")
+    assert verified(gates)["findings"] == []
+    remove(segments(world))
+    for _ in range(3):
+        faults = [f["message"] for f in verified(gates, 1)["findings"] if not f["torn"]]
+        assert sum(f"{missing} are missing" in fault for fault in faults) == 1, faults
+        assert re.search("are missing|are gone", world.reach("audit", "list").stderr)
+        assert "journal_changed" in world.reach("audit", "alerts").stdout
+        world.call("true").assert_clean()
+    copy = shutil.copytree(world.journal.parent, world.root / "copy")
+    assert not verified(gates, 1, journal=copy)["ok"]
+
+
+@pytest.mark.parametrize("left", ["behind", "empty", "spoilt", "absent"])
+def test_what_a_crash_leaves_of_the_anchor_raises_no_alarm(gates, left):
+    world, anchor = gates.world, gates.world.state / "audit.head"
+    world.call("true")
+    earlier = anchor.read_bytes()
+    world.call("true")
+    anchor.write_bytes({"behind": earlier, "spoilt": b"9" + earlier[1:]}.get(left, b""))
+    if left == "absent":
+        anchor.unlink()
+    assert verified(gates)["findings"] == []
+    world.call("true")
+    assert verified(gates)["findings"] == []
+    cut_to(world, 5)
+    assert not verified(gates, 1)["ok"]
+
+
+@pytest.mark.parametrize("lines, is_intact", [(3, True), (2, True), (1, False)])
+def test_a_power_cut_can_take_only_what_was_not_flushed(gates, lines, is_intact):
+    world = gates.world
+    gates.declare("audit: {sync: always}")
+    gates.call()
+    gates.declare()
+    gates.call()
+    restart(world)
+    cut_to(world, lines)
+    for _ in range(2):
+        [finding] = verified(gates, int(not is_intact))["findings"]
+        assert finding["torn"] == is_intact and "to 4" in finding["message"]
+        gates.call().assert_clean()
+
+
+def test_only_a_kept_head_exposes_one_who_also_removes_the_anchor(gates):
     world = gates.world
     world.call("true")
     world.call("cat", world.file("secret"))
-    head, whole = verified(gates)["head"], world.journal.read_bytes()
+    head = verified(gates)["head"]
     world.call("true")
     assert verified(gates, head=f" {head.upper()}\r\n")["ok"]
+    anchor = (world.state / "audit.head").read_bytes()
     records = world.records()
-
-    world.journal.write_bytes(b"".join(whole.splitlines(True)[:2]))
-    assert (
-        verified(gates)["ok"]
-        and "cut off" in verified(gates, 1, head=head)["findings"][0]["message"]
-    )
     with Writer(world.journal.parent) as writer:
         for record in records:
             writer.record({**record, "tool": "innocent"})
-    assert verified(gates)["ok"] and not verified(gates, 1, head=head)["ok"]
+    assert verified(gates)["ok"]
+    assert "cut off" in verified(gates, 1, head=head)["findings"][0]["message"]
+    world.file("state/audit.head", anchor)
+    assert "written anew" in verified(gates, 1)["findings"][0]["message"]
     assert "64 hex digits" in world.reach("audit", "verify", "--head", head[:20]).stderr
+
+
+@pytest.mark.parametrize("way", ["sidecar", "sandbox.user"])
+@pytest.mark.parametrize("cause", ["prune", "full"])
+def test_a_segment_starts_while_the_supervisor_has_the_tools_ids(gates, require, way, cause):
+    require("root", IS_ROOT)
+    world = gates.world
+    watched, private = world.file("work/file"), world.file("work/private", mode=0o600)
+    world.call("true")
+    if cause == "full":
+        [records] = calls_in(world.journal)
+        with Writer(world.journal.parent) as writer:
+            writer.call(records, 0, padding="x" * (FULL_SEGMENT - 6000))
+    user = {"user": "nobody"} if way == "sandbox.user" else {}
+    world.tool(
+        {"stdin": "inherit"},
+        audit={"watch": [watched.parent]},
+        read=[watched.parent],
+        deny=[world.root / "work/fenced"],
+        **user,
+    )
+    files = " ".join(str(world.file(f"work/{n}")) for n in range(30))
+    command = ["sh", "-c", f"echo; read x; cat {files} >/dev/null; cat {private} {watched}"]
+    if way == "sidecar":
+        tool = Sidecar(world).start(command=command)
+    else:
+        tool = world.start(world.launcher(*command))
+    assert tool.stdout.readline() == b"\n" and len(segments(world)) == 1
+    if cause == "prune":
+        gates.reach("audit", "prune", older_than="90d")
+    assert tool.communicate(b"\n")[0] == b"text\n"  # and so not the private one too
+    wait_until(lambda: gates.reach("audit", "list", last="1")[0]["status"] != "running")
+    old, new = segments(world)
+    assert verified(gates)["findings"] == [] and b'"type":"event"' in new.read_bytes()
+    assert (new.stat().st_uid, new.stat().st_gid) == (old.stat().st_uid, old.stat().st_gid)
 
 
 def test_a_torn_end_is_reported_as_such_before_the_next_call_too(gates):
