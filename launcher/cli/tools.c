@@ -46,13 +46,14 @@ const Command COMMAND_TOOLS = {
      "Lists the tools that a caller may use.\nThe exit status is 1 where the caller or its token "
      "is refused.",
      "reach tools --agent support --task 'refund order 1001' --format openai",
-     (const Option[]){OPTION_MANIFEST,
-                      OPTION_SOCKET,
-                      {"task", "TASK", "offer only those that suit this text, best first"},
-                      {"format", "NAME", "text, json, openai, anthropic, mcp or prompt"},
-                      {"json", NULL, "print JSON Lines, where no --format is given"},
-                      OPTIONS_IDENTITY,
-                      OPTION_TOKEN,
-                      {0}}},
+     (const Option[]){
+         OPTION_MANIFEST,
+         OPTION_SOCKET,
+         {"task", "TASK", "offer only those that suit this text, best first"},
+         {"format", "NAME", "text, json, openai, responses, anthropic, gemini, mcp or prompt"},
+         {"json", NULL, "print JSON Lines, where no --format is given"},
+         OPTIONS_IDENTITY,
+         OPTION_TOKEN,
+         {0}}},
     .run = run,
 };

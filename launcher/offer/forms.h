@@ -11,4 +11,4 @@ typedef struct {
     const char *progress; /* of the session, for a prompt; or NULL */
 } Menu;
 
-bool menu_print(const Menu *menu, ListingForm form, Buffer *output, Error *error);
+bool menu_print(const Menu *menu, ListingForm form, Printout *printout, Error *error);

@@ -11,7 +11,10 @@ const Word LISTING_WORDS[] = {
     {"text", LISTING_TEXT},
     {"json", LISTING_JSON},
     {"openai", LISTING_OPENAI},
+    {"responses", LISTING_RESPONSES},
+    {"openai-responses", LISTING_RESPONSES},
     {"anthropic", LISTING_ANTHROPIC},
+    {"gemini", LISTING_GEMINI},
     {"mcp", LISTING_MCP},
     {"prompt", LISTING_PROMPT},
     {0},
@@ -34,10 +37,12 @@ static Offers offers_for(const Admission *admission, Listing listing, Buffer *no
     for_each(offer, all)
         if (offer->tool->command.count || !listing.only_runnable)
             list_add(admission->arena, &offers, *offer);
+        else
+            buffer_add_line(notes,
+                            "reach: %s is not offered, since it has no `command`; give it one",
+                            offer->tool->name.text);
     if (!all.count && refusal.reason != REASON_OK)
         buffer_add_line(notes, "reach: no tool is offered: %s", refusal.message);
-    else if (all.count && !offers.count)
-        buffer_add_line(notes, "reach: no tool is offered: none has a `command`; give each one");
     return offers;
 }
 
@@ -69,5 +74,5 @@ bool listing_print(const Manifest *manifest, Request request, Listing listing, P
     SCOPED(admission_free) Admission admission = {&arena, manifest, &request, &store};
     Menu menu;
     return make_menu(&admission, listing, &menu, &printout->notes, error) &&
-           menu_print(&menu, listing.form, &printout->output, error);
+           menu_print(&menu, listing.form, printout, error);
 }

@@ -3,7 +3,7 @@
 
 #include "manifest/manifest.h"
 
-/* Always of an object, and with no `true` or `false` for a property, as clients demand. */
+/* As it was written, but always of an object, and with no `true` or `false` for a property. */
 json_t *shape_of_input(const Tool *tool);
 /* What still holds once the output is filtered, masked, scrubbed and cut, since a client rejects a
  * result that does not fit. NULL where nothing is known. */

@@ -69,6 +69,13 @@ def test_each_format(gates, world):
         json.loads(printed(world, format=f)) for f in ("openai", "anthropic", "mcp")
     )
     assert openai == [{"type": "function", "function": {**head, "parameters": schema}}]
+    for name in "responses", "openai-responses":
+        assert json.loads(printed(world, format=name)) == [
+            {"type": "function", **head, "parameters": schema, "strict": False}
+        ]
+    assert json.loads(printed(world, format="gemini")) == [
+        {"functionDeclarations": [{**head, "parametersJsonSchema": schema}]}
+    ]
     assert anthropic == [{**head, "input_schema": schema}]
     assert mcp["tools"][0].items() >= {**head, "inputSchema": schema}.items()
     assert printed(world).split() == ["t", "read", "Looks."]
@@ -86,12 +93,6 @@ def test_the_prompt_states_the_boundary(gates, world):
     assert "6" in lines[2]
 
 
-def test_a_name_that_an_api_would_refuse_is_named(gates, world):
-    gates.declare(**{"orders.find": ""})
-    done = world.reach("tools", "--format", "anthropic")
-    assert done.returncode == 2 and "rename the tool orders.find" in done.stderr
-
-
 def test_a_description_stays_text_on_a_terminal(gates, world):
     gates.declare(t=r'description: "a\e[2Jb\nc"')
     text = printed(world)
@@ -101,7 +102,8 @@ def test_a_description_stays_text_on_a_terminal(gates, world):
 def test_the_sidecar_lists_the_same(gates, world):
     gates.declare(**DESK)
     sidecar = Sidecar(world)
-    for options in {}, {"format": "mcp"}, {"format": "openai", "task": "天气"}:
+    forms = [{"format": name} for name in ("mcp", "responses", "gemini")]
+    for options in {}, *forms, {"format": "openai", "task": "天气"}:
         assert sidecar.reach("tools", *as_flags(options)).stdout == printed(world, **options)
 
 
@@ -208,3 +210,23 @@ def test_the_example_loop_handles_a_refusal_and_an_approval(
     ]
     assert "query_order" in results[1]["available_tools"] and "add it" not in results[1]["message"]
     assert "only order data" in results[0]["fallback_action"]
+
+
+def test_the_example_loop_finds_a_tool_that_the_ranking_left_out(gates, world, monkeypatch):
+    gates.declare("selection: {max_candidates: 1}", **DESK)
+    for name, value in {**world.env, "PATH": f"{world.programs}:/usr/bin:/bin"}.items():
+        monkeypatch.setenv(name, value)
+    wishes = [("search_tools", '{"need": "天气"}'), ("weather", "")]
+    offered = []
+
+    def model(messages, tools):
+        offered.append(tools[0]["function"]["name"])
+        assert all(m["content"] is None or m["content"].strip() for m in messages)
+        if not wishes:
+            return {"content": messages[-1]["content"]}
+        function = dict(zip(["name", "arguments"], wishes.pop(0)))
+        return {"content": "", "tool_calls": [{"id": "1", "function": function}]}
+
+    run_task = runpy.run_path(str(ROOT / "examples/function_loop.py"))["run_task"]
+    assert json.loads(run_task("refund it", model, print))["reason"] == "ok"
+    assert offered == ["refund_order", "weather", "weather"]

@@ -1,5 +1,6 @@
 /* A JSON Schema on the first line, and a value on each other. */
 #include "manifest/schema.h"
+#include "offer/parameters.h"
 #include "offer/shapes.h"
 #include "plan/request.h"
 #include "support.h"
@@ -20,6 +21,15 @@ static void try_value(const Manifest *manifest, bool is_negated, Bytes text)
                                         &negated));
 }
 
+static void list_arguments(const Tool *tool, bool is_fussy)
+{
+    SCOPED_JSON json_t *definition = json_object();
+    parameters_add(definition, "schema", tool, (Dialect){is_fussy, is_fussy, is_fussy});
+    const json_t *schema = json_object_get(definition, "schema");
+    expect(json_is_object(json_object_get(schema, "properties")) &&
+           !json_object_get(schema, "oneOf"));
+}
+
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
@@ -34,6 +44,9 @@ void fuzz(Arena *arena, Bytes input)
     if (!manifest_parse(&manifest, MANIFEST_NAME, text, strlen(text), &(Error){0}))
         return;
     for_each(tool, manifest.tools) {
+        Tool swapped = {.input_schema = tool->output_schema};
+        list_arguments(tool, false);
+        list_arguments(&swapped, true);
         json_decref(shape_of_input(tool));
         json_decref(shape_of_output(&manifest, tool));
     }
