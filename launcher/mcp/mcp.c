@@ -71,13 +71,12 @@ static bool take_turn(Mcp *mcp, int signals)
     for (const Task *task = mcp->tasks; task; task = task->next)
         if (task->state == TASK_RUNNING)
             events[count++] = exchange_wish(&task->exchange);
-    if (!poll(events, count,
-              mcp->tasks || !mcp->settings.server || mcp->settings.server->spare_intake >= 0
-                  ? -1
-                  : IDLE_MS))
-        worker_prepare(mcp->settings.server);
-    if ((events[0].revents && is_asked_to_end(mcp->settings.server, signals)) ||
-        (events[2].revents & ~POLLOUT))
+    Server *server = mcp->settings.server;
+    int patience_ms = list_watch(mcp);
+    bool lacks_spare = !mcp->tasks && server && server->spare_intake < 0;
+    if (!poll(events, count, lacks_spare ? IDLE_MS : patience_ms) && lacks_spare)
+        worker_prepare(server);
+    if ((events[0].revents && is_asked_to_end(server, signals)) || (events[2].revents & ~POLLOUT))
         return false;
     count = OWN_WISHES;
     for (Task *task = mcp->tasks; task; task = task->next)

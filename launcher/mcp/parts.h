@@ -4,6 +4,7 @@
 #include "mcp/mcp.h"
 #include "mcp/message.h"
 #include "mcp/stdio.h"
+#include "output/model.h"
 #include "serve/exchange.h"
 #include "serve/worker.h"
 
@@ -18,11 +19,12 @@ typedef enum {
 typedef struct Task {
     struct Task *next; /* which came later */
     Arena arena;
-    json_t *id;
+    json_t *id;     /* NULL where the server itself looks at the list */
     bool is_modern; /* of revision 2026-07-28, which has no handshake */
     TaskState state;
     bool has_waited; /* for a person */
     Order order;
+    const char *cursor; /* of a list's page, or NULL */
     Brief brief;
     Exchange exchange;
     uint64_t question_number;
@@ -35,7 +37,9 @@ typedef struct {
     bool has_shaken_hands;
     bool handshake_can_elicit;
     uint64_t questions_asked;
-    Digest key; /* signs the state that a client has to bring back */
+    Digest listed;          /* the list as the client knows it */
+    uint64_t next_check_ms; /* of that list; or 0 */
+    Digest key;             /* signs the state that a client has to bring back */
 } Mcp;
 
 /* requests.c */
@@ -51,6 +55,12 @@ void task_answer(Mcp *mcp, Task *task);
 /* Kills its tool, and answers nothing. */
 void task_cancel(Mcp *mcp, Task *task);
 void tasks_sweep(Mcp *mcp);
+
+/* list.c */
+Order list_order(const Mcp *mcp);
+void list_answer(Mcp *mcp, const Task *task);
+/* Looks at the list again, if it is time. Returns the milliseconds until it next is, or -1. */
+int list_watch(Mcp *mcp);
 
 /* elicit.c */
 bool can_elicit(const json_t *capabilities);

@@ -1,6 +1,9 @@
 /* What the server writes. */
 #include "mcp/parts.h"
 
+/* The official clients hang up at 10 MiB, and count the start of the next message too. */
+#define LONGEST_ANSWER (10 * MIB - 256 * KIB)
+
 void send_message(Mcp *mcp, json_t *fields)
 {
     SCOPED_JSON json_t *message = json_pack("{ss}", "jsonrpc", "2.0");
@@ -27,6 +30,14 @@ json_t *never_cached(void)
 void send_result(Mcp *mcp, const json_t *id, bool is_modern, json_t *fields, const Buffer *object)
 {
     Buffer *output = &mcp->stdio.output;
+    if (object && object->size > LONGEST_ANSWER) {
+        json_decref(fields);
+        send_error(mcp, id,
+                   rpc_error(RPC_INTERNAL_ERROR,
+                             "the result is too large for a client, and the tool may have run; "
+                             "upgrade the sidecar, which then cuts it"));
+        return;
+    }
     if (is_modern)
         json_object_update_missing_new(
             fields, json_pack("{ss s{so}}", "resultType", "complete", "_meta",

@@ -3,6 +3,9 @@
 
 #define META "io.modelcontextprotocol/"
 
+/* An answer repeats it, and needs its room for the result. */
+#define LONGEST_ID (64 * KIB)
+
 /* Newest first. All but the first start with `initialize`. */
 static const char *VERSIONS[] = {"2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26",
                                  "2024-11-05"};
@@ -31,17 +34,17 @@ static json_t *answer(const Asked *asked, json_t *fields)
     return NULL;
 }
 
-static json_t *introduction(void)
+static json_t *introduction(bool tells_of_changes)
 {
-    return json_pack("{s{s{sb}} ss}", "capabilities", "tools", "listChanged", false, "instructions",
-                     INSTRUCTIONS);
+    return json_pack("{s{s{sb}} ss}", "capabilities", "tools", "listChanged", tells_of_changes,
+                     "instructions", INSTRUCTIONS);
 }
 
 static json_t *initialize(Asked *asked)
 {
     Mcp *mcp = asked->mcp;
     const char *wanted = json_text_at(asked->message.params, "protocolVersion");
-    json_t *fields = introduction();
+    json_t *fields = introduction(true);
     mcp->has_shaken_hands = true;
     mcp->handshake_can_elicit = can_elicit(json_object_get(asked->message.params, "capabilities"));
     json_object_update_new(fields, json_pack("{ss so}", "protocolVersion",
@@ -55,7 +58,7 @@ static json_t *initialize(Asked *asked)
 
 static json_t *discover(Asked *asked)
 {
-    json_t *fields = introduction();
+    json_t *fields = introduction(false);
     json_object_set_new(fields, "supportedVersions", json_names(ALL_VERSIONS));
     json_object_update_new(fields, never_cached());
     asked->is_modern = true;
@@ -67,19 +70,18 @@ static json_t *ping(Asked *asked)
     return answer(asked, json_object());
 }
 
-static Task *add_task(Asked *asked, OrderKind kind)
+static Task *add_task(Asked *asked, Order order)
 {
     Task *task = task_add(asked->mcp, &asked->arena, asked->message.id, asked->is_modern);
-    task->order = (Order){kind, asked->mcp->settings.caller, PRINT_MCP,
-                          .listing = {LISTING_MCP, .only_runnable = true}};
+    task->order = order;
     return task;
 }
 
 static json_t *list_tools(Asked *asked)
 {
-    if (*json_text_at(asked->message.params, "cursor"))
-        return rpc_error(RPC_INVALID_PARAMS, "the list has one page; leave out `cursor`");
-    add_task(asked, ORDER_TOOLS);
+    const char *cursor = json_text_at(asked->message.params, "cursor");
+    Task *task = add_task(asked, list_order(asked->mcp));
+    task->cursor = *cursor ? arena_copy(&task->arena, cursor) : NULL;
     return NULL;
 }
 
@@ -91,7 +93,7 @@ static json_t *call_tool(Asked *asked)
     Error error;
     if (!check_stored_text("the tool's `name`", name, &error))
         return rpc_error(RPC_INVALID_PARAMS, "%s", error.message);
-    Task *task = add_task(asked, ORDER_CALL);
+    Task *task = add_task(asked, (Order){ORDER_CALL, asked->mcp->settings.caller, PRINT_MCP});
     Request *request = &task->order.request;
     request->tool = arena_copy(&task->arena, name);
     request->arguments = asked->message.arguments.data ? asked->message.arguments
@@ -141,6 +143,9 @@ static json_t *take_request(Asked *asked)
 {
     const RpcMessage *message = &asked->message;
     asked->meta = json_object_get(message->params, "_meta");
+    if (json_string_length(message->id) > LONGEST_ID)
+        return rpc_error(RPC_INVALID_REQUEST,
+                         "the `id` is longer than the limit of 64 KiB; give a shorter one");
     if (task_with_id(asked->mcp, message->id))
         return rpc_error(RPC_INVALID_REQUEST,
                          "a request with this `id` is still running; give each its own");

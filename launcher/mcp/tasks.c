@@ -74,20 +74,15 @@ void task_answer(Mcp *mcp, Task *task)
 {
     Exchange *exchange = &task->exchange;
     const Error *failure = &exchange->failure;
-    bool is_list = task->order.kind == ORDER_TOOLS;
     task->state = TASK_OVER;
-    if (failure->reason != REASON_OK && is_list) {
-        server_log_line("%s", failure->message);
-        send_error(mcp, task->id,
-                   rpc_error(RPC_INTERNAL_ERROR, "%s: %s", error_name(failure), failure->message));
+    if (task->order.kind == ORDER_TOOLS) {
+        list_answer(mcp, task);
         return;
     }
     if (failure->reason != REASON_OK)
         exchange->printout = printout_of_failure(task->order.request.tool, failure, PRINT_MCP);
     server_log(&exchange->printout.notes);
-    send_result(mcp, task->id, task->is_modern,
-                is_list && task->is_modern ? never_cached() : json_object(),
-                &exchange->printout.output);
+    send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printout.output);
 }
 
 void task_cancel(Mcp *mcp, Task *task)

@@ -1,13 +1,20 @@
 #include "output/model.h"
 
+#include <unictype.h>
 #include <unistr.h>
 
 /* Clients limit a message's size, so larger output is not sent twice. */
 #define LARGEST_TWICE MIB
+/* The same once it is escaped. Its exact bytes may follow too. */
+#define LARGEST_TWICE_ESCAPED (3 * MIB)
+/* A tool that is refused so often complains as often, and the two ends of that say it all. */
+#define MANY_REFUSALS 100
+#define KEPT_END (2 * KIB)
 
 static const char *const SHOWN_FIELDS[] = {
-    "reach_id",  "status",     "reason",        "executed",    "exit_code",
-    "truncated", "total_rows", "retry_after_s", "approval_id", "fallback_action",
+    "reach_id",          "status",     "reason",        "executed",    "exit_code",
+    "truncated",         "total_rows", "retry_after_s", "approval_id", "fallback_action",
+    "original_reach_id",
 };
 
 static unsigned escaped_size(ucs4_t character, int bytes)
@@ -65,9 +72,21 @@ static const char *explanation(Arena *arena, const Result *result)
     }
 }
 
+static const char *origin_of(Arena *arena, const Result *result)
+{
+    const char *name = error_name(&result->outcome);
+    if (!result->original_id || !(equal(name, REPLAYED) || equal(name, CACHED)))
+        return "";
+    return arena_format(arena, "The tool did not run again: this is the result of the call %s",
+                        result->original_id);
+}
+
 static const char *message_for(Arena *arena, const Result *result)
 {
     const char *message = explanation(arena, result);
+    const char *origin = origin_of(arena, result);
+    if (*origin && !strstr(message, result->original_id))
+        message = *message ? arena_join(arena, origin, ". ", message) : origin;
     int status = result_exit_status(result);
     const char *more = "";
     if (result->outcome.reason == REASON_OK && status)
@@ -94,13 +113,50 @@ static void add_text(json_t *content, json_t *text)
     json_array_append_new(content, json_pack("{ss so}", "type", "text", "text", text));
 }
 
-static json_t *content_of(Arena *arena, const Result *result, const char *message)
+/* A model's API refuses a block of text that is empty, or all white space. */
+static bool is_blank(const Buffer *text)
+{
+    for (size_t at = 0; at < text->size;) {
+        ucs4_t character;
+        at += (size_t)u8_mbtouc(&character, (const uint8_t *)text->data + at, text->size - at);
+        if (!uc_is_property_white_space(character) && !uc_is_cntrl(character) &&
+            character != 0xfeff)
+            return false;
+    }
+    return true;
+}
+
+/* False where standard error goes back whole. */
+static bool shorten_complaints(const Result *result, Buffer *shortened)
+{
+    const Buffer *errors = &result->reply.errors.text;
+    uint64_t refusals = 0;
+    for_each(event, result->events.of[EVENT_VIOLATION])
+        refusals += event->count;
+    if (refusals <= MANY_REFUSALS || errors->size <= 4 * KEPT_END)
+        return false;
+    const char *end = errors->data + errors->size;
+    const char *head = memrchr(errors->data, '\n', KEPT_END) ?: errors->data + KEPT_END;
+    const char *tail = memchr(end - KEPT_END, '\n', KEPT_END - 1) ?: end - KEPT_END;
+    buffer_add(shortened, errors->data, (size_t)(head - errors->data) + 1);
+    buffer_add_line(shortened,
+                    "reach: %td bytes are left out here, since the tool was refused over %d times",
+                    tail - head, MANY_REFUSALS);
+    buffer_add(shortened, tail + 1, (size_t)(end - tail) - 1);
+    return true;
+}
+
+static json_t *content_of(Arena *arena, const Result *result, const Buffer *errors,
+                          const char *message)
 {
     const Buffer *output = &result->reply.output.text;
-    const Buffer *errors = &result->reply.errors.text;
     json_t *content = json_array();
-    if (output->size || !result_exit_status(result))
+    if (!is_blank(output))
         add_text(content, json_output(output->data, output->size));
+    else if (output->size)
+        add_text(content, json_string("The tool's output is blank."));
+    else if (!result_exit_status(result))
+        add_text(content, json_string("The call succeeded, with no output."));
     if (errors->size) {
         SCOPED(buffer_free) Buffer text = {0};
         buffer_add_text(&text, "Standard error:\n");
@@ -112,18 +168,27 @@ static json_t *content_of(Arena *arena, const Result *result, const char *messag
     return content;
 }
 
-static void add_structured(Buffer *line, Arena *arena, const Result *result, const char *message)
+static bool fits_twice(const Buffer *output, const Buffer *errors)
+{
+    uint64_t room = LARGEST_TWICE_ESCAPED;
+    return output->size + errors->size <= LARGEST_TWICE &&
+           model_take_room(output, &room) == output->size &&
+           model_take_room(errors, &room) == errors->size;
+}
+
+static void add_structured(Buffer *line, Arena *arena, const Result *result, const Buffer *errors,
+                           const char *message)
 {
     const Buffer *output = &result->reply.output.text;
-    const Buffer *errors = &result->reply.errors.text;
-    bool fits = output->size + errors->size <= LARGEST_TWICE;
+    bool fits = fits_twice(output, errors);
     SCOPED_JSON json_t *summary = result_summary(result);
     SCOPED_JSON json_t *object = json_object();
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
         json_object_set(object, SHOWN_FIELDS[i], json_object_get(summary, SHOWN_FIELDS[i]));
+    if (errors != &result->reply.errors.text)
+        json_object_set_new(object, "truncated", json_true());
     if (!fits)
-        message =
-            arena_join(arena, message, ". ", "The output is over 1 MiB, and so only in `content`");
+        message = arena_join(arena, message, ". ", "The output is large, and so only in `content`");
     if (*message)
         json_object_set_new(object, "message", json_name(message));
     if (fits && errors->size)
@@ -142,12 +207,16 @@ void model_add_result(Buffer *line, const Result *result)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *message = message_for(&arena, result);
-    SCOPED_JSON json_t *rest = json_pack("{so sb}", "content", content_of(&arena, result, message),
-                                         "isError", result_exit_status(result) != 0);
+    SCOPED(buffer_free) Buffer shortened = {0};
+    const Buffer *errors =
+        shorten_complaints(result, &shortened) ? &shortened : &result->reply.errors.text;
+    SCOPED_JSON json_t *rest =
+        json_pack("{so sb}", "content", content_of(&arena, result, errors, message), "isError",
+                  result_exit_status(result) != 0);
     SCOPED_MEMORY char *text = json_line(rest);
     buffer_add(line, text, strlen(text) - 1);
     buffer_add_text(line, ",\"structuredContent\":");
-    add_structured(line, &arena, result, message);
+    add_structured(line, &arena, result, errors, message);
     buffer_add_text(line, "}\n");
 }
 

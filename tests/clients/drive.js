@@ -45,7 +45,13 @@ async function take(callTool, { cancelOnceThere, ...params }) {
 }
 
 const [client, callTool] = await connect();
-const { tools } = await client.listTools();
+const tools = [];
+let cursor;
+do {
+  const page = await client.listTools(cursor ? { cursor } : undefined);
+  tools.push(...page.tools);
+  cursor = page.nextCursor;
+} while (cursor);
 const results = [];
 for (const step of JSON.parse(steps)) results.push(await take(callTool, step));
 const version = client.getNegotiatedProtocolVersion?.();

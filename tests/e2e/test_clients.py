@@ -57,6 +57,13 @@ def test_a_filtered_result_fits_its_schema_also_through_the_sidecar(gates, world
     assert reasons(seen) == ["ok", "schema_mismatch"]
 
 
+def test_a_list_that_is_too_large_comes_in_pages(gates, drive):
+    names = [f"t{number}" for number in range(24)]
+    tools = dict.fromkeys(names, "description: *long")
+    gates.declare(**{**tools, "t0": f"description: &long {'x' * 500_000}"})
+    assert [tool["name"] for tool in drive()["tools"]] == names
+
+
 def test_the_user_approves_and_refuses(gates, drive):
     gates.declare("approvals: {elicit: true}", t=MARKS)
     seen = drive(*({"name": "t", "arguments": {"note": note}} for note in ("pay", "refuse")))

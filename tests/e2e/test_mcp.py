@@ -91,6 +91,7 @@ def test_the_list_has_only_what_the_agent_may_call_and_what_can_run(gates, world
         "mail": ["destructive", "openWorld"],
     }
     assert mcp.reason("hidden") == "policy_denied"
+    assert "bare is not offered" in mcp.log()
 
 
 def test_the_output_schema_is_that_of_the_filtered_result(gates, start):
@@ -146,6 +147,66 @@ def test_a_failed_tool_is_an_error_with_both_streams(gates, start):
     texts = [part["text"] for part in result["content"]]
     assert result["isError"] and texts[:2] == ["out\n", "Standard error:\nerr\n"]
     assert result["structuredContent"]["exit_code"] == 3
+
+
+@pytest.mark.parametrize("output", ["", "\n", " \u3000\t\n"], ids=len)
+@pytest.mark.parametrize("status", [0, 3])
+def test_no_block_of_text_is_blank(gates, world, output, status):
+    gates.declare(t=f"""command: [sh, -c, 'printf "$0"; exit {status}', {json.dumps(output)}]""")
+    result = Mcp(world).call()
+    assert result["content"] and all(part["text"].strip() for part in result["content"])
+    assert result["structuredContent"].get("stdout", "") == output
+
+
+@pytest.mark.parametrize(
+    "rule, reason", [("cache: 1m", "cached"), ("idempotency_key: id", "replayed")]
+)
+def test_an_earlier_result_says_so(gates, world, rule, reason):
+    effect = ", side_effect: true, require_approval: false" if reason == "replayed" else ""
+    gates.declare(t=f"{ECHO}, {rule}{effect}")
+    mcp = Mcp(world)
+    first, second = (mcp.call("t", {"id": 1}) for _ in "12")
+    first_id = first["structuredContent"]["reach_id"]
+    output, note = second["content"]
+    assert first["content"] == [output] and reason in note["text"] and first_id in note["text"]
+    assert second["structuredContent"]["original_reach_id"] == first_id
+
+
+@pytest.mark.parametrize("refusals", [1, 2000])
+def test_many_refusals_make_a_small_result(gates, world, refusals):
+    script = f"touch $(seq {refusals}); seq {2000 // refusals} 4000 >&2; echo last >&2"
+    gates.declare(t=f"command: [sh, -c, '{script}'], cwd: ./cwd")
+    result = Mcp(world).call()
+    fields = result["structuredContent"]
+    assert fields["reason"] == "undeclared_access" and fields["stderr"].endswith("4000\nlast\n")
+    assert fields["truncated"] == ("left out" in fields["stderr"]) == (refusals > 1)
+    assert refusals == 1 or len(json.dumps(result)) < 12_000
+
+
+def test_a_client_with_a_handshake_is_told_of_a_new_stage(gates, start):
+    stages = "stages: [{name: plan, permission_level: read}, {name: act}]"
+    gates.declare(stages, t="", pay="permission_level: write")
+    mcp = start(session="s")
+    assert mcp.shake_hands()["capabilities"]["tools"]["listChanged"]
+    assert (list(mcp.tools()), mcp.reason()) == (["t"], "ok")
+    gates.reach("session", "stage", "s", "act")
+    assert mcp.hear() == {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
+    assert list(mcp.tools()) == ["t", "pay"]
+
+
+def test_a_cursor_has_to_start_a_page(gates, world):
+    gates.declare(t="", u="")
+    mcp = Mcp(world)
+    assert [tool["name"] for tool in mcp.ask("tools/list", cursor="u")["result"]["tools"]] == ["u"]
+    assert mcp.ask("tools/list", cursor="gone")["error"]["code"] == -32602
+
+
+def test_an_id_cannot_take_the_room_of_the_result(gates, world):
+    gates.declare(t=f"{MARKS}, require_approval: false")
+    mcp = Mcp(world)
+    mcp.shake_hands()
+    mcp.send(id="x" * (2 << 20), method="tools/call", params={"name": "t"})
+    assert "64 KiB" in mcp.hear()["error"]["message"] and gates.runs() == 0
 
 
 def test_a_tool_cannot_read_or_write_the_protocol(gates, world):
