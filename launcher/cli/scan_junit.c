@@ -14,7 +14,7 @@ static void print_escaped(Arena *arena, const char *text)
     }
 }
 
-static void print_case(const Report *report, const json_t *tool)
+static void print_case(const Report *report, const char *file, const json_t *tool)
 {
     Arena *arena = report->arena;
     const char *status = json_text_at(tool, "status");
@@ -25,11 +25,14 @@ static void print_case(const Report *report, const json_t *tool)
     fputs("    <testcase classname=\"reach.scan\" name=\"", stdout);
     print_escaped(arena, json_text_at(tool, "tool"));
     fputs("\" file=\"", stdout);
-    print_escaped(arena, report->manifest->path);
-    printf("\">\n      <%s%s>", element,
-           equal(status, "passed")   ? ""
-           : equal(status, "failed") ? " message=\"it goes beyond its declaration\""
-                                     : " message=\"it could be neither read nor run\"");
+    print_escaped(arena, file);
+    printf("\" line=\"%d\">\n      <%s%s>", (int)json_count_at(tool, "line"), element,
+           equal(status, "passed") ? ""
+           : equal(status, "failed")
+               ? " type=\"undeclared\" message=\"it goes beyond its declaration\""
+           : report->allows_unscanned
+               ? " message=\"it could be neither read nor run\""
+               : " type=\"unscanned\" message=\"it could be neither read nor run\"");
     Strings lines = tool_lines(arena, tool);
     for_each(line, lines) {
         print_escaped(arena, *line);
@@ -47,9 +50,10 @@ void print_junit(const Report *report)
            "skipped=\"%zu\">\n",
            json_array_size(report->tools), report_count(report, "failed"), unscanned - skipped,
            skipped);
+    const char *file = report_path(report->arena, report_root(report), report->manifest->file);
     size_t index;
     const json_t *tool;
     json_array_foreach(report->tools, index, tool)
-        print_case(report, tool);
+        print_case(report, file, tool);
     puts("  </testsuite>\n</testsuites>");
 }

@@ -1,5 +1,6 @@
 #include "cli/scan_report.h"
 
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/show.h"
 
@@ -24,6 +25,34 @@ int report_status(const Report *report)
     if (report_count(report, "unscanned") && !report->allows_unscanned)
         return STATUS_TROUBLE;
     return report_count(report, "failed") ? STATUS_FINDINGS : STATUS_FINE;
+}
+
+/* NULL outside any. */
+static const char *repository_of(Arena *arena, const char *folder)
+{
+    for (const char *at = folder; !equal(at, "/"); at = path_parent(arena, at))
+        if (access(path_join(arena, at, ".git"), F_OK) == 0)
+            return at;
+    return NULL;
+}
+
+const char *report_root(const Report *report)
+{
+    Arena *arena = report->arena;
+    const char *manifest = path_real(arena, report->manifest->file);
+    const char *here = path_real(arena, ".");
+    const char *folder = path_parent(arena, manifest);
+    const char *roots[] = {repository_of(arena, here), repository_of(arena, folder), here};
+    for (size_t i = 0; i < COUNT(roots); i++)
+        if (roots[i] && path_below(manifest, roots[i]))
+            return roots[i];
+    return folder;
+}
+
+const char *report_path(Arena *arena, const char *root, const char *path)
+{
+    path = path_real(arena, path);
+    return path_below(path, root) ? path + strlen(root) + !equal(root, "/") : path;
 }
 
 const char *finding_text(Arena *arena, const json_t *finding)

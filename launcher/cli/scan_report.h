@@ -26,6 +26,11 @@ void report_print(const Report *report, ReportFormat format);
 
 /* For the formats. */
 size_t report_count(const Report *report, const char *status);
+/* The folder that a forge takes paths from, which holds the manifest: the top of the repository,
+ * or else the current folder, or else the manifest's own. */
+const char *report_root(const Report *report);
+/* From that folder where the file lies there; else absolute. */
+const char *report_path(Arena *arena, const char *root, const char *path);
 /* What was found and where, without the remedy. */
 const char *finding_text(Arena *arena, const json_t *finding);
 /* The lines that the text format has for one tool, less the first. */

@@ -22,6 +22,8 @@ void scan_add_finding(const Scan *scan, json_t *finding)
     json_object_update_new(finding,
                            json_pack("{sb ss*}", "fails", !acceptance && !is_note, "accepted",
                                      acceptance ? acceptance->reason.text : NULL));
+    if (acceptance)
+        json_object_set_new(finding, "accepted_line", json_integer(acceptance->line));
     json_array_append_new(json_object_get(scan->report, "findings"), finding);
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -266,12 +267,53 @@ def test_the_formats(gates, world):
         name = result["message"]["text"].split(":")[0]
         rule = f"{place['artifactLocation']['uri']}:{place['region']['startLine']}"
         assert rule == world.rule_of(f"name: {name},") and result["ruleId"] in rules
-        assert ("suppressions" in result) == (result["level"] == "note")
+        assert bool(result["suppressions"]) == (result["level"] == "note")
+        assert not re.search("[{}]", re.sub("{{|}}", "", result["message"]["text"]))
         assert "[x](y)" not in result["message"]["text"]
 
     suite = ElementTree.fromstring(outputs["junit"])[0]
     assert (suite.get("tests"), suite.get("failures")) == ("3", "2")
     assert '<b>&"[x](y)' in suite.find("testcase[@name='hostile']/failure").text
+
+
+@portable
+@pytest.mark.parametrize("folder", [".", "cwd", "/"])
+def test_a_forge_can_place_each_finding(gates, world, folder):
+    world.folder(".git")
+    source = world.file("the src/a#1.c", SUBJECT.read_text())
+    accepted = "scan: {accept: [\n {call: unlink, reason: its own}]}"
+    gates.declare(t=f"command: [./subject], {accepted}")
+
+    def scanned(form, level="-O0"):
+        build(world, "writes", "-g", level, source=source)
+        return world.reach("scan", "--no-run", "--format", form, cwd=world.root / folder).stdout
+
+    def place(location):
+        file, region = (location["physicalLocation"][key] for key in ("artifactLocation", "region"))
+        assert file["uriBaseId"] == "%SRCROOT%"
+        return file["uri"], region["startLine"]
+
+    def rule(location):
+        return "%s:%d" % place(location)
+
+    def fingerprints(run):
+        return {r["partialFingerprints"]["primaryLocationLineHash"] for r in run["results"]}
+
+    (run,) = json.loads(scanned("sarif"))["runs"]
+    assert run["originalUriBaseIds"]["%SRCROOT%"]["uri"] == f"{world.root.as_uri()}/"
+    for result in run["results"]:
+        assert place(result["locations"][0])[0] == "the%20src/a%231.c"
+        assert rule(result["relatedLocations"][0]) == world.rule_of("name: t,")
+    (result,) = (result for result in run["results"] if result["suppressions"])
+    (suppression,) = result["suppressions"]
+    assert "unlink(" in source.read_text().splitlines()[place(result["locations"][0])[1] - 1]
+    assert suppression["justification"] == "its own"
+    assert rule(suppression["location"]) == world.rule_of("its own")
+
+    assert len(fingerprints(run)) == len(WRITES)
+    assert fingerprints(json.loads(scanned("sarif", "-Og"))["runs"][0]) == fingerprints(run)
+    case = ElementTree.fromstring(scanned("junit"))[0][0]
+    assert f"{case.get('file')}:{case.get('line')}" == world.rule_of("name: t,")
 
 
 @portable
