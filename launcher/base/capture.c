@@ -20,6 +20,20 @@ int capture_open(Capture *capture)
     return ends[1];
 }
 
+void capture_take(Capture *capture, size_t size, Buffer *to)
+{
+    buffer_add(to, capture->kept.data, size);
+    buffer_drop(&capture->kept, size);
+    capture->taken += size;
+}
+
+void capture_send(Capture *capture, int fd, const Buffer *bytes)
+{
+    capture->outlet = fd;
+    if (!capture->failure)
+        buffer_add(&capture->due, bytes->data, bytes->size);
+}
+
 static void count_from(Capture *capture, size_t earlier_size)
 {
     size_t added = capture->kept.size - earlier_size;
@@ -27,8 +41,9 @@ static void count_from(Capture *capture, size_t earlier_size)
     if (copied)
         buffer_add(&capture->copy, capture->kept.data + earlier_size, copied);
     capture->total += added;
-    if (capture->onward < 0)
-        buffer_cut(&capture->kept, capture->limit);
+    if (capture->onward >= 0)
+        capture_send(capture, capture->onward, &capture->kept);
+    buffer_cut(&capture->kept, capture->onward < 0 ? capture->limit : 0);
 }
 
 bool capture_read(Capture *capture)
@@ -47,37 +62,38 @@ bool capture_read(Capture *capture)
 
 bool capture_overflows(const Capture *capture)
 {
-    return capture->onward < 0 && capture->total > capture->limit;
+    return capture->onward < 0 && capture->total - capture->taken > capture->limit;
 }
 
-static bool has_backlog(const Capture *capture)
+bool capture_has_backlog(const Capture *capture)
 {
-    return capture->onward >= 0 && capture->kept.size;
+    return capture->due.size;
 }
 
 struct pollfd capture_wish(const Capture *capture)
 {
-    return has_backlog(capture) ? (struct pollfd){capture->onward, POLLOUT}
-                                : (struct pollfd){capture->fd, POLLIN};
+    return capture_has_backlog(capture) ? (struct pollfd){capture->outlet, POLLOUT}
+                                        : (struct pollfd){capture->fd, POLLIN};
 }
 
-/* Poll promises room for no more than PIPE_BUF. Where the reader has gone, the writer finds its own
- * pipe closed, as it would have with nothing in between. */
+/* Poll promises room for no more than PIPE_BUF. Where the reader has gone, the writer of a stream
+ * that is not gathered finds its own pipe closed, as it would have with nothing in between. */
 static void pass_on(Capture *capture)
 {
-    size_t left = capture->kept.size - capture->passed;
-    ssize_t put = write(capture->onward, capture->kept.data + capture->passed, MIN(left, PIPE_BUF));
-    bool is_broken = put < 0 && errno != EAGAIN && errno != EINTR;
-    if (is_broken)
+    size_t left = capture->due.size - capture->passed;
+    ssize_t put = write(capture->outlet, capture->due.data + capture->passed, MIN(left, PIPE_BUF));
+    if (put < 0 && errno != EAGAIN && errno != EINTR)
+        capture->failure = errno;
+    if (capture->failure && capture->onward >= 0)
         close_fd(&capture->fd);
-    capture->passed += is_broken ? left : (size_t)MAX(put, 0);
-    if (capture->passed == capture->kept.size)
-        buffer_cut(&capture->kept, capture->passed = 0);
+    capture->passed += capture->failure ? left : (size_t)MAX(put, 0);
+    if (capture->passed == capture->due.size)
+        buffer_cut(&capture->due, capture->passed = 0);
 }
 
 void capture_advance(Capture *capture)
 {
-    if (has_backlog(capture))
+    if (capture_has_backlog(capture))
         pass_on(capture);
     else
         capture_read(capture);
@@ -92,7 +108,7 @@ void capture_finish(Capture *capture)
     size_t earlier_size = capture->kept.size;
     scrub_end(&capture->scrub, &capture->kept);
     count_from(capture, earlier_size);
-    buffer_drop(&capture->kept, capture->passed);
+    buffer_drop(&capture->due, capture->passed);
     capture->passed = 0;
 }
 
@@ -101,6 +117,7 @@ void capture_free(Capture *capture)
     close_fd(&capture->fd);
     scrub_end(&capture->scrub, &capture->kept);
     buffer_free(&capture->kept);
+    buffer_free(&capture->due);
     buffer_free(&capture->copy);
     *capture = NO_CAPTURE;
 }

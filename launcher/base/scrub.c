@@ -9,7 +9,16 @@
 enum {
     SHORTEST_LINE = 16, /* a shorter one of a key's file is its frame, such as "{" */
     MOST_LINES = 64,
+    SHORTEST_RARE = 6,       /* anything shorter turns up in other data by chance */
+    SHORTEST_RARE_WORD = 13, /* the same for a number, or a word */
+    LONGEST_CHANCE = 64,     /* short ones in a row */
 };
+
+typedef enum {
+    MARK_NONE,
+    MARK_SHORT,
+    MARK_SECRET,
+} Mark;
 
 enum {
     URL_COMPONENT,
@@ -23,6 +32,7 @@ struct Needle {
     const char *text;
     size_t length;
     uint32_t *fallback; /* for each prefix: the longest shorter one that it ends in */
+    Mark mark;
 };
 
 /* How a JSON library writes a string. */
@@ -43,12 +53,25 @@ static const Dialect DIALECTS[] = {
     {true, true, false, "<>&'+\"`"}, /* .NET */
 };
 
+static bool is_short(const char *text)
+{
+    size_t length = strlen(text);
+    size_t digits = 0;
+    size_t letters = 0;
+    for (; *text; text++) {
+        digits += isdigit((unsigned char)*text) != 0;
+        letters += isalpha((unsigned char)*text) != 0;
+    }
+    return length < (MAX(digits, letters) == length ? SHORTEST_RARE_WORD : SHORTEST_RARE);
+}
+
 static void add_needle(Scrubber *scrubber, Arena *arena, const char *text)
 {
     for_each(known, *scrubber)
         if (equal(known->text, text))
             return;
-    Needle needle = {arena_copy(arena, text), strlen(text)};
+    Needle needle = {arena_copy(arena, text), strlen(text),
+                     .mark = is_short(text) ? MARK_SHORT : MARK_SECRET};
     needle.fallback = arena_alloc(arena, (needle.length + 1) * sizeof(uint32_t));
     for (uint32_t end = 1, border = 0; end < needle.length; end++) {
         while (border && text[end] != text[border])
@@ -133,29 +156,103 @@ static size_t mark_matches(Scrub *scrub, const Needle *needle, size_t matched, s
         matched += text[at] == needle->text[matched];
         if (matched < needle->length)
             continue;
-        size_t start = MAX(marked, at + 1 - matched);
-        marked = at + 1;
-        memset(scrub->marks.data + start, true, marked - start);
+        for (marked = MAX(marked, at + 1 - matched); marked <= at; marked++)
+            scrub->marks.data[marked] = (char)MAX((Mark)scrub->marks.data[marked], needle->mark);
         matched = needle->fallback[matched];
     }
     return matched;
 }
 
-static void release(Scrub *scrub, size_t size, Buffer *clean)
+/* Whether the text before a word, the last byte first, ends in an escape, a colour code or an
+ * option's letter, none of which is part of the word. */
+static bool ends_in_prefix(const char *before)
 {
-    for (size_t at = 0; at < size;) {
-        bool is_secret = scrub->marks.data[at];
-        const char *other = memchr(scrub->marks.data + at, !is_secret, size - at);
-        size_t end = other ? (size_t)(other - scrub->marks.data) : size;
+    static const char HEX[] = "0123456789abcdefABCDEF";
+    size_t hex = strspn(before, HEX);
+    const char *colour = before + 1 + strspn(before + 1, "0123456789");
+    return before[1] == '\\' ||
+           (hex >= 2 && (before[2] == '%' || starts_with(before + 2, "x\\"))) ||
+           (hex >= 4 && starts_with(before + 4, "u\\")) ||
+           (*before == 'm' && (*colour == '[' || *colour == ';')) ||
+           (isalpha((unsigned char)*before) && before[1] == '-' && strchr(" \t\n\"'", before[2]));
+}
+
+/* Whether the word or number that ends in `edge` goes on with `beside`, as 1234 does in 1234.50. */
+static bool goes_on(unsigned char edge, const char *beside)
+{
+    unsigned char next = (unsigned char)beside[0];
+    if (isalpha(edge))
+        return isalpha(next);
+    return isdigit(edge) && isdigit(next == '.' || next == '-' ? (unsigned char)beside[1] : next);
+}
+
+static bool is_glue(char character)
+{
+    return isalnum((unsigned char)character) || character == '-' || character == '_';
+}
+
+/* For the held bytes from `at` to `end`, which are a short secret's. */
+static bool stands_alone(Scrub *scrub, size_t at, size_t end)
+{
+    const char *text = scrub->held.data;
+    const char *before = ends_in_prefix(scrub->before) ? "" : scrub->before;
+    if (scrub->is_inside || end - at > LONGEST_CHANCE)
+        return true;
+    if (goes_on((unsigned char)text[at], before) ||
+        goes_on((unsigned char)text[end - 1], text + end) ||
+        (isalnum((unsigned char)*before) && isalnum((unsigned char)text[end])))
+        return false;
+    scrub->doubts += is_glue(*before) || is_glue(text[end]);
+    return true;
+}
+
+/* A short secret waits until what follows it is known. */
+static bool is_undecided(const Scrub *scrub, size_t at, size_t end, size_t certain)
+{
+    char next = scrub->held.data[end];
+    return !scrub->is_inside && end - at <= LONGEST_CHANCE &&
+           (end == certain || (end + 1 == scrub->held.size && (next == '.' || next == '-')));
+}
+
+static void remember(Scrub *scrub, size_t at, size_t end)
+{
+    size_t most = sizeof scrub->before - 1;
+    size_t added = MIN(end - at, most);
+    memmove(scrub->before + added, scrub->before, most - added);
+    for (size_t i = 0; i < added; i++)
+        scrub->before[i] = scrub->held.data[end - 1 - i];
+}
+
+static size_t end_of_run(const char *marks, size_t at, size_t size)
+{
+    static const char NONE[256];
+    size_t end = at;
+    while (!marks[at] && end + sizeof NONE <= size && memcmp(marks + end, NONE, sizeof NONE) == 0)
+        end += sizeof NONE;
+    while (end < size && marks[end] == marks[at])
+        end++;
+    return end;
+}
+
+/* No later match can reach the first `certain` bytes. */
+static void release(Scrub *scrub, size_t certain, bool is_last, Buffer *clean)
+{
+    size_t at = 0;
+    for (size_t end; at < certain; at = end) {
+        Mark mark = (Mark)scrub->marks.data[at];
+        end = end_of_run(scrub->marks.data, at, certain);
+        if (mark == MARK_SHORT && !is_last && is_undecided(scrub, at, end, certain))
+            break;
+        bool is_secret = mark == MARK_SHORT ? stands_alone(scrub, at, end) : mark == MARK_SECRET;
         if (!is_secret)
             buffer_add(clean, scrub->held.data + at, end - at);
         else if (!scrub->is_inside)
             buffer_add_text(clean, REDACTED);
         scrub->is_inside = is_secret;
-        at = end;
+        remember(scrub, at, end);
     }
-    buffer_drop(&scrub->held, size);
-    buffer_drop(&scrub->marks, size);
+    buffer_drop(&scrub->held, at);
+    buffer_drop(&scrub->marks, at);
 }
 
 void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean)
@@ -169,22 +266,22 @@ void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean)
     size_t doubtful = 0;
     scrub->matched = scrub->matched ?: allocate(count * sizeof *scrub->matched);
     memcpy(buffer_extend(&scrub->held, size), data, size);
-    memset(buffer_extend(&scrub->marks, size), false, size);
+    memset(buffer_extend(&scrub->marks, size), MARK_NONE, size);
     for (size_t i = 0; i < count; i++) {
         scrub->matched[i] =
             mark_matches(scrub, &scrub->scrubber->items[i], scrub->matched[i], start);
         doubtful = MAX(doubtful, scrub->matched[i]);
     }
-    release(scrub, scrub->held.size - doubtful, clean);
+    release(scrub, scrub->held.size - doubtful, false, clean);
 }
 
 void scrub_end(Scrub *scrub, Buffer *clean)
 {
-    release(scrub, scrub->held.size, clean);
+    release(scrub, scrub->held.size, true, clean);
     buffer_free(&scrub->held);
     buffer_free(&scrub->marks);
     free(scrub->matched);
-    *scrub = (Scrub){scrub->scrubber};
+    *scrub = (Scrub){scrub->scrubber, .doubts = scrub->doubts};
 }
 
 static Buffer scrubbed(const Scrubber *scrubber, const char *data, size_t size)

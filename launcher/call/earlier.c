@@ -1,5 +1,5 @@
 /* Keeps a reply for later calls, and gives a later call that of an earlier one. */
-#include "call/parts.h"
+#include "call/flow.h"
 #include "gate/binding.h"
 #include "gate/gate.h"
 
@@ -25,6 +25,8 @@ Kept keep_reply(Call *call)
     json_object_update_new(kept.facts,
                            json_pack("{ss so ss*}", "view", view_digest(call), "sources", sources,
                                      "reason", outcome->reason ? error_name(outcome) : NULL));
+    if (json_object_get(call->result->reply.withheld, "withheld_stdout"))
+        json_object_set_new(kept.facts, "withheld", json_true());
     return kept;
 }
 
@@ -38,6 +40,13 @@ static const Withholding *withheld_since(const Admission *admission)
     return NULL;
 }
 
+/* A caller of plain output has only the exit status to tell it from an empty one. */
+static void note_missing_output(Call *call)
+{
+    if (is_plain(call) && !result_exit_status(call->result))
+        call->result->outcome.reason = REASON_OUTPUT_MISMATCH;
+}
+
 static void hold_to_present_view(Call *call)
 {
     Reply *reply = &call->result->reply;
@@ -45,10 +54,16 @@ static void hold_to_present_view(Call *call)
         equal(json_text_at(call->admission.earlier.kept.facts, "view"), view_digest(call)))
         return;
     body_free(&reply->errors);
-    if (reply->output.form == FORM_TEXT)
-        body_free(&reply->output);
-    else
+    if (reply->output.form != FORM_TEXT) {
+        json_object_clear(reply->returned);
         apply_view(call);
+        return;
+    }
+    body_free(&reply->output);
+    error_add(
+        &call->result->outcome,
+        "The first call's output does not go back, since it is not JSON and a view now holds");
+    note_missing_output(call);
 }
 
 void take_earlier_reply(Call *call)
@@ -66,6 +81,8 @@ void take_earlier_reply(Call *call)
     if (withheld)
         error_add(outcome, "The first call's output does not go back, since %s withholds %s",
                   withheld->by, withheld->source->name.text);
+    if (withheld || json_is_true(json_object_get(admission->earlier.kept.facts, "withheld")))
+        note_missing_output(call);
     hold_to_present_view(call);
     cut_for_tool(call);
 }

@@ -1,5 +1,7 @@
 /* From what the tool has printed to what its rules let go back. */
-#include "call/parts.h"
+#include <inttypes.h>
+
+#include "call/flow.h"
 #include "output/conform.h"
 #include "output/filter.h"
 #include "output/redact.h"
@@ -7,11 +9,8 @@
 bool gathers_output(const Call *call)
 {
     const Tool *tool = call->admission.tool;
-    const SessionRules *session = &call->manifest.session;
     return call->request.captures_output || view_line(&tool->view) || tool->output_schema.root ||
-           tool->payload.line || tool->return_limit.value || tool->retry.line ||
-           call->admission.repeat.key || session->rows.value || session->bytes.value ||
-           session->tokens.value;
+           tool->retry.line || call->admission.repeat.key || has_size_limit(call);
 }
 
 static bool is_json(const Body *output, const Tool *tool, Error *error)
@@ -29,12 +28,14 @@ void apply_view(Call *call)
     const Tool *tool = admission->tool;
     Reply *reply = &call->result->reply;
     reply->removed = reply->removed ?: json_object();
-    json_decref(reply->returned);
-    reply->returned = json_object();
-    Filter filter = {&tool->view,         admission->masks_fully, admission->mask_key,
-                     tool->payload.value, reply->removed,         reply->returned};
-    reply->total_bytes = filter_apply(&filter, &reply->output);
-    reply->total_rows = reply->output.rows;
+    reply->returned = reply->returned ?: json_object();
+    Filter filter = {&tool->view,         admission->masks_fully,
+                     admission->mask_key, cuts_to_payload(call) ? tool->payload.value : UINT64_MAX,
+                     reply->removed,      reply->returned};
+    reply->total_bytes = less(reply->total_bytes, reply->output.text.size);
+    reply->total_rows = less(reply->total_rows, reply->output.rows);
+    reply->total_bytes += filter_apply(&filter, &reply->output);
+    reply->total_rows += reply->output.rows;
 }
 
 /* A tool that has failed keeps its own status, whatever it has printed. */
@@ -63,36 +64,71 @@ static void hold_to_rules(Call *call)
         result->rule = NULL;
     }
     if (has_printed)
-        error_add(&result->outcome, "%s `reach audit show %s` has the start of it",
-                  has_failed ? "What the failed tool printed is withheld;"
-                             : "All of it is withheld; mend the tool or the manifest.",
-                  result->id.text);
+        error_add(&result->outcome, "%s; give the user the Reach ID",
+                  has_failed                 ? "What the failed tool printed is withheld"
+                  : reply->sent.output_bytes ? "The rest of it is withheld"
+                                             : "All of it is withheld");
 }
 
-static void take_captures(Call *call)
+static void survey(Call *call, bool is_text)
+{
+    Reply *reply = &call->result->reply;
+    Body *output = &reply->output;
+    output->flaw = "it is not JSON";
+    if (is_text)
+        body_recount(output);
+    else
+        body_survey(output);
+    if (call->secrets.count && !reply->sent.is_mid_line)
+        body_quote_markers(output);
+    if (reply->is_one_of_several && output->form >= FORM_LIST) {
+        output->form = FORM_LINES;
+        body_recount(output);
+    }
+    body_recount(&reply->errors);
+    reply->total_rows += reply_new_rows(reply);
+    reply->total_bytes += output->text.size;
+}
+
+void apply_rules(Call *call, bool is_text)
 {
     Reply *reply = &call->result->reply;
     const Tool *tool = call->admission.tool;
-    Body *output = &reply->output;
-    buffer_move(&output->text, &call->captures[0].kept);
-    buffer_move(&reply->errors.text, &call->captures[1].kept);
-    if (!(reply->is_gathered = gathers_output(call)))
-        return;
-    if ((reply->is_partial = capture_overflows(&call->captures[0])))
-        body_mend(output);
-    body_survey(output);
-    if (call->secrets.count)
-        body_quote_markers(output);
-    body_recount(&reply->errors);
-    reply->total_rows = output->rows;
-    reply->total_bytes = output->text.size;
+    survey(call, is_text);
     if (view_line(&tool->view) || tool->output_schema.root)
         hold_to_rules(call);
+    if (reply->lacks_rows) /* nothing follows a gap */
+        body_free(&reply->output);
     cut_for_tool(call);
     if (call->admission.shown_arguments) {
         reply_redact(reply, &call->admission.scrubber);
         cut_for_tool(call); /* the marker may be longer than the value */
     }
+}
+
+static void take_captures(Call *call)
+{
+    Reply *reply = &call->result->reply;
+    for (size_t i = 0; i < COUNT(call->captures); i++) {
+        buffer_move(&reply->sent.backlogs[i], &call->captures[i].due);
+        reply->doubts += call->captures[i].scrub.doubts;
+    }
+    reply->sent.failure = call->captures[0].failure;
+    if ((reply->is_gathered = gathers_output(call)))
+        flow_end(call);
+    if (!call->admission.tool->idempotency_key.count &&
+        (reply->sent.has_begun || reply->is_partial))
+        call->admission.repeat.key = NULL; /* what is not whole is not cached */
+}
+
+/* It may have been other data, and only the reader can tell. */
+static void own_up_to_doubts(Result *result)
+{
+    if (result->reply.doubts)
+        error_add(&result->outcome,
+                  "In %" PRIu64 " place%s, " REDACTED " stands for part of a longer text that was "
+                  "the same as a secret or a redacted argument",
+                  result->reply.doubts, result->reply.doubts == 1 ? "" : "s");
 }
 
 void shape_reply(Call *call)
@@ -105,4 +141,7 @@ void shape_reply(Call *call)
         take_captures(call);
     else if (admission->answered && admission->is_charged)
         take_earlier_reply(call);
+    if (!admission->tool ||
+        !view_line(&admission->tool->view)) /* it would tell of removed fields */
+        own_up_to_doubts(result);
 }

@@ -14,6 +14,12 @@ Span body_span(const Body *body)
     return (Span){scan_space(text + mark), text + body->text.size};
 }
 
+bool body_is_utf8(const Body *body)
+{
+    return body->form != FORM_TEXT ||
+           !u8_check((const uint8_t *)buffer_text(&body->text), body->text.size);
+}
+
 static bool next_line(const Body *body, Span *row)
 {
     const char *end = buffer_text(&body->text) + body->text.size;
@@ -65,12 +71,45 @@ static Form find_form(Body *body)
     return values != 1 ? FORM_LINES : *all.start == '[' ? FORM_LIST : FORM_VALUE;
 }
 
+/* A line of text, or a JSON value that no other holds. */
+typedef struct {
+    Span all;
+    Span json; /* the same value, or the list or object that is all of that line; else zero */
+} Part;
+
+/* A stray line of log must not free the JSON beside it of the limits. */
+static Span json_in(Span line)
+{
+    while (line.start < line.end && strchr(" \t\r\n", line.end[-1]))
+        line.end--;
+    bool is_json = line.start < line.end && (*line.start == '{' || *line.start == '[') &&
+                   (line.end[-1] == '}' || line.end[-1] == ']') &&
+                   scan_value(line.start, NULL) == line.end;
+    return is_json ? line : (Span){0};
+}
+
+static bool next_part(const Body *body, Part *part)
+{
+    if (body->form >= FORM_LIST) {
+        bool is_first = !part->all.end;
+        part->json = part->all = body_span(body);
+        return is_first;
+    }
+    bool has_next = body_next_row(body, &part->all);
+    part->json = has_next && body->form == FORM_TEXT ? json_in(part->all) : part->all;
+    return has_next;
+}
+
 void body_recount(Body *body)
 {
     body->form = body->text.size ? body->form : FORM_LINES;
-    body->rows = 0;
-    for (Span row = {0}; body_next_row(body, &row);)
-        body->rows++;
+    body->rows = body->longest = 0;
+    for (Part part = {0}; next_part(body, &part);) {
+        RowCount count =
+            part.json.start ? rows_count(part.json.start, body->form < FORM_LIST) : (RowCount){1};
+        body->rows += count.rows;
+        body->longest = MAX(body->longest, count.longest);
+    }
 }
 
 void body_survey(Body *body)
@@ -79,21 +118,37 @@ void body_survey(Body *body)
     body_recount(body);
 }
 
-static const char *closing_of(const Body *body)
+/* For a value whose end is missing: returns where its last whole row ends, or NULL. Adds what
+ * closes it from there. */
+static const char *last_whole_row(const char *at, unsigned depth, Buffer *closing)
 {
-    return body->form == FORM_LIST ? "]\n" : body->form == FORM_TEXT ? "" : "\n";
+    bool is_list = *at == '[';
+    const char *end = NULL;
+    if ((!is_list && *at != '{') || depth > MAX_OUTPUT_DEPTH)
+        return NULL;
+    for (;; at = scan_space(end)) {
+        at = scan_space(at + 1);
+        if (!is_list && (at = *at == '"' ? scan_value(at, NULL) : NULL))
+            at = *(at = scan_space(at)) == ':' ? scan_space(at + 1) : NULL;
+        const char *next = at ? scan_value(at, NULL) : NULL;
+        if (!next || *scan_space(next) != ',')
+            break;
+        end = next;
+    }
+    if (!is_list || !end)
+        end = at ? last_whole_row(at, depth + 1, closing) : NULL;
+    buffer_add_text(closing, is_list ? "]" : "}");
+    return end;
 }
 
 void body_mend(Body *body)
 {
-    const char *end = NULL;
-    body->form = FORM_LIST;
-    for (Span row = {0}; body_next_row(body, &row) && *scan_space(row.end) == ',';)
-        end = row.end;
+    SCOPED(buffer_free) Buffer closing = {0};
     const char *first = body_span(body).start;
-    if (end && !scan_value(first, NULL)) {
+    const char *end = scan_value(first, NULL) ? NULL : last_whole_row(first, 0, &closing);
+    if (end) {
         buffer_cut(&body->text, offset_of(body, end));
-        buffer_add_text(&body->text, closing_of(body));
+        buffer_add_line(&body->text, "%s", closing.data);
     } else if ((end = memrchr(buffer_text(&body->text), '\n', body->text.size))) {
         buffer_cut(&body->text, offset_of(body, end + 1));
     }
@@ -129,7 +184,7 @@ void body_quote_markers(Body *body)
     if (quoted.form == FORM_TEXT)
         return;
     buffer_move(&body->text, &quoted.text);
-    *body = (Body){body->text, quoted.form, quoted.rows};
+    *body = (Body){body->text, quoted.form, quoted.rows, quoted.longest};
 }
 
 static size_t start_of_character(const char *text, size_t at)
@@ -139,32 +194,60 @@ static size_t start_of_character(const char *text, size_t at)
     return at;
 }
 
-bool body_cut(Body *body, uint64_t most_rows, uint64_t most_bytes)
+/* Returns how many of the part's rows fit. */
+static uint64_t cut_part(const Body *body, RowCut *cut, Part part, Room room)
 {
-    if (body->rows <= most_rows && body->text.size <= most_bytes)
+    if (!part.json.start) {
+        bool fits = room.rows && span_size(part.all) <= room.bytes;
+        buffer_add(&cut->kept, part.all.start, fits ? span_size(part.all) : 0);
+        cut->has_dropped |= !fits;
+        return fits;
+    }
+    size_t tail = (size_t)(part.all.end - part.json.end);
+    room.bytes = less(room.bytes, tail);
+    uint64_t rows = rows_cut(cut, part.json.start, body->form < FORM_LIST, room);
+    buffer_add(&cut->kept, part.json.end, tail);
+    return rows;
+}
+
+bool body_cut(Body *body, Room most, uint64_t most_items, bool may_split)
+{
+    if (body->rows <= most.rows && body->longest <= most_items && body->text.size <= most.bytes)
         return false;
-    const char *closing = closing_of(body);
-    uint64_t all_rows = body->rows;
-    size_t size = 0;
-    body->rows = 0;
-    if (body->form == FORM_LIST && !all_rows) {
+    if (body->form == FORM_LIST && !body->rows) {
         buffer_cut(&body->text, 0);
-        buffer_add_text(&body->text, most_bytes < strlen("[]") ? "" : "[]");
+        buffer_add_text(&body->text, most.bytes < strlen("[]") ? "" : "[]");
         body_recount(body);
         return false;
     }
-    for (Span row = {0}; body->rows < most_rows && body_next_row(body, &row) &&
-                         offset_of(body, row.end) + strlen(closing) <= most_bytes;
-         body->rows++)
-        size = offset_of(body, row.end);
-    if (body->form == FORM_TEXT && !size && most_rows) {
-        size = start_of_character(body->text.data, MIN(most_bytes, body->text.size));
-        body->rows = size > 0;
+    const char *closing = body->form == FORM_TEXT ? "" : "\n";
+    const char *copied = body->text.data;
+    RowCut cut = {.most_items = most_items};
+    uint64_t rows = 0;
+    for (Part part = {0}; next_part(body, &part); copied = part.all.end) {
+        size_t size = cut.kept.size;
+        buffer_add(&cut.kept, copied, (size_t)(part.all.start - copied));
+        Room room = {most.rows - rows, less(most.bytes, cut.kept.size + strlen(closing))};
+        uint64_t kept = cut_part(body, &cut, part, room);
+        rows += kept;
+        if (!kept)
+            buffer_cut(&cut.kept, size);
+        if (!kept || (cut.has_dropped && body->form < FORM_LIST && part.json.start &&
+                      kept < rows_count(part.json.start, true).rows))
+            break;
     }
-    buffer_cut(&body->text, size);
-    buffer_add_text(&body->text, size ? closing : "");
-    body->form = size ? body->form : FORM_LINES;
-    return body->rows < all_rows || body->form == FORM_TEXT;
+    if (body->form == FORM_TEXT && !rows && most.rows && may_split) {
+        buffer_add(&cut.kept, body->text.data,
+                   start_of_character(body->text.data, MIN(most.bytes, body->text.size)));
+        rows = cut.kept.size > 0;
+    }
+    buffer_add_text(&cut.kept, rows ? closing : "");
+    buffer_move(&body->text, &cut.kept);
+    body->rows = rows;
+    body->has_shorter_lists |= cut.has_shortened;
+    body->longest = rows ? MIN(body->longest, most_items) : 0;
+    body->form = rows ? body->form : FORM_LINES;
+    return cut.has_dropped;
 }
 
 void body_free(Body *body)

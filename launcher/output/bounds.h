@@ -6,9 +6,12 @@
 typedef enum {
     MEASURE_ROWS,
     MEASURE_EACH_STREAM,
-    MEASURE_BYTES, /* this and the next are of both streams together, the output first */
+    MEASURE_BYTES, /* this and those below are of both streams together, the output first */
     MEASURE_TOKENS,
+    MEASURE_ESCAPED, /* bytes in a JSON string */
 } Measure;
 
-/* `limit` says which it is, for a message. */
+uint64_t token_sixths(const Buffer *text);
+/* `most` is for the whole call, with what has been sent. `limit` says which it is, for a message.
+ */
 void reply_cut(Reply *reply, Measure measure, uint64_t most, Text limit);

@@ -2,15 +2,18 @@
 
 #include <ctype.h>
 #include <sys/param.h>
+#include <unicase.h>
 
 #include "output/fields.h"
 #include "output/mask.h"
 
 typedef struct {
     const Filter *filter;
-    json_t *fields; /* true for a listed path, and false for one that only leads to some */
-    json_t *masks;  /* the kind for each path, in lower case */
-    Buffer path;    /* of the member at hand */
+    json_t *fields;    /* true for a listed path, and false for one that only leads to some */
+    json_t *masks;     /* the kind for each path, folded */
+    size_t most_names; /* in one of those */
+    Buffer path;       /* of the member at hand */
+    Buffer folded;     /* the same, where there are masks */
     Buffer output;
     uint64_t unmade; /* bytes of the hashes that were left out */
 } Walk;
@@ -20,6 +23,7 @@ typedef struct {
     bool is_listed;
     bool is_member; /* and not a row */
     MaskKind mask;
+    bool is_beyond; /* so far into its list that it is sure to be cut off */
 } Standing;
 
 static void index_fields(Walk *walk, Texts fields)
@@ -32,43 +36,73 @@ static void index_fields(Walk *walk, Texts fields)
         json_object_set_new_nocheck(walk->fields, field->text, json_true());
 }
 
-static size_t lower_case(char lower[LONGEST_FIELD], const char *path, size_t size)
+/* Makes all letter cases one. */
+static void add_folded(Buffer *folded, const char *name, size_t size)
 {
-    size = MIN(size, LONGEST_FIELD);
-    for (size_t i = 0; i < size; i++)
-        lower[i] = (char)tolower((unsigned char)path[i]);
-    return size;
+    char *lower = buffer_extend(folded, size);
+    bool is_ascii = true;
+    for (size_t i = 0; i < size; i++) {
+        lower[i] = (char)tolower((unsigned char)name[i]);
+        is_ascii &= isascii(name[i]);
+    }
+    if (is_ascii)
+        return;
+    buffer_cut(folded, folded->size - size);
+    SCOPED_MEMORY char *text =
+        allocated(u8_casefold((const uint8_t *)name, size, NULL, UNINORM_NFC, NULL, &size));
+    buffer_add(folded, text, size);
 }
 
-static MaskKind mask_at(const Walk *walk, const char *lower, size_t size)
+static MaskKind mask_at(const Walk *walk, const char *folded, size_t size)
 {
-    return (MaskKind)json_integer_value(json_object_getn(walk->masks, lower, size));
+    return (MaskKind)json_integer_value(json_object_getn(walk->masks, folded, size));
 }
 
 static void index_masks(Walk *walk, Masks masks)
 {
     for_each(mask, masks) {
-        char lower[LONGEST_FIELD];
-        size_t size = lower_case(lower, mask->field.text, strlen(mask->field.text));
+        SCOPED(buffer_free) Buffer folded = {0};
+        add_folded(&folded, mask->field.text, strlen(mask->field.text));
         MaskKind kind = walk->filter->masks_fully ? MASK_FULL : (MaskKind)mask->kind.value;
-        if (kind > mask_at(walk, lower, size))
-            json_object_setn_new_nocheck(walk->masks, lower, size, json_integer(kind));
+        if (kind > mask_at(walk, folded.data, folded.size))
+            json_object_setn_new_nocheck(walk->masks, folded.data, folded.size, json_integer(kind));
+        size_t names = 1;
+        for (const char *dot = folded.data; (dot = strchr(dot, '.')); dot++)
+            names++;
+        walk->most_names = MAX(walk->most_names, names);
     }
 }
 
-/* A name may hold dots of its own, as the columns of a joined table do. */
-static MaskKind mask_of_member(const Walk *walk, size_t name_at, MaskKind inherited)
+/* The strongest on the names that end at `end`, wherever in the path they start. */
+static MaskKind mask_ending_at(const Walk *walk, size_t end)
 {
-    const Buffer *path = &walk->path;
-    char lower[LONGEST_FIELD];
-    if (!json_object_size(walk->masks))
-        return inherited;
-    size_t size = lower_case(lower, path->data, path->size);
-    for (size_t end = name_at; end <= size; end++)
-        if (end == path->size || path->data[end] == '.') {
-            MaskKind own = mask_at(walk, lower, end);
-            inherited = MAX(inherited, own);
+    const char *path = walk->folded.data;
+    size_t lowest = end - MIN(end, (size_t)3 * LONGEST_FIELD); /* folding may treble a name */
+    MaskKind strongest = MASK_NONE;
+    for (size_t start = end + 1, names = 0; start-- > lowest && names < walk->most_names;)
+        if (!start || path[start - 1] == '.') {
+            MaskKind own = mask_at(walk, path + start, end - start);
+            strongest = MAX(strongest, own);
+            names++;
         }
+    return strongest;
+}
+
+/* A name may hold dots of its own, as the columns of a joined table do. */
+static MaskKind mask_of_member(Walk *walk, size_t name_at, MaskKind inherited)
+{
+    Buffer *folded = &walk->folded;
+    size_t end = folded->size;
+    if (!walk->most_names)
+        return inherited;
+    add_folded(folded, walk->path.data + name_at, walk->path.size - name_at);
+    do {
+        const char *dot =
+            end < folded->size ? memchr(folded->data + end + 1, '.', folded->size - end - 1) : NULL;
+        end = dot ? (size_t)(dot - folded->data) : folded->size;
+        MaskKind own = mask_ending_at(walk, end);
+        inherited = MAX(inherited, own);
+    } while (end < folded->size);
     return inherited;
 }
 
@@ -85,10 +119,10 @@ static void note(const Walk *walk, json_t *names)
 }
 
 /* A hash is slow and may be longer than its value, so none is made that is sure to be cut off. */
-static void add_masked(Walk *walk, Span value, MaskKind kind)
+static void add_masked(Walk *walk, Span value, Standing standing)
 {
-    if (kind != MASK_HASH || walk->output.size <= walk->filter->most_bytes) {
-        mask_value(&walk->output, value, kind, walk->filter->mask_key);
+    if (standing.mask != MASK_HASH || !standing.is_beyond) {
+        mask_value(&walk->output, value, standing.mask, walk->filter->mask_key);
         return;
     }
     buffer_add_text(&walk->output, "\"\"");
@@ -103,6 +137,7 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
     const Filter *filter = walk->filter;
     Span name = {at, scan_value(at, NULL)};
     size_t name_at = walk->path.size;
+    size_t folded_at = walk->folded.size;
     extend_path(walk, name, outer.is_member);
     at = scan_space(scan_space(name.end) + 1);
 
@@ -116,12 +151,14 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
         buffer_add(&walk->output, name.start, span_size(name));
         buffer_add_text(&walk->output, ":");
         at = walk_value(walk, at,
-                        (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask)});
+                        (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask),
+                                   outer.is_beyond});
     } else {
         note(walk, filter->removed);
         at = scan_value(at, NULL);
     }
     buffer_cut(&walk->path, name_at);
+    buffer_cut(&walk->folded, folded_at);
     return at;
 }
 
@@ -129,9 +166,11 @@ static const char *walk_members(Walk *walk, const char *at, Standing standing)
 {
     Buffer *output = &walk->output;
     bool is_object = *at == '{';
+    size_t start = output->size;
     buffer_add(output, at, 1);
     for (at = scan_space(at + 1); *at != '}' && *at != ']'; at = scan_space(at + (*at == ','))) {
         size_t size = output->size;
+        standing.is_beyond |= !is_object && size - start > walk->filter->most_bytes;
         at = scan_space((is_object ? walk_member : walk_value)(walk, at, standing));
         if (output->size > size)
             buffer_add_text(output, ",");
@@ -150,7 +189,7 @@ static const char *walk_value(Walk *walk, const char *at, Standing standing)
     if (!standing.is_listed)
         note(walk, walk->filter->removed);
     else if (standing.mask && *at != 'n')
-        add_masked(walk, value, standing.mask);
+        add_masked(walk, value, standing);
     else
         buffer_add(&walk->output, value.start, span_size(value));
     return value.end;
@@ -168,11 +207,13 @@ uint64_t filter_apply(const Filter *filter, Body *body)
     Span all = body_span(body);
     for (const char *at = all.start; at < all.end;) {
         size_t size = walk.output.size;
-        at = scan_space(walk_value(&walk, at, (Standing){!filter->view->fields.line}));
+        Standing row = {!filter->view->fields.line, .is_beyond = size > filter->most_bytes};
+        at = scan_space(walk_value(&walk, at, row));
         if (walk.output.size > size)
             buffer_add_text(&walk.output, "\n");
     }
     buffer_free(&walk.path);
+    buffer_free(&walk.folded);
     buffer_move(&body->text, &walk.output);
     body_recount(body);
     return body->text.size + walk.unmade;

@@ -3,17 +3,18 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/excerpt.h"
 
 enum {
-    MOST_SHOWN = 10
+    MOST_SHOWN = 10,
+    MOST_EVENT_BYTES = 4096, /* of each kind */
 };
 
 static void add_events(Buffer *notes, const Result *result, EventKind kind)
 {
     SCOPED(arena_free) Arena arena = {0};
-    size_t count = result->events.of[kind].count;
-    for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
-        const Event *event = &result->events.of[kind].items[i];
+    Excerpt excerpt = excerpt_of(&arena, &result->events, 1U << kind, MOST_SHOWN, MOST_EVENT_BYTES);
+    for_each(event, excerpt.shown.of[kind]) {
         const char *operation = word_name(OPERATION_WORDS, (int)event->operation);
         const char *times =
             event->count > 1 ? arena_format(&arena, " (%" PRIu64 " times)", event->count) : "";
@@ -25,8 +26,9 @@ static void add_events(Buffer *notes, const Result *result, EventKind kind)
                         event->target, times, event->exe);
         buffer_add_line(notes, "reach:     hint: %s", event->hint);
     }
-    if (count > MOST_SHOWN)
-        buffer_add_line(notes, "reach:   and %zu more", count - MOST_SHOWN);
+    if (excerpt.is_abridged)
+        buffer_add_line(notes, "reach:   and %" PRIu64 " more",
+                        excerpt.shown.dropped - result->events.dropped);
 }
 
 static void add_available_tools(Buffer *notes, const Result *result)
@@ -45,6 +47,10 @@ void notes_add(Buffer *notes, const Result *result)
     const ReasonInfo *reason = reason_info(outcome->reason);
     bool has_failed = result->has_executed && result_tool_status(result) != 0;
     bool shows_probes = has_failed && result->events.of[EVENT_PROBE].count;
+    if (result->original_id && result->reply.is_gathered)
+        buffer_add_line(notes, "reach: %s: %s did not run again; this is the result of the call %s",
+                        equal(outcome->name, CACHED) ? CACHED : REPLAYED, result->tool,
+                        result->original_id);
     if (!*outcome->message && !shows_probes)
         return;
 

@@ -1,4 +1,4 @@
-/* What reach-exec tells a person on standard error. A clean call adds nothing. */
+/* What reach-exec tells a person on standard error. A clean call that ran adds nothing. */
 #pragma once
 
 #include "output/result.h"

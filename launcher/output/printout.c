@@ -1,7 +1,16 @@
 #include "output/printout.h"
 
+#include <errno.h>
+
 #include "output/model.h"
 #include "output/notes.h"
+
+static void take_stream(Buffer *stream, Buffer *backlog, Body *body)
+{
+    if (backlog->size)
+        buffer_add(backlog, body->text.data, body->text.size);
+    buffer_move(stream, backlog->size ? backlog : &body->text);
+}
 
 Printout printout_of(Result *result, PrintForm form)
 {
@@ -16,8 +25,16 @@ Printout printout_of(Result *result, PrintForm form)
         model_add_result(&printout.output, result);
         return printout;
     }
-    buffer_move(&printout.output, &result->reply.output.text);
-    buffer_move(&printout.errors, &result->reply.errors.text);
+    Reply *reply = &result->reply;
+    take_stream(&printout.output, &reply->sent.backlogs[0], &reply->output);
+    take_stream(&printout.errors, &reply->sent.backlogs[1], &reply->errors);
+    if (reply->sent.failure && reply->sent.failure != EPIPE) {
+        buffer_add_line(&printout.notes,
+                        "reach: cannot write the output: %s; the call's Reach ID is %s",
+                        strerror(reply->sent.failure), result->id.text);
+        printout.exit_status = EXIT_REACH_FAILED;
+        buffer_free(&printout.output);
+    }
     return printout;
 }
 

@@ -1,8 +1,10 @@
 #include "output/reply.h"
 
+#include <sodium.h>
 #include <sys/param.h>
 
 #include "base/digest.h"
+#include "output/bounds.h"
 #include "output/fields.h"
 
 enum {
@@ -20,6 +22,45 @@ void reply_withhold(Reply *reply, Body *body, const char *key)
     body_free(body);
 }
 
+uint64_t reply_new_rows(const Reply *reply)
+{
+    return reply->output.rows - (reply->sent.is_mid_line && reply->output.rows);
+}
+
+static void add_to_digest(Sent *sent, const Buffer *output)
+{
+    if (!sent->has_begun)
+        crypto_hash_sha256_init(&sent->digest);
+    crypto_hash_sha256_update(&sent->digest, (const unsigned char *)buffer_text(output),
+                              output->size);
+}
+
+void reply_count_as_sent(Reply *reply)
+{
+    Sent *sent = &reply->sent;
+    const Buffer *output = &reply->output.text;
+    add_to_digest(sent, output);
+    sent->has_begun = true;
+    sent->rows += reply_new_rows(reply);
+    sent->output_bytes += output->size;
+    sent->error_bytes += reply->errors.text.size;
+    sent->token_sixths += token_sixths(output) + token_sixths(&reply->errors.text);
+    if (output->size)
+        sent->is_mid_line =
+            reply->output.form == FORM_TEXT && output->data[output->size - 1] != '\n';
+}
+
+static Digest digest_of_output(const Reply *reply)
+{
+    Sent sent = reply->sent;
+    unsigned char raw[crypto_hash_sha256_BYTES];
+    Digest digest;
+    add_to_digest(&sent, &reply->output.text);
+    crypto_hash_sha256_final(&sent.digest, raw);
+    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, sizeof raw);
+    return digest;
+}
+
 static Bytes bytes_of(const Body *body)
 {
     return (Bytes){body->text.data, body->text.size};
@@ -29,13 +70,19 @@ static const Word FORM_WORDS[] = {{"text", FORM_TEXT}, {"lines", FORM_LINES}, {0
 
 Kept reply_keep(const Reply *reply, Store *store)
 {
-    json_t *facts =
-        json_pack("{ss* sb sb sb ss* si sI sI sO* sO*}", "form",
-                  word_name(FORM_WORDS, (int)reply->output.form), "truncated", reply->is_truncated,
-                  "lacks_rows", reply->lacks_rows, "partial", reply->is_partial, "cut_by",
-                  reply->cut_by.text, "cut_by_line", reply->cut_by.line, "total_rows",
-                  (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes,
-                  "removed", reply->removed, "returned", reply->returned);
+    if (reply->sent.has_begun)
+        return reply_keep(&(Reply){.is_truncated = true,
+                                   .lacks_rows = true,
+                                   .total_rows = reply->total_rows,
+                                   .total_bytes = reply->total_bytes},
+                          store);
+    json_t *facts = json_pack(
+        "{ss* sb sb sb ss* si sI sI sI sO* sO*}", "form",
+        word_name(FORM_WORDS, (int)reply->output.form), "truncated", reply->is_truncated,
+        "lacks_rows", reply->lacks_rows, "partial", reply->is_partial, "cut_by", reply->cut_by.text,
+        "cut_by_line", reply->cut_by.line, "rows", (json_int_t)reply->output.rows, "total_rows",
+        (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
+        reply->removed, "returned", reply->returned);
     return (Kept){store_keep(store, facts), bytes_of(&reply->output), bytes_of(&reply->errors)};
 }
 
@@ -61,6 +108,8 @@ void reply_restore(Reply *reply, const Kept *kept)
         reply->output.form = (Form)form->value;
         body_recount(&reply->output);
     }
+    if (json_object_get(facts, "rows")) /* and a list that it has left may look like a short one */
+        reply->output.rows = json_count_at(facts, "rows");
     body_recount(&reply->errors);
 }
 
@@ -69,8 +118,10 @@ void reply_add_counts(const Reply *reply, json_t *object)
     json_object_set_new(object, "truncated", json_boolean(reply->is_truncated));
     json_object_set_new(object, "fields_removed", fields_json(reply->removed));
     if (reply->is_gathered)
-        json_object_update_new(object, json_pack("{sI sI}", "rows", (json_int_t)reply->output.rows,
-                                                 "bytes", (json_int_t)reply->output.text.size));
+        json_object_update_new(
+            object,
+            json_pack("{sI sI}", "rows", (json_int_t)(reply->sent.rows + reply_new_rows(reply)),
+                      "bytes", (json_int_t)(reply->sent.output_bytes + reply->output.text.size)));
     if (reply->is_truncated)
         json_object_update_new(object,
                                json_pack("{sI sI}", "total_rows", (json_int_t)reply->total_rows,
@@ -79,10 +130,8 @@ void reply_add_counts(const Reply *reply, json_t *object)
 
 void reply_add_evidence(const Reply *reply, json_t *object)
 {
-    const Buffer *output = &reply->output.text;
     if (reply->is_gathered)
-        json_object_set_new(object, "output_sha256",
-                            json_string(digest_of(buffer_text(output), output->size).hex));
+        json_object_set_new(object, "output_sha256", json_string(digest_of_output(reply).hex));
     if (reply->returned)
         json_object_set_new(object, "fields_returned", fields_json(reply->returned));
     json_object_update(object, reply->withheld);
@@ -92,6 +141,8 @@ void reply_free(Reply *reply)
 {
     body_free(&reply->output);
     body_free(&reply->errors);
+    buffer_free(&reply->sent.backlogs[0]);
+    buffer_free(&reply->sent.backlogs[1]);
     json_decref(reply->removed);
     json_decref(reply->returned);
     json_decref(reply->withheld);

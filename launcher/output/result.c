@@ -1,8 +1,12 @@
 #include "output/result.h"
 
+#include <sodium.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "output/excerpt.h"
+
+#define MOST_EVENT_BYTES (6 * KIB)
 
 bool result_begin(Result *result, Error *error)
 {
@@ -37,7 +41,7 @@ static json_t *milliseconds(uint64_t microseconds)
     return json_real((double)microseconds / 1000);
 }
 
-json_t *result_summary(const Result *result)
+static json_t *summary_with(const Result *result, const Events *events)
 {
     const ReasonInfo *reason = reason_info(result->outcome.reason);
     bool has_run = (result->has_executed && result->has_ending) ||
@@ -62,7 +66,7 @@ json_t *result_summary(const Result *result)
             json_integer((json_int_t)(result->outcome.retry_after_ms + 999) / 1000));
     if (result->problems.count)
         json_object_set_new(object, "errors", json_names(result->problems));
-    events_add_to(&result->events, object);
+    events_add_to(events, object);
     json_object_set_new(object, "enforcer", json_name(result->enforcer));
     json_object_set_new(object, "protections", protections_json(&result->protections));
     json_object_set_new(object, "latency_ms", milliseconds(result->latency_us));
@@ -71,6 +75,44 @@ json_t *result_summary(const Result *result)
                                   "peak_memory_bytes",
                                   (json_int_t)result->ending.peak_memory_bytes));
     return object;
+}
+
+json_t *result_summary(const Result *result)
+{
+    return summary_with(result, &result->events);
+}
+
+static json_t *summary_for_caller(const Result *result)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Excerpt excerpt = excerpt_of(&arena, &result->events, ~0U, SIZE_MAX, MOST_EVENT_BYTES);
+    json_t *object = summary_with(result, &excerpt.shown);
+    if (!excerpt.is_abridged)
+        return object;
+    json_t *totals = json_object();
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+        json_object_set_new(totals, EVENT_LISTS[kind],
+                            json_integer((json_int_t)excerpt.totals[kind]));
+    json_object_set_new(object, "events_recorded", totals);
+    return object;
+}
+
+static void add_base64(json_t *object, const char *key, const Body *body)
+{
+    if (body_is_utf8(body))
+        return;
+    size_t size = sodium_base64_encoded_len(body->text.size, sodium_base64_VARIANT_ORIGINAL);
+    SCOPED_MEMORY char *text = allocate(size);
+    sodium_bin2base64(text, size, (const unsigned char *)body->text.data, body->text.size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    json_object_set_new(object, "invalid_utf8", json_true());
+    json_object_set_new(object, key, json_string_nocheck(text));
+}
+
+void result_add_exact_bytes(const Result *result, json_t *object)
+{
+    add_base64(object, "stdout_base64", &result->reply.output);
+    add_base64(object, "stderr_base64", &result->reply.errors);
 }
 
 /* JSON output goes back as the tool wrote it, so that no number loses a digit. */
@@ -105,12 +147,13 @@ void result_add_json(Buffer *line, const Result *result)
 {
     const Buffer *output = &result->reply.output.text;
     const Buffer *errors = &result->reply.errors.text;
-    SCOPED_JSON json_t *object = result_summary(result);
+    SCOPED_JSON json_t *object = summary_for_caller(result);
     if (result->outcome.reason == REASON_TOOL_NOT_REGISTERED)
         json_object_set_new(object, "available_tools", json_names(result->available_tools));
     json_object_set_new(object, "stdout",
                         json_output(output->data, result_has_json(result) ? 0 : output->size));
     json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
+    result_add_exact_bytes(result, object);
     result_add_with_json(line, result, object);
     buffer_add_text(line, "\n");
 }

@@ -43,6 +43,9 @@ int result_exit_status(const Result *result);
 json_t *result_summary(const Result *result);
 /* Adds the whole, as one line. */
 void result_add_json(Buffer *line, const Result *result);
+/* JSON cannot hold bytes that are not UTF-8. Where a stream has some, adds a flag and its base64.
+ */
+void result_add_exact_bytes(const Result *result, json_t *object);
 /* Whether the output is one JSON value other than null. */
 bool result_has_json(const Result *result);
 /* Adds `object`, which is not empty, with that value or null under `result`. */

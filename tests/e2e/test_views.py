@@ -86,6 +86,16 @@ def pruned(value, paths):
     return [{k: kept for k, v in value.items() if below[k] for kept in pruned(v, below[k])}]
 
 
+def rows_within(value, is_item):
+    """For a value within a row, whose lists are all short."""
+    if isinstance(value, dict):
+        return sum(rows_within(member, False) for member in value.values())
+    items = value if isinstance(value, list) else []
+    counts = [rows_within(item, True) for item in items]
+    is_page = is_item and any(isinstance(item, dict) for item in items)
+    return sum(count or 1 for count in counts) if is_page or any(counts) else 0
+
+
 @portable
 def test_random_rows_are_filtered_as_a_model_says(gates):
     chance = random.Random(6)
@@ -96,7 +106,7 @@ def test_random_rows_are_filtered_as_a_model_says(gates):
     call = gates.printing("\n".join(json.dumps(row, **chance.choice(forms)) for row in rows))
     expected = [kept for row in rows for kept in pruned(row, paths)]
     assert [json.loads(line) for line in call["stdout"].splitlines()] == expected
-    assert call["rows"] == len(expected)
+    assert call["rows"] == sum(rows_within(row, True) or 1 for row in expected)
 
 
 @portable

@@ -1,6 +1,7 @@
 /* What a tool prints, through each output rule. */
 #include "output/conform.h"
 #include "output/filter.h"
+#include "output/framing.h"
 #include "output/redact.h"
 #include "support.h"
 
@@ -60,6 +61,21 @@ static void scrub(const Scrubber *scrubber, Bytes input, Buffer *clean)
     expect(!memmem(buffer_text(clean), clean->size, SECRET, strlen(SECRET)));
 }
 
+/* No JSON value is split, but for a number, a string or a word that stands alone. */
+static void frame(Bytes input)
+{
+    SCOPED(body_free) Body all = {0};
+    SCOPED(body_free) Body start = {0};
+    Framing framing = {0};
+    buffer_add(&all.text, input.data, input.size);
+    buffer_add(&start.text, input.data, input.size / 2);
+    framing_advance(&framing, &start.text);
+    buffer_cut(&start.text, framing.whole);
+    body_survey(&all);
+    body_survey(&start);
+    expect(all.form == FORM_TEXT || start.form != FORM_TEXT);
+}
+
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED(reply_free) Reply reply = {0};
@@ -67,6 +83,7 @@ void fuzz(Arena *arena, Bytes input)
     Scrubber scrubber = {0};
     scrubber_add(&scrubber, arena, SECRET);
     scrubber_add(&scrubber, arena, "12345678");
+    scrubber_add(&scrubber, arena, "11");
     scrub(&scrubber, input, &body->text);
     if (input.size % 8 == 0)
         body_mend(body);
@@ -80,7 +97,11 @@ void fuzz(Arena *arena, Bytes input)
     scrubber_add(&redacted, arena, "4321");
     reply_redact(&reply, &redacted);
     expect_valid_rows(body);
-    body_cut(body, 3, input.size / 2);
-    expect(body->rows <= 3 && body->text.size <= input.size / 2);
+    bool is_json_output = body->form != FORM_TEXT;
+    body_cut(body, (Room){3, input.size * 3 / 4}, 3, true);
+    expect(body->rows <= 3 && body->text.size <= input.size * 3 / 4);
     expect_valid_rows(body);
+    body_survey(body);
+    expect(!is_json_output || body->form != FORM_TEXT);
+    frame(input);
 }

@@ -1,0 +1,243 @@
+#include "call/flow.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+#include "output/framing.h"
+#include "output/outcome.h"
+
+enum {
+    PAUSE_US = 50 * 1000,     /* a tool that ends sooner has its output judged as a whole */
+    SILENCE_US = 1000 * 1000, /* after which a caller is taken to wait for an answer */
+};
+#define HEADROOM (2 * MIB) /* below the limit on what is gathered */
+
+typedef enum {
+    PACE_STEADY,    /* under limits on the size alone */
+    PACE_ON_DEMAND, /* a view or a schema waits for the end, unless the caller waits too */
+    PACE_WHEN_FULL, /* a result that may serve again, or be tried again, waits while it can */
+} Pace;
+
+typedef struct Flow {
+    Pace pace;
+    bool may_converse; /* the caller holds the tool's input open */
+    Framing framings[2];
+    uint64_t first_us;   /* when the tool first printed */
+    uint64_t last_us[2]; /* and last, on each stream */
+    bool was_held_up[2]; /* by a slow reader, which is no silence of the tool's */
+    bool is_text;
+    bool has_hung_up;
+    bool has_ended_tool;
+    Error fault; /* for which an instalment was withheld */
+} Flow;
+
+static bool input_is_open(const Call *call)
+{
+    struct stat status;
+    struct pollfd input = {STDIN_FILENO, POLLRDHUP};
+    return call->sandbox.streams[STDIN_FILENO] < 0 && fstat(STDIN_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDIN_FILENO)) &&
+           poll(&input, 1, 0) == 0;
+}
+
+void flow_begin(Call *call)
+{
+    const Tool *tool = call->admission.tool;
+    const SessionRules *session = &call->manifest.session;
+    if (is_plain(call) || call->admission.repeat.key)
+        call->captures[1].limit = tool_most_output(tool);
+    if (call->request.captures_output || !gathers_output(call))
+        return;
+    bool has_quota = session->rows.value || session->bytes.value;
+    Pace pace = view_line(&tool->view) || tool->output_schema.root ? PACE_ON_DEMAND
+                : call->admission.repeat.key || tool->retry.line   ? PACE_WHEN_FULL
+                                                                   : PACE_STEADY;
+    bool may_converse = input_is_open(call);
+    if (pace == PACE_ON_DEMAND ? !may_converse : pace == PACE_WHEN_FULL && has_quota)
+        return;
+    call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
+    *call->flow = (Flow){pace, may_converse};
+    if (has_quota && call->admission.session.id) /* opens it, as the tool's user could not */
+        session_reload(&call->store, &call->admission.session);
+    store_begin(&call->store, STORE_READS);
+}
+
+static bool is_full(const Capture *capture)
+{
+    return capture->kept.size > capture->limit - HEADROOM;
+}
+
+/* No more of the output can go back. */
+static bool is_stopped(const Call *call)
+{
+    const Result *result = call->result;
+    const Tool *tool = call->admission.tool;
+    return result->reply.lacks_rows || call->flow->fault.reason ||
+           (view_line(&tool->view) && result->events.of[EVENT_VIOLATION].count &&
+            tool->on_violation.value != ON_VIOLATION_WARN);
+}
+
+/* Whether `due_us` has come. If not, the supervisor is to wake by then. */
+static bool has_come(uint64_t due_us, int *wait_ms)
+{
+    uint64_t now = monotonic_us();
+    if (now >= due_us)
+        return true;
+    int left = (int)((due_us - now) / 1000) + 1;
+    *wait_ms = *wait_ms < 0 ? left : MIN(*wait_ms, left);
+    return false;
+}
+
+static bool is_under_way(const Call *call, int *wait_ms)
+{
+    const Flow *flow = call->flow;
+    if (call->result->reply.sent.has_begun)
+        return true;
+    if (flow->pace == PACE_ON_DEMAND)
+        return flow->last_us[0] && has_come(flow->last_us[0] + SILENCE_US, wait_ms);
+    return is_full(&call->captures[0]) || is_full(&call->captures[1]) ||
+           (flow->pace == PACE_STEADY && flow->first_us &&
+            has_come(flow->first_us + PAUSE_US, wait_ms));
+}
+
+/* Whole rows, and after a pause also a prompt or a value without its line end. A redacted value
+ * must not be split, or it would not be found. */
+static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
+{
+    const Flow *flow = call->flow;
+    const Framing *framing = &flow->framings[stream];
+    const Capture *capture = &call->captures[stream];
+    bool keeps_lines = call->admission.shown_arguments;
+    if (capture_overflows(capture) || capture_has_backlog(capture))
+        return 0;
+    if (flow->pace == PACE_WHEN_FULL && !has_size_limit(call) && !keeps_lines)
+        return capture->kept.size;
+    if (!stream && framing->has_json && framing->parts == 1 && !framing->in_text &&
+        !flow->may_converse)
+        return 0; /* it may be the only value, whose rows are other than a line's */
+    if (framing->whole == framing->seen || framing->depth || (framing->in_text && keeps_lines))
+        return framing->whole;
+    uint64_t pause_us = flow->pace == PACE_ON_DEMAND && framing->in_text ? SILENCE_US : PAUSE_US;
+    return is_full(capture) || has_come(flow->last_us[stream] + pause_us, wait_ms) ? framing->seen
+                                                                                   : framing->whole;
+}
+
+static void take(Call *call, size_t stream, size_t size, Body *body)
+{
+    capture_take(&call->captures[stream], size, &body->text);
+    framing_drop(&call->flow->framings[stream], size);
+}
+
+static void send_instalment(Call *call, size_t output_size, size_t error_size)
+{
+    Flow *flow = call->flow;
+    Result *result = call->result;
+    Reply *reply = &result->reply;
+    const Framing *framing = &flow->framings[0];
+    bool leaves_line_open = output_size > framing->whole && (framing->in_text || framing->depth);
+    take(call, 0, output_size, &reply->output);
+    take(call, 1, error_size, &reply->errors);
+    reply->is_instalment = true;
+    reply->is_one_of_several = framing->parts > 1;
+    apply_rules(call, flow->is_text || leaves_line_open);
+    flow->is_text |= reply->output.form == FORM_TEXT;
+    draw_for_session(call);
+    if (result->outcome.reason != REASON_OK)
+        flow->fault = result->outcome;
+    result->outcome = (Error){0};
+    reply_count_as_sent(reply);
+    capture_send(&call->captures[0], STDOUT_FILENO, &reply->output.text);
+    capture_send(&call->captures[1], STDERR_FILENO, &reply->errors.text);
+    body_free(&reply->output);
+    body_free(&reply->errors);
+}
+
+/* The caller waits for an answer that cannot come. A side effect is never cut off for that. */
+static void hang_up(Call *call)
+{
+    Flow *flow = call->flow;
+    flow->has_hung_up = true;
+    flow->has_ended_tool = !call->admission.tool->side_effect.value;
+    if (flow->has_ended_tool)
+        return;
+    SCOPED(buffer_free) Buffer note = {0};
+    buffer_add_line(&note, "reach: no more of the output can go back; %s is left to finish",
+                    call->result->tool);
+    capture_send(&call->captures[1], STDERR_FILENO, &note);
+    SCOPED_FD int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nothing, STDOUT_FILENO); /* so that the caller sees its end */
+}
+
+static void look_at_streams(Call *call)
+{
+    Flow *flow = call->flow;
+    for (size_t i = 0; i < COUNT(call->captures); i++) {
+        if (flow->framings[i].seen == call->captures[i].kept.size && !flow->was_held_up[i])
+            continue;
+        framing_advance(&flow->framings[i], &call->captures[i].kept);
+        flow->last_us[i] = monotonic_us();
+        flow->first_us = flow->first_us ?: flow->last_us[i];
+    }
+}
+
+bool flow_advance(void *context, int *wait_ms)
+{
+    Call *call = context;
+    Flow *flow = call->flow;
+    if (!flow)
+        return true;
+    look_at_streams(call);
+    if (is_under_way(call, wait_ms)) {
+        size_t output_size = is_stopped(call) ? 0 : size_ready(call, 0, wait_ms);
+        size_t error_size =
+            view_line(&call->admission.tool->view) ? 0 : size_ready(call, 1, wait_ms);
+        error_size = errors_leave_room(call, error_size) ? error_size : 0;
+        if (output_size || error_size)
+            send_instalment(call, output_size, error_size);
+    }
+    if (flow->may_converse && !flow->has_hung_up && flow->last_us[0] && is_stopped(call) &&
+        !capture_has_backlog(&call->captures[0]) &&
+        has_come(flow->last_us[0] + SILENCE_US, wait_ms))
+        hang_up(call);
+    for (size_t i = 0; i < COUNT(call->captures); i++)
+        flow->was_held_up[i] = capture_has_backlog(&call->captures[i]);
+    return !flow->has_ended_tool;
+}
+
+/* The supervisor has taken the end of the tool for that of one that printed too much. */
+static void correct_outcome(Call *call)
+{
+    Result *result = call->result;
+    const Flow *flow = call->flow;
+    bool was_ended = flow->has_ended_tool && result->outcome.reason == REASON_OUTPUT_TOO_LARGE;
+    if (was_ended) {
+        result->outcome = (Error){0};
+        outcome_decide(result, &call->plan, REASON_OK);
+    }
+    if (result->outcome.reason != REASON_OK)
+        return;
+    if (flow->fault.reason && (was_ended || !result_exit_status(result)))
+        result->outcome = flow->fault;
+    else if (was_ended)
+        error_set(&result->outcome, REASON_OUTPUT_TOO_LARGE, 0,
+                  "%s was ended, since no more of its answers can go back", result->tool);
+}
+
+void flow_end(Call *call)
+{
+    Reply *reply = &call->result->reply;
+    const Flow *flow = call->flow;
+    buffer_move(&reply->output.text, &call->captures[0].kept);
+    buffer_move(&reply->errors.text, &call->captures[1].kept);
+    reply->is_instalment = false;
+    if (flow)
+        correct_outcome(call);
+    if (flow && flow->fault.reason)
+        body_free(&reply->output);
+    else if ((reply->is_partial = capture_overflows(&call->captures[0])))
+        body_mend(&reply->output);
+    reply->is_truncated |=
+        capture_overflows(&call->captures[1]) && !view_line(&call->admission.tool->view);
+    reply->is_one_of_several = reply->sent.rows;
+    apply_rules(call, flow && flow->is_text);
+}

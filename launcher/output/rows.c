@@ -1,0 +1,215 @@
+#include "output/rows.h"
+
+#include <sys/param.h>
+
+/* The most items of a list that is part of a row. */
+enum {
+    MOST_RECORDS = 9, /* an order's lines; ten are already a page of results */
+    MOST_TAGS = 16,
+    MOST_CELLS = 64, /* a table's row that is itself a list */
+};
+
+/* Where a value stands decides which of its short lists hold rows. */
+typedef enum {
+    PLACE_BARE,    /* nothing else in the output is a row, so all do */
+    PLACE_WRAPPER, /* outside any row, or in the only one: those of records do */
+    PLACE_ROW,
+} Level;
+
+typedef struct {
+    Level level;
+    bool is_item;
+} Place;
+
+typedef struct {
+    Span text;
+    uint64_t rows; /* 0 where it holds no list of rows */
+    uint64_t longest;
+    uint64_t row_bytes; /* what would go with all of them */
+    uint64_t holders;   /* an object's members that hold some */
+} Tally;
+
+static Tally tally_of(const char *at, Place place);
+
+static const char *next_member(const char *end)
+{
+    end = scan_space(end);
+    return scan_space(end + (*end == ','));
+}
+
+static const char *past_name(const char *member)
+{
+    return scan_space(scan_space(scan_value(member, NULL)) + 1);
+}
+
+static Place place_of_items(const char *first, Place list)
+{
+    bool is_alone =
+        list.level != PLACE_ROW && *first != ']' && *scan_space(scan_value(first, NULL)) == ']';
+    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true};
+}
+
+static Tally tally_object(const char *at, Place place)
+{
+    Tally tally = {{at}};
+    for (at = scan_space(at + 1); *at != '}';) {
+        Tally member = tally_of(past_name(at), (Place){place.level});
+        tally.rows += member.rows;
+        tally.row_bytes += member.row_bytes;
+        tally.holders += member.rows > 0;
+        tally.longest = MAX(tally.longest, member.longest);
+        at = next_member(member.text.end);
+    }
+    tally.text.end = at + 1;
+    return tally;
+}
+
+static Tally tally_list(const char *at, Place place)
+{
+    Tally tally = {{at}};
+    uint64_t items = 0;
+    bool has_objects = false;
+    bool is_nested = false;
+    bool has_rows = place.level == PLACE_BARE;
+    at = scan_space(at + 1);
+    for (Place inner = place_of_items(at, place); *at != ']'; items++) {
+        Tally item = tally_of(at, inner);
+        has_objects |= *at == '{';
+        is_nested |= *at == '{' || *at == '[';
+        has_rows |= item.rows > 0;
+        tally.rows += MAX(item.rows, 1);
+        tally.longest = MAX(tally.longest, item.longest);
+        at = next_member(item.text.end);
+    }
+    tally.text.end = at + 1;
+    if (is_nested)
+        has_rows |=
+            items > MOST_RECORDS || place.level != PLACE_ROW || (place.is_item && has_objects);
+    else
+        has_rows |= items > (place.is_item ? MOST_CELLS : MOST_TAGS);
+    if (has_rows && items)
+        tally.row_bytes = span_size(tally.text) - strlen("[]");
+    else
+        tally = (Tally){tally.text, 0, MAX(tally.longest, is_nested ? items : 0)};
+    return tally;
+}
+
+static Tally tally_of(const char *at, Place place)
+{
+    return *at == '{'   ? tally_object(at, place)
+           : *at == '[' ? tally_list(at, place)
+                        : (Tally){{at, scan_value(at, NULL)}};
+}
+
+static Tally tally_whole(const char *value, bool is_line, Place *place)
+{
+    *place = (Place){is_line ? PLACE_ROW : *value == '[' ? PLACE_BARE : PLACE_WRAPPER, is_line};
+    Tally tally = tally_of(value, *place);
+    if (tally.rows || place->level != PLACE_WRAPPER)
+        return tally;
+    place->level = PLACE_BARE;
+    return tally_of(value, *place);
+}
+
+RowCount rows_count(const char *value, bool is_line)
+{
+    Place place;
+    Tally tally = tally_whole(value, is_line, &place);
+    return (RowCount){tally.rows ?: is_line || *value != '[', tally.longest};
+}
+
+/* An equal share, and whatever those that follow have no need of. */
+static uint64_t share_of(uint64_t room, uint64_t sharers, uint64_t needed_later)
+{
+    return MAX(room / sharers + (room % sharers > 0), less(room, needed_later));
+}
+
+static void copy(RowCut *cut, const char *start, const char *end)
+{
+    buffer_add(&cut->kept, start, (size_t)(end - start));
+}
+
+/* Each of these returns how many of the tally's rows it has kept. */
+static uint64_t cut_value(RowCut *cut, Tally tally, Place place, Room room);
+
+static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
+{
+    const char *copied = left.text.start;
+    uint64_t rows = 0;
+    room.bytes = less(room.bytes, span_size(left.text) - left.row_bytes);
+    for (const char *at = scan_space(copied + 1); *at != '}'; at = next_member(copied)) {
+        Tally member = tally_of(past_name(at), (Place){place.level});
+        uint64_t frame = span_size(member.text) - member.row_bytes;
+        Room share = {0, frame};
+        left.rows -= member.rows;
+        left.row_bytes -= member.row_bytes;
+        if (member.rows) {
+            share.rows = share_of(room.rows - rows, left.holders, left.rows);
+            share.bytes +=
+                MIN(member.row_bytes, share_of(room.bytes, left.holders, left.row_bytes));
+            left.holders--;
+        }
+        copy(cut, copied, member.text.start);
+        size_t size = cut->kept.size;
+        rows += cut_value(cut, member, (Place){place.level}, share);
+        room.bytes = less(room.bytes, less(cut->kept.size - size, frame));
+        copied = member.text.end;
+    }
+    copy(cut, copied, left.text.end);
+    return rows;
+}
+
+/* As one row, or as those that it holds. */
+static uint64_t cut_item(RowCut *cut, Tally item, Place place, Room room)
+{
+    size_t size = cut->kept.size;
+    if (!room.rows || (!item.longest && span_size(item.text) - item.row_bytes > room.bytes))
+        return 0;
+    uint64_t rows = cut_value(cut, item, place, room) + !item.rows;
+    return cut->kept.size - size <= room.bytes ? rows : 0;
+}
+
+static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
+{
+    const char *copied = list.text.start + 1;
+    const char *at = scan_space(copied);
+    Place inner = place_of_items(at, place);
+    size_t start = cut->kept.size;
+    uint64_t rows = 0;
+    room = list.rows ? room : (Room){cut->most_items, UINT64_MAX};
+    buffer_add_text(&cut->kept, "[");
+    for (bool goes_on = true; goes_on && *at != ']'; at = next_member(copied)) {
+        Tally item = tally_of(at, inner);
+        size_t size = cut->kept.size;
+        copy(cut, copied, at);
+        Room left = {room.rows - rows, less(room.bytes, cut->kept.size - start + strlen("]"))};
+        uint64_t kept = cut_item(cut, item, inner, left);
+        if (!kept)
+            buffer_cut(&cut->kept, size);
+        rows += kept;
+        goes_on = kept == MAX(item.rows, 1);
+        cut->has_dropped |= !goes_on;
+        cut->has_shortened |= !goes_on && !list.rows;
+        copied = item.text.end;
+    }
+    buffer_add_text(&cut->kept, "]");
+    return list.rows ? rows : 0;
+}
+
+static uint64_t cut_value(RowCut *cut, Tally tally, Place place, Room room)
+{
+    bool fits = !tally.rows || (tally.rows <= room.rows && span_size(tally.text) <= room.bytes);
+    if (!fits || tally.longest > cut->most_items)
+        return (*tally.text.start == '{' ? cut_object : cut_list)(cut, tally, place, room);
+    copy(cut, tally.text.start, tally.text.end);
+    return tally.rows;
+}
+
+uint64_t rows_cut(RowCut *cut, const char *value, bool is_line, Room room)
+{
+    Place place;
+    Tally tally = tally_whole(value, is_line, &place);
+    uint64_t rows = cut_item(cut, tally, place, room);
+    cut->has_dropped |= !rows;
+    return rows;
+}
