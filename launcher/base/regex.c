@@ -3,6 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/ecma.h"
+
 enum {
     BYTES_A_STEP = 8,
     MOST_HEAP_KIB = 64 * 1024,
@@ -27,10 +29,15 @@ const char *regex_compile(Arena *arena, Regex *regex, RegexUse use)
     };
     pcre2_compile_context *context = pcre2_compile_context_create(
         pcre2_general_context_create(from_arena, leave_to_arena, arena));
-    pcre2_set_newline(context, PCRE2_NEWLINE_ANY);
+    bool is_ecma = use == REGEX_SEARCH;
+    const char *text = is_ecma ? ecma_to_pcre(arena, regex->text) : regex->text;
+    pcre2_set_newline(context, is_ecma ? PCRE2_NEWLINE_LF : PCRE2_NEWLINE_ANY);
+    if (is_ecma)
+        pcre2_set_compile_extra_options(context,
+                                        PCRE2_EXTRA_ALT_BSUX | PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
     int fault;
     size_t offset;
-    regex->code = pcre2_compile((PCRE2_SPTR)regex->text, PCRE2_ZERO_TERMINATED,
+    regex->code = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
                                 OPTIONS[use] | PCRE2_UTF | PCRE2_DOLLAR_ENDONLY |
                                     PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT,
                                 &fault, &offset, context);
@@ -38,6 +45,9 @@ const char *regex_compile(Arena *arena, Regex *regex, RegexUse use)
         return NULL;
     PCRE2_UCHAR cause[256];
     pcre2_get_error_message(fault, cause, sizeof cause);
+    if (is_ecma)
+        return arena_format(arena, "is not a pattern that Reach can run: %s; mend or simplify it",
+                            cause);
     return arena_format(arena, "is not a pattern that PCRE2 reads: %s, at byte %zu", cause, offset);
 }
 

@@ -10,7 +10,7 @@
 #define WORK_LIMIT INT64_C(10000000)
 
 typedef enum {
-    REGEX_SEARCH,     /* anywhere in the text, with JavaScript's escapes, as JSON Schema has it */
+    REGEX_SEARCH,     /* anywhere in the text, and in ECMA-262's dialect, as JSON Schema has it */
     REGEX_PERMITTING, /* the whole text; `.` takes no line end, so a second line is not let in */
     REGEX_FORBIDDING, /* the whole text; neither a second line nor letter case hides anything */
 } RegexUse;
