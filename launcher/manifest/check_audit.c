@@ -21,6 +21,8 @@ const char *outcome_advice(Arena *arena, CallField field, const char *text)
                        is_status ? reason_info(reason)->status : reason_info(reason)->name);
     spelling_offer(&spelling, is_status ? "running" : CACHED);
     spelling_offer(&spelling, is_status ? "unfinished" : REPLAYED);
+    if (is_status)
+        spelling_offer(&spelling, "failed");
     if (spelling.best && strcasecmp(spelling.best, text) == 0)
         return NULL;
     return spelling_advice(arena, &spelling, "; docs/commands.md lists them");

@@ -12,6 +12,17 @@ bool field_within(const char *field, const char *outer)
     return starts_with(field, outer) && field_within_caseless(field, outer);
 }
 
+bool field_has_caseless(const char *field, const char *masked)
+{
+    while (!field_within_caseless(field, masked)) {
+        field = strchr(field, '.');
+        if (!field)
+            return false;
+        field++;
+    }
+    return true;
+}
+
 static const char *advice_on(Manifest *manifest, Texts fields, const char *typed,
                              const char *otherwise)
 {
@@ -29,7 +40,7 @@ static void check_masks(Manifest *manifest, Masks masks, Texts fields)
         bool is_shown = !fields.line;
         for_each(field, fields)
             is_shown = is_shown || field_within_caseless(masked, field->text) ||
-                       field_within_caseless(field->text, masked);
+                       field_has_caseless(field->text, masked);
         if (!is_shown)
             problem_add(&manifest->problems, mask->field.line,
                         "`%.300s` is masked, but the `fields_whitelist` on line %d has no such "
