@@ -11,7 +11,8 @@ from typing import Any
 LAUNCHER = Path(__file__).resolve().parent.parent / "build/reach-exec"
 LEAST_SUPPORTED = 0.95
 # The suite expects that no format is checked. Reach checks these, as the standard lets it.
-CHECKED_FORMATS = ["date", "date-time", "email", "uuid"]
+CHECKED_FORMATS = """date date-time time duration email uuid hostname ipv4 ipv6 uri iri
+                     uri-reference iri-reference""".split()
 
 
 def manifest_for(schema: Any) -> str:

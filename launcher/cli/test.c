@@ -8,8 +8,9 @@ static bool load_cases(Arena *arena, const char *path, const Manifest *manifest,
     Bytes text;
     Problems problems = {arena};
     if (!read_file(arena, path, MANIFEST_MAX_BYTES, &text)) {
-        print_line(stderr, "reach: cannot read the cases %s: %m; name a YAML file of at most 1 MiB",
-                   path);
+        print_line(stderr,
+                   "reach: cannot read the cases %s: %m; name a YAML file of at most %d MiB", path,
+                   (int)(MANIFEST_MAX_BYTES / MIB));
         return false;
     }
     *cases = cases_parse(text, manifest, &problems);

@@ -68,7 +68,7 @@ void decode_secrets(Value value, void *field)
 
 static void add_exit_status(Value value, void *field)
 {
-    const char *text = value_text(value);
+    const char *text = value_numeral(value);
     uint64_t status;
     if (text && amount_parse(UNIT_COUNT, text, &status) && status <= HIGHEST_EXIT_STATUS)
         list_add(&value.manifest->arena, (Choices *)field, (Choice){(int)status, value.line});

@@ -87,7 +87,7 @@ static void decode_mapping(Manifest *manifest, Section section, const Node *node
         const Entry **first = &chosen[key - KEYS];
         if (!*first || ((*first)->is_merged && !entry->is_merged))
             *first = entry;
-        else if (!entry->is_merged)
+        else if (entry->is_merged == (*first)->is_merged)
             problem_add(&manifest->problems, entry->key->line,
                         "duplicate key: `%s` is the same as `%s` on line %d; keep one of them",
                         entry->key->text, (*first)->key->text, (*first)->key->line);
@@ -135,10 +135,12 @@ void decode_records(Value value, void *field)
 
 static Tool *tool_of_action(Manifest *manifest, const Node *action)
 {
+    const Entry *name = NULL;
     for_each(entry, action->entries)
-        if (entry->key && is_spelled(key_find(SECTION_ACTION, "action"), entry->key->text))
-            return (Tool *)manifest_tool(manifest, entry->value->text);
-    return NULL;
+        if (entry->key && is_spelled(key_find(SECTION_ACTION, "action"), entry->key->text) &&
+            (!name || name->is_merged))
+            name = entry;
+    return name ? (Tool *)manifest_tool(manifest, name->value->text) : NULL;
 }
 
 void decode_actions(Value value, void *field)

@@ -69,7 +69,10 @@ bool manifest_read(Manifest *manifest, const char *path, Error *error)
         return take_text(manifest, path, text, error);
     if (errno == EFBIG)
         return fail(error, REASON_MANIFEST_INVALID,
-                    "the manifest %s is larger than the limit of 1 MiB; split it", path);
+                    "the manifest %s is larger than the limit of %d MiB; write repeated parts "
+                    "once, with an anchor, or move some tools to a manifest of their own, and name "
+                    "that with --manifest",
+                    path, (int)(MANIFEST_MAX_BYTES / MIB));
     return fail(error, REASON_MANIFEST_INVALID,
                 "cannot read the manifest %s: %m; give the path of a readable YAML file, or start "
                 "one with `reach init`",

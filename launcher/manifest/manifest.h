@@ -15,7 +15,7 @@
 #include "manifest/rules.h"
 
 #define MANIFEST_NAME "reach_manifest.yaml"
-#define MANIFEST_MAX_BYTES MIB
+#define MANIFEST_MAX_BYTES (16 * MIB)
 
 typedef enum {
     LEVEL_READ,

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "manifest/scalars.h"
 #include "manifest/syntax.h"
 #include "manifest/values.h"
 
@@ -63,7 +64,7 @@ void decode_number(Value value, void *field)
 
 void decode_uid(Value value, void *field)
 {
-    const char *text = value_text(value);
+    const char *text = value_numeral(value);
     Amount *uid = field;
     uid->line = value.line;
     if (text && !equal(text, "0") &&
@@ -93,6 +94,7 @@ static void check_listed(Value value, void *field)
     (void)field;
     const char *text = value.node->text;
     check_one_value(value, holds_separators(text));
+    scalar_check_listed(value.node, &value.manifest->problems);
     if (strchr(text, '*') && text[1])
         problem_add(&value.manifest->warnings, value.line,
                     "`%.200s` is one whole value, and * is no wildcard; patterns go under a "

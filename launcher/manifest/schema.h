@@ -1,4 +1,5 @@
-/* JSON Schema 2020-12. A schema that Reach could only half apply is refused when it loads. */
+/* JSON Schema 2020-12, to which an older draft is converted. A schema that Reach could only half
+ * apply is refused when it loads. */
 #pragma once
 
 #include "manifest/keys.h"

@@ -1,38 +1,16 @@
 /* From a schema's YAML to its rules. */
-#include <ctype.h>
-
 #include "base/value.h"
 #include "manifest/formats.h"
-#include "manifest/schema_rules.h"
+#include "manifest/schema_drafts.h"
+#include "manifest/schema_refs.h"
 #include "manifest/syntax.h"
 #include "manifest/values.h"
-
-#define DIALECT "https://json-schema.org/draft/2020-12/schema"
-
-enum {
-    UNVISITED,
-    ON_THE_WAY,
-    VISITED,
-    LONGEST_CHAIN = 256,
-};
-
-/* What `#` stands for: the whole schema, or the nearest part of it with an `$id`. */
-typedef struct {
-    Subschema *root;
-    LIST(Part) anchors;
-} Resource;
-
-typedef struct {
-    Part *target;
-    const Node *text;
-    const Resource *resource;
-} Reference;
 
 typedef struct {
     Manifest *manifest;
     Arena *arena;
     Resource *resource;
-    LIST(Reference) references;
+    Links links;
 } Loader;
 
 static const char *const TYPES[] = {"object",  "array",   "string", "number",
@@ -119,6 +97,17 @@ static Regex load_pattern(Loader *loader, const Node *node)
     return regex;
 }
 
+static void load_format(Loader *loader, Rule *rule, const Node *node)
+{
+    const Format *format = format_find(node->text);
+    if (format)
+        json_string_set(rule->operand, format->name);
+    else
+        problem_add(&loader->manifest->warnings, node->line,
+                    "the format `%.80s` is only a note, which Reach does not check%s", node->text,
+                    format_advice(loader->arena, node->text));
+}
+
 static void load_parts(Loader *loader, Rule *rule, const Node *node)
 {
     for_each(entry, node->entries) {
@@ -153,28 +142,15 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
         list_add(arena, &rule->parts, (Part){.pattern = load_pattern(loader, node)});
         break;
     case TAKES_FORMAT:
-        if (format_find(node->text))
-            json_string_set(rule->operand, format_find(node->text)->name);
-        else
-            problem_add(&loader->manifest->warnings, node->line,
-                        "the format `%.80s` is only a note: Reach checks date, date-time, email "
-                        "and uuid; add a `pattern` to check this one",
-                        node->text);
-        break;
-    case TAKES_DIALECT:
-        if (!equal(node->text, DIALECT) && !equal(node->text, DIALECT "#"))
-            problem_add(&loader->manifest->problems, node->line,
-                        "`%.200s` is not JSON Schema 2020-12, which Reach reads; remove `$schema` "
-                        "if the schema means the same in that",
-                        node->text);
+        load_format(loader, rule, node);
         break;
     case TAKES_ANCHOR:
         list_add(arena, &loader->resource->anchors, (Part){node->text, .schema = schema});
         break;
     case TAKES_REFERENCE:
         list_add(arena, &rule->parts, (Part){0});
-        list_add(arena, &loader->references,
-                 (Reference){rule->parts.items, node, loader->resource});
+        list_add(arena, &loader->links.references,
+                 (Reference){rule->parts.items, rule->operand, node->line, loader->resource});
         break;
     case TAKES_SCHEMA:
         list_add(arena, &rule->parts, (Part){.schema = load_schema(loader, node, rule->operand)});
@@ -187,11 +163,9 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
 
 static const Keyword *find_keyword(Loader *loader, const Node *key)
 {
-    for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
-        if (strcasecmp(keyword->name, key->text) == 0)
-            return keyword;
-    if (starts_with(key->text, "x-") || loader->manifest->problems.overflowed)
-        return NULL;
+    const Keyword *known = keyword_named(key->text);
+    if (known || starts_with(key->text, "x-") || loader->manifest->problems.overflowed)
+        return known;
     Spelling spelling = {.typed = key->text};
     for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
         spelling_offer(&spelling, keyword->name);
@@ -267,7 +241,9 @@ static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
         return schema;
     Resource *outer = loader->resource;
     if (!outer || tree_get(node, "$id")) {
-        loader->resource = arena_alloc(loader->arena, sizeof *loader->resource);
+        loader->resource =
+            links_add_resource(loader->arena, &loader->links, outer, json_text_at(json, "$id"));
+        loader->resource->json = json;
         loader->resource->root = schema;
     }
     for_each(entry, node->entries)
@@ -278,94 +254,16 @@ static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
     return schema;
 }
 
-static char *without_percents(Arena *arena, const char *text)
-{
-    char *plain = arena_copy(arena, text);
-    char *to = plain;
-    for (; *text; text++) {
-        bool is_escape =
-            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-        *to++ = (char)(is_escape ? strtol(arena_slice(arena, text + 1, 2), NULL, 16) : *text);
-        text += is_escape ? 2 : 0;
-    }
-    *to = '\0';
-    return plain;
-}
-
-/* Takes the next name off a JSON Pointer (RFC 6901). */
-static const char *next_name(char **pointer)
-{
-    char *name = strsep(pointer, "/");
-    for (char *at = name; at && (at = strchr(at, '~')); at++)
-        if (at[1] == '0' || at[1] == '1') {
-            *at = at[1] == '0' ? '~' : '/';
-            memmove(at + 1, at + 2, strlen(at + 1));
-        }
-    return name;
-}
-
-static const Subschema *follow(const Subschema *schema, char *pointer)
-{
-    while (schema && pointer) {
-        const Rule *rule = subschema_rule(schema, next_name(&pointer));
-        if (!rule || rule->keyword->takes < TAKES_SCHEMA)
-            return NULL;
-        const char *name = rule->keyword->takes == TAKES_SCHEMA ? "0" : next_name(&pointer);
-        schema = name ? rule_part(rule, name) : NULL;
-    }
-    return schema;
-}
-
-static void resolve(Loader *loader, const Reference *reference)
-{
-    const char *text = reference->text->text;
-    char *fragment = *text == '#' ? without_percents(loader->arena, text + 1) : NULL;
-    const Subschema *found = NULL;
-    if (fragment && (!*fragment || *fragment == '/'))
-        found = follow(reference->resource->root, *fragment ? fragment + 1 : NULL);
-    for_each(anchor, reference->resource->anchors)
-        if (fragment && !found && equal(anchor->name, fragment))
-            found = anchor->schema;
-    reference->target->schema = (Subschema *)found;
-    if (!found)
-        problem_add(&loader->manifest->problems, reference->text->line,
-                    "`$ref`: `%.200s` %s; put it under `$defs`, and write \"#/$defs/NAME\"", text,
-                    fragment ? "leads to no schema" : "is not local, and Reach fetches nothing");
-}
-
-/* Whether it comes back to itself without going into a member of the value. */
-static bool loops(Subschema *schema, unsigned length)
-{
-    if (!schema || schema->visit == VISITED)
-        return false;
-    if (schema->visit == ON_THE_WAY || length > LONGEST_CHAIN)
-        return true;
-    bool does_loop = false;
-    schema->visit = ON_THE_WAY;
-    for_each(rule, schema->rules)
-        for_each(part, rule->parts)
-            does_loop |= rule->keyword->about == ABOUT_SAME && loops(part->schema, length + 1);
-    schema->visit = VISITED;
-    return does_loop;
-}
-
 void decode_schema(Value value, void *field)
 {
     Manifest *manifest = value.manifest;
     Loader loader = {manifest, &manifest->arena};
-    SCOPED_JSON json_t *as_written = tree_to_json(value.node);
+    const Node *node = schema_upgrade(manifest, value.node);
+    SCOPED_JSON json_t *as_written = tree_to_json(node);
     json_t *root = value_normal(as_written);
     json_array_append_new(manifest->schemas, root);
-    *(Schema *)field = (Schema){root, value.line, load_schema(&loader, value.node, root)};
-    for_each(reference, loader.references)
-        resolve(&loader, reference);
-    for_each(reference, loader.references)
-        if (loops(reference->target->schema, 0))
-            problem_add(&manifest->problems, reference->text->line,
-                        "`$ref`: `%.200s` leads back to itself, or through more than %d schemas, "
-                        "for one and the same value; refer to it only under `properties` or "
-                        "`items`",
-                        reference->text->text, LONGEST_CHAIN);
+    *(Schema *)field = (Schema){root, value.line, load_schema(&loader, node, root)};
+    links_resolve(&loader.links, &manifest->problems);
 }
 
 bool schema_has_property(const json_t *schema, const char *name)

@@ -17,7 +17,6 @@ typedef enum {
     TAKES_TYPES,
     TAKES_PATTERN,
     TAKES_FORMAT,
-    TAKES_DIALECT,
     TAKES_ANCHOR,
     TAKES_REFERENCE,
     TAKES_SCHEMA,
@@ -48,6 +47,8 @@ typedef struct {
 
 /* In the order in which they are tried. The last has no name. */
 extern const Keyword KEYWORDS[];
+/* In any letter case; or NULL. */
+const Keyword *keyword_named(const char *name);
 
 typedef struct {
     const char *name; /* NULL in a list, and where the keyword takes one schema */

@@ -18,7 +18,7 @@ const Keyword KEYWORDS[] = {
 
     {"minLength", TAKES_COUNT, ABOUT_STRING, has_size},
     {"maxLength", TAKES_COUNT, ABOUT_STRING, has_size},
-    {"format", TAKES_FORMAT, ABOUT_STRING, has_format},
+    {"format", TAKES_FORMAT, ABOUT_ANY, has_format},
     {"pattern", TAKES_PATTERN, ABOUT_STRING, has_pattern},
 
     {"minItems", TAKES_COUNT, ABOUT_ARRAY, has_size},
@@ -53,7 +53,7 @@ const Keyword KEYWORDS[] = {
     {"unevaluatedItems", TAKES_SCHEMA, ABOUT_ARRAY, rest_fits},
     {"unevaluatedProperties", TAKES_SCHEMA, ABOUT_OBJECT, rest_fits},
 
-    {"$schema", TAKES_DIALECT},
+    {"$schema", TAKES_TEXT},
     {"$id", TAKES_TEXT},
     {"$anchor", TAKES_ANCHOR},
     {"$defs", TAKES_NAMED_SCHEMAS},
@@ -69,8 +69,30 @@ const Keyword KEYWORDS[] = {
     {"contentEncoding"},
     {"contentMediaType"},
     {"contentSchema"},
+
+    /* The notes of OpenAPI, of generators and of editors. */
+    {"id", TAKES_TEXT},
+    {"example"},
+    {"discriminator"},
+    {"externalDocs"},
+    {"xml"},
+    {"propertyOrdering"},
+    {"enumNames"},
+    {"enumDescriptions"},
+    {"markdownDescription"},
+    {"markdownEnumDescriptions"},
+    {"deprecationMessage"},
+    {"errorMessage"},
     {0},
 };
+
+const Keyword *keyword_named(const char *name)
+{
+    for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
+        if (strcasecmp(keyword->name, name) == 0)
+            return keyword;
+    return NULL;
+}
 
 const Rule *subschema_rule(const Subschema *schema, const char *keyword)
 {

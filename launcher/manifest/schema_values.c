@@ -122,10 +122,8 @@ bool has_pattern(Trial *trial, const Rule *rule)
 bool has_format(Trial *trial, const Rule *rule)
 {
     const Format *format = format_find(json_string_value(rule->operand));
-    const char *text = json_string_value(trial->value);
-    size_t bytes = json_string_length(trial->value);
-    trial->effort->work -= (int64_t)bytes / 8;
-    return !format || (strlen(text) == bytes && format->fits(text)) ||
+    trial->effort->work -= (int64_t)json_string_length(trial->value) / 8;
+    return !format || format_takes(format, trial->value) ||
            trial_fail(trial, rule->line, "must have the format %s, such as %s", format->name,
                       format->example);
 }

@@ -1,5 +1,7 @@
 #include "manifest/syntax.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 static const struct {
@@ -58,8 +60,7 @@ static const char *code_on_line(Arena *arena, Bytes source, int line)
     const char *stop = start;
     while (stop < end && *stop != '\n' && *stop != '#')
         stop++;
-    const char *code = arena_slice(arena, start, (size_t)(stop - start));
-    return start == source.data && starts_with(code, "\ufeff") ? code + strlen("\ufeff") : code;
+    return arena_slice(arena, start, (size_t)(stop - start));
 }
 
 void syntax_report(const yaml_parser_t *parser, Bytes source, Problems *problems)
@@ -80,6 +81,13 @@ void syntax_report(const yaml_parser_t *parser, Bytes source, Problems *problems
             return;
         }
     }
+    if (strstr(cause, "Unicode character escape")) {
+        problem_add(problems, line,
+                    "not valid YAML (%s): it has no surrogate pairs; type the character itself, or "
+                    "write it as in \\U0001F600",
+                    cause);
+        return;
+    }
     const char *context = "";
     if (parser->context)
         context = arena_format(problems->arena, " %s from line %zu", parser->context,
@@ -88,4 +96,53 @@ void syntax_report(const yaml_parser_t *parser, Bytes source, Problems *problems
                 "not valid YAML: %s%s; check the indentation and brackets, and put quotes around "
                 "text that holds `: ` or starts with one of *&{[@%%",
                 cause, context);
+}
+
+/* Whether a line, after its indentation, starts as a key or a list's item does. */
+static bool looks_like_an_entry(const char *text)
+{
+    size_t word = strcspn(text, " \t\r\n");
+    return (word == 1 && *text == '-') || (word > 1 && text[word - 1] == ':');
+}
+
+/* YAML wants each further line indented, but libyaml lets a quote swallow the keys beneath it. */
+void syntax_check_quoted(Bytes source, Bytes typed, int line, Problems *problems)
+{
+    const char *end = typed.data + typed.size;
+    const char *at = memchr(typed.data, '\n', typed.size);
+    if (!at)
+        return;
+    const char *above = memrchr(source.data, '\n', (size_t)(typed.data - source.data));
+    const char *first = above ? above + 1 : source.data;
+    size_t least = strspn(first, " -");
+    least += first + least != typed.data; /* past the key */
+    for (int next = line + 1; at; at = memchr(at + 1, '\n', (size_t)(end - at - 1)), next++) {
+        size_t indent = strspn(at + 1, " \t");
+        if (indent < least && looks_like_an_entry(at + 1 + indent)) {
+            problem_add(problems, next,
+                        "this line is part of the quoted text from line %d; close that quote, or "
+                        "indent this line further",
+                        line);
+            return;
+        }
+    }
+}
+
+/* libyaml ends an anchor's name at any sign, and takes a `?` in brackets for a key's mark. */
+void syntax_check_plain(Bytes source, Bytes typed, int line, Problems *problems)
+{
+    if (!typed.size)
+        return;
+    const char *name_end = typed.data + 1;
+    while (*typed.data == '&' &&
+           (isalnum((unsigned char)*name_end) || *name_end == '_' || *name_end == '-'))
+        name_end++;
+    if (*typed.data == '&' && !strchr(" \t\r\n,]}", *name_end))
+        problem_add(problems, line,
+                    "YAML readers differ on where this anchor's name ends; use letters, digits, "
+                    "`_` and `-`, and put a space after it");
+    if (typed.data > source.data && typed.data[-1] == '?')
+        problem_add(problems, line,
+                    "YAML readers differ on a word that starts with ? inside brackets; put quotes "
+                    "around it");
 }

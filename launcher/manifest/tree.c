@@ -5,7 +5,12 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "manifest/characters.h"
 #include "manifest/syntax.h"
+
+enum {
+    LARGEST_UNINDEXED = 32
+};
 
 typedef struct {
     const char *name;
@@ -16,10 +21,20 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
     Bytes source;
+    size_t index, offset; /* one place in the source, in characters and in bytes */
+    bool is_prose;        /* the next node is a description or the like */
     Problems *problems;
     Arena *arena;
     LIST(Anchor) anchors;
+    json_t *anchor_places; /* in `anchors`, by name */
 } Builder;
+
+/* A mapping that is being built. */
+typedef struct {
+    Node *node;
+    json_t *places; /* of its entries by key, once there are many */
+    const Node *merge_key;
+} Mapping;
 
 static int event_line(const Builder *builder)
 {
@@ -43,17 +58,47 @@ const Node *tree_get(const Node *mapping, const char *key)
     return NULL;
 }
 
+Node *tree_copy(Arena *arena, const Node *node)
+{
+    Node *copy = arena_alloc(arena, sizeof *copy);
+    *copy = *node;
+    copy->entries.items = NULL;
+    copy->entries.count = 0;
+    for_each(entry, node->entries)
+        list_add(arena, &copy->entries, *entry);
+    return copy;
+}
+
 static bool has_room(Builder *builder, const Node *node)
 {
     if (node->entries.count < TREE_MAX_ENTRIES)
         return true;
     problem_add(builder->problems, node->line,
-                "more than %d entries in one list or mapping; split the file", TREE_MAX_ENTRIES);
+                "more than %d entries in one list or mapping; match many values with a pattern or "
+                "a folder, and move tools or cases to a second file that is used by itself",
+                TREE_MAX_ENTRIES);
     return false;
 }
 
+static Entry *find_entry(Mapping *mapping, const char *key)
+{
+    const Node *node = mapping->node;
+    if (node->entries.count <= LARGEST_UNINDEXED) {
+        for_each(entry, node->entries)
+            if (equal(entry->key->text, key))
+                return entry;
+        return NULL;
+    }
+    mapping->places = mapping->places ?: json_object();
+    for (size_t i = json_object_size(mapping->places); i < node->entries.count; i++)
+        json_object_set_new_nocheck(mapping->places, node->entries.items[i].key->text,
+                                    json_integer((json_int_t)i));
+    const json_t *place = json_object_get(mapping->places, key);
+    return place ? &node->entries.items[json_integer_value(place)] : NULL;
+}
+
 /* Takes from `source` each key that `mapping` lacks, so that its own and earlier keys win. */
-static bool merge(Builder *builder, Node *mapping, const Node *source)
+static bool merge(Builder *builder, Mapping *mapping, const Node *source)
 {
     if (source->kind != NODE_MAPPING) {
         problem_add(builder->problems, source->line,
@@ -61,42 +106,52 @@ static bool merge(Builder *builder, Node *mapping, const Node *source)
         return true;
     }
     for_each(entry, source->entries) {
-        if (tree_get(mapping, entry->key->text))
+        if (find_entry(mapping, entry->key->text))
             continue;
-        if (!has_room(builder, mapping))
+        if (!has_room(builder, mapping->node))
             return false;
-        list_add(builder->arena, &mapping->entries, (Entry){entry->key, entry->value, true});
+        list_add(builder->arena, &mapping->node->entries, (Entry){entry->key, entry->value, true});
     }
     return true;
 }
 
-static bool add_pair(Builder *builder, Node *mapping, const Node *key, const Node *value)
+static bool add_merge(Builder *builder, Mapping *mapping, const Node *key, const Node *value)
+{
+    if (!key->is_plain)
+        problem_add(builder->problems, key->line,
+                    "YAML readers differ on whether `<<` in quotes merges; remove the quotes");
+    if (mapping->merge_key)
+        problem_add(builder->problems, key->line,
+                    "duplicate key `<<`, first on line %d, and YAML readers differ on which wins; "
+                    "write one, such as `<<: [*first, *second]`, where the first wins",
+                    mapping->merge_key->line);
+    mapping->merge_key = key;
+    if (value->kind != NODE_LIST)
+        return merge(builder, mapping, value);
+    for_each(source, value->entries)
+        if (!merge(builder, mapping, source->value))
+            return false;
+    return true;
+}
+
+static bool add_pair(Builder *builder, Mapping *mapping, const Node *key, const Node *value)
 {
     if (key->kind == NODE_LIST || key->kind == NODE_MAPPING) {
         problem_add(builder->problems, key->line,
                     "a key must be a word; put quotes around text that starts with { or [");
         return true;
     }
-    if (key->is_plain && equal(key->text, "<<")) {
-        if (value->kind != NODE_LIST)
-            return merge(builder, mapping, value);
-        for_each(source, value->entries)
-            if (!merge(builder, mapping, source->value))
-                return false;
-        return true;
-    }
-    for_each(entry, mapping->entries) {
-        if (!equal(entry->key->text, key->text))
-            continue;
-        if (entry->is_merged)
-            *entry = (Entry){key, value, false};
-        else
-            problem_add(builder->problems, key->line,
-                        "duplicate key `%.80s`, first on line %d; keep one of them", key->text,
-                        entry->key->line);
-        return true;
-    }
-    list_add(builder->arena, &mapping->entries, (Entry){key, value, false});
+    if (equal(key->text, "<<") && (key->is_plain || value->entries.count))
+        return add_merge(builder, mapping, key, value);
+    Entry *known = find_entry(mapping, key->text);
+    if (!known)
+        list_add(builder->arena, &mapping->node->entries, (Entry){key, value, false});
+    else if (known->is_merged)
+        *known = (Entry){key, value, false};
+    else
+        problem_add(builder->problems, key->line,
+                    "duplicate key `%.80s`, first on line %d; keep one of them", key->text,
+                    known->key->line);
     return true;
 }
 
@@ -106,7 +161,9 @@ static bool too_deep(Builder *builder, unsigned depth)
 {
     if (depth > TREE_MAX_DEPTH)
         problem_add(builder->problems, event_line(builder),
-                    "nested more than %d levels deep; flatten it", TREE_MAX_DEPTH);
+                    "nested more than %d levels deep; in a schema, move the inner parts under "
+                    "`$defs`, and name them with `$ref`",
+                    TREE_MAX_DEPTH);
     return depth > TREE_MAX_DEPTH;
 }
 
@@ -121,17 +178,31 @@ static const Node *build_child(Builder *builder, Node *parent, unsigned depth)
     if (parent->weight <= TREE_MAX_WEIGHT)
         return child;
     problem_add(builder->problems, event_line(builder),
-                "with its aliases expanded the file has more than %d nodes; repeat less",
+                "with its aliases expanded the file has more than %d nodes; alias smaller "
+                "parts, or move tools or cases to a second file that is used by itself",
                 TREE_MAX_WEIGHT);
     return NULL;
 }
 
+static void release_mapping(Mapping *mapping)
+{
+    json_decref(mapping->places);
+}
+
+static bool takes_prose(const char *key)
+{
+    return strcasecmp(key, "description") == 0 || strcasecmp(key, "title") == 0 ||
+           strcasecmp(key, "owner") == 0 || strcasecmp(key, "fallback_action") == 0;
+}
+
 static bool build_entries(Builder *builder, Node *node, unsigned depth)
 {
+    SCOPED(release_mapping) Mapping mapping = {node};
     while (advance(builder)) {
         if (builder->event.type == YAML_SEQUENCE_END_EVENT ||
             builder->event.type == YAML_MAPPING_END_EVENT)
             return true;
+        builder->is_prose = false;
         const Node *first = has_room(builder, node) ? build_child(builder, node, depth) : NULL;
         if (!first)
             return false;
@@ -139,11 +210,37 @@ static bool build_entries(Builder *builder, Node *node, unsigned depth)
             list_add(builder->arena, &node->entries, (Entry){.value = first});
             continue;
         }
+        builder->is_prose = takes_prose(first->text);
         const Node *value = advance(builder) ? build_child(builder, node, depth) : NULL;
-        if (!value || !add_pair(builder, node, first, value))
+        if (!value || !add_pair(builder, &mapping, first, value))
             return false;
     }
     return false;
+}
+
+/* libyaml counts characters, and its marks only go forward. */
+static char *source_at(Builder *builder, yaml_mark_t mark)
+{
+    const Bytes source = builder->source;
+    for (; builder->index < mark.index && builder->offset < source.size; builder->index++)
+        while (++builder->offset < source.size && (source.data[builder->offset] & 0xc0) == 0x80)
+            ;
+    return source.data + builder->offset;
+}
+
+static void check_as_written(Builder *builder, const Node *node)
+{
+    const yaml_event_t *event = &builder->event;
+    char *start = source_at(builder, event->start_mark);
+    Bytes typed = {start, (size_t)(source_at(builder, event->end_mark) - start)};
+    yaml_scalar_style_t style = event->data.scalar.style;
+    characters_check_scalar((Written){typed, node->line, style == YAML_PLAIN_SCALAR_STYLE,
+                                      builder->is_prose && !event->data.scalar.anchor},
+                            builder->problems);
+    if (style == YAML_SINGLE_QUOTED_SCALAR_STYLE || style == YAML_DOUBLE_QUOTED_SCALAR_STYLE)
+        syntax_check_quoted(builder->source, typed, node->line, builder->problems);
+    else if (style == YAML_PLAIN_SCALAR_STYLE)
+        syntax_check_plain(builder->source, typed, node->line, builder->problems);
 }
 
 static void build_scalar(Builder *builder, Node *node)
@@ -152,18 +249,29 @@ static void build_scalar(Builder *builder, Node *node)
     node->text = arena_slice(builder->arena, (char *)builder->event.data.scalar.value, length);
     node->is_plain = builder->event.data.scalar.plain_implicit;
     node->weight += length / 64;
-    bool is_null = !length || equal(node->text, "~") || strcasecmp(node->text, "null") == 0;
+    bool is_null = !length || equal(node->text, "~") || equal(node->text, "null") ||
+                   equal(node->text, "Null") || equal(node->text, "NULL");
     node->kind = node->is_plain && is_null ? NODE_NULL : NODE_SCALAR;
     if (strlen(node->text) != length)
         problem_add(builder->problems, node->line, "this text holds a NUL character; remove it");
+    check_as_written(builder, node);
+}
+
+static Anchor *find_anchor(const Builder *builder, const char *name)
+{
+    const json_t *place = json_object_get(builder->anchor_places, name);
+    return place ? builder->anchors.items + json_integer_value(place) : NULL;
 }
 
 static const Node *follow_alias(Builder *builder)
 {
     Spelling spelling = {.typed = (char *)builder->event.data.alias.anchor};
-    for (size_t i = builder->anchors.count; i-- > 0;)
-        if (equal(builder->anchors.items[i].name, spelling.typed))
-            return builder->anchors.items[i].node;
+    const Anchor *found = find_anchor(builder, spelling.typed);
+    if (found && equal(found->node->text, "<<"))
+        problem_add(builder->problems, event_line(builder),
+                    "YAML readers differ on whether an alias of `<<` merges; write `<<` itself");
+    if (found)
+        return found->node;
     for_each(anchor, builder->anchors)
         spelling_offer(&spelling, anchor->name);
     problem_add(builder->problems, event_line(builder),
@@ -176,11 +284,20 @@ static const Node *follow_alias(Builder *builder)
 /* An anchor becomes known only once its node is whole, so no node can contain itself. */
 static bool add_anchor(Builder *builder, const char *name, const Node *node)
 {
+    const Anchor *known = find_anchor(builder, name);
+    if (known)
+        problem_add(builder->problems, MAX(node->line, known->node->line),
+                    "duplicate anchor `&%.80s`, first on line %d; rename one of them", name,
+                    MIN(node->line, known->node->line));
     if (builder->anchors.count == TREE_MAX_ENTRIES) {
-        problem_add(builder->problems, node->line, "more than %d anchors; split the file",
+        problem_add(builder->problems, node->line,
+                    "more than %d anchors; write some of their values out in full",
                     TREE_MAX_ENTRIES);
         return false;
     }
+    builder->anchor_places = builder->anchor_places ?: json_object();
+    json_object_set_new(builder->anchor_places, name,
+                        json_integer((json_int_t)builder->anchors.count));
     list_add(builder->arena, &builder->anchors, (Anchor){name, node});
     return true;
 }
@@ -200,7 +317,7 @@ static const Node *build_node(Builder *builder, unsigned depth)
     const char *tag = (char *)event->data.scalar.tag;
     if (anchor)
         anchor = arena_copy(builder->arena, anchor);
-    if (tag && !equal(tag, YAML_STR_TAG))
+    if (tag && !(equal(tag, YAML_STR_TAG) && event->type == YAML_SCALAR_EVENT))
         problem_add(builder->problems, node->line,
                     "the YAML tag `%.80s` means nothing to Reach; remove it, or put quotes around "
                     "text that starts with !",
@@ -232,7 +349,7 @@ static const Node *build_stream(Builder *builder)
         const Node *document = advance(builder) ? build_node(builder, 1) : NULL;
         if (!document)
             return NULL;
-        if (document->kind == NODE_NULL)
+        if (document->kind == NODE_NULL && (root || !builder->anchors.count))
             continue;
         if (root) {
             problem_add(builder->problems, line,
@@ -246,11 +363,15 @@ static const Node *build_stream(Builder *builder)
 
 const Node *tree_parse(const char *text, size_t size, Problems *problems)
 {
-    Builder builder = {
-        .source = {(char *)text, size}, .problems = problems, .arena = problems->arena};
+    Bytes source = characters_decode(problems->arena, (Bytes){(char *)text, size});
+    if (!characters_check_file(source, problems))
+        return NULL;
+    Builder builder = {.source = source, .problems = problems, .arena = problems->arena};
     allocated(yaml_parser_initialize(&builder.parser) ? &builder : NULL);
-    yaml_parser_set_input_string(&builder.parser, (const unsigned char *)text, size);
+    yaml_parser_set_encoding(&builder.parser, YAML_UTF8_ENCODING);
+    yaml_parser_set_input_string(&builder.parser, (const unsigned char *)source.data, source.size);
     const Node *root = build_stream(&builder);
+    json_decref(builder.anchor_places);
     yaml_event_delete(&builder.event);
     yaml_parser_delete(&builder.parser);
     return root;
@@ -262,7 +383,8 @@ static json_t *scalar_to_json(const Node *node)
         return json_string(node->text);
     if (strcasecmp(node->text, "true") == 0 || strcasecmp(node->text, "false") == 0)
         return json_boolean(strcasecmp(node->text, "true") == 0);
-    json_t *number = json_loads(node->text, JSON_DECODE_ANY, NULL);
+    json_t *number = json_loads(node->text, JSON_DECODE_ANY, NULL)
+                         ?: json_loads(node->text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
     return number ? number : json_string(node->text);
 }
 

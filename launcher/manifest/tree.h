@@ -7,8 +7,8 @@
 
 enum {
     TREE_MAX_DEPTH = 64,
-    TREE_MAX_WEIGHT = 500000, /* nodes once aliases are expanded; 64 bytes of text weigh as one */
-    TREE_MAX_ENTRIES = 4096,  /* in one list or mapping, and anchors in the file */
+    TREE_MAX_WEIGHT = 1000000, /* nodes once aliases are expanded; 64 bytes of text weigh as one */
+    TREE_MAX_ENTRIES = 16384,  /* in one list or mapping, and anchors in the file */
 };
 
 typedef enum {
@@ -42,5 +42,7 @@ const Node *tree_parse(const char *text, size_t size, Problems *problems);
 
 /* The value under `key`, or NULL. */
 const Node *tree_get(const Node *mapping, const char *key);
+/* A copy with a list of entries of its own. The nodes inside it are shared. */
+Node *tree_copy(Arena *arena, const Node *node);
 /* Plain scalars become numbers and booleans where JSON would read them so. */
 json_t *tree_to_json(const Node *node);

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "manifest/scalars.h"
 #include "manifest/syntax.h"
 
 enum {
@@ -44,6 +45,12 @@ const char *value_text(Value value)
                 equal(value.node->text, "~") ? "`~`, which is YAML's null; a home folder is `~/`"
                                              : FOUND[value.node->kind]);
     return NULL;
+}
+
+const char *value_numeral(Value value)
+{
+    scalar_check_decimal(value.node, &value.manifest->problems);
+    return value_text(value);
 }
 
 void decode_each(Value value, Decoder *decode_item, void *field)
@@ -133,7 +140,7 @@ void decode_choices(Value value, void *field)
 void decode_limit(Value value, void *field)
 {
     Amount *limit = field;
-    const char *text = value_text(value);
+    const char *text = value_numeral(value);
     limit->line = value.line;
     if (text && strcasecmp(text, "none") != 0 &&
         !amount_parse(value.key->unit, text, &limit->value))
@@ -144,7 +151,7 @@ void decode_amount(Value value, void *field)
 {
     Amount *amount = field;
     Unit unit = value.key->unit;
-    const char *text = value_text(value);
+    const char *text = value_numeral(value);
     bool may_be_zero = unit == UNIT_COST || unit == UNIT_SCORE;
     amount->line = value.line;
     if (text && !(may_be_zero && (equal(text, "0") || equal(text, "0.0"))) &&

@@ -14,6 +14,8 @@ TextCheck check_version, check_name, check_label, check_path, check_pattern, che
 void decode_each(Value value, Decoder *decode_item, void *field);
 /* The value's text; NULL, with a problem, where it is not one scalar. */
 const char *value_text(Value value);
+/* The same where a number is expected. */
+const char *value_numeral(Value value);
 /* Adds the problem "`key`: `text` ...". */
 void value_reject(Value value, const char *format, ...) PRINTF(2);
 

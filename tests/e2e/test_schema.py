@@ -35,6 +35,42 @@ KEYWORDS = [
         "email",
     ),
     ({"format": "uuid"}, ["019B5661-7c40-7d11-a3f2-5be0c1d2e3f4"], ["019b5661"], "uuid"),
+    (
+        {"format": "time"},
+        ["09:30:00.5+01:00", "09:30:00"],
+        ["24:00:00", "9:30", "09:30:00+"],
+        "time",
+    ),
+    (
+        {"format": "duration"},
+        ["P1Y2DT3M", "-PT1.5S", "P2W"],
+        ["P", "PT", "P1DT", "P1D2Y", "P1"],
+        "P1D",
+    ),
+    (
+        {"format": "hostname"},
+        ["a-1.example", "a."],
+        ["", "-a", "a..b", "a b", "a" * 64],
+        "hostname",
+    ),
+    ({"format": "ipv4"}, ["192.0.2.1"], ["192.0.2", "192.0.2.01", "192.0.2.1; x"], "ipv4"),
+    ({"format": "ipv6"}, ["2001:db8::1", "::ffff:192.0.2.1"], ["::1%lo", "192.0.2.1"], "ipv6"),
+    (
+        {"format": "uri"},
+        [
+            "https://u:p@[2001:db8::1]:8/%20?a[b]=/#c",
+            "https://example.com/北京",
+            "urn:a:b",
+            "file:///a",
+        ],
+        ["", "/a", "example.com", "http://a b", "http://a/%2", "http://a:b/", "http://[", "a:\n"],
+        "uri",
+    ),
+    ({"format": "uri-reference"}, ["", "../a?b", "//a", "#b", "a:b"], ["a b", "1:b", "\\a"], "uri"),
+    ({"format": "byte"}, ["", "aGk=", "aGk", "-_-_"], ["a", "aGk==", "a=Gk", "a Gk"], "byte"),
+    ({"format": "int32"}, [-(2**31), 2**31 - 1, "text"], [2**31, 0.5], "2147483647"),
+    ({"format": "int64"}, [2**63 - 1, "9"], [1e19], "int64"),
+    ({"format": "uint64", "maximum": 2**64 - 1}, [0], [-1], "uint64"),
     ({"minItems": 1, "maxItems": 2}, [[1, 2]], [[], [1, 2, 3]], "item"),
     ({"uniqueItems": True}, [[1, True, "1"]], [[{"a": 1, "b": 2}, {"b": 2.0, "a": 1}]], "repeat"),
     ({"prefixItems": [{"type": "string"}], "items": False}, [["a"]], [["a", 1]], "`v[1]`"),
@@ -93,12 +129,15 @@ def test_the_rule_is_the_keyword_that_decided(gates):
     [
         ({"maxLenght": 1}, "did you mean `maxLength`"),
         ({"$dynamicRef": "#a"}, "would not hold"),
-        ({"nullable": True}, "would not hold"),
+        ({"ge": 1}, "would not hold"),
         ({"$ref": "https://example.com/a.json"}, "fetches nothing"),
         ({"$ref": "#/$defs/missing"}, "leads to no schema"),
         ({"$ref": "#/properties"}, "leads to no schema"),
         ({"not": {"$ref": "#/properties/v"}}, "back to itself"),
-        ({"$schema": "http://json-schema.org/draft-04/schema#"}, "2020-12"),
+        ({"$schema": "http://json-schema.org/draft-03/schema#"}, "2020-12"),
+        ({"$defs": {"a": {"$anchor": "n"}, "b": {"$anchor": "n"}}, "$ref": "#n"}, "two schemas"),
+        ({"$defs": {"a": {"$id": "n"}, "b": {"$id": "n", "const": 1}}, "$ref": "n"}, "two schemas"),
+        ({"id": {"type": "string"}}, "takes text"),
         ({"pattern": "("}, "not a pattern"),
         ({"items": [{}]}, "prefixItems"),
         ({"required": True}, "list of names"),
@@ -115,7 +154,7 @@ def test_a_schema_that_would_half_hold_is_refused_when_it_loads(gates, schema, p
 
 
 def test_a_format_that_is_not_checked_gets_a_warning(gates):
-    declare(gates, {"format": "uri", "x-note": 1})
+    declare(gates, {"format": "phone", "x-note": 1})
     assert "only a note" in gates.reach("check")[0]["warnings"][0]["message"]
 
 
