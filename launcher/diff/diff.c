@@ -68,7 +68,8 @@ static bool covers(Arena *arena, const Term *a, const Term *b)
     case SHAPE_RATE:
         return a->number <= b->number && a->window_ms >= b->window_ms;
     case SHAPE_PATH: /* a pattern for anywhere is beneath no one folder */
-        return path_within(b->text, a->text) && (*b->text == '/') == (*a->text == '/');
+        return path_within(b->text, a->text) && (*b->text == '/') == (*a->text == '/') &&
+               !missing_from(arena, a->items, b->items, SHAPE_AMONG).count;
     case SHAPE_FIELD:
         return field_within(b->detail, a->detail) && a->number >= b->number;
     case SHAPE_ENDPOINT:
@@ -96,6 +97,9 @@ static void add_change(const Pass *pass, const Party *party, const Side *side, i
 
 static const char *sentence(Arena *arena, const Term *term)
 {
+    if (term->shape == SHAPE_PATH && term->items.count)
+        return arena_format(arena, "%s %s, but for %s", term->aspect, term->text,
+                            listed(arena, term->items));
     return arena_format(arena, "%s%s%s", term->aspect, *term->text ? " " : "", term->text);
 }
 

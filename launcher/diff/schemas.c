@@ -5,10 +5,11 @@
 #include "base/value.h"
 
 #define ANNOTATIONS                                                                                \
-    "@($schema|$comment|title|description|default|examples|deprecated|readOnly|writeOnly|content*" \
-    ")"
+    "@($schema|$comment|title|description|default|example?(s)|deprecat*|readOnly|writeOnly|"       \
+    "content*|"                                                                                    \
+    "id|discriminator|externalDocs|xml|propertyOrdering|enum?*|markdown*|errorMessage)"
 /* Beside these, a new keyword may lift another. */
-#define LIFTING "@(patternProperties|prefixItems|minContains)"
+#define LIFTING "@(patternProperties|prefixItems|minContains|$id|$anchor)"
 #define NESTED "@(items|additionalProperties|propertyNames|then|else)"
 
 typedef struct {
@@ -91,14 +92,24 @@ static void compare_properties(Comparison *comparison, const char *place, const 
             note(comparison, arena_join(comparison->arena, place, ".", name), "is a new property");
 }
 
+/* Whether a `$ref` can lead into it other than by its place. */
+static bool has_name(Arena *arena, const json_t *schema)
+{
+    const char *text = value_key(arena, schema);
+    return strstr(text, "\"$id\":") || strstr(text, "\"$anchor\":");
+}
+
 static void compare_definitions(Comparison *comparison, json_t *then, const json_t *now)
 {
     const char *name;
     json_t *schema;
     json_object_foreach(then, name, schema) {
         const json_t *other = json_object_get(now, name);
+        const char *place = arena_format(comparison->arena, "#%s", name);
         if (other)
-            compare(comparison, arena_format(comparison->arena, "#%s", name), schema, other);
+            compare(comparison, place, schema, other);
+        else if (has_name(comparison->arena, schema))
+            note(comparison, place, "is gone, and another schema may have taken its name");
     }
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     int line;
     uint64_t number;
     uint64_t window_ms;
-    Texts items;          /* of a quota: the other tools that share it */
+    Texts items;          /* of a quota: the other tools that share it; of a path: its exceptions */
     const void *detail;   /* an Endpoint, an AgentRule, or a Schema's root */
     const char *requires; /* a tool that the other side's agent must have for it to count */
     bool is_implied;      /* by another, and so only there to cover */

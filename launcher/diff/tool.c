@@ -9,9 +9,15 @@
 
 static void add_paths(const Listing *listing, const char *aspect, Texts paths, Term kind)
 {
-    for_each(path, paths)
-        add_term(listing, (Term){kind.is_demand, aspect, SHAPE_PATH, path_for(listing, path->text),
-                                 path->line, .is_implied = kind.is_implied});
+    for (size_t i = 0; i < paths.count; i++) {
+        const Text *path = &paths.items[i];
+        Term term = {kind.is_demand, aspect,
+                     SHAPE_PATH,     path_for(listing, path->text),
+                     path->line,     .is_implied = kind.is_implied};
+        while (kind.is_demand && i + 1 < paths.count && *paths.items[i + 1].text == '!')
+            list_add(listing->arena, &term.items, (Text){paths.items[++i].text + 1});
+        add_term(listing, term);
+    }
 }
 
 static void grant_endpoints(const Listing *listing, const char *aspect, Endpoints endpoints)

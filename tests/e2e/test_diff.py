@@ -5,6 +5,8 @@ import json
 import pytest
 
 pytestmark = pytest.mark.portable
+DRAFT_07 = "$schema: 'http://json-schema.org/draft-07/schema#'"
+REFERRING = "$ref: '#/definitions/a', definitions: {a: {}}, maxProperties: 1"
 EFFECT = "side_effect: true, permission_level: write"
 
 
@@ -40,6 +42,10 @@ def schema(keys):
 
 def prop(keys):
     return schema(f"properties: {{x: {{{keys}}}}}")
+
+
+def draft_07(keys):
+    return schema(f"{DRAFT_07}, {keys}")
 
 
 def agent(keys, t="group: g", u=""):
@@ -129,6 +135,12 @@ WIDENINGS = [
     (prop, "maximum: 100", "maximum: 1000", "maximum 1000"),
     (prop, "type: integer", "type: [number, string]", "type"),
     (prop, "pattern: '^a$'", "", "pattern"),
+    (prop, "type: string", "type: string, nullable: true", '"null"'),
+    (prop, "format: ipv4", "", "format"),
+    (prop, "minimum: 0, exclusiveMinimum: true", "exclusiveMinimum: -1", "exclusiveMinimum -1"),
+    (schema, "dependencies: {a: [b]}", "", "dependentRequired"),
+    (draft_07, "items: [{}], additionalItems: false", "items: [{}]", "`items` is let in"),
+    (schema, REFERRING, f"{DRAFT_07}, {REFERRING}", "maxProperties"),
     (prop, "items: {minLength: 3}", "items: {minLength: 1}", "`x.items`"),
     (agent, "allow: [{tool: t}]", "allow: [{tool: [t, u]}]", "agent a: may call u"),
     (agent, "allow: [{toolgroup: g}], deny: [{tool: t}]", "allow: [{tool: t}]", "may call t"),
@@ -186,6 +198,8 @@ def test_a_widening_is_a_gain_and_the_way_back_is_none(diff, place, narrow, wide
         (sandbox, "limits: {memory: 1024M}", ""),
         (tool, "description: a, permission_level: READ", "description: b, owner: c"),
         (prop, "title: a, maximum: 5.0, enum: [1, 2]", "enum: [2, 1], maximum: 5"),
+        (prop, "example: 1, enumNames: [a], maximum: 0x10", "xml: {}, maximum: 16"),
+        (schema, f"{DRAFT_07}, items: [{{const: 1}}]", "prefixItems: [{const: 1}]"),
         (agent, "allow: [{toolgroup: g}]", "allow: [{tool: t}]"),
     ],
 )
@@ -198,6 +212,11 @@ def test_another_spelling_is_no_change(diff, place, one, other):
     [
         (tool, "command: [a]", "command: [b]"),
         (prop, "pattern: a", "pattern: b"),
+        (
+            schema,
+            "$ref: n, $defs: {a: {$id: n, maxProperties: 1}}",
+            "$ref: n, $defs: {b: {$id: n}}",
+        ),
         (sandbox, "user: a", "user: b"),
         (sandbox, "env: {SAFE: '1'}", ""),
         (
