@@ -1,8 +1,8 @@
 /* The terms of one tool. */
-#include <seccomp.h>
 #include <sys/capability.h>
 
 #include "base/path.h"
+#include "base/syscall_names.h"
 #include "diff/terms.h"
 #include "manifest/words.h"
 #include "plan/plan.h"
@@ -152,11 +152,9 @@ static void list_privileges(const Listing *listing, const Tool *tool)
         grant(listing, "has", arena_copy(listing->arena, name), capability->line);
         cap_free(name);
     }
-    for_each(syscall, sandbox->syscalls) {
-        SCOPED_MEMORY char *name =
-            allocated(seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, syscall->value));
-        grant(listing, "may use the syscall", arena_copy(listing->arena, name), syscall->line);
-    }
+    for_each(syscall, sandbox->syscalls)
+        grant(listing, "may use the syscall",
+              syscall_name_of(listing->arena, OWN_ARCHITECTURE, syscall->value), syscall->line);
     for_each(promise, sandbox->allow_missing)
         grant(listing, "may run without the promise", word_name(PROMISE_WORDS, promise->value),
               promise->line);

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <seccomp.h>
 #include <sys/capability.h>
 
 #include "base/cleanup.h"
+#include "base/syscall_names.h"
 #include "base/text.h"
 #include "manifest/scalars.h"
 #include "manifest/syntax.h"
@@ -197,8 +197,7 @@ static const char *capability_name(Arena *arena, int number)
 
 static const char *syscall_name(Arena *arena, int number)
 {
-    SCOPED_MEMORY char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-    return name ? arena_copy(arena, name) : NULL;
+    return syscall_name_of(arena, OWN_ARCHITECTURE, number);
 }
 
 static void reject_name(Value value, NameOf *name_of, int highest, const char *kind)
@@ -235,7 +234,7 @@ void decode_capabilities(Value value, void *field)
 static void add_syscall(Value value, void *field)
 {
     const char *text = value_text(value);
-    int number = text ? seccomp_syscall_resolve_name(text) : -1;
+    int number = text ? syscall_number_of(text) : -1;
     if (number >= 0)
         list_add(&value.manifest->arena, (Choices *)field, (Choice){number, value.line});
     else if (text)
@@ -330,6 +329,11 @@ const char *check_pattern(const char *text)
         (any_depth == text && strlen(tail) < 2))
         return "is not a pattern; write **/name, FOLDER/**/name or FOLDER/*.ext";
     return check_path_start(text);
+}
+
+const char *check_pattern_or_exception(const char *text)
+{
+    return check_pattern(text + (*text == '!'));
 }
 
 const char *check_address_target(const char *text)

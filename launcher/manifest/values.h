@@ -7,8 +7,9 @@ Decoder decode_text, decode_texts, decode_description, decode_command, decode_ch
     decode_choices, decode_limit, decode_amount, decode_variables, decode_capabilities,
     decode_syscalls;
 
-TextCheck check_version, check_name, check_label, check_path, check_pattern, check_sha256,
-    check_variable, check_symbol, check_target, check_address_target;
+TextCheck check_version, check_name, check_label, check_path, check_pattern,
+    check_pattern_or_exception, check_sha256, check_variable, check_symbol, check_target,
+    check_address_target;
 
 /* Decodes each item of a list into `field`. One value stands for a list of one. */
 void decode_each(Value value, Decoder *decode_item, void *field);

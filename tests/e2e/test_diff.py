@@ -122,6 +122,7 @@ WIDENINGS = [
     (source, "paths: [a]", "paths: [a, b]", "tool t: may read"),
     (source, "fields_whitelist: [c.name]", "fields_whitelist: [c]", 'with ["c"]'),
     (source, "mask: {p: full}", "mask: {p: middle}", "masks p: full"),
+    (sandbox, "deny: ['**/.env*']", "deny: ['**/.env*', '!**/.env.a']", "cannot touch **/.env*"),
     (source, "untrusted: true", "", "untrusted"),
     (schema, "required: [x, y]", "required: [x]", "required"),
     (schema, "additionalProperties: false", "", "`*` is let in"),
