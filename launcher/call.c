@@ -1,20 +1,56 @@
 #include "call.h"
 
+#include <sys/wait.h>
+
 #include "call/parts.h"
 #include "gate/gate.h"
 #include "watch/signals.h"
 
-/* A shell reports a child's signal as a status of its own, and a tool may trap one halfway. */
+/* Privileges and waivers open ways that nobody watches, and a listener's peers come unasked. */
+static bool may_have_acted(const Call *call)
+{
+    const Plan *plan = &call->plan;
+    return !tool_is_harmless(plan->tool) &&
+           (call->has_acted || plan->tool->level.value == LEVEL_ADMIN || plan->listens.count ||
+            (plan->waived & (1U << PROMISE_FILES | 1U << PROMISE_NETWORK)));
+}
+
+static bool says_nothing_happened(const Call *call)
+{
+    const Ending *ending = &call->result->ending;
+    for_each(status, call->plan.tool->no_effect_on_exit)
+        if (WIFEXITED(ending->wait_status) &&
+            WEXITSTATUS(ending->wait_status) == status->value)
+            return true;
+    return false;
+}
+
+/* A tool can pay and then fail, so a failure by itself proves nothing. */
 static Effect effect_of(const Call *call)
 {
     const Result *result = call->result;
     if (!result->has_executed)
         return EFFECT_NONE;
     int status = result_tool_status(result);
-    if (!result->has_ending || status > EXIT_SIGNAL_BASE ||
-        (status && (result->ending.limit || call->was_asked_to_end)))
+    if (!result->has_ending || result->ending.limit)
         return EFFECT_UNKNOWN;
-    return status ? EFFECT_NONE : EFFECT_DONE;
+    if (!status || says_nothing_happened(call))
+        return status ? EFFECT_NONE : EFFECT_DONE;
+    /* A shell reports a child's signal as a status of its own, and a tool may trap one halfway. */
+    bool was_cut_off = status > EXIT_SIGNAL_BASE || call->was_asked_to_end;
+    return was_cut_off || may_have_acted(call) ? EFFECT_UNKNOWN : EFFECT_NONE;
+}
+
+/* Of a call whose effect nobody knows, only how it ended is kept. */
+static Kept keep_for_repeats(Call *call, Effect effect)
+{
+    const Result *result = call->result;
+    bool has_exited = result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
+    Kept kept = effect == EFFECT_DONE ? keep_reply(call) : (Kept){store_keep(&call->store, json_object())};
+    json_object_update_new(kept.facts,
+                           json_pack("{si ss*}", "exit_status", has_exited ? result_tool_status(result) : 0,
+                                     "folder", repeat_folder(&call->admission)));
+    return kept;
 }
 
 static Fate fate_of(const Call *call)
@@ -32,7 +68,7 @@ static void settle(Call *call)
     Error failure;
     Settlement settlement = {fate_of(call), effect_of(call)};
     if (call->admission.repeat.key)
-        settlement.kept = keep_reply(call);
+        settlement.kept = keep_for_repeats(call, settlement.effect);
     if (!ledger_settle(&call->admission, &settlement, &failure) ||
         (error_is_denial(outcome) && !ledger_count_denial(&call->admission, &failure)))
         error_add(outcome, "How the call ended is not counted: %s", failure.message);

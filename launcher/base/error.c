@@ -25,6 +25,7 @@ static const ReasonInfo REASONS[REASON_COUNT] = {
     [REASON_SCRATCH_LIMIT] = {"violation", "scratch_limit", EXIT_VIOLATION},
     [REASON_FILE_SIZE_LIMIT] = {"violation", "file_size_limit", EXIT_VIOLATION},
     [REASON_TIMEOUT] = {"violation", "timeout", EXIT_TIMEOUT},
+    [REASON_CHILDREN_KILLED] = {"violation", "children_killed", EXIT_VIOLATION},
     [REASON_OUTPUT_MISMATCH] = {"violation", "schema_mismatch", EXIT_VIOLATION},
     [REASON_OUTPUT_TOO_LARGE] = {"violation", "quota_exceeded", EXIT_VIOLATION},
     [REASON_USAGE] = {"error", "usage", EXIT_REACH_FAILED},

@@ -53,24 +53,54 @@ static bool pass_gates(Call *call, Error *error)
     /* clang-format on */
 }
 
+/* The record comes first, so that nobody can approve what the journal does not have. */
+static bool queue_request(Call *call, Error *error)
+{
+    Admission *admission = &call->admission;
+    Approval asked;
+    Error untold;
+    if (!ledger_ask(admission, &asked, error))
+        return false;
+    if (asked.id)
+        append(call, record_approval("ask", &asked), true);
+    if (!journal_works(call, error) || !store_commit(&call->store, error))
+        return false;
+    store_close(&call->store);
+    if (!asked.id)
+        return true;
+    admission->approval = asked;
+    if (!answer_invite(&call->manifest, &asked, &untold))
+        error_add(error, "%s", untold.message);
+    return true;
+}
+
+static bool await_answer(Call *call, Error *error)
+{
+    const char *id = call->admission.approval.id;
+    const Request *request = &call->request;
+    Pause pause = pause_for(request->wait_ms);
+    pause.link = request->link;
+    error_add(error,
+              "A person can see it with `reach approvals show %s`; once they have approved, "
+              "make the identical call again",
+              id);
+    if (request->wait_ms && !request->only_checks && request->recipient.announce_wait)
+        request->recipient.announce_wait(request->recipient.context, id);
+    return !request->only_checks && answer_await(call->state_folder, id, pause);
+}
+
 /* A signal ends the wait and not the launcher, so that the call still goes on record. */
 static bool ask_a_person(Call *call, Error *error)
 {
-    const Approval *approval = &call->admission.approval;
-    const Request *request = &call->request;
-    Pause pause = pause_for(request->wait_ms);
-    Error untold;
-    pause.link = request->link;
+    bool is_queued = call->admission.approval.id;
+    if (!is_queued && call->request.only_checks) {
+        error_add(error, "Without --check, the call would ask for it");
+        return false;
+    }
     dismiss_standby(call);
     signals_block(&call->signals);
-    if (call->admission.has_asked) {
-        append(call, record_approval("ask", approval), false);
-        if (!answer_invite(&call->manifest, approval, &untold))
-            error_add(error, "%s", untold.message);
-    }
-    if (request->wait_ms && request->recipient.announce_wait)
-        request->recipient.announce_wait(request->recipient.context, approval->id);
-    bool is_answered = answer_await(call->state_folder, approval->id, pause);
+    bool is_answered = (is_queued || queue_request(call, error)) && await_answer(call, error);
+    store_close(&call->store);
     signals_restore(&call->signals);
     return is_answered;
 }
@@ -80,8 +110,7 @@ bool admit(Call *call, Error *error)
 {
     if (load_manifest(call, error) && pass_gates(call, error))
         return true;
-    if (error->reason != REASON_REQUIRES_APPROVAL || call->request.only_checks ||
-        !ask_a_person(call, error))
+    if (error->reason != REASON_REQUIRES_APPROVAL || !ask_a_person(call, error))
         return false;
     call->request.approval = call->admission.approval.id;
     admission_free(&call->admission);

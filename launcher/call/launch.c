@@ -156,6 +156,7 @@ static bool run_tool(Call *call, Error *error)
         gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0};
     bool has_run = supervise(&call->sandbox, &supervision, error);
     result->has_executed = result->has_executed || supervision.has_executed;
+    call->has_acted = call->has_acted || supervision.has_acted;
     result->has_ending = supervision.has_ending;
     result->attempts += supervision.has_executed;
     supervision.ending.cpu_us += result->ending.cpu_us;
@@ -236,6 +237,7 @@ bool launch(Call *call, Error *error)
             open_streams(call, error) &&
             start_sandbox(call, error) &&
             (call->has_start_record || record_the_start(call, error)) &&
+            ledger_begin(&call->admission, error) &&
             run_tool(call, error);
         /* clang-format on */
         if (!has_run || call->was_asked_to_end || !is_worth_retrying(call) ||

@@ -25,6 +25,7 @@ typedef struct {
     struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;  /* alone; the admission's finds the redacted arguments too */
     bool was_asked_to_end;
+    bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;
 } Call;
 

@@ -81,6 +81,10 @@ static int show(Arena *arena, const Arguments *arguments)
     }
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
         show_field(object, SHOWN_FIELDS[i]);
+    if (row_text(object, "reader"))
+        print_line(stdout,
+                   "\nOnce this agent has started afresh, `reach session end %s` clears what it has read.",
+                   row_text(object, "reader"));
     const json_t *plan = json_object_get(object, "plan");
     if (plan) {
         puts("\nIt would run under this plan, and with the baseline that `reach explain` lists.");

@@ -4,6 +4,8 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "sandbox/streams.h"
+#include "state/folder.h"
+#include "state/sockets.h"
 
 static const Command *const COMMANDS[] = {
     &COMMAND_INIT,
@@ -66,6 +68,30 @@ static bool is_group(Arena *arena, const char *word)
     return false;
 }
 
+/* An answer from another folder would read as the sidecar's: that nothing waits, or has happened.
+ */
+static bool check_state_folder(Arena *arena, const Arguments *arguments, const char *name,
+                               Error *error)
+{
+    static const char *const ON_STATE[] = {"approvals ", "session ", "token ", "settle", "audit "};
+    const char *socket = getenv("REACH_SOCKET");
+    const char *folder;
+    bool is_on_state = false;
+    for (size_t i = 0; i < COUNT(ON_STATE); i++)
+        is_on_state = is_on_state || starts_with(name, ON_STATE[i]);
+    if (!is_on_state || !socket || !*socket || option_value(arguments, "journal") ||
+        !state_folder_locate(arena, NULL, &folder, error) || socket_is_noted(folder, socket))
+        return true;
+    error_set(
+        error, REASON_USAGE, 0,
+        "the state folder %s is not that of the sidecar at $REACH_SOCKET; run this as the "
+        "sidecar's user with its $REACH_STATE_DIR, such as /var/lib/reach, or unset $REACH_SOCKET",
+        folder);
+    if (getenv("REACH_STATE_DIR"))
+        print_line(stderr, "reach: warning: %s", error->message);
+    return getenv("REACH_STATE_DIR");
+}
+
 static int run(Arena *arena, const Command *command, int argc, char **argv)
 {
     Arguments arguments;
@@ -80,7 +106,9 @@ static int run(Arena *arena, const Command *command, int argc, char **argv)
                       count > command->operand_count + command->optional_operands))
         is_parsed = fail(&error, REASON_USAGE, "expected `%s`, as in `%s`", command->syntax.usage,
                          command->syntax.example);
-    return is_parsed ? command->run(arena, &arguments) : trouble(&error);
+    return is_parsed && check_state_folder(arena, &arguments, command->name, &error)
+               ? command->run(arena, &arguments)
+               : trouble(&error);
 }
 
 static int dispatch(Arena *arena, int argc, char **argv)

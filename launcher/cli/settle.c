@@ -13,8 +13,7 @@ static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
     SCOPED(locks_release) Locks locks = {0};
     if (!repeat->key || repeat->session)
         return fail(&desk->error, REASON_USAGE,
-                    "no call `%.80s` holds an idempotency key, as none does once it has failed; "
-                    "give the whole Reach ID that the "
+                    "no call `%.80s` holds an idempotency key; give the whole Reach ID that the "
                     "outcome_unknown names",
                     id);
     if (repeat->state == REPEAT_DONE)

@@ -7,6 +7,7 @@
 #include "state/breakers.h"
 #include "state/locks.h"
 #include "state/meters.h"
+#include "state/readings.h"
 #include "state/repeats.h"
 #include "state/sessions.h"
 #include "state/tokens.h"
@@ -49,16 +50,18 @@ typedef struct {
     const Plan *plan; /* NULL where only the manifest is being tested */
     LIST(Use) uses;
     Breaker breaker;
+    ReadingScope reader;
+    bool has_history;        /* which is a reason for its approval */
     bool is_sensitive;       /* it can read such a source */
     Texts untrusted_sources; /* that it can read */
     int masks_fully;         /* the line of the rule that says so, or 0 */
     const char *mask_key;
     Repeat repeat;        /* under which its result is to be kept */
     Repeat earlier;       /* the call that it repeats, if any */
+    Repeat abandoned;     /* a call that had reserved its key, and was killed before its tool began */
     const char *answered; /* CACHED or REPLAYED, where that call's result serves; else NULL */
     Locks locks;
     Approval approval;
-    bool has_asked; /* this call put the approval in the queue */
     bool is_charged;
 } Admission;
 

@@ -49,6 +49,8 @@ Approval binding_of_call(const Admission *admission)
         json_object_update_new(
             notes, json_pack("{sO so}", "arguments", admission->shown_arguments, "command",
                              json_names(admission_shown_command(admission, plan))));
+    if (admission->has_history)
+        json_object_set_new(notes, "reader", json_string(admission->reader.id));
     identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
     identity_add_to(notes, &request->identity, BINDING_NAME_COUNT, IDENTITY_NAME_COUNT);
     if (request->peer)

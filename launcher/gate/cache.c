@@ -20,9 +20,9 @@ bool gate_cache(Admission *admission, Error *error)
                                  admission->reach_id,
                                  tool->name.text,
                                  session->id,
-                                 tool->cache.value};
+                                 tool->cache.value, .project = admission->store->project};
     if (!is_breaker_trial(admission))
-        admission->earlier = repeat_by_key(admission->store, admission->repeat.key);
+        admission->earlier = repeat_by_key(admission->store, admission->repeat.key, 0);
     admission->answered = admission->earlier.key ? CACHED : NULL;
     return true;
 }

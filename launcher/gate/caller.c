@@ -2,8 +2,7 @@
  * environment is the sidecar's. */
 #include "gate/gate.h"
 
-/* Whoever holds a token may use the names that its chain is bound to. */
-static bool is_in_token(const Admission *admission, const char *key, const char *name)
+bool caller_has_from_token(const Admission *admission, const char *key, const char *name)
 {
     for_each(token, admission->chain)
         if (equal(json_text_at(token->scope, key), name))
@@ -36,7 +35,7 @@ static bool may_use(const Admission *admission, const Agent *agent, Error *error
     const Identity *who = &admission->request->identity;
     const char *name = agent->name.text;
     uid_t uid = admission->request->peer->uid;
-    bool is_delegated = is_in_token(admission, "agent", name);
+    bool is_delegated = caller_has_from_token(admission, "agent", name);
     if (!is_delegated && !equal(name, who->agent))
         return true;
     if (!is_delegated && !is_of(agent, uid))
@@ -44,7 +43,7 @@ static bool may_use(const Admission *admission, const Agent *agent, Error *error
                        "the user %u is not the agent %s; leave out --agent, or have that agent "
                        "given this `uid`",
                        uid, name);
-    return !who->role || agent->roles.line || is_in_token(admission, "role", who->role) ||
+    return !who->role || agent->roles.line || caller_has_from_token(admission, "role", who->role) ||
            fail_at(
                error, REASON_POLICY_DENIED, agent->line,
                "the agent %s has no roles; leave out --role, or have `%.200s` added to its `roles`",
@@ -56,7 +55,7 @@ static bool is_in_environment(const Admission *admission, Identity *who, Error *
     const char *own = admission->request->peer->environment;
     who->environment = who->environment ?: own;
     if (!who->environment || (own ? equal(who->environment, own)
-                                  : is_in_token(admission, "environment", who->environment)))
+                                  : caller_has_from_token(admission, "environment", who->environment)))
         return true;
     return fail(error, REASON_POLICY_DENIED,
                 "the sidecar is not in the environment `%.200s`; leave out --environment",
@@ -71,8 +70,14 @@ bool gate_caller(Admission *admission, Error *error)
     who->session = who->session ?: request->default_session;
     if (request->peer && !is_in_environment(admission, who, error))
         return false;
-    if (!request->peer || !manifest->agents.line)
+    if (!request->peer)
         return true;
+    if (!manifest->agents.line)
+        return request->peer->uid == getuid() || request->peer->uid == 0 || admission->chain.count ||
+               fail(error, REASON_POLICY_DENIED,
+                    "the sidecar's manifest has no `agents`, so it serves only its own user; have "
+                    "an agent added there with `uid: %u`",
+                    request->peer->uid);
     if (!who->agent && !find_agent(manifest, request->peer->uid, &who->agent, error))
         return false;
     for_each(agent, manifest->agents)
@@ -84,7 +89,7 @@ bool gate_caller(Admission *admission, Error *error)
 bool caller_takes_session(const Admission *admission, Session *session)
 {
     const Visitor *peer = admission->request->peer;
-    if (!peer || is_in_token(admission, "session", session->id))
+    if (!peer || caller_has_from_token(admission, "session", session->id))
         return true;
     const char *uid = arena_format(admission->arena, "%u", peer->uid);
     bool is_known = admission->session.id; /* it has passed this gate */

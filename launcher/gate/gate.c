@@ -52,6 +52,8 @@ static bool pass(const NamedGate *gates, size_t count, Admission *admission, Err
 
 bool gates_screen(Admission *admission, Error *error)
 {
+    const Manifest *manifest = admission->manifest;
+    admission->store->project = digest_number(manifest->project.text ?: manifest->home);
     if (admission->request->is_trial)
         return pass(TRYING, COUNT(TRYING), admission, error);
     bool has_passed = pass(SCREENING, COUNT(SCREENING), admission, error);
@@ -73,8 +75,6 @@ bool gates_admit(Admission *admission, Error *error)
                       (admission->answered || pass(RUNNING, COUNT(RUNNING), admission, error));
     if (has_passed && !only_checks)
         has_passed = ledger_charge(admission, error);
-    else if (!has_passed && error->reason == REASON_REQUIRES_APPROVAL)
-        ledger_ask(admission, error);
     if (!has_passed)
         locks_release(&admission->locks);
     store_close(admission->store); /* no process of the call inherits it */

@@ -34,10 +34,14 @@ Gate gate_same_stage; /* stage.c */
 
 /* stage.c: NULL where the manifest has no stages, or no longer the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* caller.c: whoever holds a token may use the names that its chain is bound to. */
+bool caller_has_from_token(const Admission *admission, const char *key, const char *name);
 /* caller.c: false where it is another user's. One that is nobody's yet is marked, and not saved. */
 bool caller_takes_session(const Admission *admission, Session *session);
 /* history.c */
 bool can_read_source(const Admission *admission, const Source *source);
+/* repeat.c: a digest of the working folder, where the tool's grants go with that; else NULL. */
+const char *repeat_folder(const Admission *admission);
 /* breaker.c: whether the call has got through an open breaker, to try the tool. */
 bool is_breaker_trial(const Admission *admission);
 /* lock.c: refuses an argument that does not say plainly which things the call is about. */

@@ -1,9 +1,8 @@
-/* What a session has read decides what it may do next: harmless reads add up, and untrusted text
+/* What an agent has read decides what it may do next: harmless reads add up, and untrusted text
  * may have told the agent what to do. It refuses nothing. */
 #include <inttypes.h>
 
 #include "gate/gate.h"
-#include "state/readings.h"
 
 bool can_read_source(const Admission *admission, const Source *source)
 {
@@ -26,45 +25,68 @@ static void find_readings(Admission *admission)
     }
 }
 
-static void weigh_sequence(Admission *admission, const char *session, const SequenceRule *rule)
+static void require_approval(Admission *admission, int line, const char *why)
+{
+    admission->has_history = true;
+    admission_require(admission, line, why);
+}
+
+static void weigh_sequence(Admission *admission, const SequenceRule *rule)
 {
     const Tool *tool = admission->tool;
     bool masks = rule->then.value == THEN_MASK;
     if ((masks ? !tool->view.masks.count : !admission->is_sensitive && tool_is_harmless(tool)) ||
-        readings_of(admission->store, session, READING_SENSITIVE_TOOL, rule->within.value).count <
+        readings_of(admission->store, admission->reader, READING_SENSITIVE_TOOL, rule->within.value).count <
             rule->tools.value)
         return;
     if (masks)
         admission->masks_fully = rule->line;
     else
-        admission_require(admission, rule->line,
+        require_approval(admission, rule->line,
                           arena_format(admission->arena,
-                                       "the session has used %" PRIu64 " or more sensitive tools",
+                                       "the agent has used %" PRIu64 " or more sensitive tools",
                                        rule->tools.value));
 }
 
-static void weigh_untrusted(Admission *admission, const char *session)
+static void weigh_untrusted(Admission *admission)
 {
     for_each(source, admission->manifest->sources)
         if (source->untrusted.value &&
-            strings_contain(readings_of(admission->store, session, READING_UNTRUSTED_SOURCE, 0),
+            strings_contain(readings_of(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, 0),
                             source->name.text))
-            admission_require(admission, source->untrusted.line,
+            require_approval(admission, source->untrusted.line,
                               arena_format(admission->arena,
-                                           "the session has read the untrusted source %s",
+                                           "the agent has read the untrusted source %s",
                                            source->name.text));
+}
+
+/* An agent remembers what it has read whatever session it names next, and when its MCP server
+ * starts again. Only a direct caller or a token's issuer can say that a session is a fresh mind. */
+static ReadingScope reader_of(const Admission *admission)
+{
+    const Request *request = admission->request;
+    const Identity *who = &request->identity;
+    const char *name = request->peer
+                           ? arena_format(admission->arena, "user %u", request->peer->uid)
+                           : arena_format(admission->arena, "agent %s", who->agent ?: "");
+    int64_t number = digest_number(name) ^ admission->store->project;
+    bool is_assigned =
+        who->session && (caller_has_from_token(admission, "session", who->session) ||
+                         (!request->peer && who->session != request->default_session));
+    return (ReadingScope){who->session, arena_format(admission->arena, "reader_%015" PRIx64, number),
+                    is_assigned};
 }
 
 bool gate_history(Admission *admission, Error *error)
 {
     (void)error;
-    const char *session = admission->request->identity.session;
-    if (!session)
+    if (!admission->manifest->sources.count)
         return true;
+    admission->reader = reader_of(admission);
     find_readings(admission);
     for_each(rule, admission->manifest->sequence_rules)
-        weigh_sequence(admission, session, rule);
+        weigh_sequence(admission, rule);
     if (admission->tool->side_effect.value)
-        weigh_untrusted(admission, session);
+        weigh_untrusted(admission);
     return true;
 }

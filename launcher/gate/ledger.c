@@ -3,14 +3,10 @@
 #include <sys/param.h>
 
 #include "gate/gate.h"
-#include "state/readings.h"
 
 StoreMode ledger_mode(const Admission *admission)
 {
-    return admission->consents.count || admission->request->approval ||
-                   admission->tool->idempotency_key.count
-               ? STORE_WRITES_TO_DISK
-               : STORE_WRITES;
+    return admission->consents.count || admission->request->approval ? STORE_WRITES_TO_DISK : STORE_WRITES;
 }
 
 static bool outdates_cache(const Admission *admission)
@@ -37,11 +33,10 @@ static void count_in_session(Admission *admission, int change)
 
 static void note_readings(Admission *admission)
 {
-    const char *session = admission->session.id;
     if (admission->is_sensitive)
-        reading_note(admission->store, session, READING_SENSITIVE_TOOL, admission->tool->name.text);
+        reading_note(admission->store, admission->reader, READING_SENSITIVE_TOOL, admission->tool->name.text);
     for_each(source, admission->untrusted_sources)
-        reading_note(admission->store, session, READING_UNTRUSTED_SOURCE, source->text);
+        reading_note(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, source->text);
 }
 
 static bool has_hashes(const View *view)
@@ -52,6 +47,11 @@ static bool has_hashes(const View *view)
     return false;
 }
 
+static bool reserves_key(const Admission *admission)
+{
+    return admission->tool->idempotency_key.count && !admission->answered;
+}
+
 bool ledger_charge(Admission *admission, Error *error)
 {
     Store *store = admission->store;
@@ -59,7 +59,9 @@ bool ledger_charge(Admission *admission, Error *error)
     if (admission->session.id)
         count_in_session(admission, +1);
     note_readings(admission);
-    if (admission->tool->idempotency_key.count && !admission->answered)
+    if (admission->abandoned.key)
+        repeat_forget(store, &admission->abandoned);
+    if (reserves_key(admission))
         repeat_save(store, &admission->repeat);
     if (has_hashes(&admission->tool->view))
         admission->mask_key = store_mask_key(store);
@@ -77,6 +79,18 @@ bool ledger_charge(Admission *admission, Error *error)
     return admission->is_charged;
 }
 
+bool ledger_begin(Admission *admission, Error *error)
+{
+    if (!admission->is_charged || !reserves_key(admission) || admission->repeat.state == REPEAT_BEGUN)
+        return true;
+    store_begin(admission->store, STORE_WRITES_TO_DISK);
+    admission->repeat.state = REPEAT_BEGUN;
+    repeat_save(admission->store, &admission->repeat);
+    bool is_stored = store_commit(admission->store, error);
+    store_close(admission->store);
+    return is_stored;
+}
+
 bool ledger_queue(Store *store, const Manifest *manifest, Session *session, Approval *approval,
                   Error *error)
 {
@@ -88,26 +102,20 @@ bool ledger_queue(Store *store, const Manifest *manifest, Session *session, Appr
     return true;
 }
 
-static bool queue_request(Admission *admission, Error *error)
+/* An identical call may have asked since the gates have looked, or the session may have moved on. */
+bool ledger_ask(Admission *admission, Approval *asked, Error *error)
 {
-    Approval approval = admission->approval;
-    admission->has_asked = ledger_queue(admission->store, admission->manifest, &admission->session,
-                                        &approval, error) &&
-                           store_commit(admission->store, error);
-    if (admission->has_asked)
-        admission->approval = approval;
-    return admission->has_asked;
-}
-
-void ledger_ask(Admission *admission, Error *error)
-{
-    if (!admission->approval.id && admission->request->only_checks)
-        error_add(error, "Without --check, the call would ask for it");
-    else if (admission->approval.id || queue_request(admission, error))
-        error_add(error,
-                  "A person can see it with `reach approvals show %s`; once they have approved, "
-                  "make the identical call again",
-                  admission->approval.id);
+    Store *store = admission->store;
+    store_begin(store, STORE_WRITES_TO_DISK);
+    *asked = (Approval){0};
+    Approval found = approval_by_binding(store, admission->approval.binding);
+    if (found.id) {
+        admission->approval = found;
+        return true;
+    }
+    *asked = admission->approval;
+    return gate_session(admission, error) &&
+           ledger_queue(store, admission->manifest, &admission->session, asked, error);
 }
 
 bool ledger_count_denial(Admission *admission, Error *error)
@@ -174,16 +182,15 @@ static void note_for_session(Admission *admission, bool has_succeeded)
     session_save(admission->store, session);
 }
 
-/* A key whose effect is unknown stays as it was charged. */
 static void note_for_repeats(Admission *admission, const Settlement *settlement)
 {
     Repeat *repeat = &admission->repeat;
     bool has_key = admission->tool->idempotency_key.count;
-    repeat->state = REPEAT_DONE;
+    repeat->state = settlement->effect == EFFECT_UNKNOWN ? REPEAT_BEGUN : REPEAT_DONE;
     repeat->kept = settlement->kept;
-    if (has_key ? settlement->effect == EFFECT_DONE : settlement->fate == FATE_SUCCEEDED)
+    if (has_key ? settlement->effect != EFFECT_NONE : settlement->fate == FATE_SUCCEEDED)
         repeat_save(admission->store, repeat);
-    else if (has_key && settlement->effect == EFFECT_NONE)
+    else if (has_key)
         repeat_forget(admission->store, repeat);
 }
 

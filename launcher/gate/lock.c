@@ -1,4 +1,6 @@
 /* One call at a time for one value of an argument. */
+#include <inttypes.h>
+
 #include "base/value.h"
 #include "gate/gate.h"
 
@@ -14,8 +16,10 @@ const char *entity_of(Arena *arena, Text name, const json_t *value)
 
 static bool take(Admission *admission, Text name, const json_t *value, Error *error)
 {
+    const char *lock = arena_format(admission->arena, "%" PRId64 " %s", admission->store->project,
+                                    entity_of(admission->arena, name, value));
     return (admission->request->only_checks ? lock_is_free : lock_take)(
-               &admission->locks, admission->store, entity_of(admission->arena, name, value)) ||
+               &admission->locks, admission->store, lock) ||
            fail_at(error, REASON_ENTITY_LOCKED, name.line,
                    "another call is at work on this `%s`; let it end, and look at what it did "
                    "before trying again",

@@ -26,17 +26,22 @@ static bool make_call(Request request, const Case *rehearsed, const Manifest *ma
         gates_admit(&admission, outcome)) {
         *outcome = (Error){REASON_OK};
         snprintf(outcome->name, sizeof outcome->name, "%s", admission.answered ?: "");
+        Effect effect_of_failure = tool_is_harmless(admission.tool) ? EFFECT_NONE : EFFECT_UNKNOWN;
         Settlement settlement = admission.answered      ? (Settlement){FATE_ANSWERED}
-                                : rehearsed->tool_fails ? (Settlement){FATE_FAILED, EFFECT_NONE}
+                                : rehearsed->tool_fails ? (Settlement){FATE_FAILED, effect_of_failure}
                                                         : (Settlement){FATE_SUCCEEDED, EFFECT_DONE};
         ledger_settle(&admission, &settlement, outcome);
     } else if (error_is_denial(outcome)) {
         ledger_count_denial(&admission, outcome);
-    } else if (outcome->reason == REASON_REQUIRES_APPROVAL && rehearsed->is_approved) {
+    } else if (outcome->reason == REASON_REQUIRES_APPROVAL) {
+        Approval asked = {0};
         store_begin(store, STORE_WRITES);
-        admission.approval.state = APPROVAL_APPROVED;
-        approval_save(store, &admission.approval);
-        return store_commit(store, outcome);
+        if (!admission.approval.id && !ledger_ask(&admission, &asked, outcome))
+            return false;
+        Approval *approval = asked.id ? &asked : &admission.approval;
+        approval->state = rehearsed->is_approved ? APPROVAL_APPROVED : APPROVAL_PENDING;
+        approval_save(store, approval);
+        return store_commit(store, outcome) && rehearsed->is_approved;
     }
     return false;
 }

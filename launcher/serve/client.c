@@ -61,7 +61,7 @@ static void pass_signals(int signals, int link)
         int signal = (int)arrived.ssi_signo;
         bool is_for_group = signal == SIGCONT || signal_went_to_group(&arrived);
         unsigned char byte = (unsigned char)(signal + (is_for_group ? LINK_TO_GROUP : 0));
-        if (arrived.ssi_pid == (uint32_t)getpid())
+        if (signal_is_own_doing(&arrived))
             continue;
         send(link, &byte, sizeof byte, MSG_NOSIGNAL);
         if (signal_is_job_control(signal))

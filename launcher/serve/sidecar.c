@@ -5,6 +5,7 @@
 #include "serve/listener.h"
 #include "serve/lobby.h"
 #include "serve/worker.h"
+#include "state/sockets.h"
 
 enum {
     MOST_ACCEPTED_AT_ONCE = 64,
@@ -140,6 +141,10 @@ bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
     sidecar->most_calls = most_calls;
     if (signals < 0 || (sidecar->listener = listener_open(sidecar->path, error)) < 0)
         return false;
+    if (!socket_note(server->settings.state_folder, sidecar->path, error)) {
+        listener_close(&sidecar->listener, sidecar->path);
+        return false;
+    }
     server_log_line("serving %s on %s", server->manifest.file, sidecar->path);
     for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->lobby.count;
          wait_ms = lobby_tend(&sidecar->lobby))

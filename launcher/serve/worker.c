@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/passing.h"
+#include "base/signals.h"
 #include "serve/fulfil.h"
 
 enum {
@@ -33,6 +34,7 @@ static bool part_from_server(int intake, int recall)
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    signals_survive_limits_and_pipes();
     sigprocmask(SIG_SETMASK, &none, NULL);
     SCOPED_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     return setsid() >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;

@@ -5,25 +5,30 @@ static const char *const KINDS[] = {
     [READING_UNTRUSTED_SOURCE] = "untrusted_source",
 };
 
-void reading_note(Store *store, const char *session, ReadingKind kind, const char *name)
+void reading_note(Store *store, ReadingScope reader, ReadingKind kind, const char *name)
 {
-    SQL(store, "REPLACE INTO readings VALUES (?, ?, ?, ?)", TEXT(session), TEXT(KINDS[kind]),
-        TEXT(name), NUMBER(store_now(store)));
+    SQL(store,
+        "INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = "
+        "excluded.time, is_assigned = is_assigned AND excluded.is_assigned",
+        TEXT(reader.session ?: reader.id), TEXT(reader.id), TEXT(KINDS[kind]), TEXT(name),
+        NUMBER(store_now(store)), NUMBER(reader.is_assigned));
 }
 
-Strings readings_of(Store *store, const char *session, ReadingKind kind, uint64_t within_ms)
+Strings readings_of(Store *store, ReadingScope reader, ReadingKind kind, uint64_t within_ms)
 {
     uint64_t now = store_now(store);
     return rows_texts(store,
                       SQL(store,
-                          "SELECT name FROM readings WHERE session = ? AND kind = ? AND time > ?",
-                          TEXT(session), TEXT(KINDS[kind]),
+                          "SELECT DISTINCT name FROM readings WHERE (session = ? OR reader = ? AND "
+                          "NOT (is_assigned AND ?)) AND kind = ? AND time > ? ORDER BY name",
+                          TEXT(reader.session), TEXT(reader.id), NUMBER(reader.is_assigned),
+                          TEXT(KINDS[kind]),
                           NUMBER(within_ms && within_ms < now ? now - within_ms : 0)),
                       "name");
 }
 
-size_t readings_end_session(Store *store, const char *session)
+size_t readings_end(Store *store, const char *id)
 {
-    return json_array_size(
-        SQL(store, "DELETE FROM readings WHERE session = ? RETURNING name", TEXT(session)));
+    return json_array_size(SQL(
+        store, "DELETE FROM readings WHERE session = ?1 OR reader = ?1 RETURNING name", TEXT(id)));
 }

@@ -1,5 +1,5 @@
-/* What each session has read that bears on its later calls. It outlasts a reset and idleness, as
- * the agent's memory of it does. */
+/* What each agent has read that bears on its later calls. It outlasts a reset and idleness, as the
+ * agent's memory of it does. */
 #pragma once
 
 #include "state/store.h"
@@ -9,7 +9,14 @@ typedef enum {
     READING_UNTRUSTED_SOURCE,
 } ReadingKind;
 
-void reading_note(Store *store, const char *session, ReadingKind kind, const char *name);
+typedef struct {
+    const char *session; /* or NULL */
+    const char *id;      /* of the reader, the same in all its sessions; or NULL for one session alone */
+    bool is_assigned;    /* to that session by somebody trusted, and so has no memory of its others */
+} ReadingScope;
+
+void reading_note(Store *store, ReadingScope reader, ReadingKind kind, const char *name);
 /* Each name once. `within_ms` may be 0 for all. */
-Strings readings_of(Store *store, const char *session, ReadingKind kind, uint64_t within_ms);
-size_t readings_end_session(Store *store, const char *session);
+Strings readings_of(Store *store, ReadingScope reader, ReadingKind kind, uint64_t within_ms);
+/* Those of a session, or all of a reader's. */
+size_t readings_end(Store *store, const char *id);

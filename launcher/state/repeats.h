@@ -6,7 +6,8 @@
 #include "state/store.h"
 
 typedef enum {
-    REPEAT_BEGUN, /* running, or ended in a way that nobody knows; it never expires */
+    REPEAT_RESERVED, /* its tool has not started */
+    REPEAT_BEGUN, /* running, or ended with an effect that nobody knows; it never expires */
     REPEAT_DONE,
     REPEAT_SETTLED, /* done, on a person's word */
 } RepeatState;
@@ -27,9 +28,14 @@ typedef struct {
     uint64_t ttl_ms;
     RepeatState state;
     Kept kept;
+    int64_t project;
+    const char *manifest; /* whose path is that project; NULL where it has a name */
 } Repeat;
 
-Repeat repeat_by_key(Store *store, const char *key);
+/* That of the store's project, or of `former`, which it was before it got a name. */
+Repeat repeat_by_key(Store *store, const char *key, int64_t former);
+/* The manifests that hold this key under their paths. */
+Strings repeat_holders(Store *store, const char *key);
 Repeat repeat_by_call(Store *store, const char *reach_id);
 /* Its time to live starts now. */
 void repeat_save(Store *store, const Repeat *repeat);

@@ -32,8 +32,7 @@ static bool note_failure(Store *store, int code, const char *cause)
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     case SQLITE_ERROR:
-        remedy = "it is damaged, so restore its folder from a backup, or move that aside to start "
-                 "with no sessions, counts, approvals, tokens or idempotency keys";
+        remedy = "it is damaged, so " TABLES_REMEDY;
         break;
     default:
         remedy = state_remedy(sqlite3_system_errno(store->database));
@@ -99,7 +98,53 @@ static bool open_memory(Store *store)
     return succeeded(store, sqlite3_open(store->path, &store->database)) && execute(store, TABLES);
 }
 
-static bool check_version(Store *store)
+/* SQLite before 3.51.3 can lose a commit that resets the log just as another process begins a
+ * checkpoint. So writers take turns, and each makes its checkpoint within its turn. */
+static bool take_turn(Store *store)
+{
+    if (store->is_in_memory)
+        return true;
+    int folder = store_open_folder(store, &store->failure);
+    if (folder < 0)
+        return false;
+    store->turn = allocated(fdopendir(folder));
+    if (state_lock(folder, arena_format(store->arena, "%s-wal", store->path), &store->failure))
+        return true;
+    store->failure.reason = REASON_STATE_UNAVAILABLE;
+    return false;
+}
+
+static void end_turn(Store *store)
+{
+    close_folder(&store->turn);
+    store->turn = NULL;
+}
+
+static void roll_back(Store *store)
+{
+    if (store->is_in_transaction)
+        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    store->is_in_transaction = false;
+    end_turn(store);
+}
+
+static bool open_transaction(Store *store, StoreMode mode)
+{
+    static const char *const OPENINGS[] = {
+        [STORE_READS] = "BEGIN",
+        [STORE_WRITES] = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+        [STORE_WRITES_TO_DISK] = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+    };
+    sqlite3_busy_timeout(store->database, PATIENCE_MS);
+    store->is_in_transaction =
+        (mode == STORE_READS || take_turn(store)) && execute(store, OPENINGS[mode]);
+    if (!store->is_in_memory)
+        store->now_ms = realtime_ms();
+    return store->is_in_transaction;
+}
+
+/* 0 where this Reach cannot use it. */
+static uint64_t read_version(Store *store)
 {
     uint64_t version = json_count_at(SQL_ROW(store, "PRAGMA user_version", {0}), "user_version");
     if (version > TABLES_VERSION)
@@ -107,26 +152,34 @@ static bool check_version(Store *store)
                     "the state database %s is of format %llu, and this Reach reads format %d; "
                     "upgrade Reach",
                     store->path, (unsigned long long)version, TABLES_VERSION);
-    return version || note_failure(store, SQLITE_NOTADB, "it is empty or not Reach's");
+    return version ?: note_failure(store, SQLITE_NOTADB, "it is empty or not Reach's");
+}
+
+/* In one transaction, so that it happens wholly and once. */
+static bool migrate(Store *store)
+{
+    roll_back(store);
+    uint64_t version = open_transaction(store, STORE_WRITES_TO_DISK) ? read_version(store) : 0;
+    while (version && version < TABLES_VERSION && execute(store, MIGRATIONS[version]))
+        version++;
+    bool is_done = version == TABLES_VERSION &&
+                   tables_mark(store->arena, dirfd(store->turn), store->path, &store->failure) &&
+                   execute(store, "COMMIT");
+    roll_back(store);
+    return is_done;
 }
 
 static bool enter_transaction(Store *store)
 {
-    static const char *const OPENINGS[] = {
-        [STORE_READS] = "BEGIN",
-        [STORE_WRITES] = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-        [STORE_WRITES_TO_DISK] = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-    };
     if (store->failure.reason != REASON_OK || store->is_in_transaction)
         return store->failure.reason == REASON_OK;
     bool is_new = !store->database;
-    if (is_new && !(store->is_in_memory ? open_memory(store) : open_file(store)))
+    if ((is_new && !(store->is_in_memory ? open_memory(store) : open_file(store))) ||
+        !open_transaction(store, store->mode))
         return false;
-    sqlite3_busy_timeout(store->database, PATIENCE_MS);
-    store->is_in_transaction = execute(store, OPENINGS[store->mode]);
-    if (!store->is_in_memory)
-        store->now_ms = realtime_ms();
-    return store->is_in_transaction && (!is_new || check_version(store));
+    uint64_t version = is_new ? read_version(store) : TABLES_VERSION;
+    return version == TABLES_VERSION ||
+           (version && migrate(store) && open_transaction(store, store->mode));
 }
 
 uint64_t store_now(Store *store)
@@ -137,9 +190,7 @@ uint64_t store_now(Store *store)
 
 void store_begin(Store *store, StoreMode mode)
 {
-    if (store->is_in_transaction)
-        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
-    store->is_in_transaction = false;
+    roll_back(store);
     store->mode = mode;
 }
 
@@ -201,6 +252,7 @@ void store_adopt(Store *store, Store *ahead)
 void store_free(Store *store)
 {
     sqlite3_close(store->database);
+    end_turn(store);
     json_decref(store->results);
     *store = (Store){0};
 }

@@ -19,11 +19,13 @@ typedef struct Store {
     const char *state_folder; /* NULL where there is no place for one */
     bool is_in_memory;        /* and on a clock that only the caller moves */
     uint64_t now_ms;
+    int64_t project; /* whose counts, locks and keys these are */
 
     const char *path;
     struct sqlite3 *database;
     StoreMode mode;
     bool is_in_transaction;
+    DIR *turn; /* the folder, locked for as long as this process may write */
     int logged_pages;
     json_t *results; /* owns every row */
     Error failure;   /* the first */

@@ -139,7 +139,10 @@ class Link:
 class Sidecar(Server):
     """Its thin clients have no manifest and no state. Where the suite can, they are a stranger."""
 
-    def __init__(self, world, **options):
+    def __init__(self, world, adds_agents=True, **options):
+        if adds_agents:
+            world.callers = sorted({os.geteuid(), world.host.uid, STRANGER, STRANGER + 1})
+            world.file(world.manifest, world.manifest.read_text())
         self.path = world.root / "reach.sock"
         self.uid = STRANGER if os.geteuid() == 0 else os.geteuid()
         self.env = {"PATH": "/usr/bin:/bin", "REACH_SOCKET": str(self.path)}

@@ -1,8 +1,9 @@
-"""What a session has read, and what that means for its later calls."""
+"""What an agent has read, and what that means for its later calls."""
 
 import pytest
 
 from gates import MARKING
+from protocols import MARKS, Mcp, Sidecar
 
 pytestmark = pytest.mark.portable
 ROW = {"phone": "13812341234", "name": "x"}
@@ -79,3 +80,48 @@ def test_only_the_end_of_the_session_clears_that(gates, world):
     assert gates.reasons(2, session="s") == ["ok", "requires_approval"]
     gates.reach("session", "end", "s")
     assert (gates.reason(session="s"), gates.runs()) == ("ok", 2)
+
+
+def declare_mail(gates, top=""):
+    data = "[{source: web, untrusted: true}]"
+    gates.declare(top, data, t=f"{MARKS}, require_approval: false", reader="source: web")
+
+
+@pytest.mark.parametrize("first", [{}, {"session": "s"}])
+def test_a_caller_of_the_sidecar_cannot_shed_it_with_its_session(gates, world, first):
+    declare_mail(gates)
+    sidecar = Sidecar(world)
+    token = gates.reach("token", "issue", session="assigned")[0]["token"]
+    assert sidecar.call(**first)["reason"] == sidecar.call("reader", **first)["reason"] == "ok"
+    calls = [sidecar.call(**then) for then in ({}, {"session": "new"}, {"token": token})]
+    assert {call["reason"] for call in calls} == {"requires_approval"}
+    reader = gates.reach("approvals", "show", calls[0]["approval_id"])[0]["reader"]
+    assert reader in world.reach("approvals", "show", calls[0]["approval_id"]).stdout
+    gates.reach("session", "end", reader)
+    assert (sidecar.call(session="third")["reason"], gates.runs()) == ("ok", 2)
+
+
+def test_the_sessions_that_tokens_assign_are_apart(gates, world):
+    declare_mail(gates)
+    sidecar = Sidecar(world)
+    one, other = (gates.reach("token", "issue", session=name)[0]["token"] for name in "ab")
+    sidecar.call("reader", token=one).assert_clean()
+    reasons = [sidecar.call(**who)["reason"] for who in ({"token": one}, {}, {"token": other})]
+    assert reasons == ["requires_approval", "requires_approval", "ok"]
+
+
+def test_nor_does_an_mcp_server_shed_it_by_starting_again(gates, world):
+    declare_mail(gates)
+    first = Mcp(world, agent="a")
+    assert first.reason("reader") == "ok"
+    first.stop()
+    assert Mcp(world, agent="a").reason() == "requires_approval"
+    assert Mcp(world, agent="b").reason() == "ok"
+
+
+def test_calls_without_a_session_have_a_history_too(gates):
+    top = "sequence_rules: [{distinct_sensitive_tools: 2, then: approve}]"
+    gates.declare(top, SENSITIVE, **READERS)
+    assert gates.reason("a") == gates.reason("b", session="s") == "ok"
+    assert gates.reason("c") == gates.reason("c", session="s") == "requires_approval"
+    assert gates.reason("c", agent="another") == "ok"

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import time
 
 import pytest
@@ -199,7 +200,8 @@ def test_a_damaged_database_refuses_only_the_calls_that_need_it(gates, world, da
     done = world.reach("approvals", "list")
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
     assert gates.database.read_bytes() == damaged
-    gates.database.unlink()
+    shutil.rmtree(gates.database.parent)
+    (world.state / "gates.made").unlink()
     assert gates.reason() == "ok"
 
 

@@ -118,21 +118,89 @@ def test_of_16_racing_refunds_one_runs(gates):
 
 
 @portable
-def test_a_failure_may_be_tried_again_but_not_a_success_that_reach_faulted(gates):
+def test_a_tool_that_never_started_may_be_tried_again_but_not_a_success_that_reach_faulted(gates):
     unasked = "require_approval: false"
     gates.declare(
-        t=refund("exit 1"),
         strays=refund("touch ../x; true"),
         garbles=refund(keys=f"{unasked}, fields_whitelist: [id]"),
         missing=f"{unasked}, side_effect: true, idempotency_key: order, command: [./none]",
     )
-    assert (gates.reasons(2, args=ORDER), gates.runs()) == (["ok", "ok"], 2)
     assert gates.reasons(2, "missing", args=ORDER) == ["exec_failed"] * 2
     assert gates.reasons(2, "strays", args=ORDER) == ["undeclared_access", "replayed"]
     assert gates.reason("garbles", args=ORDER) == "schema_mismatch"
     again = gates.call("garbles", args=ORDER)
-    assert (again["reason"], again["stdout"], gates.runs()) == ("replayed", "", 4)
+    assert (again["reason"], again["stdout"], gates.runs()) == ("replayed", "", 2)
     assert "ended as schema_mismatch" in again["message"]
+
+
+@portable
+@pytest.mark.parametrize("script", ["exit 1", "echo done >../receipt || exit 1"])
+def test_a_tool_that_pays_and_then_fails_does_not_pay_again(gates, script):
+    gates.declare(t=refund(script, keys="require_approval: false, no_effect_on_exit: [3]"))
+    first = gates.call(args=ORDER)["reach_id"]
+    for args in ORDER, {**ORDER, "amount": 6}:
+        gates.call(args=args).assert_refused(
+            "outcome_unknown", 125, "failed with status 1", f"reach settle {first}"
+        )
+    gates.reach("settle", first, outcome="failed")
+    assert (gates.call(args=ORDER)["executed"], gates.runs()) == (True, 2)
+
+
+@portable
+def test_a_listed_status_frees_the_key(gates):
+    gates.declare(t=refund("exit 3", keys="require_approval: false, no_effect_on_exit: [3, 4]"))
+    assert ([gates.call(args=ORDER).exit for _ in range(2)], gates.runs()) == ([3, 3], 2)
+    gates.declare(t="side_effect: true, no_effect_on_exit: [3]")
+    assert "no argument as its `idempotency_key`" in gates.problems()
+
+
+ACTS = {
+    "cat kept; echo x >$TMPDIR/own >/dev/null; touch ../refused": False,
+    "echo x >>kept": True,
+    ": >kept": True,
+    "rm kept": True,
+    "mv kept moved": True,
+    "mkdir new": True,
+    "ln -s kept link": True,
+    "chmod 600 kept": True,
+    "echo x >/dev/tcp/127.0.0.1/$0": True,
+}
+
+
+def test_a_failure_frees_the_key_only_if_the_tool_has_changed_nothing(gates, world):
+    with Sink() as server:
+        grants = f"sandbox: {{write: [./cwd], network: ['{server.target}']}}"
+        gates.declare(
+            t=f"permission_level: write, require_approval: false, idempotency_key: order, {grants}"
+        )
+        for script, acts in ACTS.items():
+            world.file("cwd/kept")
+            call = {"args": {"order": script}, "command": ["bash", "-c", f"{script}; exit 2"]}
+            call["command"].append(server.port)
+            assert gates.call(**call)["exit_code"] == 2
+            assert gates.reason(**call, check=True) == ("outcome_unknown" if acts else "ok"), script
+
+
+@portable
+def test_a_launcher_that_is_killed_before_its_tool_starts_leaves_the_key_free(gates, world):
+    slow = "[sh, -c, 'touch asked; until test -e go; do sleep 0.01; done; echo key-1']"
+    gates.declare(t=refund(keys=f"require_approval: false, secrets: {{K: {{command: {slow}}}}}"))
+    launcher = gates.start(args=ORDER)
+    wait_until((world.root / "asked").exists)
+    assert gates.reason(args=ORDER, check=True) == "entity_locked"
+    launcher.kill()
+    launcher.wait()
+    world.file("go")
+    assert wait_until(lambda: gates.reason(args=ORDER, check=True) == "ok")
+    assert (gates.reasons(2, args=ORDER), gates.runs()) == (["ok", "replayed"], 1)
+
+
+@portable
+def test_a_key_that_was_used_in_another_working_folder_is_not_replayed(gates, world):
+    gates.declare(t=refund().replace("./cwd", "$CWD"))
+    assert gates.reasons(2, args=ORDER) == ["ok", "replayed"]
+    world.cwd = world.folder("elsewhere")
+    gates.call(args=ORDER).assert_refused("idempotency_conflict", 126, "$CWD")
 
 
 @portable

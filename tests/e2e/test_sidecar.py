@@ -53,6 +53,35 @@ def test_an_mcp_call_is_confined_as_a_direct_one_is(world):
     assert (served["enforcer"], served["protections"]) == (world.enforcer, direct["protections"])
 
 
+@portable
+def test_without_agents_it_serves_only_its_own_user_and_tokens(gates, world, strangers):
+    gates.declare(t=RUNS)
+    sidecar = Sidecar(world, adds_agents=False)
+    sidecar.call().assert_refused("policy_denied", 126, f"uid: {STRANGER}")
+    listed = sidecar.reach("tools")
+    assert (listed.returncode, listed.stdout, gates.runs()) == (1, "", 0)
+    assert sidecar.link(tool="t").result()["reason"] == "ok"
+    token = gates.reach("token", "issue")[0]["token"]
+    assert (sidecar.call(token=token)["reason"], gates.runs()) == ("ok", 2)
+
+
+@portable
+def test_no_command_answers_for_the_sidecar_from_another_state(gates, world):
+    gates.declare(t=MARKS)
+    sidecar = Sidecar(world)
+    waiting = sidecar.call()["approval_id"]
+    world.env["REACH_SOCKET"] = str(sidecar.path)
+    own = world.reach("approvals", "list")
+    assert (own.returncode, own.stderr) == (0, "") and waiting in own.stdout
+    world.env["REACH_STATE_DIR"] = str(world.root / "other")
+    assert "not that of the sidecar" in world.reach("approvals", "list").stderr
+    del world.env["REACH_STATE_DIR"]
+    for words in "approvals list", "audit list", "token issue", "session show s", "settle 1":
+        done = world.reach(*words.split())
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "not that of the sidecar" in done.stderr
+
+
 def test_a_tool_is_root_only_if_it_is_admin(gates, world, strangers):
     gates.declare(t="command: [id, -u]", admin="permission_level: admin, command: [id, -u]")
     sidecar = Sidecar(world)

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import subprocess
 import termios
 import time
@@ -67,6 +68,13 @@ def snapshot(folder):
     return state
 
 
+def agents_for(manifest, uids):
+    """An agent for each user, who may call every tool."""
+    tools = re.findall(r"- \{?name: ([\w.-]+)", manifest.partition("tools:")[2])
+    agents = [{"name": f"user{uid}", "uid": uid, "allow": [{"tool": tools}]} for uid in uids]
+    return f"\nagents: {json.dumps(agents)}\n"
+
+
 class Call(dict):
     """The JSON of one call, with its exit status."""
 
@@ -111,6 +119,7 @@ class World:
         self.options = host.options.split()
         self.started = []
         self.has_workers = False
+        self.callers = []
         os.chown(root, host.uid, -1)
         self.cwd = self.folder("cwd")
         self.env = {
@@ -139,6 +148,9 @@ class World:
     def file(self, name, content="text\n", mode=0o644):
         path = self.root / name
         self.folder(path.parent)
+        if path == self.manifest and self.callers and "agents:" not in content:
+            content += agents_for(content, self.callers)
+            self.env["REACH_AGENT"] = f"user{self.host.uid}"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         self.own(path).chmod(mode)
         return path
