@@ -1,5 +1,7 @@
 #include "offer/shapes.h"
 
+#include <unicase.h>
+
 #include "base/text.h"
 #include "base/value.h"
 #include "manifest/schema_rules.h"
@@ -63,10 +65,20 @@ static bool leads_to_listed(const View *view, const char *path)
     return false;
 }
 
+/* In one letter case, as the filter compares names. */
+static const char *folded(Arena *arena, const char *text)
+{
+    size_t size;
+    SCOPED_MEMORY char *result = allocated(
+        u8_casefold((const uint8_t *)text, strlen(text) + 1, NULL, UNINORM_NFC, NULL, &size));
+    return arena_copy(arena, result);
+}
+
 static bool is_masked(const View *view, const char *path)
 {
+    SCOPED(arena_free) Arena arena = {0};
     for_each(mask, view->masks)
-        if (field_within_caseless(path, mask->field.text))
+        if (field_has_caseless(folded(&arena, path), folded(&arena, mask->field.text)))
             return true;
     return false;
 }

@@ -185,10 +185,15 @@ static void add_structured(Buffer *line, Arena *arena, const Result *result, con
     SCOPED_JSON json_t *object = json_object();
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
         json_object_set(object, SHOWN_FIELDS[i], json_object_get(summary, SHOWN_FIELDS[i]));
-    if (errors != &result->reply.errors.text)
+    if (fits)
+        result_add_exact_bytes(result, object);
+    if (errors != &result->reply.errors.text) {
         json_object_set_new(object, "truncated", json_true());
+        json_object_del(object, "stderr_base64");
+    }
     if (!fits)
-        message = arena_join(arena, message, ". ", "The output is large, and so only in `content`");
+        message = arena_join(arena, message, ". ",
+                             "The output is large, and so only in `content`, as text");
     if (*message)
         json_object_set_new(object, "message", json_name(message));
     if (fits && errors->size)

@@ -54,6 +54,26 @@ SCHEMAS = {
         {"properties": {"a": {"type": "array", "prefixItems": [TEXT, NUMBER], "items": False}}},
         *PAIR,
     ),
+    "draft-07 tuple": (
+        {
+            "$schema": DRAFT_7,
+            "properties": {
+                "a": {
+                    "type": "array",
+                    "items": [TEXT, {"$ref": "#/definitions/n"}],
+                    "additionalItems": False,
+                }
+            },
+            "definitions": {"n": NUMBER},
+        },
+        *PAIR,
+    ),
+    "draft-07 dependencies": (
+        {"$schema": DRAFT_7, **BY_ID, "dependencies": {"a": ["b"], "c": BY_MAIL}},
+        {"id": 1},
+        {"id": 1, "a": 1},
+        {"id": 1, "c": 1},
+    ),
     "sloppy notes": (
         {"properties": {"a": {"title": 7, "examples": 1, **NUMBER}}, "required": ["a", "a"]},
         {"a": 1},

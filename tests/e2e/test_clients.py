@@ -57,6 +57,45 @@ def test_a_filtered_result_fits_its_schema_also_through_the_sidecar(gates, world
     assert reasons(seen) == ["ok", "schema_mismatch"]
 
 
+def test_a_field_that_is_masked_deeper_down_fits_its_schema(gates, drive):
+    inner = "{properties: {pin: {type: integer}, ÉTÉ: {type: integer}}}"
+    schema = f"{{properties: {{card: {inner}}}}}"
+    gates.declare(t=f"{ECHO}, mask: {{pin: full, été: full}}, output_schema: {schema}")
+    seen = drive({"name": "t", "arguments": {"card": {"pin": 1234, "ÉTÉ": 12}}})
+    assert seen["results"][0]["structuredContent"]["result"]["card"] == {"pin": "****", "ÉTÉ": "**"}
+
+
+def printing(world, name, content, redirect=""):
+    world.file(f"cwd/{name}", content)
+    return f"command: [sh, -c, 'cat {name}{redirect}'], cwd: ./cwd, sandbox: {{read: [./cwd]}}"
+
+
+@pytest.mark.parametrize(
+    "drive, way", [("default", "own"), ("sdk", "own"), ("pinned", "thin")], indirect=["drive"]
+)
+def test_no_result_is_too_large_for_a_client(gates, world, drive, way):
+    row = '"' * 500
+    chinese = "城" * 300 + "\n"
+    gates.declare(
+        rows=printing(world, "rows", json.dumps([row] * 5000)),
+        twice=printing(world, "twice", b"a" + b"\x01" * 10**6),
+        both=printing(world, "both", (b"\xff" * 999 + b"\n") * 2000, " && cat both >&2"),
+        whole=printing(world, "whole", chinese * 5000),
+    )
+    flags = ["--socket", Sidecar(world).path] if way == "thin" else []
+    names = ["rows", "twice", "both", "whole"]
+    seen = drive(*({"name": name} for name in names), flags=flags)
+    assert reasons(seen) == ["ok"] * 4
+    cut = [result["structuredContent"]["truncated"] for result in seen["results"]]
+    assert cut == [True, False, True, False]
+    rows, twice, _, whole = ([part["text"] for part in r["content"]] for r in seen["results"])
+    kept = json.loads(rows[0])
+    assert set(kept) == {row} and "5000 rows" in rows[-1] and "10 MiB" in rows[-1]
+    assert (twice[0].count("\x01"), whole) == (10**6, [chinese * 5000])
+    wait_until(lambda: len(ends(world)) == 4)
+    assert [end["rows"] for end in ends(world) if end["tool"] == "rows"] == [len(kept)]
+
+
 def test_a_list_that_is_too_large_comes_in_pages(gates, drive):
     names = [f"t{number}" for number in range(24)]
     tools = dict.fromkeys(names, "description: *long")

@@ -209,6 +209,12 @@ def test_an_id_cannot_take_the_room_of_the_result(gates, world):
     assert "64 KiB" in mcp.hear()["error"]["message"] and gates.runs() == 0
 
 
+def test_bytes_that_are_not_utf_8_also_go_back_exactly(gates, world):
+    gates.declare(t=r"command: [printf, 'a\377']")
+    fields = Mcp(world).call()["structuredContent"]
+    assert (fields["invalid_utf8"], fields["stdout_base64"]) == (True, "Yf8=")
+
+
 def test_a_tool_cannot_read_or_write_the_protocol(gates, world):
     forged = json.dumps(json.dumps({"jsonrpc": "2.0", "id": 1, "result": {}}))
     gates.declare(t=f"stdin: inherit, command: [sh, -c, 'cat; echo \"$0\"', {forged}]")
