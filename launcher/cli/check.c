@@ -1,6 +1,7 @@
 /* reach check */
 #include "base/text.h"
 #include "cli/commands.h"
+#include "state/folder.h"
 
 typedef struct {
     Problems errors;
@@ -15,41 +16,20 @@ static void add_once(Problems *problems, int line, const char *message)
     problem_add(problems, line, "%s", message);
 }
 
-static bool has_cwd(Texts paths)
-{
-    for_each(path, paths)
-        if (starts_with(path->text, "$CWD"))
-            return true;
-    return false;
-}
-
-/* A view goes with the source's name, and not with its files. Where $CWD leads is each caller's
- * choice. */
-static void check_views(const Plan *plan, Report *report)
-{
-    const Tool *tool = plan->tool;
-    if (has_cwd(tool->sandbox.read) || has_cwd(tool->sandbox.write))
-        return;
-    for_each(source, plan->manifest->sources)
-        if (view_line(&source->view) && !texts_contain(tool->shown_sources, source->name.text) &&
-            plan_reaches(plan, source))
-            problem_add(&report->warnings, tool->line,
-                        "%s can read the data source %s, and its output is not held to that "
-                        "source's view; give it `source: %s`, or `sandbox.deny` the source",
-                        tool->name.text, source->name.text, source->name.text);
-}
-
 /* What only the host can tell: missing files, users and names. */
-static void check_tool(const Manifest *manifest, const Tool *tool, Report *report)
+static void check_tool(PlanInput input, const Tool *tool, Report *report)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(plan_free) Plan plan = {0};
     Error error;
     Problems faults = {&arena};
-    if (!preview_plan(&arena, manifest, (Request){tool->name.text}, &faults, &plan, &error))
+    Request request = {tool->name.text};
+    input.tool = tool;
+    input.request = &request;
+    input.faults = &faults;
+    if (!state_folder_locate(&arena, NULL, &input.state_folder, &error) ||
+        !plan_make(&plan, &arena, &input, &error))
         add_once(&report->warnings, error.line ?: tool->line, error.message);
-    else
-        check_views(&plan, report);
     for_each(fault, faults.list)
         add_once(&report->errors, fault->line, fault->message);
     for_each(warning, plan.warnings)
@@ -101,8 +81,9 @@ static int run(Arena *arena, const Arguments *arguments)
         return trouble(&error);
 
     Report report = {manifest.problems, manifest.warnings};
+    PlanInput input = {&manifest, .id = "REACH_ID", .survey = survey_start(arena)};
     for (size_t i = 0; is_loaded && i < manifest.tools.count; i++)
-        check_tool(&manifest, &manifest.tools.items[i], &report);
+        check_tool(input, &manifest.tools.items[i], &report);
     if (option_value(arguments, "json"))
         print_json(json_pack("{so sb sI so so so}", "manifest", json_name(path), "valid",
                              !report.errors.list.count, "tools", (json_int_t)manifest.tools.count,

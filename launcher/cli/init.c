@@ -24,7 +24,12 @@ static const char STARTER[] =
     "      permission_level: read          # it writes only to $TMPDIR, which is gone afterwards\n"
     "      sandbox:\n"
     "        read: [$CWD]                  # the caller's folder; never / or a home folder\n"
-    "        # deny: [\"**/.env\"]           # beats every grant\n"
+    "        deny: &secrets                # beats every grant\n"
+    "          - \"**/.env*\"                # .env, .env.local, .envrc and the like\n"
+    "          - \"!**/.env*.example\"       # but not their templates\n"
+    "          - \"!**/.env*.sample\"\n"
+    "          - \"!**/.env*.template\"\n"
+    "          - \"!**/.env*.dist\"\n"
     "        # exec: [~/.pyenv]            # a runtime outside the system's folders\n"
     "\n"
     "    # - name: build\n"
@@ -34,7 +39,8 @@ static const char STARTER[] =
     "    #   command: [make]\n"
     "    #   sandbox:\n"
     "    #     write: [$CWD]\n"
-    "    #     read_only: [$CWD/.git]\n"
+    "    #     deny: *secrets\n"
+    "    #     read_only: [$CWD/.git]      # or $CWD/.git/hooks, to let it commit\n"
     "    #     network: [\"example.com:443\"]\n"
     "    #     limits: {memory: 2G, timeout: 5m}\n";
 

@@ -15,6 +15,18 @@ static bool grants_are_alike(const Plan *a, const Plan *b)
     return a->grants.count == b->grants.count;
 }
 
+static bool homes_are_alike(const Plan *a, const Plan *b)
+{
+    for (size_t i = 0; i < a->home_files.count && i < b->home_files.count; i++) {
+        const PinnedFile *one = &a->home_files.items[i];
+        const PinnedFile *other = &b->home_files.items[i];
+        if (!equal(one->path, other->path) || one->content.size != other->content.size ||
+            memcmp(one->content.data, other->content.data, one->content.size) != 0)
+            return false;
+    }
+    return a->home_files.count == b->home_files.count;
+}
+
 static bool accounts_are_alike(const Account *a, const Account *b)
 {
     return !a->name == !b->name && a->uid == b->uid && a->gid == b->gid &&
@@ -35,5 +47,6 @@ bool plans_confine_alike(const Plan *a, const Plan *b)
 {
     return plan_can_be_ahead(a) && plan_can_be_ahead(b) && a->tool == b->tool &&
            equal(a->cwd, b->cwd) && a->enters_cwd == b->enters_cwd &&
-           accounts_are_alike(&a->account, &b->account) && grants_are_alike(a, b);
+           accounts_are_alike(&a->account, &b->account) && grants_are_alike(a, b) &&
+           homes_are_alike(a, b);
 }

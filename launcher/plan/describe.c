@@ -1,8 +1,8 @@
 #include "plan/describe.h"
 
-#include <seccomp.h>
 #include <sys/capability.h>
 
+#include "base/syscall_names.h"
 #include "base/text.h"
 #include "manifest/words.h"
 #include "plan/syscalls.h"
@@ -47,12 +47,15 @@ static json_t *grants_json(const Plan *plan)
 static json_t *fences_json(const Plan *plan)
 {
     json_t *array = json_array();
-    for_each(fence, plan->fences)
+    for_each(fence, plan->fences) {
+        Strings exceptions = fence->pattern.exceptions;
         json_array_append_new(
-            array, json_pack("{so so so so}", "path",
-                             json_name(pattern_text(plan->arena, &fence->pattern)), "withheld",
+            array, json_pack("{so so* so so so}", "path",
+                             json_name(pattern_text(plan->arena, &fence->pattern)), "except",
+                             exceptions.count ? json_names(exceptions) : NULL, "withheld",
                              rights_json(fence->rights), "why", json_name(fence->why), "rule",
                              rule_json(plan, fence->line)));
+    }
     return array;
 }
 
@@ -94,11 +97,9 @@ static void add_privileges(const Plan *plan, json_t *object)
         json_array_append_new(capabilities, json_string(name));
         cap_free(name);
     }
-    for_each(syscall, sandbox->syscalls) {
-        SCOPED_MEMORY char *name =
-            seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, syscall->value);
-        json_array_append_new(syscalls, json_string(name));
-    }
+    for_each(syscall, sandbox->syscalls)
+        json_array_append_new(
+            syscalls, json_string(syscall_name_of(plan->arena, OWN_ARCHITECTURE, syscall->value)));
     for (size_t i = 0; i < SYSCALL_GROUP_COUNT; i++)
         if (plan->tool->level.value >= (int)SYSCALL_GROUPS[i].level)
             json_array_append_new(groups, json_string(SYSCALL_GROUPS[i].purpose));

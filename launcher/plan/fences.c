@@ -4,26 +4,66 @@
 #include "plan/decide.h"
 #include "plan/parts.h"
 
-static void add_fence(Plan *plan, Fence fence)
+static bool meets_grant(const Plan *plan, const char *path, unsigned rights)
 {
-    for_each(earlier, plan->fences)
-        if (!earlier->pattern.glob && !fence.pattern.glob && !(fence.rights & ~earlier->rights) &&
-            equal(earlier->pattern.root, fence.pattern.root))
-            return;
-    list_add(plan->arena, &plan->fences, fence);
+    for_each(grant, plan->grants)
+        if (grant->origin != ORIGIN_PRIVATE && (grant->rights & rights) &&
+            (path_within(path, grant->path) || path_within(grant->path, path)))
+            return true;
+    return false;
 }
 
 /* The symlinks on the way are fixed too, or the next call would fence something else. */
-void fence_path(Plan *plan, const char *path, Fence fence)
+static void add_with_links(Plan *plan, const char *path, Fence fence, bool needs_grant)
 {
     Resolved target = plan_resolve(plan, path);
     fence.pattern.root = target.path;
-    add_fence(plan, fence);
+    if (!needs_grant || meets_grant(plan, target.path, fence.rights))
+        list_add(plan->arena, &plan->fences, fence);
     fence.rights = RIGHTS_CHANGE;
     for_each(link, target.links) {
         fence.pattern = (Pattern){.root = *link};
-        add_fence(plan, fence);
+        if (!needs_grant || meets_grant(plan, *link, fence.rights))
+            list_add(plan->arena, &plan->fences, fence);
     }
+}
+
+void fence_path(Plan *plan, const char *path, Fence fence)
+{
+    add_with_links(plan, path, fence, false);
+}
+
+void fence_under_grants(Plan *plan, const char *path, Fence fence)
+{
+    add_with_links(plan, path, fence, true);
+}
+
+void fence_data(Plan *plan, const char *path, Fence fence)
+{
+    static const char *const SIDE_FILES[] = {"-wal", "-shm", "-journal"};
+    struct stat status;
+    fence_path(plan, path, fence);
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return;
+    for (size_t i = 0; i < COUNT(SIDE_FILES); i++)
+        fence_under_grants(plan, arena_format(plan->arena, "%s%s", path, SIDE_FILES[i]), fence);
+}
+
+/* Of the fences at one path, each stays that withholds more than those before it. */
+static void drop_repeats(Plan *plan)
+{
+    SCOPED_JSON json_t *withheld = json_object();
+    size_t kept = 0;
+    for_each(fence, plan->fences) {
+        const char *root = fence->pattern.glob ? NULL : fence->pattern.root;
+        unsigned earlier = root ? (unsigned)json_count_at(withheld, root) : 0;
+        if (!(fence->rights & ~earlier))
+            continue;
+        if (root)
+            json_object_set_new_nocheck(withheld, root, json_integer(earlier | fence->rights));
+        plan->fences.items[kept++] = *fence;
+    }
+    plan->fences.count = kept;
 }
 
 static bool read_pattern(const Plan *plan, Text text, Pattern *pattern, Error *error)
@@ -56,18 +96,44 @@ static bool check_exists(Plan *plan, Text text, const char *root, const char *ke
     return true;
 }
 
+/* `*text` is the pattern's, and moves on over the `!` items that follow it. */
+static bool read_exceptions(const Plan *plan, Texts texts, Text **text, Pattern *pattern,
+                            Error *error)
+{
+    const char *typed = (*text)->text;
+    const char *name = path_name(typed);
+    size_t start = (size_t)(name - typed);
+    bool takes_them = *typed != '!' && pattern->glob && equal(pattern->glob, name);
+    const Text *misplaced = *typed == '!' ? *text : NULL;
+    while (*text + 1 < texts.items + texts.count && *(*text)[1].text == '!') {
+        const char *exception = (++*text)->text + 1;
+        if (takes_them && strncmp(exception, typed, start) == 0 && exception[start] &&
+            !strpbrk(exception + start, "/?[{\\"))
+            list_add(plan->arena, &pattern->exceptions, exception + start);
+        else
+            misplaced = misplaced ?: *text;
+    }
+    return !misplaced ||
+           fail_at(error, REASON_MANIFEST_INVALID, misplaced->line,
+                   "`%s` is an exception, so it has to follow a pattern with a * in its last name, "
+                   "and differ in that name alone, as in [\"**/.env*\", \"!**/.env.example\"]",
+                   misplaced->text);
+}
+
 static bool add_declared(Plan *plan, Texts texts, unsigned rights, const char *key, Error *error)
 {
     for_each(text, texts) {
-        Fence fence = {.rights = rights, .why = key, .line = text->line, .is_declared = true};
-        if (!read_pattern(plan, *text, &fence.pattern, error) ||
-            !check_exists(plan, *text, fence.pattern.root, key, error)) {
+        const Text typed = *text;
+        Fence fence = {.rights = rights, .why = key, .line = typed.line, .is_declared = true};
+        if (!read_pattern(plan, typed, &fence.pattern, error) ||
+            !read_exceptions(plan, texts, &text, &fence.pattern, error) ||
+            !check_exists(plan, typed, fence.pattern.root, key, error)) {
             if (!note_and_go_on(plan, error))
                 return false;
         } else if (fence.pattern.root)
             fence_path(plan, fence.pattern.root, fence);
         else
-            add_fence(plan, fence);
+            list_add(plan->arena, &plan->fences, fence);
     }
     return true;
 }
@@ -78,45 +144,6 @@ static bool changes_the_host(const Plan *plan)
         if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE))
             return true;
     return false;
-}
-
-static void protect_command(Plan *plan, const Tool *tool)
-{
-    for_each(element, tool->command) {
-        Strings files = command_files(plan, tool, element);
-        Fence fixed = {.rights = RIGHTS_CHANGE,
-                       .why =
-                           arena_format(plan->arena, "the command of %s names it", tool->name.text),
-                       .line = element->line};
-        for_each(file, files)
-            fence_path(plan, *file, fixed);
-    }
-}
-
-/* Whatever decides what a later call may do, or holds this one to its limits. */
-static void protect_reach(Plan *plan)
-{
-    const Manifest *manifest = plan->manifest;
-    Fence fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
-    fence_path(plan, manifest->file, fixed);
-    fixed.why = "it is Reach's own program";
-    fence_path(plan, plan_resolve(plan, "/proc/self/exe").path, fixed);
-    fixed.why = "it holds the limits of calls";
-    fence_path(plan, "/sys/fs/cgroup", fixed);
-    fixed.why = "it holds the programs of the ebpf enforcer";
-    fence_path(plan, "/sys/fs/bpf", fixed);
-    fixed.why = "it belongs to a process outside the call";
-    add_fence(plan, (Fence){{"/proc", "[0-9]*"}, fixed.rights, fixed.why});
-
-    for_each(tool, manifest->tools) {
-        /* Without its schema, which a call need not have of another tool. */
-        protect_command(plan,
-                        &(Tool){.name = tool->name, .command = tool->command, .cwd = tool->cwd});
-        for_each(secret, tool->secrets)
-            protect_command(plan, &(Tool){.name = {secret->name}, .command = secret->command});
-    }
-    protect_command(plan,
-                    &(Tool){.name = {"approvals.notify"}, .command = manifest->approvals.notify});
 }
 
 static bool add_watches(Plan *plan, Texts texts, Error *error)
@@ -141,24 +168,31 @@ static bool check_program(const Plan *plan, Error *error)
                              program, fence->why);
 }
 
+/* These are alike for every tool, so one check of them is enough. */
+static bool add_all_watches(Plan *plan, Error *error)
+{
+    if (plan->survey->has_checked_watches)
+        return true;
+    plan->survey->has_checked_watches = plan->is_only_checked;
+    for_each(source, plan->manifest->sources)
+        if (source->sensitive.value && !add_watches(plan, source->paths, error))
+            return false;
+    return add_watches(plan, plan->manifest->watch, error);
+}
+
 bool plan_fences(Plan *plan, const PlanInput *input, Error *error)
 {
     const SandboxSettings *sandbox = &plan->tool->sandbox;
-    fence_path(plan, input->state_folder,
-               (Fence){.rights = RIGHTS_ALL, .why = "it is Reach's state, or on the way to it"});
-    if (plan->peer)
-        fence_path(plan, plan->peer->socket,
-                   (Fence){.rights = RIGHTS_ALL,
-                           .why = "it is the sidecar's socket, or on the way to it"});
+    fence_state(plan, input->state_folder);
     if (!add_declared(plan, sandbox->deny, RIGHTS_ALL, "sandbox.deny", error) ||
         !add_declared(plan, sandbox->read_only, RIGHTS_CHANGE, "sandbox.read_only", error))
         return false;
     fence_withheld(plan);
-    if (changes_the_host(plan))
-        protect_reach(plan);
-
-    for_each(source, plan->manifest->sources)
-        if (source->sensitive.value && !add_watches(plan, source->paths, error))
-            return false;
-    return add_watches(plan, plan->manifest->watch, error) && check_program(plan, error);
+    fence_viewed(plan);
+    if (changes_the_host(plan) && !plan->is_only_checked) {
+        fence_repositories(plan);
+        fence_reach(plan);
+    }
+    drop_repeats(plan);
+    return add_all_watches(plan, error) && check_program(plan, error);
 }

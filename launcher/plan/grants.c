@@ -4,22 +4,10 @@
 #include "manifest/values.h"
 #include "plan/parts.h"
 
-/* The write grant, of any tool, in which `link` lies and out of which it leads; or NULL. */
-static const Text *planted_under(const Plan *plan, const char *link, const char *target)
-{
-    for_each(tool, plan->manifest->tools)
-        for_each(text, tool->sandbox.write) {
-            const char *path = resolve_text(plan, *text);
-            if (path && path_below(link, path) && !path_within(target, path))
-                return text;
-        }
-    return NULL;
-}
-
 bool check_links(const Plan *plan, Text text, const Resolved *target, Error *error)
 {
     for_each(link, target->links) {
-        const Text *writable = planted_under(plan, *link, target->path);
+        const Text *writable = write_grant_over(plan, *link, target->path);
         if (writable)
             return fail_at(error, REASON_MANIFEST_INVALID, text.line,
                            "`%s` leads to %s through the symlink %s, which a tool could have "
@@ -37,6 +25,7 @@ static bool add_path(Plan *plan, Text text, unsigned rights, const char *why, Er
         return false;
     Resolved target = plan_resolve(plan, path);
     Grant grant = {target.path, rights, ORIGIN_MANIFEST, why, text.line, EXTENT_TREE};
+    grant.is_by_cwd = after_variable(text.text, "$CWD") != NULL;
     if (after_variable(text.text, "$SCRATCH")) {
         grant.origin = ORIGIN_PRIVATE;
         list_add(plan->arena, &plan->grants, grant);

@@ -101,6 +101,8 @@ static void divide_all(Plan *plan, bool with_named)
 /* Whether any rule needs the supervisor to see what is read under this grant. */
 static bool needs_supervisor(const Plan *plan, const Grant *grant)
 {
+    if (grant->origin == ORIGIN_MANIFEST && grant->extent == EXTENT_NAMED)
+        return true; /* Landlock has no rule for a file that comes later */
     for_each(watch, plan->watches)
         if (grant->origin != ORIGIN_PRIVATE && pattern_overlaps(watch, grant->path))
             return true;

@@ -18,11 +18,32 @@ void add_grant(Plan *plan, const Resolved *target, Grant grant);
 bool note_and_go_on(const Plan *plan, const Error *error);
 void add_warning(Plan *plan, int line, const char *format, ...) PRINTF(3);
 
+/* survey.c: the write grant, of any tool, that holds `path` and not `outside`, which may be NULL;
+ * or NULL. */
+const Text *write_grant_over(const Plan *plan, const char *path, const char *outside);
+/* survey.c: each path of the sources that have a view. */
+SourcePaths viewed_paths(const Plan *plan);
+
+/* dependencies.c: whether a program's own bytes may get it this file, which is resolved. */
+bool is_own_library(const Plan *plan, const char *program, const char *library);
+bool is_known_interpreter(const char *path, Format format);
+
 /* grants.c: refuses a path that goes through a symlink which some tool could have planted. */
 bool check_links(const Plan *plan, Text text, const Resolved *target, Error *error);
 
 /* fences.c: adds the fence at that path, which need not be resolved. */
 void fence_path(Plan *plan, const char *path, Fence fence);
+/* fences.c: the same, less the parts on which no grant gives a right that it withholds. */
+void fence_under_grants(Plan *plan, const char *path, Fence fence);
+/* fences.c: the same for the data at a resolved path, with a database's side files. */
+void fence_data(Plan *plan, const char *path, Fence fence);
+/* protected.c: Reach's state, and what else no tool may read; then what none may change. */
+void fence_state(Plan *plan, const char *state_folder);
+void fence_reach(Plan *plan);
+/* git.c: once the declared fences are there. */
+void fence_repositories(Plan *plan);
+/* sources.c: the sources whose view the tool is not held to. */
+void fence_viewed(Plan *plan);
 /* withheld.c: whether a resolved path lies in a source that the call may not use. */
 bool is_withheld(const Plan *plan, const char *path);
 /* withheld.c: once every grant is there. */
@@ -39,6 +60,7 @@ PlanStep plan_private_folders, /* private.c */
     plan_program,              /* program.c */
     plan_pin,                  /* pin.c */
     plan_grants,               /* grants.c */
+    plan_dependencies,         /* program.c */
     plan_network,              /* network.c */
     plan_secrets,              /* secrets.c */
     plan_fences,               /* fences.c */

@@ -55,9 +55,10 @@ static bool plan_input(Plan *plan, const PlanInput *input, Error *error)
 
 /* Each step may use what those before it made. */
 static PlanStep *const STEPS[] = {
-    plan_limits,  plan_input,    plan_private_folders, plan_cwd,     plan_environment,
-    plan_account, plan_baseline, plan_command,         plan_program, plan_pin,
-    plan_grants,  plan_network,  plan_secrets,         plan_fences,  plan_kernel_rights,
+    plan_limits,      plan_input,   plan_private_folders, plan_cwd,
+    plan_environment, plan_account, plan_baseline,        plan_command,
+    plan_program,     plan_pin,     plan_grants,          plan_dependencies,
+    plan_network,     plan_secrets, plan_fences,          plan_kernel_rights,
 };
 
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
@@ -66,6 +67,8 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .arena = arena,
         .manifest = input->manifest,
         .tool = input->tool,
+        .survey = input->survey ?: survey_start(arena),
+        .is_only_checked = input->survey != NULL,
         .id = input->id,
         .layout = input->layout,
         .pinned_fd = -1,

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include "manifest/manifest.h"
+#include "plan/executable.h"
 #include "plan/pattern.h"
 #include "plan/request.h"
 #include "plan/rights.h"
+#include "plan/survey.h"
 
 typedef enum {
     ORIGIN_SYSTEM,
@@ -32,8 +34,10 @@ typedef struct {
     dev_t device; /* with `inode`: what stood at the path at launch */
     ino_t inode;
     unsigned kernel_rights; /* those that Landlock holds; the broker serves the rest */
+    bool is_by_cwd;         /* so that the caller chooses the path, and not the manifest */
     bool is_part; /* of a tree that holds a denied program, so that those beside it can run */
 } Grant;
+typedef LIST(Grant) Grants;
 
 /* An exception that beats every grant. */
 typedef struct {
@@ -83,15 +87,20 @@ typedef struct Plan {
     Arena *arena;
     const Manifest *manifest;
     const Tool *tool;
+    Survey *survey;
+    bool is_only_checked; /* for its faults and warnings, and so lacks Reach's own fences */
     const char *id;
     Layout layout;
     Withholdings withheld;
 
     const char *program; /* as found, before symlinks are resolved; NULL for a plan only shown */
-    const char *program_file;  /* resolved */
+    const char *program_file; /* resolved */
+    Strings program_links;    /* on the way to it */
+    Executable program_needs;
     const char *executable;    /* what execve gets: the program, or a pinned script's interpreter */
     int pinned_fd;             /* the checked program, where that is what runs; else -1 */
     struct timespec pinned_at; /* its ctime when it was checked */
+    bool pin_is_leased;        /* so that the kernel holds off every writer */
     Strings argv;
     LIST(Disguise) disguises;
     Strings environment;
@@ -103,11 +112,12 @@ typedef struct Plan {
 
     const char *private_root; /* holds every private folder */
     const char *scratch;
-    LIST(Grant) grants;
+    Grants grants;
     LIST(Fence) fences;
     LIST(Pattern) watches;
     LIST(Redirect) redirects;
     LIST(PinnedFile) pinned_files;
+    LIST(PinnedFile) home_files; /* what scratch starts with */
     bool brokers_every_open; /* Landlock has had to grant more than the plan does */
     bool reads_unseen;       /* Landlock alone judges an open that only reads */
 
@@ -143,6 +153,7 @@ typedef struct {
     const json_t *shown_arguments; /* with some redacted; NULL where none is */
     bool stops_at_command;         /* for a caller that only asks whether the plan would deny it */
     bool skips_names;              /* of hosts, for a plan that only shapes a sandbox */
+    Survey *survey; /* for `reach check`, whose plans share it and are only checked; else NULL */
 } PlanInput;
 
 /* The plan's memory is the arena's. Free it even after a failure. */
@@ -157,6 +168,8 @@ Limits tool_limits(const Tool *tool);
 const char *plan_find_program(const Plan *plan);
 /* program.c: all that the loader would bring in with it, found by reading alone. */
 Strings plan_libraries(const Plan *plan, const char *program, Strings *missing);
+/* pin.c: whether the pinned program, if there is one, still has the bytes that were checked. */
+bool plan_pin_holds(const Plan *plan);
 /* The command as it may be recorded and shown. */
 Strings plan_shown_argv(const Plan *plan);
 /* sources.c: whether the call can read any part of it, under whatever grant. */

@@ -1,5 +1,5 @@
 /* Grants the tool's own program, with its interpreter, loader and libraries. The program chooses
- * those names, so a file is granted only if it is a program or a library itself. */
+ * those names, so dependencies.c says which of them it may have. */
 #include <fcntl.h>
 
 #include "base/cleanup.h"
@@ -42,22 +42,24 @@ static bool grant_file(Plan *plan, const Resolved *file, unsigned rights, const 
     return true;
 }
 
+static const char *with_origin(Arena *arena, const Program *user, const char *text)
+{
+    size_t origin = starts_with(text, "$ORIGIN") ? 7 : starts_with(text, "${ORIGIN}") ? 9 : 0;
+    return arena_format(arena, "%s%s", origin ? path_parent(arena, user->file.path) : "",
+                        text + origin);
+}
+
 static Program find_library(const Plan *plan, const Program *user, const char *search,
                             const char *name)
 {
     Arena *arena = plan->arena;
     if (strchr(name, '/'))
-        return inspect(plan, find_program(plan, name));
+        return inspect(plan, find_program(plan, with_origin(arena, user, name)));
     char *folders = arena_copy(arena, search);
     for (const char *folder; (folder = strsep(&folders, ":"));) {
-        size_t origin = starts_with(folder, "$ORIGIN")     ? 7
-                        : starts_with(folder, "${ORIGIN}") ? 9
-                                                           : 0;
         if (!*folder)
             continue;
-        const char *path =
-            arena_format(arena, "%s%s/%s", origin ? path_parent(arena, user->file.path) : "",
-                         folder + origin, name);
+        const char *path = arena_format(arena, "%s/%s", with_origin(arena, user, folder), name);
         Program library = inspect(plan, find_program(plan, path));
         if (library.content.format == FORMAT_ELF &&
             library.content.machine == user->content.machine)
@@ -115,38 +117,101 @@ static void grant_libraries(Plan *plan, const Program *program)
         for_each(name, user.content.libraries) {
             Program library = find_library(plan, &user, search, *name);
             if (library.content.format == FORMAT_ELF &&
+                is_own_library(plan, program->file.path, library.file.path) &&
                 grant_file(plan, &library.file, RIGHT_READ, "a library of its program"))
                 list_add(arena, &users, library);
         }
     }
 }
 
-/* The program that `#!/usr/bin/env [-S] [NAME=VALUE] NAME` goes on to run, or NULL. */
+/* The program that `#!/usr/bin/env [-S] [OPTION] [NAME=VALUE] NAME` goes on to run, or NULL. */
 static const char *behind_env(Plan *plan, const Executable *script)
 {
     if (!script->argument || !equal(path_name(script->interpreter), "env"))
         return NULL;
     char *words = arena_copy(plan->arena, script->argument);
-    for (const char *word; (word = strsep(&words, " \t"));)
-        if (*word && *word != '-' && !strchr(word, '='))
+    bool is_value = false;
+    for (const char *word; (word = strsep(&words, " \t"));) {
+        word += starts_with(word, "-S") ? 2 : 0;
+        if (!*word)
+            continue;
+        if (!is_value && *word != '-' && !strchr(word, '='))
             return find_program(plan, word);
+        is_value = !is_value && (equal(word, "-u") || equal(word, "-C"));
+    }
     return NULL;
 }
 
-static void grant_program(Plan *plan, const Program *program, const char *why, int depth)
+/* The system's programs count even under `system_programs: false`, or no script could start. */
+static bool may_run_anyway(const Plan *plan, const Program *program)
 {
-    grant_file(plan, &program->file, RIGHT_READ | RIGHT_EXEC, why);
+    for_each(grant, plan->grants)
+        if (path_within(program->file.path, grant->path) &&
+            (grant->origin == ORIGIN_SYSTEM ||
+             (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_EXEC))))
+            return true;
+    return is_known_interpreter(program->file.path, program->content.format);
+}
+
+/* Returns the file that the kernel would be refused on its way to start the program, or NULL. */
+static const char *grant_needs(Plan *plan, const Program *program, int depth)
+{
     if (program->content.format == FORMAT_ELF)
         grant_libraries(plan, program);
     if (!program->content.interpreter || depth == MAX_INTERPRETERS)
-        return;
-    const char *next[] = {find_program(plan, program->content.interpreter),
+        return NULL;
+    const char *refused = NULL;
+    const char *next[] = {path_join(plan->arena, plan->cwd ?: "/", program->content.interpreter),
                           behind_env(plan, &program->content)};
-    for (size_t i = 0; i < COUNT(next); i++) {
-        Program interpreter = next[i] ? inspect(plan, next[i]) : (Program){0};
-        if (interpreter.content.format != FORMAT_OTHER && (interpreter.file.status.st_mode & 0111))
-            grant_program(plan, &interpreter, "an interpreter of its program", depth + 1);
+    for (size_t i = 0; i < COUNT(next) && next[i] && !refused; i++) {
+        Program interpreter = inspect(plan, next[i]);
+        if (interpreter.content.format == FORMAT_OTHER || !(interpreter.file.status.st_mode & 0111))
+            continue;
+        const char *lacking = interpreter.file.path;
+        if (may_run_anyway(plan, &interpreter)) {
+            grant_file(plan, &interpreter.file, RIGHT_READ | RIGHT_EXEC,
+                       "an interpreter of its program");
+            lacking = grant_needs(plan, &interpreter, depth + 1);
+        }
+        refused = i == 0 ? lacking : NULL; /* what env is refused is a violation */
     }
+    return refused;
+}
+
+/* The links of a manifest's command are fenced. Those of a caller's may be a tool's work. */
+static bool check_program_links(const Plan *plan, const Program *program, Error *error)
+{
+    if (may_run_anyway(plan, program))
+        return true;
+    for_each(link, plan->program_links) {
+        const Text *writable = write_grant_over(plan, *link, program->file.path);
+        if (writable)
+            return fail(error, REASON_EXEC_FAILED,
+                        "cannot run %s: it leads to %s through the symlink %s, which a tool could "
+                        "have planted under the write grant on line %d; name the target itself, or "
+                        "add it to sandbox.exec",
+                        plan->program, program->file.path, *link, writable->line);
+    }
+    return true;
+}
+
+bool plan_dependencies(Plan *plan, const PlanInput *input, Error *error)
+{
+    Program program = {{plan->program_file}, plan->program_needs};
+    if (!plan->program_file)
+        return true;
+    if (input->request->command.count && !check_program_links(plan, &program, error))
+        return false;
+    const char *refused = grant_needs(plan, &program, 0);
+    if (!refused)
+        return true;
+    error_set(error, REASON_EXEC_FAILED, plan->tool->line,
+              "cannot run %s: it names %s as its interpreter, and a program cannot grant itself "
+              "another; add that to sandbox.exec if it is meant",
+              plan->program, refused);
+    if (!input->arguments)
+        add_warning(plan, error->line, "%s", error->message);
+    return !input->arguments;
 }
 
 static bool check_runnable(Plan *plan, const Program *program, Error *error)
@@ -190,7 +255,9 @@ bool plan_program(Plan *plan, const PlanInput *input, Error *error)
     Program program = plan->program ? inspect(plan, plan->program) : (Program){0};
     if (check_runnable(plan, &program, error)) {
         plan->program_file = program.file.path;
-        grant_program(plan, &program, "its program", 0);
+        plan->program_links = program.file.links;
+        plan->program_needs = program.content;
+        grant_file(plan, &program.file, RIGHT_READ | RIGHT_EXEC, "its program");
         return true;
     }
     error->line = input->request->command.count ? 0 : plan->tool->command.items[0].line;

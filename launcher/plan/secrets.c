@@ -30,7 +30,8 @@ bool plan_secrets(Plan *plan, const PlanInput *input, Error *error)
     (void)input;
     for_each(tool, plan->manifest->tools)
         for_each(secret, tool->secrets)
-            if (!place_secret(plan, *secret, tool == plan->tool, error))
+            if ((tool == plan->tool || !plan->is_only_checked) &&
+                !place_secret(plan, *secret, tool == plan->tool, error))
                 return false;
     return true;
 }

@@ -1,4 +1,5 @@
 /* Which data sources a call can read, whether or not its tool names them. */
+#include "base/text.h"
 #include "plan/decide.h"
 #include "plan/parts.h"
 
@@ -33,6 +34,15 @@ static bool overlap(const Plan *plan, const Endpoint *granted, const Endpoint *d
                      address_in_range(&declared->address, &granted->address, granted->prefix);
 }
 
+static bool reaches_endpoint(const Plan *plan, const Source *source)
+{
+    for_each(declared, source->endpoints)
+        for_each(granted, plan->connects)
+            if (overlap(plan, granted, declared))
+                return true;
+    return false;
+}
+
 bool plan_reaches(const Plan *plan, const Source *source)
 {
     for_each(text, source->paths) {
@@ -40,9 +50,78 @@ bool plan_reaches(const Plan *plan, const Source *source)
         if (path && reaches_path(plan, path))
             return true;
     }
-    for_each(declared, source->endpoints)
-        for_each(granted, plan->connects)
-            if (overlap(plan, granted, declared))
-                return true;
-    return false;
+    return reaches_endpoint(plan, source);
+}
+
+static bool is_held_to(const Plan *plan, const Source *source)
+{
+    return texts_contain(plan->tool->shown_sources, source->name.text);
+}
+
+static void warn_of_view(Plan *plan, const Source *source)
+{
+    add_warning(plan, plan->tool->line,
+                "%s can read the data source %s, and its output is not held to that source's "
+                "view; give it `source: %s`, or `sandbox.deny` the source",
+                plan->tool->name.text, source->name.text, source->name.text);
+}
+
+/* A manifest that names the source's own path, or a part of it, means the tool to read that. */
+static bool is_meant(const Grant *grant, const char *root)
+{
+    return grant->line && !grant->is_by_cwd && path_within(grant->path, root);
+}
+
+static bool is_met_by_chance(const char *root, Grants grants)
+{
+    bool is_met = false;
+    for_each(grant, grants) {
+        if (is_meant(grant, root) && equal(grant->path, root))
+            return false;
+        is_met = is_met || (grant->is_by_cwd && path_within(grant->path, root)) ||
+                 path_within(root, grant->path);
+    }
+    return is_met;
+}
+
+/* A check needs only those that the manifest has made, which are far fewer. */
+static Grants grants_to_weigh(const Plan *plan)
+{
+    Grants grants = {0};
+    for_each(grant, plan->grants)
+        if (grant->origin != ORIGIN_PRIVATE &&
+            (grant->origin != ORIGIN_SYSTEM || !plan->is_only_checked))
+            list_add(plan->arena, &grants, *grant);
+    return grants;
+}
+
+void fence_viewed(Plan *plan)
+{
+    SourcePaths paths = viewed_paths(plan);
+    Grants grants = paths.count ? grants_to_weigh(plan) : (Grants){0};
+    for_each(viewed, paths) {
+        const Source *source = viewed->source;
+        const char *root = viewed->path ?: resolve_text(plan, *viewed->text);
+        bool is_near = false;
+        for_each(grant, grants)
+            is_near |= root && (path_within(root, grant->path) || path_within(grant->path, root));
+        if (!is_near || is_held_to(plan, source))
+            continue;
+        if (!is_met_by_chance(root, grants)) {
+            if (plan->is_only_checked && reaches_path(plan, root))
+                warn_of_view(plan, source);
+        } else if (!plan->is_only_checked || path_within(plan->program_file ?: "", root))
+            fence_data(plan, root,
+                       (Fence){.rights = RIGHTS_ALL,
+                               .why = arena_format(plan->arena,
+                                                   "it belongs to the data source %s, which has a "
+                                                   "view, and the tool lacks `source: %s`",
+                                                   source->name.text, source->name.text),
+                               .line = view_line(&source->view)});
+    }
+    if (plan->is_only_checked && plan->connects.count)
+        for_each(source, plan->manifest->sources)
+            if (view_line(&source->view) && reaches_endpoint(plan, source) &&
+                !is_held_to(plan, source))
+                warn_of_view(plan, source);
 }

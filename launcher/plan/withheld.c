@@ -66,7 +66,7 @@ static bool can_fence_whole(const Plan *plan, Strings permitted, const char *roo
 static void fence_root(Plan *plan, Strings permitted, const char *root, Fence fence)
 {
     if (can_fence_whole(plan, permitted, root)) {
-        fence_path(plan, root, fence);
+        fence_data(plan, root, fence);
         return;
     }
     for_each(grant, plan->grants)

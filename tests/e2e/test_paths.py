@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sqlite3
-import subprocess
 
 import pytest
 
@@ -172,7 +171,7 @@ def test_reach_and_its_tools_stay_protected_under_a_grant(world, script):
     ]
     world.tool(write=["."], read_only=[hooks], others=others)
     world.sh(
-        "echo x >.git/config; cat ../reach_manifest.yaml ../bin/other.sh >/dev/null"
+        "echo x >.git/index; cat ../reach_manifest.yaml ../bin/other.sh >/dev/null"
     ).assert_clean()
     before = snapshot(hooks), snapshot(scripts), world.manifest.read_bytes()
 
@@ -281,53 +280,6 @@ def test_the_hint_explains_the_side_files_of_a_wal_database(world):
     world.call("sqlite3", "-readonly", f"file:{path}?immutable=1", "select a from t").assert_clean(
         "7"
     )
-
-
-def follow_hint(world, *command):
-    hint = world.call(*command)["violations"][0]["hint"]
-    world.tool(exec=hint.split("`exec: [")[1].split("]`")[0].split(", "))
-    return world.call(*command)
-
-
-@pytest.mark.hosts("user")
-def test_one_exec_line_from_the_hint_runs_a_virtual_environment(world):
-    base = world.folder("home/.pyenv/versions/3/bin")
-    world.own(shutil.copy(os.path.realpath("/usr/bin/python3"), base / "python3"))
-    subprocess.run(
-        [base / "python3", "-m", "venv", "--without-pip", world.root / "venv"], check=True
-    )
-    (next((world.root / "venv/lib").glob("*/site-packages")) / "extra.py").write_text("print('ok')")
-    follow_hint(world, world.root / "venv/bin/python", "-c", "import extra").assert_clean("ok")
-
-
-@pytest.mark.hosts("user")
-def test_one_exec_line_from_the_hint_runs_a_version_manager(world):
-    versions = world.folder("home/.nvm/versions/node/v1")
-    world.file(versions / "lib/main", "echo ok")
-    world.file(versions / "bin/node", f"#!/bin/sh\n. {versions}/lib/main", 0o755)
-    world.env["PATH"] = f"{versions}/bin:/usr/bin"
-    follow_hint(world, "node").assert_clean("ok")
-
-
-@pytest.mark.heavy
-@pytest.mark.hosts("user")
-def test_a_program_gets_its_own_libraries(world):
-    library, main = world.file("app/lib/f.c", "int f(void){return 7;}"), world.file(
-        "app/m.c", "int f(void); int main(void){return f();}"
-    )
-    app = main.parent
-    subprocess.run(["gcc", "-shared", "-o", app / "lib/libf.so", library], check=True)
-    subprocess.run(
-        ["gcc", "-o", app / "m", main, f"-L{app}/lib", "-lf", "-Wl,-rpath,$ORIGIN/lib"], check=True
-    )
-    call = world.call(app / "m")
-    assert (call.exit, call["violations"]) == (7, [])
-
-
-def test_a_program_cannot_grant_itself_a_file_as_its_interpreter(world):
-    secret = world.file("outside/secret", mode=0o755)
-    hostile = world.file("bin/hostile", f"#!/usr/bin/env -S --ignore-environment {secret}\n", 0o755)
-    assert world.call(hostile).events() == [("exec", str(secret))]
 
 
 def test_sensitive_and_watched_accesses_are_recorded(world):

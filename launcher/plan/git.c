@@ -1,0 +1,292 @@
+/* A repository whose hooks a tool may not change. Its owner's git runs outside the sandbox, and
+ * also takes programs from its settings, and from any repository that it finds in the work tree. So
+ * the fence around the hooks stands around all of those too. */
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "plan/git_config.h"
+#include "plan/parts.h"
+
+#define LARGEST_CONFIG MIB
+#define KEYS_OF_COMMANDS                                                                           \
+    "@(fsmonitor|sshcommand|gitproxy|askpass|editor|pager|external|textconv|command|cmd|driver|"   \
+    "clean|smudge|process|helper|program|difffilter)"
+
+enum {
+    MOST_FILES = 256 /* of settings, for one repository; includes can form a loop */
+};
+
+/* Beneath a folder of git's. A `*` spans folders. */
+static const char *const OWN_PARTS[] = {"hooks", "config", "config.worktree", "commondir"};
+static const char *const NESTED_PARTS[] = {"*/commondir", "*/config.worktree", "modules/*/config",
+                                           "modules/*/hooks"};
+
+typedef struct {
+    Plan *plan;
+    Fence fence;
+    const char *work_tree; /* what relative paths in its settings start from */
+    unsigned files_read;
+} Repository;
+
+static Fence derived_from(const Plan *plan, const Fence *declared)
+{
+    return (Fence){.rights = RIGHTS_CHANGE,
+                   .why = arena_format(plan->arena,
+                                       "git could run a program by way of it, so %s on git's hooks",
+                                       declared->why),
+                   .line = declared->line,
+                   .is_declared = true};
+}
+
+static void add_pattern(Plan *plan, Fence fence, Pattern pattern)
+{
+    for_each(earlier, plan->fences)
+        if (earlier->pattern.spans_folders && equal(earlier->pattern.glob, pattern.glob) &&
+            earlier->pattern.at_any_depth >= pattern.at_any_depth &&
+            (!earlier->pattern.root ||
+             (pattern.root && equal(earlier->pattern.root, pattern.root))))
+            return;
+    fence.pattern = pattern;
+    fence.pattern.spans_folders = true;
+    list_add(plan->arena, &plan->fences, fence);
+}
+
+/* Every repository beneath `root`, which is NULL for anywhere. A `.git` that is a file leads to
+ * another folder, and git takes any folder with a HEAD for a repository of its own. */
+static void fence_beneath(Plan *plan, const char *root, Fence fence)
+{
+    Arena *arena = plan->arena;
+    for (size_t i = 0; i < COUNT(OWN_PARTS); i++)
+        add_pattern(plan, fence, (Pattern){root, path_join(arena, ".git", OWN_PARTS[i]), true});
+    for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
+        add_pattern(plan, fence, (Pattern){root, path_join(arena, ".git", NESTED_PARTS[i]), true});
+    Pattern head = {root, "HEAD", true, .is_exact = true};
+    list_add(arena, &head.exceptions, ".git/HEAD");
+    list_add(arena, &head.exceptions, ".git/*/HEAD");
+    add_pattern(plan, fence, head);
+    add_pattern(plan, fence, (Pattern){root, ".git", true, .is_exact = true});
+}
+
+static Bytes read_plain_file(Arena *arena, const char *path)
+{
+    struct stat status;
+    Bytes text;
+    SCOPED_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+                           ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+                           : -1;
+    return fd >= 0 && read_to_end(arena, fd, LARGEST_CONFIG, &text) ? text : (Bytes){0};
+}
+
+/* The path that a file in `folder` holds after `prefix`, or NULL. */
+static const char *path_in_file(Arena *arena, const char *folder, const char *name,
+                                const char *prefix)
+{
+    char *text = read_plain_file(arena, path_join(arena, folder, name)).data;
+    if (!text || !starts_with(text, prefix))
+        return NULL;
+    text[strcspn(text, "\r\n")] = '\0';
+    return path_join(arena, folder, text + strlen(prefix));
+}
+
+static const char *setting_path(Arena *arena, const char *folder, const char *value)
+{
+    return starts_with(value, "~/") && home_folder() ? path_join(arena, home_folder(), value + 2)
+                                                     : path_join(arena, folder, value);
+}
+
+/* A hook is often a symlink to a script in the work tree. */
+static void fence_hooks(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, plan_resolve(plan, folder).path);
+    fence_under_grants(plan, folder, repository->fence);
+    for (const struct dirent *entry; listing && (entry = next_entry(listing));)
+        if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+            fence_under_grants(plan, path_join(plan->arena, folder, entry->d_name),
+                               repository->fence);
+}
+
+/* Its program, if that is given by a path, and each other word that names a file. */
+static void fence_command_line(Repository *repository, const char *line)
+{
+    Arena *arena = repository->plan->arena;
+    char *words = arena_copy(arena, line + (*line == '!'));
+    bool is_first = true;
+    for (const char *word; (word = strsep(&words, " \t\"'"));) {
+        const char *path = setting_path(arena, repository->work_tree, word);
+        struct stat status;
+        if (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : is_first && strchr(word, '/'))
+            fence_under_grants(repository->plan, path, repository->fence);
+        is_first = is_first && !*word;
+    }
+}
+
+/* The condition of an `includeIf` can change, so each counts. */
+static void fence_config(Repository *repository, const char *path)
+{
+    Arena *arena = repository->plan->arena;
+    GitSettings settings = {0};
+    Bytes text = repository->files_read++ < MOST_FILES ? read_plain_file(arena, path) : (Bytes){0};
+    fence_under_grants(repository->plan, path, repository->fence);
+    if (text.data)
+        git_config_parse(arena, text, &settings);
+    for_each(setting, settings) {
+        if (!setting->value || !*setting->value)
+            continue;
+        if (starts_with(setting->section, "include") && equal(setting->key, "path"))
+            fence_config(repository, setting_path(arena, path_parent(arena, path), setting->value));
+        else if (equal(setting->section, "core") && equal(setting->key, "hookspath"))
+            fence_hooks(repository, setting_path(arena, repository->work_tree, setting->value));
+        else if (fnmatch(KEYS_OF_COMMANDS, setting->key, FNM_EXTMATCH) == 0)
+            fence_command_line(repository, setting->value);
+    }
+}
+
+static void fence_users_config(Repository *repository)
+{
+    Arena *arena = repository->plan->arena;
+    const char *settings = getenv("XDG_CONFIG_HOME");
+    fence_config(repository, "/etc/gitconfig");
+    if (home_folder())
+        fence_config(repository, path_join(arena, home_folder(), ".gitconfig"));
+    if (settings && *settings == '/')
+        fence_config(repository, path_join(arena, settings, "git/config"));
+    else if (home_folder())
+        fence_config(repository, path_join(arena, home_folder(), ".config/git/config"));
+}
+
+static void fence_git_folder(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    Arena *arena = plan->arena;
+    fence_config(repository, path_join(arena, folder, "config"));
+    fence_config(repository, path_join(arena, folder, "config.worktree"));
+    fence_hooks(repository, path_join(arena, folder, "hooks"));
+    fence_under_grants(plan, path_join(arena, folder, "commondir"), repository->fence);
+}
+
+/* One that the patterns around `.git` would miss, and whose own HEAD they would fence. */
+static void fence_odd_folder(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    const char *name = path_name(folder);
+    for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
+        add_pattern(plan, repository->fence, (Pattern){folder, NESTED_PARTS[i]});
+    for_each(fence, plan->fences) {
+        Pattern *head = &fence->pattern;
+        if (head->spans_folders && head->exceptions.count && !strpbrk(name, "*?[\\") &&
+            pattern_matches(head, path_join(plan->arena, folder, "HEAD"))) {
+            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "HEAD"));
+            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "*/HEAD"));
+        }
+    }
+}
+
+static const Fence *declared_over(const Plan *plan, size_t count, const char *hooks)
+{
+    const char *hook = path_join(plan->arena, hooks, "pre-commit");
+    const char *resolved = plan_resolve(plan, hook).path;
+    for (const Fence *fence = plan->fences.items; fence < plan->fences.items + count; fence++)
+        if (fence->is_declared &&
+            (pattern_matches(&fence->pattern, hook) || pattern_matches(&fence->pattern, resolved)))
+            return fence;
+    return NULL;
+}
+
+/* Where the repository's own settings put its hooks, or NULL. */
+static const char *chosen_hooks(Arena *arena, const char *work_tree, const char *folder)
+{
+    GitSettings settings = {0};
+    Bytes text = read_plain_file(arena, path_join(arena, folder, "config"));
+    const char *chosen = NULL;
+    if (text.data)
+        git_config_parse(arena, text, &settings);
+    for_each(setting, settings)
+        if (equal(setting->section, "core") && equal(setting->key, "hookspath") && setting->value)
+            chosen = setting_path(arena, work_tree, setting->value);
+    return chosen;
+}
+
+static bool is_writable_beneath(const Plan *plan, const char *folder)
+{
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
+            (path_within(folder, grant->path) || path_within(grant->path, folder)))
+            return true;
+    return false;
+}
+
+/* The repository at `top`, if there is one and any of the first `count` fences holds its hooks. */
+static void fence_repository(Plan *plan, size_t count, const char *top)
+{
+    Arena *arena = plan->arena;
+    const char *dot_git = path_join(arena, top, ".git");
+    bool is_bare = access(dot_git, F_OK) < 0;
+    if (is_bare &&
+        (equal(path_name(top), ".git") || access(path_join(arena, top, "HEAD"), F_OK) < 0))
+        return;
+    const char *own = is_bare ? top : path_in_file(arena, top, ".git", "gitdir: ") ?: dot_git;
+    const char *common = path_in_file(arena, own, "commondir", "") ?: own;
+    const char *chosen = chosen_hooks(arena, top, common);
+    const Fence *declared = declared_over(plan, count, path_join(arena, common, "hooks"))
+                                ?: declared_over(plan, count, path_join(arena, dot_git, "hooks"))
+                                ?: chosen ? declared_over(plan, count, chosen) : NULL;
+    if (!declared)
+        return;
+
+    Repository repository = {plan, derived_from(plan, declared), top};
+    if (!is_bare && is_writable_beneath(plan, top))
+        fence_beneath(plan, top, repository.fence);
+    fence_users_config(&repository);
+    fence_git_folder(&repository, common);
+    if (own != common)
+        fence_git_folder(&repository, own);
+    common = plan_resolve(plan, common).path;
+    if (!equal(common, dot_git) && is_writable_beneath(plan, common))
+        fence_odd_folder(&repository, common);
+}
+
+static void add_with_parents(Arena *arena, Strings *folders, const char *path)
+{
+    for (; path && path[1] && !strings_contain(*folders, path); path = path_parent(arena, path))
+        list_add(arena, folders, path);
+}
+
+/* Whether it names a `.git`, or the hooks in one; `top` is then the folder that holds all such. */
+static bool names_hooks(Arena *arena, const Pattern *pattern, const char **top)
+{
+    const char *text = arena_format(arena, "%s/", pattern_text(arena, pattern));
+    const char *found = strstr(text, "/.git/hooks/")
+                            ?: ends_with(text, "/.git/") || ends_with(text, "/.git/*/")
+                               ? strstr(text, "/.git/")
+                               : NULL;
+    size_t length = found ? (size_t)(found - text) : 0;
+    *top = pattern->root && length < strlen(pattern->root) ? arena_slice(arena, text, length ?: 1)
+                                                           : pattern->root;
+    return found;
+}
+
+void fence_repositories(Plan *plan)
+{
+    Arena *arena = plan->arena;
+    const size_t count = plan->fences.count;
+    Strings folders = {0};
+    if (!plan->tool->sandbox.read_only.count && !plan->tool->sandbox.deny.count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const Fence fence = plan->fences.items[i];
+        const char *top;
+        if (!fence.is_declared)
+            continue;
+        if (names_hooks(arena, &fence.pattern, &top) && (!top || is_writable_beneath(plan, top)))
+            fence_beneath(plan, top, derived_from(plan, &fence));
+        add_with_parents(arena, &folders, fence.pattern.root);
+    }
+    add_with_parents(arena, &folders, plan->cwd);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME))
+            add_with_parents(arena, &folders, grant->path);
+    for_each(folder, folders)
+        fence_repository(plan, count, *folder);
+}

@@ -1,0 +1,146 @@
+#include "plan/git_config.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+typedef struct {
+    const char *at;
+    const char *end;
+    char *out; /* where the next text goes; none is longer than its source, with its ending */
+} Reader;
+
+/* A line's end, in either form, and the end of the text are all a newline. */
+static char take(Reader *reader)
+{
+    if (reader->at == reader->end)
+        return '\n';
+    if (reader->at[0] == '\r' && reader->at[1] == '\n')
+        reader->at++;
+    return *reader->at++;
+}
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
+static char take_after_blanks(Reader *reader, char byte)
+{
+    while (is_blank(byte))
+        byte = take(reader);
+    return byte;
+}
+
+static void skip_line(Reader *reader)
+{
+    while (take(reader) != '\n')
+        continue;
+}
+
+/* `*byte` is its first, and becomes the one after it. */
+static char *read_name(Reader *reader, char *byte, bool with_dots)
+{
+    char *name = reader->out;
+    for (; isalnum((unsigned char)*byte) || *byte == '-' || (with_dots && *byte == '.');
+         *byte = take(reader))
+        *reader->out++ = (char)tolower((unsigned char)*byte);
+    *reader->out++ = '\0';
+    return name;
+}
+
+/* [section], [section.subsection] or [section "subsection"] */
+static bool read_header(Reader *reader, GitSetting *setting)
+{
+    char byte = take(reader);
+    char *rest = read_name(reader, &byte, true);
+    setting->section = strsep(&rest, ".");
+    setting->subsection = rest ?: "";
+    if (byte == ']')
+        return *setting->section;
+    if (!is_blank(byte) || take_after_blanks(reader, byte) != '"')
+        return false;
+    if (rest)
+        reader->out[-1] = '.';
+    else
+        setting->subsection = reader->out;
+    while ((byte = take(reader)) != '"') {
+        if (byte == '\\')
+            byte = take(reader);
+        if (byte == '\n')
+            return false;
+        *reader->out++ = byte;
+    }
+    *reader->out++ = '\0';
+    return take(reader) == ']';
+}
+
+static bool read_escape(Reader *reader)
+{
+    static const char TYPED[] = "tbn\\\"";
+    static const char MEANT[] = "\t\b\n\\\"";
+    char byte = take(reader);
+    const char *known = byte ? strchr(TYPED, byte) : NULL;
+    if (known)
+        *reader->out++ = MEANT[known - TYPED];
+    return known || byte == '\n';
+}
+
+static const char *read_value(Reader *reader)
+{
+    char *value = reader->out;
+    char *end = value; /* before the blanks that may turn out to trail */
+    bool is_quoted = false;
+    for (char byte; (byte = take(reader)) != '\n';) {
+        if (!is_quoted && (byte == '#' || byte == ';')) {
+            skip_line(reader);
+            break;
+        }
+        if (!is_quoted && is_blank(byte)) {
+            if (reader->out > value)
+                *reader->out++ = byte;
+            continue;
+        }
+        if (byte == '"')
+            is_quoted = !is_quoted;
+        else if (byte != '\\')
+            *reader->out++ = byte;
+        else if (!read_escape(reader))
+            return NULL;
+        end = reader->out;
+    }
+    *end = '\0';
+    reader->out = end + 1;
+    return is_quoted ? NULL : value;
+}
+
+static bool read_setting(Reader *reader, char byte, GitSetting *setting)
+{
+    setting->key = read_name(reader, &byte, false);
+    while (byte == ' ' || byte == '\t')
+        byte = take(reader);
+    setting->value = byte == '=' ? read_value(reader) : NULL;
+    return setting->value || byte == '\n';
+}
+
+bool git_config_parse(Arena *arena, Bytes text, GitSettings *settings)
+{
+    Reader reader = {text.data, text.data + text.size, arena_alloc(arena, text.size + 2)};
+    GitSetting setting = {"", ""};
+    if (starts_with(reader.at, BYTE_ORDER_MARK))
+        reader.at += strlen(BYTE_ORDER_MARK);
+    while (reader.at < reader.end) {
+        char byte = take_after_blanks(&reader, take(&reader));
+        if (byte == '#' || byte == ';') {
+            skip_line(&reader);
+        } else if (byte == '[') {
+            if (!read_header(&reader, &setting))
+                return false;
+        } else if (byte != '\n') {
+            if (!isalpha((unsigned char)byte) || !read_setting(&reader, byte, &setting))
+                return false;
+            list_add(arena, settings, setting);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,133 @@
+/* Reach's own files, and whatever else decides what a later call may do. No grant opens these. */
+#include <sys/auxv.h>
+
+#include "base/getent.h"
+#include "base/text.h"
+#include "plan/parts.h"
+
+#define HEX_4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+
+static const char *const OWN_PROGRAMS[] = {"reach", "reach-exec"};
+
+/* Where a call that is given no folder keeps its state, and where the systemd unit does. */
+static const struct {
+    const char *variable; /* that `path` is beneath; or NULL */
+    const char *path;
+} USUAL_STATES[] = {
+    {"REACH_STATE_DIR", "."},
+    {"XDG_STATE_HOME", "reach"},
+    {"HOME", ".local/state/reach"},
+    {NULL, "/var/lib/reach"},
+};
+
+/* Without namespaces, the private folders of all calls lie side by side on the host. */
+static void fence_other_scratch(Plan *plan)
+{
+    Pattern others = {path_parent(plan->arena, plan->private_root), "reach-" HEX_4 HEX_4 HEX_4};
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && path_within(others.root, grant->path)) {
+            list_add(plan->arena, &plan->fences,
+                     (Fence){others, RIGHTS_ALL, "it is the scratch folder of another call"});
+            return;
+        }
+}
+
+void fence_state(Plan *plan, const char *state_folder)
+{
+    Fence hidden = {.rights = RIGHTS_ALL, .why = "it is Reach's state, or on the way to it"};
+    fence_path(plan, state_folder, hidden);
+    for (size_t i = 0; i < COUNT(USUAL_STATES); i++) {
+        const char *start = USUAL_STATES[i].variable ? getenv(USUAL_STATES[i].variable) : "/";
+        if (start && *start == '/')
+            fence_under_grants(plan, path_join(plan->arena, start, USUAL_STATES[i].path), hidden);
+    }
+    hidden.why = "it is the sidecar's socket, or on the way to it";
+    if (plan->peer)
+        fence_path(plan, plan->peer->socket, hidden);
+    if (plan->layout == LAYOUT_SHARED)
+        fence_other_scratch(plan);
+}
+
+/* One that is missing beside the others must not be made either. */
+static void fence_programs_in(Plan *plan, const char *folder, bool even_if_missing, Fence fixed)
+{
+    for (size_t i = 0; i < COUNT(OWN_PROGRAMS); i++) {
+        const char *path = path_join(plan->arena, folder, OWN_PROGRAMS[i]);
+        struct stat status;
+        if (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : even_if_missing)
+            fence_under_grants(plan, path, fixed);
+    }
+}
+
+/* The running one, by the name that it was started under too; and those that would be run next. */
+static void fence_own_programs(Plan *plan)
+{
+    Arena *arena = plan->arena;
+    Fence fixed = {.rights = RIGHTS_CHANGE, .why = "it is one of Reach's own programs"};
+    const char *running = plan_resolve(plan, "/proc/self/exe").path;
+    const char *started =
+        (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    fence_path(plan, running, fixed);
+    fence_programs_in(plan, path_parent(arena, running), true, fixed);
+    if (started && equal(path_real(arena, started), running)) {
+        started = path_absolute(arena, started);
+        fence_under_grants(plan, started, fixed);
+        fence_programs_in(plan, path_parent(arena, started), false, fixed);
+    }
+    char *folders = arena_copy(arena, getenv("PATH") ?: "");
+    for (const char *folder; (folder = strsep(&folders, ":"));)
+        if (*folder == '/')
+            fence_programs_in(plan, folder, false, fixed);
+    fixed.why = "Reach runs it";
+    fence_under_grants(plan, GETENT, fixed);
+}
+
+/* `seen` spares the look-ups of a word that many commands share. */
+static void fence_command(Plan *plan, const Tool *tool, json_t *seen)
+{
+    for_each(element, tool->command) {
+        const char *key = arena_format(plan->arena, "%d %zu %s%s", element == tool->command.items,
+                                       strlen(element->text), element->text, tool->cwd.text ?: "");
+        if (json_object_get(seen, key))
+            continue;
+        json_object_set_new_nocheck(seen, key, json_true());
+        Strings files = command_files(plan, tool, element);
+        for_each(file, files)
+            fence_under_grants(
+                plan, *file,
+                (Fence){
+                    .rights = RIGHTS_CHANGE,
+                    .why = arena_format(plan->arena, "the command of %s names it", tool->name.text),
+                    .line = element->line});
+    }
+}
+
+static void fence_commands(Plan *plan)
+{
+    SCOPED_JSON json_t *seen = json_object();
+    for_each(tool, plan->manifest->tools) {
+        /* Without its schema, which a call need not have of another tool. */
+        fence_command(plan, &(Tool){.name = tool->name, .command = tool->command, .cwd = tool->cwd},
+                      seen);
+        for_each(secret, tool->secrets)
+            fence_command(plan, &(Tool){.name = {secret->name}, .command = secret->command}, seen);
+    }
+    fence_command(
+        plan, &(Tool){.name = {"approvals.notify"}, .command = plan->manifest->approvals.notify},
+        seen);
+}
+
+void fence_reach(Plan *plan)
+{
+    Fence fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
+    fence_path(plan, plan->manifest->file, fixed);
+    fixed.why = "it holds the limits of calls";
+    fence_path(plan, "/sys/fs/cgroup", fixed);
+    fixed.why = "it holds the programs of the ebpf enforcer";
+    fence_path(plan, "/sys/fs/bpf", fixed);
+    list_add(
+        plan->arena, &plan->fences,
+        (Fence){{"/proc", "[0-9]*"}, fixed.rights, "it belongs to a process outside the call"});
+    fence_own_programs(plan);
+    fence_commands(plan);
+}
