@@ -18,8 +18,8 @@ enum {
 };
 
 /* Beneath a folder of git's. A `*` spans folders. */
-static const char *const OWN_PARTS[] = {"hooks", "config", "config.worktree", "commondir"};
-static const char *const NESTED_PARTS[] = {"*/commondir", "*/config.worktree", "modules/*/config",
+static const char *const OWN_PARTS[] = {"hooks", "config", GIT_DRAFT "*", "commondir"};
+static const char *const NESTED_PARTS[] = {"*/commondir", "*/" GIT_DRAFT "*", "modules/*/config",
                                            "modules/*/hooks"};
 
 typedef struct {
@@ -36,7 +36,8 @@ static Fence derived_from(const Plan *plan, const Fence *declared)
                                        "git could run a program by way of it, so %s on git's hooks",
                                        declared->why),
                    .line = declared->line,
-                   .is_declared = true};
+                   .is_declared = true,
+                   .is_for_git = true};
 }
 
 static void add_pattern(Plan *plan, Fence fence, Pattern pattern)
@@ -47,6 +48,7 @@ static void add_pattern(Plan *plan, Fence fence, Pattern pattern)
             (!earlier->pattern.root ||
              (pattern.root && equal(earlier->pattern.root, pattern.root))))
             return;
+    plan->vets_git_settings = true;
     fence.pattern = pattern;
     fence.pattern.spans_folders = true;
     list_add(plan->arena, &plan->fences, fence);
@@ -173,6 +175,7 @@ static void fence_odd_folder(Repository *repository, const char *folder)
     const char *name = path_name(folder);
     for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
         add_pattern(plan, repository->fence, (Pattern){folder, NESTED_PARTS[i]});
+    add_pattern(plan, repository->fence, (Pattern){folder, GIT_DRAFT "*"});
     for_each(fence, plan->fences) {
         Pattern *head = &fence->pattern;
         if (head->spans_folders && head->exceptions.count && !strpbrk(name, "*?[\\") &&

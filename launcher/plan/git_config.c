@@ -1,8 +1,15 @@
 #include "plan/git_config.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "base/text.h"
+
+#define HARMLESS_KEYS                                                                              \
+    "@(user.@(name|email)|branch.@(merge|rebase|description)|pull.@(rebase|ff)|"                   \
+    "push.@(default|autosetupremote)|core.@(autocrlf|eol|filemode|quotepath|sparsecheckout?(cone)" \
+    ")|"                                                                                           \
+    "gc.auto|advice.*|color.*)"
 
 typedef struct {
     const char *at;
@@ -143,4 +150,52 @@ bool git_config_parse(Arena *arena, Bytes text, GitSettings *settings)
         }
     }
     return true;
+}
+
+/* A branch's remote may also be a path, to a repository with hooks of the tool's. */
+static bool names_known_remote(const GitSetting *setting, GitSettings known)
+{
+    if (!equal(setting->section, "branch") || !equal(setting->key, "remote") || !setting->value)
+        return false;
+    for_each(remote, known)
+        if (equal(remote->section, "remote") && equal(remote->key, "url") &&
+            equal(remote->subsection, setting->value))
+            return true;
+    return equal(setting->value, ".");
+}
+
+static GitSettings weighty_among(Arena *arena, GitSettings settings, GitSettings known)
+{
+    GitSettings weighty = {0};
+    for_each(setting, settings) {
+        char name[64];
+        bool fits =
+            snprintf(name, sizeof name, "%s.%s", setting->section, setting->key) < (int)sizeof name;
+        if (!(fits && fnmatch(HARMLESS_KEYS, name, FNM_EXTMATCH) == 0) &&
+            !names_known_remote(setting, known))
+            list_add(arena, &weighty, *setting);
+    }
+    return weighty;
+}
+
+static bool are_equal(const GitSetting *a, const GitSetting *b)
+{
+    return equal(a->section, b->section) && equal(a->subsection, b->subsection) &&
+           equal(a->key, b->key) &&
+           (a->value && b->value ? equal(a->value, b->value) : a->value == b->value);
+}
+
+bool git_config_change_is_harmless(Arena *arena, Bytes before, Bytes after)
+{
+    GitSettings old = {0};
+    GitSettings new = {0};
+    if (strlen(after.data) != after.size || !git_config_parse(arena, before, &old) ||
+        !git_config_parse(arena, after, &new))
+        return false;
+    new = weighty_among(arena, new, old);
+    old = weighty_among(arena, old, old);
+    for (size_t i = 0; i < old.count && i < new.count; i++)
+        if (!are_equal(&old.items[i], &new.items[i]))
+            return false;
+    return old.count == new.count;
 }

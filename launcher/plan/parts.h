@@ -64,6 +64,9 @@ PlanStep plan_private_folders, /* private.c */
     plan_network,              /* network.c */
     plan_secrets,              /* secrets.c */
     plan_fences,               /* fences.c */
+    plan_side_files,           /* databases.c */
+    plan_git_settings,         /* git_settings.c */
+    plan_listings,             /* listings.c */
     plan_kernel_rights;        /* kernel_rights.c */
 
 /* environment.c: a variable of the tool's, or NULL. */

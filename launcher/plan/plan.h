@@ -46,6 +46,7 @@ typedef struct {
     const char *why;
     int line;
     bool is_declared; /* by `deny` or `read_only`; the others are Reach's own */
+    bool is_for_git;  /* it follows from one around git's hooks */
 } Fence;
 
 /* A data source that the call may not use. */
@@ -118,8 +119,9 @@ typedef struct Plan {
     LIST(Redirect) redirects;
     LIST(PinnedFile) pinned_files;
     LIST(PinnedFile) home_files; /* what scratch starts with */
-    bool brokers_every_open; /* Landlock has had to grant more than the plan does */
-    bool reads_unseen;       /* Landlock alone judges an open that only reads */
+    bool brokers_every_open;     /* Landlock has had to grant more than the plan does */
+    bool vets_git_settings; /* the broker sees each rename, to let harmless changes to them by */
+    bool reads_unseen;      /* Landlock alone judges an open that only reads */
 
     Endpoints connects; /* each with an address, or a resolved path or @name */
     Endpoints listens;

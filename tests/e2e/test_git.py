@@ -115,6 +115,26 @@ def test_ordinary_work_passes(repository, world, pattern):
     world.sh(script).assert_clean("two")
 
 
+@pytest.mark.hosts()
+def test_settings_that_run_nothing_may_change(repository, world):
+    repository.as_owner("git -C ../part branch topic; git remote add -f origin ../part")
+    repository.protect()
+    script = """set -e; git config user.name 'b "c"'; git checkout -q topic; git branch -m other
+        git config branch.other.remote; git checkout -q main 2>/dev/null; git branch -qD other
+        git -C part config user.email b@example.com; git config user.name; ls .git | grep config"""
+    world.sh(script).assert_clean('origin\nb "c"\nconfig')
+
+    config = world.cwd / ".git/config"
+    before = config.read_text()
+    for change in ["branch.main.remote src", "remote.origin.url src", "--unset core.bare"]:
+        world.sh(f"git config {change}").assert_violation("write", config)
+    late = f"exec 3>.git/config.lock; cat {config} >&3; mv {config}.lock {config}; {SET} >&3"
+    world.sh(late).assert_clean()
+    repository.protect("./cwd/.git/config")
+    world.sh("git config user.name d").assert_violation("write", config)
+    assert config.read_text() == before
+
+
 def test_a_linked_work_tree(repository, world):
     repository.as_owner("git worktree add -q ../linked")
     repository.protect("./cwd/.git/hooks", write=".")
