@@ -19,6 +19,7 @@ typedef struct {
     __u64 is_taken;
     __u64 digest;
     __u64 control_at;
+    __u64 arguments[8]; /* of the syscall, as a SyscallShape counts them */
     Report report;
     Finding first; /* of the two paths of a rename */
     IpPeer peer;
@@ -51,7 +52,7 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-    __uint(max_entries, SLOT_COUNT);
+    __uint(max_entries, SLOT_COUNT + SPARE_COUNT);
     __type(key, __u32);
     __array(
         values, struct {
@@ -83,6 +84,13 @@ static __always_inline long call_in(__u64 cgroup)
 {
     const __u32 *index = bpf_map_lookup_elem(&calls, &cgroup);
     return index ? (long)*index : NO_CALL;
+}
+
+/* For what needs no desk. NULL where the cgroup is no call's. */
+static __always_inline Slot *slot_in(__u64 cgroup)
+{
+    __u32 index = call_in(cgroup);
+    return index < SLOT_COUNT ? bpf_map_lookup_elem(&slots, &index) : NULL;
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "bpf/links.h"
 #include "bpf/own_files.h"
 #include "bpf/report.h"
+#include "bpf/scratch.h"
 
 /* Through these a tool could leave its cgroup, or take the programs away; wherever they are
  * mounted. */
@@ -20,6 +21,14 @@ static __always_inline bool is_covered(const Case *it, struct dentry *dentry)
            READ(dentry, d_sb, s_dev) != it->slot->private_device;
 }
 
+/* /dev/null and its like keep nothing, even under a grant of the manifest's. */
+static __always_inline void note_change(Case *it, struct dentry *dentry, __u32 rights)
+{
+    if ((it->desk->reading.finding.flags & (MARK_OF_MANIFEST | MARK_PRIVATE)) == MARK_OF_MANIFEST &&
+        ((rights & RIGHT_NAME) || READ(dentry, d_inode, i_rdev) >> MINOR_BITS != MEM_MAJOR))
+        it->slot->has_acted = true;
+}
+
 /* Leaves the path and its finding on the desk. */
 static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *dentry, __u32 rights)
 {
@@ -34,7 +43,12 @@ static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *d
         return CAUSE_PLAN;
     if ((finding->flags & MARK_PINNED) && dentry != READ(mount, mnt_root))
         return CAUSE_REPLACED;
-    return (rights & RIGHTS_CHANGE) && holds_the_sandbox(dentry) ? CAUSE_KERNEL_FILES : CAUSE_NONE;
+    if (!(rights & RIGHTS_CHANGE))
+        return CAUSE_NONE;
+    if (holds_the_sandbox(dentry))
+        return CAUSE_KERNEL_FILES;
+    note_change(it, dentry, rights);
+    return CAUSE_NONE;
 }
 
 static __always_inline long conclude(Case *it, ReportKind kind, Cause cause)
@@ -84,7 +98,7 @@ static __always_inline long judge_open(Case *it, struct file *file)
 /* Before Linux 6.2 an open and an ftruncate come here too, for a file that has been judged. */
 static __always_inline long judge_truncate(Case *it, const struct path *path)
 {
-    if (current_lookup() || current_entry().number == SYSCALL_NUMBERS.ftruncate)
+    if (current_lookup() || current_syscall() == SYSCALL_NUMBERS.ftruncate)
         return 0;
     return judge_content(it, READ(path, mnt), READ(path, dentry), RIGHT_WRITE, CAUSE_NONE);
 }
@@ -126,6 +140,7 @@ static __always_inline long judge_removal(Case *it, const struct path *folder,
     __u32 type = type_of(dentry);
     if ((type == S_IFDIR) != of_folder)
         return of_folder ? -ENOTDIR : -EISDIR;
+    note_lack_of_inodes(it->slot, READ(dentry, d_sb));
     return judge_name(it, folder, dentry, type == S_IFSOCK ? RIGHT_SOCKET : RIGHT_NAME, 0);
 }
 

@@ -38,10 +38,13 @@ enum {
     RENAME_EXCHANGE = 2,
     RENAME_WHITEOUT = 4,
     MNT_INTERNAL = 0x4000,
+    MEM_MAJOR = 1,
     PTY_SLAVE_MAJOR = 136,
     MINOR_BITS = 20,
     NAME_MAX = 255,
     PATH_MAX = 4096,
+    MAXSYMLINKS = 40,
+    BOGO_INODE_SIZE = 1024,
 
     AF_UNSPEC = 0,
     AF_UNIX = 1,
@@ -56,6 +59,7 @@ enum {
     SOCK_BINDPORT_LOCK = 8,
 
     SIGKILL = 9,
+    SIGCONT = 18,
     SIGSTOP = 19,
     PTRACE_MODE_ATTACH = 2,
     CAP_DAC_OVERRIDE = 1,
@@ -69,7 +73,8 @@ struct hlist_node { struct hlist_node *next; };
 struct hlist_head { struct hlist_node *first; };
 struct hlist_bl_node { struct hlist_bl_node **pprev; };
 
-struct super_block { unsigned long s_magic; __u32 s_dev; };
+struct super_block { unsigned long s_magic; __u32 s_dev; void *s_fs_info; };
+struct shmem_sb_info { unsigned long max_inodes, free_inodes, free_ispace; };
 struct inode { __u16 i_mode; unsigned long i_ino; __u32 i_rdev; struct super_block *i_sb; };
 struct address_space { struct inode *host; };
 struct qstr { __u32 len; const unsigned char *name; };
@@ -89,7 +94,7 @@ struct mount { struct mount *mnt_parent; struct dentry *mnt_mountpoint; struct v
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
 struct file { struct path f_path; unsigned f_flags; };
 struct filename { const char *name; };
-struct nameidata { struct path path; struct qstr last; struct filename *name; int total_link_count, dfd; };
+struct nameidata { struct path path; struct qstr last; struct filename *name; int total_link_count, dfd; unsigned depth; };
 struct fdtable { unsigned max_fds; struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
 struct fs_struct { struct path root, pwd; };
@@ -115,8 +120,8 @@ struct task_struct {
     struct fs_struct *fs;
     struct mm_struct *mm;
 };
-struct pt_regs___x86 { unsigned long orig_ax, di, si, dx; };
-struct pt_regs___arm64 { __u64 regs[3], orig_x0; __s32 syscallno; };
+struct pt_regs___x86 { unsigned long orig_ax, di, si, dx, r10, r8, r9; };
+struct pt_regs___arm64 { __u64 regs[6], orig_x0; __s32 syscallno; };
 
 struct in6_addr { union { __u32 u6_addr32[4]; } in6_u; };
 struct sock_common {
@@ -147,6 +152,14 @@ static __always_inline bool is_passed(const void *argument)
 {
     char byte;
     return bpf_probe_read_kernel(&byte, 1, argument) == 0;
+}
+
+/* Of the function that a tracing program follows. */
+static __always_inline long result_of(void *context)
+{
+    __u64 result = 0;
+    bpf_get_func_ret(context, &result);
+    return (long)result;
 }
 
 static __always_inline struct task_struct *current_task(void)
@@ -195,11 +208,6 @@ static __always_inline bool acts_for_the_kernel(void)
     return READ(task, cred) != READ(task, real_cred);
 }
 
-typedef struct {
-    __s32 number;
-    __u64 arguments[3];
-} Entry;
-
 #define FAMILY_BYTES sizeof(__u16) /* at the start of a socket's address */
 
 /* The look-up of a path that the task is in, or NULL. An open stays in it until the file is open;
@@ -209,14 +217,31 @@ static __always_inline struct nameidata *current_lookup(void)
     return READ(current_task(), nameidata);
 }
 
+#define REGISTER(of_x86, of_arm)                                                                   \
+    ({                                                                                             \
+        long registers_ = bpf_task_pt_regs(bpf_get_current_task_btf());                            \
+        struct pt_regs___x86 *x86_ = (void *)registers_;                                           \
+        struct pt_regs___arm64 *arm_ = (void *)registers_;                                         \
+        bpf_core_field_exists(x86_->orig_ax) ? READ(x86_, of_x86) : READ(arm_, of_arm);            \
+    })
+
 /* The syscall that the task is in. */
-static __always_inline Entry current_entry(void)
+static __always_inline __s32 current_syscall(void)
 {
-    long registers = bpf_task_pt_regs(bpf_get_current_task_btf());
-    struct pt_regs___x86 *x86 = (void *)registers;
-    struct pt_regs___arm64 *arm = (void *)registers;
-    if (bpf_core_field_exists(x86->orig_ax))
-        return (Entry){READ(x86, orig_ax), {READ(x86, di), READ(x86, si), READ(x86, dx)}};
-    return (Entry){READ(arm, syscallno),
-                   {READ(arm, orig_x0), READ(arm, regs[1]), READ(arm, regs[2])}};
+    return REGISTER(orig_ax, syscallno);
+}
+
+static __always_inline __u64 first_argument(void)
+{
+    return REGISTER(di, orig_x0);
+}
+
+static __always_inline void read_arguments(__u64 *arguments)
+{
+    arguments[0] = first_argument();
+    arguments[1] = REGISTER(si, regs[1]);
+    arguments[2] = REGISTER(dx, regs[2]);
+    arguments[3] = REGISTER(r10, regs[3]);
+    arguments[4] = REGISTER(r8, regs[4]);
+    arguments[5] = REGISTER(r9, regs[5]);
 }

@@ -10,6 +10,7 @@ typedef struct {
     __u32 machine;
     __u32 withheld;
     __s32 link_count;
+    const char *rests[MAXSYMLINKS]; /* what follows each link that it is within, or NULL */
 } Trail;
 
 struct {
@@ -24,6 +25,79 @@ static __always_inline Trail *own_trail(__u64 flags)
     return bpf_task_storage_get(&trails, bpf_get_current_task_btf(), NULL, flags);
 }
 
+/* What follows the link in the text that names it, or NULL. */
+static __always_inline const char *rest_after_link(struct nameidata *lookup)
+{
+    const char *end = (char *)READ(lookup, last.name) + READ(lookup, last.len);
+    char next[2] = {0};
+    bpf_probe_read_kernel(next, 1, end);
+    if (next[0])
+        bpf_probe_read_kernel(next, sizeof next, end);
+    return next[1] ? end + 1 : NULL;
+}
+
+static __always_inline bool is_in_typed_path(Desk *desk, struct nameidata *lookup)
+{
+    const char *typed = READ(lookup, name, name);
+    long size = bpf_probe_read_kernel_str(spare_text(desk), PATH_MAX, typed);
+    return (__u64)READ(lookup, last.name) - (__u64)typed < (__u64)size;
+}
+
+typedef struct {
+    Desk *desk;
+    const Trail *trail;
+} Rests;
+
+static long prepend_rest(__u32 round, Rests *all)
+{
+    __u64 level = round;
+    barrier_var(level);
+    if (level < MAXSYMLINKS && all->trail->rests[level])
+        prepend_string(all->desk, all->trail->rests[level]);
+    return LOOP_ON;
+}
+
+/* All that the look-up has yet to walk. A link that ends another's text takes that one's place on
+ * the kernel's stack, and so keeps what follows it. */
+static __always_inline void prepend_rests(Desk *desk, struct nameidata *lookup, Trail *trail)
+{
+    const char *rest = rest_after_link(lookup);
+    __u64 level = READ(lookup, depth) - 1;
+    barrier_var(level);
+    if (!trail || level >= MAXSYMLINKS) {
+        prepend_string(desk, rest);
+        return;
+    }
+    const char **own = &trail->rests[level];
+    if (rest || is_in_typed_path(desk, lookup))
+        *own = rest;
+    bpf_loop(level + 1, prepend_rest, &(Rests){desk, trail}, 0);
+}
+
+/* Moves the text's bytes to its end, from the last one on, less empty names and ".". */
+static long keep_byte(__u32 round, Desk **holder)
+{
+    Desk *desk = *holder;
+    Reading *reading = &desk->reading;
+    char byte = *text_at(desk, TEXT_END - 1 - round);
+    bool ends_name = byte == '/' && round;
+    if (ends_name && *text_at(desk, reading->at) == '.' && *text_at(desk, reading->at + 1) == '/')
+        reading->at++;
+    if (!ends_name || *text_at(desk, reading->at) != '/')
+        *text_at(desk, --reading->at) = byte;
+    return LOOP_ON;
+}
+
+static __always_inline void drop_idle_names(Desk *desk)
+{
+    if (!prepend(desk, desk, 0))
+        return;
+    __u32 length = TEXT_END - desk->reading.at;
+    desk->reading.at = TEXT_END;
+    bpf_loop(length % TEXT_END, keep_byte, &desk, 0);
+    desk->reading.at++;
+}
+
 /* An open is refused later, at its file. The other hooks run once the look-up has ended, and could
  * not tell its trail from an older one, so their syscalls are refused here. */
 static __always_inline long judge_at_link(Case *it, struct dentry *link)
@@ -31,26 +105,32 @@ static __always_inline long judge_at_link(Case *it, struct dentry *link)
     Desk *desk = it->desk;
     const Finding *finding = &desk->reading.finding;
     struct nameidata *lookup = current_lookup();
-    const unsigned char *rest = READ(lookup, last.name) + READ(lookup, last.len);
-    char first = 0;
+    Trail *trail = own_trail(BPF_LOCAL_STORAGE_GET_F_CREATE);
     start_text(desk);
-    bpf_probe_read_kernel(&first, 1, rest);
-    if ((first && !prepend_string(desk, rest + 1)) || walk_up(it, READ(lookup, path.mnt), link))
+    prepend_rests(desk, lookup, trail);
+    drop_idle_names(desk);
+    if (walk_up(it, READ(lookup, path.mnt), link))
         return 0;
     match_text(&it->slot->policy, &desk->reading);
-    if (finding->declared_withheld && (traits_of(current_entry()) & SYSCALL_CHANGES_PATH)) {
+    if (finding->flags & MARK_PINNED) { /* it would lead past the copy that was checked */
+        desk->report.rights = RIGHT_READ;
+        return report(it, REPORT_FILE, CAUSE_REPLACED);
+    }
+    if (finding->declared_withheld && (current_shape().traits & SYSCALL_CHANGES_PATH)) {
         desk->report.rights = RIGHT_NAME;
         desk->report.machine = finding->machine;
         desk->report.glob_ends = finding->glob_ends;
         return report(it, REPORT_AT_LINK, CAUSE_LINK);
     }
 
-    Trail *trail = own_trail(finding->declared_withheld ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
     __s32 count = READ(lookup, total_link_count);
     if (!trail)
         return 0;
-    if (finding->declared_withheld || count <= trail->link_count)
-        *trail = (Trail){finding->glob_ends, finding->machine, finding->declared_withheld};
+    if (finding->declared_withheld || count <= trail->link_count) {
+        trail->glob_ends = finding->glob_ends;
+        trail->machine = finding->machine;
+        trail->withheld = finding->declared_withheld;
+    }
     trail->link_count = count;
     return 0;
 }
@@ -70,8 +150,9 @@ static __always_inline bool came_by_fenced_link(Case *it, __u32 rights)
 static __always_inline long follow_link(Case *it, struct dentry *link)
 {
     if (READ(link, d_sb, s_magic) == PROC_SUPER_MAGIC && is_outside(it->slot, process_of(link)))
-        return report_miss(it);
-    return it->slot->policy.has_declared_globs ? judge_at_link(it, link) : 0;
+        return report_lookup(it);
+    const Policy *policy = &it->slot->policy;
+    return policy->has_declared_globs || policy->has_pinned_script ? judge_at_link(it, link) : 0;
 }
 
 SEC("lsm/inode_follow_link")

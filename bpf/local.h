@@ -1,43 +1,35 @@
 /* The hooks for Unix sockets, which see the very socket that a name has led to. */
 #pragma once
 
+#include "bpf/abstract.h"
 #include "bpf/report.h"
 
-static long drop_padding(__u32 round, Desk **desk)
+static __noinline void name_abstract(Desk *desk, const char *address, __u64 size)
 {
-    (void)round;
-    Reading *reading = &(*desk)->reading;
-    if (reading->cursor <= 1 || reading->text[(TEXT_END + reading->cursor - 1) & TEXT_MASK])
-        return LOOP_DONE;
-    reading->cursor--;
-    return LOOP_ON;
-}
-
-static long show_nul(__u32 offset, Desk **desk)
-{
-    char *byte = text_at(*desk, (*desk)->reading.at + offset);
-    if (!*byte)
-        *byte = '@';
-    return LOOP_ON;
-}
-
-/* The name as `ss` prints it, less the padding that some runtimes add. */
-static __noinline void look_up_abstract(Case *it, struct unix_address *address)
-{
-    Desk *desk = it->desk;
-    char *copy = &desk->reading.text[TEXT_END];
-    __u64 length = address ? READ(address, len) - FAMILY_BYTES : 0;
+    __u64 length = size > FAMILY_BYTES ? size - FAMILY_BYTES : 0;
     barrier_var(length);
     length &= NAME_MAX;
-    bpf_probe_read_kernel(copy, length,
-                          (char *)address + FIELD_AT(struct unix_address, name) + FAMILY_BYTES);
-    desk->reading.cursor = length;
-    bpf_loop(NAME_MAX, drop_padding, &desk, 0);
-    length = desk->reading.cursor;
+    bpf_probe_read_kernel(spare_text(desk), length, address + FAMILY_BYTES);
     start_text(desk);
-    prepend(desk, length ? copy : "@", length ?: 1);
-    bpf_loop(length & NAME_MAX, show_nul, &desk, 0);
-    match_text(&it->slot->policy, &desk->reading);
+    prepend_abstract(desk, length);
+}
+
+static __always_inline void look_up_abstract(Case *it, struct unix_address *address)
+{
+    name_abstract(it->desk, (char *)address + FIELD_AT(struct unix_address, name),
+                  READ(address, len));
+    match_text(&it->slot->policy, &it->desk->reading);
+}
+
+/* A connect that finds nobody at a name of the call's own is no attempt. */
+static __always_inline long note_bound(Case *it, const char *address, int size)
+{
+    char first = 1;
+    bpf_probe_read_kernel(&first, 1, address + FAMILY_BYTES);
+    if (first || size <= (int)FAMILY_BYTES)
+        return 0;
+    name_abstract(it->desk, address, size);
+    return report(it, REPORT_BOUND, CAUSE_NONE);
 }
 
 static __always_inline bool may_connect(const Finding *finding)
@@ -79,13 +71,17 @@ static __always_inline long judge_local(Case *it, struct unix_sock *other)
     }
     if (!it->desk->found)
         return report(it, REPORT_UNIX, CAUSE_PLAN);
+    it->slot->has_acted = true;
     return finding->flags & MARK_WATCHED_PEER ? report(it, REPORT_UNIX, CAUSE_NONE) : 0;
 }
 
 static __always_inline long judge_visit(Case *it, struct unix_sock *other)
 {
     look_up_abstract(it, READ(other, addr));
-    return it->desk->reading.finding.flags & MARK_LISTEN ? 0 : -ECONNREFUSED;
+    if (!(it->desk->reading.finding.flags & MARK_LISTEN))
+        return -ECONNREFUSED;
+    it->slot->has_acted = true;
+    return 0;
 }
 
 /* Abstract names are the whole host's. One that a call has bound without declaring it is for its

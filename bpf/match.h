@@ -104,7 +104,12 @@ static long feed_machine(__u32 round, Match *match)
         reading->state |= before & machine->stars;
         return LOOP_ON;
     }
-    reading->ends |= before & machine->ends;
+    if (machine->spans_folders)
+        reading->state |= before & machine->stars;
+    if (machine->is_exact)
+        reading->ends = 0;
+    if (!(before & machine->exceptions))
+        reading->ends |= before & machine->ends;
     if (machine->at_any_depth && reading->cursor != reading->end)
         reading->state |= machine->starts;
     return LOOP_ON;

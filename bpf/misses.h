@@ -1,70 +1,68 @@
-/* Attempts that fail before any hook can judge them, and still belong on record. Nothing is
- * enforced here: the kernel skips a tracing program that is already running on the CPU. */
+/* Attempts that fail before any hook can judge them, and still belong on record. The launcher
+ * follows each path as it was typed, and asks the plan. Nothing is enforced here: the kernel skips
+ * a tracing program that is already running on the CPU. */
 #pragma once
 
 #include "bpf/report.h"
+#include "bpf/typed.h"
 
-static __always_inline __u8 traits_of(Entry entry)
-{
-    __u64 number = entry.number;
-    barrier_var(number);
-    return number < MOST_SYSCALLS ? SYSCALL_NUMBERS.traits[number] : 0;
-}
-
-/* A connect and a truncate meet the file's own mode only after their look-up. */
-static __always_inline bool prepend_argument(Desk *desk, Entry entry)
-{
-    char *copy = &desk->reading.text[TEXT_END];
-    __u64 name_size = entry.arguments[2] - FAMILY_BYTES;
-    long size = 0;
-    barrier_var(name_size);
-    if (entry.number == SYSCALL_NUMBERS.truncate)
-        size = bpf_probe_read_user_str(copy, PATH_MAX, (void *)entry.arguments[0]);
-    if (entry.number == SYSCALL_NUMBERS.connect)
-        size = bpf_probe_read_user_str(copy, (name_size & NAME_MAX) + 1,
-                                       (char *)entry.arguments[1] + FAMILY_BYTES);
-    return size > 1 && prepend(desk, copy, size - 1);
-}
-
-/* The launcher follows the path as it was typed, and asks the plan. */
-static __always_inline long report_miss(Case *it)
+static __always_inline long send_miss(Case *it, SyscallShape shape, bool has_text)
 {
     Desk *desk = it->desk;
-    struct task_struct *task = current_task();
-    struct nameidata *lookup = current_lookup();
-    Entry entry = current_entry();
-    start_text(desk);
-    if (!it->slot->has_started || acts_for_the_kernel() ||
-        !(lookup ? prepend_string(desk, READ(lookup, name, name)) : prepend_argument(desk, entry)))
+    if (!has_text || !(shape.traits & SYSCALL_NEEDS_GRANT) || !it->slot->has_started ||
+        acts_for_the_kernel())
         return 0;
-    if (!TEXT_STARTS(desk, "/")) {
-        int fd = lookup ? READ(lookup, dfd) : AT_FDCWD;
-        struct file *start = file_of(task, fd);
-        if (walk_up(it, fd == AT_FDCWD ? READ(task, fs, pwd.mnt) : READ(start, f_path.mnt),
-                    fd == AT_FDCWD ? READ(task, fs, pwd.dentry) : READ(start, f_path.dentry)))
-            return 0;
-    }
-    desk->report.number = entry.number == SYSCALL_NUMBERS.open     ? entry.arguments[1]
-                          : entry.number == SYSCALL_NUMBERS.openat ? entry.arguments[2]
-                                                                   : 0;
-    if (traits_of(entry) & SYSCALL_NEEDS_GRANT)
-        report(it, REPORT_MISSED, CAUSE_PLAN);
+    __u64 flags = argument_at(desk, shape.flags);
+    if (shape.traits & SYSCALL_TAKES_HOW)
+        bpf_probe_read_user(&flags, sizeof flags, (void *)flags);
+    desk->report.number = flags;
+    report(it, desk->report.error ? REPORT_FAILED : REPORT_MISSED, CAUSE_PLAN);
     return 0;
 }
 
-static __always_inline long result_of(void *context)
+static __always_inline void begin_miss(Desk *desk, int error)
 {
-    __u64 result = 0;
-    bpf_get_func_ret(context, &result);
-    return (long)result;
+    desk->report.error = error;
+    read_arguments(&desk->arguments[1]);
+    start_text(desk);
+}
+
+static __always_inline long report_name(Case *it, struct filename *name, int fd, int error)
+{
+    begin_miss(it->desk, error);
+    return send_miss(it, current_shape(),
+                     prepend_string(it->desk, READ(name, name)) && prepend_start(it, fd));
+}
+
+static __always_inline long report_lookup(Case *it)
+{
+    struct nameidata *lookup = current_lookup();
+    return report_name(it, READ(lookup, name), READ(lookup, dfd), 0);
+}
+
+static __always_inline long report_arguments(Case *it, int error)
+{
+    SyscallShape shape = current_shape();
+    begin_miss(it->desk, error);
+    return send_miss(it, shape, prepend_arguments(it, shape));
+}
+
+static __always_inline int follow_failure(bool is_early, int error)
+{
+    if (is_early)
+        (void)FOR_CALL(report_arguments(it, error));
+    return 0;
 }
 
 /* A mode has kept out a tool that has no capabilities, where its caller would have got in. */
 SEC("fexit/capable_wrt_inode_uidgid")
 int BPF_PROG(after_mode_check, void *mapping, struct inode *inode, int capability)
 {
-    if (capability == CAP_DAC_OVERRIDE && !(__u8)result_of(ctx))
-        (void)FOR_CALL(report_miss(it));
+    if (capability != CAP_DAC_OVERRIDE || (__u8)result_of(ctx))
+        return 0;
+    if (!current_lookup())
+        return follow_failure(current_shape().traits & SYSCALL_MEETS_MODE_FIRST, 0);
+    (void)FOR_CALL(report_lookup(it));
     return 0;
 }
 
@@ -73,22 +71,73 @@ SEC("fexit/proc_pid_lookup")
 int BPF_PROG(after_pid_lookup)
 {
     if (result_of(ctx) == -ENOENT)
-        (void)FOR_CALL(report_miss(it));
+        (void)FOR_CALL(report_lookup(it));
     return 0;
 }
 
-static __always_inline long note_full(Case *it, struct address_space *mapping)
+/* The mount is read-only, the file is a running program, or it is immutable. */
+static __always_inline bool is_unwritable(long error)
 {
-    if (READ(mapping, host, i_sb, s_dev) == it->slot->private_device)
-        it->slot->filled_scratch = true;
+    return error == EROFS || error == ETXTBSY || error == EPERM;
+}
+
+/* Only the launcher can tell whether it was the mount that refused an exec. */
+SEC("fexit/do_filp_open")
+int BPF_PROG(after_open, int fd, struct filename *name)
+{
+    long error = -result_of(ctx);
+    if (is_unwritable(error) || (error == EACCES && (current_shape().traits & SYSCALL_EXECUTES)))
+        (void)FOR_CALL(report_name(it, name, fd, error));
     return 0;
 }
 
-/* A tool that clears up after ENOSPC would be too quick for the keeper's samples. */
-SEC("fexit/shmem_write_begin")
-int BPF_PROG(after_tmpfs_write, void *file, struct address_space *mapping)
+SEC("fexit/vfs_truncate")
+int BPF_PROG(after_truncate)
 {
-    if ((int)result_of(ctx) == -ENOSPC)
-        (void)FOR_CALL(note_full(it, mapping));
-    return 0;
+    int error = -result_of(ctx);
+    return follow_failure(is_unwritable(error), error);
+}
+
+SEC("fexit/mnt_want_write")
+int BPF_PROG(after_mount_check)
+{
+    return follow_failure((int)result_of(ctx) == -EROFS &&
+                              current_syscall() != SYSCALL_NUMBERS.truncate &&
+                              (current_shape().traits & SYSCALL_CHANGES_PATH),
+                          EROFS);
+}
+
+SEC("fexit/do_renameat2")
+int BPF_PROG(after_rename)
+{
+    return follow_failure((int)result_of(ctx) == -EXDEV, EXDEV);
+}
+
+/* EPERM is for a file of another user's. */
+SEC("fexit/do_linkat")
+int BPF_PROG(after_link)
+{
+    int error = -result_of(ctx);
+    return follow_failure(error == EXDEV || error == EPERM, error);
+}
+
+/* Nobody is there, or a socket of another type, or one that hears only its peer. */
+static __always_inline bool found_no_listener(int error)
+{
+    return error == ECONNREFUSED || error == EPROTOTYPE || error == EPERM;
+}
+
+/* EAGAIN is for a listener that has no room. */
+SEC("fexit/__sys_connect")
+int BPF_PROG(after_connect)
+{
+    int error = -result_of(ctx);
+    return follow_failure(found_no_listener(error) || error == EAGAIN, error);
+}
+
+SEC("fexit/unix_dgram_sendmsg")
+int BPF_PROG(after_datagram)
+{
+    int error = -result_of(ctx);
+    return follow_failure(found_no_listener(error), error);
 }

@@ -2,7 +2,7 @@
  * thread can change. seccomp has already refused every other family but Unix. */
 #pragma once
 
-#include "bpf/report.h"
+#include "bpf/local.h"
 
 enum {
     SOL_IP = 0,
@@ -87,6 +87,13 @@ static __always_inline long report_peer(Case *it, ReportKind kind, Cause cause)
     return report(it, kind, cause);
 }
 
+/* Each takes the first free place, so none lies beyond these. */
+static __always_inline __u32 server_places(const Slot *slot)
+{
+    __u64 made = slot->servers_made;
+    return made < MAX_SERVERS ? made : MAX_SERVERS;
+}
+
 /* Asks the socket itself, since anybody may have a port once the tool has let it go. */
 static long try_server(__u32 index, Case *it)
 {
@@ -131,11 +138,13 @@ static __noinline long judge_destination(Case *it, struct sock *sock, const void
     long fault = read_peer(it, sock, given, size);
     if (fault)
         return fault;
-    if (desk->peer.uses & MARK_CONNECT)
+    if (desk->peer.uses & MARK_CONNECT) {
+        it->slot->has_acted = true;
         return desk->peer.uses & MARK_WATCHED_PEER ? report_peer(it, REPORT_CONNECT, CAUSE_NONE)
                                                    : 0;
+    }
     desk->found = false;
-    bpf_loop(MAX_SERVERS, try_server, it, 0);
+    bpf_loop(server_places(it->slot), try_server, it, 0);
     return desk->found ? 0 : report_peer(it, REPORT_CONNECT, CAUSE_PLAN);
 }
 
@@ -216,7 +225,7 @@ static long swap_server(__u32 index, Swap *swap)
 
 static __always_inline void forget_server(Slot *slot, struct sock *sock)
 {
-    bpf_loop(MAX_SERVERS, swap_server, &(Swap){slot, (__u64)sock, 0}, 0);
+    bpf_loop(server_places(slot), swap_server, &(Swap){slot, (__u64)sock, 0}, 0);
 }
 
 /* So that the call's own processes may connect to it. A socket that the call did not make would
@@ -224,8 +233,10 @@ static __always_inline void forget_server(Slot *slot, struct sock *sock)
 static __always_inline void note_server(Slot *slot, struct sock *sock)
 {
     forget_server(slot, sock);
-    if (cgroup_of_socket(sock) == slot->cgroup)
-        bpf_loop(MAX_SERVERS, swap_server, &(Swap){slot, 0, (__u64)sock}, 0);
+    if (cgroup_of_socket(sock) != slot->cgroup)
+        return;
+    __sync_fetch_and_add(&slot->servers_made, 1);
+    bpf_loop(MAX_SERVERS, swap_server, &(Swap){slot, 0, (__u64)sock}, 0);
 }
 
 static __always_inline bool is_ip(struct sock *sock)
@@ -237,12 +248,16 @@ static __always_inline bool is_ip(struct sock *sock)
 static __always_inline long judge_bind(Case *it, struct sock *sock, const void *given, int size)
 {
     const IpPeer *peer = &it->desk->peer;
+    if (READ(sock, __sk_common.skc_family) == AF_UNIX)
+        return note_bound(it, given, size);
     long fault = is_ip(sock) ? read_peer(it, sock, given, size) : 0;
     if (fault || !is_ip(sock))
         return fault;
     /* A port of the kernel's choosing is how a client picks its own address. */
     if (peer->port && !(peer->uses & MARK_LISTEN))
         return report_peer(it, REPORT_LISTEN, CAUSE_PLAN);
+    if (peer->uses & MARK_LISTEN)
+        it->slot->has_acted = true;
     if (peer->kinds & RANGE_UDP)
         note_server(it->slot, sock);
     return 0;
@@ -263,6 +278,7 @@ static __always_inline long judge_listen(Case *it, struct sock *sock)
     match_peer(&it->slot->policy, &it->desk->peer);
     if (!(it->desk->peer.uses & MARK_LISTEN))
         return report_peer(it, REPORT_LISTEN, CAUSE_PLAN);
+    it->slot->has_acted = true;
     note_server(it->slot, sock);
     return 0;
 }
@@ -295,8 +311,7 @@ int BPF_PROG(on_listen, struct socket *socket)
 SEC("lsm/sk_free_security")
 int BPF_PROG(on_socket_end, struct sock *sock)
 {
-    __u32 index = call_in(cgroup_of_socket(sock));
-    Slot *slot = index < SLOT_COUNT ? bpf_map_lookup_elem(&slots, &index) : NULL;
+    Slot *slot = slot_in(cgroup_of_socket(sock));
     if (slot)
         forget_server(slot, sock);
     return 0;

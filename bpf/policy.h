@@ -11,7 +11,7 @@
 enum {
     MAX_NODES = 8192,
     MAX_MARKS = 1024,
-    MAX_MACHINES = 16,
+    MAX_MACHINES = 32,
     MAX_RANGES = 256,
 };
 
@@ -50,7 +50,7 @@ typedef struct {
     Rights of_private;
     __u8 withheld;
     __u16 flags;
-    __u16 machines; /* a bit for each whose root this is */
+    __u32 machines; /* a bit for each whose root this is */
 } Mark;
 
 /* Matches the globs that share a root and an effect, all at once. Each glob has a bit for its start
@@ -60,10 +60,13 @@ typedef struct {
     __u64 starts;
     __u64 stars; /* the bits that stay set over any byte but a slash */
     __u64 ends;
-    __u8 withheld; /* 0 for a watch */
+    __u64 exceptions; /* the ends that keep the others from counting for that name */
+    __u8 withheld;    /* 0 for a watch */
     __u8 at_any_depth;
     __u8 has_root; /* else a fence holds only under the manifest's grants */
     __u8 is_declared;
+    __u8 spans_folders; /* the stars stay set over a slash too */
+    __u8 is_exact;      /* only the last name counts */
 } Machine;
 
 enum {
@@ -87,6 +90,7 @@ typedef struct {
     __u32 range_count;
     __s32 pinned_fd; /* of a program that runs by descriptor, or -1 */
     __u8 has_declared_globs;
+    __u8 has_pinned_script;
     __u8 may_set_id;
     __u8 may_make_devices;
     __u8 stops_at_refusal; /* until the launcher has judged it, for `on_violation: kill` */

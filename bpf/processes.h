@@ -5,11 +5,10 @@
 
 static __always_inline long judge_signal(Case *it, struct task_struct *target, int signal)
 {
-    Entry entry = current_entry();
     if (cgroup_of_task(target) == it->slot->cgroup)
         return 0;
     /* The tool's process group holds the launcher too, and a signal to all of it is no attempt. */
-    if (entry.number == SYSCALL_NUMBERS.kill && (int)entry.arguments[0] == 0)
+    if (current_syscall() == SYSCALL_NUMBERS.kill && (int)first_argument() == 0)
         return -EPERM;
     __u32 level = it->slot->pid_level;
     it->desk->report.number = pid_of(target, level + 1) ?: pid_of(target, level);
@@ -47,4 +46,14 @@ SEC("lsm/ptrace_traceme")
 int BPF_PROG(on_trace_me, struct task_struct *parent)
 {
     return FOR_CALL(judge_trace(it, parent, true));
+}
+
+/* So that a launcher can free a killed one's slot without finding its cgroup. */
+SEC("tp_btf/cgroup_notify_populated")
+int BPF_PROG(on_population, struct cgroup *cgroup, const char *path, int is_populated)
+{
+    Slot *slot = slot_in(READ(cgroup, kn, id));
+    if (slot)
+        slot->is_deserted = !is_populated;
+    return 0;
 }

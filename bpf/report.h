@@ -56,18 +56,58 @@ static __always_inline bool is_repeat(Case *it)
     return desk->found;
 }
 
-/* Accesses leave half of the ring to refusals. */
+/* The cgroup that has borrowed each spare ring. The ring is free once that is no call's. */
+__u64 borrowers[SPARE_COUNT];
+
+static long try_spare(__u32 round, Case *it)
+{
+    __u64 index = round;
+    barrier_var(index);
+    if (index >= SPARE_COUNT)
+        return LOOP_DONE;
+    __u64 own = it->slot->cgroup, last = borrowers[index];
+    if (last != own && call_in(last) == NO_CALL)
+        __sync_val_compare_and_swap(&borrowers[index], last, own);
+    if (*(volatile __u64 *)&borrowers[index] != own)
+        return LOOP_ON;
+    __sync_val_compare_and_swap(&it->slot->spare, 0, SLOT_COUNT + round);
+    return LOOP_DONE;
+}
+
+/* A call whose own ring fills up borrows a spare one, and this report still goes through its own to
+ * say so. Where there is none, or that fills up too, each process that reports is held until the
+ * launcher has caught up. The reserve is for those reports, and reads get only half of it. */
 static __always_inline bool put_in_ring(Case *it, bool is_refusal)
 {
     Desk *desk = it->desk;
-    __u32 index = it->index;
+    Slot *slot = it->slot;
+    __u32 spare = slot->spare, index = spare ?: it->index;
     void *ring = bpf_map_lookup_elem(&rings, &index);
-    __u64 size = TEXT_END - desk->reading.at;
-    if (!ring || (!is_refusal && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 2))
+    if (!ring)
         return false;
+    __u64 room =
+        bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) - bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+    __u64 reserve = spare ? SPARE_BYTES / 8 : RING_BYTES / 2;
+    if (room < reserve && !spare)
+        bpf_loop(SPARE_COUNT, try_spare, it, 0);
+    if (room < reserve / 2 && !is_refusal && !(desk->report.rights & RIGHTS_CHANGE))
+        return false;
+
+    /* Under `on_violation: kill`, only the launcher can tell a probe from a violation. */
+    bool may_be_fatal = is_refusal && slot->policy.stops_at_refusal;
+    desk->report.is_held = may_be_fatal || (room < reserve && slot->spare == spare);
+    if (desk->report.is_held) {
+        slot->has_held = true;
+        bpf_send_signal(SIGSTOP);
+    }
     put_header(desk);
+    __u64 size = TEXT_END - desk->reading.at;
     barrier_var(size);
-    return bpf_ringbuf_output(ring, text_at(desk, desk->reading.at), size % TEXT_END, 0) == 0;
+    if (bpf_ringbuf_output(ring, text_at(desk, desk->reading.at), size % TEXT_END, 0) == 0)
+        return true;
+    if (desk->report.is_held)
+        bpf_send_signal(may_be_fatal ? SIGKILL : SIGCONT);
+    return false;
 }
 
 /* Sends the desk's report, with its text as the target. It is a global function, which the verifier
@@ -86,22 +126,15 @@ __noinline int send_report(__u32 index, __u32 desk_index)
     start_text(desk);
     walk_up(it, READ(exe, f_path.mnt), READ(exe, f_path.dentry));
     desk->report.exe_length = target_at - desk->reading.at;
-    desk->report.syscall = current_entry().number;
+    desk->report.syscall = current_syscall();
     desk->report.pid = pid_of(task, it->slot->pid_level);
+    desk->report.cgroup = it->slot->cgroup;
     desk->reading.at -= sizeof(Report);
-    if (is_repeat(it))
-        return 0;
 
-    /* Only the launcher can tell a probe from a violation, and then lets the process go on. */
     bool is_refusal = desk->report.cause != CAUSE_NONE;
-    bool stops = is_refusal && it->slot->policy.stops_at_refusal;
-    if (stops)
-        bpf_send_signal(SIGSTOP);
-    if (put_in_ring(it, is_refusal))
-        return 0;
-    __sync_fetch_and_add(is_refusal ? &it->slot->lost_refusals : &it->slot->lost_accesses, 1);
-    if (stops)
-        bpf_send_signal(SIGKILL);
+    __sync_fetch_and_add(backlog_count(it->slot, is_refusal), 1);
+    if (!is_repeat(it) && !put_in_ring(it, is_refusal))
+        __sync_fetch_and_add(is_refusal ? &it->slot->lost_refusals : &it->slot->lost_accesses, 1);
     return 0;
 }
 

@@ -2,15 +2,20 @@
  * through the slot's ring. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "bpf/policy.h"
 
 enum {
     SLOT_COUNT = 128,
-    RING_BYTES = 128 * 1024,
+    RING_BYTES = 64 * 1024,
+    SPARE_COUNT = 6, /* large rings, which follow the slots' own, for calls that outgrow those */
+    SPARE_BYTES = 2 * 1024 * 1024,
+    MAX_BACKLOGS = 16,
     MAX_TALLIES = 1024,
     NO_TALLY = MAX_TALLIES,
     MAX_ANCHORS = 16,
-    MAX_SERVERS = 64,
+    MAX_SERVERS = 1024,
     MOST_SYSCALLS = 512,
     GIVEN_FILES = 4, /* the standard streams, and a pinned program */
 
@@ -33,10 +38,18 @@ typedef struct {
     __u64 repeats;
 } Tally;
 
+/* How many of a call's reports the journal lacks. The programs add, and the launcher takes away. */
+typedef struct {
+    char call[40]; /* its Reach ID; empty once the launcher has counted them all */
+    __u64 refusals;
+    __u64 accesses;
+} Backlog;
+
 typedef struct {
     /* From the launcher. */
     __u64 cgroup; /* 0 while the slot is free */
     __u64 seed;   /* for the digests */
+    __u64 taken_ms;
     __u32 private_device;
     __u32 has_started;
 
@@ -44,10 +57,15 @@ typedef struct {
     __u64 lost_refusals;
     __u64 lost_accesses;
     __u32 filled_scratch;
+    __u32 has_acted;   /* it was let change a file of the host's, or use the network */
+    __u32 spare;       /* the ring that the call has borrowed, or 0 */
+    __u32 has_held;    /* a process has been stopped to wait for the launcher */
+    __u32 is_deserted; /* the call's last process has gone */
     Tally tallies[MAX_TALLIES];
 
     /* For the programs alone. The 64-bit values are the kernel's addresses. */
     __u32 pid_level; /* of the launcher's namespace */
+    __u64 servers_made;
 
     __u64 root_mount;
     __u64 root_dentry;
@@ -55,31 +73,54 @@ typedef struct {
     __u64 servers[MAX_SERVERS]; /* the call's sockets that listen */
     GivenFile given[GIVEN_FILES];
 
+    /* Those of killed launchers outlast the calls that follow. */
+    __u32 own_backlog;
+    Backlog backlogs[MAX_BACKLOGS];
+
     Policy policy;
 } Slot;
+
+static inline __u64 *backlog_count(Slot *slot, bool of_refusals)
+{
+    Backlog *backlog = &slot->backlogs[slot->own_backlog % MAX_BACKLOGS];
+    return of_refusals ? &backlog->refusals : &backlog->accesses;
+}
 
 enum {
     SYSCALL_NEEDS_GRANT = 1 << 0,  /* for its path, and the hooks judge that */
     SYSCALL_CHANGES_PATH = 1 << 1, /* it makes, moves, removes or truncates, and opens nothing */
+    SYSCALL_EXECUTES = 1 << 2,
+    SYSCALL_MEETS_MODE_FIRST = 1 << 3, /* after its look-up, and before any hook */
+    SYSCALL_HAS_FOLDERS = 1 << 4,      /* a descriptor comes before each path */
+    SYSCALL_TAKES_ADDRESS = 1 << 5,    /* for a path; its size comes next */
+    SYSCALL_TAKES_MESSAGE = 1 << 6,    /* which leads to the address */
+    SYSCALL_TAKES_HOW = 1 << 7,        /* which starts with the flags */
 };
+
+/* Arguments count from 1, and 0 is for one that the syscall lacks. */
+typedef struct {
+    __u8 traits;
+    __u8 path;
+    __u8 second_path;
+    __u8 flags;
+} SyscallShape;
 
 /* These differ between architectures, so the loader fills them in. */
 typedef struct {
-    __s32 open;
-    __s32 openat;
     __s32 ftruncate;
     __s32 kill;
     __s32 truncate;
-    __s32 connect;
-    __u8 traits[MOST_SYSCALLS];
+    SyscallShape shapes[MOST_SYSCALLS];
 } SyscallNumbers;
 
 typedef enum {
     REPORT_FILE,
     REPORT_NEW_FILE, /* the kernel had not yet looked whether the name is free */
-    REPORT_MISSED,   /* a path as typed, which failed before any hook could judge it */
+    REPORT_MISSED,   /* a path as typed, where a mode or the PID namespace came before any hook */
+    REPORT_FAILED,   /* the same for the report's `error` */
     REPORT_AT_LINK,  /* a path as it read at a symlink */
     REPORT_UNIX,
+    REPORT_BOUND, /* an abstract name, which is thereby the call's own */
     REPORT_CONNECT,
     REPORT_LISTEN,
     REPORT_SIGNAL,
@@ -105,13 +146,17 @@ typedef enum {
 
 /* The executable's path follows, and then the target's, each in the policy's form. */
 typedef struct {
+    __u64 cgroup; /* a ring may still hold what a killed launcher has left unread */
     __u32 pid;
-    __u32 tally;
+    __u16 tally;
+    __u16 is_held; /* the process is stopped until the launcher has read this */
     /* With the texts, the rest tells one report from another. */
     __u64 glob_ends; /* with `machine`, for CAUSE_LINK */
     __u32 address[4];
     __s32 syscall;
-    __u32 number; /* a port, the flags of an open, or the process that a signal was for */
+    __u32 number; /* a port, the flags of a syscall, or the process that a signal was for */
+    __u32 error;
+    __u32 second_length; /* of the path that ends the target of a failed rename or link */
     __u16 exe_length;
     __u8 kind;
     __u8 cause;

@@ -31,10 +31,16 @@ static __noinline bool prepend(Desk *desk, const void *bytes, __u64 length)
     return bpf_probe_read_kernel(text_at(desk, desk->reading.at), length % PATH_MAX, bytes) == 0;
 }
 
-/* The same for a string, which goes by way of the unused half of the text. */
+/* The half of the text that no path is built in. */
+static __always_inline char *spare_text(Desk *desk)
+{
+    return &desk->reading.text[TEXT_END];
+}
+
+/* `prepend` for a string. */
 static __always_inline bool prepend_string(Desk *desk, const void *string)
 {
-    char *copy = &desk->reading.text[TEXT_END];
+    char *copy = spare_text(desk);
     long size = bpf_probe_read_kernel_str(copy, PATH_MAX, string);
     return size > 0 && prepend(desk, copy, size - 1);
 }

@@ -47,7 +47,7 @@ static bool refused(const char *deed, Error *error)
 {
     if (hooks_ran_short())
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
-                    "cannot %s: %m; loading takes 256 descriptors and 50 MB, so raise the limits",
+                    "cannot %s: %m; loading takes 256 descriptors and 60 MB, so raise the limits",
                     deed);
     return fail(
         error, REASON_PROTECTION_UNAVAILABLE,
@@ -68,41 +68,73 @@ static bool prove(struct proof *proof, Error *error)
                            "the ebpf enforcer lacks lsm=bpf (" LSM_REMEDY ")");
 }
 
-static __u8 traits_of(Action action)
+static __u8 place_of(const Syscall *call, char letter)
 {
-    static const bool CHANGES_PATH[ACTION_COUNT] = {
-        [ACTION_MKDIR] = true,    [ACTION_MKNOD] = true,  [ACTION_SYMLINK] = true,
-        [ACTION_LINK] = true,     [ACTION_RENAME] = true, [ACTION_REMOVE] = true,
-        [ACTION_TRUNCATE] = true, [ACTION_BIND] = true,
+    const char *at = strchr(call->shape, letter);
+    return at ? (__u8)(at - call->shape + 1) : 0;
+}
+
+static SyscallShape shape_of(const Syscall *call)
+{
+    static const __u8 TRAITS[ACTION_COUNT] = {
+        [ACTION_OPEN_HOW] = SYSCALL_TAKES_HOW,
+        [ACTION_EXEC] = SYSCALL_EXECUTES,
+        [ACTION_MKDIR] = SYSCALL_CHANGES_PATH,
+        [ACTION_MKNOD] = SYSCALL_CHANGES_PATH,
+        [ACTION_SYMLINK] = SYSCALL_CHANGES_PATH,
+        [ACTION_LINK] = SYSCALL_CHANGES_PATH,
+        [ACTION_RENAME] = SYSCALL_CHANGES_PATH,
+        [ACTION_REMOVE] = SYSCALL_CHANGES_PATH,
+        [ACTION_TRUNCATE] = SYSCALL_CHANGES_PATH | SYSCALL_MEETS_MODE_FIRST,
+        [ACTION_BIND] = SYSCALL_TAKES_ADDRESS | SYSCALL_CHANGES_PATH,
+        [ACTION_CONNECT] = SYSCALL_TAKES_ADDRESS | SYSCALL_MEETS_MODE_FIRST,
+        [ACTION_SENDTO] = SYSCALL_TAKES_ADDRESS | SYSCALL_MEETS_MODE_FIRST,
+        [ACTION_SENDMSG] = SYSCALL_TAKES_MESSAGE | SYSCALL_MEETS_MODE_FIRST,
     };
-    return (action_is_hooked(action) ? SYSCALL_NEEDS_GRANT : 0) |
-           (CHANGES_PATH[action] ? SYSCALL_CHANGES_PATH : 0);
+    __u8 traits = TRAITS[call->action];
+    return (SyscallShape){traits | (action_is_hooked(call->action) ? SYSCALL_NEEDS_GRANT : 0) |
+                              (place_of(call, 'd') ? SYSCALL_HAS_FOLDERS : 0),
+                          place_of(call, 'p') ?: place_of(call, 'v'), place_of(call, 'P'),
+                          place_of(call, traits & SYSCALL_TAKES_HOW ? 'v' : 'f')};
 }
 
 static SyscallNumbers syscall_numbers(void)
 {
-    SyscallNumbers numbers = {-1, SYS_openat, SYS_ftruncate, SYS_kill, SYS_truncate, SYS_connect};
-#ifdef SYS_open
-    numbers.open = SYS_open;
-#endif
+    SyscallNumbers numbers = {SYS_ftruncate, SYS_kill, SYS_truncate};
     for (const Syscall *call = SYSCALLS; call < SYSCALLS + SYSCALL_COUNT; call++)
-        numbers.traits[call->number] = traits_of(call->action);
+        numbers.shapes[call->number] = shape_of(call);
     return numbers;
+}
+
+/* Linux 7.0 has other names for these functions. */
+static void follow_renamed_functions(struct enforcer *enforcer)
+{
+    const struct {
+        struct bpf_program *program;
+        const char *function;
+    } renamed[] = {{enforcer->progs.after_open, "do_file_open"},
+                   {enforcer->progs.after_rename, "filename_renameat2"},
+                   {enforcer->progs.after_link, "filename_linkat"}};
+    /* Where the kernel has no such name, the program keeps its own. */
+    for (size_t i = 0; i < COUNT(renamed); i++)
+        bpf_program__set_attach_target(renamed[i].program, 0, renamed[i].function);
 }
 
 /* One batch, since each update of a map of maps waits for RCU. */
 static bool pin_rings(Arena *arena, int stage, const struct enforcer *enforcer)
 {
-    __u32 indexes[SLOT_COUNT];
-    int rings[SLOT_COUNT];
+    __u32 indexes[SLOT_COUNT + SPARE_COUNT];
+    int rings[COUNT(indexes)];
     __u32 count = 0;
     bool is_done = true;
-    for (; count < SLOT_COUNT && is_done; count++) {
+    for (; count < COUNT(rings) && is_done; count++) {
+        bool is_spare = count >= SLOT_COUNT;
         indexes[count] = count;
-        rings[count] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "reach_ring", 0, 0, RING_BYTES, NULL);
+        rings[count] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "reach_ring", 0, 0,
+                                      is_spare ? SPARE_BYTES : RING_BYTES, NULL);
         is_done = rings[count] >= 0 &&
-                  mkdirat(stage, arena_format(arena, "%u", count), S_IRWXU) == 0 &&
-                  pins_put(stage, arena_format(arena, "%u/ring", count), rings[count]);
+                  (is_spare || mkdirat(stage, arena_format(arena, "%u", count), S_IRWXU) == 0) &&
+                  pins_put(stage, pins_ring_name(arena, count), rings[count]);
     }
     is_done = is_done && bpf_map_update_batch(bpf_map__fd(enforcer->maps.rings), indexes, rings,
                                               &(__u32){count}, NULL) == 0;
@@ -132,6 +164,7 @@ static bool install(int top, Error *error)
     __u32 desks = bpf_map__max_entries(enforcer->maps.desks) + (__u32)libbpf_num_possible_cpus();
     enforcer->rodata->DESKS_LOADED = desks;
     enforcer->rodata->SYSCALL_NUMBERS = syscall_numbers();
+    follow_renamed_functions(enforcer);
     if (bpf_map__set_max_entries(enforcer->maps.desks, desks) < 0 || enforcer__load(enforcer) < 0)
         return refused("load the LSM programs", error);
     if (enforcer__attach(enforcer) < 0)

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "base/file.h"
+#include "bpf/slot.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -38,6 +39,11 @@ static int open_top(void)
 const char *pins_link_name(Arena *arena, int number)
 {
     return arena_format(arena, "link-%d", number);
+}
+
+const char *pins_ring_name(Arena *arena, unsigned index)
+{
+    return arena_format(arena, index < SLOT_COUNT ? "%u/ring" : "spare-%u", index);
 }
 
 bool pins_open(Pins *pins)

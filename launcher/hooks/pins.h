@@ -4,6 +4,7 @@
  *   GENERATION/calls, slots    the maps
  *   GENERATION/link-N          the attached programs
  *   GENERATION/N/ring          each slot's ring; a call locks N
+ *   GENERATION/spare-N         the rings that calls borrow
  *
  * A call holds a shared lock on its generation, and loading and unloading lock the folder above. */
 #pragma once
@@ -14,7 +15,7 @@
 #define PINS BPF_MOUNT "/reach"
 
 enum {
-    LINK_COUNT = 23
+    LINK_COUNT = 31
 };
 
 /* Named after the programs' content. The build defines it. */
@@ -36,6 +37,8 @@ void pins_close(Pins *pins);
 int pins_get(int folder, const char *name);
 bool pins_put(int folder, const char *name, int fd);
 const char *pins_link_name(Arena *arena, int number);
+/* `index` is a slot's, or beyond those a spare ring's. */
+const char *pins_ring_name(Arena *arena, unsigned index);
 
 /* Returns PINS, locked, or -1. `makes` mounts and makes what is missing; without it, errno is
  * ENOENT where nothing was ever loaded. */

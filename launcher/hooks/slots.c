@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#include "base/clock.h"
+#include "base/path.h"
 #include "host/cgroup.h"
 
 static int lock_slot(int generation, __u32 index)
@@ -21,17 +23,38 @@ static bool forget(int calls, __u64 cgroup)
     return bpf_map_delete_elem(calls, &cgroup) == 0 || errno == ENOENT;
 }
 
-/* Without its entry a process would be free, so the entry goes only after the last of them. */
-static bool unbind(int calls, __u64 cgroup)
+/* Without its entry a process would be free, so the entry goes only after the last of them. Finding
+ * the cgroup takes CAP_DAC_READ_SEARCH and a view of it, and the `slot`, where there is one, can
+ * tell without. No tool starts once its launcher has gone. */
+static bool unbind(int calls, __u64 cgroup, const Slot *slot)
 {
-    return cgroup_remove_by_id(cgroup) && forget(calls, cgroup);
+    return (cgroup_remove_by_id(cgroup) ||
+            (slot && slot->cgroup == cgroup && (slot->is_deserted || !slot->has_started))) &&
+           forget(calls, cgroup);
 }
 
-/* It relies on nothing but the folders and `calls`, and so serves every generation. */
+static void unmap_slots(const Slot **slots)
+{
+    if (*slots)
+        munmap((void *)*slots, SLOT_COUNT * sizeof(Slot));
+}
+
+/* NULL for another generation than this build's, whose slots may have another form. */
+static const Slot *map_slots(int generation)
+{
+    SCOPED_FD int own = open(PINS, O_PATH | O_CLOEXEC);
+    replace_fd(&own, openat(own, GENERATION, O_PATH | O_CLOEXEC));
+    SCOPED_FD int map = are_one_file(own, generation) ? pins_get(generation, "slots") : -1;
+    const Slot *slots = mmap(NULL, SLOT_COUNT * sizeof(Slot), PROT_READ, MAP_SHARED, map, 0);
+    return slots == MAP_FAILED ? NULL : slots;
+}
+
+/* It needs nothing but the folders and `calls`, and so serves every generation. */
 unsigned slots_sweep(int generation)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED_FD int calls = pins_get(generation, "calls");
+    SCOPED(unmap_slots) const Slot *slots = map_slots(generation);
     LIST(__u64) cgroups = {0};
     for (__u64 cgroup;
          calls >= 0 && cgroups.count < UINT16_MAX &&
@@ -44,9 +67,36 @@ unsigned slots_sweep(int generation)
         if (bpf_map_lookup_elem(calls, cgroup, &index) < 0)
             continue;
         SCOPED_FD int lock = lock_slot(generation, index);
-        in_use += lock < 0 || !unbind(calls, *cgroup);
+        in_use += lock < 0 || !unbind(calls, *cgroup, slots ? &slots[index] : NULL);
     }
     return in_use;
+}
+
+Backlog slots_backlog(const char *id)
+{
+    SCOPED(pins_close) Pins pins = NO_PINS;
+    if (!pins_open(&pins))
+        return (Backlog){0};
+    slots_sweep(pins.folder); /* which frees the ring that it may have borrowed */
+    SCOPED(unmap_slots) const Slot *slots = map_slots(pins.folder);
+    for (size_t i = 0; slots && i < (size_t)SLOT_COUNT * MAX_BACKLOGS; i++) {
+        Backlog backlog = slots[i / MAX_BACKLOGS].backlogs[i % MAX_BACKLOGS];
+        if (strncmp(backlog.call, id, sizeof backlog.call) == 0)
+            return backlog;
+    }
+    return (Backlog){0};
+}
+
+static Backlog *own_backlog(Slot *slot)
+{
+    return &slot->backlogs[slot->own_backlog % MAX_BACKLOGS];
+}
+
+static void open_backlog(Slot *slot, const char *id)
+{
+    slot->own_backlog += *own_backlog(slot)->call != '\0';
+    *own_backlog(slot) = (Backlog){0};
+    snprintf(own_backlog(slot)->call, sizeof own_backlog(slot)->call, "%s", id);
 }
 
 static void let_go(Hooks *hooks)
@@ -89,7 +139,7 @@ static bool claim(Hooks *hooks, Error *error)
             return cannot_use(error);
         if (!hooks->slot->cgroup)
             return true;
-        if (unbind(hooks->calls, hooks->slot->cgroup)) {
+        if (unbind(hooks->calls, hooks->slot->cgroup, hooks->slot)) {
             slots_sweep(generation); /* launchers are seldom killed one at a time */
             return true;
         }
@@ -106,7 +156,9 @@ bool slot_take(Hooks *hooks, const Plan *plan, Error *error)
     if (!claim(hooks, error))
         return false;
     Slot *slot = hooks->slot;
-    memset(slot, 0, offsetof(Slot, policy));
+    memset(slot, 0, offsetof(Slot, own_backlog));
+    slot->taken_ms = realtime_ms();
+    open_backlog(slot, plan->id);
     hooks->ring = pins_get(hooks->lock, "ring");
     hooks->glob_fences = arena_alloc(plan->arena, sizeof(GlobFences));
     if (hooks->ring < 0 || getrandom(&slot->seed, sizeof slot->seed, 0) < 0)
@@ -129,8 +181,11 @@ bool slot_admit(Hooks *hooks, int cgroup, Error *error)
 void slot_release(Hooks *hooks, bool is_empty)
 {
     __u64 cgroup = hooks->slot ? hooks->slot->cgroup : 0;
-    if (cgroup && (is_empty ? forget(hooks->calls, cgroup) : unbind(hooks->calls, cgroup)))
+    if (cgroup &&
+        (is_empty ? forget(hooks->calls, cgroup) : unbind(hooks->calls, cgroup, hooks->slot)))
         hooks->slot->cgroup = 0;
+    if (hooks->slot)
+        *own_backlog(hooks->slot)->call = '\0';
     let_go(hooks);
     close_fd(&hooks->ring);
     close_fd(&hooks->calls);

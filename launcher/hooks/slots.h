@@ -30,3 +30,6 @@ void slot_release(Hooks *hooks, bool is_empty);
 
 /* Frees the slots of killed launchers in a generation, and returns how many are still in use. */
 unsigned slots_sweep(int generation);
+/* What the programs reported of a call whose launcher was killed, and the journal lacks. Zeros for
+ * one that was not on the hooks. */
+Backlog slots_backlog(const char *id);

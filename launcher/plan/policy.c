@@ -77,7 +77,23 @@ static void add_grant(Compiler *compiler, const Grant *grant)
 static bool have_same_effect(const Machine *a, const Machine *b)
 {
     return a->withheld == b->withheld && a->at_any_depth == b->at_any_depth &&
-           a->has_root == b->has_root && a->is_declared == b->is_declared;
+           a->has_root == b->has_root && a->is_declared == b->is_declared &&
+           a->spans_folders == b->spans_folders && a->is_exact == b->is_exact && !a->exceptions;
+}
+
+/* The exceptions hold for all of a machine's globs, so such a pattern has one to itself. */
+static int add_with_exceptions(Machine *machine, const Pattern *pattern)
+{
+    if (pattern->exceptions.count && machine->ends)
+        return -1;
+    int end = machine_add(machine, pattern->glob);
+    for_each(exception, pattern->exceptions) {
+        int bit = machine_add(machine, *exception);
+        if (bit < 0)
+            return -1;
+        machine->exceptions |= 1ULL << bit;
+    }
+    return end;
 }
 
 /* `fence` is NULL for a watch. */
@@ -87,16 +103,18 @@ static void add_glob(Compiler *compiler, Mark *root, const Pattern *pattern, con
     const Machine empty = {.withheld = fence ? (__u8)fence->rights : 0,
                            .at_any_depth = pattern->at_any_depth,
                            .has_root = pattern->root != NULL,
-                           .is_declared = fence && fence->is_declared};
+                           .is_declared = fence && fence->is_declared,
+                           .spans_folders = pattern->spans_folders,
+                           .is_exact = pattern->is_exact};
     compiler->policy->has_declared_globs |= empty.is_declared;
     for (unsigned i = 0; i < MAX_MACHINES && i <= compiler->machine_count; i++) {
         bool is_new = i == compiler->machine_count;
         if (is_new) {
             machines[compiler->machine_count++] = empty;
-            root->machines |= (__u16)(1U << i);
+            root->machines |= 1U << i;
         }
         int end = (root->machines >> i & 1) && have_same_effect(&machines[i], &empty)
-                      ? machine_add(&machines[i], pattern->glob)
+                      ? add_with_exceptions(&machines[i], pattern)
                       : -1;
         if (end >= 0) {
             compiler->fences->at[i][end] = fence;
@@ -196,8 +214,10 @@ bool policy_compile(const Plan *plan, Policy *policy, GlobFences *fences, Error 
     for_each(watch, plan->watches)
         add_pattern(&compiler, watch, NULL);
     for_each(file, plan->pinned_files)
-        if (equal(file->path, plan->program_file ?: ""))
+        if (equal(file->path, plan->program_file ?: "")) {
             mark_at(&compiler, file->path, 0)->flags |= MARK_PINNED;
+            policy->has_pinned_script = true;
+        }
     add_endpoints(&compiler, plan->connects, MARK_CONNECT);
     add_endpoints(&compiler, plan->listens, MARK_LISTEN);
     add_endpoints(&compiler, plan->watched_peers, MARK_WATCHED_PEER);

@@ -1,15 +1,11 @@
 #include "watch/reports.h"
 
-#include <fcntl.h>
-
-#include "base/path.h"
 #include "base/text.h"
-#include "host/privileges.h"
-#include "watch/judge.h"
+#include "watch/misses.h"
 #include "watch/peers.h"
 
 static const char *const ADVICE[CAUSE_COUNT] = {
-    [CAUSE_FOREIGN] = "no grant can allow this: it belongs to a process outside the call",
+    [CAUSE_FOREIGN] = ADVICE_FOREIGN,
     [CAUSE_UNREACHABLE] = ("no grant can allow this: the file has no path from the tool's root, "
                            "so open it by its name, or copy it to a folder under sandbox.exec"),
     [CAUSE_TOO_DEEP] =
@@ -29,16 +25,6 @@ static const char *plain_text(Arena *arena, const char *text, size_t length)
     return !*plain || strchr("/@", *plain) ? plain : arena_format(arena, ".../%s", plain);
 }
 
-/* In the launcher's own view, since the tool may have gone. */
-static Resolved resolve_fully(Inquiry *inquiry, const char *path)
-{
-    privileges_raise(inquiry->plan, true);
-    Resolved file = path_resolve(&inquiry->arena, path);
-    if (!privileges_raise(inquiry->plan, false))
-        _exit(EXIT_REACH_FAILED); /* and the keeper ends the tool */
-    return file;
-}
-
 static const Fence *fence_for(const Inquiry *inquiry, const Report *report, const char *path)
 {
     if (report->cause == CAUSE_ON_THE_WAY)
@@ -47,11 +33,6 @@ static const Fence *fence_for(const Inquiry *inquiry, const Report *report, cons
         return inquiry->watch->sandbox->hooks->glob_fences
             ->at[report->machine % MAX_MACHINES][__builtin_ctzll(report->glob_ends)];
     return report->cause == CAUSE_PLAN ? plan_fence_at(inquiry->plan, path, report->rights) : NULL;
-}
-
-static Action action_of(const Inquiry *inquiry)
-{
-    return inquiry->notice.call ? inquiry->notice.call->action : ACTION_REFUSE;
 }
 
 static void take_file(Inquiry *inquiry, const Report *report, const char *path)
@@ -81,57 +62,22 @@ static void take_new_file(Inquiry *inquiry, const Report *report, const char *pa
 
 static void take_at_link(Inquiry *inquiry, const Report *report, const char *path)
 {
-    take_file(inquiry, report, resolve_fully(inquiry, path).path);
-}
-
-static unsigned rights_missed(const Inquiry *inquiry, int flags)
-{
-    switch (action_of(inquiry)) {
-    case ACTION_OPEN:
-    case ACTION_OPEN_HOW:
-        flags |= (int)inquiry->notice.call->implied_flags;
-        return flags & O_PATH ? 0 : content_rights(flags) | (flags & O_CREAT ? RIGHT_NAME : 0U);
-    case ACTION_EXEC:
-        return RIGHT_EXEC;
-    case ACTION_TRUNCATE:
-        return RIGHT_WRITE;
-    case ACTION_CONNECT:
-    case ACTION_SENDTO:
-    case ACTION_SENDMSG:
-        return RIGHT_READ;
-    default:
-        return RIGHT_NAME;
+    Resolved file = resolve_meant(inquiry, path);
+    if (!is_in_vain(inquiry, &file)) {
+        take_file(inquiry, report, file.path);
+        return;
     }
+    report_refusal(inquiry,
+                   (Attempt){OPERATION_WRITE, file.path, .rights = report->rights,
+                             .fence = fence_for(inquiry, report, file.path),
+                             .advice = "it would have failed anyway", .is_harmless = true},
+                   LAYER_EBPF);
 }
 
-static void take_missed_socket(Inquiry *inquiry, const char *path)
+static void take_bound(Inquiry *inquiry, const Report *report, const char *name)
 {
-    Peer peer = {PROTOCOL_UNIX, .path = path};
-    const Fence *fence = plan_fence_at(inquiry->plan, path, RIGHT_READ);
-    if (fence || !endpoint_for(inquiry->plan->connects, &peer))
-        refuse_peer(inquiry, &peer, fence, LAYER_EBPF);
-}
-
-static void take_miss(Inquiry *inquiry, const Report *report, const char *typed)
-{
-    unsigned rights = rights_missed(inquiry, (int)report->number);
-    if (rights && names_outside_process(inquiry, typed))
-        report_refusal(inquiry,
-                       (Attempt){operation_for(rights), typed, .advice = ADVICE[CAUSE_FOREIGN]},
-                       LAYER_EBPF);
-    if (!rights || path_within(typed, "/proc") || plan_private_grant(inquiry->plan, typed))
-        return;
-    Resolved file = resolve_fully(inquiry, typed);
-    if (file.error && (!(rights & RIGHT_NAME) ||
-                       resolve_fully(inquiry, path_parent(&inquiry->arena, file.path)).error))
-        return;
-    if (!file.error && action_of(inquiry) == ACTION_OPEN)
-        rights = S_ISDIR(file.status.st_mode) ? RIGHT_LIST : rights & ~(unsigned)RIGHT_NAME;
-    if (!file.error && action_of(inquiry) == ACTION_CONNECT && S_ISSOCK(file.status.st_mode))
-        take_missed_socket(inquiry, file.path);
-    else
-        report_kept_out(inquiry, file.path, rights, plan_decide(inquiry->plan, file.path, rights),
-                        LAYER_EBPF);
+    (void)report;
+    add_own_peer(inquiry, NULL, &(Peer){PROTOCOL_UNIX, .path = name});
 }
 
 static void take_peer(Inquiry *inquiry, const Report *report, const char *path)
@@ -174,7 +120,8 @@ static void (*const TAKERS[])(Inquiry *, const Report *, const char *) = {
     [REPORT_MISSED] = take_miss,     [REPORT_AT_LINK] = take_at_link,
     [REPORT_UNIX] = take_peer,       [REPORT_CONNECT] = take_peer,
     [REPORT_LISTEN] = take_peer,     [REPORT_SIGNAL] = take_signal,
-    [REPORT_SYSCALL] = take_syscall,
+    [REPORT_SYSCALL] = take_syscall, [REPORT_FAILED] = take_miss,
+    [REPORT_BOUND] = take_bound,
 };
 
 Counted reports_take(Watch *watch, const Report *report, size_t text_size)

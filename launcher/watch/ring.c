@@ -2,10 +2,12 @@
 
 #include <bpf/libbpf.h>
 
+#include "watch/misses.h"
 #include "watch/reports.h"
 
 enum {
-    MOST_IN_A_RING = RING_BYTES / sizeof(Report)
+    MOST_AT_ONCE = 256,
+    MOST_IN_THE_RINGS = (RING_BYTES + SPARE_BYTES) / sizeof(Report),
 };
 
 static Slot *slot_of(const Ring *ring)
@@ -13,12 +15,32 @@ static Slot *slot_of(const Ring *ring)
     return ring->watch->sandbox->hooks->slot;
 }
 
-static void settle_tally(Ring *ring, const Report *report, Counted counted)
+static void settle(Ring *ring, const Report *report, Counted counted)
 {
-    ring->tallied[report->tally] = counted;
-    /* The name was taken this time. It may be free at the next attempt, which must be heard. */
-    if (report->kind == REPORT_NEW_FILE && counted.how == COUNTED_NOT)
-        slot_of(ring)->tallies[report->tally] = (Tally){0};
+    const Events *events = ring->watch->supervision->events;
+    Slot *slot = slot_of(ring);
+    uint64_t settled =
+        counted.how == COUNTED_NOT || (counted.how == COUNTED_IN_LIST &&
+                                       events->of[counted.kind].items[counted.index].count == 1);
+    if (report->tally < MAX_TALLIES)
+        ring->tallied[report->tally] = counted;
+    /* It was no attempt this time. It may be one at the next, which must be heard. */
+    if (report->tally < MAX_TALLIES && counted.how == COUNTED_NOT) {
+        Tally *tally = &slot->tallies[report->tally];
+        settled += __atomic_exchange_n(&tally->repeats, 0, __ATOMIC_SEQ_CST);
+        tally->digest = 0;
+    }
+    __atomic_fetch_sub(backlog_count(slot, report->cause != CAUSE_NONE), settled, __ATOMIC_SEQ_CST);
+}
+
+/* The process may have taken another user ID. */
+static void let_go_on(const Watch *watch, pid_t pid)
+{
+    if (!pid || kill(pid, SIGCONT) == 0 || errno != EPERM)
+        return;
+    raise_privileges(watch, true);
+    kill(pid, SIGCONT);
+    raise_privileges(watch, false);
 }
 
 static int take_report(void *context, void *data, size_t size)
@@ -26,21 +48,19 @@ static int take_report(void *context, void *data, size_t size)
     Ring *ring = context;
     Watch *watch = ring->watch;
     const Report *report = data;
-    if (!watch->has_started || size < sizeof *report || size - sizeof *report < report->exe_length)
+    if (size < sizeof *report || report->cgroup != slot_of(ring)->cgroup ||
+        size - sizeof *report < (size_t)report->exe_length + report->second_length)
         return 0;
-    Counted counted = reports_take(watch, report, size - sizeof *report);
-    if (report->tally < MAX_TALLIES)
-        settle_tally(ring, report, counted);
-    if (slot_of(ring)->policy.stops_at_refusal && report->cause != CAUSE_NONE && report->pid &&
-        !watch->must_end && !watch->supervision->has_ending)
-        kill((pid_t)report->pid, SIGCONT);
+    settle(ring, report, reports_take(watch, report, size - sizeof *report));
+    if (report->is_held && !watch->must_end && !watch->supervision->has_ending)
+        let_go_on(watch, (pid_t)report->pid);
     return --ring->budget ? 0 : -EAGAIN;
 }
 
 bool ring_open(Ring *ring, Watch *watch, Error *error)
 {
     const Hooks *hooks = watch->sandbox->hooks;
-    *ring = (Ring){watch};
+    *ring = (Ring){watch, .spare = -1};
     if (!hooks->slot)
         return true;
     libbpf_set_print(NULL);
@@ -56,22 +76,41 @@ bool ring_open(Ring *ring, Watch *watch, Error *error)
 
 int ring_fd(const Ring *ring)
 {
-    return ring->buffer ? ring->watch->sandbox->hooks->ring : -1;
+    return ring->buffer ? ring_buffer__epoll_fd(ring->buffer) : -1;
+}
+
+/* It is read after the call's own, which has the earlier reports. */
+static bool add_spare(Ring *ring)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    raise_privileges(ring->watch, true);
+    ring->spare = pins_get(ring->watch->sandbox->hooks->pins.folder,
+                           pins_ring_name(&arena, slot_of(ring)->spare));
+    raise_privileges(ring->watch, false);
+    if (ring->spare >= 0 && ring_buffer__add(ring->buffer, ring->spare, take_report, ring) < 0)
+        close_fd(&ring->spare);
+    return ring->spare >= 0;
+}
+
+static void read_up_to(Ring *ring, unsigned budget)
+{
+    const Slot *slot = slot_of(ring);
+    ring->budget = budget;
+    ring_buffer__consume(ring->buffer);
+    if ((slot->spare && ring->spare < 0 && !add_spare(ring)) ||
+        (slot->policy.stops_at_refusal && slot->lost_refusals))
+        ring->watch->must_end = true;
 }
 
 void ring_read(Ring *ring)
 {
-    if (!ring->buffer)
-        return;
-    ring->budget = MOST_IN_A_RING;
-    ring_buffer__consume(ring->buffer);
-    if (slot_of(ring)->policy.stops_at_refusal && slot_of(ring)->lost_refusals)
-        ring->watch->must_end = true;
+    if (ring->buffer)
+        read_up_to(ring, MOST_AT_ONCE);
 }
 
 bool ring_holds_by(const Ring *ring, int signal)
 {
-    return signal == SIGSTOP && ring->buffer && slot_of(ring)->policy.stops_at_refusal;
+    return signal == SIGSTOP && ring->buffer && slot_of(ring)->has_held;
 }
 
 void ring_close(Ring *ring)
@@ -79,17 +118,21 @@ void ring_close(Ring *ring)
     if (!ring->buffer)
         return;
     ring_read(ring);
+    read_up_to(ring, MOST_IN_THE_RINGS);
     Supervision *supervision = ring->watch->supervision;
     Events *events = supervision->events;
     const Slot *slot = slot_of(ring);
     for (size_t i = 0; i < MAX_TALLIES; i++)
         if (slot->tallies[i].repeats)
             events_repeat(events, ring->tallied[i], slot->tallies[i].repeats);
-    events->dropped += slot->lost_refusals + slot->lost_accesses;
-    events->unjudged += slot->lost_refusals;
+    uint64_t unjudged = slot->lost_refusals + (slot->spare && ring->spare < 0);
+    events->dropped += unjudged + slot->lost_accesses;
+    events->unjudged += unjudged;
+    supervision->has_acted |= slot->has_acted;
     if (slot->filled_scratch)
         supervision->limit = REASON_SCRATCH_LIMIT;
     ring_buffer__free(ring->buffer);
+    close_fd(&ring->spare);
     free(ring->tallied);
     ring->buffer = NULL;
 }

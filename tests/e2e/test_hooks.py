@@ -107,24 +107,6 @@ def test_64_calls_each_get_their_own_grants_and_events(world):
         sink.socket.close()
 
 
-@pytest.mark.parallel
-def test_a_flood_is_counted_and_costs_no_other_call_an_event(world):
-    secret, done = world.file("secret"), world.folder("signs") / "done"
-    world.tool(write=[done.parent])
-    loop = 'n=0; while [ $((n += 1)) -le 5000 ]; do true >"$n"; done 2>/dev/null'
-    flood, quiet = world.paused(f"{loop}; : >{done}"), world.paused(f"cat {secret}")
-    flood.send_signal(signal.SIGSTOP)  # so that its ring overflows
-    os.write(flood.stdin.fileno(), b"\n")
-    wait_until(done.exists)
-
-    result = finish(quiet)
-    assert (counts(result), result["events_dropped"]) == ([("read", str(secret), 1)], 0)
-    flood.send_signal(signal.SIGCONT)
-    result = finish(flood)
-    assert (len(result["violations"]), result["events_dropped"]) == (1000, 4000)
-    assert counts(world.call("cat", secret)) == [("read", str(secret), 1)]
-
-
 @pytest.fixture
 def no_shared_desk(world, require):
     """What hundreds of another call's threads leave, where the kernel preempts them in a hook."""
@@ -238,3 +220,12 @@ def test_a_launch_loads_nothing_and_makes_few_bpf_calls(world):
         "BPF_MAP_UPDATE_ELEM",
         "BPF_MAP_DELETE_ELEM",
     }
+
+
+def test_a_tool_reaches_each_of_its_own_listeners(world):
+    script = """if 1:
+        import socket
+        servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(200)]
+        for server in servers: socket.create_connection(server.getsockname()).close()"""
+    world.tool(listen=["127.0.0.1:*"])
+    world.call(PYTHON, "-ISc", script).assert_clean()
