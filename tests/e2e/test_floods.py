@@ -1,6 +1,5 @@
 """The hooks' reports reach the record, however far the launcher falls behind."""
 
-import json
 import os
 import signal
 from pathlib import Path
@@ -46,9 +45,11 @@ def unattended(world, script):
     return launcher
 
 
-def finish(launcher):
+def finish(world, launcher):
+    """The call's last record, which has more events than its result shows."""
     launcher.send_signal(signal.SIGCONT)
-    return json.loads(launcher.communicate()[0])
+    launcher.communicate()
+    return world.records()[-1]
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_a_flood_is_counted_and_costs_no_other_call_an_event(world):
     flood = unattended(world, each(5000, "true >$n"))
     result = world.call("cat", secret)
     assert (counts(result), result["events_dropped"]) == ([("read", str(secret), 1)], 0)
-    result = finish(flood)
+    result = finish(world, flood)
     assert not flood.was_held and total(result, "violations") == 5000
     assert result["violations"][999]["target"] == str(world.cwd / "1000")
     assert counts(world.call("cat", secret)) == [("read", str(secret), 1)]
@@ -73,7 +74,7 @@ def test_every_watched_read_arrives_and_so_does_what_follows(world):
     files = [world.file(f"cwd/{n}") for n in range(1, 901)]
     secret = world.file("secret")
     world.tool(write=[world.cwd], audit={"watch": [world.cwd]})
-    result = finish(unattended(world, f"{each(900, 'true <$n')}; true >out; true <{secret}"))
+    result = finish(world, unattended(world, f"{each(900, 'true <$n')}; true >out; true <{secret}"))
     reads = [("read", str(file), 1) for file in files]
     assert counts(result, "accesses") == [*reads, ("write", str(world.cwd / "out"), 1)]
     assert (counts(result), result["events_dropped"]) == ([("read", str(secret), 1)], 0)
@@ -84,7 +85,7 @@ def test_probes_that_fill_every_ring_neither_make_nor_hide_a_violation(world, de
     secret = world.file("secret")
     script = f"cd {deep}; {each(800, 'true >$n.pyc')}; true <{secret if violates else os.devnull}"
     launcher = unattended(world, script)
-    result = finish(launcher)
+    result = finish(world, launcher)
     assert launcher.was_held and total(result, "probes") == 800
     assert counts(result) == [("read", str(secret), 1)] * violates
     assert result["reason"] == ("undeclared_access" if violates else "ok")
@@ -94,10 +95,11 @@ def test_a_call_that_finds_no_spare_ring_loses_nothing(world, deep):
     script = f"cd {deep}; {each(40, 'true >$n.pyc')}; true"
     launchers = [unattended(world, script) for _ in range(SPARE_RINGS + 1)]
     assert [launcher.was_held for launcher in launchers] == [False] * SPARE_RINGS + [True]
-    for result in map(finish, launchers):
+    for launcher in launchers:
+        result = finish(world, launcher)
         assert (result["reason"], len(result["probes"]), result["events_dropped"]) == ("ok", 40, 0)
     launcher = unattended(world, script)
-    assert (launcher.was_held, finish(launcher)["reason"]) == (False, "ok")
+    assert (launcher.was_held, finish(world, launcher)["reason"]) == (False, "ok")
 
 
 def test_a_killed_launchers_events_are_counted(world, require):
@@ -111,7 +113,7 @@ def test_a_killed_launchers_events_are_counted(world, require):
 
     # A call with another state folder takes the slot and the spare ring first.
     other = {**world.env, "REACH_STATE_DIR": str(world.root / "other")}
-    assert len(world.sh(each(600, "true >x$n"), env=other)["violations"]) == 600
+    assert total(world.sh(each(600, "true >x$n"), env=other), "violations") == 600
     world.call("true").assert_clean()
     [record] = [record for record in world.records() if record["type"] == "unfinished"]
     assert (record["events_dropped"], record["refusals_dropped"]) == (604, 603)
