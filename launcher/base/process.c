@@ -2,11 +2,15 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/units.h"
+
+#define BIT_OF(signal) (UINT64_C(1) << ((signal)-1))
+#define IGNORED_BY_DEFAULT (BIT_OF(SIGCHLD) | BIT_OF(SIGCONT) | BIT_OF(SIGURG) | BIT_OF(SIGWINCH))
 
 ProcPath proc_path(pid_t pid, const char *format, ...)
 {
@@ -35,7 +39,9 @@ bool process_status(pid_t thread, ProcessStatus *status)
     if (!read_file(&arena, proc_path(thread, "status").text, MIB, &file))
         return false;
     const char *text = file.data;
-    uint64_t unblocked = ~line_number(text, "SigBlk:", 16);
+    uint64_t ignored =
+        line_number(text, "SigIgn:", 16) | (IGNORED_BY_DEFAULT & ~line_number(text, "SigCgt:", 16));
+    uint64_t heeded = ~(line_number(text, "SigBlk:", 16) | ignored);
     *status = (ProcessStatus){
         .process = (pid_t)line_number(text, "Tgid:", 10),
         .parent = (pid_t)line_number(text, "PPid:", 10),
@@ -47,9 +53,28 @@ bool process_status(pid_t thread, ProcessStatus *status)
         .private_bytes =
             (line_number(text, "RssAnon:", 10) + line_number(text, "VmSwap:", 10)) * KIB,
         .shared_bytes = line_number(text, "RssShmem:", 10) * KIB,
-        .has_own_signal = (line_number(text, "SigPnd:", 16) & unblocked) != 0,
-        .has_shared_signal = (line_number(text, "ShdPnd:", 16) & unblocked) != 0,
+        .has_own_signal = (line_number(text, "SigPnd:", 16) & heeded) != 0,
+        .has_shared_signal = (line_number(text, "ShdPnd:", 16) & heeded) != 0,
+        .ignored_signals = ignored,
+        .switches = line_number(text, "voluntary_ctxt_switches:", 10) +
+                    line_number(text, "nonvoluntary_ctxt_switches:", 10),
+        .state = *(line_value(text, "State:\t") ?: "Z"),
     };
+    const char *name = line_value(text, "Name:\t") ?: "";
+    snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
+    return true;
+}
+
+bool process_sleep(pid_t thread, Sleep *sleep)
+{
+    char line[256];
+    char *at;
+    read_kernel_file(AT_FDCWD, proc_path(thread, "syscall").text, line, sizeof line);
+    sleep->syscall = (int)strtol(line, &at, 10);
+    if (at == line)
+        return false;
+    for (size_t i = 0; i < COUNT(sleep->arguments); i++)
+        sleep->arguments[i] = strtoull(at, &at, 16);
     return true;
 }
 

@@ -24,11 +24,24 @@ typedef struct {
     mode_t umask;
     uint64_t private_bytes; /* resident or swapped, with pages shared by a fork counted in full */
     uint64_t shared_bytes;
-    bool has_own_signal; /* one is pending, and not blocked, for this very thread */
+    bool has_own_signal; /* one is pending for this very thread, and neither blocked nor ignored */
     bool has_shared_signal;
+    uint64_t ignored_signals; /* by choice or by default; signal 1 is the lowest bit */
+    uint64_t switches;        /* how often it has left a CPU */
+    char state;
+    char name[16];
 } ProcessStatus;
 
 bool process_status(pid_t thread, ProcessStatus *status);
+
+/* The syscall that a thread sleeps in, or -1. */
+typedef struct {
+    int syscall;
+    uint64_t arguments[6];
+} Sleep;
+
+/* False where it runs, or may not be inspected. */
+bool process_sleep(pid_t thread, Sleep *sleep);
 
 typedef LIST(pid_t) Pids;
 

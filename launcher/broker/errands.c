@@ -5,11 +5,6 @@
 
 #include "base/process.h"
 
-/* The kernel's own answer for an interrupted syscall: it restarts it or gives EINTR, as the
- * signal's handler asks. Were no signal pending for the thread, the program would see this number.
- */
-#define ERESTARTSYS 512
-
 enum {
     STACK_BYTES = 256 * 1024,
     PAUSE_US = 200,
@@ -106,12 +101,14 @@ static bool should_interrupt(Errand *errand)
     return status.has_shared_signal && status.process == errand->notice.thread;
 }
 
-void errands_tend(Errands *errands)
+void errands_tend(Errands *errands, void (*note)(void *context, pid_t thread), void *context)
 {
     collect(errands);
     for (Errand *errand = errands->newest; errand; errand = errand->older)
-        if (should_interrupt(errand))
+        if (should_interrupt(errand)) {
+            note(context, errand->notice.thread);
             pthread_kill(errand->thread, ERRAND_SIGNAL);
+        }
 }
 
 void errands_end(Errands *errands)

@@ -8,6 +8,11 @@
 
 #define ERRAND_SIGNAL SIGRTMAX /* interrupts an errand, and so is not passed on to the tool */
 
+/* The kernel's own answer for an interrupted syscall: it restarts it or gives EINTR, as the
+ * signal's handler asks. Were no signal pending for the thread, the program would see this number.
+ */
+#define ERESTARTSYS 512
+
 enum {
     MAX_ERRANDS = 512
 };
@@ -28,6 +33,6 @@ typedef struct {
 /* Owns the task's data from here on. Returns the answer that is left to give. */
 long errand_start(Errands *errands, const Notice *notice, Task task);
 /* Collects those that are done, and interrupts those whose caller has gone or has a signal to
- * handle. Call it every few milliseconds while there are any. */
-void errands_tend(Errands *errands);
+ * handle, of which it tells `note`. Call it every few milliseconds while there are any. */
+void errands_tend(Errands *errands, void (*note)(void *context, pid_t thread), void *context);
 void errands_end(Errands *errands);

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/pause.h"
+#include "call/flow.h"
 #include "call/parts.h"
 #include "hooks/choice.h"
 #include "output/outcome.h"
@@ -153,7 +154,9 @@ static bool run_tool(Call *call, Error *error)
         call,
         &call->secrets,
         &call->admission.scrubber,
-        gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0};
+        gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0,
+        flow_advance};
+    flow_begin(call);
     bool has_run = supervise(&call->sandbox, &supervision, error);
     result->has_executed = result->has_executed || supervision.has_executed;
     call->has_acted = call->has_acted || supervision.has_acted;
@@ -162,13 +165,18 @@ static bool run_tool(Call *call, Error *error)
     supervision.ending.cpu_us += result->ending.cpu_us;
     result->ending = supervision.ending;
     call->was_asked_to_end = supervision.was_asked_to_end;
-    Reason limit = supervision.ending.limit ?: supervision.limit;
+    Reason limit = result->ending.limit = supervision.ending.limit ?: supervision.limit;
     if (has_run && !supervision.has_executed && !limit && !call->was_asked_to_end)
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "the tool's process was killed from outside before it could start; try again");
-    if (has_run)
-        outcome_decide(result, &call->plan, limit);
-    return has_run;
+    if (!has_run)
+        return false;
+    outcome_decide(result, &call->plan, limit);
+    if (supervision.left.count)
+        outcome_add_left_behind(result, &call->plan, &supervision.left);
+    if (supervision.may_have_interrupted)
+        outcome_add_interruption(result, &call->plan);
+    return true;
 }
 
 bool tear_down(Call *call)
@@ -191,8 +199,9 @@ static bool is_worth_retrying(const Call *call)
 {
     const Result *result = call->result;
     const RetryRule *rule = &call->plan.tool->retry;
-    if (*result->outcome.message || result->attempts > rule->times.value ||
-        !WIFEXITED(result->ending.wait_status))
+    if (result->reply.sent.has_begun || result->outcome.reason ||
+        result->events.of[EVENT_VIOLATION].count || result->events.unjudged ||
+        result->attempts > rule->times.value || !WIFEXITED(result->ending.wait_status))
         return false;
     for_each(status, rule->on_exit)
         if (status->value == result_tool_status(result))

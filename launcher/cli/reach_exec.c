@@ -110,7 +110,7 @@ static int print(const Printout *printout, PrintForm form)
     write_all(STDERR_FILENO, printout->errors.data, printout->errors.size);
     if (!write_all(STDOUT_FILENO, printout->output.data, printout->output.size) &&
         (errno != EPIPE || form == PRINT_JSON)) {
-        print_line(stderr, "reach: cannot write the %s: %m; `reach audit show %s` has the call",
+        print_line(stderr, "reach: cannot write the %s: %m; the call's Reach ID is %s",
                    form == PRINT_JSON ? "result" : "output", printout->id.text);
         status = EXIT_REACH_FAILED;
     }

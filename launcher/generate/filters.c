@@ -46,9 +46,7 @@ static void add_rule(Filter *filter, const SyscallRule *rule)
     struct scmp_arg_cmp comparisons[COUNT(rule->conditions)];
     unsigned count = 0;
     for (const Condition *at = rule->conditions; count < COUNT(rule->conditions) && at->mask; at++)
-        comparisons[count++] =
-            at->differs ? SCMP_CMP(at->argument, SCMP_CMP_NE, at->value)
-                        : SCMP_CMP(at->argument, SCMP_CMP_MASKED_EQ, at->mask, at->value);
+        comparisons[count++] = SCMP_CMP(at->argument, SCMP_CMP_MASKED_EQ, at->mask, at->value);
     if (!count && ACTIONS[rule->answer] == SCMP_ACT_ALLOW)
         filter->always_runs[rule->number] = true;
     else
@@ -69,12 +67,14 @@ static void add_rules(Filter *filter, Level level, FilterKind kind)
             add_rule(filter, &SYSCALL_RULES[i]);
     for (size_t i = 0; i < HOOKED_RULE_COUNT && kind == FILTER_HOOKED; i++)
         add_rule(filter, &HOOKED_RULES[i]);
-    for (size_t i = 0; i < READING_RULE_COUNT && kind == FILTER_READING; i++)
+    for (size_t i = 0; i < READING_RULE_COUNT && filter_lets_reads_run(kind); i++)
         add_rule(filter, &READING_RULES[i]);
     for (size_t i = 0; i < SYSCALL_COUNT && kind != FILTER_REDIRECTING; i++)
         if (SYSCALLS[i].action >= FIRST_LOOKING_ACTION ||
             (kind == FILTER_HOOKED && action_is_hooked(SYSCALLS[i].action)))
             add_rule(filter, &(SyscallRule){SYSCALLS[i].number});
+    for (size_t i = 0; i < SYSCALL_COUNT && filter_shows_groups(kind); i++)
+        filter->always_runs[SYSCALLS[i].number] &= !syscall_shows_groups(SYSCALLS[i].number);
 }
 
 static void print_step(struct sock_filter step)

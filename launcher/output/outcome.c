@@ -61,7 +61,7 @@ static void count_violations(Result *result, const Tool *tool)
         count += event->count;
     error_set(&result->outcome, violation_reason(tool), tool->line,
               "%s tried to go beyond its plan %" PRIu64 " time%s; since its output is filtered, "
-              "only the audit says how",
+              "give the user the Reach ID",
               tool->name.text, count, count == 1 ? "" : "s");
 }
 
@@ -88,4 +88,41 @@ void outcome_decide(Result *result, const Plan *plan, Reason limit)
                   " refusals may have been violations; follow the hints of its probes, or use "
                   "--enforcer landlock to see them all",
                   plan->tool->name.text, result->events.unjudged);
+}
+
+static void warn(Result *result, const char *sentence)
+{
+    if (*result->outcome.message)
+        error_add(&result->outcome, "%s", sentence);
+    else
+        error_set(&result->outcome, REASON_OK, 0, "%s", sentence);
+}
+
+/* A tool that has failed keeps its own status. One under a view could put its data in a name. */
+void outcome_add_left_behind(Result *result, const Plan *plan, const LeftBehind *left)
+{
+    Arena *arena = &result->arena;
+    const char *who = view_line(&plan->tool->view)
+                          ? "a process"
+                          : arena_format(arena, "the process `%s`", left->name);
+    if (left->count > 1 && !view_line(&plan->tool->view))
+        who = arena_format(arena, "%s and %u more", who, left->count - 1);
+    warn(result,
+         arena_format(arena,
+                      "%s exited and left %s %s, which Reach then ended%s; have the tool wait for "
+                      "its children, or stop them, before it exits",
+                      plan->tool->name.text, who, left->was_at_work ? "at work" : "waiting",
+                      left->was_at_work ? ", so that work is unfinished" : ""));
+    if (left->was_at_work && result_exit_status(result) == 0)
+        result->outcome.reason = result->ending.limit = REASON_CHILDREN_KILLED;
+}
+
+void outcome_add_interruption(Result *result, const Plan *plan)
+{
+    warn(result,
+         arena_format(&result->arena,
+                      "%s handles signals, and one may have made a syscall such as open fail "
+                      "with EINTR, since Reach could not trace it; let the launcher use "
+                      "ptrace, and do not run it under a debugger",
+                      plan->tool->name.text));
 }

@@ -3,5 +3,15 @@
 
 #include "output/result.h"
 
+/* The processes that had outlived the tool's first, and whose end may have lost something. */
+typedef struct {
+    unsigned count;
+    bool was_at_work;
+    char name[16]; /* of one */
+} LeftBehind;
+
 /* `limit` is the one that was hit, or REASON_OK. */
 void outcome_decide(Result *result, const Plan *plan, Reason limit);
+/* Both add to what that has decided. */
+void outcome_add_left_behind(Result *result, const Plan *plan, const LeftBehind *left);
+void outcome_add_interruption(Result *result, const Plan *plan);

@@ -24,7 +24,7 @@ bool account_find(Arena *arena, Text user, const char *setting, Account *account
     *account = (Account){.uid = geteuid(), .gid = getegid()};
     if (!user.text)
         return true;
-    char *line = getent(arena, "passwd", user.text); /* NAME:x:UID:GID:... */
+    char *line = getent(arena, "passwd", user.text); /* NAME:x:UID:GID:GECOS:HOME:SHELL */
     if (!line && errno)
         return fail_at(error, REASON_PROTECTION_UNAVAILABLE, user.line,
                        "cannot look up the user %s with " GETENT ": %m; install it", user.text);
@@ -37,6 +37,9 @@ bool account_find(Arena *arena, Text user, const char *setting, Account *account
     if (strtoul(uid, NULL, 10) == account->uid)
         return true;
     *account = (Account){name, (uid_t)strtoul(uid, NULL, 10), (gid_t)strtoul(line, NULL, 10)};
+    strsep(&line, ":");
+    strsep(&line, ":");
+    account->home = strsep(&line, ":");
     add_groups(arena, account);
     return true;
 }

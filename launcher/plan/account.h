@@ -11,6 +11,7 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     LIST(gid_t) groups;
+    const char *home; /* NULL where `name` is */
 } Account;
 
 /* `setting` is where the name comes from, for a message. */

@@ -9,7 +9,6 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -37,9 +36,8 @@ const SyscallGroup SYSCALL_GROUPS[] = {
         SYS_io_destroy, SYS_io_submit, SYS_io_cancel, SYS_io_getevents, SYS_io_pgetevents),
     GROUP("names and sizes, which are no secret", LEVEL_READ,
         OLDER(SYS_inotify_init)
-        SYS_fstat, SYS_statfs, SYS_fstatfs, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_umask,
-        SYS_listxattr, SYS_llistxattr, SYS_flistxattr, SYS_fgetxattr, SYS_inotify_init1,
-        SYS_inotify_add_watch, SYS_inotify_rm_watch, SYS_name_to_handle_at),
+        SYS_fstat, SYS_fstatfs, SYS_getcwd, SYS_fchdir, SYS_umask, SYS_flistxattr, SYS_fgetxattr,
+        SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch, SYS_name_to_handle_at),
     GROUP("pipes and waiting", LEVEL_READ,
         OLDER(SYS_pipe, SYS_poll, SYS_select, SYS_epoll_create, SYS_epoll_wait, SYS_eventfd,
               SYS_signalfd)
@@ -105,8 +103,7 @@ const SyscallRule SYSCALL_RULES[] = {
     OLDER({SYS_open, {{1, O_PATH, O_PATH}}, ANSWER_LOOK})
     {SYS_openat, {{2, O_PATH, O_PATH}}, ANSWER_LOOK},
 
-    {SYS_rt_sigaction, {{0, UINT64_MAX, SIGCHLD, .differs = true}}},
-    {SYS_rt_sigaction, {{1, UINT64_MAX, 0}}},
+    {SYS_rt_sigaction, {{1, UINT64_MAX, 0}}}, /* it only asks */
 
     {SYS_sendto, {{4, UINT64_MAX, 0}}}, /* with no address */
     SELDOM(socketpair, IS(0, AF_UNIX), {1, 0xf, SOCK_STREAM}),
@@ -221,6 +218,13 @@ const Syscall SYSCALLS[] = {
     {CALL(faccessat), ACTION_ACCESS, "dpv"},
     {CALL(faccessat2), ACTION_ACCESS, "dpvf"},
     {CALL(readlinkat), ACTION_READLINK, "dpvw", NOFOLLOW},
+    {CALL(chdir), ACTION_CHDIR, "p"},
+    {CALL(statfs), ACTION_STATFS, "pv"},
+    {CALL(listxattr), ACTION_LIST_ATTRIBUTES, "pvw"},
+    {CALL(llistxattr), ACTION_LIST_ATTRIBUTES, "pvw", NOFOLLOW},
+    /* These two always run, unless the broker has to show the caller's groups. */
+    {CALL(fstat), ACTION_STAT, "hv"},
+    {CALL(getgroups), ACTION_GROUPS, "vw"},
     OLDER(
     {CALL(open), ACTION_OPEN, "pfv"},
     {CALL(creat), ACTION_OPEN, "pv", O_CREAT | O_WRONLY | O_TRUNC},
@@ -268,7 +272,7 @@ const Syscall SYSCALLS[] = {
 
     {CALL(ioctl), ACTION_IOCTL, "hv"},
     {CALL(fcntl), ACTION_FCNTL, "hwv"},
-    {CALL(rt_sigaction), ACTION_CHILD_HANDLER, "-v"},
+    {CALL(rt_sigaction), ACTION_HANDLER, "-v"},
     {CALL(seccomp), ACTION_SECCOMP, "--v"},
     /* These keys and names are the host's, unless the call has an IPC namespace. */
     {CALL(shmget), ACTION_IPC, ""}, {CALL(shmat), ACTION_IPC, ""}, {CALL(shmdt), ACTION_IPC, ""},
@@ -308,10 +312,16 @@ bool action_is_hooked(Action action)
     return IS_HOOKED[action];
 }
 
+bool syscall_shows_groups(int number)
+{
+    const Syscall *call = syscall_find(number);
+    return call && (call->action == ACTION_STAT || call->action == ACTION_STATX ||
+                    call->action == ACTION_GROUPS);
+}
+
 static bool holds(const Condition *condition, const uint64_t *arguments)
 {
-    return ((arguments[condition->argument] & condition->mask) == condition->value) !=
-           condition->differs;
+    return (arguments[condition->argument] & condition->mask) == condition->value;
 }
 
 bool syscall_runs_by_rule(int number, const uint64_t *arguments)

@@ -29,13 +29,11 @@ typedef struct {
     size_t count;
 } SyscallGroup;
 
-/* Holds where (argument & mask) == value, or where the argument differs from it. A mask of 0 always
- * holds. */
+/* Holds where (argument & mask) == value. A mask of 0 always holds. */
 typedef struct {
     unsigned argument;
     uint64_t mask;
     uint64_t value;
-    bool differs;
 } Condition;
 
 typedef enum {
@@ -93,12 +91,16 @@ typedef enum {
     ACTION_FCNTL,
     ACTION_IPC,
     ACTION_SECCOMP,
-    ACTION_CHILD_HANDLER,
+    ACTION_HANDLER,
     /* These only look. The filter lets them run, unless the broker has to redirect /tmp. */
     ACTION_STAT,
     ACTION_STATX,
     ACTION_ACCESS,
     ACTION_READLINK,
+    ACTION_CHDIR,
+    ACTION_STATFS,
+    ACTION_LIST_ATTRIBUTES,
+    ACTION_GROUPS,
     ACTION_COUNT,
     FIRST_LOOKING_ACTION = ACTION_STAT,
 } Action;
@@ -131,6 +133,8 @@ extern const size_t SYSCALL_COUNT;
 
 /* Whether the ebpf enforcer leaves it to the LSM programs alone. */
 bool action_is_hooked(Action action);
+/* Whether its result has a file's group, or the caller's. */
+bool syscall_shows_groups(int number);
 /* Whether a rule that is left to the supervisor lets it run. */
 bool syscall_runs_by_rule(int number, const uint64_t *arguments);
 /* NULL for one that is simply not on the list. */

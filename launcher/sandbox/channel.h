@@ -4,20 +4,24 @@
 #include <stdint.h>
 
 #include "host/cgroup.h"
+#include "sandbox/numbering.h"
 
 typedef enum {
-    MESSAGE_FURNISHED,     /* with the tool's root */
+    MESSAGE_FURNISHED,     /* with the tool's root, and `numbering` */
     MESSAGE_READY,         /* with the listener */
     MESSAGE_NO_NAMESPACES, /* with `error` */
     MESSAGE_FAILED,        /* with `error`; the tool did not start */
     MESSAGE_STOPPED,       /* with `signal` */
-    MESSAGE_ENDED,         /* with `ending`; none of the tool's processes is left */
+    MESSAGE_EXITED, /* the tool's first process has, with `ending.wait_status`, and others are left
+                     */
+    MESSAGE_ENDED,  /* with `ending`; none of the tool's processes is left */
     /* To the keeper. */
     MESSAGE_RELEASE, /* with the cgroup, if any, and its `controllers`; the ruleset has the host's
                         files */
     MESSAGE_BEGIN,   /* the call of a sandbox that was ahead */
     MESSAGE_SIGNAL,
     MESSAGE_GROUP_SIGNAL, /* one that the launcher's whole process group has had */
+    MESSAGE_TERMINATE,    /* SIGTERM for all, and SIGKILL after a grace */
     MESSAGE_KILL,
 } MessageKind;
 
@@ -27,12 +31,14 @@ typedef struct {
     uint64_t cpu_us;
     uint64_t peak_memory_bytes;
     uint64_t peak_threads; /* 0 where nothing has counted them */
+    bool has_ended_others; /* that had outlived the first process */
 } Ending;
 
 typedef struct {
     MessageKind kind;
     int signal;
     Controllers controllers;
+    Numbering numbering;
     Ending ending;
     Error error;
 } Message;

@@ -1,7 +1,7 @@
 #include "sandbox/filter.h"
 
 #include <errno.h>
-#include <linux/seccomp.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,13 +28,54 @@ static FilterKind kind_for(const Sandbox *sandbox)
         return FILTER_HOOKED;
     if (plan->layout == LAYOUT_SHARED && plan->tool->sandbox.private_tmp.value)
         return FILTER_REDIRECTING;
+    if (sandbox->shows_groups)
+        return sandbox_hides_reads(sandbox) ? FILTER_READING_GROUPS : FILTER_GROUPS;
     return sandbox_hides_reads(sandbox) ? FILTER_READING : FILTER_PLAIN;
+}
+
+const struct sock_fprog *filter_of(const Sandbox *sandbox)
+{
+    return &FILTERS[sandbox->plan->tool->level.value][kind_for(sandbox)];
+}
+
+static bool jumps(const struct sock_filter *step, uint32_t held)
+{
+    return BPF_OP(step->code) == BPF_JEQ   ? held == step->k
+           : BPF_OP(step->code) == BPF_JGT ? held > step->k
+                                           : held >= step->k;
+}
+
+uint32_t filter_answer(const struct sock_fprog *filter, const struct seccomp_data *asked)
+{
+    uint32_t held = 0;
+    for (const struct sock_filter *step = filter->filter; step < filter->filter + filter->len;
+         step++)
+        switch (step->code) {
+        case BPF_RET | BPF_K:
+            return step->k;
+        case BPF_LD | BPF_W | BPF_ABS:
+            memcpy(&held, (const char *)asked + step->k, sizeof held);
+            break;
+        case BPF_ALU | BPF_AND | BPF_K:
+            held &= step->k;
+            break;
+        case BPF_JMP | BPF_JA:
+            step += step->k;
+            break;
+        case BPF_JMP | BPF_JEQ | BPF_K:
+        case BPF_JMP | BPF_JGT | BPF_K:
+        case BPF_JMP | BPF_JGE | BPF_K:
+            step += jumps(step, held) ? step->jt : step->jf;
+            break;
+        default:
+            return SECCOMP_RET_KILL_PROCESS;
+        }
+    return SECCOMP_RET_KILL_PROCESS;
 }
 
 int filter_load(const Sandbox *sandbox, Error *error)
 {
-    const struct sock_fprog *filter = &FILTERS[sandbox->plan->tool->level.value][kind_for(sandbox)];
-    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, filter);
+    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, filter_of(sandbox));
     if (listener < 0 && errno == EBUSY)
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NESTED);
     else if (listener < 0)

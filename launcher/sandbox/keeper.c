@@ -24,16 +24,25 @@
 
 #define KEEPER_NAME "keeper"
 
+/* From SIGTERM to SIGKILL. */
+enum {
+    GRACE_US = 2000000,
+    STRAGGLERS_GRACE_US = 500000,
+};
+
 typedef struct {
     const Sandbox *sandbox;
     Child tool;
     pid_t launcher_group;
     int children;    /* a signalfd */
     int handover[2]; /* a pipe, until the listener's number has come through it */
+    int claim;       /* on its range of process IDs */
     Sampler sampler;
     uint64_t deadline_us;    /* 0 for none */
     uint64_t next_sample_us; /* 0 until the call has begun */
     Reason limit;
+    bool is_in_grace; /* which ends at the deadline */
+    bool has_ended_others;
     bool should_end;
 } Keeper;
 
@@ -72,10 +81,11 @@ static void take_own_name(void)
 /* The tool's pipes must close when the tool closes them, and the launcher's locks when it dies. */
 static void close_other_fds(const Keeper *keeper)
 {
-    const int kept[] = {keeper->sandbox->channel, keeper->children, keeper->sandbox->cgroup->fd};
-    int highest = MAX(MAX(kept[0], kept[1]), kept[2]);
+    const int kept[] = {keeper->sandbox->channel, keeper->children, keeper->sandbox->cgroup->fd,
+                        keeper->claim};
+    int highest = MAX(MAX(kept[0], kept[1]), MAX(kept[2], kept[3]));
     for (int fd = 0; fd < highest; fd++)
-        if (fd != kept[0] && fd != kept[1] && fd != kept[2])
+        if (fd != kept[0] && fd != kept[1] && fd != kept[2] && fd != kept[3])
             close(fd);
     close_range((unsigned)highest + 1, ~0U, 0);
 }
@@ -95,14 +105,39 @@ static void reap_children(Keeper *keeper)
     struct signalfd_siginfo ignored;
     if (read(keeper->children, &ignored, sizeof ignored) < 0)
         return;
+    bool had_ended = keeper->tool.has_ended;
     int status;
-    for (pid_t pid; !keeper->tool.has_ended &&
-                    (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-        if (pid == keeper->tool.pid && WIFSTOPPED(status))
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+        if (pid != keeper->tool.pid || keeper->tool.has_ended)
+            continue;
+        if (WIFSTOPPED(status))
             channel_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
-        else if (pid == keeper->tool.pid)
+        else
             keeper->tool = (Child){pid, true, status};
     }
+    if (pid < 0)
+        keeper->should_end = true;
+    else if (keeper->tool.has_ended && !had_ended && !keeper->is_in_grace)
+        channel_send(keeper->sandbox->channel,
+                     &(Message){MESSAGE_EXITED, .ending = {keeper->tool.wait_status}});
+}
+
+/* Parents first, or a shell would go on to its next command. */
+static void begin_grace(Keeper *keeper)
+{
+    if (keeper->is_in_grace)
+        return;
+    SCOPED(arena_free) Arena arena = {0};
+    Pids all = process_descendants(&arena, getpid(), &keeper->sampler.elders);
+    for_each(pid, all) {
+        kill(*pid, SIGTERM);
+        kill(*pid, SIGCONT);
+    }
+    keeper->is_in_grace = true;
+    keeper->has_ended_others = keeper->tool.has_ended;
+    keeper->deadline_us =
+        monotonic_us() + (keeper->tool.has_ended ? STRAGGLERS_GRACE_US : GRACE_US);
 }
 
 /* Where the keeper is in the launcher's group, it has its own copy of a signal sent to all. */
@@ -134,16 +169,31 @@ static void obey_launcher(Keeper *keeper)
         start_clock(keeper);
         return;
     }
+    if (message.kind == MESSAGE_TERMINATE) {
+        begin_grace(keeper);
+        return;
+    }
     bool went_to_group = take_own_copy(message.signal) || message.kind == MESSAGE_GROUP_SIGNAL;
-    if (!went_to_group || getpgid(keeper->tool.pid) != keeper->launcher_group)
+    if (!keeper->tool.has_ended &&
+        (!went_to_group || getpgid(keeper->tool.pid) != keeper->launcher_group))
         kill(keeper->tool.pid, message.signal);
 }
 
-static Reason held_limit_hit(const Sandbox *sandbox)
+static Reason scratch_limit_hit(const Plan *plan)
 {
-    SCOPED_FD int scratch = open(sandbox->plan->private_root, O_PATH | O_CLOEXEC);
-    return cgroup_limit_hit(sandbox->cgroup)
-               ?: (scratch_is_full(sandbox->plan, scratch) ? REASON_SCRATCH_LIMIT : REASON_OK);
+    SCOPED_FD int scratch = open(plan->private_root, O_PATH | O_CLOEXEC);
+    return scratch_is_full(plan, scratch) ? REASON_SCRATCH_LIMIT : REASON_OK;
+}
+
+/* A tree that passes its memory or its processes gets no grace, in which it would only take more.
+ */
+static void sample(Keeper *keeper)
+{
+    Reason hit = cgroup_limit_hit(keeper->sandbox->cgroup) ?: sampler_check(&keeper->sampler);
+    keeper->should_end = hit;
+    keeper->limit = keeper->limit ?: hit ?: scratch_limit_hit(keeper->sandbox->plan);
+    if (keeper->limit && !hit)
+        begin_grace(keeper);
 }
 
 /* Returns the milliseconds until the next check is due. */
@@ -151,9 +201,12 @@ static int check_limits(Keeper *keeper)
 {
     uint64_t now = monotonic_us();
     if (keeper->deadline_us && now >= keeper->deadline_us) {
-        keeper->limit = REASON_TIMEOUT;
+        keeper->should_end = keeper->is_in_grace;
+        if (!keeper->is_in_grace && !keeper->tool.has_ended)
+            keeper->limit = REASON_TIMEOUT;
+        begin_grace(keeper);
     } else if (now >= keeper->next_sample_us) {
-        keeper->limit = held_limit_hit(keeper->sandbox) ?: sampler_check(&keeper->sampler);
+        sample(keeper);
         keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
     }
     uint64_t due = MIN(keeper->next_sample_us, keeper->deadline_us ?: UINT64_MAX);
@@ -163,18 +216,18 @@ static int check_limits(Keeper *keeper)
 /* False where it cannot go on watching. */
 static bool keep(Keeper *keeper)
 {
-    while (!keeper->should_end && !keeper->tool.has_ended) {
+    while (!keeper->should_end) {
         int wait_ms = keeper->next_sample_us ? check_limits(keeper) : -1;
         struct pollfd events[] = {{keeper->handover[0], POLLIN},
                                   {keeper->children, POLLIN},
                                   {keeper->sandbox->channel, POLLIN}};
-        if (keeper->limit || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
-            return keeper->limit;
+        if (keeper->should_end || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
+            return keeper->should_end;
         if (events[0].revents)
             pass_listener_on(keeper);
         if (events[1].revents)
             reap_children(keeper);
-        if (events[2].revents && !keeper->tool.has_ended)
+        if (events[2].revents && !keeper->should_end)
             obey_launcher(keeper);
     }
     return true;
@@ -188,7 +241,7 @@ static uint64_t microseconds(struct timeval time)
 static void end_tree(Keeper *keeper)
 {
     const Sandbox *sandbox = keeper->sandbox;
-    Reason limit = keeper->limit ?: held_limit_hit(sandbox);
+    Reason limit = keeper->limit ?: cgroup_limit_hit(sandbox->cgroup) ?: scratch_limit_hit(sandbox->plan);
     reap_tree(sandbox->cgroup, &keeper->tool);
     int status = keeper->tool.wait_status;
     if (!limit && sandbox->plan->limits.file_size.value && WIFSIGNALED(status) &&
@@ -201,7 +254,8 @@ static void end_tree(Keeper *keeper)
         MESSAGE_ENDED,
         .ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
                    MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
-                   MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup))},
+                   MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup)),
+                   keeper->has_ended_others},
     };
     cgroup_read_usage(sandbox->cgroup, &message.ending.cpu_us, &message.ending.peak_memory_bytes);
     channel_send(sandbox->channel, &message);
@@ -236,11 +290,12 @@ static bool leave_callers_group(const Plan *plan, Error *error)
 }
 
 /* The cgroup is younger than the keeper, and so comes by message. */
-static bool await_release(const Sandbox *sandbox)
+static bool await_release(const Sandbox *sandbox, Numbering numbering)
 {
     Message release;
     SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
-    if (!channel_send_fd(sandbox->channel, &(Message){MESSAGE_FURNISHED}, root) ||
+    if (!channel_send_fd(sandbox->channel, &(Message){MESSAGE_FURNISHED, .numbering = numbering},
+                         root) ||
         !channel_receive(sandbox->channel, &release, &sandbox->cgroup->fd))
         return false;
     Controllers has = sandbox->cgroup->has = release.controllers;
@@ -251,13 +306,19 @@ void keeper_main(const Sandbox *sandbox)
 {
     const Plan *plan = sandbox->plan;
     Message failure = {.kind = MESSAGE_NO_NAMESPACES};
-    if (plan->layout == LAYOUT_NAMESPACES && !namespaces_furnish(sandbox, &failure.error))
+    Numbering numbering = {0};
+    int claim = -1;
+    if (plan->layout == LAYOUT_NAMESPACES &&
+        !(numbering_choose(&numbering, &claim, &failure.error) &&
+          namespaces_furnish(sandbox, &failure.error) &&
+          numbering_begin(numbering, &failure.error)))
         give_up(sandbox, &failure);
 
-    if (!await_release(sandbox))
+    if (!await_release(sandbox, numbering))
         _exit(EXIT_REACH_FAILED);
     failure.kind = MESSAGE_FAILED;
-    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .sampler = sampler_start(sandbox)};
+    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .claim = claim,
+                     .sampler = sampler_start(sandbox)};
     if (!leave_callers_group(plan, &failure.error) || !streams_leave_terminal(plan, &failure.error))
         give_up(sandbox, &failure);
 

@@ -1,11 +1,13 @@
 #include "sandbox/reaper.h"
 
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    PAUSE_US = 200
+    FIRST_PAUSE_US = 200,
+    LONGEST_PAUSE_US = 20000, /* a launcher that is stopped does not release those that it traces */
 };
 
 static void kill_descendants(const Cgroup *cgroup)
@@ -26,6 +28,7 @@ void reap_tree(const Cgroup *cgroup, Child *tool)
     /* The launcher, which passes no tool, can be a container's init. */
     bool owns_namespace = tool && getpid() == 1;
     int status;
+    useconds_t pause_us = FIRST_PAUSE_US;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) >= 0;) {
         if (tool && ended == tool->pid && !tool->has_ended)
             *tool = (Child){ended, true, status};
@@ -35,6 +38,7 @@ void reap_tree(const Cgroup *cgroup, Child *tool)
             kill(-1, SIGKILL);
         else
             kill_descendants(cgroup);
-        usleep(PAUSE_US);
+        usleep(pause_us);
+        pause_us = MIN(pause_us + pause_us / 16, LONGEST_PAUSE_US);
     }
 }

@@ -16,11 +16,13 @@
 #include "sandbox/scratch.h"
 
 /* `fd` gets the descriptor that comes with the expected message. */
-static Start hear(const Sandbox *sandbox, MessageKind expected, int *fd, Error *error)
+static Start hear(Sandbox *sandbox, MessageKind expected, int *fd, Error *error)
 {
     Message message;
     if (!channel_receive(sandbox->channel, &message, fd))
         message = (Message){MESSAGE_ENDED};
+    if (message.kind == MESSAGE_FURNISHED)
+        sandbox->numbering = message.numbering;
     if (message.kind == expected && *fd >= 0)
         return START_FINE;
     *error = message.error;
@@ -71,11 +73,26 @@ static Start spawn_keeper(Sandbox *sandbox, unsigned long namespaces, Error *err
     return namespaces ? START_NO_NAMESPACES : START_FAILED;
 }
 
+/* Only a tool that can write could give a file the wrong group, and the others keep a quick stat.
+ */
+static bool must_show_groups(const Sandbox *sandbox)
+{
+    int others = sandbox->has_user_namespace ? getgroups(0, NULL) : 0;
+    gid_t only;
+    if (!others || (getgroups(1, &only) == 1 && only == sandbox->plan->account.gid))
+        return false;
+    for_each(grant, sandbox->plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_WRITE))
+            return true;
+    return false;
+}
+
 Start sandbox_spawn(Sandbox *sandbox, Error *error)
 {
     const Plan *plan = sandbox->plan;
     sandbox->keeper = sandbox->channel = sandbox->listener = sandbox->root = -1;
     sandbox->has_user_namespace = plan->layout == LAYOUT_NAMESPACES && namespaces_need_user();
+    sandbox->shows_groups = must_show_groups(sandbox);
     if (!privileges_check(plan, error) ||
         !landlock_open(&sandbox->ruleset, sandbox_is_hooked(sandbox) ? 0 : sandbox->landlock_abi,
                        error))
@@ -117,6 +134,8 @@ void sandbox_take_over(Sandbox *sandbox, const Sandbox *ahead)
     sandbox->ruleset = ahead->ruleset;
     sandbox->keeper = ahead->keeper;
     sandbox->has_user_namespace = ahead->has_user_namespace;
+    sandbox->shows_groups = ahead->shows_groups;
+    sandbox->numbering = ahead->numbering;
     sandbox->channel = ahead->channel;
     sandbox->cue = ahead->cue;
     sandbox->listener = ahead->listener;

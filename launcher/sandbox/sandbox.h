@@ -8,6 +8,7 @@
 #include "host/cgroup.h"
 #include "plan/plan.h"
 #include "sandbox/landlock.h"
+#include "sandbox/numbering.h"
 
 /* The signal state that the launcher was started with, which the tool gets as after an exec. */
 typedef struct {
@@ -29,10 +30,12 @@ typedef struct {
     Ruleset ruleset;
     pid_t keeper;
     bool has_user_namespace;
-    int channel;  /* to the keeper */
-    int cue;      /* to the tool's process, where that waits for one */
-    int listener; /* for seccomp notifications */
-    int root;     /* the tool's / */
+    bool shows_groups;   /* of the caller's, which that namespace hides, through the broker */
+    Numbering numbering; /* of its PID namespace */
+    int channel;         /* to the keeper */
+    int cue;             /* to the tool's process, where that waits for one */
+    int listener;        /* for seccomp notifications */
+    int root;            /* the tool's / */
 } Sandbox;
 
 /* Whether the LSM programs enforce the plan. Landlock then plays no part. */

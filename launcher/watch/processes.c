@@ -28,8 +28,8 @@ static bool exists_on_host(pid_t pid)
 }
 
 /* In a PID namespace the kernel finds no outside process, but the attempt is still worth a record.
- * The namespace cannot have given out more numbers than the host has since the call began, so a
- * higher one is the host's. */
+ * The namespace cannot have given out more numbers than the host has since the call began, so any
+ * other is the host's. */
 bool is_outside(const Watch *watch, pid_t pid)
 {
     if (!has_own_numbers(watch))
@@ -37,8 +37,9 @@ bool is_outside(const Watch *watch, pid_t pid)
     pid_t given_out = newest_pid() - watch->sandbox->keeper + 1;
     char own[32];
     snprintf(own, sizeof own, "proc/%d", pid);
-    return pid == 1 || (given_out > 0 && pid > given_out && exists_on_host(pid) &&
-                        faccessat(watch->sandbox->root, own, F_OK, 0) < 0);
+    return pid == 1 ||
+           (given_out > 0 && !numbering_covers(watch->sandbox->numbering, given_out, pid) &&
+            exists_on_host(pid) && faccessat(watch->sandbox->root, own, F_OK, 0) < 0);
 }
 
 void report_signal(Inquiry *inquiry, pid_t pid, int signal, const char *layer)
@@ -151,22 +152,4 @@ long handle_adjust(Inquiry *inquiry)
     if (notice->call->action == ACTION_PRIORITY && notice_int(notice, 'w') != one_process)
         return refuse_syscall(inquiry, EPERM, NOT_OWN);
     return continue_if_own(inquiry, notice_int(notice, 'v'));
-}
-
-/* A signal that comes before the supervisor has received a notice fails that syscall with EINTR,
- * unless its handler asks for restarts. Debian's /bin/sh does not, and would then skip a glob or a
- * kill in silence. It waits in sigsuspend, so restarts cost it nothing; other programs may rely on
- * the interruption, and keep it. */
-long handle_child_handler(Inquiry *inquiry)
-{
-    const Notice *notice = &inquiry->notice;
-    uint64_t address =
-        notice_value(notice, 'v') + sizeof(void *); /* the flags follow the handler */
-    unsigned long flags;
-    if (equal(path_name(exe_of(inquiry)), "dash") &&
-        notice_read(notice, address, &flags, sizeof flags) == 0) {
-        flags |= SA_RESTART;
-        notice_write(notice, address, &flags, sizeof flags);
-    }
-    return ANSWER_CONTINUE;
 }

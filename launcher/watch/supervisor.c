@@ -2,13 +2,18 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "host/privileges.h"
+#include "watch/owners.h"
 #include "watch/ring.h"
 #include "watch/signals.h"
+#include "watch/stragglers.h"
+#include "watch/tracer.h"
 
 enum {
     TENDING_INTERVAL_MS = 10,
@@ -54,19 +59,25 @@ static Handler *const HANDLERS[ACTION_COUNT] = {
     [ACTION_FCNTL] = handle_fcntl,
     [ACTION_IPC] = handle_ipc,
     [ACTION_SECCOMP] = handle_seccomp,
-    [ACTION_CHILD_HANDLER] = handle_child_handler,
     [ACTION_STAT] = handle_look,
     [ACTION_STATX] = handle_look,
     [ACTION_ACCESS] = handle_look,
     [ACTION_READLINK] = handle_look,
+    [ACTION_CHDIR] = handle_look,
+    [ACTION_STATFS] = handle_look,
+    [ACTION_LIST_ATTRIBUTES] = handle_look,
+    [ACTION_GROUPS] = handle_groups,
 };
 
 typedef struct {
     Watch watch;
     Relay relay;
     Ring ring;
+    Tracer tracer;
+    Stragglers stragglers;
     int listener; /* -1 once there is nothing more to answer */
     uint64_t next_tending_us;
+    bool is_terminating; /* the tool has its grace, and is still served */
     bool is_ending;
     bool has_failed;
     Error *error;
@@ -80,7 +91,8 @@ static bool pin_still_holds(const Plan *plan)
             now.st_ctim.tv_nsec == plan->pinned_at.tv_nsec);
 }
 
-/* The first notice is of Reach's own execve, or of what waits in its place on the hooks. */
+/* But for a stat, the first notice is of Reach's own execve, or of what waits in its place on the
+ * hooks. */
 static long let_tool_start(Supervisor *supervisor)
 {
     Watch *watch = &supervisor->watch;
@@ -102,15 +114,23 @@ static long let_tool_start(Supervisor *supervisor)
     return -EACCES;
 }
 
-static long decide(Inquiry *inquiry)
+static long decide(Supervisor *supervisor, Inquiry *inquiry)
 {
     const Syscall *call = inquiry->notice.call;
+    Action action = call ? call->action : ACTION_REFUSE;
+    supervisor->stragglers.changes += action >= ACTION_MKDIR && action <= ACTION_REMOVE_ATTRIBUTE;
+    if (action == ACTION_HANDLER) {
+        tracer_see_handler(&supervisor->tracer, &inquiry->notice);
+        return ANSWER_CONTINUE;
+    }
+    if ((action == ACTION_STAT || action == ACTION_STATX) && inquiry->watch->sandbox->shows_groups)
+        return handle_owner(inquiry);
     if (inquiry->notice.is_native &&
         syscall_runs_by_rule(inquiry->notice.number, inquiry->notice.arguments))
         return ANSWER_CONTINUE;
     bool is_listed =
         call && (!call->needs_naming || plan_names_syscall(inquiry->plan, call->number));
-    return HANDLERS[is_listed ? call->action : ACTION_REFUSE](inquiry);
+    return HANDLERS[is_listed ? action : ACTION_REFUSE](inquiry);
 }
 
 static void answer_notice(Supervisor *supervisor)
@@ -119,8 +139,9 @@ static void answer_notice(Supervisor *supervisor)
     Inquiry inquiry = {watch, watch->sandbox->plan};
     if (!notice_receive(supervisor->listener, &inquiry.notice))
         return;
-    bool is_first = !watch->has_started;
-    long answer = is_first ? let_tool_start(supervisor) : decide(&inquiry);
+    bool is_first = !watch->has_started && !syscall_shows_groups(inquiry.notice.number);
+    long answer = is_first ? let_tool_start(supervisor) : decide(supervisor, &inquiry);
+    tracer_see_answer(&supervisor->tracer, &inquiry.notice, answer);
     /* Left unanswered, the tool gets no further before it is killed. */
     if (!watch->must_end && !notice_answer(&inquiry.notice, answer)) {
         error_set(supervisor->error, REASON_PROTECTION_UNAVAILABLE, 0,
@@ -145,25 +166,67 @@ static bool hear_keeper(Supervisor *supervisor)
         supervisor->has_failed = true;
         supervision->has_executed = false;
     }
+    if (message.kind == MESSAGE_EXITED) {
+        stragglers_watch(&supervisor->stragglers);
+        if (WIFSIGNALED(message.ending.wait_status))
+            stragglers_hurry(&supervisor->stragglers);
+    }
     if (message.kind == MESSAGE_ENDED) {
+        if (message.ending.has_ended_others)
+            supervision->left = supervisor->stragglers.left;
         supervision->ending = message.ending;
         supervision->has_ending = true;
     }
     return !supervision->has_ending;
 }
 
-/* Returns how long poll may wait. */
-static int tend(Supervisor *supervisor)
+/* A tool that has not started has nothing to tidy. */
+static void terminate(Supervisor *supervisor, Reason limit)
+{
+    Watch *watch = &supervisor->watch;
+    watch->supervision->limit = watch->supervision->limit ?: limit;
+    if (supervisor->is_terminating)
+        return;
+    supervisor->is_terminating = true;
+    if (watch->has_started)
+        channel_send(watch->sandbox->channel, &(Message){MESSAGE_TERMINATE});
+    else
+        watch->must_end = true;
+}
+
+static int tend_stragglers(Supervisor *supervisor)
+{
+    if (supervisor->relay.has_passed_ending)
+        stragglers_hurry(&supervisor->stragglers);
+    if (!supervisor->is_terminating && stragglers_are_due(&supervisor->stragglers))
+        terminate(supervisor, REASON_OK);
+    return supervisor->is_terminating ? -1 : stragglers_wish(&supervisor->stragglers);
+}
+
+static int tend_errands(Supervisor *supervisor)
 {
     Watch *watch = &supervisor->watch;
     if (!sockets_tend(&watch->sockets, watch->errands.count) && !watch->errands.count)
         return -1;
     uint64_t now = monotonic_us();
     if (now >= supervisor->next_tending_us) {
-        errands_tend(&watch->errands);
+        errands_tend(&watch->errands, tracer_see_blocked, &supervisor->tracer);
         supervisor->next_tending_us = monotonic_us() + TENDING_INTERVAL_MS * UINT64_C(1000);
     }
     return TENDING_INTERVAL_MS;
+}
+
+/* Returns how long poll may wait. As unsigned, its -1 is the longest. */
+static int tend(Supervisor *supervisor)
+{
+    unsigned errands = (unsigned)tend_errands(supervisor);
+    unsigned tracees = (unsigned)tracer_tend(&supervisor->tracer);
+    unsigned stragglers = (unsigned)tend_stragglers(supervisor);
+    int wait_ms = (int)MIN(MIN(errands, tracees), stragglers);
+    Supervision *supervision = supervisor->watch.supervision;
+    if (!supervisor->watch.must_end && !supervision->pass_output(supervision->recorder, &wait_ms))
+        terminate(supervisor, REASON_OUTPUT_TOO_LARGE);
+    return wait_ms;
 }
 
 static void end_if_due(Supervisor *supervisor)
@@ -175,24 +238,20 @@ static void end_if_due(Supervisor *supervisor)
     supervisor->is_ending = true;
 }
 
-static void take_output(Watch *watch, Capture *capture)
+static void take_output(Supervisor *supervisor, Capture *capture)
 {
-    Supervision *supervision = watch->supervision;
+    uint64_t most = supervisor->watch.supervision->most_output;
     capture_advance(capture);
-    if (supervision->most_output && capture->total > supervision->most_output && !watch->must_end) {
-        supervision->limit = REASON_OUTPUT_TOO_LARGE;
-        watch->must_end = true;
-    }
+    if (most && capture->total - capture->taken > most && !supervisor->watch.must_end)
+        terminate(supervisor, REASON_OUTPUT_TOO_LARGE);
 }
 
 static void hear_caller(Supervisor *supervisor, Link *link)
 {
-    if (!link_is_closed(link)) {
+    if (link_is_closed(link))
+        terminate(supervisor, REASON_CANCELLED);
+    else
         relay_from_link(&supervisor->relay, link);
-        return;
-    }
-    supervisor->watch.supervision->limit = REASON_CANCELLED;
-    supervisor->watch.must_end = true;
 }
 
 /* poll and not epoll, which would lose the wake-up on the same CPU. */
@@ -203,17 +262,23 @@ static void serve(Supervisor *supervisor)
     supervisor->listener = supervisor->watch.sandbox->listener;
     notice_prepare(supervisor->listener);
     for (bool goes_on = true; goes_on;) {
-        struct pollfd events[] = {{supervisor->listener, POLLIN},
-                                  {supervisor->relay.fd, POLLIN},
-                                  capture_wish(&captures[0]),
-                                  capture_wish(&captures[1]),
-                                  {supervisor->watch.sandbox->channel, POLLIN},
-                                  {ring_fd(&supervisor->ring), POLLIN},
-                                  link_wish(supervisor->is_ending ? NULL : link)};
-        if (poll(events, COUNT(events), tend(supervisor)) < 0 && errno != EINTR)
+        int wait_ms = tend(supervisor);
+        end_if_due(supervisor);
+        struct pollfd events[] = {
+            {supervisor->listener, POLLIN},
+            {supervisor->relay.fd, POLLIN},
+            capture_wish(&captures[0]),
+            capture_wish(&captures[1]),
+            {supervisor->watch.sandbox->channel, POLLIN},
+            {ring_fd(&supervisor->ring), POLLIN},
+            link_wish(supervisor->is_ending || supervisor->is_terminating ? NULL : link),
+            {supervisor->tracer.stops, POLLIN}};
+        if (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR)
             return;
         if (events[5].revents)
             ring_read(&supervisor->ring);
+        if (events[7].revents)
+            tracer_resume(&supervisor->tracer);
         if (events[6].revents)
             hear_caller(supervisor, link);
         if ((events[0].revents & POLLIN) && !supervisor->watch.must_end)
@@ -222,8 +287,7 @@ static void serve(Supervisor *supervisor)
             supervisor->listener = -1;
         for (size_t i = 0; i < 2; i++)
             if (events[2 + i].revents)
-                take_output(&supervisor->watch, &captures[i]);
-        end_if_due(supervisor);
+                take_output(supervisor, &captures[i]);
         if (events[1].revents)
             relay_forward(&supervisor->relay);
         if (events[4].revents)
@@ -287,7 +351,9 @@ static void clear_up(Watch *watch)
 
 bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
 {
-    Supervisor supervisor = {{supervision, sandbox}, .error = error};
+    Supervisor supervisor = {{supervision, sandbox}, .tracer = {sandbox, -1}, .error = error};
+    supervisor.stragglers =
+        (Stragglers){sandbox->keeper, &supervisor.watch.streams[STDIN_FILENO].status};
     if (!relay_open(&supervisor.relay, sandbox->channel))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "cannot listen for signals: %m; raise the limit on descriptors");
@@ -305,6 +371,7 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
                             !sandbox_await(sandbox, error);
     if (!supervisor.has_failed)
         serve(&supervisor);
+    tracer_close(&supervisor.tracer);
     ring_close(&supervisor.ring);
     clear_up(&supervisor.watch);
     privileges_resume(sandbox->plan, &saved);
@@ -312,6 +379,7 @@ bool supervise(Sandbox *sandbox, Supervision *supervision, Error *error)
     if (has_more_files)
         setrlimit(RLIMIT_NOFILE, &files);
     relay_close(&supervisor.relay);
+    supervision->may_have_interrupted = supervisor.tracer.may_have_failed;
     supervision->was_asked_to_end = supervisor.relay.has_passed_ending;
 
     if (supervisor.has_failed || supervision->has_ending)

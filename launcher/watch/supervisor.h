@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/capture.h"
-#include "output/events.h"
+#include "output/outcome.h"
 #include "sandbox/channel.h"
 #include "sandbox/sandbox.h"
 
@@ -17,6 +17,8 @@ typedef struct {
     const Scrubber *secrets; /* both are for events */
     const Scrubber *redacted;
     uint64_t most_output; /* on either stream, before the call is ended; 0 for any */
+    /* Gets `recorder` before each wait, and may shorten that. Returns whether the call goes on. */
+    bool (*pass_output)(void *recorder, int *wait_ms);
 
     bool has_executed;
     bool has_acted; /* it was let change a file that is not private, or use the network */
@@ -24,6 +26,8 @@ typedef struct {
     Ending ending;
     bool was_asked_to_end; /* by a signal that was passed on */
     Reason limit;          /* one that the supervisor saw the tool hit, or REASON_CANCELLED */
+    LeftBehind left;
+    bool may_have_interrupted; /* a syscall that would not have failed unconfined */
 } Supervision;
 
 /* Fails where the tool did not start, or where its end is not known. */

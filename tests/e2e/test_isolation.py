@@ -54,6 +54,18 @@ def test_io_uring_is_absent_and_recorded(world, require):
     assert call.events("probes") == [("syscall", "io_uring_setup")]
 
 
+@pytest.mark.hosts("user")
+@pytest.mark.portable
+def test_a_recent_syscall_has_reachs_own_name_and_verdict(world):
+    script = "import ctypes, sys; [ctypes.CDLL(None).syscall(int(n), -1, 0) for n in sys.argv[1:]]"
+    call = world.python(script, 457, 459, 464, 999)
+    call.assert_clean()
+    assert [target for kind, target in call.events("probes") if kind == "syscall"] == (
+        "statmount lsm_get_self_attr getxattrat syscall_999".split()
+    )
+    world.python(script, 467).assert_violation("syscall", "open_tree_attr")
+
+
 def test_the_32_bit_entry_is_closed(world, require):
     require("every_syscall", world.control(world.attempt, "syscall", "getpid") == "ok")
     world.call(world.attempt, "syscall", "getpid").assert_violation("syscall", "getpid", "ENOSYS")

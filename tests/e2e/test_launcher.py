@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts import IN_GUEST
+from hosts import IN_GUEST, IS_ROOT
 from world import PATIENCE, PYTHON, processes_with, wait_until
 
 pytestmark = pytest.mark.hosts()
@@ -196,7 +196,9 @@ def test_repeats_are_merged_and_counted(world):
 
 def test_a_flood_of_distinct_events_is_counted(world):
     call = world.sh('for n in $(seq 1200); do true >"$n"; done 2>/dev/null')
-    assert (len(call["violations"]), call["events_dropped"], call.exit) == (1000, 200, 123)
+    record = world.records()[-1]
+    assert (len(record["violations"]), record["events_dropped"], call.exit) == (1000, 200, 123)
+    assert len(call["violations"]) + call["events_dropped"] == 1200
 
 
 def test_a_refused_child_fails_a_call_that_exits_0(world):
@@ -376,3 +378,29 @@ def test_it_leaves_no_zombie(world):
     wait_until(lambda: len(subprocess.check_output(["pgrep", "-P", keeper]).split()) == 1)
     tool.communicate(b"\n")
     assert not os.path.exists(f"/proc/{keeper}")
+
+
+def test_parallel_calls_share_no_process_id(world):
+    script = "echo $$; for n in 1 2 3; do sh -c 'echo $$'; done; echo; read x"
+    tools = [world.start(world.launcher("sh", "-c", script)) for _ in range(6)]
+    pids = [int(line) for tool in tools for line in iter(tool.stdout.readline, b"\n")]
+    assert len(set(pids)) == len(pids) == 24
+
+
+def test_calls_in_a_row_have_other_process_ids(world):
+    assert len({int(world.sh("echo $$").out) for _ in range(4)}) == 4
+
+
+@pytest.mark.hosts("user", "no_userns")
+@pytest.mark.enforcer("landlock")
+@pytest.mark.parametrize("records_reads", [True, False])
+def test_a_file_keeps_another_group_of_the_callers(world, require, records_reads):
+    require("root", IS_ROOT)
+    group = 54321
+    world.options[world.options.index("--user") + 1] += f":{group}"
+    for path in world.file("cwd/folder/file"), world.cwd / "folder", world.file("cwd/edited"):
+        os.chown(path, -1, group)
+    world.tool(write=[world.cwd], audit={"refused_reads": records_reads})
+    call = world.sh("sed -i s/t/T/ edited; cp -p edited copy; cp -a folder tree; id -G")
+    call.assert_clean(f"{world.host.uid} {group}")
+    assert {path.stat().st_gid for path in world.cwd.rglob("*")} == {group}

@@ -5,6 +5,7 @@
  *   --tmpfs FOLDER:OPTIONS  an empty file system
  *   --cgroup FOLDER      inside that cgroup
  *   --docker             Docker's default capabilities
+ *   --user ID:GROUP      that user and group, and a member of GROUP
  *   --user ID            that user and group
  *   --refuse NAME        EPERM for a syscall; `namespaces` stands for clone with one
  *   --lack NAME          ENOSYS for a syscall
@@ -71,7 +72,9 @@ static void apply(const char *option, char *value, scmp_filter_ctx filter)
     else if (strcmp(option, "--cgroup") == 0)
         enter_cgroup(first);
     else if (strcmp(option, "--user") == 0)
-        must(setgroups(0, NULL) == 0 && setgid(id) == 0 && setuid(id) == 0, option);
+        must(setgroups(value ? 1 : 0, &(gid_t){(gid_t)strtoul(value ?: "", NULL, 10)}) == 0 &&
+                 setgid(id) == 0 && setuid(id) == 0,
+             option);
     else
         take_away(filter, first, strcmp(option, "--lack") == 0 ? ENOSYS : EPERM);
 }

@@ -20,42 +20,13 @@ enum {
 
 typedef struct seccomp_data Asked;
 
-static bool jumps(const struct sock_filter *step, uint32_t held)
-{
-    if (step->code == (BPF_JMP | BPF_JEQ | BPF_K))
-        return held == step->k;
-    if (step->code == (BPF_JMP | BPF_JGT | BPF_K))
-        return held > step->k;
-    assert_int_equal(step->code, BPF_JMP | BPF_JGE | BPF_K);
-    return held >= step->k;
-}
-
-static uint32_t answer_of_filter(const struct sock_fprog *filter, const Asked *asked)
-{
-    uint32_t held = 0;
-    for (size_t at = 0;; at++) {
-        assert_true(at < filter->len);
-        const struct sock_filter *step = &filter->filter[at];
-        if (step->code == (BPF_RET | BPF_K))
-            return step->k;
-        if (step->code == (BPF_LD | BPF_W | BPF_ABS))
-            memcpy(&held, (const char *)asked + step->k, sizeof held);
-        else if (step->code == (BPF_ALU | BPF_AND | BPF_K))
-            held &= step->k;
-        else if (step->code == (BPF_JMP | BPF_JA))
-            at += step->k;
-        else
-            at += jumps(step, held) ? step->jt : step->jf;
-    }
-}
-
 static const SyscallRule *rule_for(const SyscallRule *rules, size_t count, const Asked *asked)
 {
     for (const SyscallRule *rule = rules; rule < rules + count; rule++) {
         bool holds = rule->number == asked->nr;
         for (const Condition *at = rule->conditions;
              at < rule->conditions + COUNT(rule->conditions); at++)
-            holds = holds && ((asked->args[at->argument] & at->mask) == at->value) != at->differs;
+            holds = holds && (asked->args[at->argument] & at->mask) == at->value;
         if (holds)
             return rule;
     }
@@ -79,11 +50,13 @@ static bool runs_under(FilterKind kind, const Asked *asked)
     if (kind == FILTER_HOOKED)
         return (judged && action_is_hooked(judged->action)) ||
                rule_for(HOOKED_RULES, HOOKED_RULE_COUNT, asked);
-    return kind == FILTER_READING && rule_for(READING_RULES, READING_RULE_COUNT, asked);
+    return filter_lets_reads_run(kind) && rule_for(READING_RULES, READING_RULE_COUNT, asked);
 }
 
 static uint32_t answer_of_table(Level level, FilterKind kind, const Asked *asked)
 {
+    if (filter_shows_groups(kind) && syscall_shows_groups(asked->nr))
+        return SECCOMP_RET_USER_NOTIF;
     if (is_in_a_group(level, asked->nr) || runs_under(kind, asked))
         return SECCOMP_RET_ALLOW;
     const uint32_t answers[] = {
@@ -101,7 +74,7 @@ static void assert_as_the_table_says(const Asked *asked)
 {
     for (Level level = 0; level < LEVEL_COUNT; level++)
         for (FilterKind kind = 0; kind < FILTER_KINDS; kind++) {
-            uint32_t given = answer_of_filter(&FILTERS[level][kind], asked);
+            uint32_t given = filter_answer(&FILTERS[level][kind], asked);
             uint32_t due = asked->arch == OWN_ARCH ? answer_of_table(level, kind, asked)
                                                    : SECCOMP_RET_USER_NOTIF;
             if (given != due)

@@ -1,0 +1,30 @@
+/* The processes that are left when the tool's first has exited. Those at work get time to finish,
+ * and idle ones hold nothing up. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "output/outcome.h"
+
+typedef struct {
+    pid_t keeper;
+    const struct stat *input; /* the call's */
+    uint64_t changes;         /* syscalls that have changed a file, which the supervisor counts */
+    uint64_t began_us;
+    uint64_t deadline_us;
+    uint64_t next_look_us; /* 0 while they are not watched */
+    uint64_t progress_us;  /* when one was last seen to get something done, or 0 */
+    uint64_t wake_us;      /* by when those that sleep for a short time will have gone on */
+    uint64_t busy_since_us;
+    uint64_t written;
+    uint64_t switches;
+    LeftBehind left; /* at the latest look */
+} Stragglers;
+
+void stragglers_watch(Stragglers *stragglers);
+/* For when the call is to end soon. */
+void stragglers_hurry(Stragglers *stragglers);
+/* The milliseconds until the next look, or -1. */
+int stragglers_wish(const Stragglers *stragglers);
+/* Looks, if that is due. True once, when the wait for them is over. */
+bool stragglers_are_due(Stragglers *stragglers);
