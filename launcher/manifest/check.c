@@ -111,7 +111,8 @@ void require_key(Manifest *manifest, int line, bool is_there, const char *what, 
 static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
 {
     const char *name = tool->name.text ? tool->name.text : "this tool";
-    const Tool *first = tool->name.text ? manifest_tool(manifest, name) : tool;
+    bool is_sought = tool->name.text && !manifest->problems.overflowed;
+    const Tool *first = is_sought ? manifest_tool(manifest, name) : tool;
     check_unique(manifest, "tool", tool->line, tool->name, first == tool ? 0 : first->line);
     check_names(manifest, tool->sources, &known->sources);
 

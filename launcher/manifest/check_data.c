@@ -72,9 +72,11 @@ static void check_secret(Manifest *manifest, const Tool *owner, const Secret *se
         problem_add(&manifest->problems, secret->line,
                     "%s is a secret, and `sandbox` sets it too; remove it from `env` or `pass_env`",
                     secret->name);
+    if (!secret->variable.text || manifest->problems.overflowed)
+        return;
     for_each(tool, manifest->tools)
         for_each(passed, tool->sandbox.pass_env)
-            if (secret->variable.text && equal(passed->text, secret->variable.text))
+            if (equal(passed->text, secret->variable.text))
                 problem_add(&manifest->problems, passed->line,
                             "`pass_env` would hand on %s, which is a secret on line %d; give it to "
                             "this tool under `secrets`, or not at all",

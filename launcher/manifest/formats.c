@@ -269,6 +269,8 @@ static const Format FORMATS[] = {
     {"binary"},
     {"password"},
     {"path"},
+    {"file-path"},
+    {"directory-path"},
 };
 
 const Format *format_find(const char *name)

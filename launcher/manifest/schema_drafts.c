@@ -229,15 +229,15 @@ static void check_nullable(const Step *step, const Entry *entry)
              "`anyOf: [..., {type: \"null\"}]`");
 }
 
-/* In draft-04 and OpenAPI 3.0, `exclusiveMinimum` is a flag on `minimum`. */
+/* In draft-04 and OpenAPI 3.0, `exclusiveMinimum` is a flag on `minimum`. Generators write it
+ * under later drafts too, where it can mean nothing else. */
 static bool upgrade_bound(const Step *step, const Entry *entry, const char *bound,
                           const char *exclusive)
 {
     if (!is_named(entry, bound) && !is_named(entry, exclusive))
         return false;
     const Node *flag = operand(step->old, exclusive);
-    if ((step->draft != DRAFT_04 && step->draft != DRAFT_UNDECLARED) || !is_flag(flag) ||
-        !operand(step->old, bound))
+    if (!is_flag(flag) || !operand(step->old, bound))
         return false;
     if (is_named(entry, bound))
         put(step, entry, is_word(flag, "true") ? exclusive : bound,

@@ -97,12 +97,13 @@ static Regex load_pattern(Loader *loader, const Node *node)
     return regex;
 }
 
-static void load_format(Loader *loader, Rule *rule, const Node *node)
+/* Beside a `pattern`, as zod writes it, a format is only that pattern's name. */
+static void load_format(Loader *loader, json_t *schema, const Node *node)
 {
     const Format *format = format_find(node->text);
     if (format)
-        json_string_set(rule->operand, format->name);
-    else
+        json_string_set(json_object_get(schema, "format"), format->name);
+    else if (!json_object_get(schema, "pattern"))
         problem_add(&loader->manifest->warnings, node->line,
                     "the format `%.80s` is only a note, which Reach does not check%s", node->text,
                     format_advice(loader->arena, node->text));
@@ -140,9 +141,6 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
         break;
     case TAKES_PATTERN:
         list_add(arena, &rule->parts, (Part){.pattern = load_pattern(loader, node)});
-        break;
-    case TAKES_FORMAT:
-        load_format(loader, rule, node);
         break;
     case TAKES_ANCHOR:
         list_add(arena, &loader->resource->anchors, (Part){node->text, .schema = schema});
@@ -217,6 +215,8 @@ static void load_rule(Loader *loader, Subschema *schema, const Entry *entry, jso
         problem_add(&loader->manifest->problems, rule.line, "`%s` takes %s", keyword->name, shape);
         return;
     }
+    if (keyword->takes == TAKES_FORMAT)
+        load_format(loader, json, entry->value);
     load_operand(loader, schema, &rule, entry->value);
     schema->tracks_members |= starts_with(keyword->name, "unevaluated");
     list_add(loader->arena, &schema->rules, rule);
