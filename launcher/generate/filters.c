@@ -57,6 +57,7 @@ static void add_rule(Filter *filter, const SyscallRule *rule)
 
 static void add_rules(Filter *filter, Level level, FilterKind kind)
 {
+    bool is_hooked = kind == FILTER_HOOKED || kind == FILTER_HOOKED_BUT_RENAMES;
     for (const SyscallGroup *group = SYSCALL_GROUPS; group < SYSCALL_GROUPS + SYSCALL_GROUP_COUNT;
          group++)
         for (size_t i = 0; i < group->count && level >= group->level; i++)
@@ -65,13 +66,14 @@ static void add_rules(Filter *filter, Level level, FilterKind kind)
         if (SYSCALL_RULES[i].answer != ANSWER_SELDOM &&
             (SYSCALL_RULES[i].answer != ANSWER_LOOK || kind != FILTER_REDIRECTING))
             add_rule(filter, &SYSCALL_RULES[i]);
-    for (size_t i = 0; i < HOOKED_RULE_COUNT && kind == FILTER_HOOKED; i++)
+    for (size_t i = 0; i < HOOKED_RULE_COUNT && is_hooked; i++)
         add_rule(filter, &HOOKED_RULES[i]);
     for (size_t i = 0; i < READING_RULE_COUNT && filter_lets_reads_run(kind); i++)
         add_rule(filter, &READING_RULES[i]);
     for (size_t i = 0; i < SYSCALL_COUNT && kind != FILTER_REDIRECTING; i++)
         if (SYSCALLS[i].action >= FIRST_LOOKING_ACTION ||
-            (kind == FILTER_HOOKED && action_is_hooked(SYSCALLS[i].action)))
+            (is_hooked && action_is_hooked(SYSCALLS[i].action) &&
+             (kind == FILTER_HOOKED || SYSCALLS[i].action != ACTION_RENAME)))
             add_rule(filter, &(SyscallRule){SYSCALLS[i].number});
     for (size_t i = 0; i < SYSCALL_COUNT && filter_shows_groups(kind); i++)
         filter->always_runs[SYSCALLS[i].number] &= !syscall_shows_groups(SYSCALLS[i].number);

@@ -25,7 +25,7 @@ static FilterKind kind_for(const Sandbox *sandbox)
 {
     const Plan *plan = sandbox->plan;
     if (sandbox_is_hooked(sandbox))
-        return FILTER_HOOKED;
+        return plan->vets_git_settings ? FILTER_HOOKED_BUT_RENAMES : FILTER_HOOKED;
     if (plan->layout == LAYOUT_SHARED && plan->tool->sandbox.private_tmp.value)
         return FILTER_REDIRECTING;
     if (sandbox->shows_groups)

@@ -8,10 +8,11 @@
 
 typedef enum {
     FILTER_PLAIN,
-    FILTER_REDIRECTING, /* also notifies the syscalls that only look at a path */
-    FILTER_HOOKED,      /* lets through what the LSM programs judge */
-    FILTER_READING,     /* lets through an open that only reads */
-    FILTER_GROUPS,      /* also notifies the syscalls that show groups */
+    FILTER_REDIRECTING,        /* also notifies the syscalls that only look at a path */
+    FILTER_HOOKED,             /* lets through what the LSM programs judge */
+    FILTER_HOOKED_BUT_RENAMES, /* the same, but the broker sees each rename first */
+    FILTER_READING,            /* lets through an open that only reads */
+    FILTER_GROUPS,             /* also notifies the syscalls that show groups */
     FILTER_READING_GROUPS,
     FILTER_KINDS,
 } FilterKind;

@@ -83,14 +83,6 @@ typedef struct {
     Error *error;
 } Supervisor;
 
-static bool pin_still_holds(const Plan *plan)
-{
-    struct stat now;
-    return plan->pinned_fd < 0 ||
-           (fstat(plan->pinned_fd, &now) == 0 && now.st_ctim.tv_sec == plan->pinned_at.tv_sec &&
-            now.st_ctim.tv_nsec == plan->pinned_at.tv_nsec);
-}
-
 /* But for a stat, the first notice is of Reach's own execve, or of what waits in its place on the
  * hooks. */
 static long let_tool_start(Supervisor *supervisor)
@@ -98,7 +90,7 @@ static long let_tool_start(Supervisor *supervisor)
     Watch *watch = &supervisor->watch;
     const Plan *plan = watch->sandbox->plan;
     watch->has_started = true;
-    watch->supervision->has_executed = pin_still_holds(plan);
+    watch->supervision->has_executed = plan_pin_holds(plan);
     Slot *slot = watch->sandbox->hooks->slot;
     if (slot) {
         slot->private_device =

@@ -47,6 +47,8 @@ static bool runs_under(FilterKind kind, const Asked *asked)
     const Syscall *judged = syscall_find(asked->nr);
     if (judged && judged->action >= FIRST_LOOKING_ACTION)
         return kind != FILTER_REDIRECTING;
+    if (kind == FILTER_HOOKED_BUT_RENAMES)
+        return !(judged && judged->action == ACTION_RENAME) && runs_under(FILTER_HOOKED, asked);
     if (kind == FILTER_HOOKED)
         return (judged && action_is_hooked(judged->action)) ||
                rule_for(HOOKED_RULES, HOOKED_RULE_COUNT, asked);
