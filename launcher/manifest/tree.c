@@ -6,11 +6,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "manifest/characters.h"
+#include "manifest/entries.h"
 #include "manifest/syntax.h"
-
-enum {
-    LARGEST_UNINDEXED = 32
-};
 
 typedef struct {
     const char *name;
@@ -28,13 +25,6 @@ typedef struct {
     LIST(Anchor) anchors;
     json_t *anchor_places; /* in `anchors`, by name */
 } Builder;
-
-/* A mapping that is being built. */
-typedef struct {
-    Node *node;
-    json_t *places; /* of its entries by key, once there are many */
-    const Node *merge_key;
-} Mapping;
 
 static int event_line(const Builder *builder)
 {
@@ -69,92 +59,6 @@ Node *tree_copy(Arena *arena, const Node *node)
     return copy;
 }
 
-static bool has_room(Builder *builder, const Node *node)
-{
-    if (node->entries.count < TREE_MAX_ENTRIES)
-        return true;
-    problem_add(builder->problems, node->line,
-                "more than %d entries in one list or mapping; match many values with a pattern or "
-                "a folder, and move tools or cases to a second file that is used by itself",
-                TREE_MAX_ENTRIES);
-    return false;
-}
-
-static Entry *find_entry(Mapping *mapping, const char *key)
-{
-    const Node *node = mapping->node;
-    if (node->entries.count <= LARGEST_UNINDEXED) {
-        for_each(entry, node->entries)
-            if (equal(entry->key->text, key))
-                return entry;
-        return NULL;
-    }
-    mapping->places = mapping->places ?: json_object();
-    for (size_t i = json_object_size(mapping->places); i < node->entries.count; i++)
-        json_object_set_new_nocheck(mapping->places, node->entries.items[i].key->text,
-                                    json_integer((json_int_t)i));
-    const json_t *place = json_object_get(mapping->places, key);
-    return place ? &node->entries.items[json_integer_value(place)] : NULL;
-}
-
-/* Takes from `source` each key that `mapping` lacks, so that its own and earlier keys win. */
-static bool merge(Builder *builder, Mapping *mapping, const Node *source)
-{
-    if (source->kind != NODE_MAPPING) {
-        problem_add(builder->problems, source->line,
-                    "`<<` takes a mapping or a list of mappings, such as `<<: *defaults`");
-        return true;
-    }
-    for_each(entry, source->entries) {
-        if (find_entry(mapping, entry->key->text))
-            continue;
-        if (!has_room(builder, mapping->node))
-            return false;
-        list_add(builder->arena, &mapping->node->entries, (Entry){entry->key, entry->value, true});
-    }
-    return true;
-}
-
-static bool add_merge(Builder *builder, Mapping *mapping, const Node *key, const Node *value)
-{
-    if (!key->is_plain)
-        problem_add(builder->problems, key->line,
-                    "YAML readers differ on whether `<<` in quotes merges; remove the quotes");
-    if (mapping->merge_key)
-        problem_add(builder->problems, key->line,
-                    "duplicate key `<<`, first on line %d, and YAML readers differ on which wins; "
-                    "write one, such as `<<: [*first, *second]`, where the first wins",
-                    mapping->merge_key->line);
-    mapping->merge_key = key;
-    if (value->kind != NODE_LIST)
-        return merge(builder, mapping, value);
-    for_each(source, value->entries)
-        if (!merge(builder, mapping, source->value))
-            return false;
-    return true;
-}
-
-static bool add_pair(Builder *builder, Mapping *mapping, const Node *key, const Node *value)
-{
-    if (key->kind == NODE_LIST || key->kind == NODE_MAPPING) {
-        problem_add(builder->problems, key->line,
-                    "a key must be a word; put quotes around text that starts with { or [");
-        return true;
-    }
-    if (equal(key->text, "<<") && (key->is_plain || value->entries.count))
-        return add_merge(builder, mapping, key, value);
-    Entry *known = find_entry(mapping, key->text);
-    if (!known)
-        list_add(builder->arena, &mapping->node->entries, (Entry){key, value, false});
-    else if (known->is_merged)
-        *known = (Entry){key, value, false};
-    else
-        problem_add(builder->problems, key->line,
-                    "duplicate key `%.80s`, first on line %d; keep one of them", key->text,
-                    known->key->line);
-    return true;
-}
-
 static const Node *build_node(Builder *builder, unsigned depth);
 
 static bool too_deep(Builder *builder, unsigned depth)
@@ -184,11 +88,6 @@ static const Node *build_child(Builder *builder, Node *parent, unsigned depth)
     return NULL;
 }
 
-static void release_mapping(Mapping *mapping)
-{
-    json_decref(mapping->places);
-}
-
 static bool takes_prose(const char *key)
 {
     return strcasecmp(key, "description") == 0 || strcasecmp(key, "title") == 0 ||
@@ -197,13 +96,14 @@ static bool takes_prose(const char *key)
 
 static bool build_entries(Builder *builder, Node *node, unsigned depth)
 {
-    SCOPED(release_mapping) Mapping mapping = {node};
+    SCOPED(mapping_finish) Mapping mapping = {node, builder->problems};
     while (advance(builder)) {
         if (builder->event.type == YAML_SEQUENCE_END_EVENT ||
             builder->event.type == YAML_MAPPING_END_EVENT)
             return true;
         builder->is_prose = false;
-        const Node *first = has_room(builder, node) ? build_child(builder, node, depth) : NULL;
+        const Node *first =
+            has_room(builder->problems, node) ? build_child(builder, node, depth) : NULL;
         if (!first)
             return false;
         if (node->kind == NODE_LIST) {
@@ -212,7 +112,7 @@ static bool build_entries(Builder *builder, Node *node, unsigned depth)
         }
         builder->is_prose = takes_prose(first->text);
         const Node *value = advance(builder) ? build_child(builder, node, depth) : NULL;
-        if (!value || !add_pair(builder, &mapping, first, value))
+        if (!value || !mapping_add(&mapping, first, value))
             return false;
     }
     return false;
