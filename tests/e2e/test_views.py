@@ -20,7 +20,7 @@ LISTED = "fields_whitelist: [id, customer.phone, items.sku]"
 def assert_withheld(call, *phrases):
     assert (call["status"], call["reason"], call.exit) == ("violation", "schema_mismatch", 123)
     assert (call["executed"], call["result"], call["stdout"]) == (True, None, "")
-    assert SECRET not in json.dumps(call)
+    assert SECRET not in json.dumps(call) and "audit" not in call["message"]
     for phrase in phrases:
         assert phrase in call["message"]
 
@@ -154,6 +154,31 @@ def test_masks_count_characters(gates, kind, value, masked):
 
 
 @portable
+@pytest.mark.parametrize(
+    "mask, printed, masked",
+    [
+        ("phone", '{"a": [{"b": {"phone": "12"}}], "phones": 1}', 1),
+        ("phone", '{"a": {"\\u0050HONE": "12", "b.phone.raw": "12", "iphone": 1}}', 2),
+        ("phone", json.dumps({"x" * 1000: {"phone": "12"}, "": {"": {"phone": "12"}}}), 2),
+        ("c.phone", '{"data": [{"c": {"phone": "12"}, "phone": 1, "c.x": {"phone": 1}}]}', 1),
+        ("téléphone", '{"a": {"TÉLÉPHONE": "12", "te\\u0301le\\u0301phone": "12"}}', 2),
+        ("ssn", '{"a": {"ſſn": "12"}}', 1),
+    ],
+)
+def test_a_mask_holds_at_any_depth_and_in_any_spelling(gates, mask, printed, masked):
+    gates.declare(t=f"mask: {{{mask}: full}}")
+    result = gates.printing(printed)["result"]
+    assert result == json.loads(printed.replace('"12"', '"**"'))
+    assert json.dumps(result).count("**") == masked
+
+
+@portable
+def test_a_bare_mask_holds_within_a_whitelist(gates):
+    gates.declare(t=f"{LISTED}, mask: {{phone: full}}")
+    assert gates.printing({"customer": {"phone": "12"}})["result"] == {"customer": {"phone": "**"}}
+
+
+@portable
 def test_a_hash_tells_values_apart_and_cannot_be_looked_up(gates, world):
     gates.declare(t="mask: {p: hash}")
     first, number, other = gates.printing([{"p": "138"}, {"p": 138}, {"p": "139"}])["result"]
@@ -280,7 +305,7 @@ def test_a_tool_under_a_view_has_no_other_way_out(gates, world, flags, script, s
     gates.declare(t=f"{LISTED}, sandbox: {{exec: [$SCRATCH]}}")
     done = world.run(world.launcher("sh", "-c", script, "sh", SECRET, flags=flags))
     assert done.returncode == status and SECRET not in done.stdout + done.stderr
-    assert SECRET in json.dumps(world.records()[-1])
+    assert SECRET in json.dumps(world.records()[-1]) and "audit show" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("on_violation, status", [("fail", 123), ("warn", 0)])
