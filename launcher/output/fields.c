@@ -10,8 +10,7 @@ enum {
     MOST_DIGITS = 3,
 };
 
-/* An object's keys may be its data: ID numbers, addresses, dates. */
-static bool looks_like_name(const char *name, size_t size)
+bool looks_like_name(const char *name, size_t size)
 {
     size_t digits = 0;
     for (const unsigned char *at = (const unsigned char *)name; size--; at++) {

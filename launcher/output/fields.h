@@ -7,6 +7,8 @@ enum {
     MOST_FIELD_NAMES = 100
 };
 
+/* An object's keys may be its data: ID numbers, addresses, dates. */
+bool looks_like_name(const char *name, size_t size);
 /* Adds a path to `names`, an object. A name that looks like data, and all past the limit, becomes
  * `*`. The row itself is `.`. */
 void fields_note(json_t *names, const char *path, size_t size);

@@ -15,6 +15,7 @@ typedef struct {
     Buffer path;       /* of the member at hand */
     Buffer folded;     /* the same, where there are masks */
     Buffer output;
+    size_t hidden_names;
     uint64_t unmade; /* bytes of the hashes that were left out */
 } Walk;
 
@@ -129,6 +130,18 @@ static void add_masked(Walk *walk, Span value, Standing standing)
     walk->unmade += HASH_DIGITS;
 }
 
+/* A key within a masked field may be the very data. The number keeps such keys apart. */
+static void add_name(Walk *walk, Span written, size_t meant_at, MaskKind mask)
+{
+    char hidden[sizeof "\"*18446744073709551615\""];
+    if (!mask || looks_like_name(walk->path.data + meant_at, walk->path.size - meant_at)) {
+        buffer_add(&walk->output, written.start, span_size(written));
+        return;
+    }
+    snprintf(hidden, sizeof hidden, "\"*%zu\"", ++walk->hidden_names);
+    buffer_add_text(&walk->output, hidden);
+}
+
 /* Each of these takes the start of a value or a member, and returns its end. */
 static const char *walk_value(Walk *walk, const char *at, Standing standing);
 
@@ -148,7 +161,7 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
     if (is_listed || (rule && (*at == '{' || *at == '['))) {
         if (is_listed && !(outer.is_listed && outer.is_member))
             note(walk, filter->returned);
-        buffer_add(&walk->output, name.start, span_size(name));
+        add_name(walk, name, name_at + outer.is_member, outer.mask);
         buffer_add_text(&walk->output, ":");
         at = walk_value(walk, at,
                         (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask),

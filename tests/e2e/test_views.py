@@ -173,6 +173,13 @@ def test_a_mask_holds_at_any_depth_and_in_any_spelling(gates, mask, printed, mas
 
 
 @portable
+def test_keys_that_are_data_are_hidden_within_a_masked_field(gates):
+    gates.declare(t="mask: {ids: full}")
+    result = gates.printing({"ids": {SECRET: 1, "a@b.c": 2, "home": 3}, "2026": 4})["result"]
+    assert result == {"ids": {"*1": "*", "*2": "*", "home": "*"}, "2026": 4}
+
+
+@portable
 def test_a_bare_mask_holds_within_a_whitelist(gates):
     gates.declare(t=f"{LISTED}, mask: {{phone: full}}")
     assert gates.printing({"customer": {"phone": "12"}})["result"] == {"customer": {"phone": "**"}}
