@@ -9,6 +9,10 @@ enum {
     MOST_CELLS = 64, /* a table's row that is itself a list */
 };
 
+enum {
+    MOST_WRAPPING_LISTS = 3
+};
+
 /* Where a value stands decides which of its short lists hold rows. */
 typedef enum {
     PLACE_BARE,    /* nothing else in the output is a row, so all do */
@@ -19,6 +23,7 @@ typedef enum {
 typedef struct {
     Level level;
     bool is_item;
+    unsigned lists; /* around it */
 } Place;
 
 typedef struct {
@@ -42,18 +47,20 @@ static const char *past_name(const char *member)
     return scan_space(scan_space(scan_value(member, NULL)) + 1);
 }
 
+/* Each look ahead passes over the first item, so only the outermost lists get one. */
 static Place place_of_items(const char *first, Place list)
 {
-    bool is_alone =
-        list.level != PLACE_ROW && *first != ']' && *scan_space(scan_value(first, NULL)) == ']';
-    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true};
+    bool is_alone = list.level != PLACE_ROW && list.lists < MOST_WRAPPING_LISTS && *first != ']' &&
+                    *scan_space(scan_value(first, NULL)) == ']';
+    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true, list.lists + 1};
 }
 
 static Tally tally_object(const char *at, Place place)
 {
     Tally tally = {{at}};
+    place.is_item = false;
     for (at = scan_space(at + 1); *at != '}';) {
-        Tally member = tally_of(past_name(at), (Place){place.level});
+        Tally member = tally_of(past_name(at), place);
         tally.rows += member.rows;
         tally.row_bytes += member.row_bytes;
         tally.holders += member.rows > 0;
@@ -136,9 +143,10 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
 {
     const char *copied = left.text.start;
     uint64_t rows = 0;
+    place.is_item = false;
     room.bytes = less(room.bytes, span_size(left.text) - left.row_bytes);
     for (const char *at = scan_space(copied + 1); *at != '}'; at = next_member(copied)) {
-        Tally member = tally_of(past_name(at), (Place){place.level});
+        Tally member = tally_of(past_name(at), place);
         uint64_t frame = span_size(member.text) - member.row_bytes;
         Room share = {0, frame};
         left.rows -= member.rows;
@@ -151,7 +159,7 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
         }
         copy(cut, copied, member.text.start);
         size_t size = cut->kept.size;
-        rows += cut_value(cut, member, (Place){place.level}, share);
+        rows += cut_value(cut, member, place, share);
         room.bytes = less(room.bytes, less(cut->kept.size - size, frame));
         copied = member.text.end;
     }

@@ -258,7 +258,7 @@ def test_check_warns_of_a_tool_that_reads_round_a_view(gates, world):
     world.file("data/people")
     data = "[{source: a, paths: [data/people], fields_whitelist: [id]}]"
     fenced = "sandbox: {read: [data], deny: [data/people]}"
-    gates.declare(data=data, t="source: a", wide="sandbox: {read: [data]}", fenced=fenced)
+    gates.declare(data=data, t="source: a", wide="sandbox: {read: [data/people]}", fenced=fenced)
     assert "wide can read the data source a" in gates.problems()
     assert "fenced" not in gates.problems()
 
