@@ -294,7 +294,7 @@ bool format_takes(const Format *format, const json_t *value)
     const char *text = json_string_value(value);
     if (text && format->fits)
         return strlen(text) == json_string_length(value) && format->fits(text);
-    if (!json_is_number(value) || !format->most)
+    if (!json_is_number(value) || format->most == 0)
         return true;
     long double number =
         json_is_integer(value) ? (long double)json_integer_value(value) : json_real_value(value);

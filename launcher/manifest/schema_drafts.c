@@ -50,12 +50,18 @@ static bool is_named(const Entry *entry, const char *keyword)
     return strcasecmp(entry->key->text, keyword) == 0;
 }
 
-static const Node *operand(const Node *schema, const char *keyword)
+static const Entry *entry_named(const Node *schema, const char *keyword)
 {
     for_each(entry, schema->entries)
         if (is_named(entry, keyword))
-            return entry->value;
+            return entry;
     return NULL;
+}
+
+static const Node *operand(const Node *schema, const char *keyword)
+{
+    const Entry *entry = entry_named(schema, keyword);
+    return entry ? entry->value : NULL;
 }
 
 static bool is_word(const Node *node, const char *word)
@@ -353,7 +359,7 @@ static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *nod
             keep(&step, entry, entry->value);
             continue;
         }
-        if (operand(node, entry->key->text) != entry->value) {
+        if (entry_named(node, entry->key->text) != entry) {
             problem_add(&upgrade->manifest->problems, entry->key->line,
                         "duplicate key: `%.80s` is also there in another letter case; keep one of "
                         "them",

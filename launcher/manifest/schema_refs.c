@@ -40,7 +40,8 @@ Resource *links_add_resource(Arena *arena, Links *links, const Resource *outer, 
 {
     Resource *resource = arena_alloc(arena, sizeof *resource);
     resource->uri = uri_join(arena, outer ? outer->uri : "", id);
-    list_add(arena, &links->resources, resource);
+    resource->earlier = links->resources;
+    links->resources = resource;
     return resource;
 }
 
@@ -101,12 +102,12 @@ static const Subschema *follow(Arena *arena, const Subschema *schema, char *poin
 static const char *find_resource(const Links *links, const char *uri, const Resource **found)
 {
     *found = NULL;
-    for_each(each, links->resources) {
-        if (!equal((*each)->uri, uri))
+    for (const Resource *each = links->resources; each; each = each->earlier) {
+        if (!equal(each->uri, uri))
             continue;
-        if (*found && !json_equal((*found)->json, (*each)->json))
+        if (*found && !json_equal((*found)->json, each->json))
             return "is the `$id` of two schemas; rename one of them";
-        *found = *each;
+        *found = each;
     }
     return *found ? NULL
                   : "is not local, and Reach fetches nothing; put it under `$defs`, and write "
@@ -125,13 +126,15 @@ static const char *resolve(const Links *links, const Reference *reference)
         *address ? find_resource(links, uri_join(&arena, resource->uri, address), &resource) : NULL;
     if (fault)
         return fault;
-    const Subschema *found = fragment && *fragment ? NULL : resource->root;
-    if (!found && *fragment == '/') {
+    const Subschema *found = NULL;
+    if (!fragment || !*fragment) {
+        found = resource->root;
+    } else if (*fragment == '/') {
         found = follow(&arena, resource->root, fragment + 1, &mended);
         if (found)
             json_string_set(reference->text,
                             arena_format(&arena, "%s#%s", address, buffer_text(&mended)));
-    } else if (!found) {
+    } else {
         const char *name = without_percents(&arena, fragment);
         for_each(anchor, resource->anchors) {
             if (found && equal(anchor->name, name))

@@ -4,7 +4,8 @@
 #include "manifest/schema_rules.h"
 
 /* What `#` stands for: the whole schema, or the nearest part of it with an `$id`. */
-typedef struct {
+typedef struct Resource {
+    const struct Resource *earlier;
     const char *uri;
     Subschema *root;
     const json_t *json;
@@ -19,7 +20,7 @@ typedef struct {
 } Reference;
 
 typedef struct {
-    LIST(Resource *) resources;
+    const Resource *resources; /* the latest */
     LIST(Reference) references;
 } Links;
 
