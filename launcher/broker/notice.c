@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/process.h"
 
 #if defined(__x86_64__)
 #define NATIVE_ARCHITECTURE AUDIT_ARCH_X86_64
@@ -122,6 +126,18 @@ bool notice_answer(const Notice *notice, long answer)
         response.val = answer;
     return TEMP_FAILURE_RETRY(ioctl(notice->listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0 ||
            errno == ENOENT || errno == EINPROGRESS;
+}
+
+/* From the top, where the first look nearly always finds a free number. */
+bool notice_has_room(const Notice *notice, unsigned count)
+{
+    struct rlimit limit;
+    struct stat status;
+    if (prlimit(notice->thread, RLIMIT_NOFILE, NULL, &limit) < 0)
+        return true;
+    for (int fd = (int)MIN(limit.rlim_cur, INT_MAX); count && fd-- > 0;)
+        count -= lstat(proc_path(notice->thread, "fd/%d", fd).text, &status) < 0;
+    return !count;
 }
 
 static int add_fd(const Notice *notice, int fd, bool close_on_exec, unsigned flags)

@@ -46,6 +46,8 @@ int notice_write(const Notice *notice, uint64_t address, const void *data, size_
 bool notice_answer(const Notice *notice, long answer);
 /* Makes a copy of `fd` the syscall's result. Returns the answer that is left to give. */
 long notice_answer_fd(const Notice *notice, int fd, bool close_on_exec);
+/* False where the process is known to have fewer than `count` descriptors left. */
+bool notice_has_room(const Notice *notice, unsigned count);
 /* Gives the process a copy of `fd`, and returns its number there or a negated errno. */
 int notice_add_fd(const Notice *notice, int fd, bool close_on_exec);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/path.h"
 #include "base/process.h"
 
 /* The tool's flags for finding the file have done their work. */
@@ -38,6 +39,21 @@ static void release_opening(void *data)
     free(data);
 }
 
+/* The file is emptied last, since another thread may take the process's last descriptor. */
+static long open_and_empty(const Notice *notice, int file, int own_flags, bool close_on_exec)
+{
+    int access = own_flags & O_ACCMODE;
+    SCOPED_FD int fd = open(fd_path(file).text, own_flags & ~O_TRUNC);
+    SCOPED_FD int writer = fd < 0 ? -1
+                           : (access == O_WRONLY || access == O_RDWR) && !(own_flags & O_APPEND)
+                               ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+                               : open(fd_path(file).text, O_WRONLY | O_CLOEXEC);
+    if (writer < 0)
+        return -errno;
+    int given = notice_add_fd(notice, fd, close_on_exec);
+    return given < 0 ? given : answer_from(ftruncate(writer, 0)) ?: given;
+}
+
 long broker_reopen(Errands *errands, const Notice *notice, int file, mode_t type, int flags,
                    mode_t mode)
 {
@@ -45,6 +61,8 @@ long broker_reopen(Errands *errands, const Notice *notice, int file, mode_t type
     int own_flags = (flags & ~(is_nameless ? O_NOFOLLOW : LOOKUP_FLAGS)) | OWN_FLAGS;
     if (is_nameless)
         broker_take_umask(notice);
+    if (S_ISREG(type) && (flags & O_TRUNC))
+        return open_and_empty(notice, file, own_flags, flags & O_CLOEXEC);
     if (S_ISREG(type) || S_ISDIR(type) || (flags & O_NONBLOCK))
         return hand_over(notice, open(fd_path(file).text, own_flags, mode), flags);
 
@@ -57,7 +75,15 @@ long broker_reopen(Errands *errands, const Notice *notice, int file, mode_t type
 long broker_create(const Notice *notice, int folder, const char *name, int flags, mode_t mode)
 {
     broker_take_umask(notice);
-    return hand_over(notice, openat(folder, name, flags | O_EXCL | OWN_FLAGS, mode), flags);
+    SCOPED_FD int fd = openat(folder, name, flags | O_EXCL | OWN_FLAGS, mode);
+    if (fd < 0)
+        return -errno;
+    long answer = notice_answer_fd(notice, fd, flags & O_CLOEXEC);
+    SCOPED_FD int named =
+        answer == ANSWER_GIVEN ? -1 : open_without_links(folder, name, O_PATH | O_NOFOLLOW);
+    if (named >= 0 && are_one_file(fd, named))
+        unlinkat(folder, name, 0);
+    return answer;
 }
 
 long broker_open_bytes(const Notice *notice, Bytes content, int flags)

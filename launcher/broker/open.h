@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "broker/errands.h"
 
-/* Each returns the answer that is left to give. `file` is an O_PATH descriptor. */
+/* Each returns the answer that is left to give, and changes nothing where that is an error. `file`
+ * is an O_PATH descriptor. */
 long broker_reopen(Errands *errands, const Notice *notice, int file, mode_t type, int flags,
                    mode_t mode);
 /* -EEXIST where the name has been taken since it was looked up. */

@@ -107,6 +107,13 @@ long sockets_make_pair(const Notice *notice, int type, uint64_t pair_address)
 {
     int ends[2];
     int given[2];
+    /* A descriptor cannot be taken back, so all that can fail comes first. */
+    int fault = !notice_has_room(notice, COUNT(given))
+                    ? -EMFILE
+                    : notice_read(notice, pair_address, given, sizeof given)
+                          ?: notice_write(notice, pair_address, given, sizeof given);
+    if (fault)
+        return fault;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (type & SOCK_NONBLOCK), 0, ends) < 0)
         return -errno;
     for (size_t i = 0; i < COUNT(ends); i++) {
