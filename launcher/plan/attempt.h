@@ -26,6 +26,7 @@ typedef struct Attempt {
     const Peer *peer;
     const char *advice; /* a hint that only the caller can know */
     bool is_harmless;   /* the caller knows it for a probe, and `advice` says why */
+    const char *excuse; /* the same, for one that has the usual hint */
 } Attempt;
 
 Operation operation_for(unsigned rights);

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "plan/attempt.h"
+#include "plan/databases.h"
 
 enum {
     DNS_PORT = 53
@@ -71,24 +71,11 @@ static const char *runtime_hint(Arena *arena, const Plan *plan, const char *targ
                  : NULL;
 }
 
-static bool is_database(const char *path)
-{
-    char head[16] = "";
-    struct stat status;
-    SCOPED_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
-                           ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
-                           : -1;
-    return fd >= 0 && read(fd, head, sizeof head) > 0 &&
-           memcmp(head, "SQLite format 3", sizeof head) == 0;
-}
-
 static const char *database_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
 {
-    const char *target = attempt->target;
-    bool is_side_file = fnmatch("*-@(wal|shm|journal)", target, FNM_EXTMATCH) == 0;
-    const char *database =
-        is_side_file ? arena_slice(arena, target, (size_t)(strrchr(target, '-') - target)) : target;
-    if (!plan_decide(plan, database, RIGHT_READ).is_allowed || !is_database(database))
+    const char *database = database_beside(arena, attempt->target) ?: attempt->target;
+    if (attempt->operation != OPERATION_WRITE ||
+        !plan_decide(plan, database, RIGHT_READ).is_allowed || !database_kind_at(database))
         return NULL;
     const char *folder = path_parent(arena, database);
     if (plan_decide(plan, database, RIGHT_WRITE).is_allowed)
@@ -96,17 +83,10 @@ static const char *database_hint(Arena *arena, const Plan *plan, const Attempt *
                             "SQLite keeps side files beside a database: grant the folder, "
                             "%s, in sandbox.write",
                             folder);
-    if (is_side_file)
-        return arena_format(
-            arena,
-            "SQLite in WAL mode writes its -wal and -shm side files even to read: open it as "
-            "file:%s?immutable=1, switch it to journal_mode=delete, or make this a write "
-            "tool with %s in sandbox.write",
-            database, folder);
     return arena_format(arena,
-                        "SQLite opens a database for writing unless told otherwise: open it "
-                        "read-only (mode=ro, or -readonly), or make this a write tool with "
-                        "%s in sandbox.write",
+                        "this tool may only query the database: open it read-only (mode=ro, or "
+                        "-readonly), or to change it make this a write tool with %s in "
+                        "sandbox.write",
                         folder);
 }
 

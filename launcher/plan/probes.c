@@ -26,6 +26,8 @@ static const struct {
      "fontconfig and man renew their caches where they can"},
     {OPERATION_WRITE, "/proc/self/oom_score_adj", "servers adjust this where they can"},
     {OPERATION_WRITE, "*/.git/*index.lock", "git refreshes its index where it can", "git*"},
+    {OPERATION_WRITE, "*/.git", "git removes folders that have become empty where it can", "git*",
+     "@(rmdir|unlinkat)"},
     {OPERATION_WRITE, "*/objects/*", "git clone copies what it cannot link", "git*", "link*"},
     {OPERATION_READ, "@(/opt|/usr/local/cuda*|/opt/rocm*)", "clang looks for GPU toolkits",
      "clang*"},
@@ -83,6 +85,8 @@ const char *attempt_excuse(const Plan *plan, const Attempt *attempt)
 {
     if (attempt->is_harmless)
         return attempt->advice;
+    if (attempt->excuse)
+        return attempt->excuse;
     if (attempt->fence && attempt->fence->is_declared && attempt->operation != OPERATION_WRITE)
         return NULL;
     if (lists_own_folder(plan, attempt))

@@ -32,6 +32,13 @@ typedef struct {
     ino_t inode;
 } OwnPeer;
 
+/* SQLite's wish to write a database that the tool may only read. */
+typedef struct {
+    const char *path;
+    const char *exe;
+    Notice notice;
+} DatabaseOpen;
+
 /* The supervisor's knowledge of one call. */
 typedef struct {
     Supervision *supervision;
@@ -49,6 +56,8 @@ typedef struct {
     size_t own_peers_made;
     int own_socket_files[MAX_OWN_SOCKETS]; /* held, so that their inodes are not used again */
     size_t own_socket_file_count;
+    Strings wal_databases; /* that the tool has read */
+    LIST(DatabaseOpen) database_opens;
 } Watch;
 
 /* One syscall that was notified, or that the LSM programs have reported. */
@@ -91,6 +100,10 @@ unsigned content_rights(int flags);
 void report_signal(Inquiry *inquiry, pid_t pid, int signal, const char *layer);
 /* looks.c: whether the broker leads the syscall's path to a private folder. */
 bool is_redirected(Inquiry *inquiry);
+/* databases.c: whether the open is SQLite's, of what it will then only read. That is recorded. */
+bool refuse_to_sqlite(Inquiry *inquiry, int flags);
+/* databases.c: once the tool has ended. */
+void databases_end(Watch *watch);
 /* calls.c */
 const char *syscall_name(Inquiry *inquiry);
 /* processes.c: whether `pid`, as the tool numbers it, is one of the call's. */

@@ -28,5 +28,7 @@ void report_kept_out(Inquiry *inquiry, const char *path, unsigned rights, Verdic
                      const char *layer);
 /* Whether it is a path in /proc, under the number of a process outside the call. */
 bool names_outside_process(const Inquiry *inquiry, const char *path);
+/* databases.c: the same as refuse_to_sqlite, for a change of a side file's owner or mode. */
+bool refuse_change_to_sqlite(Inquiry *inquiry, const Found *found);
 /* Refuses a mode that would leave a set-ID program behind. Returns 0 or the answer. */
 long check_mode(Inquiry *inquiry, const Found *found, mode_t mode);

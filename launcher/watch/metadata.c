@@ -124,6 +124,8 @@ long handle_change(Inquiry *inquiry)
     int fault = find_existing(inquiry, rights, &found);
     if (fault)
         return fault;
+    if (refuse_change_to_sqlite(inquiry, &found))
+        return -EACCES;
     if (S_ISSOCK(found.status.st_mode) && weigh(inquiry, &found, RIGHT_SOCKET).is_allowed)
         rights = RIGHT_SOCKET;
     return judge(inquiry, &found, rights) == RULING_REFUSED ? -EACCES : apply(inquiry, &found);

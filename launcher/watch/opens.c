@@ -102,7 +102,7 @@ static Ruling judge_open(Inquiry *inquiry, const Found *found, unsigned rights)
 static const PinnedFile *pinned_file(const Plan *plan, const Found *found)
 {
     for_each(file, plan->pinned_files)
-        if (equal(file->path, found->path))
+        if (equal(file->path, found->path) || strings_contain(found->links, file->path))
             return file;
     return NULL;
 }
@@ -147,8 +147,14 @@ static long open_found(Inquiry *inquiry, const Found *found, const Opening *open
     const PinnedFile *pinned = rights == RIGHT_READ ? pinned_file(inquiry->plan, found) : NULL;
     if (pinned)
         return broker_open_bytes(notice, pinned->content, flags);
-    if (ruling == RULING_CONTINUE && may_continue(inquiry, opening))
+    /* An open that can block is an errand, so that the tracer knows when a signal has ended it. */
+    if (ruling == RULING_CONTINUE && may_continue(inquiry, opening) &&
+        !S_ISFIFO(found->status.st_mode))
         return ANSWER_CONTINUE;
+    /* The kernel asks for a descriptor first. Even the open of a FIFO wakes its other end. */
+    if ((creates || (flags & O_TRUNC) || S_ISFIFO(found->status.st_mode)) &&
+        !notice_has_room(notice, 1))
+        return -EMFILE;
     if (found->fd < 0)
         return broker_create(notice, found->folder, found->name, flags, opening->mode);
     if (S_ISCHR(found->status.st_mode) && found->status.st_rdev == makedev(TTYAUX_MAJOR, 0) &&
@@ -196,7 +202,10 @@ static long open_with(Inquiry *inquiry, const Opening *opening)
 long handle_open(Inquiry *inquiry)
 {
     const Notice *notice = &inquiry->notice;
-    if ((notice_flags(notice) & O_PATH) && !is_redirected(inquiry))
+    if (refuse_to_sqlite(inquiry, (int)notice_flags(notice)))
+        return -EACCES;
+    if (sandbox_is_hooked(inquiry->watch->sandbox) ||
+        ((notice_flags(notice) & O_PATH) && !is_redirected(inquiry)))
         return ANSWER_CONTINUE;
     return open_with(inquiry,
                      &(Opening){(int)notice_flags(notice), (mode_t)notice_value(notice, 'v')});

@@ -1,6 +1,7 @@
 /* Turns what the handlers refuse, or are to note, into events. */
 #include "base/path.h"
 #include "base/process.h"
+#include "plan/databases.h"
 #include "watch/inquiry.h"
 
 const char *exe_of(Inquiry *inquiry)
@@ -41,7 +42,7 @@ static void add_event(Inquiry *inquiry, EventKind kind, const Attempt *attempt, 
     Attempt shown = *attempt;
     shown.target = shown_target(inquiry, attempt->target);
     shown.exe = scrub_text(supervision->secrets, &inquiry->arena, attempt->exe);
-    Event *event = events_count(supervision->events, arena, kind, &shown, &inquiry->counted);
+    Event *event = events_note(supervision->events, arena, plan, kind, &shown, &inquiry->counted);
     if (!event)
         return;
     ProcessStatus status;
@@ -83,6 +84,12 @@ void report_access(Inquiry *inquiry, Attempt attempt, const char *layer, int lin
 {
     attempt.exe = exe_of(inquiry);
     attempt.syscall = syscall_name(inquiry);
+    /* A grant on a database covers its side files. */
+    const char *database = inquiry->plan->observer && attempt.rights == RIGHT_READ
+                               ? database_beside(&inquiry->arena, attempt.target)
+                               : NULL;
+    if (database && database_kind_at(database))
+        return;
     if (!show_to_observer(inquiry->plan, &attempt, true))
         add_event(inquiry, EVENT_ACCESS, &attempt, (Event){.layer = layer}, line);
 }
