@@ -1,6 +1,7 @@
 #include "sandbox/scratch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -16,6 +17,16 @@ static bool make_owned(const Plan *plan, const char *path)
            (!plan->account.name || chown(path, plan->account.uid, plan->account.gid) == 0);
 }
 
+static bool put_file(const Plan *plan, const PinnedFile *file)
+{
+    SCOPED_FD int fd =
+        make_owned(plan, path_parent(plan->arena, file->path))
+            ? open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)
+            : -1;
+    return fd >= 0 && write_all(fd, file->content.data, file->content.size) &&
+           (!plan->account.name || fchown(fd, plan->account.uid, plan->account.gid) == 0);
+}
+
 static bool make_all(const Plan *plan)
 {
     /* In a shared folder, only a name that was free is safe to use. */
@@ -25,6 +36,9 @@ static bool make_all(const Plan *plan)
         return false;
     for_each(grant, plan->grants)
         if (grant->origin == ORIGIN_PRIVATE && !make_owned(plan, grant->path))
+            return false;
+    for_each(file, plan->home_files)
+        if (!put_file(plan, file))
             return false;
     return !plan->enters_cwd || !plan_private_grant(plan, plan->cwd) || make_owned(plan, plan->cwd);
 }

@@ -5,6 +5,7 @@
 
 #include "broker/open.h"
 #include "sandbox/scratch.h"
+#include "watch/git_settings.h"
 #include "watch/judge.h"
 
 static int find_name(Inquiry *inquiry, bool is_second, Found *found)
@@ -126,6 +127,12 @@ static long check_swap(const Plan *plan, const char *from, const char *to)
 
 long handle_rename(Inquiry *inquiry)
 {
+    long answer;
+    if (serve_git_settings(inquiry, &answer))
+        return answer;
+    if (sandbox_is_hooked(inquiry->watch->sandbox)) /* the hooks judge every other */
+        return ANSWER_CONTINUE;
+
     unsigned flags = notice_flags(&inquiry->notice);
     SCOPED(found_close) Found from = NOT_FOUND;
     SCOPED(found_close) Found to = NOT_FOUND;
