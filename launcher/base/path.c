@@ -40,6 +40,17 @@ const char *path_absolute(Arena *arena, const char *path)
     return path ? path_join(arena, path_resolve(arena, "/proc/self/cwd").path, path) : NULL;
 }
 
+const char *path_extend(Arena *arena, const char *start, const char *rest)
+{
+    char *names = arena_copy(arena, rest);
+    char *path = arena_alloc(arena, strlen(start) + strlen(rest) + 2);
+    char *end = stpcpy(path, start);
+    for (const char *name; (name = strsep(&names, "/"));)
+        if (*name && strcmp(name, ".") != 0)
+            end = stpcpy(stpcpy(end, "/"), name);
+    return path;
+}
+
 const char *path_parent(Arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -71,8 +82,7 @@ static const char *enter_link(Arena *arena, Resolved *resolved, char *done, cons
         return rest;
     }
     list_add(arena, &resolved->links, arena_copy(arena, done));
-    list_add(arena, &resolved->spellings,
-             *rest ? path_join(arena, done, rest + strspn(rest, "/")) : arena_copy(arena, done));
+    list_add(arena, &resolved->spellings, path_extend(arena, done, rest));
     drop_last_name(done);
     if (*target == '/')
         *done = '\0';

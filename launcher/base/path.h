@@ -20,6 +20,8 @@ bool path_below(const char *path, const char *folder);
 const char *path_join(Arena *arena, const char *folder, const char *path);
 /* The same beneath the current folder, with no symlink resolved. NULL stays NULL. */
 const char *path_absolute(Arena *arena, const char *path);
+/* `start` and then the names of `rest`, less those that are empty or `.`. */
+const char *path_extend(Arena *arena, const char *start, const char *rest);
 const char *path_parent(Arena *arena, const char *path);
 const char *path_name(const char *path);
 

@@ -75,7 +75,8 @@ static bool leads_to_grant(const Plan *plan, const Redirect *redirect, const cha
 {
     for_each(grant, plan->grants)
         if (path_below(grant->path, redirect->from) && path_below(path, redirect->from) &&
-            (path_within(path, grant->path) || path_within(grant->path, path)))
+            ((grant->rights != RIGHT_LIST && path_within(path, grant->path)) ||
+             path_within(grant->path, path)))
             return true;
     return false;
 }
@@ -179,8 +180,11 @@ static int enter_proc_link(Walk *walk, const char *name, int link, const struct 
     return 0;
 }
 
-static bool has_glob_fence(const Plan *plan)
+static bool has_use_for_links(const Plan *plan)
 {
+    for_each(file, plan->pinned_files)
+        if (file->is_needed)
+            return true;
     for_each(fence, plan->fences)
         if (fence->pattern.glob && fence->is_declared)
             return true;
@@ -194,9 +198,9 @@ static int enter_link(Walk *walk, const char *name, int link, const struct stat 
         return -ELOOP;
     if (is_in_proc(link, status))
         return enter_proc_link(walk, name, link, status);
-    if (has_glob_fence(inquiry->plan))
+    if (has_use_for_links(inquiry->plan))
         list_add(&inquiry->arena, &walk->found->links,
-                 arena_format(&inquiry->arena, "%s%s", path_of(inquiry, link) ?: "", walk->rest));
+                 path_extend(&inquiry->arena, path_of(inquiry, link) ?: "", walk->rest));
     return enter_text(walk, read_link(&inquiry->arena, link, ""));
 }
 
