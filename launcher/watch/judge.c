@@ -36,7 +36,9 @@ void report_kept_out(Inquiry *inquiry, const char *path, unsigned rights, Verdic
 {
     Attempt attempt = {operation_for(rights), path, .rights = rights, .fence = verdict.fence};
     if (verdict.is_allowed) {
-        attempt.is_harmless = true;
+        /* A search passes over what it cannot read, and would miss the user's own files. */
+        attempt.is_harmless =
+            verdict.grant->origin != ORIGIN_MANIFEST || (rights & ~(unsigned)RIGHTS_READ);
         attempt.advice = "it is granted, but its mode, or that of a folder above it, keeps out a "
                          "tool that has no capabilities: change that mode, or set sandbox.user";
     }
@@ -139,6 +141,16 @@ long refuse_file(Inquiry *inquiry, const Found *found, unsigned rights, const Fe
     return -EACCES;
 }
 
+/* The file's own mode, which the kernel meets only after the look-up. */
+static bool is_kept_from_reading(const Inquiry *inquiry, const Found *found, unsigned rights)
+{
+    const struct stat *status = &found->status;
+    mode_t enough = status->st_uid == inquiry->plan->account.uid ? S_IRUSR : S_IRGRP | S_IROTH;
+    return inquiry->watch->overrides_modes && !(rights & ~(unsigned)RIGHTS_READ) &&
+           (status->st_mode & enough) != enough &&
+           faccessat(found->fd, "", R_OK, AT_EMPTY_PATH | AT_EACCESS) < 0 && errno == EACCES;
+}
+
 Ruling judge(Inquiry *inquiry, const Found *found, unsigned rights)
 {
     Verdict verdict = weigh(inquiry, found, rights);
@@ -149,6 +161,10 @@ Ruling judge(Inquiry *inquiry, const Found *found, unsigned rights)
     }
     if ((rights & RIGHTS_CHANGE) && verdict.grant && verdict.grant->origin == ORIGIN_MANIFEST)
         inquiry->watch->supervision->has_acted = true;
+    if (verdict.grant && is_kept_from_reading(inquiry, found, rights)) {
+        report_kept_out(inquiry, found->path, rights, verdict, "broker");
+        return RULING_REFUSED;
+    }
     verdict.is_in_kernel &= !sandbox_is_hooked(inquiry->watch->sandbox);
     if (verdict.is_watched || (inquiry->plan->observer && !found->is_nameless && verdict.grant))
         report_access(inquiry, (Attempt){operation_for(rights), found->path, .rights = rights},

@@ -1,9 +1,42 @@
-/* stat, access and readlink need no grant. They come here only where the broker stands in for a
- * mount on /tmp, so that they find the same files as an open does. */
+/* stat, access, readlink and the like need no grant. They come here only where the broker stands in
+ * for a mount on /tmp, so that they find the same files as an open does. */
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/param.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
 
 #include "watch/judge.h"
+
+static long list_attributes(Inquiry *inquiry, const Found *found, uint64_t address, uint64_t size)
+{
+    size_t room = MIN(size, XATTR_LIST_MAX);
+    char *names = arena_alloc(&inquiry->arena, room);
+    long length = answer_from(listxattr(fd_path(found->fd).text, names, room));
+    if (length <= 0 || !room)
+        return length;
+    return notice_write(&inquiry->notice, address, names, (size_t)length) ?: length;
+}
+
+/* No process can change another's folder. Where the host has one of that name, the tool enters it,
+ * and its relative paths are redirected. A script that went on elsewhere would harm those files. */
+static long enter(Inquiry *inquiry, const Found *found)
+{
+    Lookup lookup;
+    struct stat status;
+    if (!S_ISDIR(found->status.st_mode))
+        return -ENOTDIR;
+    int fault = read_lookup(inquiry, false, 0, &lookup);
+    SCOPED_FD int start = fault ?: lookup_start(inquiry, AT_FDCWD);
+    if (start < 0 || (fstatat(start, lookup.path, &status, 0) == 0 && S_ISDIR(status.st_mode)))
+        return start < 0 ? start : ANSWER_CONTINUE;
+    inquiry->watch->must_end = true;
+    return refuse_syscall(
+        inquiry, EACCES,
+        "this host gives the call no mount namespace, so it cannot enter a folder "
+        "that it has made in a private /tmp or /dev/shm: make that folder in "
+        "$TMPDIR, or allow user namespaces");
+}
 
 static long look_at(Inquiry *inquiry, const Found *found)
 {
@@ -11,6 +44,7 @@ static long look_at(Inquiry *inquiry, const Found *found)
     uint64_t first = notice_value(notice, 'v');
     uint64_t second = notice_value(notice, 'w');
     struct statx details;
+    struct statfs system;
     char text[PATH_MAX];
     long length;
     switch (notice->call->action) {
@@ -19,6 +53,13 @@ static long look_at(Inquiry *inquiry, const Found *found)
     case ACTION_STATX:
         return answer_from(statx(found->fd, "", AT_EMPTY_PATH, (unsigned)first, &details))
                    ?: notice_write(notice, second, &details, sizeof details);
+    case ACTION_STATFS:
+        return answer_from(fstatfs(found->fd, &system))
+                   ?: notice_write(notice, first, &system, sizeof system);
+    case ACTION_LIST_ATTRIBUTES:
+        return list_attributes(inquiry, found, first, second);
+    case ACTION_CHDIR:
+        return enter(inquiry, found);
     case ACTION_ACCESS:
         return answer_from(faccessat(found->fd, "", (int)first, AT_EMPTY_PATH | AT_EACCESS));
     default:
