@@ -38,6 +38,12 @@ TOOL = """\
           id: {{type: string, pattern: "^[0-9]+$", description: the number of the record}}
           limit: {{type: integer, minimum: 1, maximum: 100}}
 """
+WRITER = """\
+    - name: tool_{number}
+      permission_level: write
+      command: [sh, ./script-{number}.sh]
+      sandbox: {{write: [.]}}
+"""
 COPYING = """
 import os, tempfile
 with tempfile.TemporaryFile(dir="/dev/shm") as file:
@@ -174,6 +180,21 @@ def report_many_tools(launcher: list[str], environment: dict[str, str], rounds: 
     show(*many, one[1], 1.5)
 
 
+def report_check(environment: dict[str, str]) -> None:
+    commands = {}
+    for count in 200, 2000:
+        manifest = Path(environment["REACH_STATE_DIR"]).with_name(f"writers-{count}.yaml")
+        tools = (WRITER.format(number=number) for number in range(count))
+        manifest.write_text("reach:\n  tools:\n" + "".join(tools))
+        commands[f"{count} write tools"] = ["build/reach", "check", "--manifest", str(manifest)]
+    for number in range(count):
+        manifest.with_name(f"script-{number}.sh").touch()
+    few, many = medians(commands, environment, 3, 1).items()
+    print("\nMedians of 3 runs of reach check, and the ratio to the first")
+    show(*few, few[1])
+    show(*many, few[1], 12)
+
+
 def report_work(call: list[str], environment: dict[str, str]) -> None:
     print("\nMedians of whole calls, launch included, and the ratio to bare")
     for name, (command, rounds) in WORK.items():
@@ -198,6 +219,7 @@ def main() -> None:
         report_opens(call, environment, options.enforcer)
         if not IS_EMULATED:
             report_many_tools(call[:3], environment, options.rounds)
+            report_check(environment)
             report_work(call, environment)
 
 

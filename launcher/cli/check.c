@@ -1,7 +1,6 @@
 /* reach check */
 #include "base/text.h"
 #include "cli/commands.h"
-#include "state/folder.h"
 
 typedef struct {
     Problems errors;
@@ -23,12 +22,9 @@ static void check_tool(PlanInput input, const Tool *tool, Report *report)
     SCOPED(plan_free) Plan plan = {0};
     Error error;
     Problems faults = {&arena};
-    Request request = {tool->name.text};
     input.tool = tool;
-    input.request = &request;
     input.faults = &faults;
-    if (!state_folder_locate(&arena, NULL, &input.state_folder, &error) ||
-        !plan_make(&plan, &arena, &input, &error))
+    if (!preview_plan_by(&arena, input, (Request){tool->name.text}, &plan, &error))
         add_once(&report->warnings, error.line ?: tool->line, error.message);
     for_each(fault, faults.list)
         add_once(&report->errors, fault->line, fault->message);
@@ -81,7 +77,7 @@ static int run(Arena *arena, const Arguments *arguments)
         return trouble(&error);
 
     Report report = {manifest.problems, manifest.warnings};
-    PlanInput input = {&manifest, .id = "REACH_ID", .survey = survey_start(arena)};
+    PlanInput input = {&manifest, .survey = survey_start(arena), .is_only_checked = true};
     for (size_t i = 0; is_loaded && i < manifest.tools.count; i++)
         check_tool(input, &manifest.tools.items[i], &report);
     if (option_value(arguments, "json"))

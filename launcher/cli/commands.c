@@ -35,16 +35,20 @@ bool load_path_or_complain(const char *given, Manifest *manifest)
     return false;
 }
 
+bool preview_plan_by(Arena *arena, PlanInput input, Request request, Plan *plan, Error *error)
+{
+    input.request = &request;
+    input.id = "REACH_ID";
+    input.tool = input.tool ?: manifest_tool(input.manifest, request.tool);
+    return (input.tool || check_declared(input.manifest, "tool", request.tool, error)) &&
+           state_folder_locate(arena, NULL, &input.state_folder, error) &&
+           plan_make(plan, arena, &input, error);
+}
+
 bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
                   Plan *plan, Error *error)
 {
-    const char *tool = request.tool;
-    PlanInput input = {manifest, .request = &request, .id = "REACH_ID", .layout = LAYOUT_NAMESPACES,
-                       .faults = faults};
-    input.tool = manifest_tool(manifest, tool);
-    return check_declared(manifest, "tool", tool, error) &&
-           state_folder_locate(arena, NULL, &input.state_folder, error) &&
-           plan_make(plan, arena, &input, error);
+    return preview_plan_by(arena, (PlanInput){manifest, .faults = faults}, request, plan, error);
 }
 
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error)

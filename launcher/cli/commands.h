@@ -41,5 +41,7 @@ bool load_path_or_complain(const char *given, Manifest *manifest);
 /* The plan that a call from here would get, with `{name}` places left in its command. */
 bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
                   Plan *plan, Error *error);
+/* The same for one plan of many. `input` has the manifest, and what the plans share. */
+bool preview_plan_by(Arena *arena, PlanInput input, Request request, Plan *plan, Error *error);
 /* `kind` is tool, source, stage or agent. */
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

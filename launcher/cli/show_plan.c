@@ -59,10 +59,13 @@ static void print_fences(Arena *arena, const json_t *plan)
     size_t index;
     const json_t *fence;
     puts("\nnever, even under a grant");
-    json_array_foreach(json_object_get(plan, "fences"), index, fence)
-        print_line(
-            stdout, "  %-16s%s  (%s)", value_listed(arena, json_object_get(fence, "withheld"), " "),
-            json_text_at(fence, "path"), with_rule(arena, fence, json_text_at(fence, "why")));
+    json_array_foreach(json_object_get(plan, "fences"), index, fence) {
+        const char *exceptions = value_listed(arena, json_object_get(fence, "except"), ", ");
+        print_line(stdout, "  %-16s%s%s%s  (%s)",
+                   value_listed(arena, json_object_get(fence, "withheld"), " "),
+                   json_text_at(fence, "path"), *exceptions ? ", but not " : "", exceptions,
+                   with_rule(arena, fence, json_text_at(fence, "why")));
+    }
 }
 
 static void print_endpoints(Arena *arena, const json_t *plan, const char *key, const char *verb)

@@ -193,6 +193,7 @@ bool plan_fences(Plan *plan, const PlanInput *input, Error *error)
         fence_repositories(plan);
         fence_reach(plan);
     }
-    drop_repeats(plan);
+    if (!input->survey)
+        drop_repeats(plan);
     return add_all_watches(plan, error) && check_program(plan, error);
 }

@@ -23,6 +23,8 @@ void add_warning(Plan *plan, int line, const char *format, ...) PRINTF(3);
 const Text *write_grant_over(const Plan *plan, const char *path, const char *outside);
 /* survey.c: each path of the sources that have a view. */
 SourcePaths viewed_paths(const Plan *plan);
+/* survey.c: those of every tool, of its secrets, and of `approvals.notify`. */
+CommandPaths command_paths(const Plan *plan);
 
 /* dependencies.c: whether a program's own bytes may get it this file, which is resolved. */
 bool is_own_library(const Plan *plan, const char *program, const char *library);

@@ -68,7 +68,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .manifest = input->manifest,
         .tool = input->tool,
         .survey = input->survey ?: survey_start(arena),
-        .is_only_checked = input->survey != NULL,
+        .is_only_checked = input->is_only_checked,
         .id = input->id,
         .layout = input->layout,
         .pinned_fd = -1,

@@ -155,7 +155,8 @@ typedef struct {
     const json_t *shown_arguments; /* with some redacted; NULL where none is */
     bool stops_at_command;         /* for a caller that only asks whether the plan would deny it */
     bool skips_names;              /* of hosts, for a plan that only shapes a sandbox */
-    Survey *survey; /* for `reach check`, whose plans share it and are only checked; else NULL */
+    Survey *survey;       /* shared by plans that are only asked, and never run; else NULL */
+    bool is_only_checked; /* and not even asked */
 } PlanInput;
 
 /* The plan's memory is the arena's. Free it even after a failure. */

@@ -82,39 +82,18 @@ static void fence_own_programs(Plan *plan)
     fence_under_grants(plan, GETENT, fixed);
 }
 
-/* `seen` spares the look-ups of a word that many commands share. */
-static void fence_command(Plan *plan, const Tool *tool, json_t *seen)
-{
-    for_each(element, tool->command) {
-        const char *key = arena_format(plan->arena, "%d %zu %s%s", element == tool->command.items,
-                                       strlen(element->text), element->text, tool->cwd.text ?: "");
-        if (json_object_get(seen, key))
-            continue;
-        json_object_set_new_nocheck(seen, key, json_true());
-        Strings files = command_files(plan, tool, element);
-        for_each(file, files)
-            fence_under_grants(
-                plan, *file,
-                (Fence){
-                    .rights = RIGHTS_CHANGE,
-                    .why = arena_format(plan->arena, "the command of %s names it", tool->name.text),
-                    .line = element->line});
-    }
-}
-
 static void fence_commands(Plan *plan)
 {
-    SCOPED_JSON json_t *seen = json_object();
-    for_each(tool, plan->manifest->tools) {
-        /* Without its schema, which a call need not have of another tool. */
-        fence_command(plan, &(Tool){.name = tool->name, .command = tool->command, .cwd = tool->cwd},
-                      seen);
-        for_each(secret, tool->secrets)
-            fence_command(plan, &(Tool){.name = {secret->name}, .command = secret->command}, seen);
-    }
-    fence_command(
-        plan, &(Tool){.name = {"approvals.notify"}, .command = plan->manifest->approvals.notify},
-        seen);
+    CommandPaths commands = command_paths(plan);
+    Strings writable = {0};
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE))
+            list_add(plan->arena, &writable, grant->path);
+    for_each(command, commands)
+        for_each(path, writable)
+            if (path_within(command->path, *path))
+                list_add(plan->arena, &plan->fences,
+                         (Fence){{command->path}, RIGHTS_CHANGE, command->why, command->line});
 }
 
 void fence_reach(Plan *plan)

@@ -1,5 +1,6 @@
 #include "plan/survey.h"
 
+#include "base/text.h"
 #include "plan/parts.h"
 
 Survey *survey_start(Arena *arena)
@@ -9,17 +10,29 @@ Survey *survey_start(Arena *arena)
     return survey;
 }
 
-/* A tool's $CWD is its own `cwd`, or else the caller's folder. */
+/* Enough of a plan to find a tool's paths as its own call would: its $CWD and its $PATH. `tool` is
+ * NULL for the launcher. */
+static Plan as_seen_by(const Plan *plan, const Tool *tool)
+{
+    Survey *survey = plan->survey;
+    Plan owner = {survey->arena, plan->manifest, .scratch = plan->scratch, .doubt = plan->doubt};
+    const char *search = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+    owner.cwd = survey->here = survey->here ?: path_real(survey->arena, ".");
+    if (tool && tool->cwd.text)
+        owner.cwd = resolve_text(&owner, tool->cwd);
+    if (tool)
+        for_each(variable, tool->sandbox.env)
+            if (equal(variable->name, "PATH"))
+                expand_prefix(&owner, (Text){variable->value}, &search, &(Error){0});
+    list_add(owner.arena, &owner.environment, arena_format(owner.arena, "PATH=%s", search));
+    return owner;
+}
+
 static void list_writable(const Plan *plan)
 {
     Survey *survey = plan->survey;
-    Plan owner = *plan;
-    owner.arena = survey->arena;
-    const char *here = path_real(survey->arena, ".");
     for_each(tool, plan->manifest->tools) {
-        owner.cwd = here;
-        if (tool->cwd.text && tool->sandbox.write.count)
-            owner.cwd = resolve_text(&owner, tool->cwd);
+        Plan owner = as_seen_by(plan, tool);
         for_each(text, tool->sandbox.write) {
             const char *path = resolve_text(&owner, *text);
             if (path)
@@ -44,8 +57,7 @@ SourcePaths viewed_paths(const Plan *plan)
     Survey *survey = plan->survey;
     if (survey->has_viewed)
         return survey->viewed;
-    Plan lasting = *plan;
-    lasting.arena = survey->arena;
+    Plan lasting = {survey->arena, plan->manifest, .doubt = plan->doubt};
     for_each(source, plan->manifest->sources)
         for_each(text, source->paths)
             if (view_line(&source->view))
@@ -54,4 +66,59 @@ SourcePaths viewed_paths(const Plan *plan)
                                       *text->text == '$' ? NULL : resolve_text(&lasting, *text)});
     survey->has_viewed = true;
     return survey->viewed;
+}
+
+static void list_file(Survey *survey, const Plan *owner, const char *file, CommandPath entry)
+{
+    Resolved target = plan_resolve(owner, file);
+    entry.path = target.path;
+    list_add(survey->arena, &survey->commands, entry);
+    for_each(link, target.links) {
+        entry.path = *link;
+        list_add(survey->arena, &survey->commands, entry);
+    }
+}
+
+/* `seen` spares the look-ups of a word that many commands share. */
+static void list_command(Survey *survey, const Plan *owner, const Tool *tool, json_t *seen)
+{
+    Arena *arena = survey->arena;
+    for_each(element, tool->command) {
+        const char *key =
+            arena_format(arena, "%d %zu %zu %s%s%s", element == tool->command.items,
+                         strlen(element->text), strlen(tool->cwd.text ?: ""), element->text,
+                         tool->cwd.text ?: "", owner->environment.items[0]);
+        if (json_object_get(seen, key))
+            continue;
+        json_object_set_new_nocheck(seen, key, json_true());
+        Strings files = command_files(owner, tool, element);
+        for_each(file, files)
+            list_file(survey, owner, *file,
+                      (CommandPath){
+                          NULL, arena_format(arena, "the command of %s names it", tool->name.text),
+                          element->line});
+    }
+}
+
+CommandPaths command_paths(const Plan *plan)
+{
+    Survey *survey = plan->survey;
+    if (survey->has_commands)
+        return survey->commands;
+    SCOPED_JSON json_t *seen = json_object();
+    Plan launcher = as_seen_by(plan, NULL);
+    for_each(tool, plan->manifest->tools) {
+        Plan owner = as_seen_by(plan, tool);
+        /* Without its schema, which a call need not have of another tool. */
+        list_command(survey, &owner,
+                     &(Tool){.name = tool->name, .command = tool->command, .cwd = tool->cwd}, seen);
+        for_each(secret, tool->secrets)
+            list_command(survey, &launcher,
+                         &(Tool){.name = {secret->name}, .command = secret->command}, seen);
+    }
+    list_command(survey, &launcher,
+                 &(Tool){.name = {"approvals.notify"}, .command = plan->manifest->approvals.notify},
+                 seen);
+    survey->has_commands = true;
+    return survey->commands;
 }

@@ -36,6 +36,17 @@ def test_every_program_of_reachs_is_fixed(world):
     assert (snapshot(own), snapshot(installed), started.is_symlink()) == (*before, True)
 
 
+def test_a_command_is_fixed_where_its_own_tool_would_find_it(world):
+    by_path, by_cwd = world.file("bin/build", mode=0o755), world.file("app/run.sh")
+    others = [
+        {"name": "a", "command": ["build"], "sandbox": {"env": {"PATH": by_path.parent}}},
+        {"name": "b", "command": ["sh", "$CWD/run.sh"], "cwd": "./app"},
+    ]
+    world.tool(write=["."], others=others)
+    call = world.call("rm", "-f", by_path, by_cwd, world.file("app/other.sh"))
+    assert call.events() == [("write", str(by_path)), ("write", str(by_cwd))]
+
+
 @pytest.mark.parametrize("state", ["home/.local/state/reach", "xdg/reach"])
 def test_the_usual_state_is_hidden_from_a_call_that_uses_another(world, state):
     journal = world.file(f"{state}/audit/00000001.jsonl")
