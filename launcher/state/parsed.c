@@ -8,7 +8,9 @@
 
 #define FOLDER "parsed"
 #define SMALLEST_MANIFEST (8 * KIB) /* below this, parsing is as quick */
-#define LARGEST_ENTRY (4 * MIB)     /* aliases can make one far larger than its text */
+#define LARGE_MANIFEST (256 * KIB)
+/* Aliases can make an entry far larger than its text. */
+#define LARGEST_ENTRY (4 * MANIFEST_MAX_BYTES)
 
 extern const char MANIFEST_GENERATION[];
 
@@ -18,10 +20,14 @@ typedef struct {
     uint32_t crc; /* of the rest, which is not synced */
 } __attribute__((packed)) Label;
 
-/* Entries share 256 names, so that the folder needs no pruning. */
+/* Entries share 256 names, so that the folder needs no pruning. A large manifest goes by its path,
+ * so that each edit replaces the entry of the last. */
 static const char *name_of(Manifest *manifest)
 {
-    return arena_slice(&manifest->arena, manifest->digest.hex, 2);
+    Digest name = manifest->text.size < LARGE_MANIFEST
+                      ? manifest->digest
+                      : digest_of(manifest->file, strlen(manifest->file));
+    return arena_slice(&manifest->arena, name.hex, 2);
 }
 
 static Label label_of(const Manifest *manifest, Bytes frozen)
