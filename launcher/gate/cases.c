@@ -1,6 +1,6 @@
 #include "gate/cases.h"
 
-#include "manifest/tree.h"
+#include "manifest/scalars.h"
 
 enum {
     MOST_TIMES = 10000
@@ -72,6 +72,8 @@ static uint64_t amount_at(const Reader *reader, const char *key, Unit unit)
 {
     const char *text = text_at(reader, key);
     uint64_t amount = 0;
+    if (text)
+        scalar_check_decimal(node_at(reader, key), reader->problems);
     if (text && !amount_parse(unit, text, &amount))
         reject(reader, key, amount_example(unit));
     return amount;
@@ -92,7 +94,8 @@ static void read_call(const Reader *reader, Request *request)
     const Node *args = node_at(reader, "args");
     const Node *command = node_at(reader, "command");
     if (args && args->kind != NODE_NULL) {
-        SCOPED_JSON json_t *value = tree_to_json(args);
+        SCOPED_JSON json_t *value =
+            tree_to_json(scalars_settle(args, (Expected){0}, reader->problems));
         SCOPED_MEMORY char *dumped = allocated(json_dumps(value, JSON_ENCODE_ANY));
         char *text = arena_copy(arena, args->kind == NODE_SCALAR ? args->text : dumped);
         request->arguments = (Bytes){text, strlen(text)};
