@@ -19,8 +19,7 @@ static bool says_nothing_happened(const Call *call)
 {
     const Ending *ending = &call->result->ending;
     for_each(status, call->plan.tool->no_effect_on_exit)
-        if (WIFEXITED(ending->wait_status) &&
-            WEXITSTATUS(ending->wait_status) == status->value)
+        if (WIFEXITED(ending->wait_status) && WEXITSTATUS(ending->wait_status) == status->value)
             return true;
     return false;
 }
@@ -45,11 +44,13 @@ static Effect effect_of(const Call *call)
 static Kept keep_for_repeats(Call *call, Effect effect)
 {
     const Result *result = call->result;
-    bool has_exited = result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
-    Kept kept = effect == EFFECT_DONE ? keep_reply(call) : (Kept){store_keep(&call->store, json_object())};
-    json_object_update_new(kept.facts,
-                           json_pack("{si ss*}", "exit_status", has_exited ? result_tool_status(result) : 0,
-                                     "folder", repeat_folder(&call->admission)));
+    bool has_exited =
+        result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
+    Kept kept =
+        effect == EFFECT_DONE ? keep_reply(call) : (Kept){store_keep(&call->store, json_object())};
+    json_object_update_new(kept.facts, json_pack("{si ss*}", "exit_status",
+                                                 has_exited ? result_tool_status(result) : 0,
+                                                 "folder", repeat_folder(&call->admission)));
     return kept;
 }
 
@@ -103,7 +104,7 @@ static void answer(Call *call)
     advise(call);
     if (!result->has_executed) /* a refusal may quote an argument */
         snprintf(outcome->message, sizeof outcome->message, "%s",
-                 scrub_text(&call->admission.scrubber, &result->arena,
+                 scrub_text(&call->admission.unrecorded, &result->arena,
                             arena_copy(&result->arena, outcome->message)));
     else if ((outcome->reason == REASON_OUTPUT_MISMATCH ||
               outcome->reason == REASON_OUTPUT_TOO_LARGE) &&
@@ -150,8 +151,14 @@ void call_run(const Request *request, Result *result)
     Error error;
     bool is_admitted = begin(&call, request, result, &error) && admit(&call, &error);
     signals_block(&call.signals);
-    bool runs = !request->only_checks && !call.admission.answered;
-    if (!is_admitted || (runs && !(fetch_secrets(&call, &error) && launch(&call, &error))))
+    bool runs = is_admitted && !request->only_checks && !call.admission.answered;
+    bool has_passed = is_admitted || error.reason == REASON_REQUIRES_APPROVAL;
+    if (runs)
+        is_admitted = fetch_secrets(&call, &error);
+    else if (has_passed && !request->only_checks && may_hold_unfetched_secret(&call))
+        fetch_secrets(&call, &(Error){0}); /* without them, the record does without the values */
+    seek_sent_secrets(&call);
+    if (!is_admitted || (runs && !launch(&call, &error)))
         result->outcome = error;
     finish(&call);
 }

@@ -36,5 +36,5 @@ void scrub_end(Scrub *scrub, Buffer *clean);
 /* `text` may be NULL. */
 const char *scrub_text(const Scrubber *scrubber, Arena *arena, const char *text);
 Strings scrub_strings(const Scrubber *scrubber, Arena *arena, Strings texts);
-/* A copy, with each string and number scrubbed. The caller frees it. */
+/* A copy, with each key, string and number scrubbed. The caller frees it. */
 json_t *scrub_json(const Scrubber *scrubber, const json_t *value);

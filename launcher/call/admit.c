@@ -29,11 +29,12 @@ bool make_plan(Call *call, Layout layout, Error *error)
     PlanInput input = {&call->manifest,
                        call->admission.tool,
                        &call->request,
-                       call->admission.arguments,
+                       call->admission.exact_arguments,
                        call->result->id.text,
                        call->state_folder,
                        layout,
                        .withheld = call->admission.withheld,
+                       .arguments_text = call->admission.arguments_text,
                        .skips_names = call->sandbox.is_ahead,
                        .shown_arguments = call->admission.shown_arguments};
     plan_free(&call->plan);
@@ -53,12 +54,25 @@ static bool pass_gates(Call *call, Error *error)
     /* clang-format on */
 }
 
+static void scrub_request(const Call *call, json_t *request)
+{
+    static const char *const SENT[] = {"arguments", "command", "files"};
+    for (size_t i = 0; i < COUNT(SENT); i++)
+        if (json_object_get(request, SENT[i]))
+            json_object_set_new(request, SENT[i],
+                                scrub_json(&call->secrets, json_object_get(request, SENT[i])));
+}
+
 /* The record comes first, so that nobody can approve what the journal does not have. */
 static bool queue_request(Call *call, Error *error)
 {
     Admission *admission = &call->admission;
     Approval asked;
     Error untold;
+    if (may_hold_unfetched_secret(call) && !fetch_secrets(call, error))
+        return false;
+    seek_sent_secrets(call);
+    scrub_request(call, admission->approval.request);
     if (!ledger_ask(admission, &asked, error))
         return false;
     if (asked.id)
@@ -116,5 +130,6 @@ bool admit(Call *call, Error *error)
     admission_free(&call->admission);
     manifest_free(&call->manifest);
     call->manifest = (Manifest){0};
+    call->has_secrets = false;
     return load_manifest(call, error) && pass_gates(call, error);
 }

@@ -107,7 +107,7 @@ static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
     const Flow *flow = call->flow;
     const Framing *framing = &flow->framings[stream];
     const Capture *capture = &call->captures[stream];
-    bool keeps_lines = call->admission.shown_arguments;
+    bool keeps_lines = call->admission.redacts_output;
     if (capture_overflows(capture) || capture_has_backlog(capture))
         return 0;
     if (flow->pace == PACE_WHEN_FULL && !has_size_limit(call) && !keeps_lines)

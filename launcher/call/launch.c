@@ -153,7 +153,7 @@ static bool run_tool(Call *call, Error *error)
         append_event,
         call,
         &call->secrets,
-        &call->admission.scrubber,
+        &call->admission.unrecorded,
         gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0,
         flow_advance};
     flow_begin(call);

@@ -24,6 +24,7 @@ typedef struct {
     Capture captures[2];
     struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;  /* alone; the admission's finds the redacted arguments too */
+    bool has_secrets;  /* all of its tool's */
     bool was_asked_to_end;
     bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;
@@ -53,6 +54,11 @@ bool make_plan(Call *call, Layout layout, Error *error);
 
 /* secrets.c */
 bool fetch_secrets(Call *call, Error *error);
+/* Looks in what the caller has sent for each secret of the manifest that a file or a variable
+ * holds. */
+void seek_sent_secrets(Call *call);
+/* Whether the caller may have sent one of the tool's secrets that only a command can tell. */
+bool may_hold_unfetched_secret(const Call *call);
 
 /* launch.c */
 void prepare_launch(Call *call);

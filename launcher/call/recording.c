@@ -1,6 +1,7 @@
 /* Puts the call on record. */
 #include "audit/archive.h"
 #include "audit/records.h"
+#include "base/value.h"
 #include "call/parts.h"
 
 static void facts_free(CallFacts *facts)
@@ -9,20 +10,35 @@ static void facts_free(CallFacts *facts)
     json_decref(facts->admission);
 }
 
+static json_t *hide_value(const json_t *value, const void *context)
+{
+    (void)context;
+    return json_is_string(value) || json_is_number(value) ? json_string(REDACTED) : NULL;
+}
+
+static json_t *recorded_arguments(const Call *call)
+{
+    const json_t *arguments = call->admission.shown_arguments ?: call->admission.arguments;
+    SCOPED_JSON json_t *scrubbed = scrub_json(&call->secrets, arguments);
+    return may_hold_unfetched_secret(call) ? value_map(scrubbed, hide_value, NULL)
+                                           : json_incref(scrubbed);
+}
+
 /* Without a whole manifest and parsed arguments, nobody can say what in their text is redacted. */
 static CallFacts facts_of(const Call *call, const Plan *plan)
 {
     const Admission *admission = &call->admission;
     bool are_parsed = admission->arguments && !equal(admission->refused_by ?: "", "arguments");
-    json_t *shown =
-        are_parsed ? scrub_json(&call->secrets, admission->shown_arguments ?: admission->arguments)
-                   : NULL;
-    bool hides_text =
-        !admission->manifest || call->manifest.redacted.count || admission->scrubber.count;
+    bool is_in_doubt = may_hold_unfetched_secret(call);
+    json_t *shown = are_parsed ? recorded_arguments(call) : NULL;
+    bool hides_text = !admission->manifest || call->manifest.redacted.count || is_in_doubt ||
+                      admission->shown_arguments || admission->has_unsought ||
+                      admission->unrecorded.count;
     Strings command =
         admission->manifest ? admission_shown_command(admission, plan) : call->request.command;
     command = scrub_strings(&call->secrets, &call->result->arena, command);
-    if (!are_parsed && hides_text && call->request.arguments.data && command.count)
+    if (command.count && (is_in_doubt || !admission->manifest ||
+                          (!are_parsed && hides_text && call->request.arguments.data)))
         command.count = 1;
     return (CallFacts){&call->request, call->result, &call->manifest,          shown, hides_text,
                        command,        plan,         admission_json(admission)};

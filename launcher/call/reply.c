@@ -100,7 +100,7 @@ void apply_rules(Call *call, bool is_text)
     if (reply->lacks_rows) /* nothing follows a gap */
         body_free(&reply->output);
     cut_for_tool(call);
-    if (call->admission.shown_arguments) {
+    if (call->admission.redacts_output) {
         reply_redact(reply, &call->admission.scrubber);
         cut_for_tool(call); /* the marker may be longer than the value */
     }

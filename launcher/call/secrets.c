@@ -1,8 +1,14 @@
-/* Fetches the tool's secrets, once the call is sure to run. */
+/* Fetches secrets: for the tool, and to keep those that the caller sends off the record. */
 #include "base/helper.h"
+#include "base/path.h"
+#include "base/value.h"
 #include "call/parts.h"
 
 #define LONGEST_SECRET (64 * KIB)
+
+enum {
+    SHORTEST_OF_OTHERS = 8 /* bytes; a caller could find a shorter one by trying */
+};
 
 /* Each returns NULL, or what went wrong with its remedy. */
 
@@ -46,34 +52,114 @@ static const char *tidy(Buffer *value)
     return value->size ? NULL : "it is empty; fill it in";
 }
 
-/* A tool may well trim it before it uses it. */
-static void scrub_from_now_on(Call *call, const char *value)
+static const char *fetch(const Call *call, const Secret *secret, Buffer *value)
 {
     Arena *arena = &call->result->arena;
+    const char *file = secret->file.text;
+    if (file && starts_with(file, "~/"))
+        file = arena_format(arena, "%s%s", home_folder() ?: "", file + 1);
+    const char *fault = file
+                            ? from_file(arena, path_join(arena, call->manifest.folder, file), value)
+                        : secret->variable.text ? from_variable(arena, secret->variable.text, value)
+                                                : from_command(arena, call, secret->command, value);
+    return fault ?: tidy(value);
+}
+
+/* A tool may well trim it before it uses it. */
+static const char *trimmed(Arena *arena, const char *value)
+{
     size_t start = strspn(value, " \t");
     size_t end = strlen(value);
     while (end > start && strchr(" \t", value[end - 1]))
         end--;
-    value = end > start ? arena_slice(arena, value + start, end - start) : value;
+    return end > start ? arena_slice(arena, value + start, end - start) : value;
+}
+
+static void scrub_from_now_on(Call *call, const char *value)
+{
+    Arena *arena = &call->result->arena;
     scrubber_add(&call->secrets, arena, value);
     scrubber_add(&call->admission.scrubber, arena, value);
+    scrubber_add(&call->admission.unrecorded, arena, value);
 }
 
 bool fetch_secrets(Call *call, Error *error)
 {
     Arena *arena = &call->result->arena;
-    for_each(secret, call->plan.secrets) {
+    call->sandbox.secrets = (Strings){0};
+    for_each(secret, call->admission.tool->secrets) {
         SCOPED(buffer_free) Buffer value = {0};
-        const char *fault = secret->file.text ? from_file(arena, secret->file.text, &value)
-                            : secret->variable.text
-                                ? from_variable(arena, secret->variable.text, &value)
-                                : from_command(arena, call, secret->command, &value);
-        if (fault || (fault = tidy(&value)))
+        const char *fault = fetch(call, secret, &value);
+        if (fault)
             return fail_at(error, REASON_SECRET_UNAVAILABLE, secret->line,
                            "cannot fetch the secret %s: %s", secret->name, fault);
         list_add(arena, &call->sandbox.secrets,
                  arena_format(arena, "%s=%s", secret->name, value.data));
-        scrub_from_now_on(call, value.data);
+        scrub_from_now_on(call, trimmed(arena, value.data));
     }
+    call->has_secrets = true;
     return true;
+}
+
+static void add_texts(Buffer *sent, const json_t *value)
+{
+    size_t index;
+    const char *key;
+    json_t *item;
+    buffer_add(sent, json_string_value(value) ?: "", json_string_length(value));
+    json_array_foreach(value, index, item)
+        add_texts(sent, item);
+    json_object_foreach((json_t *)value, key, item) {
+        buffer_add_text(sent, key);
+        add_texts(sent, item);
+    }
+}
+
+static bool has_sent_anything(const Call *call)
+{
+    const Request *request = &call->request;
+    const json_t *arguments = call->admission.given_arguments;
+    return call->admission.manifest &&
+           (request->command.count ||
+            (json_is_object(arguments) ? json_object_size(arguments) : request->arguments.size));
+}
+
+static void seek_in(Call *call, const Buffer *sent, const Secret *secret, bool is_own)
+{
+    SCOPED(buffer_free) Buffer value = {0};
+    if (secret->command.count || fetch(call, secret, &value))
+        return;
+    const char *text = trimmed(&call->result->arena, value.data);
+    if (is_own ||
+        (strlen(text) >= SHORTEST_OF_OTHERS && memmem(sent->data, sent->size, text, strlen(text))))
+        scrub_from_now_on(call, text);
+}
+
+void seek_sent_secrets(Call *call)
+{
+    SCOPED(buffer_free) Buffer sent = {0};
+    if (!has_sent_anything(call))
+        return;
+    for_each(tool, call->manifest.tools) {
+        bool is_own = tool == call->admission.tool;
+        if (tool->secrets.count && !sent.size) {
+            buffer_add(&sent, call->request.arguments.data ?: "", call->request.arguments.size);
+            add_texts(&sent, call->admission.given_arguments);
+            for_each(word, call->request.command)
+                buffer_add(&sent, *word, strlen(*word) + 1);
+        }
+        for_each(secret, tool->secrets)
+            if (!is_own || !call->has_secrets)
+                seek_in(call, &sent, secret, is_own);
+    }
+}
+
+bool may_hold_unfetched_secret(const Call *call)
+{
+    if (call->has_secrets || !call->admission.tool || !has_sent_anything(call))
+        return false;
+    for_each(secret, call->admission.tool->secrets)
+        if (secret->command.count)
+            return true;
+    return false;
 }

@@ -52,7 +52,7 @@ static void add_stream(const Call *call, json_t *whole, const char *key, const C
 {
     const Buffer *text = capture->copy_limit ? &capture->copy : &reply->text;
     SCOPED(buffer_free) Buffer clean = {0};
-    Scrub scrub = {&call->admission.scrubber};
+    Scrub scrub = {&call->admission.unrecorded};
     scrub_more(&scrub, buffer_text(text), MIN(text->size, MOST_KEPT_BYTES), &clean);
     scrub_end(&scrub, &clean);
     json_object_set_new(whole, key, json_bytes(buffer_text(&clean), clean.size));

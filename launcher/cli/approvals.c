@@ -9,11 +9,11 @@ enum {
 };
 
 static const char *const SHOWN_FIELDS[] = {
-    "approval_id",     "state",       "kind",       "tool",       "source",      "arguments",
-    "command",         "why",         "session",    "agent",      "user",        "role",
-    "environment",     "token_chain", "request_id", "chain_id",   "uid",         "reach_id",
-    "manifest",        "asked",       "expires",    "decided_by", "decided_uid", "decided",
-    "decision_reason", "asked_by",
+    "approval_id", "state",           "kind",        "tool",       "source",     "arguments",
+    "command",     "files",           "why",         "session",    "agent",      "user",
+    "role",        "environment",     "token_chain", "request_id", "chain_id",   "uid",
+    "reach_id",    "manifest",        "asked",       "expires",    "decided_by", "decided_uid",
+    "decided",     "decision_reason", "asked_by",
 };
 
 static void print_summary(Arena *arena, const json_t *approval)
@@ -82,15 +82,17 @@ static int show(Arena *arena, const Arguments *arguments)
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
         show_field(object, SHOWN_FIELDS[i]);
     if (row_text(object, "reader"))
-        print_line(stdout,
-                   "\nOnce this agent has started afresh, `reach session end %s` clears what it has read.",
-                   row_text(object, "reader"));
+        print_line(
+            stdout,
+            "\nOnce this agent has started afresh, `reach session end %s` clears what it has read.",
+            row_text(object, "reader"));
     const json_t *plan = json_object_get(object, "plan");
     if (plan) {
         puts("\nIt would run under this plan, and with the baseline that `reach explain` lists.");
         show_plan(plan);
     }
-    if (equal(json_text_at(plan, "stdin"), "inherit"))
+    if (equal(json_text_at(plan, "stdin"), "inherit") &&
+        !json_object_get(json_object_get(object, "files"), "/dev/stdin"))
         puts("\nIts standard input is the caller's, which no approval can show or hold.");
     return STATUS_FINE;
 }

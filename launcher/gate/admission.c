@@ -1,5 +1,7 @@
 #include "gate/admission.h"
 
+#include "gate/secret_names.h"
+
 void admission_cite(Admission *admission, int line)
 {
     for_each(citation, admission->citations)
@@ -18,17 +20,21 @@ void admission_require(Admission *admission, int line, const char *why)
     list_add(admission->arena, &admission->consents, (Text){why, line});
 }
 
+/* A caller's command may hold a redacted value, or have a secret as an option's value. */
 Strings admission_shown_command(const Admission *admission, const Plan *plan)
 {
     Strings command = plan ? plan_shown_argv(plan) : admission->request->command;
-    return admission->request->command.count
-               ? scrub_strings(&admission->scrubber, admission->arena, command)
-               : command;
+    if (!admission->request->command.count)
+        return command;
+    return scrub_strings(&admission->unrecorded, admission->arena,
+                         without_secret_options(admission->arena, admission->manifest, command));
 }
 
 void admission_free(Admission *admission)
 {
+    json_decref(admission->given_arguments);
     json_decref(admission->arguments);
+    json_decref(admission->exact_arguments);
     json_decref(admission->shown_arguments);
     locks_release(&admission->locks);
     *admission = (Admission){0};

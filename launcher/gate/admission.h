@@ -34,10 +34,16 @@ typedef struct {
     const char *gate; /* the one at work */
     LIST(Citation) citations;
     const char *refused_by;  /* the gate's name */
-    json_t *arguments;       /* an object, once they are parsed */
+    json_t *given_arguments; /* as the caller means them: an object, once they are parsed */
+    json_t *arguments; /* with their defaults, as the rules judge them and the tool gets them */
+    json_t *exact_arguments; /* the same, with a string for each number that a double would round */
+    Bytes arguments_text;    /* the same, for standard input; `data` is NULL for none */
     json_t *shown_arguments; /* the same for records and people; NULL where none is redacted */
-    Scrubber scrubber;       /* finds the redacted values; the call adds its secrets */
-    bool has_unsought;       /* a redacted value is too short for that */
+    Texts redacted_keys;     /* as they are spelt */
+    Scrubber scrubber;       /* finds the values of `audit.redact`; the call adds its secrets */
+    Scrubber unrecorded;     /* finds those, and the values whose names say that they are secret */
+    bool redacts_output;     /* an argument is one of `audit.redact` */
+    bool has_unsought;       /* a redacted value is not looked for, as a short one is not */
     Chain chain;
     Session session;
     const Tool *tool;
@@ -56,9 +62,9 @@ typedef struct {
     Texts untrusted_sources; /* that it can read */
     int masks_fully;         /* the line of the rule that says so, or 0 */
     const char *mask_key;
-    Repeat repeat;        /* under which its result is to be kept */
-    Repeat earlier;       /* the call that it repeats, if any */
-    Repeat abandoned;     /* a call that had reserved its key, and was killed before its tool began */
+    Repeat repeat;    /* under which its result is to be kept */
+    Repeat earlier;   /* the call that it repeats, if any */
+    Repeat abandoned; /* a call that had reserved its key, and was killed before its tool began */
     const char *answered; /* CACHED or REPLAYED, where that call's result serves; else NULL */
     Locks locks;
     Approval approval;

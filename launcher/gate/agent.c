@@ -5,19 +5,18 @@ static const char *first_unlisted_field(const Admission *admission, const AgentR
 {
     const char *name;
     json_t *value;
-    json_object_foreach(admission->arguments, name, value)
+    json_object_foreach(admission->given_arguments, name, value)
         if (!texts_admit(rule->fields, name))
             return name;
     return NULL;
 }
 
-/* Some JSON libraries take a name in any letter case. */
 static bool passes_a_field(const Admission *admission, const AgentRule *rule)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(admission->arguments, name, value)
-        if (texts_contain_caseless(rule->fields, name))
+    json_object_foreach(admission->given_arguments, name, value)
+        if (texts_contain_alike(rule->fields, name))
             return true;
     return false;
 }

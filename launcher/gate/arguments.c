@@ -1,5 +1,6 @@
 /* The call's arguments are one JSON object, with no key twice. */
 #include "gate/gate.h"
+#include "gate/secret_names.h"
 #include "manifest/syntax.h"
 
 static const char *remedy_for(Arena *arena, Bytes text, const json_error_t *fault)
@@ -33,17 +34,22 @@ bool gate_arguments(Admission *admission, Error *error)
         text.data ? json_loadb(text.data, text.size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault)
                   : json_object();
+    admission->given_arguments = json_incref(admission->arguments);
+    bool is_too_deep = json_error_code(&fault) == json_error_stack_overflow ||
+                       json_depth(admission->arguments) > MAX_ARGUMENT_DEPTH;
+    admission->has_unsought =
+        (is_too_deep || !json_is_object(admission->arguments)) && mentions_secret_name(text.data);
+    if (is_too_deep)
+        return fail(error, REASON_USAGE,
+                    "--args nests deeper than the limit of %d levels; flatten it",
+                    MAX_ARGUMENT_DEPTH);
     char *quotation = strstr(fault.text, " near ");
-    if (quotation && admission->manifest->redacted.count)
+    if (quotation && (admission->manifest->redacted.count || admission->has_unsought))
         *quotation = '\0';
     if (!admission->arguments)
         return fail(error, REASON_USAGE, "--args is not valid JSON: %s, at line %d, column %d; %s",
                     fault.text, fault.line, fault.column,
                     remedy_for(admission->arena, text, &fault));
-    if (json_depth(admission->arguments) > MAX_ARGUMENT_DEPTH)
-        return fail(error, REASON_USAGE,
-                    "--args nests deeper than the limit of %d levels; flatten it",
-                    MAX_ARGUMENT_DEPTH);
     return json_is_object(admission->arguments) ||
            fail(error, REASON_USAGE,
                 "--args is JSON but not an object; name each value, as in '{\"order_id\": \"1\"}'");

@@ -40,15 +40,15 @@ Approval binding_of_call(const Admission *admission)
     const Request *request = admission->request;
     const Plan *plan = admission->plan;
     json_t *terms = json_pack("{ss ss sO so so}", "kind", "call", "tool",
-                              admission->tool->name.text, "arguments", admission->arguments,
+                              admission->tool->name.text, "arguments", admission->exact_arguments,
                               "command", json_names(plan ? plan->argv : request->command),
                               "manifest", json_name(admission->manifest->file));
     json_t *notes = json_pack("{so sI ss}", "why", reasons_of(admission), "risk",
                               (json_int_t)admission->risk, "reach_id", admission->reach_id);
-    if (admission->shown_arguments) /* bound as they are, and then replaced */
-        json_object_update_new(
-            notes, json_pack("{sO so}", "arguments", admission->shown_arguments, "command",
-                             json_names(admission_shown_command(admission, plan))));
+    json_object_update_new(/* bound as they are, and then replaced */
+                           notes,
+                           json_pack("{sO* so}", "arguments", admission->shown_arguments, "command",
+                                     json_names(admission_shown_command(admission, plan))));
     if (admission->has_history)
         json_object_set_new(notes, "reader", json_string(admission->reader.id));
     identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
@@ -59,6 +59,11 @@ Approval binding_of_call(const Admission *admission)
         json_object_set_new(terms, "token_chain", chain_ids(admission->chain));
     if (plan)
         json_object_set_new(terms, "plan", plan_terms(plan));
+    SCOPED_JSON json_t *files = plan ? plan_named_files(plan) : NULL;
+    if (json_object_size(files)) {
+        json_object_set(terms, "files", files);
+        json_object_set_new(notes, "files", scrub_json(&admission->unrecorded, files));
+    }
     SCOPED_JSON json_t *unshown = plan ? plan_fingerprint(plan) : NULL;
     return approval_for(admission->store, terms, notes, unshown);
 }
@@ -66,11 +71,20 @@ Approval binding_of_call(const Admission *admission)
 const char *binding_difference(const Approval *a, const Approval *b)
 {
     static const char *const TERMS[][2] = {
-        {"kind", "purpose"},      {"tool", "tool"},         {"arguments", "set of arguments"},
-        {"command", "command"},   {"session", "session"},   {"agent", "agent"},
-        {"user", "user"},         {"role", "role"},         {"environment", "environment"},
-        {"token_chain", "token"}, {"manifest", "manifest"}, {"plan", "plan"},
+        {"kind", "purpose"},
+        {"tool", "tool"},
+        {"arguments", "set of arguments"},
+        {"command", "command"},
+        {"session", "session"},
+        {"agent", "agent"},
+        {"user", "user"},
+        {"role", "role"},
+        {"environment", "environment"},
+        {"token_chain", "token"},
+        {"manifest", "manifest"},
+        {"plan", "plan"},
         {"uid", "real user"},
+        {"files", "content of a file that it names"},
     };
     for (size_t i = 0; i < COUNT(TERMS); i++) {
         const json_t *of_a = json_object_get(a->request, TERMS[i][0]);

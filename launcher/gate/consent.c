@@ -1,6 +1,7 @@
 /* Finds each reason why a person has to agree to the call. It refuses nothing. */
 #include <inttypes.h>
 
+#include "base/fold.h"
 #include "base/value.h"
 #include "gate/gate.h"
 
@@ -18,9 +19,30 @@ static bool value_is_risky(const RiskRule *rule, const json_t *value, int64_t *w
     *work -= (int64_t)rule->equals.count * 16;
     bool matches = !rule->matches.line;
     for_each(pattern, rule->matches)
-        matches = matches || regex_matches(pattern, text, strlen(text), work);
+        matches = matches || pattern_forbids(pattern, text, work);
     return *work < 0 ||
            (matches && (!rule->equals.line || value_is_among(value, rule->equals, true)));
+}
+
+/* At any depth: an amount is no smaller for being in an object of options. */
+static bool holds_risky(const RiskRule *rule, const json_t *value, int64_t *work)
+{
+    size_t index;
+    const char *name;
+    json_t *member;
+    json_array_foreach(value, index, member)
+        if (holds_risky(rule, member, work))
+            return true;
+    json_object_foreach((json_t *)value, name, member) {
+        const json_t *item;
+        for (size_t i = 0; names_alike(name, rule->argument.text) && (item = value_item(member, i));
+             i++)
+            if (!json_is_null(item) && value_is_risky(rule, item, work))
+                return true;
+        if (holds_risky(rule, member, work))
+            return true;
+    }
+    return false;
 }
 
 static bool rule_matches(const Admission *admission, const RiskRule *rule, int64_t *work)
@@ -28,19 +50,7 @@ static bool rule_matches(const Admission *admission, const RiskRule *rule, int64
     const char *environment = admission->request->identity.environment;
     if (environment && !texts_admit(rule->environments, environment)) /* none may be any */
         return false;
-    if (!rule->argument.text)
-        return true;
-    const char *name;
-    json_t *argument;
-    json_object_foreach(admission->arguments, name, argument) {
-        const json_t *item;
-        if (strcasecmp(name, rule->argument.text) != 0)
-            continue;
-        for (size_t i = 0; (item = value_item(argument, i)); i++)
-            if (!json_is_null(item) && value_is_risky(rule, item, work))
-                return true;
-    }
-    return false;
+    return !rule->argument.text || holds_risky(rule, admission->arguments, work);
 }
 
 static void weigh_risk(Admission *admission)

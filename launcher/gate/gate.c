@@ -13,9 +13,10 @@ typedef struct {
 
 /* The token says whose call it is, and an open circuit answers for all that follows. */
 static const NamedGate SCREENING[] = {
-    GATE(arguments),  GATE(redaction),   GATE(token),  GATE(caller),  GATE(session),
-    GATE(registered), GATE(environment), GATE(agent),  GATE(stage),   GATE(delegation),
-    GATE(operation),  GATE(schema),      GATE(values), GATE(consent),
+    GATE(arguments), GATE(redaction),  GATE(token),      GATE(caller),
+    GATE(session),   GATE(registered), GATE(defaults),   GATE(environment),
+    GATE(agent),     GATE(stage),      GATE(delegation), GATE(operation),
+    GATE(schema),    GATE(values),     GATE(spelling),   GATE(consent),
 };
 
 /* The token, the session and its stage are read again, now that nobody else can count. */
@@ -29,7 +30,8 @@ static const NamedGate COUNTING[] = {
 static const NamedGate RUNNING[] = {GATE(breaker), GATE(lock), GATE(approval), GATE(cache)};
 
 static const NamedGate TRYING[] = {GATE(arguments), GATE(redaction), GATE(registered),
-                                   GATE(operation), GATE(schema),    GATE(values)};
+                                   GATE(defaults),  GATE(operation), GATE(schema),
+                                   GATE(values)};
 
 static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation),
                                      GATE(consent)};

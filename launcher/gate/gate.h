@@ -25,12 +25,13 @@ typedef LIST(Offer) Offers;
 Offers gates_offer(const Admission *admission, Error *refusal);
 
 /* Each is in the file of its name. */
-Gate gate_arguments, gate_redaction, gate_history, gate_repeat, gate_cache, gate_token, gate_caller,
-    gate_session, gate_registered, gate_environment, gate_agent, gate_stage, gate_delegation,
-    gate_operation, gate_schema, gate_values, gate_consent, gate_budget, gate_identical, gate_rate,
-    gate_quota, gate_breaker, gate_lock, gate_approval;
+Gate gate_arguments, gate_defaults, gate_redaction, gate_history, gate_repeat, gate_cache,
+    gate_token, gate_caller, gate_session, gate_registered, gate_environment, gate_agent,
+    gate_stage, gate_delegation, gate_operation, gate_schema, gate_values, gate_consent,
+    gate_budget, gate_identical, gate_rate, gate_quota, gate_breaker, gate_lock, gate_approval;
 
 Gate gate_same_stage; /* stage.c */
+Gate gate_spelling;   /* schema.c */
 
 /* stage.c: NULL where the manifest has no stages, or no longer the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
@@ -51,5 +52,8 @@ const char *entity_of(Arena *arena, Text name, const json_t *value);
 /* values.c: `owner` is whose rule it is, for the message. */
 bool values_pass(const Admission *admission, const ValueRule *rule, const char *owner,
                  int64_t *work, Error *error);
-/* values.c: whether a scalar is one of the texts, as 7 is "7.0" and true is "yes". */
-bool value_is_among(const json_t *value, Texts texts, bool in_any_case);
+/* values.c: whether a forbidding pattern matches the text, as it is or as a tool may take it. */
+bool pattern_forbids(const Regex *pattern, const char *text, int64_t *work);
+/* values.c: whether a scalar is one of the texts, as 7 is "7.0" and true is "yes". To be lenient is
+ * to take each spelling that a tool might. */
+bool value_is_among(const json_t *value, Texts texts, bool is_lenient);

@@ -1,4 +1,5 @@
 /* An `operation` argument may not ask for more than the tool's level. */
+#include "base/fold.h"
 #include "base/value.h"
 #include "gate/gate.h"
 
@@ -9,9 +10,10 @@ bool gate_operation(Admission *admission, Error *error)
     json_t *argument;
     json_object_foreach(admission->arguments, name, argument) {
         const json_t *item;
-        for (size_t i = 0; strcasecmp(name, "operation") == 0 && (item = value_item(argument, i));
+        for (size_t i = 0; names_alike(name, "operation") && (item = value_item(argument, i));
              i++) {
-            const Word *level = word_find(LEVEL_WORDS, json_string_value(item) ?: "");
+            const Word *level =
+                word_find(LEVEL_WORDS, fold_text(admission->arena, json_string_value(item) ?: ""));
             admission_cite(admission, tool->level.line ?: tool->line);
             if (level && level->value > tool->level.value)
                 return fail_at(error, REASON_OPERATION_MISMATCH, tool->level.line ?: tool->line,

@@ -1,58 +1,85 @@
-/* Finds the arguments that `audit.redact` names, so that nothing which follows shows them. */
+/* Finds the arguments that `audit.redact` names, and those whose own names say that they are
+ * secret, so that no record shows them. */
 #include "base/value.h"
 #include "gate/gate.h"
+#include "gate/secret_names.h"
 
 enum {
     SHORTEST_SOUGHT = 4, /* bytes; a shorter value would be found everywhere */
     MOST_VALUES = 20,
 };
 
+typedef enum {
+    SHOWN,
+    HIDDEN_BY_NAME,
+    HIDDEN_BY_RULE,
+} Hiding;
+
 typedef struct {
     Admission *admission;
-    bool has_found;
-    size_t values;
+    size_t values[HIDDEN_BY_RULE + 1];
 } Search;
 
-/* A copy with REDACTED for each value under such a name, at any depth. */
-static json_t *redact(Search *search, const json_t *value, bool is_hidden)
+/* Any caller can choose a secret's name, so such a value blots out no more than one plain word. */
+static void seek(Search *search, const json_t *value, Hiding hiding)
 {
     Admission *admission = search->admission;
+    const char *text = value_spelling(admission->arena, value);
+    if (strlen(text) < SHORTEST_SOUGHT ||
+        (hiding == HIDDEN_BY_NAME && (strpbrk(text, " \t\n") || access(text, F_OK) == 0)) ||
+        ++search->values[hiding] > MOST_VALUES) {
+        admission->has_unsought = admission->has_unsought || *text;
+        return;
+    }
+    scrubber_add(&admission->unrecorded, admission->arena, text);
+    if (hiding == HIDDEN_BY_RULE)
+        scrubber_add(&admission->scrubber, admission->arena, text);
+}
+
+static Hiding hiding_of(Admission *admission, const char *name, const json_t *value, Hiding outer)
+{
+    const Manifest *manifest = admission->manifest;
+    Hiding own = texts_contain_alike(manifest->redacted, name) ? HIDDEN_BY_RULE
+                 : !json_is_boolean(value) && !json_is_null(value) && is_secret_name(manifest, name)
+                     ? HIDDEN_BY_NAME
+                     : SHOWN;
+    if (own <= outer)
+        return outer;
+    list_add(admission->arena, &admission->redacted_keys,
+             (Text){arena_copy(admission->arena, name)});
+    admission->redacts_output = admission->redacts_output || own == HIDDEN_BY_RULE;
+    return own;
+}
+
+/* A copy with REDACTED for each value under such a name, at any depth. */
+static json_t *redact(Search *search, const json_t *value, Hiding hiding)
+{
     json_t *copy = json_is_array(value) ? json_array() : json_object();
     size_t index;
     const char *name;
     json_t *item;
     json_array_foreach(value, index, item)
-        json_array_append_new(copy, redact(search, item, is_hidden));
+        json_array_append_new(copy, redact(search, item, hiding));
     json_object_foreach((json_t *)value, name, item)
-        json_object_set_new(
-            copy, name,
-            redact(search, item,
-                   is_hidden || texts_contain_caseless(admission->manifest->redacted, name)));
-    if ((json_is_string(value) || json_is_number(value)) && is_hidden) {
-        const char *text = value_spelling(admission->arena, value);
-        admission->has_unsought =
-            admission->has_unsought || (*text && strlen(text) < SHORTEST_SOUGHT);
-        if (strlen(text) >= SHORTEST_SOUGHT && ++search->values <= MOST_VALUES)
-            scrubber_add(&admission->scrubber, admission->arena, text);
-    }
-    search->has_found = search->has_found || is_hidden;
-    if (!is_hidden && (json_is_array(value) || json_is_object(value)))
+        json_object_set_new(copy, name,
+                            redact(search, item, hiding_of(search->admission, name, item, hiding)));
+    if ((json_is_string(value) || json_is_number(value)) && hiding)
+        seek(search, value, hiding);
+    if (!hiding && (json_is_array(value) || json_is_object(value)))
         return copy;
     json_decref(copy);
-    return is_hidden ? json_string(REDACTED) : json_incref((json_t *)value);
+    return hiding ? json_string(REDACTED) : json_incref((json_t *)value);
 }
 
 bool gate_redaction(Admission *admission, Error *error)
 {
     const Texts *names = &admission->manifest->redacted;
-    if (!names->count)
-        return true;
-    admission_cite(admission, names->line);
+    admission_cite(admission, names->count ? names->line : 0);
     Search search = {admission};
-    SCOPED_JSON json_t *redacted = redact(&search, admission->arguments, false);
-    if (search.has_found)
-        admission->shown_arguments = json_incref(redacted);
-    return search.values <= MOST_VALUES ||
+    SCOPED_JSON json_t *redacted = redact(&search, admission->arguments, SHOWN);
+    json_decref(admission->shown_arguments);
+    admission->shown_arguments = admission->redacted_keys.count ? json_incref(redacted) : NULL;
+    return search.values[HIDDEN_BY_RULE] <= MOST_VALUES ||
            fail_at(error, REASON_USAGE, names->line,
                    "the redacted arguments hold more than the limit of %d values; send fewer in "
                    "one call",

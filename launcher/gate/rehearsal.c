@@ -10,7 +10,7 @@ static bool plan_admits(const Admission *admission, Error *error)
     SCOPED(plan_free) Plan plan = {0};
     Problems faults = {admission->arena};
     PlanInput input = {
-        admission->manifest,     admission->tool, admission->request, admission->arguments,
+        admission->manifest,     admission->tool, admission->request, admission->exact_arguments,
         admission->reach_id,     "/nonexistent",  LAYOUT_NAMESPACES,  &faults,
         .stops_at_command = true};
     return plan_make(&plan, admission->arena, &input, error) || !error_is_denial(error);
@@ -27,9 +27,10 @@ static bool make_call(Request request, const Case *rehearsed, const Manifest *ma
         *outcome = (Error){REASON_OK};
         snprintf(outcome->name, sizeof outcome->name, "%s", admission.answered ?: "");
         Effect effect_of_failure = tool_is_harmless(admission.tool) ? EFFECT_NONE : EFFECT_UNKNOWN;
-        Settlement settlement = admission.answered      ? (Settlement){FATE_ANSWERED}
-                                : rehearsed->tool_fails ? (Settlement){FATE_FAILED, effect_of_failure}
-                                                        : (Settlement){FATE_SUCCEEDED, EFFECT_DONE};
+        Settlement settlement = admission.answered ? (Settlement){FATE_ANSWERED}
+                                : rehearsed->tool_fails
+                                    ? (Settlement){FATE_FAILED, effect_of_failure}
+                                    : (Settlement){FATE_SUCCEEDED, EFFECT_DONE};
         ledger_settle(&admission, &settlement, outcome);
     } else if (error_is_denial(outcome)) {
         ledger_count_denial(&admission, outcome);

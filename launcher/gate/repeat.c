@@ -13,7 +13,7 @@ static bool make_key(Admission *admission, Error *error)
     const Tool *tool = admission->tool;
     json_t *key = store_keep(admission->store, json_pack("{ss}", "", tool->name.text));
     for_each(name, tool->idempotency_key) {
-        const json_t *value = json_object_get(admission->arguments, name->text);
+        const json_t *value = json_object_get(admission->exact_arguments, name->text);
         if (json_is_array(value) || (json_is_string(value) && !json_string_length(value)))
             return fail_at(
                 error, REASON_SCHEMA_MISMATCH, name->line,
@@ -26,11 +26,14 @@ static bool make_key(Admission *admission, Error *error)
     }
     const Request *request = admission->request;
     SCOPED_JSON json_t *call =
-        json_pack("[O o s?]", admission->arguments, json_names(request->command),
+        json_pack("[O o s?]", admission->given_arguments, json_names(request->command),
                   request->identity.environment);
     admission->repeat =
-        (Repeat){binding_digest(arena, key), binding_digest(arena, call), admission->reach_id,
-                 tool->name.text, .ttl_ms = tool->idempotency_ttl.value,
+        (Repeat){binding_digest(arena, key),
+                 binding_digest(arena, call),
+                 admission->reach_id,
+                 tool->name.text,
+                 .ttl_ms = tool->idempotency_ttl.value,
                  .project = admission->store->project,
                  .manifest = admission->manifest->project.text ? NULL : admission->manifest->home};
     return true;
@@ -86,10 +89,11 @@ static bool answer_repeat(Admission *admission, Error *error)
         return refuse_unknown(admission, key, error);
     if (!equal(earlier->binding, admission->repeat.binding) ||
         (folder && !equal(folder, repeat_folder(admission) ?: folder)))
-        return fail_at(error, REASON_IDEMPOTENCY_CONFLICT, names->line,
-                       "the call %s has used this `%s` with other arguments, or another command, "
-                       "environment or $CWD; repeat that call exactly, or give a new action a new key",
-                       earlier->reach_id, key);
+        return fail_at(
+            error, REASON_IDEMPOTENCY_CONFLICT, names->line,
+            "the call %s has used this `%s` with other arguments, or another command, "
+            "environment or $CWD; repeat that call exactly, or give a new action a new key",
+            earlier->reach_id, key);
     admission->answered = REPLAYED;
     return true;
 }
@@ -100,7 +104,8 @@ static bool check_not_moved(const Admission *admission, Error *error)
     Strings holders = repeat_holders(admission->store, admission->repeat.key);
     for_each(path, holders)
         if (access(*path, F_OK) < 0)
-            return fail_at(error, REASON_IDEMPOTENCY_CONFLICT, admission->tool->idempotency_key.line,
+            return fail_at(error, REASON_IDEMPOTENCY_CONFLICT,
+                           admission->tool->idempotency_key.line,
                            "the manifest %s, which is gone, has used this key. If this is that "
                            "manifest, moved, give it `project: %s`; if not, give it a `project` "
                            "of another name",

@@ -1,6 +1,7 @@
 #include "manifest/check.h"
 
 #include "base/text.h"
+#include "manifest/places.h"
 #include "manifest/words.h"
 
 #define FIRST_LINE(list) ((list).count ? (list).items[0].line : 0)
@@ -122,6 +123,7 @@ static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
     if (tool->side_effect.value == SIDE_EFFECT_WRITE)
         raise_level(&manifest->problems, tool, name);
     fill_defaults(tool);
+    check_places(manifest, tool);
     check_level(&manifest->problems, tool, name);
     check_side_effect(&manifest->problems, tool, name);
 }

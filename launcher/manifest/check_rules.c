@@ -1,4 +1,5 @@
 /* The checks of what the gates read. */
+#include "base/fold.h"
 #include "base/text.h"
 #include "manifest/check.h"
 
@@ -9,7 +10,7 @@ enum {
     DEFAULT_APPROVAL_EXPIRY_MS = 60 * 60 * 1000,
 };
 
-/* That very name, or else one in another letter case; or NULL. */
+/* That very name, or else one that a tool may take for it; or NULL. */
 static const char *property_spelled(json_t *properties, const char *name)
 {
     const char *property;
@@ -17,7 +18,7 @@ static const char *property_spelled(json_t *properties, const char *name)
     if (json_object_get(properties, name))
         return name;
     json_object_foreach(properties, property, schema)
-        if (strcasecmp(property, name) == 0)
+        if (names_alike(property, name))
             return property;
     return NULL;
 }
@@ -35,6 +36,7 @@ static void check_value_rule(Manifest *manifest, const Tool *tool, ValueRule *ru
         *name = property;
         rule->noun = name == rule->names.items ? rule->noun : property;
     }
+    rule->is_declared = is_known && properties;
     if (!is_known)
         problem_add(&manifest->warnings, rule->line,
                     "`%s` rules the argument `%s` or `%s`, and `input_schema` has neither; check "

@@ -21,6 +21,7 @@ typedef struct {
     Strings names;    /* of the arguments that it rules: the plural, and each possible singular */
     const char *noun; /* the X of X_not_allowed */
     bool forbids;
+    bool is_declared; /* the tool's schema has that argument */
     Texts values;
     Regexes patterns;
 } ValueRule;

@@ -10,6 +10,14 @@ Decoder decode_schema;
  * and quotes nothing from within a `redacted` one. */
 bool schema_accepts(const Schema *schema, const json_t *instance, Texts redacted, Error *error);
 
+/* schema_arguments.c. Each changes or searches the objects within `arguments` that the schema has
+ * `properties` for, and fails at the match limit. */
+/* Removes each null that stands for an optional property which cannot be null. */
+bool schema_drop_nulls(const Schema *schema, json_t *arguments, Error *error);
+bool schema_add_defaults(const Schema *schema, json_t *arguments, Error *error);
+/* Fails for a key that the schema leaves unchecked, and that a tool may take for a property. */
+bool schema_check_spelling(const Schema *schema, json_t *arguments, Error *error);
+
 /* A tool's output on trial, in one piece or in many. */
 typedef struct {
     const Schema *schema;

@@ -116,9 +116,8 @@ const Subschema *rule_part(const Rule *rule, const char *name)
 
 static bool is_redacted(const Trial *trial)
 {
-    return trial &&
-           ((trial->name && texts_contain_caseless(trial->effort->redacted, trial->name)) ||
-            is_redacted(trial->parent));
+    return trial && ((trial->name && texts_contain(trial->effort->redacted, trial->name)) ||
+                     is_redacted(trial->parent));
 }
 
 /* Output and redacted arguments may hold data in their names too, so only those that the schema has

@@ -1,5 +1,6 @@
 #include "manifest/settings.h"
 
+#include "base/fold.h"
 #include "base/text.h"
 
 enum {
@@ -18,6 +19,14 @@ bool texts_contain_caseless(Texts texts, const char *text)
 {
     for_each(item, texts)
         if (strcasecmp(item->text, text) == 0)
+            return true;
+    return false;
+}
+
+bool texts_contain_alike(Texts texts, const char *name)
+{
+    for_each(item, texts)
+        if (names_alike(item->text, name))
             return true;
     return false;
 }

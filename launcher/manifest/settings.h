@@ -41,6 +41,8 @@ typedef struct {
 /* `text` may be NULL, which no list holds. */
 bool texts_contain(Texts texts, const char *text);
 bool texts_contain_caseless(Texts texts, const char *text);
+/* As names_alike() has it. */
+bool texts_contain_alike(Texts texts, const char *name);
 /* Whether a list lets `text` through, as one that is left out does. */
 bool texts_admit(Texts texts, const char *text);
 Strings texts_strings(Arena *arena, Texts texts);

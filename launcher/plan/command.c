@@ -3,26 +3,8 @@
 #include <unistd.h>
 
 #include "base/value.h"
-#include "manifest/schema.h"
+#include "manifest/places.h"
 #include "plan/parts.h"
-
-/* A `{name}` in an element, where `name` is a property of the tool's schema. */
-typedef struct {
-    const char *start; /* NULL where there is none */
-    const char *end;
-    const char *name;
-} Place;
-
-static Place next_place(Arena *arena, const Tool *tool, const char *text)
-{
-    for (const char *open = text; (open = strchr(open, '{')); open++) {
-        size_t length = strcspn(open + 1, "{}");
-        const char *name = arena_slice(arena, open + 1, length);
-        if (open[1 + length] == '}' && schema_has_property(tool->input_schema.root, name))
-            return (Place){open, open + length + 2, name};
-    }
-    return (Place){0};
-}
 
 const char *find_program(const Plan *plan, const char *name)
 {
@@ -62,7 +44,7 @@ Strings command_files(const Plan *plan, const Tool *tool, const Text *element)
     const char *cwd;
     bool is_program = element == tool->command.items;
     if (!*element->text || equal(element->text, "~") ||
-        next_place(arena, tool, element->text).start ||
+        place_next(arena, tool, element->text).start ||
         !expand_path(plan, *element, &path, &ignored))
         return places;
     if (is_program && !strchr(element->text, '/'))
@@ -83,19 +65,23 @@ typedef struct {
     Error *error;
 } Filling;
 
-static bool check_value(const Filling *filling, const char *name, const json_t *value, bool leads)
+static bool check_value(const Filling *filling, const char *name, const json_t *value)
 {
     const char *text = json_string_value(value);
-    if (text && strlen(text) != json_string_length(value))
-        return fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
-                       "the argument `%s` holds a NUL, which no command line can carry; remove it",
-                       name);
-    if (text && *text == '-' && leads && !strings_contain(filling->plan->argv, "--"))
-        return fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
-                       "the argument `%s` starts with `-`, and the tool would take it for an "
-                       "option; send another value, or put `--` before its place in `command`",
-                       name);
-    return true;
+    return !text || strlen(text) == json_string_length(value) ||
+           fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
+                   "the argument `%s` holds a NUL, which no command line can carry; remove it",
+                   name);
+}
+
+static bool check_not_an_option(const Filling *filling, const char *text, const char *element)
+{
+    return *element != '-' || *text == '-' || strings_contain(filling->plan->argv, "--") ||
+           fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
+                   "the argument `%s` starts with `-`, and the tool would take it for an option; "
+                   "send another value, or in `command` put `--` before its place or write it as "
+                   "`--option={place}`",
+                   place_next(filling->plan->arena, filling->plan->tool, text).name);
 }
 
 static const json_t *value_for(const json_t *arguments, Place place, size_t item)
@@ -104,16 +90,17 @@ static const json_t *value_for(const json_t *arguments, Place place, size_t item
     return json_is_array(value) ? json_array_get(value, item) : value;
 }
 
-static bool add_filled(const Filling *filling, const char *rest, size_t item)
+static bool add_filled(const Filling *filling, const char *text, size_t item)
 {
+    const char *rest = text;
     Plan *plan = filling->plan;
     Arena *arena = plan->arena;
     Disguise made = {"", ""};
-    for (Place place; (place = next_place(arena, plan->tool, rest)).start; rest = place.end) {
+    for (Place place; (place = place_next(arena, plan->tool, rest)).start; rest = place.end) {
         const json_t *value = value_for(filling->arguments, place, item);
         const json_t *shown = value_for(filling->shown_arguments, place, item) ?: value;
         int before = (int)(place.start - rest);
-        if (!check_value(filling, place.name, value, !*made.element && !before))
+        if (!check_value(filling, place.name, value))
             return false;
         made = (Disguise){arena_format(arena, "%s%.*s%s", made.element, before, rest,
                                        value_spelling(arena, value)),
@@ -122,7 +109,10 @@ static bool add_filled(const Filling *filling, const char *rest, size_t item)
     }
     made = (Disguise){arena_format(arena, "%s%s", made.element, rest),
                       arena_format(arena, "%s%s", made.shown, rest)};
+    if (!check_not_an_option(filling, text, made.element))
+        return false;
     list_add(arena, &plan->argv, made.element);
+    list_add(arena, &plan->callers_words, made.element);
     if (!equal(made.element, made.shown))
         list_add(arena, &plan->disguises, made);
     return true;
@@ -148,7 +138,7 @@ static bool fill(const Filling *filling, const char *text)
     Arena *arena = filling->plan->arena;
     const Tool *tool = filling->plan->tool;
     const json_t *list = NULL;
-    for (Place place = {.end = text}; (place = next_place(arena, tool, place.end)).start;) {
+    for (Place place = {.end = text}; (place = place_next(arena, tool, place.end)).start;) {
         const json_t *value = json_object_get(filling->arguments, place.name);
         if (!value || json_is_null(value))
             return true;
@@ -201,14 +191,32 @@ static bool add_literal(Plan *plan, const Text *element, const char *text, Error
     return true;
 }
 
+/* An argument of that very name shows that the braces were meant as a place. */
+static bool check_declared(const Plan *plan, const json_t *arguments, const Text *element,
+                           Error *error)
+{
+    const Tool *tool = plan->tool;
+    for (Place place = {.end = element->text};
+         (place = place_next_undeclared(plan->arena, tool, place.end)).start;)
+        if (json_object_get(arguments, place.name) && !tool->stdin_mode.line &&
+            element_is_plain(tool, element->text))
+            return fail_at(
+                error, REASON_MANIFEST_INVALID, element->line,
+                "`{%s}` is no property of `input_schema`, so it would reach the tool as "
+                "text; declare it there. If it is meant as text, give the tool `stdin: args`",
+                place.name);
+    return true;
+}
+
 static bool fill_command(Plan *plan, const PlanInput *input, Error *error)
 {
     const json_t *arguments = input->arguments;
     for_each(element, plan->tool->command) {
         const char *text;
-        if (!expand_prefix(plan, *element, &text, error))
+        if (!expand_prefix(plan, *element, &text, error) ||
+            !check_declared(plan, arguments, element, error))
             return false;
-        bool is_literal = !next_place(plan->arena, plan->tool, element->text).start;
+        bool is_literal = !place_next(plan->arena, plan->tool, element->text).start;
         if (!is_literal && element == plan->tool->command.items)
             return fail_at(error, REASON_MANIFEST_INVALID, element->line,
                            "an argument would choose the program in `%s`, and a value never grants "
@@ -258,6 +266,7 @@ bool plan_command(Plan *plan, const PlanInput *input, Error *error)
     const Strings given = plan->peer && plan->tool->command.count ? (Strings){0} : asked;
     for_each(argument, given)
         list_add(plan->arena, &plan->argv, *argument);
+    plan->callers_words = given.count ? plan->argv : plan->callers_words;
     if (!given.count && !fill_command(plan, input, error))
         return false;
     if (plan->peer && asked.count && !suits_sidecar(plan, asked, error))

@@ -10,3 +10,5 @@ json_t *plan_terms(const Plan *plan);
 /* What an approval is bound to beside that, and nobody is shown: the versions of the command's
  * files, and the values of the variables that are passed on. */
 json_t *plan_fingerprint(const Plan *plan);
+/* named_files.c: the version of each file that the caller's words name, by its path. */
+json_t *plan_named_files(const Plan *plan);

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/cleanup.h"
+#include "manifest/places.h"
 #include "plan/parts.h"
 
 static const Limits DEFAULT_LIMITS[LEVEL_COUNT] = {
@@ -42,14 +43,33 @@ static bool plan_limits(Plan *plan, const PlanInput *input, Error *error)
     return true;
 }
 
+static bool places_take_all(const Plan *plan, const PlanInput *input)
+{
+    const Tool *tool = plan->tool;
+    bool has_places = false;
+    for_each(element, tool->command)
+        has_places = has_places || place_next(plan->arena, tool, element->text).start;
+    if (!has_places || (input->request->command.count && !plan->peer))
+        return false;
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)input->arguments, name, value)
+        if (!json_is_null(value) && !tool_has_place(tool, name))
+            return false;
+    return true;
+}
+
 static bool plan_input(Plan *plan, const PlanInput *input, Error *error)
 {
     (void)error;
-    Bytes arguments = input->request->arguments;
-    plan->stdin_mode = (StdinMode)plan->tool->stdin_mode.value;
+    const Choice declared = plan->tool->stdin_mode;
+    plan->stdin_mode = (StdinMode)declared.value;
     if (plan->stdin_mode == STDIN_UNSET)
-        plan->stdin_mode = arguments.data ? STDIN_ARGS : STDIN_INHERIT;
-    plan->input = arguments.data ? arguments : (Bytes){arena_copy(plan->arena, "{}"), 2};
+        plan->stdin_mode = input->request->arguments.data ? STDIN_ARGS : STDIN_INHERIT;
+    if (plan->stdin_mode == STDIN_ARGS && !declared.line && places_take_all(plan, input))
+        plan->stdin_mode = STDIN_NONE;
+    plan->input = input->arguments_text.data ? input->arguments_text
+                                             : (Bytes){arena_copy(plan->arena, "{}"), 2};
     return true;
 }
 

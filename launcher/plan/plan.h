@@ -103,6 +103,7 @@ typedef struct Plan {
     struct timespec pinned_at; /* its ctime when it was checked */
     bool pin_is_leased;        /* so that the kernel holds off every writer */
     Strings argv;
+    Strings callers_words; /* those of `argv` that the caller has chosen, wholly or in part */
     LIST(Disguise) disguises;
     Strings environment;
     Secrets secrets; /* with each file's full path; no value is part of a plan */
@@ -152,6 +153,7 @@ typedef struct {
     Problems
         *faults; /* if not NULL, gathers what is wrong with the manifest, and planning goes on */
     Withholdings withheld;
+    Bytes arguments_text;
     const json_t *shown_arguments; /* with some redacted; NULL where none is */
     bool stops_at_command;         /* for a caller that only asks whether the plan would deny it */
     bool skips_names;              /* of hosts, for a plan that only shapes a sandbox */

@@ -1,5 +1,7 @@
 #include "state/store.h"
 
+#include <sys/file.h>
+
 #include "base/clock.h"
 #include "base/path.h"
 #include "state/folder.h"
@@ -89,6 +91,7 @@ static bool open_file(Store *store)
         return false;
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_wal_hook(store->database, note_log, store);
+    store->folder = allocated(fdopendir(take_fd(&folder)));
     return true;
 }
 
@@ -104,20 +107,11 @@ static bool take_turn(Store *store)
 {
     if (store->is_in_memory)
         return true;
-    int folder = store_open_folder(store, &store->failure);
-    if (folder < 0)
-        return false;
-    store->turn = allocated(fdopendir(folder));
-    if (state_lock(folder, arena_format(store->arena, "%s-wal", store->path), &store->failure))
+    if (state_lock(dirfd(store->folder), arena_format(store->arena, "%s-wal", store->path),
+                   &store->failure))
         return true;
     store->failure.reason = REASON_STATE_UNAVAILABLE;
     return false;
-}
-
-static void end_turn(Store *store)
-{
-    close_folder(&store->turn);
-    store->turn = NULL;
 }
 
 static void roll_back(Store *store)
@@ -125,7 +119,8 @@ static void roll_back(Store *store)
     if (store->is_in_transaction)
         sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
     store->is_in_transaction = false;
-    end_turn(store);
+    if (store->folder)
+        flock(dirfd(store->folder), LOCK_UN);
 }
 
 static bool open_transaction(Store *store, StoreMode mode)
@@ -163,7 +158,7 @@ static bool migrate(Store *store)
     while (version && version < TABLES_VERSION && execute(store, MIGRATIONS[version]))
         version++;
     bool is_done = version == TABLES_VERSION &&
-                   tables_mark(store->arena, dirfd(store->turn), store->path, &store->failure) &&
+                   tables_mark(store->arena, dirfd(store->folder), store->path, &store->failure) &&
                    execute(store, "COMMIT");
     roll_back(store);
     return is_done;
@@ -221,7 +216,9 @@ void store_close(Store *store)
     if (store->is_in_memory)
         return;
     sqlite3_close(store->database);
+    close_folder(&store->folder);
     store->database = NULL;
+    store->folder = NULL;
 }
 
 void store_open_ahead(Store *store)
@@ -244,7 +241,9 @@ void store_adopt(Store *store, Store *ahead)
         store->path = ahead->path;
         store->database = ahead->database;
         sqlite3_wal_hook(store->database, note_log, store);
+        store->folder = ahead->folder;
         ahead->database = NULL;
+        ahead->folder = NULL;
     }
     store_close(ahead);
 }
@@ -252,7 +251,7 @@ void store_adopt(Store *store, Store *ahead)
 void store_free(Store *store)
 {
     sqlite3_close(store->database);
-    end_turn(store);
+    close_folder(&store->folder);
     json_decref(store->results);
     *store = (Store){0};
 }

@@ -25,7 +25,7 @@ typedef struct Store {
     struct sqlite3 *database;
     StoreMode mode;
     bool is_in_transaction;
-    DIR *turn; /* the folder, locked for as long as this process may write */
+    DIR *folder; /* open with the database, and locked while this process may write */
     int logged_pages;
     json_t *results; /* owns every row */
     Error failure;   /* the first */

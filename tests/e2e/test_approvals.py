@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from gates import MARKING
-from world import wait_until
+from world import Call, wait_until
 
 pytestmark = pytest.mark.portable
 
@@ -298,3 +298,45 @@ def test_the_queue_has_a_limit_for_each_agent(gates, world):
     cases[-1]["expect"] = "quota_exceeded"
     cases.append({"tool": "t", "agent": "other", "expect": "requires_approval"})
     gates.reach("test", world.file("cases.yaml", json.dumps(cases)))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"command": ["sh", "job"]},
+        {"command": ["sh", "-c", "true && . ./job"]},
+        {"command": ["awk", "--file=job"]},
+        {"args": {"script": "job"}},
+    ],
+)
+def test_an_approval_covers_the_content_of_a_script_that_the_caller_names(gates, world, call):
+    keys = "command: [sh, '{script}'], input_schema: {properties: {script: {}}}"
+    gates.declare(t=f"permission_level: write, sandbox: {{write: [./cwd]}}, {keys}")
+    script = world.file("cwd/job", "# approved\n")
+    approval = gates.approve(gates.call(**call))
+    assert list(gates.reach("approvals", "show", approval)[0]["files"]) == [str(script)]
+    script.write_text("echo ran >>marks\n")
+    gates.call(**call, approval=approval).assert_refused(
+        "approval_invalid", 126, "content of a file"
+    )
+    assert (gates.reason(**call), gates.runs()) == ("requires_approval", 0)
+    script.write_text("# approved\n")
+    assert gates.call(**call)["executed"]
+
+
+def test_and_of_a_file_on_standard_input_but_not_of_its_output(gates, world):
+    gates.declare(t="permission_level: write, sandbox: {write: [./cwd]}")
+    gates.approve(gates.printing("approved", then="echo ran >> marks"))
+    world.file("cwd/marks", "changed by somebody else")
+    assert gates.printing("other", then="echo ran >> marks")["reason"] == "requires_approval"
+    gates.printing("approved", then="echo ran >> marks").assert_clean("approved")
+
+
+def test_a_request_that_cannot_be_recorded_is_not_queued(gates, world):
+    gates.declare(t="require_approval: true", plain="")
+    gates.reach("approvals", "list")
+    while not world.journal.exists() or world.journal.stat().st_size < 200_000:
+        gates.call("plain", args={"filler": "x" * 16_000})
+    full = ["prlimit", f"--fsize={world.journal.stat().st_size}", *gates.argv()]
+    Call(world.run(full)).assert_refused("audit_unavailable", 125)
+    assert gates.reach("approvals", "list") == []

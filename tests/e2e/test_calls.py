@@ -134,15 +134,15 @@ def test_arguments_are_the_standard_input_unless_the_manifest_says_otherwise(wor
 @pytest.mark.parametrize(
     "arguments, filled",
     [
-        ({"a": "x y; $(id)", "b": 1.5}, "x y; $(id)|--b=1.5|{c}|"),
-        ({"a": "{b}"}, "{b}|{c}|"),
-        ({"a": ["1", 2, True], "b": "-x"}, "1|2|true|--b=-x|{c}|"),
-        ({"a": [], "b": None}, "{c}|"),
-        ({"a": ""}, "|{c}|"),
+        ({"a": "x y; $(id)", "b": 1.5}, "x y; $(id)|--b=1.5|%{c}|"),
+        ({"a": "{b}"}, "{b}|%{c}|"),
+        ({"a": ["1", 2, True], "b": "-x"}, "1|2|true|--b=-x|%{c}|"),
+        ({"a": [], "b": None}, "%{c}|"),
+        ({"a": ""}, "|%{c}|"),
     ],
 )
 def test_places_in_the_command(world, arguments, filled):
-    world.tool({"command": ["printf", "%s|", "{a}", "--b={b}", "{c}"], "input_schema": SCHEMA})
+    world.tool({"command": ["printf", "%s|", "{a}", "--b={b}", "%{c}"], "input_schema": SCHEMA})
     with_arguments(world, arguments).assert_clean(filled)
 
 

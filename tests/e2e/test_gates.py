@@ -57,7 +57,7 @@ def test_a_denied_value_beats_an_allowed_one(gates):
     for table in "hr", "HR", ["orders", "hr"]:
         gates.assert_denied(gates.call(args={"table": table}), "table_not_allowed", "deny_tables")
     assert gates.reason(args={"table": "hr_public"}) == "ok"
-    gates.declare(t="args: {deny_tables: [hr]}")
+    gates.declare(t="args: {deny_users: [hr]}")
     assert gates.reason() == "ok"
 
 

@@ -237,3 +237,77 @@ def test_a_secrets_variable_reaches_no_other_program(gates, world):
     assert "PATH=" in (told := (world.root / "told").read_text()) and VALUE not in told
     gates.declare(t="secrets: {KEY: {env: LC_KEY}}", other="")
     gates.call("other").assert_refused("manifest_invalid", 125, "every tool inherits it")
+
+
+SENDINGS = {
+    "runs": ({}, {"ok"}),
+    "denied": ({"args": {"mode": "bad", "note": f"use {VALUE}"}}, {"mode_not_allowed"}),
+    "checked": ({"args": {"mode": "bad", "note": VALUE}, "check": True}, {"mode_not_allowed"}),
+    "cached": ({"session": "s"}, {"ok", "cached"}),
+    "waiting": ({"args": {"mode": "risky", "note": VALUE}}, {"requires_approval"}),
+    "as a key": ({"args": {VALUE: 1}}, {"ok"}),
+    "in a command": ({"args": {"mode": "bad"}, "command": ["echo", VALUE]}, {"mode_not_allowed"}),
+}
+
+
+@portable
+@pytest.mark.parametrize("origin", ["file: key", "env: OUTER", "command: [cat, key]"])
+def test_a_secret_that_the_caller_sends_is_in_no_record(gates, world, origin):
+    world.file("key", VALUE)
+    world.env["OUTER"] = VALUE
+    risk = "risk: {approval_threshold: 1, rules: [{argument: mode, equals: [risky], add: 1}]}"
+    keys = "command: ['true'], cache: 1m, args: {deny_modes: [bad]}"
+    gates.declare(risk, t=f"secrets: {{K: {{{origin}}}}}, {keys}")
+    for name, (options, reasons) in SENDINGS.items():
+        assert set(gates.reasons(2, **{"args": {"note": VALUE}, **options})) == reasons, name
+        assert_nowhere(world, VALUE, name)
+    (waiting,) = gates.reach("approvals", "list")
+    assert waiting["arguments"] == {"mode": "risky", "note": "[redacted]"}
+
+
+@portable
+def test_nor_is_it_when_it_goes_to_another_tool_or_none(gates, world):
+    world.file("secrets/key", VALUE)
+    gates.declare(t=FROM_FILE, other="")
+    for tool, args in ("other", {"a": VALUE}), ("unknown", {"a": VALUE}), ("t", f'{{"a": {VALUE}'):
+        gates.call(tool, args)
+    assert_nowhere(world, VALUE)
+    assert world.records()[0]["arguments"] == {"a": "[redacted]"}
+
+
+@portable
+def test_a_denied_call_runs_no_secrets_command(gates, world):
+    fetch = "[sh, -c, 'touch fetched; echo key-1']"
+    gates.declare(t=f"secrets: {{K: {{command: {fetch}}}}}, environments: [prod]")
+    assert gates.reason(args={"note": "text", "on": True}) == "policy_denied"
+    assert world.records()[0]["arguments"] == {"note": "[redacted]", "on": True}
+    assert not (world.root / "fetched").exists()
+
+
+@portable
+def test_an_argument_with_a_secrets_name_is_redacted_unasked(gates, world):
+    gates.declare("audit: {record: [coin_token]}", t="command: [cat], require_approval: true")
+    hidden = {name: VALUE for name in ("password", "db_password", "apiKey", "X-Auth-Token")}
+    shown = {"max_tokens": 5, "page_token": "abcd", "secret": True, "coin_token": "USDC"}
+    args = {
+        **shown,
+        "login": hidden,
+        "passwd": "a b c d",
+        "token": [f"{VALUE}{n}" for n in range(30)],
+    }
+    approval = gates.approve(gates.call(args=args))
+    assert gates.call(args=args)["result"] == args
+    redacted = {**shown, "login": dict.fromkeys(hidden, "[redacted]")}
+    redacted.update(passwd="[redacted]", token="[redacted]")
+    assert world.records()[-2]["arguments"] == redacted
+    assert gates.reach("approvals", "show", approval)[0]["arguments"] == redacted
+    gates.call(args=f'{{"password": "{VALUE}",}}')
+    gates.call(command=["echo", f"--password={VALUE}", "--api-key", VALUE])
+    assert_nowhere(world, VALUE)
+
+
+@portable
+def test_such_a_name_cannot_hide_a_script_from_the_record(gates, world):
+    gates.declare()
+    gates.call(args={"token": "echo hidden"}, command=["sh", "-c", "echo hidden"])
+    assert world.records()[0]["command"] == ["sh", "-c", "echo hidden"]

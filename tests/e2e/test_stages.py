@@ -233,3 +233,15 @@ def test_show_says_what_a_session_has_touched_and_has_left(staged, world):
         "Called so far: t 1. Sources used: orders.\n"
     )
     assert "used 1, limit 10, left 9" in world.reach("session", "show", "s").stdout
+
+
+def test_a_stage_that_only_reads_runs_no_side_effect_that_it_does_not_list(gates):
+    unasked = "require_approval: false"
+    tools = {"writes": f"side_effect: write, {unasked}", "mails": f"side_effect: true, {unasked}"}
+    gates.declare("stages: [{name: look, permission_level: read}]", t="side_effect: read", **tools)
+    assert [gates.reason(tool) for tool in ("t", *tools)] == ["ok", *["policy_denied"] * 2]
+    access = "tool_access: {allowed: [writes, mails]}"
+    gates.declare(f"stages: [{{name: look, permission_level: read, {access}}}]", **tools)
+    assert [gates.reason(tool) for tool in tools] == ["policy_denied", "ok"]
+    gates.declare(t="side_effect: write, permission_level: read")
+    assert "is a read tool but has `side_effect: write`" in gates.problems()

@@ -1,0 +1,108 @@
+#include "gate/table_rules.h"
+
+#include <ctype.h>
+
+#include "base/fold.h"
+
+/* The start of a statement or a subquery. This only tells SQL from prose, and reads none of it. */
+#define STATEMENT                                                                                  \
+    ".*?(?:^|[(;]|\\bunion\\s+(?:all\\s)?)(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*\\n)*+"                \
+    "(?:(?:select|delete)\\b.{0,2000}?\\bfrom\\b|(?:insert|replace|merge)\\s+into\\s|"             \
+    "update\\s+\\S+\\s+set\\s|(?:drop|alter|create|truncate)\\s+table\\s|table\\s+\\S+\\s*\\)).*"
+
+bool is_table_rule(const ValueRule *rule)
+{
+    return names_alike(rule->noun, "table");
+}
+
+static bool is_of_name(char character)
+{
+    return isalnum((unsigned char)character) || character == '_' ||
+           !isascii((unsigned char)character);
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; *word && (at = strstr(at, word)); at++)
+        if ((at == text || !is_of_name(at[-1])) && !is_of_name(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+static bool is_plain_name(const char *text)
+{
+    while (is_of_name(*text) || *text == '.')
+        text++;
+    return !*text;
+}
+
+/* `hr.pay` may be what `pay` means, and the reverse. It is not `archive.pay`. */
+static bool may_mean(const char *text, const char *denied)
+{
+    const char *dot = strrchr(denied, '.');
+    if (dot && strchr(text, '.') && is_plain_name(text))
+        return has_word(text, denied);
+    return has_word(text, dot ? dot + 1 : denied);
+}
+
+static bool has_matching_word(Arena *arena, const Regex *pattern, const char *text, int64_t *work)
+{
+    char *words = arena_copy(arena, text);
+    for (const char *word; *work >= 0 && (word = strsep(&words, " \t\r\n.,\"'`[]"));)
+        if (*word && regex_matches(pattern, word, strlen(word), work))
+            return true;
+    return false;
+}
+
+bool table_may_be_denied(const ValueRule *rule, const char *text, int64_t *work)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *folded = fold_text(&arena, text);
+    if (strstr(folded, "u&\"")) /* PostgreSQL's escapes can spell any name */
+        return true;
+    *work -= (int64_t)(rule->values.count * strlen(folded) / 64);
+    for_each(denied, rule->values)
+        if (*work >= 0 && may_mean(folded, fold_text(&arena, denied->text)))
+            return true;
+    for_each(pattern, rule->patterns)
+        if (has_matching_word(&arena, pattern, folded, work))
+            return true;
+    return false;
+}
+
+static bool is_sql(const Regex *statement, const char *text, size_t size, int64_t *work)
+{
+    return size && (*work < 0 || regex_matches(statement, text, size, work) || *work < 0);
+}
+
+static bool holds_sql(const Regex *statement, const char *name, const json_t *value, int64_t *work)
+{
+    size_t index;
+    const char *key;
+    json_t *member;
+    json_array_foreach(value, index, member)
+        if (holds_sql(statement, name, member, work))
+            return true;
+    json_object_foreach((json_t *)value, key, member)
+        if (holds_sql(statement, key, member, work))
+            return true;
+    size_t size = json_string_length(value);
+    return (size && names_alike(name, "sql")) ||
+           is_sql(statement, json_string_value(value), size, work);
+}
+
+const char *table_sql_place(const json_t *arguments, Strings command, int64_t *work)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Regex statement = {STATEMENT};
+    regex_compile(&arena, &statement, REGEX_FORBIDDING);
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)arguments, name, value)
+        if (holds_sql(&statement, name, value, work))
+            return name;
+    for_each(word, command)
+        if (is_sql(&statement, *word, strlen(*word), work))
+            return "--";
+    return NULL;
+}
