@@ -30,9 +30,12 @@ static const struct {
     const char *file;
 } LISTS[] = {{"excludesfile", "ignore"}, {"attributesfile", "attributes"}};
 
+/* The usual names of lists that a repository's or the system's settings name; and that of rsync. */
+static const char *const USUAL_LISTS[] = {".gitignore", ".gitignore_global", ".cvsignore"};
+
 typedef struct {
     Plan *plan;
-    const char *tool_home;
+    const char *place; /* of the copies */
     const char *home;
     bool is_callers; /* else the launcher may be able to read more than that user */
     unsigned files;
@@ -65,16 +68,19 @@ static const char *from_home(const Reading *reading, const char *path)
                                    : path;
 }
 
-/* Returns its path. `name` is beneath the tool's home, and gives way to a number if it is taken. */
+/* Returns its path. `name` gives way to a number if it is taken. */
 static const char *add_home_file(Reading *reading, const char *name, Bytes content)
 {
     Plan *plan = reading->plan;
-    const char *path = name ? path_join(plan->arena, reading->tool_home, name) : NULL;
-    for_each(file, plan->home_files)
+    const char *path = name ? path_join(plan->arena, reading->place, name) : NULL;
+    for_each(file, plan->home_files) {
+        if (path && equal(path, file->path) && equal(content.data, file->content.data))
+            return path;
         if (path && (path_within(path, file->path) || path_within(file->path, path)))
             path = NULL;
+    }
     path = path
-               ?: arena_format(plan->arena, "%s/.git-settings/%zu", reading->tool_home,
+               ?: arena_format(plan->arena, "%s/.git-settings/%zu", reading->place,
                                plan->home_files.count);
     list_add(plan->arena, &plan->home_files, (PinnedFile){path, content});
     return path;
@@ -219,31 +225,48 @@ static void read_user(Reading *reading, GitSettings *kept)
     const char *folder =
         xdg ? path_join(arena, xdg, "git") : path_join(arena, reading->home, OWN_FOLDER);
     for (size_t i = 0; i < COUNT(LISTS); i++) {
-        const char *copy = copy_list(reading, path_join(arena, folder, LISTS[i].file),
-                                     path_join(arena, OWN_FOLDER, LISTS[i].file));
-        if (copy)
+        const char *name = path_join(arena, OWN_FOLDER, LISTS[i].file);
+        const char *copy = copy_list(reading, path_join(arena, folder, LISTS[i].file), name);
+        if (copy && (plan_variable(reading->plan, "XDG_CONFIG_HOME") ||
+                     !equal(copy, path_join(arena, plan_variable(reading->plan, "HOME"), name))))
             list_add(arena, kept, (GitSetting){"core", "", LISTS[i].name, copy});
     }
     const char *only = callers_path(reading, "GIT_CONFIG_GLOBAL");
     if (!only)
         read_config(reading, path_join(arena, folder, "config"), 0, kept);
     read_config(reading, only ?: path_join(arena, reading->home, ".gitconfig"), 0, kept);
+    for (size_t i = 0; i < COUNT(USUAL_LISTS); i++)
+        copy_list(reading, path_join(arena, reading->home, USUAL_LISTS[i]), USUAL_LISTS[i]);
 }
 
 /* A sidecar's caller has no say: the settings are the launcher's, and then the tool's user's. */
 bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
 {
     (void)input, (void)error;
+    Arena *arena = plan->arena;
     const char *tool_home = plan_variable(plan, "HOME");
     bool is_private = path_within(tool_home, plan->scratch) && !strstr(tool_home, "/..");
-    Reading reading = {plan, is_private ? tool_home : plan->scratch, home_folder(), true};
+    /* A tool that starts in its home may need that empty, as `git clone URL .` does. */
+    bool is_apart = !is_private || (plan->cwd && path_within(tool_home, plan->cwd) &&
+                                    path_within(plan->cwd, plan->scratch));
+    const char *place = is_apart ? path_join(arena, plan->redirects.items[0].to, "git") : tool_home;
     GitSettings kept = {0};
+    Reading reading = {plan, place, home_folder(), true};
     if (reading.home)
         read_user(&reading, &kept);
-    reading = (Reading){plan, reading.tool_home, plan->account.home};
+    reading = (Reading){plan, place, plan->account.home};
     if (reading.home && *reading.home == '/')
         read_user(&reading, &kept);
-    if (kept.count)
-        add_config_file(&reading, ".gitconfig", kept);
+
+    /* A home that the manifest has chosen has its own settings. The fences hold even so. */
+    if (!is_private)
+        plan->home_files.count = 0;
+    if (!is_private || !kept.count)
+        return true;
+    if (is_apart)
+        list_add(arena, &kept, (GitSetting){"include", "", "path", "~/.gitconfig"});
+    const char *config = add_config_file(&reading, ".gitconfig", kept);
+    if (is_apart && !plan_variable(plan, "GIT_CONFIG_GLOBAL"))
+        list_add(arena, &plan->environment, arena_format(arena, "GIT_CONFIG_GLOBAL=%s", config));
     return true;
 }

@@ -64,6 +64,21 @@ def test_the_rest_of_the_configuration_stays_out(world, repository):
     world.sh(script).assert_clean("old.junk\nnever\ninput")
 
 
+@pytest.mark.hosts()
+def test_a_tool_that_starts_in_scratch_finds_it_empty(world, repository):
+    world.file("home/.config/git/ignore", "*.keep")
+    world.tool({"cwd": "$SCRATCH"}, write=[repository])
+    world.sh('ls -A; git -C "$1" clean -nd', repository).assert_clean("Would remove old.junk")
+
+
+@pytest.mark.portable
+def test_a_repository_finds_a_usual_list_and_no_other_file(world, repository):
+    for name, removed in (".gitignore_global", ["old.junk"]), ("diary", ["notes.keep", "old.junk"]):
+        world.file(f"home/{name}", "*.keep")
+        world.control("git", "config", "core.excludesFile", f"~/{name}")
+        world.call(*WOULD_CLEAN).assert_clean("\n".join(f"Would remove {n}" for n in removed))
+
+
 @pytest.mark.portable
 def test_nothing_is_added_without_its_filter(world, repository):
     world.file("home/.gitconfig", '[filter "vault"]\nclean = rev')
