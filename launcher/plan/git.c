@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "plan/decide.h"
 #include "plan/git_config.h"
 #include "plan/parts.h"
 
@@ -186,6 +187,23 @@ static void fence_odd_folder(Repository *repository, const char *folder)
     }
 }
 
+/* Where a tool has spoilt a repository, say by emptying its HEAD, git goes on looking upwards. */
+static void fence_above(Repository *repository)
+{
+    Plan *plan = repository->plan;
+    for (const char *folder = repository->work_tree; folder[1];) {
+        folder = repository->work_tree = path_parent(plan->arena, folder);
+        if (!plan_decide(plan, folder, RIGHT_WRITE).is_allowed)
+            continue;
+        const char *dot_git = path_join(plan->arena, folder, ".git");
+        fence_under_grants(plan, path_join(plan->arena, folder, "HEAD"), repository->fence);
+        if (access(path_join(plan->arena, dot_git, "HEAD"), F_OK) == 0)
+            fence_git_folder(repository, dot_git);
+        else
+            fence_under_grants(plan, dot_git, repository->fence);
+    }
+}
+
 static const Fence *declared_over(const Plan *plan, size_t count, const char *hooks)
 {
     const char *hook = path_join(plan->arena, hooks, "pre-commit");
@@ -248,6 +266,7 @@ static void fence_repository(Plan *plan, size_t count, const char *top)
     common = plan_resolve(plan, common).path;
     if (!equal(common, dot_git) && is_writable_beneath(plan, common))
         fence_odd_folder(&repository, common);
+    fence_above(&repository);
 }
 
 static void add_with_parents(Arena *arena, Strings *folders, const char *path)

@@ -95,6 +95,23 @@ static Grants grants_to_weigh(const Plan *plan)
     return grants;
 }
 
+/* By the path as it is written too, which fixes the symlinks on the way. */
+static void fence_source(Plan *plan, const SourcePath *viewed, const char *root)
+{
+    const char *name = viewed->source->name.text;
+    const char *written;
+    Fence fence = {
+        .rights = RIGHTS_ALL,
+        .why = arena_format(
+            plan->arena,
+            "it belongs to the data source %s, which has a view, and the tool lacks `source: %s`",
+            name, name),
+        .line = view_line(&viewed->source->view)};
+    fence_data(plan, root, fence);
+    if (expand_path(plan, *viewed->text, &written, &(Error){0}) && !equal(written, root))
+        fence_path(plan, written, fence);
+}
+
 void fence_viewed(Plan *plan)
 {
     SourcePaths paths = viewed_paths(plan);
@@ -111,13 +128,7 @@ void fence_viewed(Plan *plan)
             if (plan->is_only_checked && reaches_path(plan, root))
                 warn_of_view(plan, source);
         } else if (!plan->is_only_checked || path_within(plan->program_file ?: "", root))
-            fence_data(plan, root,
-                       (Fence){.rights = RIGHTS_ALL,
-                               .why = arena_format(plan->arena,
-                                                   "it belongs to the data source %s, which has a "
-                                                   "view, and the tool lacks `source: %s`",
-                                                   source->name.text, source->name.text),
-                               .line = view_line(&source->view)});
+            fence_source(plan, viewed, root);
     }
     if (plan->is_only_checked && plan->connects.count)
         for_each(source, plan->manifest->sources)

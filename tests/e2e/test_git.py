@@ -135,6 +135,11 @@ def test_settings_that_run_nothing_may_change(repository, world):
     assert config.read_text() == before
 
 
+def test_no_repository_is_made_above_one_that_is_spoilt(repository):
+    repository.protect("./cwd/.git/hooks", write=".")
+    repository.assert_holds(f"to=../.git; mkdir $to; {COPY}; : >.git/HEAD")
+
+
 def test_a_linked_work_tree(repository, world):
     repository.as_owner("git worktree add -q ../linked")
     repository.protect("./cwd/.git/hooks", write=".")

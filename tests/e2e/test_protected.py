@@ -87,6 +87,13 @@ def test_a_wider_grant_does_not_lead_round_a_view(world, path, key, grant):
     assert "warning" not in world.reach("check").stderr
 
 
+def test_the_symlink_to_a_source_stays(world):
+    world.file("cwd/real")
+    link = world.link("cwd/current", "real")
+    declare(world, link, write=["$CWD"])
+    world.call("rm", link).assert_violation("write", link)
+
+
 def test_a_caller_cannot_start_inside_the_source(world):
     rows = world.file("data/inner/people")
     declare(world, "./data", read=["$CWD"])
