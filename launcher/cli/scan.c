@@ -41,13 +41,15 @@ static bool choose_tools(Arena *arena, const Arguments *arguments, const ScanOpt
 /* What this host lacks for a plan shows in the trial, and does not keep the program from being
  * read.
  */
-static bool add_report(const ScanOptions *options, const char *name, json_t *tools, Error *error)
+static bool add_report(const ScanOptions *options, Survey *survey, const char *name, json_t *tools,
+                       Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(plan_free) Plan plan = {0};
     Problems faults = {&arena};
-    if (!preview_plan(&arena, options->manifest, (Request){name, .command = options->command},
-                      &faults, &plan, error) &&
+    PlanInput input = {options->manifest, .faults = &faults, .survey = survey};
+    if (!preview_plan_by(&arena, input, (Request){name, .command = options->command}, &plan,
+                         error) &&
         !plan.argv.count)
         return false;
     json_array_append_new(tools, scan_tool(options, &plan));
@@ -68,8 +70,9 @@ static int run(Arena *arena, const Arguments *arguments)
     if (!choose_tools(arena, arguments, &options, &names, &error))
         return trouble(&error);
     SCOPED_JSON json_t *tools = json_array();
+    Survey *survey = survey_start(arena);
     for_each(name, names)
-        if (!add_report(&options, *name, tools, &error))
+        if (!add_report(&options, survey, *name, tools, &error))
             return trouble(&error);
 
     Report report = {arena, &manifest, tools, option_value(arguments, "allow-unscanned")};
