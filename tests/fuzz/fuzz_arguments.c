@@ -1,6 +1,7 @@
 /* A call's arguments, through the gates and into the command. */
 #include "base/value.h"
 #include "gate/cases.h"
+#include "gate/numbers.h"
 #include "support.h"
 
 static const char MANIFEST[] =
@@ -20,14 +21,27 @@ static const char MANIFEST[] =
     "    input_schema:\n"
     "      required: [table]\n"
     "      properties:\n"
-    "        {table: {}, to: {}, recipient: {}, password: {}, note: {}, day: {format: date},\n"
+    "        {table: {}, to: {}, recipient: {}, password: {}, note: {default: x}, day: {format: "
+    "date},\n"
     "         amount: {type: number, multipleOf: 0.01}, items: {uniqueItems: true}}\n";
+
+static void check_numbers(Arena *arena, Bytes input)
+{
+    SCOPED_JSON json_t *sent =
+        json_loadb(input.data, input.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+    if (!sent)
+        return;
+    Bytes text = numbers_write_json(arena, numbers_as_written(arena, input, sent), sent);
+    SCOPED_JSON json_t *written = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
+    expect(json_equal(sent, written));
+}
 
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED(store_free) Store store = {arena, .is_in_memory = true, .now_ms = 1};
     Case call = {.request = {"t", .arguments = input, .identity.session = "s"}, .times = 1};
     Error outcome;
+    check_numbers(arena, input);
     case_rehearse(&call, fixed_manifest(MANIFEST), &store, &outcome);
     expect(outcome.reason != REASON_STATE_UNAVAILABLE);
     if (outcome.reason != REASON_OK) {
