@@ -164,7 +164,11 @@ static void add_descriptors(Activity *activity, pid_t pid, const struct stat *in
     for_each(fd, fds) {
         ProcPath link = proc_path(pid, "fd/%d", *fd);
         struct stat file;
-        if (stat(link.text, &file) < 0 || same_file(&file, input))
+        if (stat(link.text, &file) < 0)
+            continue;
+        bool is_input = same_file(&file, input);
+        activity->has_peer |= S_ISSOCK(file.st_mode) ? is_input || *fd > STDERR_FILENO : is_input && S_ISFIFO(file.st_mode);
+        if (is_input)
             continue;
         if (*fd == STDIN_FILENO)
             has_work |= has_unread_data(link.text);

@@ -39,7 +39,8 @@ int stragglers_wish(const Stragglers *stragglers)
     return (int)((MAX(stragglers->next_look_us, now) - now + 999) / 1000);
 }
 
-/* Nothing is lost with a server that waits for clients, or with a `sleep` that nothing follows. */
+/* Nothing is lost with a server that waits for clients, with a `sleep` that nothing follows, or
+ * with processes that only wait for each other. */
 static Activity look_at_all(Stragglers *stragglers)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -63,8 +64,11 @@ static Activity look_at_all(Stragglers *stragglers)
             snprintf(left->name, sizeof left->name, "%s", status.name);
         all.is_busy |= one.is_busy;
         all.waits_blindly |= one.waits_blindly;
+        all.has_peer |= one.has_peer;
         all.written += one.written;
     }
+    if (!all.is_busy && !all.waits_blindly && !all.has_peer && all.timer_us == NO_TIMER)
+        left->count = 0;
     return all;
 }
 

@@ -52,7 +52,7 @@ if os.fork() == 0:
 
 
 def test_an_idle_child_raises_no_alarm(world):
-    for call in world.sh("sleep 600 &"), world.python(SERVER):
+    for call in world.sh("sleep 600 &"), world.sh("cd; mkfifo p; cat p &"), world.python(SERVER):
         call.assert_clean()
         assert not call["message"]
         assert IN_GUEST or call["latency_ms"] < 5000
