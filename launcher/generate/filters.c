@@ -72,7 +72,7 @@ static void add_rules(Filter *filter, Level level, FilterKind kind)
         add_rule(filter, &READING_RULES[i]);
     for (size_t i = 0; i < SYSCALL_COUNT && kind != FILTER_REDIRECTING; i++)
         if (SYSCALLS[i].action >= FIRST_LOOKING_ACTION ||
-            (is_hooked && action_is_hooked(SYSCALLS[i].action) &&
+            (is_hooked && action_runs_when_hooked(SYSCALLS[i].action) &&
              (kind == FILTER_HOOKED || SYSCALLS[i].action != ACTION_RENAME)))
             add_rule(filter, &(SyscallRule){SYSCALLS[i].number});
     for (size_t i = 0; i < SYSCALL_COUNT && filter_shows_groups(kind); i++)

@@ -158,7 +158,14 @@ const size_t SYSCALL_RULE_COUNT = COUNT(SYSCALL_RULES);
     {SYS_socket, {IS(0, family), SOCKET_TYPE(type), IS(2, 0)}}, \
     {SYS_socket, {IS(0, family), SOCKET_TYPE(type), IS(2, protocol)}}
 
+#define NOT_SQLITE(number, flags) \
+    {number, {{flags, O_NOFOLLOW, 0}}}, {number, {{flags, O_RDWR, 0}}}, \
+    {number, {{flags, O_EXCL, O_EXCL}}}
+
 const SyscallRule HOOKED_RULES[] = {
+    /* Every open but SQLite's, for which the supervisor may have to make a side file first. */
+    OLDER({SYS_creat}, NOT_SQLITE(SYS_open, 1))
+    NOT_SQLITE(SYS_openat, 2),
     IP_SOCKET(AF_INET, SOCK_STREAM, IPPROTO_TCP), IP_SOCKET(AF_INET, SOCK_DGRAM, IPPROTO_UDP),
     IP_SOCKET(AF_INET6, SOCK_STREAM, IPPROTO_TCP), IP_SOCKET(AF_INET6, SOCK_DGRAM, IPPROTO_UDP),
     {SYS_socket, {IS(0, AF_UNIX)}},
@@ -310,6 +317,11 @@ bool action_is_hooked(Action action)
         [ACTION_SIGNAL_PIDFD] = true,
     };
     return IS_HOOKED[action];
+}
+
+bool action_runs_when_hooked(Action action)
+{
+    return action_is_hooked(action) && action != ACTION_OPEN;
 }
 
 bool syscall_shows_groups(int number)

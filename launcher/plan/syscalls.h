@@ -131,8 +131,10 @@ extern const size_t READING_RULE_COUNT;
 extern const Syscall SYSCALLS[];
 extern const size_t SYSCALL_COUNT;
 
-/* Whether the ebpf enforcer leaves it to the LSM programs alone. */
+/* Whether the ebpf enforcer has the LSM programs judge it. */
 bool action_is_hooked(Action action);
+/* And whether the supervisor then never sees it, whatever its arguments. */
+bool action_runs_when_hooked(Action action);
 /* Whether its result has a file's group, or the caller's. */
 bool syscall_shows_groups(int number);
 /* Whether a rule that is left to the supervisor lets it run. */

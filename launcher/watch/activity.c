@@ -167,7 +167,8 @@ static void add_descriptors(Activity *activity, pid_t pid, const struct stat *in
         if (stat(link.text, &file) < 0)
             continue;
         bool is_input = same_file(&file, input);
-        activity->has_peer |= S_ISSOCK(file.st_mode) ? is_input || *fd > STDERR_FILENO : is_input && S_ISFIFO(file.st_mode);
+        activity->has_peer |= S_ISSOCK(file.st_mode) ? is_input || *fd > STDERR_FILENO
+                                                     : is_input && S_ISFIFO(file.st_mode);
         if (is_input)
             continue;
         if (*fd == STDIN_FILENO)

@@ -335,6 +335,7 @@ static bool prepare(Watch *watch, Error *error)
 static void clear_up(Watch *watch)
 {
     errands_end(&watch->errands);
+    databases_end(watch);
     sockets_end(&watch->sockets);
     close_fd(&watch->own_fds);
     while (watch->own_socket_file_count)

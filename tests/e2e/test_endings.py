@@ -3,7 +3,8 @@
 import pytest
 
 from hosts import IN_GUEST
-from world import PYTHON, processes_with
+from protocols import Sidecar, ends
+from world import PYTHON, processes_with, wait_until
 
 pytestmark = pytest.mark.hosts()
 
@@ -68,7 +69,7 @@ def test_a_script_that_is_ended_while_it_waits_is_named(world, script):
     assert not (world.cwd / "late").exists()
 
 
-LOCKING = """trap 'rm lock; exit 0' TERM; : >lock; sleep 600 & wait"""
+LOCKING = """trap 'rm lock; exit 0' TERM; sleep 600 & : >lock; wait"""
 
 
 def test_a_child_that_is_left_may_tidy_up(world):
@@ -81,6 +82,16 @@ def test_a_timeout_lets_the_whole_tree_tidy_up(world):
     call = world.sh('sh -c "$1"; : >went-on', f"echo began; {LOCKING}")
     assert (call["reason"], call.exit, call.out) == ("timeout", 124, "began")
     assert list(world.cwd.iterdir()) == []
+
+
+@pytest.mark.hosts("user")
+@pytest.mark.enforcer("landlock")
+def test_a_tool_whose_client_is_lost_may_tidy_up(world):
+    client = Sidecar(world).start(command=["sh", "-c", f"cd {world.cwd}; {LOCKING}"])
+    wait_until((world.cwd / "lock").exists)
+    client.kill()
+    assert wait_until(lambda: ends(world))[0]["reason"] == "cancelled"
+    assert not (world.cwd / "lock").exists()
 
 
 @pytest.mark.hosts("user", "docker")

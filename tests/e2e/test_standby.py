@@ -58,6 +58,18 @@ def warmed(world):
     return sidecar, Standby(sidecar)
 
 
+@pytest.mark.portable
+def test_each_has_other_process_ids(world):
+    world.tool(script("echo $$"))
+    sidecar, standby = warmed(world)
+    birth, first = sidecar.call().out.split()
+    assert birth == standby.birth
+    wait_until(standby.has_gone)
+    standby = Standby(sidecar)
+    birth, second = sidecar.call().out.split()
+    assert birth == standby.birth and first != second
+
+
 @pytest.mark.hosts("root", "user")
 def test_it_runs_one_call_with_that_calls_own_arguments_and_promises(world):
     private = world.file("private")

@@ -50,7 +50,7 @@ static bool runs_under(FilterKind kind, const Asked *asked)
     if (kind == FILTER_HOOKED_BUT_RENAMES)
         return !(judged && judged->action == ACTION_RENAME) && runs_under(FILTER_HOOKED, asked);
     if (kind == FILTER_HOOKED)
-        return (judged && action_is_hooked(judged->action)) ||
+        return (judged && action_runs_when_hooked(judged->action)) ||
                rule_for(HOOKED_RULES, HOOKED_RULE_COUNT, asked);
     return filter_lets_reads_run(kind) && rule_for(READING_RULES, READING_RULE_COUNT, asked);
 }
