@@ -144,8 +144,6 @@ static bool can_leave_reads(Plan *plan, const PlanInput *input)
 bool plan_kernel_rights(Plan *plan, const PlanInput *input, Error *error)
 {
     (void)error;
-    if (input->survey)
-        return true;
     plan->reads_unseen = can_leave_reads(plan, input);
     if (!plan->reads_unseen)
         divide_all(plan, false);

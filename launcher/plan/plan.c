@@ -75,11 +75,19 @@ static bool plan_input(Plan *plan, const PlanInput *input, Error *error)
 
 /* Each step may use what those before it made. */
 static PlanStep *const STEPS[] = {
-    plan_limits,      plan_input,   plan_private_folders, plan_cwd,
-    plan_environment, plan_account, plan_baseline,        plan_command,
-    plan_program,     plan_pin,     plan_grants,          plan_dependencies,
-    plan_network,     plan_secrets, plan_fences,          plan_kernel_rights,
+    plan_limits,     plan_input,        plan_private_folders, plan_cwd,      plan_environment,
+    plan_account,    plan_baseline,     plan_command,         plan_program,  plan_pin,
+    plan_grants,     plan_dependencies, plan_network,         plan_secrets,  plan_fences,
+    plan_side_files, plan_git_settings, plan_kernel_rights,   plan_listings,
 };
+
+/* The last steps find no fault, and the last two matter only to a plan that runs. */
+static bool stops_at(const PlanInput *input, PlanStep *step)
+{
+    return (input->stops_at_command && step == plan_grants) ||
+           (input->is_only_checked && step == plan_side_files) ||
+           (input->survey && step == plan_kernel_rights);
+}
 
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
 {
@@ -100,8 +108,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .withheld = input->withheld,
         .skips_names = input->skips_names,
     };
-    for (size_t i = 0; i < COUNT(STEPS) && !(input->stops_at_command && STEPS[i] == plan_grants);
-         i++)
+    for (size_t i = 0; i < COUNT(STEPS) && !stops_at(input, STEPS[i]); i++)
         if (!STEPS[i](plan, input, error) && !note_and_go_on(plan, error))
             return false;
     return plan_is_certain(plan, error);

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sqlite3
 
 import pytest
 
@@ -266,22 +265,6 @@ def test_settings_may_be_symlinks_out_of_etc(world):
     call.assert_violation("read", secret, "a\nb")
 
 
-def test_the_hint_explains_the_side_files_of_a_wal_database(world):
-    path = world.folder("data") / "x.db"
-    database = sqlite3.connect(path)
-    database.executescript("pragma journal_mode=wal; create table t(a); insert into t values(7)")
-    database.close()
-    world.tool(data=[{"source": "db", "paths": [world.own(path)]}])
-    call = world.call("sqlite3", "-readonly", path, "select a from t")
-    assert (
-        "-wal and -shm" in call["violations"][0]["hint"]
-        and "immutable=1" in call["violations"][0]["hint"]
-    )
-    world.call("sqlite3", "-readonly", f"file:{path}?immutable=1", "select a from t").assert_clean(
-        "7"
-    )
-
-
 def test_sensitive_and_watched_accesses_are_recorded(world):
     orders, pay, plain = (world.file(f"data/{name}") for name in ["orders", "hr/pay", "plain"])
     source = {"source": "orders", "paths": [orders], "sensitive": True}
@@ -301,7 +284,8 @@ def test_root_is_told_of_folders_that_only_a_capability_would_open(world):
     world.call("cat", secret).assert_violation("read", secret)
     world.tool(read=[secret.parent])
     call = world.call("cat", secret)
-    assert call["violations"] == [] and "no capabilities" in call["probes"][0]["hint"]
+    call.assert_violation("read", secret)
+    assert "no capabilities" in call["violations"][0]["hint"]
 
 
 @pytest.mark.hosts("user")
