@@ -66,8 +66,10 @@ def test_a_go_program_runs(world, require):
 
 @pytest.mark.hosts("user")
 def test_probes_are_shown_only_when_the_tool_fails(world):
-    quiet, failed = (
-        world.run(world.launcher("sh", "-c", f"ls 2>/dev/null; exit {n}")) for n in [0, 1]
-    )
+    library = world.file("library/greeting.py", "").parent
+    world.tool(read=[library])
+    script = f"cd {library} && python3 -c 'import greeting'; exit"
+    quiet, failed = (world.run(world.launcher("sh", "-c", f"{script} {n}")) for n in [0, 1])
     assert (quiet.returncode, quiet.stderr, failed.returncode) == (0, "", 1)
-    assert f"probe: read {world.cwd}" in failed.stderr and "sandbox.read" in failed.stderr
+    assert f"probe: write {library}/__pycache__" in failed.stderr
+    assert "sandbox.write" in failed.stderr
