@@ -130,6 +130,22 @@ def test_an_action_s_own_name_beats_a_merged_one(gates):
     assert [gates.reason(tool) for tool in "tu"] == ["requires_approval", "ok"]
 
 
+@pytest.mark.parametrize(
+    "keys, status, phrase",
+    [
+        ("args: {v: 0x10}", 0, "1 of 1"),
+        ("args: {v: 020}", 2, "readers differ on what `020`"),
+        ("args: {v: no}", 2, "true or false"),
+        ("args: {v: 16}, times: 010", 2, "leading zero"),
+        ("args: {v: 1\u200b6}", 2, "zero-width"),
+    ],
+)
+def test_cases_are_read_in_the_same_way(gates, world, keys, status, phrase):
+    declare(gates, of_v("const: 16"))
+    done = world.reach("test", world.file("cases.yaml", "- {tool: t, expect: ok, %s}" % keys))
+    assert done.returncode == status and phrase in done.stdout + done.stderr
+
+
 def test_two_thousand_described_tools_load(gates, world):
     properties = {f"p{n}": {"type": "string", "description": "word " * 20} for n in range(8)}
     tools = [
@@ -139,7 +155,12 @@ def test_two_thousand_described_tools_load(gates, world):
     world.file(world.manifest, json.dumps({"reach": {"tools": tools}}))
     assert world.manifest.stat().st_size > 2 << 20
     gates.call("t1999", {"p0": "a"}).assert_clean("a")
-    assert gates.reason("t7", {"p0": 1}) == "schema_mismatch"
+    world.file(world.manifest, world.manifest.read_text().replace("word", "edit"))
+    call = gates.call("t7", {"p0": 1})
+    assert call["reason"] == "schema_mismatch"
+    [entry] = (world.state / "parsed").iterdir()
+    assert b"edit" in entry.read_bytes()
+    assert "edit edit" in gates.reach("audit", "show", call["reach_id"])[0]["rule_text"]
 
 
 @pytest.mark.parametrize(
