@@ -4,7 +4,6 @@
 #pragma once
 
 #include "bpf/report.h"
-#include "bpf/typed.h"
 
 static __always_inline long send_miss(Case *it, SyscallShape shape, bool has_text)
 {
@@ -81,12 +80,13 @@ static __always_inline bool is_unwritable(long error)
     return error == EROFS || error == ETXTBSY || error == EPERM;
 }
 
-/* Only the launcher can tell whether it was the mount that refused an exec. */
+/* An EACCES that no hook gave is that of a `noexec` or `nodev` mount, a sticky folder, or another
+ * security module. */
 SEC("fexit/do_filp_open")
 int BPF_PROG(after_open, int fd, struct filename *name)
 {
     long error = -result_of(ctx);
-    if (is_unwritable(error) || (error == EACCES && (current_shape().traits & SYSCALL_EXECUTES)))
+    if (is_unwritable(error) || (error == EACCES && !mark_open_refused(false)))
         (void)FOR_CALL(report_name(it, name, fd, error));
     return 0;
 }
@@ -94,7 +94,7 @@ int BPF_PROG(after_open, int fd, struct filename *name)
 SEC("fexit/vfs_truncate")
 int BPF_PROG(after_truncate)
 {
-    int error = -result_of(ctx);
+    int error = -(int)result_of(ctx);
     return follow_failure(is_unwritable(error), error);
 }
 
@@ -117,7 +117,7 @@ int BPF_PROG(after_rename)
 SEC("fexit/do_linkat")
 int BPF_PROG(after_link)
 {
-    int error = -result_of(ctx);
+    int error = -(int)result_of(ctx);
     return follow_failure(error == EXDEV || error == EPERM, error);
 }
 
@@ -131,13 +131,13 @@ static __always_inline bool found_no_listener(int error)
 SEC("fexit/__sys_connect")
 int BPF_PROG(after_connect)
 {
-    int error = -result_of(ctx);
+    int error = -(int)result_of(ctx);
     return follow_failure(found_no_listener(error) || error == EAGAIN, error);
 }
 
 SEC("fexit/unix_dgram_sendmsg")
 int BPF_PROG(after_datagram)
 {
-    int error = -result_of(ctx);
+    int error = -(int)result_of(ctx);
     return follow_failure(found_no_listener(error), error);
 }

@@ -1,7 +1,7 @@
 /* Tells the launcher of a refusal or a watched access, through the call's own ring. */
 #pragma once
 
-#include "bpf/walk.h"
+#include "bpf/typed.h"
 
 #define MIXER 0x9e3779b97f4a7c15ULL
 
@@ -9,6 +9,22 @@ enum {
     TALLY_TRIES = 8,
     TALLIES_OF_A_KIND = MAX_TALLIES / 2,
 };
+
+/* Whether a refusal of the open that a thread is in has been reported. */
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, __u32);
+} refused_opens SEC(".maps");
+
+/* Returns what it was before. */
+static __always_inline bool mark_open_refused(bool is_refused)
+{
+    __u32 *mark = bpf_task_storage_get(&refused_opens, bpf_get_current_task_btf(), NULL,
+                                       is_refused ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+    return mark && __sync_lock_test_and_set(mark, is_refused);
+}
 
 static long mix_byte(__u32 offset, Case *it)
 {
@@ -132,6 +148,8 @@ __noinline int send_report(__u32 index, __u32 desk_index)
     desk->reading.at -= sizeof(Report);
 
     bool is_refusal = desk->report.cause != CAUSE_NONE;
+    if (is_refusal && current_lookup() && (current_shape().traits & SYSCALL_OPENS))
+        mark_open_refused(true);
     __sync_fetch_and_add(backlog_count(it->slot, is_refusal), 1);
     if (!is_repeat(it) && !put_in_ring(it, is_refusal))
         __sync_fetch_and_add(is_refusal ? &it->slot->lost_refusals : &it->slot->lost_accesses, 1);

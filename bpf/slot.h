@@ -89,7 +89,7 @@ static inline __u64 *backlog_count(Slot *slot, bool of_refusals)
 enum {
     SYSCALL_NEEDS_GRANT = 1 << 0,  /* for its path, and the hooks judge that */
     SYSCALL_CHANGES_PATH = 1 << 1, /* it makes, moves, removes or truncates, and opens nothing */
-    SYSCALL_EXECUTES = 1 << 2,
+    SYSCALL_OPENS = 1 << 2,        /* as an exec does too */
     SYSCALL_MEETS_MODE_FIRST = 1 << 3, /* after its look-up, and before any hook */
     SYSCALL_HAS_FOLDERS = 1 << 4,      /* a descriptor comes before each path */
     SYSCALL_TAKES_ADDRESS = 1 << 5,    /* for a path; its size comes next */

@@ -77,8 +77,9 @@ static __u8 place_of(const Syscall *call, char letter)
 static SyscallShape shape_of(const Syscall *call)
 {
     static const __u8 TRAITS[ACTION_COUNT] = {
-        [ACTION_OPEN_HOW] = SYSCALL_TAKES_HOW,
-        [ACTION_EXEC] = SYSCALL_EXECUTES,
+        [ACTION_OPEN] = SYSCALL_OPENS,
+        [ACTION_OPEN_HOW] = SYSCALL_OPENS | SYSCALL_TAKES_HOW,
+        [ACTION_EXEC] = SYSCALL_OPENS,
         [ACTION_MKDIR] = SYSCALL_CHANGES_PATH,
         [ACTION_MKNOD] = SYSCALL_CHANGES_PATH,
         [ACTION_SYMLINK] = SYSCALL_CHANGES_PATH,

@@ -1,7 +1,6 @@
 #include "watch/misses.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 
 #include "base/text.h"
 #include "host/privileges.h"
@@ -126,14 +125,9 @@ static bool is_own_socket_file(const Inquiry *inquiry, const Resolved *file)
                inquiry->watch->sandbox->hooks->slot->taken_ms;
 }
 
-static bool is_held_by_mount(Inquiry *inquiry, const Resolved *program)
+static bool is_program(mode_t mode)
 {
-    struct statvfs system;
-    raise_privileges(inquiry->watch, true);
-    bool is_noexec = statvfs(program->path, &system) == 0 && (system.f_flag & ST_NOEXEC);
-    raise_privileges(inquiry->watch, false);
-    return is_noexec && S_ISREG(program->status.st_mode) &&
-           (program->status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+    return S_ISREG(mode) && (mode & (S_IXUSR | S_IXGRP | S_IXOTH));
 }
 
 static unsigned rights_missed(Action action, int flags)
@@ -155,7 +149,7 @@ static void take_missed_file(Inquiry *inquiry, const Report *report, const Resol
     bool opens = action == ACTION_OPEN || action == ACTION_OPEN_HOW;
     mode_t type = file->error ? 0 : file->status.st_mode;
     if ((opens && (flags & O_CREAT) ? lacks_folder(inquiry, file) : is_in_vain(inquiry, file)) ||
-        (report->error == EACCES && !is_held_by_mount(inquiry, file)))
+        (action == ACTION_EXEC && !is_program(type)))
         return;
     if (reaches_socket(action)) {
         if (S_ISSOCK(type) && !is_own_socket_file(inquiry, file))

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import stat
 import subprocess
 
 import pytest
@@ -96,13 +97,16 @@ def test_a_change_on_a_read_only_mount(world, mount, options):
     assert_unrecorded(world, dict.fromkeys([*changes.values(), bind], "EROFS"))
 
 
-def test_a_program_on_a_mount_that_runs_none(world, mount):
-    top = mount(world.folder("cwd/noexec"), "-t", "tmpfs", "-o", "noexec", "test")
+def test_a_mount_that_allows_no_program_or_device(world, mount):
+    top = mount(world.folder("cwd/plain"), "-t", "tmpfs", "-o", "noexec,nodev", "test")
     shutil.copy("/bin/true", top)
-    run = "os.execv('noexec/true', ['true'])"
-    assert_recorded(world, [(run, "exec", top / "true")])
+    os.mknod(top / "null", 0o666 | stat.S_IFCHR, os.stat(os.devnull).st_rdev)
+    secret = world.file("secret")
+    run, read = "os.execv('plain/true', ['true'])", "open('plain/null')"
+    cases = [(run, "exec", top / "true"), (read, "read", top / "null")]
+    assert_recorded(world, [(f"open('{secret}')", "read", secret), *cases])
     world.tool(exec=[top])
-    assert_unrecorded(world, {run: "EACCES"})
+    assert_unrecorded(world, {run: "EACCES", read: "EACCES"})
 
 
 def test_a_write_to_a_running_program(world):

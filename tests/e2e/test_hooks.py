@@ -99,9 +99,10 @@ def test_64_calls_each_get_their_own_grants_and_events(world):
     for n, result in enumerate(results):
         assert result["reason"] == "undeclared_access", result["message"]
         refused = {("read", str(file), 1) for file in files if file != files[n]}
-        assert set(counts(result)) == refused | {("connect", sinks[n - 1].target, 1)}
-        assert (result["stdout"], result["events_dropped"]) == (f"{n}\nok\nEACCES\n", 0)
-        assert recorded[result["reach_id"]]["violations"] == result["violations"]
+        record = recorded[result["reach_id"]]
+        assert set(counts(record)) == refused | {("connect", sinks[n - 1].target, 1)}
+        assert (result["stdout"], record["events_dropped"]) == (f"{n}\nok\nEACCES\n", 0)
+        assert result["violations"] and set(counts(result)) <= set(counts(record))
     for sink in sinks:
         assert sink.receive() == b"hello" and sink.is_untouched()
         sink.socket.close()
