@@ -42,7 +42,8 @@ def test_under_its_hardening_every_promise_holds_for_a_stranger(world, delegated
         f"{{name: t, sandbox: {{read: [{DEVICE}], private_tmp: true, limits: {{timeout: 10m}}}}}}"
     )
     os.chmod(DEVICE, 0o644)
-    world.file("etc/sidecar.yaml", f"reach: {{tools: [{tool}]}}")
+    agent = f"{{name: a, uid: {STRANGER}, allow: [{{tool: t}}]}}"
+    world.file("etc/sidecar.yaml", f"{{reach: {{tools: [{tool}]}}, agents: [{agent}]}}")
     Path("/etc/reach").mkdir(exist_ok=True)
     # The pins must outlive the PID namespace: Linux 6.1 can hang if they go while it ends.
     if not os.path.ismount("/sys/fs/bpf"):
