@@ -101,7 +101,7 @@ static bool is_under_way(const Call *call, int *wait_ms)
 }
 
 /* Whole rows, and after a pause also a prompt or a value without its line end. A redacted value
- * must not be split, or it would not be found. */
+ * that is split would not be found, so that is risked only for a caller who waits, and sent it. */
 static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
 {
     const Flow *flow = call->flow;
@@ -115,9 +115,11 @@ static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
     if (!stream && framing->has_json && framing->parts == 1 && !framing->in_text &&
         !flow->may_converse)
         return 0; /* it may be the only value, whose rows are other than a line's */
-    if (framing->whole == framing->seen || framing->depth || (framing->in_text && keeps_lines))
+    if (framing->whole == framing->seen || framing->depth ||
+        (framing->in_text && keeps_lines && !flow->may_converse))
         return framing->whole;
-    uint64_t pause_us = flow->pace == PACE_ON_DEMAND && framing->in_text ? SILENCE_US : PAUSE_US;
+    bool is_last_resort = framing->in_text && (keeps_lines || flow->pace == PACE_ON_DEMAND);
+    uint64_t pause_us = is_last_resort ? SILENCE_US : PAUSE_US;
     return is_full(capture) || has_come(flow->last_us[stream] + pause_us, wait_ms) ? framing->seen
                                                                                    : framing->whole;
 }
