@@ -117,11 +117,11 @@ void reply_add_counts(const Reply *reply, json_t *object)
 {
     json_object_set_new(object, "truncated", json_boolean(reply->is_truncated));
     json_object_set_new(object, "fields_removed", fields_json(reply->removed));
+    uint64_t rows = reply->sent.rows + reply_new_rows(reply);
+    uint64_t bytes = reply->sent.output_bytes + reply->output.text.size;
     if (reply->is_gathered)
         json_object_update_new(
-            object,
-            json_pack("{sI sI}", "rows", (json_int_t)(reply->sent.rows + reply_new_rows(reply)),
-                      "bytes", (json_int_t)(reply->sent.output_bytes + reply->output.text.size)));
+            object, json_pack("{sI sI}", "rows", (json_int_t)rows, "bytes", (json_int_t)bytes));
     if (reply->is_truncated)
         json_object_update_new(object,
                                json_pack("{sI sI}", "total_rows", (json_int_t)reply->total_rows,

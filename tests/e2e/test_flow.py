@@ -130,7 +130,9 @@ def test_a_redacted_value_is_found_across_a_pause(gates, world):
 def test_a_conversation_through_the_sidecar_draws_on_its_session(gates, world):
     gates.declare("session_quota: {rows: 2}", t="command: [cat], stdin: inherit")
     sidecar = Sidecar(world)
-    tool = world.start(sidecar.argv(session="s"), env=sidecar.env, stderr=subprocess.PIPE, bufsize=0)
+    tool = world.start(
+        sidecar.argv(session="s"), env=sidecar.env, stderr=subprocess.PIPE, bufsize=0
+    )
     assert [answer(tool, LINE) for _ in range(3)] == [LINE, LINE, b""]
     assert tool.wait() == 123 and b"had 2 of its 2 rows left" in tool.stderr.read()
 

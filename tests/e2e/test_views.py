@@ -312,7 +312,9 @@ def test_a_tool_under_a_view_has_no_other_way_out(gates, world, flags, script, s
     gates.declare(t=f"{LISTED}, sandbox: {{exec: [$SCRATCH]}}")
     done = world.run(world.launcher("sh", "-c", script, "sh", SECRET, flags=flags))
     assert done.returncode == status and SECRET not in done.stdout + done.stderr
-    assert SECRET in json.dumps(world.records()[-1]) and "audit show" not in done.stdout + done.stderr
+    assert (
+        SECRET in json.dumps(world.records()[-1]) and "audit show" not in done.stdout + done.stderr
+    )
 
 
 @pytest.mark.parametrize("on_violation, status", [("fail", 123), ("warn", 0)])
