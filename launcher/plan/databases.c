@@ -53,23 +53,32 @@ static bool is_database(const Plan *plan, const PlanInput *input, const char *pa
            database_kind_at(path);
 }
 
-static bool fences_database(const Plan *plan, const PlanInput *input, const Fence *fence)
+static bool names_database(const Plan *plan, const PlanInput *input, const Pattern *pattern)
 {
-    const Pattern *pattern = &fence->pattern;
-    if (!fence->is_declared || fence->is_for_git)
-        return false;
     return pattern->glob ? fnmatch("*.@(db|db3|sqlite|sqlite3)", pattern->glob, FNM_EXTMATCH) == 0
                          : is_database(plan, input, pattern->root);
 }
 
+static Pattern with_ending(Arena *arena, Pattern pattern, const char *ending)
+{
+    const char **name = pattern.glob ? &pattern.glob : &pattern.root;
+    *name = arena_format(arena, "%s%s", *name, ending);
+    return pattern;
+}
+
 static void fence_side_files(Plan *plan, Fence fence)
 {
-    const char **name = fence.pattern.glob ? &fence.pattern.glob : &fence.pattern.root;
-    const char *database = *name;
+    const Pattern database = fence.pattern;
     for (size_t i = 0; i < COUNT(SIDE_FILES); i++) {
-        *name = arena_format(plan->arena, "%s%s", database, SIDE_FILES[i]);
+        fence.pattern = with_ending(plan->arena, database, SIDE_FILES[i]);
         list_add(plan->arena, &plan->fences, fence);
     }
+}
+
+static void watch_side_files(Plan *plan, Pattern database)
+{
+    for (size_t i = 0; i < COUNT(SIDE_FILES); i++)
+        list_add(plan->arena, &plan->watches, with_ending(plan->arena, database, SIDE_FILES[i]));
 }
 
 /* By name, since a writer makes and removes them. */
@@ -88,8 +97,12 @@ bool plan_side_files(Plan *plan, const PlanInput *input, Error *error)
 {
     (void)error;
     for (size_t i = 0, count = plan->fences.count; i < count; i++)
-        if (fences_database(plan, input, &plan->fences.items[i]))
+        if (plan->fences.items[i].is_declared && !plan->fences.items[i].is_for_git &&
+            names_database(plan, input, &plan->fences.items[i].pattern))
             fence_side_files(plan, plan->fences.items[i]);
+    for (size_t i = 0, count = plan->watches.count; i < count; i++)
+        if (names_database(plan, input, &plan->watches.items[i]))
+            watch_side_files(plan, plan->watches.items[i]);
     for (size_t i = 0, count = plan->grants.count; i < count; i++) {
         const Grant grant = plan->grants.items[i];
         if (grant.origin == ORIGIN_MANIFEST && grant.extent == EXTENT_FILE &&

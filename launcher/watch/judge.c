@@ -37,8 +37,8 @@ void report_kept_out(Inquiry *inquiry, const char *path, unsigned rights, Verdic
     Attempt attempt = {operation_for(rights), path, .rights = rights, .fence = verdict.fence};
     if (verdict.is_allowed) {
         /* A search passes over what it cannot read, and would miss the user's own files. */
-        attempt.is_harmless =
-            verdict.grant->origin != ORIGIN_MANIFEST || (rights & ~(unsigned)RIGHTS_READ);
+        attempt.is_harmless = !verdict.grant || verdict.grant->origin != ORIGIN_MANIFEST ||
+                              (rights & ~(unsigned)RIGHTS_READ);
         attempt.advice = "it is granted, but its mode, or that of a folder above it, keeps out a "
                          "tool that has no capabilities: change that mode, or set sandbox.user";
     }

@@ -126,6 +126,13 @@ def test_a_denied_database_does_not_show_through_its_log(world, pattern):
     world.call("cat", f"{path}-wal").assert_violation("read", f"{path}-wal", "")
 
 
+def test_the_log_of_a_sensitive_database_is_watched(world):
+    path = make(world)
+    writer_of_a_row(world, path)
+    world.tool(data=[{"source": "orders", "paths": [path], "sensitive": True}])
+    assert world.call("cksum", f"{path}-wal").events("accesses") == [("read", f"{path}-wal")]
+
+
 def test_a_read_only_database_cannot_be_changed_through_its_log(world):
     path = make(world)
     writer_of_a_row(world, path)

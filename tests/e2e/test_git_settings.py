@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hosts import NOBODY
 from protocols import Sidecar
 
 WOULD_CLEAN = ["git", "clean", "-nd"]
@@ -111,9 +112,11 @@ def test_git_stops_where_the_list_is_denied(world, repository):
     assert (repository / "notes.keep").exists()
 
 
-@pytest.mark.hosts("user")
+@pytest.mark.hosts("root", "user")
 def test_a_sidecar_passes_on_its_own_list_as_it_is_at_each_call(world, repository):
     world.tool({"command": WOULD_CLEAN, "cwd": repository}, write=[repository])
+    if world.host.uid == 0:  # whose sidecar runs tools as nobody
+        world.control("chown", "-R", NOBODY, repository)
     sidecar = Sidecar(world)
     for ignored, removed in [("*.keep", "old.junk")] * 2 + [("*.junk", "notes.keep")]:
         world.file("home/.config/git/ignore", ignored)
