@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "audit/distress.h"
+#include "audit/manifest_copy.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -43,13 +44,36 @@ static bool put(const Journal *journal, const char *path, Bytes content, bool sy
 }
 
 /* The size tells one that a power cut has left empty. */
-bool archive_manifest(const Journal *journal, const Manifest *manifest, Error *error)
+static off_t size_of(const Journal *journal, const char *path)
 {
-    const char *path = archived_manifest(journal->arena, ".", manifest->digest.hex);
     struct stat status;
-    return (fstatat(journal->folder, path, &status, 0) == 0 &&
-            (size_t)status.st_size == manifest->text.size) ||
-           put(journal, path, manifest->text, false, error);
+    return path && fstatat(journal->folder, path, &status, 0) == 0 ? status.st_size : 0;
+}
+
+/* A copy is named by its own hash. Where that is not the manifest's, a link leads to it, so that
+ * only a manifest's first call has to parse it again. */
+bool archive_manifest(const Journal *journal, const Manifest *manifest, Digest *digest,
+                      Error *error)
+{
+    Arena *arena = journal->arena;
+    *digest = manifest->digest;
+    if ((size_t)size_of(journal, archived_manifest(arena, ".", digest->hex)) == manifest->text.size)
+        return true;
+    const char *link = file_in(arena, ".", MANIFESTS, digest->hex, ".copy");
+    char name[DIGEST_LENGTH + 1] = "";
+    if (readlinkat(journal->folder, link, name, DIGEST_LENGTH) > 0 && digest_parse(name, digest) &&
+        size_of(journal, archived_manifest(arena, ".", digest->hex)))
+        return true;
+    SCOPED(buffer_free) Buffer copy = {0};
+    manifest_copy_make(manifest->text, &copy);
+    *digest = digest_of(copy.data, copy.size);
+    const char *path = archived_manifest(arena, ".", digest->hex);
+    if (!put(journal, path, (Bytes){copy.data, copy.size}, false, error))
+        return false;
+    if (!equal(digest->hex, manifest->digest.hex) &&
+        symlinkat(path_name(path), journal->folder, link) < 0)
+        errno = 0; /* another call has made it, or else the next one parses too */
+    return true;
 }
 
 bool archive_call(const Journal *journal, const char *id, const json_t *whole, bool syncs,

@@ -5,7 +5,9 @@
 #include "audit/journal.h"
 #include "manifest/manifest.h"
 
-bool archive_manifest(const Journal *journal, const Manifest *manifest, Error *error);
+/* `digest` gets the hash of the copy. */
+bool archive_manifest(const Journal *journal, const Manifest *manifest, Digest *digest,
+                      Error *error);
 bool archive_call(const Journal *journal, const char *id, const json_t *whole, bool syncs,
                   Digest *digest, Error *error);
 

@@ -12,3 +12,7 @@ const json_t *condition_event(const CallRule *condition, const Manifest *manifes
                               const json_t *call);
 /* The call's values of the fields under `by`, as an object that the caller frees. */
 json_t *condition_group(const CallRule *condition, const json_t *call);
+
+#define STATUS_FAILED "failed"
+/* Reach allowed it, and the tool did not exit 0. A condition takes it for both statuses. */
+bool call_has_failed(const json_t *call);

@@ -48,11 +48,16 @@ static unsigned choose(Arena *arena, const Pruning *pruning, const Reader *reade
                        const Verification *verification, Pruned *pruned)
 {
     Timestamp limit = timestamp_of(pruning->before_ms);
+    Delivery behind = delivery_furthest_behind(arena, pruning->state_folder, reader);
     unsigned last = 0;
     for_each(stretch, verification->stretches) {
         bool is_written_to =
             !pruning->only_looks && stretch->segment == place_segment(reader_end(reader));
         if (is_written_to || strcmp(stretch->newest.text, limit.text) >= 0)
+            break;
+        if (stretch->head.seq > behind.seq)
+            pruned->behind = behind;
+        if (pruned->behind.path && !pruning->is_forced)
             break;
         last = stretch->segment;
         pruned->last = stretch->head;
@@ -94,7 +99,7 @@ bool journal_prune(Arena *arena, const Pruning *pruning, const json_t *decision,
         !journal_verify(arena, &reader, NULL, &verification, error))
         return false;
     pruned->is_intact = verification.is_intact;
-    if (pruned->is_intact || pruning->drops_damage)
+    if (pruned->is_intact || pruning->is_forced)
         sweep.last_segment = choose(arena, pruning, &reader, &verification, pruned);
     return !sweep.last_segment || pruning->only_looks ||
            (put_on_record(&journal, pruning, decision, pruned, error) &&

@@ -1,13 +1,14 @@
 /* Drops the oldest segments, and leaves a record of that by which the rest still verifies. */
 #pragma once
 
+#include "audit/delivery.h"
 #include "audit/verify.h"
 
 typedef struct {
     const char *state_folder;
     uint64_t before_ms;
     bool only_looks;
-    bool drops_damage; /* goes on where the journal does not verify */
+    bool is_forced; /* goes on where the journal does not verify, or a destination is behind */
     Progress *progress;
 } Pruning;
 
@@ -16,8 +17,9 @@ typedef struct {
     Strings segments; /* their names */
     uint64_t bytes;
     Head last;
+    Delivery behind; /* which has not had all that is old enough; its `path` is NULL for none */
 } Pruned;
 
-/* `decision` says who asks. Unless it drops damage, a journal that is not intact is left whole. */
+/* `decision` says who asks. Unless it is forced, a journal that is not intact is left whole. */
 bool journal_prune(Arena *arena, const Pruning *pruning, const json_t *decision, Pruned *pruned,
                    Error *error);

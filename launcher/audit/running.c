@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "hooks/slots.h"
 #include "host/cgroup.h"
 
 #define FOLDER "running"
@@ -59,8 +60,15 @@ static bool clear_up_after(Arena *arena, Journal *journal, Note note)
 
     Error ignored;
     SCOPED_JSON json_t *record = *left->tool ? journal_record("unfinished", note.id) : NULL;
-    return !record || (json_object_set_new(record, "tool", json_name(left->tool)) == 0 &&
-                       journal_append(journal, record, false, &ignored));
+    if (!record)
+        return true;
+    json_object_set_new(record, "tool", json_name(left->tool));
+    Backlog backlog = slots_backlog(note.id); /* which is final once the cgroup has gone */
+    if (backlog.refusals || backlog.accesses)
+        json_object_update_new(record, json_pack("{sI sI}", "events_dropped",
+                                                 (json_int_t)(backlog.refusals + backlog.accesses),
+                                                 "refusals_dropped", (json_int_t)backlog.refusals));
+    return journal_append(journal, record, false, &ignored);
 }
 
 /* Returns the marker, locked and with nothing left to clear up; or -1. */

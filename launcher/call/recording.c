@@ -45,10 +45,15 @@ static CallFacts facts_of(const Call *call, const Plan *plan)
 }
 
 /* An invalid one is not kept, since it may be any file at all. */
-static bool keep_manifest(Call *call, Error *error)
+static bool keep_manifest(Call *call, json_t *record, Error *error)
 {
-    return !call->journal.path || !call->admission.manifest ||
-           archive_manifest(&call->journal, &call->manifest, error);
+    Digest copy;
+    if (!call->journal.path || !call->admission.manifest)
+        return true;
+    bool is_kept = archive_manifest(&call->journal, &call->manifest, &copy, error);
+    if (!equal(copy.hex, call->manifest.digest.hex))
+        json_object_set_new(record, "manifest_copy_sha256", json_string(copy.hex));
+    return is_kept;
 }
 
 static json_t *last_record(Call *call)
@@ -61,8 +66,8 @@ static json_t *last_record(Call *call)
     bool has_plan = call->has_start_record || call->result->reply.is_gathered;
     SCOPED(facts_free) CallFacts facts = facts_of(call, has_plan ? &call->plan : NULL);
     json_t *record = call->has_start_record ? record_end(call->result) : record_unstarted(facts);
-    if (!call->has_start_record)
-        keep_manifest(call, &(Error){0}); /* the record matters more, and the failure is an alert */
+    if (!call->has_start_record) /* the record matters more, and a failure is an alert */
+        keep_manifest(call, record, &(Error){0});
     if (has_triggers)
         triggers_apply(call, facts.arguments, facts.command, record);
     return record;
@@ -103,8 +108,9 @@ bool journal_works(const Call *call, Error *error)
 bool record_the_start(Call *call, Error *error)
 {
     SCOPED(facts_free) CallFacts facts = facts_of(call, &call->plan);
-    call->has_start_record =
-        keep_manifest(call, &call->journal_failure) && append(call, record_start(facts), true);
+    SCOPED_JSON json_t *record = record_start(facts);
+    call->has_start_record = keep_manifest(call, record, &call->journal_failure) &&
+                             append(call, json_incref(record), true);
     return journal_works(call, error);
 }
 

@@ -57,7 +57,8 @@ static void add_stream(const Call *call, json_t *whole, const char *key, const C
     scrub_end(&scrub, &clean);
     json_object_set_new(whole, key, json_bytes(buffer_text(&clean), clean.size));
     if (capture->copy_limit ? capture->total > text->size
-                            : text->size > MOST_KEPT_BYTES || call->result->reply.is_truncated)
+                            : text->size > MOST_KEPT_BYTES || call->result->reply.is_truncated ||
+                                  call->result->reply.sent.has_begun)
         json_object_set_new(whole, "truncated", json_true());
 }
 

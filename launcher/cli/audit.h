@@ -13,7 +13,7 @@
     OPTION_SINCE, \
     {"until", "TIME", "before then"}, \
     {"tool", "NAME", "only this tool's calls", .repeats = true}, \
-    {"status", "STATUS", "allowed, pending_approval, denied, violation, error, running or unfinished", .repeats = true}, \
+    {"status", "STATUS", "allowed, failed, pending_approval, denied, violation, error, running or unfinished", .repeats = true}, \
     {"reason", "REASON", "such as undeclared_access or timeout", .repeats = true}, \
     {"session", "ID", "only this session's", .repeats = true}, \
     {"agent", "NAME", "only this agent's", .repeats = true}, \

@@ -17,7 +17,8 @@ enum {
 
 typedef struct {
     Inquest inquest;
-    Manifest manifest;
+    Manifest manifests[2]; /* the watch's, and the one before or after it */
+    int64_t manifest_ns;
     Watch watch;
     Courier courier;
     bool as_json;
@@ -27,7 +28,8 @@ typedef struct {
 static void sentry_free(Sentry *sentry)
 {
     inquest_free(&sentry->inquest);
-    manifest_free(&sentry->manifest);
+    for (size_t i = 0; i < COUNT(sentry->manifests); i++)
+        manifest_free(&sentry->manifests[i]);
     json_decref(sentry->watch.memory);
     courier_free(&sentry->courier);
 }
@@ -110,7 +112,7 @@ static bool empty_outbox(Sentry *sentry, Error *error)
         size_t at = failures ? 1 + arc4random_uniform((uint32_t)json_array_size(outbox) - 1) : 0;
         json_t *alert = json_array_get(outbox, at);
         if (delivers(sentry) && !courier_deliver(&sentry->courier, alert, error)) {
-            failures++;
+            failures = error->retry_after_ms ? MOST_FAILURES : failures + 1;
             continue;
         }
         print_alert(sentry, alert);
@@ -139,12 +141,31 @@ static bool prepare_courier(Sentry *sentry, Error *error)
     if ((courier->webhook && !http_check_url("webhook", courier->webhook, error)) ||
         !state_folder_locate(courier->arena, NULL, &state_folder, error))
         return false;
-    if (courier_open(courier, state_folder, trail->folder, sentry->manifest.file,
+    if (courier_open(courier, state_folder, trail->folder, sentry->watch.manifest->file,
                      sentry->watch.memory, error))
         return true;
     if (error->reason != REASON_USAGE) /* that is when an alert is needed most */
         print_line(stderr, "reach: %s. Until then an alert may come twice", error->message);
     return error->reason != REASON_USAGE;
+}
+
+/* One that does not load is complained of once, and the old rules stay. */
+static void reload(Sentry *sentry, const Arguments *arguments)
+{
+    struct stat status;
+    if (stat(sentry->watch.manifest->file, &status) < 0 ||
+        modified_ns(&status) == sentry->manifest_ns)
+        return;
+    sentry->manifest_ns = modified_ns(&status);
+    if (manifest_is_current(sentry->watch.manifest))
+        return;
+    Manifest *next = &sentry->manifests[sentry->watch.manifest == sentry->manifests];
+    manifest_free(next);
+    *next = (Manifest){0};
+    bool is_loaded = load_or_complain(arguments, next);
+    sentry->watch.manifest = is_loaded ? next : sentry->watch.manifest;
+    print_line(stderr, "reach: %s has changed; the %s rules apply", sentry->watch.manifest->path,
+               is_loaded ? "new" : "old");
 }
 
 static int watch(Arena *arena, const Arguments *arguments)
@@ -154,24 +175,25 @@ static int watch(Arena *arena, const Arguments *arguments)
                      .as_json = option_value(arguments, "json")};
     Inquest *inquest = &sentry.inquest;
     Error *error = &inquest->error;
-    if (!load_or_complain(arguments, &sentry.manifest))
+    if (!load_or_complain(arguments, sentry.manifests))
         return STATUS_TROUBLE;
     if (!inquest_begin(inquest, arena, arguments))
         return trouble(error);
-    sentry.watch = (Watch){&sentry.manifest, host_name(arena, arguments),
+    sentry.watch = (Watch){sentry.manifests, host_name(arena, arguments),
                            json_pack("{sI}", "since_ms", (json_int_t)inquest->filter.since_ms)};
     if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_courier(&sentry, error))
         return trouble(error);
-    if (!sentry.manifest.alerts.count)
+    if (!sentry.watch.manifest->alerts.count)
         print_line(stderr,
                    "reach: %s has no `audit.alerts`, so only the journal's own failures show",
-                   sentry.manifest.path);
+                   sentry.watch.manifest->path);
     bool is_early = inquest_is_early(inquest) && !inquest_refresh(inquest);
     const Error absence = *error;
     if (is_early && option_value(arguments, "follow"))
         print_line(stderr, "reach: no call has been recorded in %s yet", inquest->trail.folder);
     bool has_failed;
     do {
+        reload(&sentry, arguments);
         has_failed = !look(&sentry);
         has_failed = !empty_outbox(&sentry, error) || has_failed;
     } while (option_value(arguments, "follow") && inquest_pause(inquest, has_failed));

@@ -6,6 +6,7 @@
 #include "cli/audit.h"
 #include "report/csv.h"
 #include "ship/clickhouse.h"
+#include "ship/http.h"
 #include "state/folder.h"
 
 enum {
@@ -14,7 +15,8 @@ enum {
 };
 
 enum {
-    BETWEEN_INSERTS_US = 1000000 /* ClickHouse makes a part of each */
+    MOST_TRIES = 3,
+    BETWEEN_INSERTS_US = 1000000, /* ClickHouse makes a part of each */
 };
 
 static const Word FORMATS[] = {
@@ -78,13 +80,18 @@ static int write_file(Inquest *inquest, Arena *arena, const Arguments *arguments
     return output_close(arguments, writing.stream, error) && is_read ? STATUS_FINE : trouble(error);
 }
 
-/* Two would each find the same records missing. */
-static int lock_out_others(Arena *arena, const Trail *trail, const Shipment *shipment, Error *error)
+/* Two would each find the same records missing. To a prune, a new password is no new destination.
+ */
+static int lock_out_others(Arena *arena, const Trail *trail, Shipment *shipment, Error *error)
 {
     const char *route = arena_format(arena, "%s %s %s", shipment->url, shipment->table,
                                      path_real(arena, trail->folder));
     const char *state_folder;
-    if (!state_folder_locate(arena, NULL, &state_folder, error))
+    const char *to =
+        arena_format(arena, "the table %s at %s", shipment->table, http_host(arena, shipment->url));
+    shipment->delivery = (Delivery){to, trail->folder};
+    if (!state_folder_locate(arena, NULL, &state_folder, error) ||
+        !delivery_open(&shipment->delivery, arena, state_folder, to, error))
         return -1;
     return state_claim_folder(arena, state_folder, state_name_for(arena, "exports", route),
                               "`reach audit export` is shipping this journal to that table", error);
@@ -104,9 +111,16 @@ static bool tell_of_gaps(Shipment *shipment)
     return has_gaps;
 }
 
+/* After a pause that the server has asked for, only the table can say what it has. */
 static bool ship_once(Inquest *inquest, Shipment *shipment)
 {
-    return inquest_refresh(inquest) && clickhouse_ship(shipment, &inquest->trail, &inquest->error);
+    for (int tries = 1; inquest_refresh(inquest); tries++) {
+        if (clickhouse_ship(shipment, &inquest->trail, &inquest->error))
+            return true;
+        if (!inquest->error.retry_after_ms || tries == MOST_TRIES)
+            break;
+    }
+    return false;
 }
 
 static int follow(Inquest *inquest, Shipment *shipment)

@@ -38,12 +38,13 @@ static bool print_call(void *context, json_t *call)
     char violations[24];
     snprintf(violations, sizeof violations, "%zu",
              json_array_size(json_object_get(call, "violations")));
-    if (listing->as_json)
+    SCOPED_JSON json_t *told = listing->as_json ? NULL : call_in_words(call);
+    if (!told)
         print_json(json_incref(call));
     else
         print_row(listing, call,
-                  (const char *[]){json_text_at(call, "time"), json_text_at(call, "status"),
-                                   json_text_at(call, "reason"), violations});
+                  (const char *[]){json_text_at(call, "time"), json_text_at(told, "status"),
+                                   json_text_at(told, "reason"), violations});
     return !ferror(stdout);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/audit.h"
 #include "cli/show.h"
+#include "query/calls.h"
 #include "query/story.h"
 
 /* A space parts the fields. */
@@ -13,7 +14,8 @@ static const char *const ON_WHAT_RIGHT =
     "stage risk token_chain approval_id decided_by decided_uid "
     "decided decision_reason fallback_action";
 static const char *const HOW_IT_RAN =
-    "enforcer protections executed exit_code latency_ms usage original_reach_id attempts sources "
+    "enforcer protections executed exit_code signal latency_ms usage original_reach_id attempts "
+    "sources "
     "rows bytes total_rows total_bytes fields_returned fields_removed masked_in_full_by "
     "output_sha256 withheld_stdout withheld_stderr triggers kept kept_error";
 
@@ -62,8 +64,17 @@ static void show_event(const json_t *event)
         print_line(stdout, "  %-16s%s", "hint", name_at(arena, event, "hint"));
 }
 
-static void show_story(Arena *arena, const json_t *call)
+static void show_dropped(Arena *arena, const json_t *dropped)
 {
+    size_t index;
+    const json_t *group;
+    json_array_foreach(dropped, index, group)
+        print_line(stdout, "%-18s%s", "dropped", dropped_sentence(arena, group));
+}
+
+static void show_story(Arena *arena, const json_t *story)
+{
+    SCOPED_JSON json_t *call = call_in_words(story);
     const json_t *events = json_object_get(call, "events");
     show_part(arena, call, WHO_ASKED);
     putchar('\n');
@@ -73,7 +84,8 @@ static void show_story(Arena *arena, const json_t *call)
     putchar('\n');
     show_part(arena, call, HOW_IT_RAN);
     if (json_integer_value(json_object_get(call, "events_dropped")))
-        show_field(call, "events_dropped");
+        show_part(arena, call, "events_dropped refusals_dropped");
+    show_dropped(arena, json_object_get(call, "dropped"));
     for (size_t i = 0; i < json_array_size(events); i++)
         show_event(json_array_get(events, i));
 }

@@ -78,7 +78,7 @@ static void print_pruned(const Pruning *pruning, const Pruned *pruned)
         printf("%s %zu of the segments, %s to %s: %" PRIu64 " bytes, up to record %" PRIu64 "\n",
                pruning->only_looks ? "would drop" : "dropped", names->count, names->items[0],
                names->items[names->count - 1], pruned->bytes, pruned->last.seq);
-    else
+    else if (!pruned->behind.path)
         printf("no segment ends before %s\n", timestamp_of(pruning->before_ms).text);
 }
 
@@ -111,7 +111,7 @@ static int prune(Arena *arena, const Arguments *arguments)
         return trouble(error);
     if (!journal_prune(arena, &pruning, decision, &pruned, error))
         return trouble(error);
-    if (!pruned.is_intact && !pruning.drops_damage) {
+    if (!pruned.is_intact && !pruning.is_forced) {
         print_line(stderr,
                    "reach: the journal is not intact, and pruning could destroy the evidence; "
                    "see `reach audit verify`, keep a copy, and then give --force");
@@ -125,7 +125,17 @@ static int prune(Arena *arena, const Arguments *arguments)
                              "dry_run", pruning.only_looks));
     else
         print_pruned(&pruning, &pruned);
-    return STATUS_FINE;
+    if (!pruned.behind.path)
+        return STATUS_FINE;
+    print_line(stderr,
+               "reach: %s has had this journal only up to record %" PRIu64
+               ", %s. If that destination is out of use, remove %s",
+               pruned.behind.to, pruned.behind.seq,
+               pruning.is_forced
+                   ? "and misses what goes after that"
+                   : "so later ones stay; let it catch up and prune again, or give --force",
+               pruned.behind.path);
+    return pruning.is_forced ? STATUS_FINE : STATUS_FINDINGS;
 }
 
 const Command COMMAND_AUDIT_VERIFY = {
@@ -149,12 +159,13 @@ const Command COMMAND_AUDIT_PRUNE = {
      "Drops the journal's old segments; the rest still verifies.\nA segment goes once all its "
      "records are that old. Each run starts a new one.",
      "reach audit prune --older-than 90d",
-     (const Option[]){
-         {"older-than", "TIME", "an age such as 90d, or a date"},
-         {"dry-run", NULL, "only say what would go"},
-         {"force", NULL, "go on although the journal does not verify, or the age is under a day"},
-         {"by", "NAME", "who decides; the real user ID is recorded too", "USER"},
-         OPTION_JSON,
-         {0}}},
+     (const Option[]){{"older-than", "TIME", "an age such as 90d, or a date"},
+                      {"dry-run", NULL, "only say what would go"},
+                      {"force", NULL,
+                       "go on although the journal does not verify, an export or alerts are "
+                       "behind, or the age is under a day"},
+                      {"by", "NAME", "who decides; the real user ID is recorded too", "USER"},
+                      OPTION_JSON,
+                      {0}}},
     .run = prune,
 };

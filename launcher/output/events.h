@@ -66,7 +66,6 @@ extern const char *const EVENT_LISTS[EVENT_KINDS];
  */
 Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kind,
                    const Attempt *attempt, Counted *counted);
-#define events_count(events, arena, ...) events_note(events, arena, plan, __VA_ARGS__)
 /* Counts occurrences whose targets nobody has seen. */
 void events_lose(Events *events, Arena *arena, EventKind kind, Operation operation, uint64_t times);
 /* Counts more occurrences of the same. */

@@ -1,5 +1,8 @@
 #include "query/calls.h"
 
+#include <inttypes.h>
+
+#include "audit/match.h"
 #include "base/text.h"
 #include "output/events.h"
 
@@ -58,6 +61,8 @@ void call_absorb(json_t *call, json_t *record)
         add_event(call, record);
     else
         merge(call, record);
+    if (call_has_failed(record))
+        json_object_set_new(call, "failed", json_true());
     if (is_of_type(record, "unfinished"))
         call_conclude(call, false);
 }
@@ -81,4 +86,23 @@ void call_conclude(json_t *call, bool runs)
 bool call_is(const json_t *call, const char *status)
 {
     return equal(json_text_at(call, "status"), status);
+}
+
+static const char *failure_of(Arena *arena, const json_t *call)
+{
+    const char *reason = json_text_at(call, "reason");
+    const char *key = json_count_at(call, "signal") ? "signal" : "exit_code";
+    return arena_format(arena, "%s%s%s %" PRIu64, equal(reason, "ok") ? "" : reason,
+                        equal(reason, "ok") ? "" : ", ", equal(key, "signal") ? key : "exit",
+                        json_count_at(call, key));
+}
+
+json_t *call_in_words(const json_t *call)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    json_t *told = json_copy((json_t *)call);
+    if (call_has_failed(call))
+        json_object_update_new(told, json_pack("{ss ss}", "status", STATUS_FAILED, "reason",
+                                               failure_of(&arena, call)));
+    return told;
 }

@@ -13,3 +13,6 @@ bool call_has_ended(const json_t *call);
 /* Gives a call with no end the status `running` or `unfinished`. */
 void call_conclude(json_t *call, bool runs);
 bool call_is(const json_t *call, const char *status);
+/* A copy for people, who read `allowed ok` as a success: a failed call's status becomes `failed`,
+ * and its reason says how the tool ended. */
+json_t *call_in_words(const json_t *call);

@@ -194,7 +194,8 @@ void words_of_filter(const Filter *filter, Buffer *query)
     for (CallField field = 0; field < FIELD_COUNT; field++) {
         Texts texts = filter->condition.fields[field];
         for_each(text, texts) {
-            SCOPED_JSON json_t *recorded = json_name(text->text);
+            bool is_failed = field == FIELD_STATUS && strcasecmp(text->text, STATUS_FAILED) == 0;
+            SCOPED_JSON json_t *recorded = json_name(is_failed ? "allowed" : text->text);
             buffer_add_text(query, text > texts.items ? " OR" : query->size ? " AND (" : "(");
             add_field_word(query, field, json_string_value(recorded));
         }

@@ -85,8 +85,7 @@ bool stats_add(void *stats, json_t *call)
     count(group->counts, "violations", call_is(call, "violation"));
     count(group->counts, "pending", call_is(call, "pending_approval"));
     count(group->counts, "errors", call_is(call, "error") || call_is(call, "unfinished"));
-    count(group->counts, "failures",
-          call_is(call, "allowed") && json_integer_value(json_object_get(call, "exit_code")));
+    count(group->counts, "failures", call_has_failed(call));
     float latency = (float)json_number_value(json_object_get(call, "latency_ms"));
     if (json_is_true(json_object_get(call, "executed")))
         buffer_add(&group->latencies, &latency, sizeof latency);

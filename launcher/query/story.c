@@ -152,7 +152,9 @@ void story_tell(Teller *teller, json_t *call)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *folder = teller->trail->folder;
-    const char *sha256 = json_text_at(call, "manifest_sha256");
+    const char *sha256 =
+        json_text_at(call, json_object_get(call, "manifest_copy_sha256") ? "manifest_copy_sha256"
+                                                                         : "manifest_sha256");
     const char *path = archived_manifest(&arena, folder, sha256);
     const json_t *lines = path ? manifest_of(teller, path, sha256) : NULL;
     if (json_is_array(lines))
@@ -199,4 +201,13 @@ const char *decision_sentence(Arena *arena, const json_t *decision)
     }
     const char *reason = json_text_at(decision, "decision_reason");
     return *reason ? arena_format(arena, "%s; reason: %s", sentence, reason) : sentence;
+}
+
+const char *dropped_sentence(Arena *arena, const json_t *group)
+{
+    const char *within = json_text_at(group, "within");
+    return arena_format(arena, "%s: %s, %lld times%s%s", json_text_at(group, "kind"),
+                        json_text_at(group, "operation"),
+                        json_integer_value(json_object_get(group, "count")),
+                        *within ? " within " : "", within);
 }

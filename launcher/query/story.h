@@ -16,3 +16,5 @@ void teller_free(Teller *teller);
 json_t *decisions_in_order(const json_t *records);
 /* One of them as a sentence, with no time. */
 const char *decision_sentence(Arena *arena, const json_t *decision);
+/* For an item of a call's `dropped`. */
+const char *dropped_sentence(Arena *arena, const json_t *group);

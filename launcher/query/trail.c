@@ -155,7 +155,7 @@ static int lock_index(Trail *trail)
 
 static void note_running(Trail *trail)
 {
-    Strings ids = trail->is_copy ? (Strings){0} : running_calls(&trail->arena, trail->state_folder);
+    Strings ids = running_calls(&trail->arena, path_join(&trail->arena, trail->folder, ".."));
     for_each(id, ids)
         list_add(&trail->arena, &trail->running, *id);
 }

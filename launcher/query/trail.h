@@ -11,7 +11,7 @@ enum {
 typedef struct {
     const char *folder;
     const char *state_folder; /* the user's own, which has the index; or NULL */
-    bool is_copy;             /* then nobody can tell which calls still run */
+    bool is_copy;             /* or another state folder's, and so only to be read */
     Reader reader;
     Index index;
 

@@ -33,6 +33,9 @@ static const char *const COLUMNS[] = {
     "arguments_text",
     "manifest_sha256",
     "events_dropped",
+    "failed",
+    "signal",
+    "dropped",
 };
 
 void csv_write_header(FILE *stream)

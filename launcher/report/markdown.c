@@ -90,6 +90,7 @@ static void write_summary(Writer *writer, const Report *report)
             *report->scope ? field(writer, facts, "scope") : "the whole journal",
             field(writer, facts, "made"), field(writer, facts, "journal"),
             field(writer, facts, "head"));
+    fprintf(writer->stream, "- %s\n", json_text_at(facts, "verdict"));
     if (!total) {
         fputs("\nNo call matches.\n", writer->stream);
         return;
@@ -99,8 +100,9 @@ static void write_summary(Writer *writer, const Report *report)
     SCOPED_JSON json_t *totals = json_pack("[O]", total);
     write_table(writer, "In all", totals,
                 KEYS("calls", "denied", "violations", "pending", "errors", "failures"));
-    write_table(writer, "By tool and agent", report->groups,
-                KEYS("tool", "agent", "calls", "denied", "violations", "pending", "errors"));
+    write_table(
+        writer, "By tool and agent", report->groups,
+        KEYS("tool", "agent", "calls", "denied", "violations", "pending", "errors", "failures"));
     write_table(writer, "Rules that refused most", json_object_get(total, "refusing_rules"),
                 KEYS("reason", "rule", "calls"));
     write_table(writer, "Targets refused most", json_object_get(total, "refused_targets"),
@@ -166,9 +168,10 @@ static bool write_if_notable(void *context, json_t *call)
     if (++writer->notable > MOST_DETAILED)
         return true;
     story_tell(&writer->teller, call);
+    SCOPED_JSON json_t *told = call_in_words(call);
     fprintf(writer->stream, "\n### %s %s: %s %s\n\n", field(writer, call, "time"),
-            field(writer, call, "tool"), field(writer, call, "status"),
-            field(writer, call, "reason"));
+            field(writer, call, "tool"), field(writer, told, "status"),
+            field(writer, told, "reason"));
     for (size_t i = 0; i < COUNT(LINES); i++)
         if (*field(writer, call, LINES[i][1]))
             fprintf(writer->stream, "- %s: %s\n", LINES[i][0], field(writer, call, LINES[i][1]));
@@ -176,13 +179,20 @@ static bool write_if_notable(void *context, json_t *call)
     if (json_integer_value(json_object_get(call, "events_dropped")))
         fprintf(writer->stream, "- Events that were only counted: %s\n",
                 field(writer, call, "events_dropped"));
+    if (json_object_get(call, "refusals_dropped"))
+        fprintf(writer->stream, "  - Refusals: %s\n", field(writer, call, "refusals_dropped"));
+    const json_t *dropped = json_object_get(call, "dropped");
+    for (size_t i = 0; i < json_array_size(dropped); i++)
+        fprintf(writer->stream, "  - %s\n",
+                code(&writer->arena, dropped_sentence(&writer->arena, json_array_get(dropped, i))));
     arena_free(&writer->arena);
     return true;
 }
 
 static bool write_in_timeline(void *writer, json_t *call)
 {
-    write_row(writer, call, TIMELINE);
+    SCOPED_JSON json_t *told = call_in_words(call);
+    write_row(writer, told, TIMELINE);
     return true;
 }
 

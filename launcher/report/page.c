@@ -2,6 +2,7 @@
 #include <sodium.h>
 
 #include "output/events.h"
+#include "query/calls.h"
 #include "report/report.h"
 
 #define EMBED(name, file)                                                                          \
@@ -50,6 +51,15 @@ static void spell_decisions(json_t *decisions)
                                      decision_sentence(&arena, decision)));
 }
 
+static void spell_dropped(json_t *dropped)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    size_t index;
+    const json_t *group;
+    json_array_foreach(dropped, index, group)
+        json_array_set_new(dropped, index, json_string(dropped_sentence(&arena, group)));
+}
+
 typedef struct {
     FILE *stream;
     Teller teller;
@@ -57,11 +67,13 @@ typedef struct {
 
 static bool write_call(void *context, json_t *call)
 {
-    static const char *const LEFT_OUT[] = {"gates", "manifest_copy", "manifest_sha256",
-                                           "output_sha256", "kept_sha256"};
+    static const char *const LEFT_OUT[] = {
+        "gates",           "manifest_copy", "manifest_copy_sha256",
+        "manifest_sha256", "output_sha256", "kept_sha256"};
     Writer *writer = context;
     story_tell(&writer->teller, call);
     spell_decisions(json_object_get(call, "decisions"));
+    spell_dropped(json_object_get(call, "dropped"));
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
         json_object_del(call, EVENT_LISTS[kind]);
     for (size_t i = 0; i < COUNT(LEFT_OUT); i++)
@@ -71,7 +83,8 @@ static bool write_call(void *context, json_t *call)
         json_object_get(call, "arguments") ? json_line(json_object_get(call, "arguments")) : NULL;
     if (arguments)
         json_object_set_new(call, "arguments", json_string(arguments));
-    write_line(writer->stream, call);
+    SCOPED_JSON json_t *told = call_in_words(call);
+    write_line(writer->stream, told);
     return !ferror(writer->stream);
 }
 

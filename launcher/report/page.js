@@ -1,6 +1,7 @@
 // Shows the calls of one report. Text from the journal reaches the page only through make().
 const STATUSES = [
   "allowed",
+  "failed",
   "pending_approval",
   "denied",
   "violation",
@@ -8,6 +9,7 @@ const STATUSES = [
   "unfinished",
   "running",
 ];
+const SHARED_TONES = { failed: "error", unfinished: "error", running: "faint" };
 const PAGE_CALLS = 200;
 const ROW_EVENTS = 5;
 const MAP_SIDE = 40;
@@ -144,7 +146,7 @@ function drawChart(dragged) {
   pen.fillStyle = colour("line");
   pen.fillRect(left, 0, right - left, scale.height - AXIS.bottom);
   statuses.forEach((status, index) => {
-    pen.fillStyle = colour({ unfinished: "error", running: "faint" }[status] ?? status);
+    pen.fillStyle = colour(SHARED_TONES[status] ?? status);
     drawLane(pen, scale, status, index);
   });
   pen.fillStyle = colour("faint");
@@ -345,7 +347,10 @@ function drawStory(call) {
     ]),
     ...part(
       "The run",
-      fields(call, "command cwd executed exit_code latency_ms enforcer protections events_dropped"),
+      fields(
+        call,
+        "command cwd executed exit_code signal latency_ms enforcer protections events_dropped refusals_dropped dropped",
+      ),
     ),
     ...part(
       "Output",
@@ -440,6 +445,7 @@ function fillIn() {
   const scope = facts.scope || "the whole journal";
   const span = calls.length ? `, from ${facts.first} to ${facts.last}` : "";
   byId("scope").append(visible(`${number(calls.length)} calls for ${scope}${span}`));
+  byId("scope").append(`. ${facts.verdict}`);
   byId("origin").append(
     visible(
       `Made ${facts.made} from ${facts.journal}. Times are in UTC. Check it with: reach audit verify --head ${facts.head}`,

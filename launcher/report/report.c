@@ -1,7 +1,6 @@
 #include "report/report.h"
 
-#include "base/clock.h"
-#include "query/cursor.h"
+#include "audit/verify.h"
 #include "query/stats.h"
 
 enum {
@@ -55,12 +54,17 @@ static void sum_up(Report *report, Survey *survey)
 bool report_survey(Report *report, Error *error)
 {
     const Reader *reader = &report->trail->reader;
-    Cursor end;
-    if (!cursor_at_end(&end, reader, error))
+    SCOPED(arena_free) Arena arena = {0};
+    Verification verification;
+    if (!journal_verify(&arena, reader, NULL, &verification, error))
         return false;
-    report->facts = json_pack("{so so ss ss}", "scope", json_name(report->scope), "journal",
-                              json_name(reader->folder), "head", end.head.hash.hex, "made",
-                              timestamp_of(realtime_ms()).text);
+    report->facts = json_pack(
+        "{so so ss ss ss}", "scope", json_name(report->scope), "journal", json_name(reader->folder),
+        "head", verification.head.hash.hex, "verdict",
+        verification.is_intact
+            ? "The journal is intact."
+            : "The journal is NOT intact, so this report may be wrong: run reach audit verify.",
+        "made", timestamp_of(realtime_ms()).text);
     SCOPED_JSON json_t *subjects = json_object();
     Choice by[] = {{FIELD_TOOL}, {FIELD_AGENT}};
     Survey survey = {report, .groups = {{by, COUNT(by)}}, .subjects = subjects};

@@ -49,7 +49,7 @@ typedef struct {
 static const char *describe(Arena *arena, const Watch *watch, Match match, const json_t *group)
 {
     const CallRule *rule = match.rule;
-    const json_t *call = match.call;
+    SCOPED_JSON json_t *call = call_in_words(match.call);
     const json_t *event = condition_event(rule, watch->manifest, call);
     const char *agent = json_text_at(call, "agent");
     const char *last =
@@ -73,8 +73,9 @@ static const char *describe(Arena *arena, const Watch *watch, Match match, const
 
 static void fire(Watch *watch, Match match, json_t *group, const json_t *recent)
 {
-    static const char *const OF_THE_CALL[] = {"reach_id", "tool",       "agent",  "user",
-                                              "session",  "request_id", "status", "reason"};
+    static const char *const OF_THE_CALL[] = {"reach_id",  "tool",       "agent",  "user",
+                                              "session",   "request_id", "status", "reason",
+                                              "exit_code", "failed"};
     SCOPED(arena_free) Arena arena = {0};
     const CallRule *rule = match.rule;
     json_t *ids = json_array();
@@ -98,14 +99,18 @@ static void fire(Watch *watch, Match match, json_t *group, const json_t *recent)
     json_array_append_new(alerts_outbox(watch), alert);
 }
 
-/* A burst is over once the rule has not held for as long as its window. */
-static void count_match(Watch *watch, Match match)
+static json_t *burst_of(Watch *watch, const CallRule *rule, const json_t *group)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const CallRule *rule = match.rule;
-    SCOPED_JSON json_t *group = condition_group(rule, match.call);
     const char *key = arena_format(&arena, "%s %s", rule->name.text, value_key(&arena, group));
-    json_t *burst = part_of(part_of(watch->memory, "bursts", json_object), key, json_object);
+    return part_of(part_of(watch->memory, "bursts", json_object), key, json_object);
+}
+
+/* Returns whether the match starts a burst. One is over once the rule has not held for as long as
+ * its window. */
+static bool count_in(json_t *burst, Match match)
+{
+    const CallRule *rule = match.rule;
     json_t *recent = part_of(burst, "recent", json_array);
     json_int_t now = (json_int_t)match.ms;
     json_int_t within = (json_int_t)rule->within.value;
@@ -116,12 +121,31 @@ static void count_match(Watch *watch, Match match)
         json_array_remove(recent, 0);
     json_object_set_new(burst, "expires", json_integer(now + within));
     if (json_array_size(recent) < rule->count.value)
-        return;
+        return false;
     bool is_new = !json_object_get(burst, "held") ||
                   llabs(now - json_integer_value(json_object_get(burst, "held"))) > within;
     json_object_set_new(burst, "held", json_integer(now));
-    if (is_new && match.ms >= json_count_at(watch->memory, "since_ms"))
-        fire(watch, match, group, recent);
+    return is_new;
+}
+
+/* A rule with no `by` also counts for each agent, or one's steady matches would hide another's. */
+static void count_match(Watch *watch, Match match)
+{
+    const CallRule *rule = match.rule;
+    bool is_wanted = match.ms >= json_count_at(watch->memory, "since_ms");
+    SCOPED_JSON json_t *group = condition_group(rule, match.call);
+    json_t *burst = burst_of(watch, rule, group);
+    bool is_new = count_in(burst, match);
+    if (is_new && is_wanted)
+        fire(watch, match, group, json_object_get(burst, "recent"));
+    if (rule->by.count || match.message)
+        return;
+    SCOPED_JSON json_t *agent = json_pack("{sO?}", "agent", json_object_get(match.call, "agent"));
+    json_t *own = burst_of(watch, rule, agent);
+    if (is_new)
+        json_object_set(own, "held", json_object_get(burst, "held"));
+    if (count_in(own, match) && is_wanted)
+        fire(watch, match, agent, json_object_get(own, "recent"));
 }
 
 void alerts_add_failure(Watch *watch, uint64_t ms, const char *message)

@@ -3,17 +3,16 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "ship/http.h"
+#include "ship/clickhouse_http.h"
 
 #define BATCH_BYTES (8 * MIB)
-#define UNKNOWN_TABLE "Code: 60"
-#define ALREADY_RUNNING "Code: 216"
 
 enum {
-    PATIENCE_S = 120,
+    MOST_GAPS = 500, /* in one go */
     MONTH_LENGTH = sizeof "2026-01" - 1,
 };
 
@@ -60,29 +59,10 @@ bool clickhouse_check(const Shipment *shipment, Error *error)
                  shipment->table));
 }
 
-/* ClickHouse runs one query of an ID at a time. So the question how far the table has come waits
- * for an insert that a killed exporter has left running. */
-static bool run(const Shipment *shipment, const Buffer *statement, Buffer *answer, Error *error)
-{
-    SCOPED(arena_free) Arena arena = {0};
-    Post post = {
-        shipment->url,
-        arena_format(&arena, "query_id=reach-%s-%s", shipment->table, shipment->journal.hex),
-        "text/plain; charset=utf-8", statement, PATIENCE_S};
-    uint64_t deadline_us = monotonic_us() + PATIENCE_S * UINT64_C(1000000);
-    while (!http_post(post, answer, error)) {
-        if (!strstr(buffer_text(answer), ALREADY_RUNNING) || monotonic_us() > deadline_us)
-            return false;
-        usleep(100000);
-    }
-    return true;
-}
-
 /* Should a record come twice all the same, a merge leaves one. */
-static bool make_table(const Shipment *shipment, Error *error)
+static bool make_table(Shipment *shipment, Error *error)
 {
     SCOPED(buffer_free) Buffer statement = {0};
-    SCOPED(buffer_free) Buffer answer = {0};
     buffer_add_line(&statement,
                     "CREATE TABLE IF NOT EXISTS %s (host String, journal String, seq UInt64, "
                     "hash String, time DateTime('UTC'), time_ms UInt64,",
@@ -91,30 +71,31 @@ static bool make_table(const Shipment *shipment, Error *error)
         buffer_add_line(&statement, "`%s` %s,", COLUMNS[i].name, COLUMNS[i].type);
     buffer_add_text(&statement, "record String) ENGINE = ReplacingMergeTree "
                                 "PARTITION BY toYYYYMM(time) ORDER BY (journal, seq)");
-    return run(shipment, &statement, &answer, error);
+    return clickhouse_tell(shipment, &statement, error);
 }
 
 /* The table is made only where it is missing, so that an account needs no right to. */
-static bool ask_head(const Shipment *shipment, uint64_t least, Head *head, Error *error)
+static bool ask_head(Shipment *shipment, uint64_t least, Head *head, Error *error)
 {
     SCOPED(buffer_free) Buffer statement = {0};
-    SCOPED(buffer_free) Buffer answer = {0};
+    SCOPED(response_free) Response answer = {0};
     buffer_add_line(&statement,
                     "SELECT count(), max(seq), argMax(hash, seq) FROM %s WHERE journal = '%s' "
                     "AND seq >= %" PRIu64 " FORMAT TabSeparated",
                     shipment->table, shipment->journal.hex, least);
-    if (!run(shipment, &statement, &answer, error) &&
-        !(strstr(buffer_text(&answer), UNKNOWN_TABLE) && make_table(shipment, error) &&
-          run(shipment, &statement, &answer, error)))
+    if (!clickhouse_ask(shipment, &statement, &answer, error) &&
+        !(clickhouse_exception(&answer) == UNKNOWN_TABLE && make_table(shipment, error) &&
+          clickhouse_ask(shipment, &statement, &answer, error)))
         return false;
-    *head = (Head){0};
-    char *rest = answer.data;
-    const char *count = strsep(&rest, "\t");
-    const char *seq = strsep(&rest, "\t");
-    head->seq = seq ? strtoull(seq, NULL, 10) : 0;
-    return (rest && (equal(count, "0") || digest_parse(strsep(&rest, "\n"), &head->hash))) ||
-           fail(error, REASON_AUDIT_UNAVAILABLE,
-                "what answers at --clickhouse is not ClickHouse; give its HTTP port, such as 8123");
+    if (fnmatch("+([0-9])\t+([0-9])\t*([0-9a-f])?(\n)", buffer_text(&answer.body), FNM_EXTMATCH) !=
+        0)
+        return clickhouse_disown(shipment, &answer, error);
+    char *rest = answer.body.data;
+    uint64_t rows = strtoull(strsep(&rest, "\t"), NULL, 10);
+    *head = (Head){strtoull(strsep(&rest, "\t"), NULL, 10)};
+    shipment->may_have_gaps = rows && rows + MAX(least, 1) <= head->seq;
+    return !rows || digest_parse(strsep(&rest, "\n"), &head->hash) ||
+           clickhouse_disown(shipment, &answer, error);
 }
 
 typedef struct {
@@ -124,14 +105,16 @@ typedef struct {
     Timestamp month;
     Cursor last;
     Error *error;
+    const char *edges; /* what is left of the answer on gaps */
+    uint64_t gap_start;
+    uint64_t gap_end; /* which the table has */
 } Batch;
 
 static bool flush(Batch *batch)
 {
     Shipment *shipment = batch->shipment;
-    SCOPED(buffer_free) Buffer answer = {0};
     if (batch->count &&
-        !(shipment->knows_cursor = run(shipment, &batch->rows, &answer, batch->error)))
+        !(shipment->knows_cursor = clickhouse_tell(shipment, &batch->rows, batch->error)))
         return false;
     shipment->cursor = batch->last;
     shipment->shipped += batch->count;
@@ -161,6 +144,22 @@ static json_t *row_of(const Shipment *shipment, const Step *step, const Head *he
 }
 
 /* An insert is whole or nothing only within one partition, which is a month. */
+static bool add_row(Batch *batch, const Step *step, const Head *head)
+{
+    uint64_t ms = record_ms(step->record, "time");
+    Timestamp month = timestamp_of(ms);
+    if ((batch->rows.size >= BATCH_BYTES ||
+         strncmp(month.text, batch->month.text, MONTH_LENGTH) != 0) &&
+        !flush(batch))
+        return false;
+    if (!batch->count++)
+        buffer_add_line(&batch->rows, "INSERT INTO %s FORMAT JSONEachRow", batch->shipment->table);
+    SCOPED_JSON json_t *row = row_of(batch->shipment, step, head, ms);
+    buffer_add_json(&batch->rows, row);
+    batch->month = month;
+    return true;
+}
+
 static bool add_record(void *context, const Step *step)
 {
     Batch *batch = context;
@@ -172,20 +171,59 @@ static bool add_record(void *context, const Step *step)
         shipment->out_of_order++;
         return true;
     }
-    uint64_t ms = record_ms(step->record, "time");
-    Timestamp month = timestamp_of(ms);
-    if ((batch->rows.size >= BATCH_BYTES ||
-         strncmp(month.text, batch->month.text, MONTH_LENGTH) != 0) &&
-        !flush(batch))
+    if (!add_row(batch, step, &next.head))
         return false;
-    if (!batch->count++)
-        buffer_add_line(&batch->rows, "INSERT INTO %s FORMAT JSONEachRow", shipment->table);
-    SCOPED_JSON json_t *row = row_of(shipment, step, &next.head, ms);
-    buffer_add_json(&batch->rows, row);
     shipment->missing += next.head.seq - batch->last.head.seq - 1;
-    batch->month = month;
     batch->last = next;
     return true;
+}
+
+/* Returns whether there is one. */
+static bool take_gap(Batch *batch)
+{
+    char *rest;
+    batch->gap_start = strtoull(batch->edges, &rest, 10);
+    batch->gap_end = strtoull(rest, &rest, 10);
+    batch->edges = rest;
+    return batch->gap_end;
+}
+
+static bool add_if_in_gap(void *context, const Step *step)
+{
+    Batch *batch = context;
+    Cursor at;
+    if (!cursor_advance(&at, step->line))
+        return true;
+    while (at.head.seq >= batch->gap_end)
+        if (!take_gap(batch))
+            return false;
+    return at.head.seq < batch->gap_start || add_row(batch, step, &at.head);
+}
+
+/* A server that loses power may lose an insert that it has confirmed, and keep a later one. The
+ * answer has each number at which a run of records ends or starts, but for the first start: the
+ * rows before that may have been dropped on purpose. */
+static bool fill_gaps(Shipment *shipment, Trail *trail, Error *error)
+{
+    SCOPED(buffer_free) Buffer statement = {0};
+    SCOPED(response_free) Response answer = {0};
+    buffer_add_line(&statement,
+                    "SELECT edge FROM (SELECT DISTINCT seq FROM %s WHERE journal = '%s') "
+                    "ARRAY JOIN [seq, seq + 1] AS edge GROUP BY edge HAVING count() = 1 "
+                    "ORDER BY edge LIMIT 1, %d FORMAT TabSeparated",
+                    shipment->table, shipment->journal.hex, 2 * MOST_GAPS);
+    if (!clickhouse_ask(shipment, &statement, &answer, error))
+        return false;
+    Batch batch = {shipment, .last = shipment->cursor, .error = error, buffer_text(&answer.body)};
+    if (!take_gap(&batch))
+        return true;
+    Cursor before = {{batch.gap_start - 1}};
+    bool is_filled = cursor_find(&before, &trail->reader, &(Whereabouts){0}, error) &&
+                     trail_replay(trail, cursor_next(&before), "exporting", NULL, add_if_in_gap,
+                                  &batch, error) &&
+                     shipment->knows_cursor && flush(&batch);
+    buffer_free(&batch.rows);
+    return is_filled;
 }
 
 /* A follower asks too, since a server that has lost power may have lost what it had confirmed. */
@@ -238,11 +276,19 @@ bool clickhouse_ship(Shipment *shipment, Trail *trail, Error *error)
     if (!find_start(shipment, &trail->reader, error))
         return false;
     put_on_disk(&trail->reader);
+    if (shipment->may_have_gaps && !fill_gaps(shipment, trail, error)) {
+        shipment->knows_cursor = false;
+        return false;
+    }
     Batch batch = {shipment, .last = shipment->cursor, .error = error};
     bool is_shipped = trail_replay(trail, cursor_next(&shipment->cursor), "exporting", NULL,
                                    add_record, &batch, error) &&
                       shipment->knows_cursor && flush(&batch);
     buffer_free(&batch.rows);
+    bool is_first = !shipment->delivery.seq && shipment->cursor.head.seq;
+    delivery_advance(&shipment->delivery, shipment->journal, shipment->cursor.head.seq);
+    if (is_first)
+        delivery_forget_false_starts(&shipment->delivery);
     shipment->end = is_shipped ? reader_end(&trail->reader) : 0;
     return is_shipped;
 }

@@ -2,16 +2,20 @@
  * nothing here can be lost or disagree with it. */
 #pragma once
 
+#include "audit/delivery.h"
 #include "query/cursor.h"
 #include "query/trail.h"
 
-/* It starts as zero, but for the first three. */
+/* It starts as zero, but for the first four. */
 typedef struct {
     const char *url;
     const char *table;
     const char *host;
+    Delivery delivery;
 
-    bool knows_cursor; /* false after any failure, whose outcome only the table knows */
+    bool knows_cursor;  /* false after any failure, whose outcome only the table knows */
+    bool is_signed;     /* the server's answers have headers of ClickHouse's own */
+    bool may_have_gaps; /* the table has fewer rows than its last record's number */
     Digest journal;
     Cursor cursor;
     Place end;        /* of the journal, when all of it was last shipped */

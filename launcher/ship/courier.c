@@ -43,7 +43,13 @@ bool courier_open(Courier *courier, const char *state_folder, const char *journa
         return false;
     courier->folder = take_fd(&folder);
     courier->path = arena_format(arena, "%s/%s/" MEMORY_FILE, state_folder, name);
-    return recall(courier, memory, error);
+    courier->delivery =
+        (Delivery){arena_format(arena, "`reach audit alerts` for %s",
+                                courier->webhook ? http_host(arena, courier->webhook)
+                                                 : *courier->command.items),
+                   journal};
+    return recall(courier, memory, error) &&
+           delivery_open(&courier->delivery, arena, state_folder, name, error);
 }
 
 bool courier_save(Courier *courier, const json_t *memory, Error *error)
@@ -57,18 +63,22 @@ bool courier_save(Courier *courier, const json_t *memory, Error *error)
                     state_remedy(errno));
     free(courier->saved);
     courier->saved = allocated(strdup(text));
+    Digest identity = {""};
+    digest_parse(json_text_at(memory, "journal"), &identity);
+    delivery_advance(&courier->delivery, identity, json_count_at(memory, "seq"));
     return true;
 }
 
-bool courier_deliver(const Courier *courier, const json_t *alert, Error *error)
+bool courier_deliver(Courier *courier, const json_t *alert, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(buffer_free) Buffer body = {0};
-    SCOPED(buffer_free) Buffer answer = {0};
+    SCOPED(response_free) Response response = {0};
     buffer_add_json(&body, alert);
     if (courier->webhook)
-        return http_post((Post){courier->webhook, NULL, "application/json", &body, PATIENCE_S},
-                         &answer, error);
+        return http_post((Post){courier->webhook, NULL, "application/json", &body, PATIENCE_S,
+                                &courier->delivery, true},
+                         &response, error);
     const char *fault = helper_run(&arena, (Helper){courier->command, ".", buffer_text(&body)});
     return !fault || fail(error, REASON_EXEC_FAILED, "the command %s", fault);
 }

@@ -1,8 +1,8 @@
 /* Takes alerts to one command or webhook, and keeps in the state folder how far it has come. */
 #pragma once
 
+#include "audit/delivery.h"
 #include "base/buffer.h"
-#include "base/error.h"
 
 typedef struct {
     Arena *arena;
@@ -12,6 +12,7 @@ typedef struct {
     const char *path; /* of the memory; NULL until it is open */
     int folder;
     char *saved;
+    Delivery delivery;
 } Courier;
 
 /* Locks out another courier of the same journal, manifest and destination, and fills `memory` with
@@ -19,5 +20,5 @@ typedef struct {
 bool courier_open(Courier *courier, const char *state_folder, const char *journal,
                   const char *manifest, json_t *memory, Error *error);
 bool courier_save(Courier *courier, const json_t *memory, Error *error);
-bool courier_deliver(const Courier *courier, const json_t *alert, Error *error);
+bool courier_deliver(Courier *courier, const json_t *alert, Error *error);
 void courier_free(Courier *courier);

@@ -6,6 +6,7 @@ import json
 import os
 import resource
 import shutil
+import subprocess
 import threading
 
 import pytest
@@ -221,3 +222,27 @@ def test_a_stopped_query_holds_up_no_alert(gates):
     fcntl.flock(lock, fcntl.LOCK_EX)
     assert [alert["alert"] for alert in gates.reach("audit", "alerts", status=1)] == ["each"]
     os.close(lock)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_one_agents_steady_matches_hide_no_others(gates, count):
+    declare(gates, f"{{name: many, status: denied, count: {count}, within: 1h}}")
+    for agent in "aaaabababab":
+        gates.call("x", agent=agent)
+    alerts = gates.reach("audit", "alerts", status=1)
+    assert [(a["agent"], a["by"]) for a in alerts] == [("a", {}), ("b", {"agent": "b"})]
+
+
+def test_a_follower_takes_up_a_changed_manifest_and_not_a_broken_one(gates):
+    world = gates.world
+    declare(gates, EACH)
+    gates.call("x")
+    argv = world.on_host(world.programs / "reach", "audit", "alerts", "--follow", "--json")
+    follower = world.start(argv, stderr=subprocess.PIPE)
+    assert json.loads(follower.stdout.readline())["alert"] == "each"
+    good = world.manifest.read_text()
+    for text, rules, alert in ("[", b"old", "each"), (good.replace(" each", " all"), b"new", "all"):
+        world.file("draft", text).rename(world.manifest)
+        next(line for line in follower.stderr if rules + b" rules apply" in line)
+        gates.call("x", agent=alert, manifest=world.file("good.yaml", good))
+        assert json.loads(follower.stdout.readline())["alert"] == alert

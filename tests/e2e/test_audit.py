@@ -1,5 +1,6 @@
 """The journal, and the commands that read it."""
 
+import csv
 import fcntl
 import hashlib
 import json
@@ -237,3 +238,121 @@ def test_a_call_outwaits_a_busy_journal_and_not_a_stuck_one(world):
     fcntl.flock(lock, fcntl.LOCK_EX)
     world.call(tool="other").assert_refused("tool_not_registered", 126, "lslocks")
     os.close(lock)
+
+
+def test_a_tool_that_failed_stands_out_everywhere(gates):
+    world = gates.world
+    rule = "name: broke, status: failed"
+    gates.declare(f"audit: {{triggers: [{{{rule}}}], alerts: [{{{rule}, by: session}}]}}")
+    ends = ["exit 0", "exit 3", "kill $$"]
+    good, *bad = [gates.call(command=["sh", "-c", end], session=end)["reach_id"] for end in ends]
+    rows = world.reach("audit", "list").stdout.splitlines()[1:]
+    words = [["allowed", "ok", "0"], ["failed", "exit", "3"], ["failed", "signal", "15"]]
+    assert [row.split()[2:5] for row in rows] == words
+    failed = listed(world, "--status", "failed")
+    assert [(c["reach_id"], c["triggers"]) for c in failed] == [(id, ["broke"]) for id in bad]
+    assert [call.get("failed") for call in listed(world, "--status", "allowed")] == [None, 1, 1]
+    assert ["failed" in world.reach("audit", "show", id).stdout for id in (good, *bad)] == [0, 1, 1]
+    counted = gates.reach("audit", "stats", by="status")
+    assert [(row["status"], row["calls"]) for row in counted] == [("failed", 2), ("allowed", 1)]
+    assert "| `failed` | `exit 3` |" in world.reach("audit", "report").stdout
+    assert world.reach("audit", "report", "--format", "html").stdout.count('"status":"failed"') == 2
+    table = csv.DictReader(world.reach("audit", "export", "--format", "csv").stdout.splitlines())
+    assert [row["failed"] for row in table] == ["", "true", "true"]
+    alerts = gates.reach("audit", "alerts", status=1)
+    assert [(a["message"], a["exit_code"]) for a in alerts] == [
+        ("t: failed (exit 3)", 3),
+        ("t: failed (signal 15)", 143),
+    ]
+
+
+def test_an_empty_answer_says_where_it_looked_and_how_far_back(world):
+    world.call("true")
+    done = world.reach("audit", "list", "--tool", "other")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert f"{world.journal.parent}, which goes back to {world.records()[0]['time']}" in done.stderr
+    assert world.reach("audit", "list").stderr == ""
+
+
+def test_a_running_call_shows_as_such_in_another_state_folder(world):
+    world.paused("true")
+    assert listed(world, "--journal", world.state)[0]["status"] == "running"
+
+
+def test_a_report_says_whether_the_journal_is_intact(world):
+    world.call("true")
+    for verdict in "is intact", "is NOT intact":
+        for form in "markdown", "html":
+            assert verdict in world.reach("audit", "report", "--format", form).stdout
+        world.journal.write_bytes(world.journal.read_bytes().replace(b'"t"', b'"u"'))
+
+
+def test_a_flood_of_events_crowds_out_only_more_of_the_same(gates):
+    world = gates.world
+    for n in range(1010):
+        world.file(f"work/pages/{n}")
+        world.file(f"other/{n}")
+    pay, fenced, closed = [world.file(name) for name in ("work/hr/pay", "work/key", "closed/pay")]
+    gates.declare(
+        "audit: {watch: [./work]}",
+        data="[{source: hr, paths: [./work/hr], sensitive: true},"
+        " {source: closed, paths: [./closed], sensitive: true}]",
+        t="permission_level: write, require_approval: false, cwd: ./work, source: hr,"
+        " sandbox: {write: [./work], deny: [./work/key]}",
+    )
+    reads = f"pages/* $(seq -f ../other/%g 0 1009) {pay} {fenced} {closed}"
+    script = f"cat {reads} >/dev/null 2>&1; echo >new; echo >../x"
+    gates.call(command=["sh", "-c", script])
+    [call] = listed(world)
+    accesses, violations = [
+        {(event["operation"], event["target"]) for event in call[kind]}
+        for kind in ("accesses", "violations")
+    ]
+    assert {("read", str(pay)), ("write", f"{world.root}/work/new")} <= accesses
+    assert {
+        ("read", str(fenced)),
+        ("read", str(closed)),
+        ("write", f"{world.root}/x"),
+    } <= violations
+    assert [(d["kind"], d["operation"], d["within"]) for d in call["dropped"]] == [
+        ("access", "read", f"{world.root}/work/pages"),
+        ("violation", "read", f"{world.root}/other"),
+    ]
+    assert sum(group["count"] for group in call["dropped"]) == call["events_dropped"] >= 20
+    for form in ["show", call["reach_id"]], ["report"], ["report", "--format", "html"]:
+        assert f"times within {world.root}/other" in world.reach("audit", *form).stdout
+    targets = [f"{world.root}/other/999", "*.csv", f"{world.root}/elsewhere"]
+    assert [len(listed(world, "--target", target)) for target in targets] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("start, end", [("", "\n"), ("\ufeff", "\r\n")], ids=["unix", "windows"])
+def test_the_archive_has_no_value_of_a_variable(gates, start, end):
+    world = gates.world
+    text = """# 查询 é
+reach:
+  tools:
+    - name: first
+      sandbox:
+        env: &shared
+          A: hunter1
+          B: |
+            hunter2
+            密码 hunter3
+          C: "hunter4
+            hunter5"
+    - {name: t, sandbox: {env: *shared}}
+    - {name: u, sandbox: {env: {D: 'hunter6'}}, environments: [production]}
+"""
+    world.file(world.manifest, start + text.replace("\n", end))
+    for _ in range(2):
+        assert gates.call(command=["printenv", "A"]).out == "hunter1"
+        [story] = gates.reach("audit", "show", gates.call("u", command=["true"])["reach_id"])
+        assert story["rule_text"] == text.splitlines()[-1].strip().replace(
+            "'hunter6'", '"[redacted]"'
+        )
+    files = [path for path in world.journal.parent.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"hunter" in path.read_bytes()]
+    assert story["manifest_sha256"] == hashlib.sha256(world.manifest.read_bytes()).hexdigest()
+    with open(story["manifest_copy"], "a") as copy:
+        copy.write("#")
+    assert "was changed" in gates.reach("audit", "show", story["reach_id"])[0]["manifest_error"]

@@ -189,18 +189,31 @@ def test_a_journal_that_was_cut_or_pruned_ahead_of_it(gates, house):
     world = gates.world
     world.call("true")
     gates.reach("audit", "export", "--ship")
-    whole = world.journal.read_bytes()
+    whole, anchor = world.journal.read_bytes(), (world.state / "audit.head").read_bytes()
     world.journal.write_bytes(whole.splitlines(True)[0])
     world.call("true")
     done = world.reach("audit", "export", "--ship")
     assert (done.returncode, house.count()) == (2, 2) and "rewritten" in done.stderr
 
     world.journal.write_bytes(whole)
+    world.file("state/audit.head", anchor)
     world.call("true")
     gates.reach("audit", "prune", older_than="2999-01-01", force=True)
     done = world.reach("audit", "export", "--ship")
     assert (done.returncode, house.count()) == (1, 4) and "lacks 2 records" in done.stderr
     assert gates.reach("audit", "export", "--ship")[0]["shipped"] == 0
+
+
+def test_it_fills_the_gaps_that_the_server_has_lost(gates, house):
+    for _ in range(5):
+        gates.world.call("true")
+    gates.reach("audit", "export", "--ship")
+    house.ask("RENAME TABLE reach_audit TO whole")
+    house.ask("CREATE TABLE reach_audit AS whole")
+    house.ask("INSERT INTO reach_audit SELECT * FROM whole WHERE seq NOT IN (2, 5, 6, 7, 10)")
+    house.ask("DROP TABLE whole")
+    assert [gates.reach("audit", "export", "--ship")[0]["shipped"] for _ in range(2)] == [5, 0]
+    assert_shipped_once(house, gates.world)
 
 
 def test_a_wrong_password_or_database(world, house):

@@ -1,6 +1,7 @@
 """audit.triggers keep whole input and output, and only of the calls that match."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -151,3 +152,12 @@ def test_a_call_that_cannot_be_kept_is_still_on_record_and_an_alert(gates):
 def test_a_rule_that_could_not_work_is_refused(gates, rules, phrase):
     gates.declare(f"audit: {{{rules}}}")
     assert phrase in gates.problems()
+
+
+def test_verify_misses_the_kept_files_only_in_a_copy_of_the_segments(gates):
+    gates.declare("audit: {triggers: [{name: all, tool: t}]}")
+    gates.call()
+    folder = gates.world.journal.parent
+    shutil.rmtree(folder / "kept")
+    assert "is missing" in gates.reach("audit", "verify", status=1)[0]["findings"][0]["message"]
+    gates.reach("audit", "verify", journal=shutil.copytree(folder, gates.world.root / "copy"))
