@@ -1,7 +1,6 @@
 """What a program gets by naming it in its own bytes, and that a pinned one is what runs."""
 
 import contextlib
-import ctypes
 import hashlib
 import mmap
 import os
