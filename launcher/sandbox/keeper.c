@@ -310,8 +310,7 @@ void keeper_main(const Sandbox *sandbox)
     int claim = -1;
     if (plan->layout == LAYOUT_NAMESPACES &&
         !(numbering_choose(&numbering, &claim, &failure.error) &&
-          namespaces_furnish(sandbox, &failure.error) &&
-          numbering_begin(numbering, &failure.error)))
+          namespaces_furnish(sandbox, numbering, &failure.error)))
         give_up(sandbox, &failure);
 
     if (!await_release(sandbox, numbering))

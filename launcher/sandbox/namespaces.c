@@ -69,7 +69,7 @@ static HostFiles open_covered_grants(const Plan *plan)
     return files;
 }
 
-bool namespaces_furnish(const Sandbox *sandbox, Error *error)
+bool namespaces_furnish(const Sandbox *sandbox, Numbering numbering, Error *error)
 {
     const Plan *plan = sandbox->plan;
     if (sandbox->has_user_namespace && !map_ids(&plan->account))
@@ -79,6 +79,8 @@ bool namespaces_furnish(const Sandbox *sandbox, Error *error)
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount a private /proc: %m");
+    if (!numbering_begin(numbering, error))
+        return false;
 
     mode_t mask = umask(022);
     HostFiles covered = open_covered_grants(plan);

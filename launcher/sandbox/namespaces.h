@@ -9,4 +9,4 @@ bool namespaces_need_user(void);
 
 /* Run by the keeper, in its PID namespace: makes the others, and mounts /proc and the private
  * folders. */
-bool namespaces_furnish(const Sandbox *sandbox, Error *error);
+bool namespaces_furnish(const Sandbox *sandbox, Numbering numbering, Error *error);

@@ -20,7 +20,7 @@ def writable(world):
         "seq 1000 > >(sleep 0.1; cat >copy)",
         "seq 1000 | sort -n >copy &",
         "(sleep 0.1; sleep 0.1; seq 1000 >copy) >/dev/null 2>&1 &",
-        f"""setsid {PYTHON} -Sc 'import os, time; time.sleep(0.2); os.system("seq 1000 >copy")' &""",
+        f"""setsid {PYTHON} -Sc 'import os, time; time.sleep(.2); os.system("seq 1000 >copy")' &""",
     ],
 )
 @pytest.mark.portable

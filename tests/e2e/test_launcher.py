@@ -403,4 +403,5 @@ def test_a_file_keeps_another_group_of_the_callers(world, require, records_reads
     world.tool(write=[world.cwd], audit={"refused_reads": records_reads})
     call = world.sh("sed -i s/t/T/ edited; cp -p edited copy; cp -a folder tree; id -G")
     call.assert_clean(f"{world.host.uid} {group}")
+    assert (call["protections"]["isolation"] == "namespaces") == world.host.has_namespaces
     assert {path.stat().st_gid for path in world.cwd.rglob("*")} == {group}
