@@ -34,7 +34,7 @@ typedef enum {
 } Step;
 
 typedef struct Tracee {
-    pid_t thread;
+    pid_t thread;   /* 0 for a free place */
     int continued;  /* its latest syscall, if that may block */
     bool may_block; /* and nobody has looked yet */
     bool is_blocked;
@@ -52,17 +52,21 @@ static Tracee *find(const Tracer *tracer, pid_t thread)
     return NULL;
 }
 
+/* A free place serves again, or a shell that forks for days would fill the arena. */
 static Tracee *add(Tracer *tracer, pid_t thread)
 {
-    list_add(&tracer->arena, &tracer->tracees, (Tracee){thread});
-    return &tracer->tracees.items[tracer->tracees.count - 1];
+    if (!find(tracer, 0))
+        list_add(&tracer->arena, &tracer->tracees, (Tracee){0});
+    Tracee *tracee = find(tracer, 0);
+    tracee->thread = thread;
+    return tracee;
 }
 
 static void forget(Tracer *tracer, pid_t thread)
 {
     Tracee *tracee = find(tracer, thread);
     if (tracee)
-        *tracee = tracer->tracees.items[--tracer->tracees.count];
+        *tracee = (Tracee){0};
 }
 
 static bool seize(Tracer *tracer, pid_t thread)
@@ -82,12 +86,12 @@ static bool seize_process(Tracer *tracer, pid_t caller)
     }
     if (tracer->stops < 0 || !seize(tracer, caller))
         return false;
-    for (size_t known = 0, i = 0; known != tracer->tracees.count && i < MOST_LISTINGS; i++) {
-        known = tracer->tracees.count;
+    bool has_found_more = true;
+    for (int i = 0; has_found_more && i < MOST_LISTINGS; i++) {
         Pids threads = numbered_entries(&arena, proc_path(caller, "task").text);
+        has_found_more = false;
         for_each(thread, threads)
-            if (*thread != caller)
-                seize(tracer, *thread);
+            has_found_more |= *thread != caller && seize(tracer, *thread);
     }
     return true;
 }
@@ -304,8 +308,8 @@ void tracer_close(Tracer *tracer)
 {
     for_each(tracee, tracer->tracees) {
         siginfo_t ignored;
-        if (waitid(P_PID, (id_t)tracee->thread, &ignored,
-                   WEXITED | WNOHANG | WNOWAIT | (int)ONLY_TRACEES) == 0)
+        if (tracee->thread && waitid(P_PID, (id_t)tracee->thread, &ignored,
+                                     WEXITED | WNOHANG | WNOWAIT | (int)ONLY_TRACEES) == 0)
             kill(tracee->thread, SIGKILL);
     }
     int status;

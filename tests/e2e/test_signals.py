@@ -150,6 +150,7 @@ print(os.waitpid(child, 0)[1])"""
 @pytest.mark.portable
 def test_a_host_that_refuses_tracing_says_when_that_has_mattered(world):
     world.options += ["--refuse", "ptrace"]
+    world.env["ASAN_OPTIONS"] = "detect_leaks=0"  # that check traces too
     assert not world.python(PRELUDE + "handle(); work()")["message"]
     script = """
 handle(); tick()
