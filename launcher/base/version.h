@@ -1,4 +1,4 @@
 /* The version that both programs report. */
 #pragma once
 
-#define REACH_VERSION "0.1.0"
+#define REACH_VERSION "0.2.0"
