@@ -230,7 +230,7 @@ static bool fill_gaps(Shipment *shipment, Trail *trail, Error *error)
 static bool ask_cursor(Shipment *shipment, Error *error)
 {
     uint64_t least = shipment->knows_cursor ? shipment->cursor.head.seq : 0;
-    Head head;
+    Head head = {0};
     if (!ask_head(shipment, least, &head, error) ||
         (least && !head.seq && !ask_head(shipment, 0, &head, error)))
         return false;

@@ -252,17 +252,18 @@ def test_tail_follows_events_calls_and_new_segments(gates):
 def test_stats(gates):
     world = gates.world
     gates.declare(t="args: {deny_tables: [pay]}", v="fields_whitelist: [a]")
-    gates.call(agent="a")
+    fine = {"table": "orders"}
+    gates.call(agent="a", args=fine)
     [records] = calls_in(world.journal)
     with Writer(world.journal.parent) as writer:
         for n in range(100):
             writer.call(records, n, latency_ms=100 - n)
     often, once = world.file("often"), world.file("once")
     for files in [once, often, often], [often]:
-        gates.call(agent="b", command=["cat", *files])
+        gates.call(agent="b", args=fine, command=["cat", *files])
     gates.call(agent="b", args={"table": "pay"})
-    gates.call(agent="b", command=["false"])
-    gates.call(agent="b", command=["/nothing"])
+    gates.call(agent="b", args=fine, command=["false"])
+    gates.call(agent="b", args=fine, command=["/nothing"])
     gates.printing({"a": 1, "phone": 2}, "v")
     a, b, v = gates.reach("audit", "stats")
     assert (a["calls"], a["latency_ms"]) == (100, {"p50": 50, "p95": 95, "p99": 99, "max": 100})

@@ -76,9 +76,10 @@ class Rendered(html.parser.HTMLParser):
 
 def test_markdown_for_a_post_mortem(gates):
     gates.declare(t="require_approval: true,\n      args: {deny_tables: [pay]}")
-    waiting = gates.call(session="s")
+    fine = {"table": "orders"}
+    waiting = gates.call(session="s", args=fine)
     gates.approve(waiting, by="Kim")
-    calls = [waiting, gates.call(session="s"), gates.call(session="s", args={"table": "pay"})]
+    calls = [waiting, *(gates.call(session="s", args=args) for args in (fine, {"table": "pay"}))]
     other = gates.call(session="other")
     text = gates.world.reach("audit", "report", "--session", "s").stdout
     timeline = text.split("## Timeline")[1].splitlines()[4:]

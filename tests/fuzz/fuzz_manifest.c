@@ -1,4 +1,5 @@
 /* A manifest, and all that goes by it without asking the host. */
+#include "audit/manifest_copy.h"
 #include "diff/diff.h"
 #include "gate/cases.h"
 #include "manifest/frozen.h"
@@ -57,5 +58,8 @@ void fuzz(Arena *arena, Bytes input)
     expect(json_array_size(from_itself) == 0);
     json_decref(manifests_diff(other, &manifest));
     list_tools(&manifest);
+    SCOPED(buffer_free) Buffer copy = {0};
+    manifest_copy_make(manifest.text, &copy);
+    expect(copy.size);
     thaw_again(arena, &manifest);
 }
