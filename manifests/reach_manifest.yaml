@@ -70,6 +70,7 @@ reach:
       side_effect: true                 # so each call waits for a person
       lock: order_id
       idempotency_key: order_id         # for a day, a repeat gets the first result and pays nothing
+      no_effect_on_exit: [2, 3]         # after any other failure, a person has to look
       rate_limit: 60/minute
       command: [../build/tools/refund_order, "--id={order_id}", "--amount={amount}"]
       input_schema:

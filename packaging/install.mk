@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 MANUALS = $(addprefix $(BUILD)/man/,reach.1 reach-exec.1 reach_manifest.5)
-DOCS = README.md $(wildcard docs/*) examples/function_loop.py packaging/reach.service
+DOCS = README.md CHANGELOG.md $(wildcard docs/*) examples/function_loop.py packaging/reach.service
 
 # Each is SOURCE:PLACE, and the place is beneath PREFIX.
 placed = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))

@@ -38,7 +38,7 @@ int main(int argc, char **argv)
     if (amount)
         sqlite3_bind_int64(refund, 2, cents_in(amount));
     if (!print_rows(refund))
-        errx(1, "nothing was refunded: there is no such order, it was cancelled, or less than that "
+        errx(3, "nothing was refunded: there is no such order, it was cancelled, or less than that "
                 "is left");
     return sqlite3_close(orders);
 }

@@ -36,7 +36,7 @@ const SyscallGroup SYSCALL_GROUPS[] = {
         SYS_io_destroy, SYS_io_submit, SYS_io_cancel, SYS_io_getevents, SYS_io_pgetevents),
     GROUP("names and sizes, which are no secret", LEVEL_READ,
         OLDER(SYS_inotify_init)
-        SYS_fstat, SYS_fstatfs, SYS_getcwd, SYS_fchdir, SYS_umask, SYS_flistxattr, SYS_fgetxattr,
+        SYS_fstat, SYS_fstatfs, SYS_getcwd, SYS_fchdir, SYS_umask, SYS_flistxattr,
         SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch, SYS_name_to_handle_at),
     GROUP("pipes and waiting", LEVEL_READ,
         OLDER(SYS_pipe, SYS_poll, SYS_select, SYS_epoll_create, SYS_epoll_wait, SYS_eventfd,
@@ -219,6 +219,7 @@ const Syscall SYSCALLS[] = {
     {CALL(fremovexattr), ACTION_REMOVE_ATTRIBUTE, "hv"},
     {NR_REMOVEXATTRAT, "removexattrat", ACTION_REMOVE_ATTRIBUTE, "dpfv"},
     {CALL(getxattr), ACTION_GET_ATTRIBUTE, "pvwx"},
+    {CALL(fgetxattr), ACTION_GET_ATTRIBUTE, "hvwx"},
     {CALL(lgetxattr), ACTION_GET_ATTRIBUTE, "pvwx", NOFOLLOW},
     {CALL(newfstatat), ACTION_STAT, "dpvf"},
     {CALL(statx), ACTION_STATX, "dpfvw"},

@@ -42,6 +42,7 @@ typedef struct {
     uint64_t next_sample_us; /* 0 until the call has begun */
     Reason limit;
     bool is_in_grace; /* which ends at the deadline */
+    bool has_spared;  /* some, which get their SIGTERM then */
     bool has_ended_others;
     bool should_end;
 } Keeper;
@@ -123,21 +124,39 @@ static void reap_children(Keeper *keeper)
                      &(Message){MESSAGE_EXITED, .ending = {keeper->tool.wait_status}});
 }
 
-/* Parents first, or a shell would go on to its next command. */
+static bool awaits_input(pid_t pid)
+{
+    Sleep sleep;
+    return process_sleep(pid, &sleep) && sleep.syscall == SYS_read &&
+           sleep.arguments[0] == STDIN_FILENO;
+}
+
+/* Parents first, or a shell would go on to its next command. A filter such as gzip finishes its
+ * work once those that hold its input have gone, and so is spared at first. */
+static void ask_to_end(Keeper *keeper, bool spares_filters, uint64_t grace_us)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Pids all = process_descendants(&arena, getpid(), &keeper->sampler.elders);
+    Pids asked = {0};
+    for_each(pid, all)
+        if (!spares_filters || !awaits_input(*pid))
+            list_add(&arena, &asked, *pid);
+    for_each(pid, asked) {
+        kill(*pid, SIGTERM);
+        kill(*pid, SIGCONT);
+    }
+    keeper->has_spared = asked.count < all.count;
+    keeper->deadline_us = monotonic_us() + grace_us;
+}
+
 static void begin_grace(Keeper *keeper)
 {
     if (keeper->is_in_grace)
         return;
-    SCOPED(arena_free) Arena arena = {0};
-    Pids all = process_descendants(&arena, getpid(), &keeper->sampler.elders);
-    for_each(pid, all) {
-        kill(*pid, SIGTERM);
-        kill(*pid, SIGCONT);
-    }
+    bool has_exited = keeper->tool.has_ended && WIFEXITED(keeper->tool.wait_status);
     keeper->is_in_grace = true;
     keeper->has_ended_others = keeper->tool.has_ended;
-    keeper->deadline_us =
-        monotonic_us() + (keeper->tool.has_ended ? STRAGGLERS_GRACE_US : GRACE_US);
+    ask_to_end(keeper, has_exited, has_exited ? STRAGGLERS_GRACE_US : GRACE_US);
 }
 
 /* Where the keeper is in the launcher's group, it has its own copy of a signal sent to all. */
@@ -200,7 +219,9 @@ static void sample(Keeper *keeper)
 static int check_limits(Keeper *keeper)
 {
     uint64_t now = monotonic_us();
-    if (keeper->deadline_us && now >= keeper->deadline_us) {
+    if (keeper->has_spared && now >= keeper->deadline_us) {
+        ask_to_end(keeper, false, STRAGGLERS_GRACE_US);
+    } else if (keeper->deadline_us && now >= keeper->deadline_us) {
         keeper->should_end = keeper->is_in_grace;
         if (!keeper->is_in_grace && !keeper->tool.has_ended)
             keeper->limit = REASON_TIMEOUT;

@@ -171,6 +171,9 @@ static void add_descriptors(Activity *activity, pid_t pid, const struct stat *in
                                                      : is_input && S_ISFIFO(file.st_mode);
         if (is_input)
             continue;
+        struct stat opening; /* a descriptor's link has the mode that it was opened with */
+        activity->writes_file |= *fd > STDERR_FILENO && S_ISREG(file.st_mode) && file.st_nlink &&
+                                 lstat(link.text, &opening) == 0 && (opening.st_mode & S_IWUSR);
         if (*fd == STDIN_FILENO)
             has_work |= has_unread_data(link.text);
         else if (*fd > STDERR_FILENO && S_ISSOCK(file.st_mode))

@@ -11,6 +11,7 @@ typedef struct {
     bool is_busy;       /* it runs, waits to write, has unread input, or is a client on TCP */
     bool is_server;     /* it holds a listening socket */
     bool has_peer;      /* it holds a socket, or a pipe that is the call's input */
+    bool writes_file;   /* it has one open for that, beside its standard streams */
     bool waits_blindly; /* a thread waits for something that is not known */
     uint64_t timer_us;  /* the shortest that a thread sleeps for, or NO_TIMER */
     uint64_t switches;  /* changes whenever it has run */

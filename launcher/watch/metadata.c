@@ -2,6 +2,7 @@
  * below ABI 3), so the broker always acts itself. */
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <utime.h>
@@ -138,6 +139,9 @@ long handle_get_attribute(Inquiry *inquiry)
     AttributeName name;
     SCOPED(found_close) Found found = NOT_FOUND;
     int fault = read_name(inquiry, &name);
+    /* A user namespace would spoil the IDs in an ACL, and a copy of the file would lose it. */
+    if (notice->number == SYS_fgetxattr && (fault || !starts_with(name.text, "system.posix_acl_")))
+        return ANSWER_CONTINUE;
     bool is_content =
         !fault && !starts_with(name.text, "system.") && !starts_with(name.text, "security.");
     if (fault || (fault = find_existing(inquiry, is_content ? RIGHT_READ : 0, &found)))

@@ -3,8 +3,13 @@
 #include <fcntl.h>
 #include <sys/signalfd.h>
 
+#include "base/clock.h"
 #include "broker/errands.h"
 #include "sandbox/channel.h"
+
+enum {
+    TIDYING_MS = 250
+};
 
 void signals_block(CallerSignals *caller)
 {
@@ -69,15 +74,21 @@ void signal_stop_self(int signal)
 
 /* A shell sees a job stop only if the launcher does. A tool that stops itself, as an editor does
  * for Ctrl-Z, can stop only a launcher that is such a job, and never leave an agent waiting. */
-static void stop_with_tool(Relay *relay)
+int relay_tend(Relay *relay, bool others_may_tidy)
 {
+    if (!relay->tool_stopped_by)
+        return -1;
     bool is_job = relay->had_terminal && getpgrp() == getpid() && getsid(0) != getpid();
-    if (!relay->tool_stopped_by || !(relay->wants_to_stop || is_job))
-        return;
+    if (!relay->wants_to_stop && !is_job)
+        return -1;
+    uint64_t waited_ms = (monotonic_us() - relay->tool_stopped_us) / 1000;
+    if (others_may_tidy && waited_ms < TIDYING_MS)
+        return (int)(TIDYING_MS - waited_ms);
     int signal = signal_is_job_control(relay->tool_stopped_by) ? relay->tool_stopped_by : SIGTSTP;
     relay->wants_to_stop = false;
     relay->tool_stopped_by = 0;
     signal_stop_self(signal);
+    return -1;
 }
 
 void relay_forward(Relay *relay)
@@ -97,7 +108,6 @@ void relay_forward(Relay *relay)
         if (signal == SIGCONT || signal_is_job_control(signal))
             relay->wants_to_stop = signal != SIGCONT;
     }
-    stop_with_tool(relay);
 }
 
 /* A thin client's shell does not know of a tool that has stopped itself, and cannot wake it. */
@@ -133,6 +143,7 @@ void relay_from_link(Relay *relay, Link *link)
 void relay_tool_stopped(Relay *relay, int signal)
 {
     relay->tool_stopped_by = signal;
+    relay->tool_stopped_us = monotonic_us();
     wake_to_end(relay);
     relay_forward(relay);
 }

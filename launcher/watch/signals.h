@@ -24,6 +24,7 @@ typedef struct {
     bool has_passed_ending;
     bool caller_wants_end; /* it has said so over its link */
     int tool_stopped_by;
+    uint64_t tool_stopped_us;
 } Relay;
 
 bool relay_open(Relay *relay, int channel);
@@ -32,4 +33,7 @@ void relay_forward(Relay *relay);
 void relay_from_link(Relay *relay, Link *link);
 void relay_tool_stopped(Relay *relay, int signal);
 /* Takes the terminal back from a process group of the tool's that has gone. */
+/* Stops the launcher once the tool has stopped. Its other processes, which may have a terminal to
+ * restore, are served for a moment first. Returns the milliseconds until it is due, or -1. */
+int relay_tend(Relay *relay, bool others_may_tidy);
 void relay_close(Relay *relay);

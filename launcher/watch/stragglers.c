@@ -9,10 +9,9 @@
 enum {
     PATIENCE_US = 5000000,
     HURRIED_US = 1000000,
-    SHORT_SLEEP_US = 3000000, /* a longer one is not waited for */
-    QUIET_US = 1000000, /* after this long with nothing done, a sleeper is a loop that polls */
+    SHORT_SLEEP_US = 4500000, /* a longer one is not waited for */
+    QUIET_US = 1000000, /* after this long with nothing done, a wait of an unknown kind is idle */
     LONG_BUSY_US = 500000,
-    WAKING_US = 250000,
     SHORTEST_PAUSE_US = 3000,
     LONGEST_PAUSE_US = 100000,
 };
@@ -54,7 +53,7 @@ static Activity look_at_all(Stragglers *stragglers)
         if (!process_status(*pid, &status) || (status.state == 'Z' && status.threads == 1))
             continue;
         Activity one = activity_of(*pid, stragglers->input, &tables);
-        if (one.is_server && !one.is_busy)
+        if (one.is_server && !one.is_busy && !(one.writes_file && one.timer_us < QUIET_US))
             continue;
         all.timer_us = MIN(all.timer_us, one.timer_us);
         all.switches += one.switches;
@@ -65,6 +64,7 @@ static Activity look_at_all(Stragglers *stragglers)
         all.is_busy |= one.is_busy;
         all.waits_blindly |= one.waits_blindly;
         all.has_peer |= one.has_peer;
+        all.writes_file |= one.writes_file && !one.is_server;
         all.written += one.written;
     }
     if (!all.is_busy && !all.waits_blindly && !all.has_peer && all.timer_us == NO_TIMER)
@@ -85,9 +85,8 @@ static bool will_go_on(Stragglers *stragglers, const Activity *all, uint64_t now
 {
     bool sleeps = all->timer_us <= SHORT_SLEEP_US;
     bool is_fresh = now < MAX(stragglers->progress_us, stragglers->began_us) + QUIET_US;
-    if (sleeps && is_fresh)
-        stragglers->wake_us = MAX(stragglers->wake_us, now + all->timer_us + WAKING_US);
-    return (sleeps && now < stragglers->wake_us) || (all->waits_blindly && is_fresh);
+    stragglers->has_waited_for_timer |= sleeps;
+    return sleeps || (all->waits_blindly && is_fresh);
 }
 
 /* One process can wake another during a look, so they rest only if two looks agree. */
@@ -101,9 +100,12 @@ bool stragglers_are_due(Stragglers *stragglers)
     bool has_run = all.switches + 1 != stragglers->switches;
     stragglers->switches = all.switches + 1;
     bool goes_on = stragglers->left.count && (will_go_on(stragglers, &all, now) || all.is_busy);
-    bool is_awake = has_run && (all.timer_us > SHORT_SLEEP_US || !stragglers->wake_us);
+    bool is_awake = has_run && (all.timer_us > SHORT_SLEEP_US || !stragglers->has_waited_for_timer);
+    /* A loop that polls is busy for a moment each time. */
+    bool stays_busy =
+        all.is_busy && (!stragglers->has_waited_for_timer || stragglers->busy_since_us < now);
     stragglers->left.was_at_work =
-        goes_on && (all.is_busy ||
+        goes_on && (stays_busy || all.writes_file ||
                     (stragglers->progress_us && now < stragglers->progress_us + SHORT_SLEEP_US));
     bool is_due = !(goes_on || is_awake) || now >= stragglers->deadline_us;
     uint64_t pause_us = MIN((now - stragglers->began_us) / 4, LONGEST_PAUSE_US);

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t deadline_us;
     uint64_t next_look_us; /* 0 while they are not watched */
     uint64_t progress_us;  /* when one was last seen to get something done, or 0 */
-    uint64_t wake_us;      /* by when those that sleep for a short time will have gone on */
+    bool has_waited_for_timer;
     uint64_t busy_since_us;
     uint64_t written;
     uint64_t switches;

@@ -214,7 +214,8 @@ static int tend(Supervisor *supervisor)
     unsigned errands = (unsigned)tend_errands(supervisor);
     unsigned tracees = (unsigned)tracer_tend(&supervisor->tracer);
     unsigned stragglers = (unsigned)tend_stragglers(supervisor);
-    int wait_ms = (int)MIN(MIN(errands, tracees), stragglers);
+    unsigned stop = (unsigned)relay_tend(&supervisor->relay, supervisor->tracer.tracees.count);
+    int wait_ms = (int)MIN(MIN(errands, tracees), MIN(stragglers, stop));
     Supervision *supervision = supervisor->watch.supervision;
     if (!supervisor->watch.must_end && !supervision->pass_output(supervision->recorder, &wait_ms))
         terminate(supervisor, REASON_OUTPUT_TOO_LARGE);

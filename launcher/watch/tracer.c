@@ -1,9 +1,12 @@
 #include "watch/tracer.h"
 
+#include <linux/major.h>
 #include <poll.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -29,8 +32,8 @@ enum {
 typedef enum {
     STEP_NONE,
     STEP_TO_HANDLER, /* a signal has interrupted `entry` */
-    STEP_TO_WRITE,   /* the rest of a write is about to begin */
-    STEP_IN_WRITE,
+    STEP_TO_REST,    /* the rest of a transfer is about to begin */
+    STEP_IN_REST,
 } Step;
 
 typedef struct Tracee {
@@ -189,13 +192,29 @@ static bool may_wait_anew(Tracee *tracee)
     return !is_epoll || !is_timed || (tracee->has_waited_anew = !tracee->has_waited_anew);
 }
 
+static bool is_memory_device(pid_t thread, uint64_t fd)
+{
+    struct stat status;
+    return stat(proc_path(thread, "fd/%d", (int)fd).text, &status) == 0 &&
+           S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR;
+}
+
+/* Whether only a signal makes it return before it has moved all of its bytes. */
+static bool moves_all(const Tracee *tracee)
+{
+    const SyscallEntry *entry = &tracee->entry;
+    return entry->nr == SYS_write || entry->nr == SYS_sendto ||
+           (entry->nr == SYS_recvfrom &&
+            (entry->args[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL) ||
+           (entry->nr == SYS_read && is_memory_device(tracee->thread, entry->args[0]));
+}
+
 /* The kernel drops a signal that a process ignores, unless that is traced. Then it wakes the
- * thread, and so fails a wait or cuts a write short. */
+ * thread, and so fails a wait or cuts a transfer short. */
 static void undo_waking(Tracee *tracee, long result, int signal)
 {
     const SyscallEntry *entry = &tracee->entry;
-    bool is_short = (entry->nr == SYS_write || entry->nr == SYS_sendto) && result > 0 &&
-                    (uint64_t)result < entry->args[2];
+    bool is_short = result > 0 && (uint64_t)result < entry->args[2] && moves_all(tracee);
     if (!(is_short || result == -EINTR) || !ignores(tracee->thread, signal) ||
         !may_wait_anew(tracee))
         return;
@@ -203,7 +222,7 @@ static void undo_waking(Tracee *tracee, long result, int signal)
     registers_set_result(&again, -ERESTARTNOHAND);
     if (is_short) {
         registers_skip_bytes(&again, (uint64_t)result);
-        tracee->step = STEP_TO_WRITE;
+        tracee->step = STEP_TO_REST;
     }
     registers_write(tracee->thread, &again);
 }
@@ -235,8 +254,8 @@ static void reach_handler(Tracee *tracee, const Registers *now)
     tracee->is_blocked = false;
 }
 
-/* The thread sees one write, with what both parts have written. */
-static void end_write(Tracee *tracee, const Registers *now, bool has_run)
+/* The thread sees one syscall, with what both parts have moved. */
+static void end_transfer(Tracee *tracee, const Registers *now, bool has_run)
 {
     long first = 0;
     long rest = 0;
@@ -250,13 +269,13 @@ static void take_step(Tracee *tracee, int signal)
 {
     Step step = tracee->step;
     Registers now;
-    tracee->step = step == STEP_TO_WRITE && signal == SYSCALL_STOP ? STEP_IN_WRITE : STEP_NONE;
+    tracee->step = step == STEP_TO_REST && signal == SYSCALL_STOP ? STEP_IN_REST : STEP_NONE;
     if (!step || tracee->step || !registers_read(tracee->thread, &now))
         return;
     if (step == STEP_TO_HANDLER)
         reach_handler(tracee, &now);
     else
-        end_write(tracee, &now, step == STEP_IN_WRITE);
+        end_transfer(tracee, &now, step == STEP_IN_REST);
 }
 
 /* An exec leaves no handler, and gives the thread its process's number. */
@@ -283,7 +302,7 @@ static void see_stop(Tracer *tracer, pid_t thread, int event, int signal)
     if (event == PTRACE_EVENT_STOP && (signal == SIGSTOP || signal_is_job_control(signal)))
         ptrace(PTRACE_LISTEN, thread, 0, 0);
     else
-        ptrace(tracee->step >= STEP_TO_WRITE ? PTRACE_SYSCALL : PTRACE_CONT, thread, 0,
+        ptrace(tracee->step >= STEP_TO_REST ? PTRACE_SYSCALL : PTRACE_CONT, thread, 0,
                is_signal ? signal : 0);
 }
 

@@ -20,6 +20,8 @@ def writable(world):
         "seq 1000 > >(sleep 0.1; cat >copy)",
         "seq 1000 | sort -n >copy &",
         "(sleep 0.1; sleep 0.1; seq 1000 >copy) >/dev/null 2>&1 &",
+        "(for i in 1 2 3 4 5; do sleep 0.3; done; seq 1000 >copy) &",
+        f"exec > >(sort -n >copy); seq 1000; {PYTHON} -Sc 'import signal; signal.pause()' &",
         f"""setsid {PYTHON} -Sc 'import os, time; time.sleep(.2); os.system("seq 1000 >copy")' &""",
     ],
 )
@@ -32,8 +34,14 @@ def test_a_child_at_work_finishes(world, script):
 
 @pytest.mark.hosts("user")
 @pytest.mark.parametrize(
-    "script", ["while :; do echo >>log; sleep 0.1; done &", "seq 9 > >(sleep 600; cat >copy)"]
+    "script",
+    [
+        "while :; do echo >>log; sleep 0.1; done &",
+        "seq 9 > >(sleep 600; cat >copy)",
+        "(exec 3>half; while :; do sleep 0.2; done) &",
+    ],
 )
+@pytest.mark.portable
 def test_a_child_that_is_killed_at_work_fails_the_call(world, script):
     call = world.call("bash", "-c", script)
     assert (call["reason"], call.exit, call["exit_code"]) == ("children_killed", 123, 0), call

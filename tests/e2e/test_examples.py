@@ -40,7 +40,7 @@ def test_an_order_is_found_and_refunded(world, checkout):
     assert call_tool(world, "refund_order", order_id=ORDER, amount=19.9)["reason"] == "replayed"
     assert call_tool(world, "query_order", order_id=ORDER)["result"][0]["refunded"] == 19.9
     other = "2026120300002"
-    assert call_tool(world, "refund_order", order_id=other, amount=1000).exit == 1
+    assert call_tool(world, "refund_order", order_id=other, amount=1000).exit == 3
     assert call_tool(world, "refund_order", order_id=other, amont=5).exit == 126
     assert call_tool(world, "refund_order", order_id=other)["result"]["status"] == "refunded"
 

@@ -331,7 +331,7 @@ def test_a_job_stops_and_goes_on(world, terminal):
 
 def test_a_probe_stops_no_job_that_a_violation_would_kill(world, terminal):
     world.tool({"on_violation": "kill"})
-    probes = "; ".join(f"true <{world.file(f'{number}/.curlrc')}" for number in range(8))
+    probes = "; ".join(f"true >{world.file(f'__pycache__/{n}.pyc')}" for n in range(8))
     line = f"{terminal.launcher} -- sh -c '{probes}; exit 7'; echo sta''tus $?.\n"
     assert "Stopped" not in terminal.expect("status ", line)
     assert terminal.expect(".") == "7"
@@ -405,3 +405,16 @@ def test_a_file_keeps_another_group_of_the_callers(world, require, records_reads
     call.assert_clean(f"{world.host.uid} {group}")
     assert (call["protections"]["isolation"] == "namespaces") == world.host.has_namespaces
     assert {path.stat().st_gid for path in world.cwd.rglob("*")} == {group}
+
+
+@pytest.mark.hosts("user")
+@pytest.mark.enforcer("landlock")
+def test_a_file_keeps_its_access_list(world):
+    entries = (1, 6, -1), (2, 4, 54321), (4, 4, -1), (16, 4, -1), (32, 0, -1)
+    acl = struct.pack("I", 2) + b"".join(struct.pack("HHi", *entry) for entry in entries)
+    edited = world.file("cwd/edited")
+    os.setxattr(edited, "system.posix_acl_access", acl)
+    world.tool(write=[world.cwd])
+    world.sh("sed -i s/t/T/ edited; cp -p edited copy").assert_clean("")
+    for path in edited, world.cwd / "copy":
+        assert os.getxattr(path, "system.posix_acl_access") == acl

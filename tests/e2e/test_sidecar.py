@@ -266,7 +266,7 @@ def test_a_tool_that_has_stopped_itself_can_be_ended(world):
         found = processes_with(f"$$\0stops-{world.root.name}")
         return [Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] for pid in found]
 
-    wait_until(lambda: "T" in states())
+    wait_until(lambda: {"T", "t"} & set(states()))  # a traced process stops as `t`
     tool.terminate()
     assert tool.wait(PATIENCE) == 128 + signal.SIGTERM
 

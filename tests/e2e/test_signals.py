@@ -125,6 +125,25 @@ def test_an_ignored_signal_ends_no_wait_and_cuts_no_write(world):
     call.assert_clean(f"1\nTrue\n{1 << 20}")
 
 
+def test_an_ignored_signal_cuts_no_read(world):
+    script = """
+handle()
+ours, theirs = socket.socketpair()
+for delay in range(1, 9):
+    if not os.fork():
+        time.sleep(delay / 50)
+        os._exit(theirs.send(b"x"))
+room = ctypes.create_string_buffer(1 << 22)
+print(libc.recv(ours.fileno(), room, 8, socket.MSG_WAITALL))
+for delay in range(1, 9):
+    if not os.fork():
+        time.sleep(delay / 100)
+        os._exit(0)
+random = os.open("/dev/urandom", os.O_RDONLY)
+print({libc.read(random, room, len(room)) for _ in range(12)})"""
+    world.python(PRELUDE + script).assert_clean(f"8\n{{{1 << 22}}}")
+
+
 def test_a_shell_misses_no_glob_while_its_children_end(world):
     script = """cd; : >a; for n in $(seq 100); do true & set -- *; echo "$1"; done | uniq"""
     world.sh(script).assert_clean("a")

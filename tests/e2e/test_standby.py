@@ -78,6 +78,7 @@ def test_it_runs_one_call_with_that_calls_own_arguments_and_promises(world):
         "command": [*script(shows)["command"], "{word}"],
         "input_schema": {"properties": {"word": {}}},
         "secrets": {"KEY": {"file": world.file("key", "k1k2k3k4k5k6")}},
+        "stdin": "args",
     }
     world.tool(keys)
     sidecar, births = Sidecar(world), set()

@@ -91,5 +91,6 @@ def test_why_agrees_with_the_enforcer(world, seed):
 
     unseen = {"read"} if call["protections"]["audit"] != "journal" else set()
     refused = {(s["operation"], s["target"]) for s in said if not s["allowed"]}
-    recorded = set(call.events() + call.events("probes"))
+    end = world.records()[-1]
+    recorded = {(e["operation"], e["target"]) for e in end["violations"] + end["probes"]}
     assert recorded == {event for event in refused if event[0] not in unseen}
