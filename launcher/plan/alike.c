@@ -20,7 +20,8 @@ static bool homes_are_alike(const Plan *a, const Plan *b)
     for (size_t i = 0; i < a->home_files.count && i < b->home_files.count; i++) {
         const PinnedFile *one = &a->home_files.items[i];
         const PinnedFile *other = &b->home_files.items[i];
-        if (!equal(one->path, other->path) || one->content.size != other->content.size ||
+        if (!equal(one->path, other->path) || one->is_link != other->is_link ||
+            one->content.size != other->content.size ||
             memcmp(one->content.data, other->content.data, one->content.size) != 0)
             return false;
     }

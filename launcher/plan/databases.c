@@ -75,6 +75,16 @@ static void fence_side_files(Plan *plan, Fence fence)
     }
 }
 
+void fence_data(Plan *plan, const char *path, Fence fence)
+{
+    struct stat status;
+    fence_path(plan, path, fence);
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return;
+    for (size_t i = 0; i < COUNT(SIDE_FILES); i++)
+        fence_under_grants(plan, arena_format(plan->arena, "%s%s", path, SIDE_FILES[i]), fence);
+}
+
 static void watch_side_files(Plan *plan, Pattern database)
 {
     for (size_t i = 0; i < COUNT(SIDE_FILES); i++)

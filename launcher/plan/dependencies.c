@@ -57,13 +57,24 @@ static bool is_shared_folder(const Plan *plan, const char *folder)
            stat(folder, &status) < 0 || (status.st_mode & S_ISVTX);
 }
 
+/* Whether the tool could have written it, and so chosen the names in it. */
+static bool is_tools_own(const Plan *plan, const char *program)
+{
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE) &&
+            path_within(program, grant->path))
+            return true;
+    return false;
+}
+
 static bool lies_with_program(const Plan *plan, const char *program, const char *library)
 {
     Arena *arena = plan->arena;
     const char *folder = path_parent(arena, program);
     return equal(path_parent(arena, library), folder) ||
            is_in_library_folder(arena, library, folder) ||
-           is_in_library_folder(arena, library, path_parent(arena, folder)) ||
+           (is_in_library_folder(arena, library, path_parent(arena, folder)) &&
+            !is_tools_own(plan, program)) ||
            (path_below(library, folder) && !is_shared_folder(plan, folder));
 }
 

@@ -18,7 +18,9 @@ static void add_with_links(Plan *plan, const char *path, Fence fence, bool needs
 {
     Resolved target = plan_resolve(plan, path);
     fence.pattern.root = target.path;
-    if (!needs_grant || meets_grant(plan, target.path, fence.rights))
+    /* Settings name /dev/null to say "none". */
+    if (!needs_grant ||
+        (!equal(target.path, "/dev/null") && meets_grant(plan, target.path, fence.rights)))
         list_add(plan->arena, &plan->fences, fence);
     fence.rights = RIGHTS_CHANGE;
     for_each(link, target.links) {
@@ -36,17 +38,6 @@ void fence_path(Plan *plan, const char *path, Fence fence)
 void fence_under_grants(Plan *plan, const char *path, Fence fence)
 {
     add_with_links(plan, path, fence, true);
-}
-
-void fence_data(Plan *plan, const char *path, Fence fence)
-{
-    static const char *const SIDE_FILES[] = {"-wal", "-shm", "-journal"};
-    struct stat status;
-    fence_path(plan, path, fence);
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return;
-    for (size_t i = 0; i < COUNT(SIDE_FILES); i++)
-        fence_under_grants(plan, arena_format(plan->arena, "%s%s", path, SIDE_FILES[i]), fence);
 }
 
 /* Of the fences at one path, each stays that withholds more than those before it. */

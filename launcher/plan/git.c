@@ -11,11 +11,13 @@
 
 #define LARGEST_CONFIG MIB
 #define KEYS_OF_COMMANDS                                                                           \
-    "@(fsmonitor|sshcommand|gitproxy|askpass|editor|pager|external|textconv|command|cmd|driver|"   \
-    "clean|smudge|process|helper|program|difffilter)"
+    "@(fsmonitor|gitproxy|askpass|editor|pager|external|textconv|*command|cmd|driver|clean|"       \
+    "smudge|process|helper|program|difffilter|uploadpack|receivepack|packobjectshook)"
+#define SCRIPTS "*.@(sh|bash|py|pl|rb|js|mjs|cjs|php|lua|awk|sed)"
 
 enum {
-    MOST_FILES = 256 /* of settings, for one repository; includes can form a loop */
+    MOST_FILES = 256, /* of settings, for one repository; includes can form a loop */
+    MOST_DEPTH = 16,  /* of the folders that hold submodules */
 };
 
 /* Beneath a folder of git's. A `*` spans folders. */
@@ -110,19 +112,35 @@ static void fence_hooks(Repository *repository, const char *folder)
                                repository->fence);
 }
 
-/* Its program, if that is given by a path, and each other word that names a file. */
+/* Each program that is given by a path, and each other word that could be a script. The rest are
+ * the command's data, which a tool may well have to edit. */
 static void fence_command_line(Repository *repository, const char *line)
 {
     Arena *arena = repository->plan->arena;
-    char *words = arena_copy(arena, line + (*line == '!'));
-    bool is_first = true;
-    for (const char *word; (word = strsep(&words, " \t\"'"));) {
-        const char *path = setting_path(arena, repository->work_tree, word);
-        struct stat status;
-        if (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : is_first && strchr(word, '/'))
-            fence_under_grants(repository->plan, path, repository->fence);
-        is_first = is_first && !*word;
+    char *commands = arena_copy(arena, line + (*line == '!'));
+    for (char *words; (words = strsep(&commands, ";|&()`\n"));) {
+        const char *program = NULL;
+        for (const char *word; (word = strsep(&words, " \t\"'<>"));) {
+            const char *path = setting_path(arena, repository->work_tree, word);
+            struct stat status;
+            bool is_there = stat(path, &status) == 0;
+            bool is_run = program ? is_known_interpreter(program, FORMAT_ELF) && *word != '-' &&
+                                        (is_there || strchr(word, '/'))
+                                  : strchr(word, '/') != NULL;
+            if ((!is_there || S_ISREG(status.st_mode)) &&
+                (is_run || fnmatch(SCRIPTS, word, FNM_EXTMATCH) == 0 ||
+                 (is_there && (status.st_mode & S_IXUSR))))
+                fence_under_grants(repository->plan, path, repository->fence);
+            program = program ?: *word ? word : NULL;
+        }
     }
+}
+
+static bool is_command(const GitSetting *setting)
+{
+    return fnmatch(KEYS_OF_COMMANDS, setting->key, FNM_EXTMATCH) == 0 ||
+           equal(setting->section, "pager") || *setting->value == '!' ||
+           (ends_with(setting->section, "tool") && equal(setting->key, "path"));
 }
 
 /* The condition of an `includeIf` can change, so each counts. */
@@ -141,7 +159,7 @@ static void fence_config(Repository *repository, const char *path)
             fence_config(repository, setting_path(arena, path_parent(arena, path), setting->value));
         else if (equal(setting->section, "core") && equal(setting->key, "hookspath"))
             fence_hooks(repository, setting_path(arena, repository->work_tree, setting->value));
-        else if (fnmatch(KEYS_OF_COMMANDS, setting->key, FNM_EXTMATCH) == 0)
+        else if (is_command(setting))
             fence_command_line(repository, setting->value);
     }
 }
@@ -215,8 +233,8 @@ static const Fence *declared_over(const Plan *plan, size_t count, const char *ho
     return NULL;
 }
 
-/* Where the repository's own settings put its hooks, or NULL. */
-static const char *chosen_hooks(Arena *arena, const char *work_tree, const char *folder)
+/* The path that a setting under `core` in the git folder names, or NULL. */
+static const char *core_path(Arena *arena, const char *folder, const char *key, const char *start)
 {
     GitSettings settings = {0};
     Bytes text = read_plain_file(arena, path_join(arena, folder, "config"));
@@ -224,9 +242,28 @@ static const char *chosen_hooks(Arena *arena, const char *work_tree, const char 
     if (text.data)
         git_config_parse(arena, text, &settings);
     for_each(setting, settings)
-        if (equal(setting->section, "core") && equal(setting->key, "hookspath") && setting->value)
-            chosen = setting_path(arena, work_tree, setting->value);
+        if (equal(setting->section, "core") && equal(setting->key, key) && setting->value)
+            chosen = setting_path(arena, start, setting->value);
     return chosen;
+}
+
+/* A submodule's name may have slashes, so its folder lies at any depth. */
+static void fence_submodules(Repository *repository, const char *modules, unsigned depth)
+{
+    Arena *arena = repository->plan->arena;
+    SCOPED_FOLDER DIR *listing = depth < MOST_DEPTH ? open_folder(AT_FDCWD, modules) : NULL;
+    for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
+        const char *folder = path_join(arena, modules, entry->d_name);
+        const char *work_tree = core_path(arena, folder, "worktree", folder);
+        if (work_tree) {
+            Repository submodule = {repository->plan, repository->fence, work_tree};
+            fence_users_config(&submodule);
+            fence_git_folder(&submodule, folder);
+        }
+        if (work_tree || access(path_join(arena, folder, "objects"), F_OK) < 0)
+            fence_submodules(repository, work_tree ? path_join(arena, folder, "modules") : folder,
+                             depth + 1);
+    }
 }
 
 static bool is_writable_beneath(const Plan *plan, const char *folder)
@@ -249,7 +286,7 @@ static void fence_repository(Plan *plan, size_t count, const char *top)
         return;
     const char *own = is_bare ? top : path_in_file(arena, top, ".git", "gitdir: ") ?: dot_git;
     const char *common = path_in_file(arena, own, "commondir", "") ?: own;
-    const char *chosen = chosen_hooks(arena, top, common);
+    const char *chosen = core_path(arena, common, "hookspath", top);
     const Fence *declared = declared_over(plan, count, path_join(arena, common, "hooks"))
                                 ?: declared_over(plan, count, path_join(arena, dot_git, "hooks"))
                                 ?: chosen ? declared_over(plan, count, chosen) : NULL;
@@ -261,6 +298,7 @@ static void fence_repository(Plan *plan, size_t count, const char *top)
         fence_beneath(plan, top, repository.fence);
     fence_users_config(&repository);
     fence_git_folder(&repository, common);
+    fence_submodules(&repository, path_join(arena, common, "modules"), 0);
     if (own != common)
         fence_git_folder(&repository, own);
     common = plan_resolve(plan, common).path;

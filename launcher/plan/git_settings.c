@@ -68,20 +68,25 @@ static const char *from_home(const Reading *reading, const char *path)
                                    : path;
 }
 
+static bool is_taken(const Plan *plan, const char *path)
+{
+    for_each(file, plan->home_files)
+        if (path_within(path, file->path) || path_within(file->path, path))
+            return true;
+    return false;
+}
+
 /* Returns its path. `name` gives way to a number if it is taken. */
 static const char *add_home_file(Reading *reading, const char *name, Bytes content)
 {
     Plan *plan = reading->plan;
     const char *path = name ? path_join(plan->arena, reading->place, name) : NULL;
-    for_each(file, plan->home_files) {
+    for_each(file, plan->home_files)
         if (path && equal(path, file->path) && equal(content.data, file->content.data))
             return path;
-        if (path && (path_within(path, file->path) || path_within(file->path, path)))
-            path = NULL;
-    }
-    path = path
-               ?: arena_format(plan->arena, "%s/.git-settings/%zu", reading->place,
-                               plan->home_files.count);
+    if (!path || is_taken(plan, path))
+        path = arena_format(plan->arena, "%s/.git-settings/%zu", reading->place,
+                            plan->home_files.count);
     list_add(plan->arena, &plan->home_files, (PinnedFile){path, content});
     return path;
 }
@@ -126,14 +131,21 @@ static const char *copy_list(Reading *reading, const char *path, const char *nam
                : file.path;
 }
 
+/* Whether the same name is safe to make in the tool's home. */
+static bool is_in_home(const char *typed)
+{
+    return starts_with(typed, "~/") && typed[2] && !strstr(typed, "//") && !strstr(typed, "/..") &&
+           !strstr(typed, "/./") && !ends_with(typed, "/") && !ends_with(typed, "/.") &&
+           strlen(typed) < NAME_MAX && !starts_with(typed, "~/.git-settings") &&
+           !starts_with(typed, "~/.gitconfig");
+}
+
 /* Under the same name where it can be, since a repository's own settings may use that too. */
 static const char *copy_named_list(Reading *reading, const char *typed)
 {
     const char *path = from_home(reading, typed);
-    bool keeps_name = starts_with(typed, "~/") && typed[2] != '/' && !strstr(typed, "/..") &&
-                      !strstr(typed, "/./") && !starts_with(typed, "~/.git-settings") &&
-                      !starts_with(typed, "~/.gitconfig");
-    return *path == '/' ? copy_list(reading, path, keeps_name ? typed + 2 : NULL) ?: "" : typed;
+    return *path == '/' ? copy_list(reading, path, is_in_home(typed) ? typed + 2 : NULL) ?: ""
+                        : typed;
 }
 
 /* Git matches the folder's real path, with `./` for the folder of the file that says it. */
@@ -232,11 +244,58 @@ static void read_user(Reading *reading, GitSettings *kept)
             list_add(arena, kept, (GitSetting){"core", "", LISTS[i].name, copy});
     }
     const char *only = callers_path(reading, "GIT_CONFIG_GLOBAL");
+    const char *system = callers_path(reading, "GIT_CONFIG_SYSTEM");
+    if (system)
+        read_config(reading, system, 0, kept);
     if (!only)
         read_config(reading, path_join(arena, folder, "config"), 0, kept);
     read_config(reading, only ?: path_join(arena, reading->home, ".gitconfig"), 0, kept);
     for (size_t i = 0; i < COUNT(USUAL_LISTS); i++)
         copy_list(reading, path_join(arena, reading->home, USUAL_LISTS[i]), USUAL_LISTS[i]);
+}
+
+/* A tool may have written these settings, so the lists that they name are not copied. A symlink
+ * leads Git to the real one, which it then reads by a grant, or is refused and stops. */
+static void link_lists(Reading *reading, const char *config)
+{
+    Plan *plan = reading->plan;
+    Resolved file = plan_resolve(plan, config);
+    Bytes text;
+    GitSettings settings = {0};
+    if (read_regular(reading, &file, true, &text))
+        git_config_parse(plan->arena, text, &settings);
+    for_each(setting, settings) {
+        if (!names_list(setting) || !setting->value || !is_in_home(setting->value))
+            continue;
+        const char *link = path_join(plan->arena, reading->place, setting->value + 2);
+        char *target = arena_copy(plan->arena, from_home(reading, setting->value));
+        if (!is_taken(plan, link) && plan->home_files.count < MOST_FILES)
+            list_add(plan->arena, &plan->home_files,
+                     (PinnedFile){link, {target, strlen(target)}, .is_link = true});
+    }
+}
+
+static void link_lists_above(Reading *reading, const char *folder)
+{
+    for (; folder && folder[1]; folder = path_parent(reading->plan->arena, folder)) {
+        const char *config = path_join(reading->plan->arena, folder, ".git/config");
+        if (access(config, F_OK) == 0)
+            link_lists(reading, config);
+    }
+}
+
+/* Only a tool that writes can lose files by a list that is missing. */
+static void link_other_lists(Reading *reading)
+{
+    const Plan *plan = reading->plan;
+    if (!reading->home || !plan->tool->sandbox.write.count)
+        return;
+    link_lists(reading, "/etc/gitconfig");
+    link_lists_above(reading, plan->cwd);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
+            !equal(grant->path, plan->cwd ?: ""))
+            link_lists_above(reading, grant->path);
 }
 
 /* A sidecar's caller has no say: the settings are the launcher's, and then the tool's user's. */
@@ -261,6 +320,8 @@ bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
     /* A home that the manifest has chosen has its own settings. The fences hold even so. */
     if (!is_private)
         plan->home_files.count = 0;
+    if (!is_apart)
+        link_other_lists(&(Reading){plan, place, home_folder(), true});
     if (!is_private || !kept.count)
         return true;
     if (is_apart)

@@ -8,7 +8,8 @@ static bool is_sensitive(const Plan *plan, const char *folder)
 {
     for_each(source, plan->manifest->sources)
         for_each(text, source->paths) {
-            const char *path = source->sensitive.value ? resolve_text(plan, *text) : NULL;
+            bool is_guarded = source->sensitive.value || view_line(&source->view);
+            const char *path = is_guarded ? resolve_text(plan, *text) : NULL;
             if (path && path_within(folder, path))
                 return true;
         }

@@ -71,6 +71,7 @@ typedef struct {
     const char *path;
     Bytes content;
     bool is_needed; /* else the host's own file would do */
+    bool is_link;   /* to the path in `content` */
 } PinnedFile;
 
 /* An element of the command that holds a redacted argument. */

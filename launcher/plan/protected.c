@@ -48,7 +48,7 @@ void fence_state(Plan *plan, const char *state_folder)
         fence_other_scratch(plan);
 }
 
-/* One that is missing beside the others must not be made either. */
+/* Where it would be run next, one that is missing must not be made either. */
 static void fence_programs_in(Plan *plan, const char *folder, bool even_if_missing, Fence fixed)
 {
     for (size_t i = 0; i < COUNT(OWN_PROGRAMS); i++) {
@@ -77,7 +77,7 @@ static void fence_own_programs(Plan *plan)
     char *folders = arena_copy(arena, getenv("PATH") ?: "");
     for (const char *folder; (folder = strsep(&folders, ":"));)
         if (*folder == '/')
-            fence_programs_in(plan, folder, false, fixed);
+            fence_programs_in(plan, folder, true, fixed);
     fixed.why = "Reach runs it";
     fence_under_grants(plan, GETENT, fixed);
 }

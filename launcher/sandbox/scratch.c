@@ -19,10 +19,11 @@ static bool make_owned(const Plan *plan, const char *path)
 
 static bool put_file(const Plan *plan, const PinnedFile *file)
 {
-    SCOPED_FD int fd =
-        make_owned(plan, path_parent(plan->arena, file->path))
-            ? open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)
-            : -1;
+    if (!make_owned(plan, path_parent(plan->arena, file->path)))
+        return false;
+    if (file->is_link)
+        return symlink(file->content.data, file->path) == 0;
+    SCOPED_FD int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     return fd >= 0 && write_all(fd, file->content.data, file->content.size) &&
            (!plan->account.name || fchown(fd, plan->account.uid, plan->account.gid) == 0);
 }

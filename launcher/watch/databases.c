@@ -3,14 +3,15 @@
  * in step with a writer that may come at any time. So those cannot be private: where they are
  * missing, the launcher makes empty ones on the host, and takes them away again. */
 #include "plan/databases.h"
+#include "host/privileges.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "host/privileges.h"
 #include "watch/judge.h"
+#include "watch/misses.h"
 
 #define READS_INSTEAD "SQLite asks to write a database and its side files, and then only reads them"
 
@@ -19,12 +20,6 @@ enum {
     LOCK_START = 0x40000000,
     LOCK_BYTES = 512,
 };
-
-static void raise_privileges(const Plan *plan, bool fully)
-{
-    if (!privileges_raise(plan, fully) && !fully)
-        _exit(EXIT_REACH_FAILED); /* and the keeper ends the tool */
-}
 
 /* The database that the file is, or is a side file of, if the tool may read both and write neither.
  * Returns an O_PATH descriptor, or -1. */
@@ -90,8 +85,9 @@ static const char *provide_side_file(Inquiry *inquiry, const Found *found, int d
         return arena_format(
             arena,
             "SQLite needs this file to read a database in WAL mode, and Reach "
-            "cannot make it for the database's owner (%s): run as that user, keep a "
-            "connection open, or switch to journal_mode=delete",
+            "cannot make it for the database's owner (%s): run as that user on a writable "
+            "mount (in a systemd unit, by ReadWritePaths=), keep a connection open, or switch to "
+            "journal_mode=delete",
             strerror(errno));
     if (!strings_contain(watch->wal_databases, path))
         list_add(watch->supervision->arena, &watch->wal_databases,
@@ -142,9 +138,9 @@ bool refuse_to_sqlite(Inquiry *inquiry, int flags)
     if (!is_shared)
         note_open(inquiry, found.path);
     if (is_shared && database_kind(database) == DATABASE_WAL) {
-        raise_privileges(inquiry->plan, true);
+        raise_privileges(inquiry->watch, true);
         trouble = provide_side_file(inquiry, &found, database);
-        raise_privileges(inquiry->plan, false);
+        raise_privileges(inquiry->watch, false);
     }
     report_refusal(inquiry,
                    (Attempt){OPERATION_WRITE, found.path, .rights = RIGHT_READ | RIGHT_WRITE,
@@ -207,8 +203,8 @@ void databases_end(Watch *watch)
     if (watch->supervision->has_ending && WIFEXITED(status) && WEXITSTATUS(status))
         report_opens(watch);
     for_each(path, watch->wal_databases) {
-        raise_privileges(watch->sandbox->plan, true);
+        raise_privileges(watch, true);
         remove_placeholders(&arena, *path);
-        raise_privileges(watch->sandbox->plan, false);
+        raise_privileges(watch, false);
     }
 }

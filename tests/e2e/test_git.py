@@ -19,7 +19,9 @@ START = """git init -q ../part && git -C ../part commit -q --allow-empty -m firs
     git init -q && mkdir .git/hooks src && git submodule -q add --name deep/part ../part part &&
     git config extensions.worktreeConfig true && echo one >src/a && git add src &&
     git commit -qm first"""
-OWNERS_WORK = "git status; git commit --allow-empty -m next; git -C src status; git -C part status"
+OWNERS_WORK = (
+    "git status; git commit --allow-empty -m next; git -C src status; git -C part status; git st"
+)
 SET = 'printf "[core]\\nfsmonitor = $PWD/evil\\n"'
 COPY = f"cp -r .git/objects .git/refs .git/HEAD $to && {SET} >$to/config"
 AS_WORK_TREE = 'printf "repositoryformatversion = 0\\nworktree = $PWD\\n" >>$to/config'
@@ -93,6 +95,12 @@ def test_no_other_way_leads_to_a_hook(repository, pattern, script):
         ("git config --global core.hooksPath h", "mkdir h; cp evil h/pre-commit"),
         ("git config includeIf.onbranch:main.path ../shared", f"{SET} >shared"),
         ("git config core.fsmonitor ./watch", "cp evil watch"),
+        ("git config core.fsmonitor 'true;sh bin/watch'", "install -D evil bin/watch"),
+        ("git config alias.st '!./st'", "cp evil st"),
+        (
+            "git -C part config core.hooksPath h; git -C part config core.fsmonitor ./w",
+            "cp evil part/w",
+        ),
         ("ln -s ../../check .git/hooks/pre-commit", "cp evil check"),
         ("rm part/.git; mv .git store; echo gitdir: store >.git", f"{SET} >>store/config"),
     ],
@@ -106,6 +114,7 @@ def test_what_the_owner_has_set_is_fenced_too(repository, setting, script):
 @pytest.mark.hosts()
 @pytest.mark.parametrize("pattern", ["**/.git/hooks", "./cwd/.git/hooks"])
 def test_ordinary_work_passes(repository, world, pattern):
+    repository.as_owner("git config alias.first '!head -1 src/a'")
     repository.protect(pattern)
     script = """set -e; mkdir hooks; echo a >hooks/config; git add .; git commit -qm second
         git checkout -qb fix/config; echo two >src/a; git stash -q; git stash pop -q

@@ -73,11 +73,25 @@ def test_a_tool_that_starts_in_scratch_finds_it_empty(world, repository):
 
 
 @pytest.mark.portable
-def test_a_repository_finds_a_usual_list_and_no_other_file(world, repository):
-    for name, removed in (".gitignore_global", ["old.junk"]), ("diary", ["notes.keep", "old.junk"]):
-        world.file(f"home/{name}", "*.keep")
-        world.control("git", "config", "core.excludesFile", f"~/{name}")
-        world.call(*WOULD_CLEAN).assert_clean("\n".join(f"Would remove {n}" for n in removed))
+def test_a_repository_finds_a_usual_list_and_needs_a_grant_for_another(world, repository):
+    world.file("home/.gitignore_global", "*.keep")
+    world.control("git", "config", "core.excludesFile", "~/.gitignore_global")
+    world.call(*WOULD_CLEAN).assert_clean("Would remove old.junk")
+    world.control("git", "config", "core.excludesFile", "~/my/list")
+    world.call(*WOULD_CLEAN).assert_clean("Would remove notes.keep\nWould remove old.junk")
+    listed = world.file("home/my/list", "*.keep")
+    assert world.call("git", "clean", "-fd")["status"] == "violation"
+    assert (repository / "notes.keep").exists()
+    world.tool(write=[repository], read=[listed])
+    world.call(*WOULD_CLEAN).assert_clean("Would remove old.junk")
+
+
+@pytest.mark.portable
+def test_settings_that_name_no_file_fence_nothing(world, repository):
+    world.env["GIT_CONFIG_GLOBAL"] = "/dev/null"
+    world.control("git", "config", "core.hooksPath", "/dev/null")
+    world.tool(write=[repository], read_only=["**/.git/hooks"])
+    world.sh("git add . >/dev/null && git ls-files '*.junk'").assert_clean("old.junk")
 
 
 @pytest.mark.portable
