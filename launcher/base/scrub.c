@@ -9,9 +9,9 @@
 enum {
     SHORTEST_LINE = 16, /* a shorter one of a key's file is its frame, such as "{" */
     MOST_LINES = 64,
-    SHORTEST_RARE = 6,       /* anything shorter turns up in other data by chance */
-    SHORTEST_RARE_WORD = 13, /* the same for a number, or a word */
-    LONGEST_CHANCE = 64,     /* short ones in a row */
+    SHORTEST_RARE = 6,      /* anything shorter turns up in other data by chance */
+    SHORTEST_RARE_WORD = 9, /* the same for a number, or a word */
+    LONGEST_CHANCE = 64,    /* short ones in a row */
 };
 
 typedef enum {

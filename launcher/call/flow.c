@@ -5,10 +5,12 @@
 
 #include "output/framing.h"
 #include "output/outcome.h"
+#include "watch/input.h"
 
 enum {
     PAUSE_US = 50 * 1000,     /* a tool that ends sooner has its output judged as a whole */
     SILENCE_US = 1000 * 1000, /* after which a caller is taken to wait for an answer */
+    LOOK_US = 250 * 1000,     /* between two looks at what a silent tool waits for */
 };
 #define HEADROOM (2 * MIB) /* below the limit on what is gathered */
 
@@ -21,10 +23,13 @@ typedef enum {
 typedef struct Flow {
     Pace pace;
     bool may_converse; /* the caller holds the tool's input open */
+    struct stat input;
     Framing framings[2];
     uint64_t first_us;   /* when the tool first printed */
     uint64_t last_us[2]; /* and last, on each stream */
     bool was_held_up[2]; /* by a slow reader, which is no silence of the tool's */
+    uint64_t next_look_us;
+    bool is_awaited; /* the caller, at the last look */
     bool is_text;
     bool has_hung_up;
     bool has_ended_tool;
@@ -57,6 +62,7 @@ void flow_begin(Call *call)
         return;
     call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
     *call->flow = (Flow){pace, may_converse};
+    fstat(STDIN_FILENO, &call->flow->input);
     if (has_quota && call->admission.session.id) /* opens it, as the tool's user could not */
         session_reload(&call->store, &call->admission.session);
     store_begin(&call->store, STORE_READS);
@@ -88,13 +94,29 @@ static bool has_come(uint64_t due_us, int *wait_ms)
     return false;
 }
 
+/* The tool has printed, has fallen silent, and waits for more input. So its caller waits too. */
+static bool awaits_caller(const Call *call, int *wait_ms)
+{
+    Flow *flow = call->flow;
+    if (!flow->may_converse || !flow->last_us[0] ||
+        !has_come(flow->last_us[0] + SILENCE_US, wait_ms))
+        return false;
+    if (monotonic_us() >= flow->next_look_us) {
+        flow->is_awaited = input_is_awaited(&flow->input, call->sandbox.keeper);
+        flow->next_look_us = monotonic_us() + LOOK_US;
+    }
+    if (!flow->is_awaited)
+        has_come(flow->next_look_us, wait_ms);
+    return flow->is_awaited;
+}
+
 static bool is_under_way(const Call *call, int *wait_ms)
 {
     const Flow *flow = call->flow;
     if (call->result->reply.sent.has_begun)
         return true;
     if (flow->pace == PACE_ON_DEMAND)
-        return flow->last_us[0] && has_come(flow->last_us[0] + SILENCE_US, wait_ms);
+        return awaits_caller(call, wait_ms);
     return is_full(&call->captures[0]) || is_full(&call->captures[1]) ||
            (flow->pace == PACE_STEADY && flow->first_us &&
             has_come(flow->first_us + PAUSE_US, wait_ms));
@@ -114,9 +136,10 @@ static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
         return capture->kept.size;
     if (!stream && framing->has_json && framing->parts == 1 && !framing->in_text &&
         !flow->may_converse)
-        return 0; /* it may be the only value, whose rows are other than a line's */
-    if (framing->whole == framing->seen || framing->depth ||
-        (framing->in_text && keeps_lines && !flow->may_converse))
+        return 0;       /* it may be the only value, whose rows are other than a line's */
+    if (framing->depth) /* what began like JSON may be an answer in text */
+        return !stream && awaits_caller(call, wait_ms) ? framing->seen : framing->whole;
+    if (framing->whole == framing->seen || (framing->in_text && keeps_lines && !flow->may_converse))
         return framing->whole;
     bool is_last_resort = framing->in_text && (keeps_lines || flow->pace == PACE_ON_DEMAND);
     uint64_t pause_us = is_last_resort ? SILENCE_US : PAUSE_US;
@@ -197,9 +220,8 @@ bool flow_advance(void *context, int *wait_ms)
         if (output_size || error_size)
             send_instalment(call, output_size, error_size);
     }
-    if (flow->may_converse && !flow->has_hung_up && flow->last_us[0] && is_stopped(call) &&
-        !capture_has_backlog(&call->captures[0]) &&
-        has_come(flow->last_us[0] + SILENCE_US, wait_ms))
+    if (!flow->has_hung_up && is_stopped(call) && !capture_has_backlog(&call->captures[0]) &&
+        awaits_caller(call, wait_ms))
         hang_up(call);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         flow->was_held_up[i] = capture_has_backlog(&call->captures[i]);

@@ -40,6 +40,37 @@ static const Subschema *form_of(Walk *walk, const Rule *forms, const json_t *val
     return NULL;
 }
 
+static bool has_null(json_t *object)
+{
+    const char *name;
+    json_t *member;
+    json_object_foreach(object, name, member)
+        if (json_is_null(member))
+            return true;
+    return false;
+}
+
+/* An API that is given the forms' properties as one object sends null for those of the others. */
+static void drop_nulls_of_other_forms(Walk *walk, const Rule *forms, json_t *value)
+{
+    SCOPED_JSON json_t *copy = json_deep_copy(value);
+    for_each(form, forms->parts) {
+        const Rule *properties = subschema_rule(form->schema, "properties");
+        for (size_t i = 0; properties && i < properties->parts.count; i++) {
+            const Part *part = &properties->parts.items[i];
+            if (json_is_null(json_object_get(copy, part->name)) &&
+                !fits(walk, part->schema, json_null()))
+                json_object_del(copy, part->name);
+        }
+    }
+    const char *name;
+    json_t *member;
+    void *next;
+    if (form_of(walk, forms, copy))
+        json_object_foreach_safe(value, next, name, member) if (!json_object_get(copy, name))
+            json_object_del(value, name);
+}
+
 static void walk_rule(Walk *walk, const Subschema *schema, const Rule *rule, json_t *value)
 {
     Test *test = rule->keyword->holds;
@@ -47,6 +78,8 @@ static void walk_rule(Walk *walk, const Subschema *schema, const Rule *rule, jso
         for_each(part, rule->parts)
             walk_value(walk, part->schema, value);
     } else if (test == fits_any || test == fits_one) {
+        if (walk->visit == drop_nulls && has_null(value))
+            drop_nulls_of_other_forms(walk, rule, value);
         walk_value(walk, form_of(walk, rule, value), value);
     } else if (test == prefix_items_fit) {
         for (size_t i = 0; i < rule->parts.count; i++)

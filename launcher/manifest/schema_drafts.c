@@ -109,6 +109,8 @@ static Draft declared_draft(Upgrade *upgrade, const Node *node)
         if (fnmatch(arena_format(upgrade->arena, "http?(s)://%s?(#)", DRAFTS[draft].address),
                     node->text, FNM_EXTMATCH) == 0)
             return draft;
+    if (fnmatch("http?(s)://json-schema.org/schema?(#)", node->text, FNM_EXTMATCH) == 0)
+        return DRAFT_UNDECLARED; /* "the latest", as some generators write */
     problem_add(&upgrade->manifest->problems, node->line,
                 "`%.200s` is none of the drafts that Reach reads: 2020-12, 2019-09, draft-07, "
                 "draft-06 and draft-04; remove `$schema` if the schema means the same in 2020-12",

@@ -46,14 +46,15 @@ static void print_prompt(const Menu *menu, Buffer *output)
 {
     static const char *const KINDS[] = {"Tools that only read", "Tools that change something",
                                         "Tools that wait for a person's approval"};
-    SCOPED(arena_free) Arena arena = {0};
     for (size_t kind = 0; kind < COUNT(KINDS); kind++) {
-        const char *names = "";
+        SCOPED(buffer_free) Buffer names = {0};
         for_each(offer, menu->offers)
-            if (kind == (offer->needs_approval ? 2U : !tool_is_harmless(offer->tool)))
-                names = arena_join(&arena, names, ", ", offer->tool->name.text);
-        if (*names)
-            buffer_add_line(output, "%s: %s.", KINDS[kind], names);
+            if (kind == (offer->needs_approval ? 2U : !tool_is_harmless(offer->tool))) {
+                buffer_add_text(&names, names.size ? ", " : "");
+                buffer_add_text(&names, offer->tool->name.text);
+            }
+        if (names.size)
+            buffer_add_line(output, "%s: %s.", KINDS[kind], names.data);
     }
     if (!menu->offers.count)
         buffer_add_line(output, "You have no tools.");

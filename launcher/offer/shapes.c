@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/value.h"
 #include "manifest/schema_rules.h"
+#include "output/fields.h"
 
 /* References may go round, or fan out. */
 enum {
@@ -119,10 +120,13 @@ static void add_properties(Shaper *shaper, const Subschema *schema, const char *
             continue;
         json_object_set_new(properties, part->name,
                             project(shaper, part->schema, inner, depth + 1));
+        bool keeps_name = !path || !is_masked(shaper->view, path) ||
+                          looks_like_name(part->name, strlen(part->name));
         size_t index;
         json_t *name;
         json_array_foreach(operand_of(schema, "required"), index, name)
-            if (stays && !shaper->is_scrubbed && equal(json_string_value(name), part->name))
+            if (stays && keeps_name && !shaper->is_scrubbed &&
+                equal(json_string_value(name), part->name))
                 json_array_append(required, name);
     }
     json_object_set_new(shape, "properties", properties);

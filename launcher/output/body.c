@@ -74,18 +74,23 @@ static Form find_form(Body *body)
 /* A line of text, or a JSON value that no other holds. */
 typedef struct {
     Span all;
-    Span json; /* the same value, or the list or object that is all of that line; else zero */
+    Span json; /* the same value, or the list or object that the line holds; else zero */
 } Part;
 
-/* A stray line of log must not free the JSON beside it of the limits. */
-static Span json_in(Span line)
+/* A stray line of log must not free the JSON beside it of the limits. Takes the list or object that
+ * the rest of a line starts with, if nothing but others follow it there. */
+static bool next_json_in_text(const Body *body, Part *part)
 {
-    while (line.start < line.end && strchr(" \t\r\n", line.end[-1]))
-        line.end--;
-    bool is_json = line.start < line.end && (*line.start == '{' || *line.start == '[') &&
-                   (line.end[-1] == '}' || line.end[-1] == ']') &&
-                   scan_value(line.start, NULL) == line.end;
-    return is_json ? line : (Span){0};
+    const char *start = part->all.end ?: buffer_text(&body->text);
+    Span json = {start + strspn(start, " \t")};
+    json.end = *json.start == '{' || *json.start == '[' ? scan_loosely(json.start) : NULL;
+    if (!json.end || memchr(json.start, '\n', span_size(json)))
+        return false;
+    const char *end = json.end + strspn(json.end, " \t\r");
+    if (end < buffer_text(&body->text) + body->text.size && !(*end && strchr("\n{[", *end)))
+        return false;
+    *part = (Part){{start, end + (*end == '\n')}, json};
+    return true;
 }
 
 static bool next_part(const Body *body, Part *part)
@@ -95,8 +100,10 @@ static bool next_part(const Body *body, Part *part)
         part->json = part->all = body_span(body);
         return is_first;
     }
+    if (body->form == FORM_TEXT && next_json_in_text(body, part))
+        return true;
     bool has_next = body_next_row(body, &part->all);
-    part->json = has_next && body->form == FORM_TEXT ? json_in(part->all) : part->all;
+    part->json = body->form == FORM_TEXT ? (Span){0} : part->all;
     return has_next;
 }
 
@@ -204,7 +211,9 @@ static uint64_t cut_part(const Body *body, RowCut *cut, Part part, Room room)
         return fits;
     }
     size_t tail = (size_t)(part.all.end - part.json.end);
-    room.bytes = less(room.bytes, tail);
+    size_t head = (size_t)(part.json.start - part.all.start);
+    room.bytes = less(room.bytes, head + tail);
+    buffer_add(&cut->kept, part.all.start, head);
     uint64_t rows = rows_cut(cut, part.json.start, body->form < FORM_LIST, room);
     buffer_add(&cut->kept, part.json.end, tail);
     return rows;

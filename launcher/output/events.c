@@ -91,11 +91,6 @@ Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kin
     return &list->items[list->count - 1];
 }
 
-void events_lose(Events *events, Arena *arena, EventKind kind, Operation operation, uint64_t times)
-{
-    drop(events, arena, group_like(events, arena, (EventGroup){kind, operation}), "", times);
-}
-
 void events_conceal(Events *events)
 {
     for_each(group, events->groups)

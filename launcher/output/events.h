@@ -66,8 +66,6 @@ extern const char *const EVENT_LISTS[EVENT_KINDS];
  */
 Event *events_note(Events *events, Arena *arena, const Plan *plan, EventKind kind,
                    const Attempt *attempt, Counted *counted);
-/* Counts occurrences whose targets nobody has seen. */
-void events_lose(Events *events, Arena *arena, EventKind kind, Operation operation, uint64_t times);
 /* Counts more occurrences of the same. */
 void events_repeat(Events *events, Counted counted, uint64_t times);
 

@@ -7,6 +7,17 @@
 #include "output/fields.h"
 #include "output/mask.h"
 
+enum {
+    MOST_COLUMNS = 256,
+    MOST_QUOTINGS = 3, /* of JSON in a string, in JSON in a string */
+};
+
+/* The masks for the cells of a table whose rows are lists. */
+typedef struct {
+    size_t count;
+    MaskKind of[MOST_COLUMNS];
+} Columns;
+
 typedef struct {
     const Filter *filter;
     json_t *fields;    /* true for a listed path, and false for one that only leads to some */
@@ -15,6 +26,8 @@ typedef struct {
     Buffer path;       /* of the member at hand */
     Buffer folded;     /* the same, where there are masks */
     Buffer output;
+    Columns columns; /* by the last header that named a masked field */
+    size_t masked;   /* values */
     size_t hidden_names;
     uint64_t unmade; /* bytes of the hashes that were left out */
 } Walk;
@@ -25,6 +38,8 @@ typedef struct {
     bool is_member; /* and not a row */
     MaskKind mask;
     bool is_beyond; /* so far into its list that it is sure to be cut off */
+    bool is_item;   /* of a list, or a line */
+    unsigned quotings;
 } Standing;
 
 static void index_fields(Walk *walk, Texts fields)
@@ -122,6 +137,7 @@ static void note(const Walk *walk, json_t *names)
 /* A hash is slow and may be longer than its value, so none is made that is sure to be cut off. */
 static void add_masked(Walk *walk, Span value, Standing standing)
 {
+    walk->masked++;
     if (standing.mask != MASK_HASH || !standing.is_beyond) {
         mask_value(&walk->output, value, standing.mask, walk->filter->mask_key);
         return;
@@ -165,7 +181,7 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
         buffer_add_text(&walk->output, ":");
         at = walk_value(walk, at,
                         (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask),
-                                   outer.is_beyond});
+                                   outer.is_beyond, .quotings = outer.quotings});
     } else {
         note(walk, filter->removed);
         at = scan_value(at, NULL);
@@ -175,14 +191,57 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
     return at;
 }
 
+/* A column is given by its name, or by an object that starts with that. */
+static MaskKind mask_of_column(Walk *walk, const char *at)
+{
+    if (*at == '{' && starts_with(at = scan_space(at + 1), "\"name\""))
+        at = scan_space(scan_space(at + strlen("\"name\"")) + 1);
+    Span name = {at, *at == '"' ? scan_value(at, NULL) : NULL};
+    if (!name.end || span_size(name) > LONGEST_FIELD)
+        return MASK_NONE;
+    size_t name_at = walk->path.size;
+    size_t folded_at = walk->folded.size;
+    extend_path(walk, name, true);
+    MaskKind mask = mask_of_member(walk, name_at, MASK_NONE);
+    buffer_cut(&walk->path, name_at);
+    buffer_cut(&walk->folded, folded_at);
+    return mask;
+}
+
+/* Whether the list is a row under the last header. If not, it may be a header itself. */
+static bool is_table_row(Walk *walk, const char *at, Standing standing)
+{
+    const char *items[MOST_COLUMNS + 1];
+    size_t count = 0;
+    for (at = scan_space(at + 1); *at != ']' && count < COUNT(items);
+         at = scan_space(at + (*at == ',')))
+        at = scan_space(scan_value(items[count++] = at, NULL));
+    if (count == walk->columns.count && standing.is_item)
+        return true;
+    for (size_t i = 0; count <= MOST_COLUMNS && i < count; i++) {
+        if (!mask_of_column(walk, items[i]))
+            continue;
+        walk->columns.count = count;
+        for (i = 0; i < count; i++)
+            walk->columns.of[i] = mask_of_column(walk, items[i]);
+    }
+    return false;
+}
+
 static const char *walk_members(Walk *walk, const char *at, Standing standing)
 {
     Buffer *output = &walk->output;
     bool is_object = *at == '{';
     size_t start = output->size;
+    bool has_cells = !is_object && walk->most_names && is_table_row(walk, at, standing);
+    const MaskKind inherited = standing.mask;
+    size_t column = 0;
+    standing.is_item = true;
     buffer_add(output, at, 1);
     for (at = scan_space(at + 1); *at != '}' && *at != ']'; at = scan_space(at + (*at == ','))) {
         size_t size = output->size;
+        standing.mask = has_cells ? MAX(inherited, walk->columns.of[column]) : inherited;
+        column++;
         standing.is_beyond |= !is_object && size - start > walk->filter->most_bytes;
         at = scan_space((is_object ? walk_member : walk_value)(walk, at, standing));
         if (output->size > size)
@@ -194,6 +253,32 @@ static const char *walk_members(Walk *walk, const char *at, Standing standing)
     return at + 1;
 }
 
+/* Adds a string that holds JSON with a masked field. Returns false for any other value. */
+static bool add_quoted_json(Walk *walk, Span value, Standing standing)
+{
+    const char *first = scan_space(value.start + 1);
+    Span json;
+    SCOPED_JSON json_t *owner = walk->most_names && *value.start == '"' && strchr("{[\\", *first)
+                                    ? scan_meaning(value, &json)
+                                    : NULL;
+    const char *start = owner ? scan_space(json.start) : "";
+    const char *end = *start == '{' || *start == '[' ? scan_value(start, NULL) : NULL;
+    if (!end || scan_space(end) != json.end)
+        return false;
+    if (++standing.quotings > MOST_QUOTINGS) {
+        add_masked(walk, value, (Standing){.mask = MASK_FULL});
+        return true;
+    }
+    size_t masked = walk->masked;
+    Buffer outer = walk->output;
+    walk->output = (Buffer){0};
+    walk_members(walk, start, standing);
+    if (walk->masked > masked)
+        scan_add_string(&outer, &walk->output);
+    buffer_move(&walk->output, &outer);
+    return walk->masked > masked;
+}
+
 static const char *walk_value(Walk *walk, const char *at, Standing standing)
 {
     if (*at == '{' || *at == '[')
@@ -203,7 +288,7 @@ static const char *walk_value(Walk *walk, const char *at, Standing standing)
         note(walk, walk->filter->removed);
     else if (standing.mask && *at != 'n')
         add_masked(walk, value, standing);
-    else
+    else if (!add_quoted_json(walk, value, standing))
         buffer_add(&walk->output, value.start, span_size(value));
     return value.end;
 }
@@ -220,7 +305,8 @@ uint64_t filter_apply(const Filter *filter, Body *body)
     Span all = body_span(body);
     for (const char *at = all.start; at < all.end;) {
         size_t size = walk.output.size;
-        Standing row = {!filter->view->fields.line, .is_beyond = size > filter->most_bytes};
+        Standing row = {!filter->view->fields.line, .is_beyond = size > filter->most_bytes,
+                        .is_item = true};
         at = scan_space(walk_value(&walk, at, row));
         if (walk.output.size > size)
             buffer_add_text(&walk.output, "\n");

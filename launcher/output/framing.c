@@ -41,5 +41,7 @@ void framing_advance(Framing *framing, const Buffer *text)
 void framing_drop(Framing *framing, size_t size)
 {
     framing->seen -= size;
+    if (!framing->seen && framing->depth) /* it was no JSON after all */
+        *framing = (Framing){.parts = framing->parts, .has_json = true};
     framing->whole -= MIN(size, framing->whole);
 }

@@ -187,6 +187,8 @@ static void add_structured(Buffer *line, Arena *arena, const Result *result, con
         json_object_set(object, SHOWN_FIELDS[i], json_object_get(summary, SHOWN_FIELDS[i]));
     if (fits)
         result_add_exact_bytes(result, object);
+    else if (!body_is_utf8(&result->reply.output) || !body_is_utf8(&result->reply.errors))
+        json_object_set_new(object, "invalid_utf8", json_true());
     if (errors != &result->reply.errors.text) {
         json_object_set_new(object, "truncated", json_true());
         json_object_del(object, "stderr_base64");

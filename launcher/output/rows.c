@@ -10,7 +10,8 @@ enum {
 };
 
 enum {
-    MOST_WRAPPING_LISTS = 3
+    MOST_WRAPPING_LISTS = 3,
+    MOST_WRAPPER_MEMBERS = 2, /* a label and a list; with more, an object is a record */
 };
 
 /* Where a value stands decides which of its short lists hold rows. */
@@ -18,6 +19,7 @@ typedef enum {
     PLACE_BARE,    /* nothing else in the output is a row, so all do */
     PLACE_WRAPPER, /* outside any row, or in the only one: those of records do */
     PLACE_ROW,
+    PLACE_HEADER, /* the names of columns, beside the rows */
 } Level;
 
 typedef struct {
@@ -44,23 +46,62 @@ static const char *next_member(const char *end)
 
 static const char *past_name(const char *member)
 {
-    return scan_space(scan_space(scan_value(member, NULL)) + 1);
+    return scan_space(scan_space(scan_loosely(member)) + 1);
+}
+
+/* Counts up to `most`, and stops at a value that does not start with `first`, unless that is 0. */
+static unsigned count_members(const char *object, unsigned most, char first)
+{
+    unsigned count = 0;
+    for (const char *at = scan_space(object + 1); *at != '}';) {
+        at = past_name(at);
+        if ((first && *at != first) || ++count == most)
+            break;
+        at = next_member(scan_loosely(at));
+    }
+    return count;
+}
+
+/* A list, or an object that holds many records by their IDs. */
+static bool has_items(const char *at, Place place)
+{
+    return *at == '[' || (*at == '{' && place.level < PLACE_ROW &&
+                          count_members(at, MOST_TAGS + 1, '{') > MOST_TAGS);
 }
 
 /* Each look ahead passes over the first item, so only the outermost lists get one. */
-static Place place_of_items(const char *first, Place list)
+static Place place_of_items(const char *list, Place place)
 {
-    bool is_alone = list.level != PLACE_ROW && list.lists < MOST_WRAPPING_LISTS && *first != ']' &&
-                    *scan_space(scan_value(first, NULL)) == ']';
-    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true, list.lists + 1};
+    const char *first = scan_space(list + 1);
+    bool is_alone = *list == '[' && place.level < PLACE_ROW && place.lists < MOST_WRAPPING_LISTS &&
+                    *first != ']' && *scan_space(scan_loosely(first)) == ']';
+    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true, place.lists + 1};
+}
+
+static Place place_of_members(const char *object, Place place)
+{
+    if (place.level == PLACE_BARE &&
+        count_members(object, MOST_WRAPPER_MEMBERS + 1, 0) > MOST_WRAPPER_MEMBERS)
+        place.level = PLACE_WRAPPER;
+    place.is_item = false;
+    return place;
+}
+
+static Place place_of_member(const char *member, Place place)
+{
+    static const char *const HEADERS[] = {"\"columns\"", "\"header\"", "\"headers\"", "\"fields\""};
+    for (size_t i = 0; place.level == PLACE_WRAPPER && i < COUNT(HEADERS); i++)
+        if (starts_with(member, HEADERS[i]) && *past_name(member) == '[')
+            place.level = PLACE_HEADER;
+    return place;
 }
 
 static Tally tally_object(const char *at, Place place)
 {
     Tally tally = {{at}};
-    place.is_item = false;
+    place = place_of_members(at, place);
     for (at = scan_space(at + 1); *at != '}';) {
-        Tally member = tally_of(past_name(at), place);
+        Tally member = tally_of(past_name(at), place_of_member(at, place));
         tally.rows += member.rows;
         tally.row_bytes += member.row_bytes;
         tally.holders += member.rows > 0;
@@ -75,37 +116,42 @@ static Tally tally_list(const char *at, Place place)
 {
     Tally tally = {{at}};
     uint64_t items = 0;
+    uint64_t decimals = 0;
     bool has_objects = false;
     bool is_nested = false;
     bool has_rows = place.level == PLACE_BARE;
-    at = scan_space(at + 1);
-    for (Place inner = place_of_items(at, place); *at != ']'; items++) {
+    Place inner = place_of_items(at, place);
+    for (at = scan_space(at + 1); *at != ']' && *at != '}'; items++) {
+        at = *tally.text.start == '{' ? past_name(at) : at;
         Tally item = tally_of(at, inner);
         has_objects |= *at == '{';
         is_nested |= *at == '{' || *at == '[';
+        decimals += *at != '"' && !is_nested && memchr(at, '.', span_size(item.text));
         has_rows |= item.rows > 0;
         tally.rows += MAX(item.rows, 1);
         tally.longest = MAX(tally.longest, item.longest);
         at = next_member(item.text.end);
     }
     tally.text.end = at + 1;
-    if (is_nested)
+    bool is_header = place.level == PLACE_HEADER && items <= MOST_CELLS;
+    bool is_vector = 2 * decimals > items;
+    if (is_nested && !is_header)
         has_rows |=
             items > MOST_RECORDS || place.level != PLACE_ROW || (place.is_item && has_objects);
-    else
+    else if (!is_header && !is_vector)
         has_rows |= items > (place.is_item ? MOST_CELLS : MOST_TAGS);
     if (has_rows && items)
         tally.row_bytes = span_size(tally.text) - strlen("[]");
     else
-        tally = (Tally){tally.text, 0, MAX(tally.longest, is_nested ? items : 0)};
+        tally = (Tally){tally.text, 0, MAX(tally.longest, is_nested && !is_header ? items : 0)};
     return tally;
 }
 
 static Tally tally_of(const char *at, Place place)
 {
-    return *at == '{'   ? tally_object(at, place)
-           : *at == '[' ? tally_list(at, place)
-                        : (Tally){{at, scan_value(at, NULL)}};
+    return has_items(at, place) ? tally_list(at, place)
+           : *at == '{'         ? tally_object(at, place)
+                                : (Tally){{at, scan_loosely(at)}};
 }
 
 static Tally tally_whole(const char *value, bool is_line, Place *place)
@@ -143,10 +189,11 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
 {
     const char *copied = left.text.start;
     uint64_t rows = 0;
-    place.is_item = false;
+    place = place_of_members(copied, place);
     room.bytes = less(room.bytes, span_size(left.text) - left.row_bytes);
     for (const char *at = scan_space(copied + 1); *at != '}'; at = next_member(copied)) {
-        Tally member = tally_of(past_name(at), place);
+        Place own = place_of_member(at, place);
+        Tally member = tally_of(past_name(at), own);
         uint64_t frame = span_size(member.text) - member.row_bytes;
         Room share = {0, frame};
         left.rows -= member.rows;
@@ -159,7 +206,7 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
         }
         copy(cut, copied, member.text.start);
         size_t size = cut->kept.size;
-        rows += cut_value(cut, member, place, share);
+        rows += cut_value(cut, member, own, share);
         room.bytes = less(room.bytes, less(cut->kept.size - size, frame));
         copied = member.text.end;
     }
@@ -181,12 +228,14 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
 {
     const char *copied = list.text.start + 1;
     const char *at = scan_space(copied);
-    Place inner = place_of_items(at, place);
+    Place inner = place_of_items(list.text.start, place);
     size_t start = cut->kept.size;
     uint64_t rows = 0;
-    room = list.rows ? room : (Room){cut->most_items, UINT64_MAX};
-    buffer_add_text(&cut->kept, "[");
-    for (bool goes_on = true; goes_on && *at != ']'; at = next_member(copied)) {
+    if (!list.rows)
+        room = (Room){place.level == PLACE_HEADER ? MOST_CELLS : cut->most_items, UINT64_MAX};
+    copy(cut, list.text.start, copied);
+    for (bool goes_on = true; goes_on && at < list.text.end - 1; at = next_member(copied)) {
+        at = *list.text.start == '{' ? past_name(at) : at;
         Tally item = tally_of(at, inner);
         size_t size = cut->kept.size;
         copy(cut, copied, at);
@@ -200,7 +249,7 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
         cut->has_shortened |= !goes_on && !list.rows;
         copied = item.text.end;
     }
-    buffer_add_text(&cut->kept, "]");
+    copy(cut, list.text.end - 1, list.text.end);
     return list.rows ? rows : 0;
 }
 
@@ -208,7 +257,8 @@ static uint64_t cut_value(RowCut *cut, Tally tally, Place place, Room room)
 {
     bool fits = !tally.rows || (tally.rows <= room.rows && span_size(tally.text) <= room.bytes);
     if (!fits || tally.longest > cut->most_items)
-        return (*tally.text.start == '{' ? cut_object : cut_list)(cut, tally, place, room);
+        return (has_items(tally.text.start, place) ? cut_list : cut_object)(cut, tally, place,
+                                                                            room);
     copy(cut, tally.text.start, tally.text.end);
     return tally.rows;
 }

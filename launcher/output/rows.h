@@ -28,7 +28,7 @@ typedef struct {
     bool has_shortened; /* one of those */
 } RowCut;
 
-/* `is_line` says that the value is one of several. The text is valid JSON. */
+/* `is_line` says that the value is one of several. `scan_loosely` takes the text. */
 RowCount rows_count(const char *value, bool is_line);
 /* Adds as much of the value as fits, and returns how many rows that is. With none, what it has
  * added is of no use. */

@@ -13,24 +13,24 @@ static const char *scan_unit(const char *at, long *unit)
 }
 
 /* After the backslash. Half of a surrogate pair is no character. */
-static const char *scan_escape(const char *at)
+static const char *scan_escape(const char *at, bool is_loose)
 {
     long unit;
     if (*at != 'u')
         return *at && strchr("\"\\/bfnrt", *at) ? at + 1 : NULL;
-    if (!(at = scan_unit(at + 1, &unit)) || (unit & 0xf800) != 0xd800)
+    if (!(at = scan_unit(at + 1, &unit)) || (unit & 0xf800) != 0xd800 || is_loose)
         return at;
     if (unit >= 0xdc00 || !starts_with(at, "\\u") || !(at = scan_unit(at + 2, &unit)))
         return NULL;
     return (unit & 0xfc00) == 0xdc00 ? at : NULL;
 }
 
-static const char *scan_string(const char *at)
+static const char *scan_string(const char *at, bool is_loose)
 {
     if (*at++ != '"')
         return NULL;
     while (at && *at != '"')
-        at = *at == '\\' ? scan_escape(at + 1) : (unsigned char)*at < ' ' ? NULL : at + 1;
+        at = *at == '\\' ? scan_escape(at + 1, is_loose) : (unsigned char)*at < ' ' ? NULL : at + 1;
     return at ? at + 1 : NULL;
 }
 
@@ -60,9 +60,9 @@ static const char *scan_word(const char *at, const char *word)
 
 static const char *scan_at_depth(const char *at, unsigned depth, ScanFault *fault);
 
-static const char *scan_name(const char *at)
+static const char *scan_name(const char *at, bool is_loose)
 {
-    if (!(at = scan_string(at)) || *(at = scan_space(at)) != ':')
+    if (!(at = scan_string(at, is_loose)) || *(at = scan_space(at)) != ':')
         return NULL;
     return scan_space(at + 1);
 }
@@ -78,7 +78,8 @@ static const char *scan_members(const char *at, unsigned depth, ScanFault *fault
         return scan_space(at + 1) + 1;
     do {
         at = scan_space(at + 1);
-        if ((closing == '}' && !(at = scan_name(at))) || !(at = scan_at_depth(at, depth, fault)))
+        if ((closing == '}' && !(at = scan_name(at, fault->is_loose))) ||
+            !(at = scan_at_depth(at, depth, fault)))
             return NULL;
         at = scan_space(at);
     } while (*at == ',');
@@ -92,7 +93,7 @@ static const char *scan_any(const char *at, unsigned depth, ScanFault *fault)
     case '[':
         return scan_members(at, depth + 1, fault);
     case '"':
-        return scan_string(at);
+        return scan_string(at, fault->is_loose);
     case 't':
         return scan_word(at, "true");
     case 'f':
@@ -100,7 +101,9 @@ static const char *scan_any(const char *at, unsigned depth, ScanFault *fault)
     case 'n':
         return scan_word(at, "null");
     default:
-        return scan_number(at);
+        return scan_number(at)
+                   ?: !fault->is_loose ? NULL
+                                       : scan_word(at, "NaN") ?: scan_word(at + (*at == '-'), "Infinity");
     }
 }
 
@@ -115,6 +118,11 @@ static const char *scan_at_depth(const char *at, unsigned depth, ScanFault *faul
 const char *scan_value(const char *at, ScanFault *fault)
 {
     return scan_at_depth(at, 0, fault ?: &(ScanFault){0});
+}
+
+const char *scan_loosely(const char *at)
+{
+    return scan_at_depth(at, 0, &(ScanFault){.is_loose = true});
 }
 
 json_t *scan_meaning(Span scalar, Span *meant)

@@ -33,11 +33,14 @@ static inline const char *scan_space(const char *at)
 typedef struct {
     const char *at; /* the start of the innermost value that is wrong */
     bool is_too_deep;
+    bool is_loose; /* set beforehand, by `scan_loosely` */
 } ScanFault;
 
 /* The end of the value that starts at `at`, or NULL. It does not check UTF-8. `fault` may be NULL.
  */
 const char *scan_value(const char *at, ScanFault *fault);
+/* The same, but it takes what Python's `json` writes too: NaN, Infinity and lone surrogates. */
+const char *scan_loosely(const char *at);
 /* A number as it is, or a string without its quotes and escapes. The caller frees the result, which
  * owns `meant` and may be NULL. */
 json_t *scan_meaning(Span scalar, Span *meant);

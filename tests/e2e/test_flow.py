@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from protocols import Sidecar
-from world import PATIENCE
+from world import PATIENCE, PYTHON
 
 portable = pytest.mark.portable
 TOKENS = "agent: {max_context_tokens_for_response: 40}"
@@ -59,6 +59,33 @@ def test_prompts_and_json_flow_and_count_as_rows(gates, world):
         assert answer(tool, part) == part
     assert gates.session()["rows"]["used"] == 4
     assert (tool.communicate(), tool.returncode) == ((b"", b""), 0)
+
+
+@portable
+def test_an_answer_that_begins_like_json_goes_back(gates, world):
+    gates.declare(t="return_limit: 9")
+    tool = converse(world, "cat")
+    assert [answer(tool, line) for line in (b"{\n", b"more\n")] == [b"{\n", b"more\n"]
+
+
+@portable
+@pytest.mark.parametrize("keys, out", [("return_limit: 1", b"[1]\n"), ("mask: {a: full}", b"")])
+def test_an_open_input_that_nobody_reads_is_no_conversation(gates, world, keys, out):
+    gates.declare(t=keys)
+    tool = converse(world, "sh", "-c", "echo [1]; echo [2]; sleep 1.5; exit 3")
+    assert (tool.stdout.read(), tool.wait()) == (out, 3)
+
+
+@portable
+@pytest.mark.parametrize("kind", ["Select", "Poll", "Epoll"])
+def test_a_tool_may_wait_for_its_caller_in_any_way(gates, world, kind):
+    gates.declare(t="mask: {a: full}")
+    script = f"""import selectors
+waiting = selectors.{kind}Selector()
+waiting.register(0, selectors.EVENT_READ)
+print([1], flush=True)
+waiting.select()"""
+    assert heard(converse(world, PYTHON, "-c", script).stdout) == b"[1]\n"
 
 
 @portable

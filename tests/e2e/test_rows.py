@@ -25,6 +25,8 @@ SHAPES = {
     "one_row": lambda n: [{"orders": orders(n)}],
     "one_list": lambda n: [orders(n)],
     "tagged": lambda n: {"orders": orders(n, tags=list("abcdefgh")), "columns": list("abcdefgh")},
+    "headed": lambda n: {"columns": list("abcdefghijklmnopqrst"), "rows": orders(n)},
+    "vectors": lambda n: orders(n, vector=[0.5] * 17),
     "table": lambda n: {"rows": [[f"row-{number}", *range(30)] for number in range(n)]},
 }
 
@@ -64,8 +66,10 @@ def test_several_lists_share_the_limit(gates):
         lines(*[{"orders": orders(10)}] * 20),
         lines(*[orders(5)] * 40),
         lines({"orders": orders(200)}) + "done\n",
+        json.dumps({f"row-{number}": {"paid": True} for number in range(200)}),
+        " " + lines(orders(200, total=float("nan"))),
     ],
-    ids=["groups", "lines", "pages", "log"],
+    ids=["groups", "lines", "pages", "log", "keyed", "nan"],
 )
 def test_rows_count_across_the_lists_that_hold_them(gates, printed):
     gates.declare(t="return_limit: 25")
@@ -84,6 +88,13 @@ def test_a_short_list_is_part_of_its_row(gates, form):
     call = gates.printing(form(orders(3, tags=list("abcdef"), items=[{"sku": 1}] * 4)))
     assert (call.out, call["rows"], call["truncated"]) == (form(rows).strip(), 3, True)
     assert "lists inside them cut too" in call["message"]
+
+
+def test_a_lone_record_keeps_its_tags_and_glued_lists_share_the_limit(gates):
+    gates.declare(t="return_limit: 3")
+    record = {"order": 1, "paid": True, "tags": list("abcdef")}
+    assert gates.printing(record)["result"] == record
+    assert gates.printing(json.dumps(orders(2)) * 9).out.count("row-") == 3
 
 
 def test_a_session_is_charged_for_wrapped_rows_and_their_repeat(gates, world):

@@ -363,3 +363,18 @@ def test_it_cannot_print_to_the_terminal(gates, world, keys, leaks):
         seen += os.read(master, 65536)
     os.close(master), os.close(terminal)
     assert b'"executed":true' in seen and (b"leak" in seen) == leaks
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda phone: {"columns": ["id", "Phone"], "rows": [[1, phone], [2, phone]], "n": [1, 2]},
+        lambda phone: {"meta": [{"name": "phone"}, {"name": "id"}], "data": [[phone, 1]]},
+        lambda phone: [["id", "phone"], ["phone", phone]],
+        lambda phone: {"body": json.dumps({"phone": phone}, separators=",:"), "s": '{"a": 1}'},
+    ],
+)
+def test_a_mask_finds_its_field_in_a_table_and_in_a_string(gates, shape):
+    gates.declare(t="mask: {phone: middle}")
+    assert gates.printing(shape("13812341234"))["result"] == shape("138****1234")
