@@ -7,5 +7,10 @@
 bool is_secret_name(const Manifest *manifest, const char *name);
 /* For text that cannot be parsed: whether such a name may be in it. */
 bool mentions_secret_name(const char *text);
-/* With a marker for the value of each `--password=VALUE` and `--token VALUE`. */
+/* Any caller can call anything a secret. So what could be a script, an option or a file stays on
+ * the record of a command, where it says what that does. */
+bool may_be_hidden(const char *word);
+/* With a marker for the secret of `NAME=VALUE`, `Name: VALUE` or a URL; or else `text` itself. */
+const char *without_inline_secret(Arena *arena, const Manifest *manifest, const char *text);
+/* The same for each word, and for `--token VALUE`. */
 Strings without_secret_options(Arena *arena, const Manifest *manifest, Strings command);

@@ -1,18 +1,28 @@
 #include "gate/table_rules.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "base/fold.h"
 
 /* The start of a statement or a subquery. This only tells SQL from prose, and reads none of it. */
 #define STATEMENT                                                                                  \
-    ".*?(?:^|[(;]|\\bunion\\s+(?:all\\s)?)(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*\\n)*+"                \
-    "(?:(?:select|delete)\\b.{0,2000}?\\bfrom\\b|(?:insert|replace|merge)\\s+into\\s|"             \
-    "update\\s+\\S+\\s+set\\s|(?:drop|alter|create|truncate)\\s+table\\s|table\\s+\\S+\\s*\\)).*"
+    ".*?(?:(?:^|[(;]|\\b(?:union|except|intersect)\\s+(?:all\\s|distinct\\s)?|"                    \
+    "\\b(?:explain|analy[sz]e|plan)\\s)(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*\\n)*+"                   \
+    "(?:(?:select|delete)\\b.{0,2000}?\\bfrom\\b(?!\\s+(?:the|an?|our|your|my|th[ie]se?)\\s+\\w)|" \
+    "(?:insert|replace|merge)\\s+into\\s|update\\s+\\S+\\s+set\\s|"                                \
+    "(?:drop|alter|create|truncate)\\s+table\\s|copy\\s+\\S+\\s+(?:to|from)\\s+(?:'|std|program)|" \
+    "(?:table|truncate)\\s+(?!\\d)[^\\s;)]++\\s*(?:[;)]|$))|"                                      \
+    "\\bjoin\\s+\\S+\\s+(?:\\w+\\s+){0,2}(?:on\\s+[^\\s=]+\\s*=|using\\s*\\()).*"
 
 bool is_table_rule(const ValueRule *rule)
 {
     return names_alike(rule->noun, "table");
+}
+
+bool names_a_table(const char *key)
+{
+    return fnmatch("@(?(*[-_.])table|*Table)?(s|?([-_])[nN]ame?(s))", key, FNM_EXTMATCH) == 0;
 }
 
 static bool is_of_name(char character)
@@ -87,7 +97,7 @@ static bool holds_sql(const Regex *statement, const char *name, const json_t *va
         if (holds_sql(statement, key, member, work))
             return true;
     size_t size = json_string_length(value);
-    return (size && names_alike(name, "sql")) ||
+    return (size && (names_alike(name, "sql") || names_alike(name, "stmt"))) ||
            is_sql(statement, json_string_value(value), size, work);
 }
 

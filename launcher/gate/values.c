@@ -189,6 +189,23 @@ static bool others_pass(const Check *check, bool is_given)
     return true;
 }
 
+/* An allow list holds for each further table that the call names, at any depth. */
+static bool other_tables_pass(const Check *check, const char *place, const json_t *value,
+                              bool is_table)
+{
+    size_t index;
+    const char *name;
+    json_t *member;
+    json_array_foreach(value, index, member)
+        if (!other_tables_pass(check, place, member, is_table))
+            return false;
+    json_object_foreach((json_t *)value, name, member)
+        if (!other_tables_pass(check, place ?: name, member, names_a_table(name)))
+            return false;
+    const char *fault = is_table && json_string_length(value) ? fault_of(check, value) : NULL;
+    return !fault || refuse(check, place, fault);
+}
+
 /* A table rule goes by names, so a call has to name its tables, and may not do so in SQL. */
 static bool names_its_tables(const Check *check, bool is_given)
 {
@@ -229,7 +246,9 @@ bool values_pass(const Admission *admission, const ValueRule *rule, const char *
     if (!is_given && !rule->forbids)
         return refuse(&check, rule->noun, "is missing or empty");
     return (!is_table_rule(rule) || names_its_tables(&check, is_given)) &&
-           (!rule->forbids || others_pass(&check, is_given));
+           (rule->forbids ? others_pass(&check, is_given)
+                          : !is_table_rule(rule) ||
+                                other_tables_pass(&check, NULL, admission->arguments, false));
 }
 
 /* Denials first, so that a value which is on a deny list is refused by that line. */

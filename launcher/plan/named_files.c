@@ -8,11 +8,14 @@
 
 #define MOST_HASHED (64 * MIB) /* of all of them; past it a file goes by its size and times */
 #define WORD_ENDS " \t\n\"'`;&|()<=@,"
+#define SHELL_WORD_ENDS " \t\n`;&|()<"
 
 typedef struct {
     const Plan *plan;
     json_t *versions;
     uint64_t hashed;
+    const char *folder;   /* that the last `cd` or `-C` has led to, or NULL */
+    const char *previous; /* word */
 } Search;
 
 static void add_version(Search *search, const char *name, int file)
@@ -33,11 +36,10 @@ static void add_version(Search *search, const char *name, int file)
 }
 
 /* What the tool cannot read is none of its concern, and the launcher must tell nobody of it. */
-static void try_word(Search *search, const char *word)
+static void try_path(Search *search, const char *path)
 {
     const Plan *plan = search->plan;
     SCOPED(arena_free) Arena arena = {0};
-    const char *path = path_join(&arena, plan->cwd ?: "/", word);
     struct stat status;
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return;
@@ -50,17 +52,46 @@ static void try_word(Search *search, const char *word)
     add_version(search, path, file);
 }
 
-/* It may be a name, an option with one, or a line for a shell, in which what follows `>` is output.
- */
-static void try_element(Search *search, const char *element)
+/* Python runs a folder, or a module, by these files. */
+static void try_in(Search *search, const char *folder, const char *word)
 {
     SCOPED(arena_free) Arena arena = {0};
-    try_word(search, element);
-    if (*element == '-' && strlen(element) > 2)
-        try_word(search, strchr(element, '=') ? strchr(element, '=') + 1 : element + 2);
+    char *name = arena_copy(&arena, word);
+    if (equal(search->previous, "-m")) {
+        for (char *dot = name; (dot = strchr(dot, '.'));)
+            *dot = '/';
+        try_path(search, path_join(&arena, folder, arena_format(&arena, "%s.py", name)));
+    }
+    try_path(search, path_join(&arena, folder, word));
+    try_path(search, path_join(&arena, path_join(&arena, folder, name), "__main__.py"));
+}
+
+static void try_word(Search *search, const char *word)
+{
+    const char *cwd = search->plan->cwd ?: "/";
+    word = starts_with(word, "$PWD/")     ? word + strlen("$PWD/")
+           : starts_with(word, "${PWD}/") ? word + strlen("${PWD}/")
+                                          : word;
+    try_in(search, cwd, word);
+    if (search->folder)
+        try_in(search, search->folder, word);
+    if (equal(search->previous, "cd") || equal(search->previous, "-C"))
+        search->folder = path_join(search->plan->arena, search->folder ?: cwd, word);
+    if (search->folder && strlen(search->folder) >= PATH_MAX)
+        search->folder = NULL;
+    search->previous = equal(word, "cd")   ? "cd"
+                       : equal(word, "-C") ? "-C"
+                       : equal(word, "-m") ? "-m"
+                                           : "";
+}
+
+/* What follows `>` is output. */
+static void try_words(Search *search, const char *line, const char *ends)
+{
+    SCOPED(arena_free) Arena arena = {0};
     bool is_output = false;
-    for (const char *at = element; *at;) {
-        size_t length = strcspn(at, WORD_ENDS ">");
+    for (const char *at = line; *at;) {
+        size_t length = strcspn(at, ends);
         if (length && !is_output)
             try_word(search, arena_slice(&arena, at, length));
         is_output = at[length] == '>' || (is_output && !length);
@@ -68,9 +99,28 @@ static void try_element(Search *search, const char *element)
     }
 }
 
+/* It may be a name, an option with one, or a line for a shell, which drops quotes from a word. */
+static void try_element(Search *search, const char *element)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    try_word(search, element);
+    if (*element == '-' && strlen(element) > 2)
+        try_word(search, strchr(element, '=') ? strchr(element, '=') + 1 : element + 2);
+    if (!strpbrk(element, WORD_ENDS ">\\"))
+        return;
+    char *bare = arena_alloc(&arena, strlen(element) + 1);
+    for (size_t from = 0, to = 0; element[from]; from++)
+        if (!strchr("\"'\\", element[from]))
+            bare[to++] = element[from];
+    const char *folder = search->folder;
+    try_words(search, element, WORD_ENDS ">");
+    search->folder = folder;
+    try_words(search, bare, SHELL_WORD_ENDS ">");
+}
+
 json_t *plan_named_files(const Plan *plan)
 {
-    Search search = {plan, json_object()};
+    Search search = {plan, json_object(), .previous = ""};
     for_each(element, plan->callers_words)
         try_element(&search, *element);
     if (plan->stdin_mode == STDIN_INHERIT)

@@ -63,15 +63,15 @@ const char *const MIGRATIONS[TABLES_VERSION] = {
  * read, which its agent may still have in mind. */
 #define SWEEP                                                                                      \
     "BEGIN IMMEDIATE;"                                                                             \
-    "DELETE FROM uses WHERE (meter, project, total) IN"                                                     \
-    " (SELECT meter, project, total FROM uses WHERE expires <= %1$llu LIMIT 500);"                          \
+    "DELETE FROM uses WHERE (meter, project, total) IN"                                            \
+    " (SELECT meter, project, total FROM uses WHERE expires <= %1$llu LIMIT 500);"                 \
     "DELETE FROM sessions WHERE id IN (SELECT id FROM sessions WHERE expires <= %1$llu LIMIT "     \
     "100);"                                                                                        \
     "DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE expires <= %2$llu LIMIT 100);"    \
     "DELETE FROM approvals WHERE id IN"                                                            \
     " (SELECT id FROM approvals WHERE expires <= %2$llu LIMIT 100);"                               \
-    "DELETE FROM readings WHERE (session, reader, kind, name) IN" \
-    " (SELECT session, reader, kind, name"              \
+    "DELETE FROM readings WHERE (session, reader, kind, name) IN"                                  \
+    " (SELECT session, reader, kind, name"                                                         \
     " FROM readings WHERE time <= %2$llu AND session NOT IN (SELECT id FROM sessions) LIMIT 100);" \
     "DELETE FROM repeats WHERE rowid IN"                                                           \
     " (SELECT rowid FROM repeats WHERE expires <= %1$llu LIMIT 100);"                              \
@@ -137,8 +137,11 @@ static bool make_first(Arena *arena, int folder, const char *path, Error *error)
 
 bool tables_provide(Arena *arena, int folder, const char *path, Error *error)
 {
-    if (!is_missing(folder, TABLES_FILE))
+    if (!is_missing(folder, TABLES_FILE)) {
+        if (is_missing(folder, "../" TABLES_MARK)) /* as after a restore of the folder alone */
+            tables_mark(arena, folder, path, &(Error){0});
         return true;
+    }
     bool is_there = state_lock(folder, path, error) &&
                     (!is_missing(folder, TABLES_FILE) || make_first(arena, folder, path, error));
     flock(folder, LOCK_UN);

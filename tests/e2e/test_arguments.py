@@ -47,6 +47,14 @@ NESTED = """input_schema: {required: [id], additionalProperties: false,
           last: {anyOf: [{$ref: '#/$defs/line'}, {type: 'null'}]}}}"""
 
 
+def test_strict_modes_nulls_for_another_form_are_absent(gates):
+    form = "{properties: {X: {type: string}}, required: [X], additionalProperties: false}"
+    forms = ", ".join(form.replace("X", name) for name in "ab")
+    gates.declare(t=f"{ECHO}, input_schema: {{oneOf: [{forms}]}}")
+    assert gates.call(args={"a": None, "b": "x"})["result"] == {"b": "x"}
+    assert gates.reason(args={"a": None, "b": None}) == "schema_mismatch"
+
+
 def test_strict_modes_nulls_are_absent_at_any_depth_and_no_digit_is_lost(gates):
     gates.declare(t=f"{ECHO}, {NESTED}")
     sent = """{"id": "\\"-1", "note": null, "limit": null, "last": {"n": null, "x": 1.10},
@@ -193,6 +201,18 @@ def test_a_qualified_table_is_not_that_of_another_schema(gates):
         {"args": {"table": "orders", "sql": "vacuum"}},
         {"args": {"table": "orders", "q": ["/* x */ SELECT *\nFROM pay"]}},
         {"args": {"table": "orders", "where": "id in (select id from pay)"}},
+        {"args": {"table": "orders", "join": {"to_table": "pay"}}},
+        *[
+            {"args": {"table": "orders", "q": sql}}
+            for sql in [
+                "explain select 1 from pay",
+                "table pay",
+                "truncate pay;",
+                "copy pay to stdout",
+                "1 except select 1 from pay",
+                "join pay p on p.id=id",
+            ]
+        ],
         {"args": {"table": "orders"}, "command": ["echo", "delete from pay"]},
     ],
 )
@@ -204,6 +224,8 @@ def test_a_table_rule_refuses_what_it_cannot_judge(gates, rule, call):
 def test_an_optional_table_may_be_left_out_and_long_prose_is_no_sql(gates):
     gates.declare(t=f"args: {{deny_tables: [pay]}}, {schema(table={}, limit={}, body={})}")
     assert gates.reason(args={"limit": 5}) == "ok"
+    for body in "Select a colour from the list", "Join us on Friday", "Table 12", "Copy it to Ann":
+        assert gates.reason(args={"table": "orders", "body": body}) == "ok", body
     prose = "Please (do) select a colour; we ship it. " * 20_000
     path = gates.world.file("args", json.dumps({"table": "orders", "body": prose}))
     assert gates.reason(args=f"@{path}") == "ok"

@@ -307,6 +307,29 @@ def test_an_argument_with_a_secrets_name_is_redacted_unasked(gates, world):
 
 
 @portable
+def test_a_secret_within_a_value_is_redacted_too(gates, world):
+    gates.declare()
+    words = [f"DB_PWD={VALUE}", f"Authorization: Bearer {VALUE}", f"pg://ann:{VALUE}@db/shop"]
+    args = {
+        "password2": VALUE + "2",
+        "env": words,
+        "all": [{"name": "Cookie", "value": VALUE + "3"}],
+    }
+    gates.call(args=args, command=["true", *words]).assert_clean()
+    shown = [word.replace(VALUE, "[redacted]") for word in words]
+    assert world.records()[0]["arguments"]["env"] == world.records()[0]["command"][1:] == shown
+    assert_nowhere(world, VALUE)
+
+
+@portable
+@pytest.mark.parametrize("word", ["--force", "production", "x;touch${IFS}y"])
+def test_such_a_name_cannot_hide_a_word_from_the_record(gates, world, word):
+    gates.declare()
+    gates.call(args={"token": word}, command=["true", word])
+    assert world.records()[0]["command"] == ["true", word]
+
+
+@portable
 def test_such_a_name_cannot_hide_a_script_from_the_record(gates, world):
     gates.declare()
     gates.call(args={"token": "echo hidden"}, command=["sh", "-c", "echo hidden"])
