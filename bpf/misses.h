@@ -86,7 +86,8 @@ SEC("fexit/do_filp_open")
 int BPF_PROG(after_open, int fd, struct filename *name)
 {
     long error = -result_of(ctx);
-    if (is_unwritable(error) || (error == EACCES && !mark_open_refused(false)))
+    bool was_refused = error && mark_open_refused(false);
+    if (is_unwritable(error) || (error == EACCES && !was_refused))
         (void)FOR_CALL(report_name(it, name, fd, error));
     return 0;
 }

@@ -107,14 +107,14 @@ bool tail_read(int segment, size_t size, Tail *tail)
     return true;
 }
 
-/* A last record that is half there is reported as torn, and not here. */
-static bool is_missing(const AnchorMark *mark, const Tail *tail)
+/* A last record that is half there is reported as torn, and not here, unless it was on the disk. */
+static bool is_missing(const AnchorMark *mark, const Tail *tail, bool may_be_torn)
 {
     if (!mark->head.seq || mark->head.seq < tail->head.seq)
         return false;
     if (mark->head.seq == tail->head.seq)
         return !equal(mark->head.hash.hex, tail->head.hash.hex);
-    return mark->head.seq > tail->head.seq + (tail->is_open && *tail->torn.hex);
+    return mark->head.seq > tail->head.seq + (may_be_torn && tail->is_open && *tail->torn.hex);
 }
 
 /* Neither file waits for the other, so after a restart the mark of what was written may have
@@ -123,8 +123,8 @@ Loss anchor_loss(const Anchor *anchor, const Tail *tail)
 {
     const AnchorMark *written = &anchor->marks[MARK_WRITTEN];
     const AnchorMark *flushed = &anchor->marks[MARK_FLUSHED];
-    bool is_flushed_missing = is_missing(flushed, tail);
-    if (!is_missing(written, tail))
+    bool is_flushed_missing = is_missing(flushed, tail, false);
+    if (!is_missing(written, tail, true))
         return is_flushed_missing ? (Loss){flushed->head} : (Loss){0};
     bool is_of_this_boot = equal(written->boot, this_boot()) && !equal(written->boot, UNKNOWN_BOOT);
     return (Loss){written->head, !is_of_this_boot && !is_flushed_missing};

@@ -88,7 +88,8 @@ void delivery_forget_false_starts(const Delivery *delivery)
     SCOPED(arena_free) Arena arena = {0};
     Deliveries all = load_all(&arena, path_parent(&arena, delivery->path), delivery->journal);
     for_each(other, all)
-        if (other->journal && !other->seq)
+        if (other->journal && !other->seq && starts_with(other->to, "the table ") &&
+            ends_with(other->to, strstr(delivery->to, " at ")))
             unlink(other->path);
 }
 

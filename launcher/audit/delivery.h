@@ -20,7 +20,7 @@ bool delivery_open(Delivery *delivery, Arena *arena, const char *state_folder, c
 /* A failure of these two only makes a prune wait longer, or a later run ask too soon. */
 void delivery_advance(Delivery *delivery, Digest identity, uint64_t seq);
 void delivery_postpone(Delivery *delivery, uint64_t until_ms);
-/* Forgets the destinations that have never had a record, as those of a mistyped URL. */
+/* Forgets the other tables of its database that have never had a record, as a mistyped one. */
 void delivery_forget_false_starts(const Delivery *delivery);
 
 /* The destination that has had least of the journal. Its `path` is NULL where there is none. */

@@ -14,7 +14,8 @@ typedef struct {
 
 static bool is_word(const yaml_node_t *node, const char *word)
 {
-    return node->type == YAML_SCALAR_NODE && equal((const char *)node->data.scalar.value, word);
+    return node->type == YAML_SCALAR_NODE &&
+           strcasecmp((const char *)node->data.scalar.value, word) == 0;
 }
 
 /* Follows `keys` down from the node, and hides each value there. An alias is its anchor's node. */

@@ -89,6 +89,9 @@ static int lock_out_others(Arena *arena, const Trail *trail, Shipment *shipment,
     const char *state_folder;
     const char *to =
         arena_format(arena, "the table %s at %s", shipment->table, http_host(arena, shipment->url));
+    const char *database = strstr(shipment->url, "database=");
+    if (database)
+        to = arena_format(arena, "%s, %.*s", to, (int)strcspn(database, "&#"), database);
     shipment->delivery = (Delivery){to, trail->folder};
     if (!state_folder_locate(arena, NULL, &state_folder, error) ||
         !delivery_open(&shipment->delivery, arena, state_folder, to, error))

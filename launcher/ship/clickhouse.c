@@ -253,7 +253,8 @@ static bool find_start(Shipment *shipment, Reader *reader, Error *error)
             error, REASON_USAGE,
             "the table has a record %" PRIu64 " of this journal, which %s has not or has "
             "otherwise: it is an older copy, or was cut, rewritten or cloned. Keep both as "
-            "evidence; move the folder aside to start a new journal, or give another --table",
+            "evidence; move the folder and `audit.head` aside to start a new journal, or give "
+            "another --table",
             seq, reader->folder);
     shipment->missing += shipment->cursor.head.seq - seq;
     shipment->knows_cursor = true;
