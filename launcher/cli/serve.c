@@ -43,8 +43,9 @@ static bool is_others_to_change(const char *path)
 static void warn_of_gaps(const Manifest *manifest)
 {
     if (!manifest->agents.line)
-        server_log_line("warning: the manifest has no `agents`, so other users can call only with a "
-                        "token; add them, each with its `uid`");
+        server_log_line(
+            "warning: the manifest has no `agents`, so other users can call only with a "
+            "token; add them, each with its `uid`");
     for_each(agent, manifest->agents)
         if (!agent->uid.line)
             server_log_line("warning: the agent %s has no `uid`, so it can call only with a token",

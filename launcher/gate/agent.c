@@ -11,12 +11,17 @@ static const char *first_unlisted_field(const Admission *admission, const AgentR
     return NULL;
 }
 
-static bool passes_a_field(const Admission *admission, const AgentRule *rule)
+/* At any depth. */
+static bool passes_a_field(const json_t *arguments, const AgentRule *rule)
 {
+    size_t index;
     const char *name;
     json_t *value;
-    json_object_foreach(admission->given_arguments, name, value)
-        if (texts_contain_alike(rule->fields, name))
+    json_array_foreach(arguments, index, value)
+        if (passes_a_field(value, rule))
+            return true;
+    json_object_foreach((json_t *)arguments, name, value)
+        if (texts_contain_alike(rule->fields, name) || passes_a_field(value, rule))
             return true;
     return false;
 }
@@ -28,7 +33,7 @@ static bool denies(const Admission *admission, const AgentRule *rule)
     return rule_names_tool(rule, admission->tool) &&
            (!who->environment || texts_admit(rule->environments, who->environment)) &&
            (!who->role || texts_admit(rule->roles, who->role)) &&
-           (!rule->fields.line || passes_a_field(admission, rule));
+           (!rule->fields.line || passes_a_field(admission->given_arguments, rule));
 }
 
 /* NULL where its `when` holds; else what it asks for. */

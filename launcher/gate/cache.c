@@ -20,7 +20,8 @@ bool gate_cache(Admission *admission, Error *error)
                                  admission->reach_id,
                                  tool->name.text,
                                  session->id,
-                                 tool->cache.value, .project = admission->store->project};
+                                 tool->cache.value,
+                                 .project = admission->store->project};
     if (!is_breaker_trial(admission))
         admission->earlier = repeat_by_key(admission->store, admission->repeat.key, 0);
     admission->answered = admission->earlier.key ? CACHED : NULL;

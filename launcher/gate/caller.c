@@ -54,8 +54,9 @@ static bool is_in_environment(const Admission *admission, Identity *who, Error *
 {
     const char *own = admission->request->peer->environment;
     who->environment = who->environment ?: own;
-    if (!who->environment || (own ? equal(who->environment, own)
-                                  : caller_has_from_token(admission, "environment", who->environment)))
+    if (!who->environment ||
+        (own ? equal(who->environment, own)
+             : caller_has_from_token(admission, "environment", who->environment)))
         return true;
     return fail(error, REASON_POLICY_DENIED,
                 "the sidecar is not in the environment `%.200s`; leave out --environment",
@@ -73,7 +74,8 @@ bool gate_caller(Admission *admission, Error *error)
     if (!request->peer)
         return true;
     if (!manifest->agents.line)
-        return request->peer->uid == getuid() || request->peer->uid == 0 || admission->chain.count ||
+        return request->peer->uid == getuid() || request->peer->uid == 0 ||
+               admission->chain.count ||
                fail(error, REASON_POLICY_DENIED,
                     "the sidecar's manifest has no `agents`, so it serves only its own user; have "
                     "an agent added there with `uid: %u`",

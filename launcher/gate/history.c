@@ -36,28 +36,29 @@ static void weigh_sequence(Admission *admission, const SequenceRule *rule)
     const Tool *tool = admission->tool;
     bool masks = rule->then.value == THEN_MASK;
     if ((masks ? !tool->view.masks.count : !admission->is_sensitive && tool_is_harmless(tool)) ||
-        readings_of(admission->store, admission->reader, READING_SENSITIVE_TOOL, rule->within.value).count <
-            rule->tools.value)
+        readings_of(admission->store, admission->reader, READING_SENSITIVE_TOOL, rule->within.value)
+                .count < rule->tools.value)
         return;
     if (masks)
         admission->masks_fully = rule->line;
     else
         require_approval(admission, rule->line,
-                          arena_format(admission->arena,
-                                       "the agent has used %" PRIu64 " or more sensitive tools",
-                                       rule->tools.value));
+                         arena_format(admission->arena,
+                                      "the agent has used %" PRIu64 " or more sensitive tools",
+                                      rule->tools.value));
 }
 
 static void weigh_untrusted(Admission *admission)
 {
     for_each(source, admission->manifest->sources)
         if (source->untrusted.value &&
-            strings_contain(readings_of(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, 0),
-                            source->name.text))
+            strings_contain(
+                readings_of(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, 0),
+                source->name.text))
             require_approval(admission, source->untrusted.line,
-                              arena_format(admission->arena,
-                                           "the agent has read the untrusted source %s",
-                                           source->name.text));
+                             arena_format(admission->arena,
+                                          "the agent has read the untrusted source %s",
+                                          source->name.text));
 }
 
 /* An agent remembers what it has read whatever session it names next, and when its MCP server
@@ -66,15 +67,14 @@ static ReadingScope reader_of(const Admission *admission)
 {
     const Request *request = admission->request;
     const Identity *who = &request->identity;
-    const char *name = request->peer
-                           ? arena_format(admission->arena, "user %u", request->peer->uid)
-                           : arena_format(admission->arena, "agent %s", who->agent ?: "");
+    const char *name = request->peer ? arena_format(admission->arena, "user %u", request->peer->uid)
+                                     : arena_format(admission->arena, "agent %s", who->agent ?: "");
     int64_t number = digest_number(name) ^ admission->store->project;
     bool is_assigned =
         who->session && (caller_has_from_token(admission, "session", who->session) ||
                          (!request->peer && who->session != request->default_session));
-    return (ReadingScope){who->session, arena_format(admission->arena, "reader_%015" PRIx64, number),
-                    is_assigned};
+    return (ReadingScope){
+        who->session, arena_format(admission->arena, "reader_%015" PRIx64, number), is_assigned};
 }
 
 bool gate_history(Admission *admission, Error *error)

@@ -6,7 +6,8 @@
 
 StoreMode ledger_mode(const Admission *admission)
 {
-    return admission->consents.count || admission->request->approval ? STORE_WRITES_TO_DISK : STORE_WRITES;
+    return admission->consents.count || admission->request->approval ? STORE_WRITES_TO_DISK
+                                                                     : STORE_WRITES;
 }
 
 static bool outdates_cache(const Admission *admission)
@@ -34,7 +35,8 @@ static void count_in_session(Admission *admission, int change)
 static void note_readings(Admission *admission)
 {
     if (admission->is_sensitive)
-        reading_note(admission->store, admission->reader, READING_SENSITIVE_TOOL, admission->tool->name.text);
+        reading_note(admission->store, admission->reader, READING_SENSITIVE_TOOL,
+                     admission->tool->name.text);
     for_each(source, admission->untrusted_sources)
         reading_note(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, source->text);
 }
@@ -81,7 +83,8 @@ bool ledger_charge(Admission *admission, Error *error)
 
 bool ledger_begin(Admission *admission, Error *error)
 {
-    if (!admission->is_charged || !reserves_key(admission) || admission->repeat.state == REPEAT_BEGUN)
+    if (!admission->is_charged || !reserves_key(admission) ||
+        admission->repeat.state == REPEAT_BEGUN)
         return true;
     store_begin(admission->store, STORE_WRITES_TO_DISK);
     admission->repeat.state = REPEAT_BEGUN;
@@ -102,7 +105,8 @@ bool ledger_queue(Store *store, const Manifest *manifest, Session *session, Appr
     return true;
 }
 
-/* An identical call may have asked since the gates have looked, or the session may have moved on. */
+/* An identical call may have asked since the gates have looked, or the session may have moved on.
+ */
 bool ledger_ask(Admission *admission, Approval *asked, Error *error)
 {
     Store *store = admission->store;

@@ -34,8 +34,8 @@ bool ledger_queue(Store *store, const Manifest *manifest, Session *session, Appr
 bool ledger_charge(Admission *admission, Error *error);
 /* The last step before the tool starts: from here on its key may have had an effect. */
 bool ledger_begin(Admission *admission, Error *error);
-/* For a call that needs an approval which nobody has asked for. Begins a transaction, for the caller
- * to commit, that queues `asked`; or leaves that zero, where the request is there by now. */
+/* For a call that needs an approval which nobody has asked for. Begins a transaction, for the
+ * caller to commit, that queues `asked`; or leaves that zero, where the request is there by now. */
 bool ledger_ask(Admission *admission, Approval *asked, Error *error);
 
 /* For a call that has ended. Both fail only where the state does. */

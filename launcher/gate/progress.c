@@ -90,11 +90,13 @@ json_t *progress_json(Store *store, const Manifest *manifest, const Session *ses
                           json_names(approvals_pending_in(store, session->id))));
     json_object_update_new(
         object,
-        json_pack("{so so so so}", "rows", allowance_json(session->rows, rules->rows, 1), "bytes",
-                  allowance_json(session->bytes, rules->bytes, 1), "sensitive_tools",
-                  json_names(readings_of(store, (ReadingScope){session->id}, READING_SENSITIVE_TOOL, 0)),
-                  "untrusted_sources",
-                  json_names(readings_of(store, (ReadingScope){session->id}, READING_UNTRUSTED_SOURCE, 0))));
+        json_pack(
+            "{so so so so}", "rows", allowance_json(session->rows, rules->rows, 1), "bytes",
+            allowance_json(session->bytes, rules->bytes, 1), "sensitive_tools",
+            json_names(readings_of(store, (ReadingScope){session->id}, READING_SENSITIVE_TOOL, 0)),
+            "untrusted_sources",
+            json_names(
+                readings_of(store, (ReadingScope){session->id}, READING_UNTRUSTED_SOURCE, 0))));
     return object;
 }
 

@@ -12,6 +12,12 @@ enum {
 };
 
 /* Standard input is no part of what makes two calls the same. */
+static bool has_default(const json_t *schema)
+{
+    const json_t *value = json_object_get(schema, "default");
+    return value && !json_is_null(value);
+}
+
 static void check_input(Manifest *manifest, Tool *tool, const char *key, int line)
 {
     if (line && tool->stdin_mode.value == STDIN_INHERIT)
@@ -52,9 +58,16 @@ static void check_repeats(Manifest *manifest, Tool *tool)
         require_key(manifest, key_line, tool->idempotency_key.count, "tool",
                     "argument as its `idempotency_key`");
     check_input(manifest, tool, "idempotency_key", tool->idempotency_key.line);
+    const json_t *properties = json_object_get(tool->input_schema.root, "properties");
+    size_t defaults = 0;
     for_each(name, tool->idempotency_key)
-        if (json_object_get(tool->input_schema.root, "properties") &&
-            !schema_has_property(tool->input_schema.root, name->text))
+        defaults += has_default(json_object_get(properties, name->text));
+    if (defaults && defaults == tool->idempotency_key.count)
+        problem_add(&manifest->problems, tool->idempotency_key.line,
+                    "the idempotency key has a `default`, so all calls without it would count as "
+                    "one; remove that from `input_schema`");
+    for_each(name, tool->idempotency_key)
+        if (properties && !schema_has_property(tool->input_schema.root, name->text))
             problem_add(&manifest->warnings, name->line,
                         "each call needs the argument `%.200s`, which `input_schema` does not "
                         "have; check the spelling",

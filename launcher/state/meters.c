@@ -6,16 +6,16 @@
 
 uint64_t meter_wait_ms(Store *store, Use *use, uint64_t limit)
 {
-    const json_t *newest =
-        SQL_ROW(store, "SELECT total FROM uses WHERE " COUNTED " ORDER BY total DESC LIMIT 1", METER);
+    const json_t *newest = SQL_ROW(
+        store, "SELECT total FROM uses WHERE " COUNTED " ORDER BY total DESC LIMIT 1", METER);
     use->total = json_count_at(newest, "total") + use->amount;
     if (use->total <= limit)
         return 0;
     /* The use that holds this unit has to have left the window. One that is gone has. */
     uint64_t unit = use->total - limit;
-    const json_t *holder =
-        SQL_ROW(store, "SELECT * FROM uses WHERE " COUNTED " AND total >= ?3 ORDER BY total LIMIT 1",
-                METER, NUMBER(unit));
+    const json_t *holder = SQL_ROW(
+        store, "SELECT * FROM uses WHERE " COUNTED " AND total >= ?3 ORDER BY total LIMIT 1", METER,
+        NUMBER(unit));
     uint64_t expires = json_count_at(holder, "expires");
     bool holds_it = json_count_at(holder, "total") - json_count_at(holder, "amount") < unit;
     return holds_it && expires > store_now(store) ? expires - store_now(store) : 0;
@@ -38,11 +38,11 @@ void meter_take_back(Store *store, const Use *use)
     if (!own)
         return;
     const json_t *rows =
-        SQL(store, "SELECT total FROM uses WHERE " OWN " AND total > ?3 ORDER BY total",
-            METER, NUMBER(json_count_at(own, "total")));
+        SQL(store, "SELECT total FROM uses WHERE " OWN " AND total > ?3 ORDER BY total", METER,
+            NUMBER(json_count_at(own, "total")));
     SQL(store, "DELETE FROM uses WHERE " OWN " AND total = ?3", METER,
         NUMBER(json_count_at(own, "total")));
     for (size_t i = 0; i < json_array_size(rows); i++)
-        SQL(store, "UPDATE uses SET total = total - ?3 WHERE " OWN " AND total = ?4",
-            METER, NUMBER(use->amount), NUMBER(json_count_at(json_array_get(rows, i), "total")));
+        SQL(store, "UPDATE uses SET total = total - ?3 WHERE " OWN " AND total = ?4", METER,
+            NUMBER(use->amount), NUMBER(json_count_at(json_array_get(rows, i), "total")));
 }

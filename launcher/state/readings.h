@@ -11,8 +11,8 @@ typedef enum {
 
 typedef struct {
     const char *session; /* or NULL */
-    const char *id;      /* of the reader, the same in all its sessions; or NULL for one session alone */
-    bool is_assigned;    /* to that session by somebody trusted, and so has no memory of its others */
+    const char *id; /* of the reader, the same in all its sessions; or NULL for one session alone */
+    bool is_assigned; /* to that session by somebody trusted, and so has no memory of its others */
 } ReadingScope;
 
 void reading_note(Store *store, ReadingScope reader, ReadingKind kind, const char *name);

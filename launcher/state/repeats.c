@@ -1,7 +1,12 @@
 #include "state/repeats.h"
 
 static const Word STATES[] = {
-    {"reserved", REPEAT_RESERVED}, {"begun", REPEAT_BEGUN}, {"done", REPEAT_DONE}, {"settled", REPEAT_SETTLED}, {0},};
+    {"reserved", REPEAT_RESERVED},
+    {"begun", REPEAT_BEGUN},
+    {"done", REPEAT_DONE},
+    {"settled", REPEAT_SETTLED},
+    {0},
+};
 
 static Bytes row_bytes(const json_t *row, const char *column)
 {
@@ -55,9 +60,9 @@ void repeat_save(Store *store, const Repeat *repeat)
     uint64_t expires =
         repeat->state <= REPEAT_BEGUN ? INT64_MAX : store_now(store) + repeat->ttl_ms;
     Bytes manifest = {(char *)repeat->manifest, strlen(repeat->manifest ?: "")};
-    SQL(store, "REPLACE INTO repeats VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", TEXT(repeat->key),
-        NUMBER(repeat->project), BLOB(&manifest),
-        TEXT(repeat->binding), TEXT(repeat->reach_id), TEXT(repeat->tool), TEXT(repeat->session),
+    SQL(store, "REPLACE INTO repeats VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        TEXT(repeat->key), NUMBER(repeat->project), BLOB(&manifest), TEXT(repeat->binding),
+        TEXT(repeat->reach_id), TEXT(repeat->tool), TEXT(repeat->session),
         TEXT(word_name(STATES, (int)repeat->state)), NUMBER(repeat->ttl_ms), NUMBER(expires),
         JSON(json_is_object(kept->facts) ? kept->facts : NULL), BLOB(&kept->output),
         BLOB(&kept->errors));

@@ -7,7 +7,7 @@
 
 typedef enum {
     REPEAT_RESERVED, /* its tool has not started */
-    REPEAT_BEGUN, /* running, or ended with an effect that nobody knows; it never expires */
+    REPEAT_BEGUN,    /* running, or ended with an effect that nobody knows; it never expires */
     REPEAT_DONE,
     REPEAT_SETTLED, /* done, on a person's word */
 } RepeatState;

@@ -67,8 +67,8 @@ void session_save(Store *store, const Session *session)
 
 bool session_end(Store *store, const char *id)
 {
-    size_t count = tokens_end_session(store, id) + approvals_end_session(store, id) +
-                   readings_end(store, id);
+    size_t count =
+        tokens_end_session(store, id) + approvals_end_session(store, id) + readings_end(store, id);
     repeats_end_session(store, id);
     return SQL_ROW(store, "DELETE FROM sessions WHERE id = ? RETURNING id", TEXT(id)) || count;
 }

@@ -9,7 +9,7 @@
 #define TABLES_FILE "state.db"
 #define TABLES_MARK "gates.made" /* beside the folder, which it outlasts */
 #define TABLES_REMEDY                                                                              \
-    "restore the folder `gates` from a backup. Or, to start with no sessions, counts, approvals, "  \
+    "restore the folder `gates` from a backup. Or, to start with no sessions, counts, approvals, " \
     "tokens or idempotency keys, move that folder and the file `" TABLES_MARK "` beside it away"
 
 enum {

@@ -229,3 +229,15 @@ def test_an_optional_table_may_be_left_out_and_long_prose_is_no_sql(gates):
     prose = "Please (do) select a colour; we ship it. " * 20_000
     path = gates.world.file("args", json.dumps({"table": "orders", "body": prose}))
     assert gates.reason(args=f"@{path}") == "ok"
+
+
+def test_a_denied_field_is_denied_at_any_depth(gates):
+    rules = "allow: [{tool: t}], deny: [{tool: t, when: {fields: [force]}}]"
+    gates.declare(f"agents: [{{name: a, {rules}}}]")
+    assert gates.reason(args={"steps": [{"name": "force"}]}, agent="a") == "ok"
+    assert gates.reason(args={"steps": [{"Force": True}]}, agent="a") == "policy_denied"
+
+
+def test_an_idempotency_key_has_no_default(gates):
+    gates.declare(t=f"idempotency_key: id, {schema(id={'default': 1})}")
+    gates.call(args={}).assert_refused("manifest_invalid", 125, "has a `default`")
