@@ -16,14 +16,14 @@ LEAST_RECALL = 95
 def offered(state: str, *options: str) -> bytes:
     command = [ROOT / "build/reach", "tools", "--manifest", SELECTION / "catalogue.yaml"]
     return subprocess.check_output(
-        [*command, "--format", "openai", *options], env={"REACH_STATE_DIR": state}
+        [*command, "--format", "anthropic", *options], env={"REACH_STATE_DIR": state}
     )
 
 
 def report(state: str, file: str, whole: bytes) -> None:
     tasks = [json.loads(line) for line in (SELECTION / file).read_text().splitlines()]
     lists = [offered(state, "--task", task["task"]) for task in tasks]
-    names = [[tool["function"]["name"] for tool in json.loads(text)] for text in lists]
+    names = [[tool["name"] for tool in json.loads(text)] for text in lists]
     hits = [sum(t["tool"] in best[:count] for t, best in zip(tasks, names)) for count in PLACES]
     size = statistics.mean(map(len, lists))
     print(
