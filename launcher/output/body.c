@@ -77,20 +77,31 @@ typedef struct {
     Span json; /* the same value, or the list or object that the line holds; else zero */
 } Part;
 
-/* A stray line of log must not free the JSON beside it of the limits. Takes the list or object that
- * the rest of a line starts with, if nothing but others follow it there. */
+/* Where the list or object at `at` ends, with the space after it; NULL if not within its line. */
+static const char *past_json(const char *at, Span *json)
+{
+    json->start = at + strspn(at, " \t");
+    json->end = *json->start == '{' || *json->start == '[' ? scan_loosely(json->start) : NULL;
+    return json->end && !memchr(json->start, '\n', span_size(*json))
+               ? json->end + strspn(json->end, " \t\r")
+               : NULL;
+}
+
+/* A stray line of log must not free the JSON beside it of the limits. Takes the next list or object
+ * of a line that holds nothing else. */
 static bool next_json_in_text(const Body *body, Part *part)
 {
-    const char *start = part->all.end ?: buffer_text(&body->text);
-    Span json = {start + strspn(start, " \t")};
-    json.end = *json.start == '{' || *json.start == '[' ? scan_loosely(json.start) : NULL;
-    if (!json.end || memchr(json.start, '\n', span_size(json)))
-        return false;
-    const char *end = json.end + strspn(json.end, " \t\r");
-    if (end < buffer_text(&body->text) + body->text.size && !(*end && strchr("\n{[", *end)))
-        return false;
-    *part = (Part){{start, end + (*end == '\n')}, json};
-    return true;
+    const char *text = buffer_text(&body->text);
+    const char *start = part->all.end ?: text;
+    Span json;
+    const char *end = past_json(start, &json);
+    const char *rest = end;
+    if (start == text || start[-1] == '\n')
+        while (rest && rest < text + body->text.size && *rest != '\n')
+            rest = past_json(rest, &(Span){0});
+    if (rest)
+        *part = (Part){{start, end + (*end == '\n')}, json};
+    return rest;
 }
 
 static bool next_part(const Body *body, Part *part)

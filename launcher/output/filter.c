@@ -1,11 +1,15 @@
 #include "output/filter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <sys/param.h>
 #include <unicase.h>
 
 #include "output/fields.h"
 #include "output/mask.h"
+
+#define KEYS_OF_HEADERS                                                                            \
+    "*@(col|column|field|head|header|heading|name|key|label|meta|schema)?(s|data)"
 
 enum {
     MOST_COLUMNS = 256,
@@ -39,6 +43,7 @@ typedef struct {
     MaskKind mask;
     bool is_beyond; /* so far into its list that it is sure to be cut off */
     bool is_item;   /* of a list, or a line */
+    bool is_in_cell;
     unsigned quotings;
 } Standing;
 
@@ -181,7 +186,8 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
         buffer_add_text(&walk->output, ":");
         at = walk_value(walk, at,
                         (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask),
-                                   outer.is_beyond, .quotings = outer.quotings});
+                                   outer.is_beyond, .is_in_cell = outer.is_in_cell,
+                                   .quotings = outer.quotings});
     } else {
         note(walk, filter->removed);
         at = scan_value(at, NULL);
@@ -191,12 +197,20 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
     return at;
 }
 
-/* A column is given by its name, or by an object that starts with that. */
-static MaskKind mask_of_column(Walk *walk, const char *at)
+/* A column is given by its name, or by an object with a `name`. Zero for any other value. */
+static Span name_of_column(const char *at)
 {
-    if (*at == '{' && starts_with(at = scan_space(at + 1), "\"name\""))
-        at = scan_space(scan_space(at + strlen("\"name\"")) + 1);
-    Span name = {at, *at == '"' ? scan_value(at, NULL) : NULL};
+    bool is_named = *at != '{';
+    while (!is_named && *at != '}' && *(at = scan_space(at + 1)) != '}') {
+        is_named = starts_with(at, "\"name\"");
+        at = scan_space(scan_space(scan_value(at, NULL)) + 1);
+        at = is_named ? at : scan_space(scan_value(at, NULL));
+    }
+    return is_named && *at == '"' ? (Span){at, scan_value(at, NULL)} : (Span){0};
+}
+
+static MaskKind mask_of_column(Walk *walk, Span name)
+{
     if (!name.end || span_size(name) > LONGEST_FIELD)
         return MASK_NONE;
     size_t name_at = walk->path.size;
@@ -208,24 +222,40 @@ static MaskKind mask_of_column(Walk *walk, const char *at)
     return mask;
 }
 
-/* Whether the list is a row under the last header. If not, it may be a header itself. */
+/* Takes the list for a header if it is all names. One among the rows adds to the masks, since it
+ * may be a row after all. */
+static void read_header(Walk *walk, const char *at, bool is_among_rows)
+{
+    Columns columns = {0};
+    bool has_mask = false;
+    for (at = scan_space(at + 1); *at != ']'; at = scan_space(at + (*at == ','))) {
+        Span name = is_among_rows && *at != '"' ? (Span){0} : name_of_column(at);
+        if (!name.end || columns.count == MOST_COLUMNS ||
+            (is_among_rows && walk->columns.count &&
+             !looks_like_name(name.start + 1, span_size(name) - 2)))
+            return;
+        has_mask |= (columns.of[columns.count++] = mask_of_column(walk, name)) != MASK_NONE;
+        at = scan_space(scan_value(at, NULL));
+    }
+    for (size_t i = 0; is_among_rows && i < walk->columns.count; i++)
+        columns.of[i] = MAX(columns.of[i], walk->columns.of[i]);
+    columns.count = is_among_rows ? MAX(columns.count, walk->columns.count) : columns.count;
+    if (has_mask)
+        walk->columns = columns;
+    else if (!is_among_rows && ends_with(buffer_text(&walk->folded), "columns"))
+        walk->columns.count = 0;
+}
+
+/* Whether the list is a row under a header. It may be a header itself. */
 static bool is_table_row(Walk *walk, const char *at, Standing standing)
 {
-    const char *items[MOST_COLUMNS + 1];
-    size_t count = 0;
-    for (at = scan_space(at + 1); *at != ']' && count < COUNT(items);
-         at = scan_space(at + (*at == ',')))
-        at = scan_space(scan_value(items[count++] = at, NULL));
-    if (count == walk->columns.count && standing.is_item)
-        return true;
-    for (size_t i = 0; count <= MOST_COLUMNS && i < count; i++) {
-        if (!mask_of_column(walk, items[i]))
-            continue;
-        walk->columns.count = count;
-        for (i = 0; i < count; i++)
-            walk->columns.of[i] = mask_of_column(walk, items[i]);
-    }
-    return false;
+    if (!walk->most_names || standing.is_in_cell)
+        return false;
+    bool has_header = walk->columns.count;
+    const char *key = buffer_text(&walk->folded) + less(walk->folded.size, strlen("column_names"));
+    if (standing.is_item || fnmatch(KEYS_OF_HEADERS, key, FNM_EXTMATCH) == 0)
+        read_header(walk, at, standing.is_item);
+    return has_header && standing.is_item;
 }
 
 static const char *walk_members(Walk *walk, const char *at, Standing standing)
@@ -233,14 +263,17 @@ static const char *walk_members(Walk *walk, const char *at, Standing standing)
     Buffer *output = &walk->output;
     bool is_object = *at == '{';
     size_t start = output->size;
-    bool has_cells = !is_object && walk->most_names && is_table_row(walk, at, standing);
+    bool has_cells = !is_object && is_table_row(walk, at, standing);
     const MaskKind inherited = standing.mask;
     size_t column = 0;
     standing.is_item = true;
+    standing.is_in_cell |= has_cells;
     buffer_add(output, at, 1);
     for (at = scan_space(at + 1); *at != '}' && *at != ']'; at = scan_space(at + (*at == ','))) {
         size_t size = output->size;
-        standing.mask = has_cells ? MAX(inherited, walk->columns.of[column]) : inherited;
+        standing.mask = has_cells && column < walk->columns.count
+                            ? MAX(inherited, walk->columns.of[column])
+                            : inherited;
         column++;
         standing.is_beyond |= !is_object && size - start > walk->filter->most_bytes;
         at = scan_space((is_object ? walk_member : walk_value)(walk, at, standing));

@@ -11,6 +11,7 @@ enum {
 
 enum {
     MOST_WRAPPING_LISTS = 3,
+    MOST_WRAPPING_OBJECTS = 6,
     MOST_WRAPPER_MEMBERS = 2, /* a label and a list; with more, an object is a record */
 };
 
@@ -26,6 +27,7 @@ typedef struct {
     Level level;
     bool is_item;
     unsigned lists; /* around it */
+    unsigned objects;
 } Place;
 
 typedef struct {
@@ -49,13 +51,14 @@ static const char *past_name(const char *member)
     return scan_space(scan_space(scan_loosely(member)) + 1);
 }
 
-/* Counts up to `most`, and stops at a value that does not start with `first`, unless that is 0. */
+/* Of its first `most` members, those whose values start with `first`; all where that is 0. */
 static unsigned count_members(const char *object, unsigned most, char first)
 {
     unsigned count = 0;
     for (const char *at = scan_space(object + 1); *at != '}';) {
         at = past_name(at);
-        if ((first && *at != first) || ++count == most)
+        count += !first || *at == first;
+        if (!--most)
             break;
         at = next_member(scan_loosely(at));
     }
@@ -65,8 +68,15 @@ static unsigned count_members(const char *object, unsigned most, char first)
 /* A list, or an object that holds many records by their IDs. */
 static bool has_items(const char *at, Place place)
 {
-    return *at == '[' || (*at == '{' && place.level < PLACE_ROW &&
-                          count_members(at, MOST_TAGS + 1, '{') > MOST_TAGS);
+    return *at == '[' ||
+           (*at == '{' && place.level < PLACE_ROW && place.objects < MOST_WRAPPING_OBJECTS &&
+            count_members(at, 2 * MOST_TAGS, '{') > MOST_TAGS);
+}
+
+/* Such as a count beside those records. It is no row, and stays. */
+static bool is_label(const char *list, const char *value)
+{
+    return *list == '{' && *value != '{' && *value != '[';
 }
 
 /* Each look ahead passes over the first item, so only the outermost lists get one. */
@@ -75,12 +85,12 @@ static Place place_of_items(const char *list, Place place)
     const char *first = scan_space(list + 1);
     bool is_alone = *list == '[' && place.level < PLACE_ROW && place.lists < MOST_WRAPPING_LISTS &&
                     *first != ']' && *scan_space(scan_loosely(first)) == ']';
-    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true, place.lists + 1};
+    return (Place){is_alone ? PLACE_WRAPPER : PLACE_ROW, true, place.lists + 1, place.objects};
 }
 
 static Place place_of_members(const char *object, Place place)
 {
-    if (place.level == PLACE_BARE &&
+    if (++place.objects <= MOST_WRAPPING_OBJECTS && place.level == PLACE_BARE &&
         count_members(object, MOST_WRAPPER_MEMBERS + 1, 0) > MOST_WRAPPER_MEMBERS)
         place.level = PLACE_WRAPPER;
     place.is_item = false;
@@ -117,31 +127,38 @@ static Tally tally_list(const char *at, Place place)
     Tally tally = {{at}};
     uint64_t items = 0;
     uint64_t decimals = 0;
+    uint64_t label_bytes = 0;
+    const char *end = at + 1;
     bool has_objects = false;
     bool is_nested = false;
     bool has_rows = place.level == PLACE_BARE;
     Place inner = place_of_items(at, place);
-    for (at = scan_space(at + 1); *at != ']' && *at != '}'; items++) {
+    for (at = scan_space(at + 1); *at != ']' && *at != '}'; at = next_member(end)) {
         at = *tally.text.start == '{' ? past_name(at) : at;
         Tally item = tally_of(at, inner);
+        bool is_row = !is_label(tally.text.start, at);
+        label_bytes += is_row ? 0 : (uint64_t)(item.text.end - end);
+        end = item.text.end;
+        if (!is_row)
+            continue;
+        items++;
         has_objects |= *at == '{';
         is_nested |= *at == '{' || *at == '[';
         decimals += *at != '"' && !is_nested && memchr(at, '.', span_size(item.text));
         has_rows |= item.rows > 0;
         tally.rows += MAX(item.rows, 1);
         tally.longest = MAX(tally.longest, item.longest);
-        at = next_member(item.text.end);
     }
     tally.text.end = at + 1;
     bool is_header = place.level == PLACE_HEADER && items <= MOST_CELLS;
-    bool is_vector = 2 * decimals > items;
+    bool is_vector = place.level == PLACE_ROW && 2 * decimals > items;
     if (is_nested && !is_header)
         has_rows |=
             items > MOST_RECORDS || place.level != PLACE_ROW || (place.is_item && has_objects);
     else if (!is_header && !is_vector)
         has_rows |= items > (place.is_item ? MOST_CELLS : MOST_TAGS);
     if (has_rows && items)
-        tally.row_bytes = span_size(tally.text) - strlen("[]");
+        tally.row_bytes = span_size(tally.text) - strlen("[]") - label_bytes;
     else
         tally = (Tally){tally.text, 0, MAX(tally.longest, is_nested && !is_header ? items : 0)};
     return tally;
@@ -234,12 +251,22 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
     if (!list.rows)
         room = (Room){place.level == PLACE_HEADER ? MOST_CELLS : cut->most_items, UINT64_MAX};
     copy(cut, list.text.start, copied);
-    for (bool goes_on = true; goes_on && at < list.text.end - 1; at = next_member(copied)) {
+    uint64_t frame = list.rows ? span_size(list.text) - list.row_bytes - strlen("[") : 0;
+    for (bool goes_on = true; (goes_on || frame > strlen("]")) && at < list.text.end - 1;
+         at = next_member(copied)) {
+        const char *from = cut->kept.size > start + 1 || goes_on ? copied : at;
         at = *list.text.start == '{' ? past_name(at) : at;
         Tally item = tally_of(at, inner);
         size_t size = cut->kept.size;
-        copy(cut, copied, at);
-        Room left = {room.rows - rows, less(room.bytes, cut->kept.size - start + strlen("]"))};
+        bool stays = is_label(list.text.start, at);
+        frame -= stays ? (uint64_t)(item.text.end - copied) : 0;
+        copied = item.text.end;
+        if (stays)
+            copy(cut, from, copied);
+        if (stays || !goes_on)
+            continue;
+        copy(cut, from, at);
+        Room left = {room.rows - rows, less(room.bytes, cut->kept.size - start + frame)};
         uint64_t kept = cut_item(cut, item, inner, left);
         if (!kept)
             buffer_cut(&cut->kept, size);
@@ -247,7 +274,6 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
         goes_on = kept == MAX(item.rows, 1);
         cut->has_dropped |= !goes_on;
         cut->has_shortened |= !goes_on && !list.rows;
-        copied = item.text.end;
     }
     copy(cut, list.text.end - 1, list.text.end);
     return list.rows ? rows : 0;

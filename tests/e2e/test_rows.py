@@ -97,6 +97,22 @@ def test_a_lone_record_keeps_its_tags_and_glued_lists_share_the_limit(gates):
     assert gates.printing(json.dumps(orders(2)) * 9).out.count("row-") == 3
 
 
+def test_records_by_their_ids_keep_what_stands_beside_them(gates):
+    def keyed(count):
+        return {"count": 99, **{f"row-{n}": {"n": n} for n in range(count)}, "next": "b"}
+
+    for keys, count in ("return_limit: 3", 3), ("max_response_payload: 70", 2):
+        gates.declare(t=keys)
+        call = gates.printing(keyed(99))
+        assert (call["result"], call["rows"], call["total_rows"]) == (keyed(count), count, 99)
+
+
+def test_decimals_are_rows_outside_a_row_and_a_log_line_is_one(gates):
+    gates.declare(t="return_limit: 3")
+    assert gates.printing({"a": 1, "b": 1, "pay": [0.5] * 99})["result"]["pay"] == [0.5] * 3
+    assert gates.printing("[0][INFO] started\n" * 3)["truncated"] is False
+
+
 def test_a_session_is_charged_for_wrapped_rows_and_their_repeat(gates, world):
     world.file("rows", json.dumps(SHAPES["wrapped"](20)))
     gates.declare("session_quota: {rows: 30}", t="command: [cat, ./rows], cache: 1m")

@@ -372,6 +372,13 @@ def test_it_cannot_print_to_the_terminal(gates, world, keys, leaks):
         lambda phone: {"columns": ["id", "Phone"], "rows": [[1, phone], [2, phone]], "n": [1, 2]},
         lambda phone: {"meta": [{"name": "phone"}, {"name": "id"}], "data": [[phone, 1]]},
         lambda phone: [["id", "phone"], ["phone", phone]],
+        lambda phone: {
+            "cols": ["via", "phone", "x"],
+            "rows": [[["phone", "a"], phone], [0, phone]],
+        },
+        lambda phone: {"fields": [{"type": {}, "name": "phone"}], "rows": [[phone]]},
+        lambda phone: [{"channels": ["a", "phone"]}, {"route": [[1.5, 2.5]], "phone": phone}],
+        lambda phone: [{"columns": [name], "rows": [[v]]} for name, v in [("phone", phone), "ab"]],
         lambda phone: {"body": json.dumps({"phone": phone}, separators=",:"), "s": '{"a": 1}'},
     ],
 )
