@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 
+#include "base/buffer.h"
 #include "base/fold.h"
 #include "base/scrub.h"
 
-#define NAME_CHARACTERS "-_.0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_CHARACTERS "-_.0123456789" LETTERS
 #define SHELL_MARKS ";|&`<>()\n"
 
 /* A folded name ends in one, as `db_password` and `clientSecret` do. */
@@ -63,31 +65,53 @@ bool may_be_hidden(const char *word)
            access(word, F_OK) < 0;
 }
 
-static const char *without_url_password(Arena *arena, const char *text)
+/* The password of the URL whose `://` is at `at`; zero where it has none. */
+static Bytes url_password(char *at)
 {
-    const char *start = strstr(text, "://");
-    if (!start)
-        return text;
-    start += strlen("://");
-    const char *end = memrchr(start, '@', strcspn(start, "/?# \t" SHELL_MARKS));
-    const char *colon = end ? memchr(start, ':', (size_t)(end - start)) : NULL;
-    return colon ? arena_format(arena, "%.*s:" REDACTED "%s", (int)(colon - text), text, end)
-                 : text;
+    char *start = at + strlen("://");
+    char *end = memrchr(start, '@', strcspn(start, "/?# \t" SHELL_MARKS));
+    char *colon = end ? memchr(start, ':', (size_t)(end - start)) : NULL;
+    return colon ? (Bytes){colon + 1, (size_t)(end - colon - 1)} : (Bytes){0};
+}
+
+/* The value that follows the name from `name` to `at`, if that is a secret's; else zero. A header
+ * starts a text or a quotation, which tells it from prose. */
+static Bytes named_value(const Manifest *manifest, const char *text, const char *name, char *at)
+{
+    bool is_header = starts_with(at, ": ") && (name == text || strchr("=\"'", name[-1]));
+    if (*at != '=' && !is_header && !(*at == ' ' && starts_with(name, "--")))
+        return (Bytes){0};
+    SCOPED(arena_free) Arena arena = {0};
+    name = arena_slice(&arena, name, (size_t)(at - name));
+    if (starts_with(name, "--no-") || equal(name, "PWD") || !is_secret_name(manifest, name))
+        return (Bytes){0};
+    char *value = at + 1 + is_header;
+    size_t scheme = is_header ? strspn(value, LETTERS) : 0; /* as in `Bearer` */
+    value += scheme && value[scheme] == ' ' ? scheme + 1 : 0;
+    value += *value == '"' || *value == '\'';
+    size_t size = strcspn(value, " \t\"'" SHELL_MARKS);
+    bool is_prose = is_header && value[size] == ' ';
+    return !is_prose && may_be_hidden(arena_slice(&arena, value, size)) ? (Bytes){value, size}
+                                                                        : (Bytes){value + size};
 }
 
 const char *without_inline_secret(Arena *arena, const Manifest *manifest, const char *text)
 {
-    size_t length = strspn(text, NAME_CHARACTERS);
-    bool is_header = starts_with(text + length, ": ");
-    if ((text[length] != '=' && !is_header) || starts_with(text, "--no-") ||
-        starts_with(text, "PWD=") || !is_secret_name(manifest, arena_slice(arena, text, length)))
-        return without_url_password(arena, text);
-    const char *value = text + length + 1 + is_header;
-    size_t scheme = is_header ? strspn(value, NAME_CHARACTERS) : 0; /* as in `Bearer` */
-    value += scheme && value[scheme] == ' ' ? scheme + 1 : 0;
-    return *value && may_be_hidden(value)
-               ? arena_format(arena, "%.*s" REDACTED, (int)(value - text), text)
-               : text;
+    SCOPED(buffer_free) Buffer shown = {0};
+    const char *copied = text;
+    for (const char *name = text; *name;) {
+        char *at = (char *)name + strspn(name, NAME_CHARACTERS);
+        Bytes secret = starts_with(at, "://") ? url_password(at)
+                       : at > name            ? named_value(manifest, text, name, at)
+                                              : (Bytes){0};
+        name = secret.data ? secret.data + secret.size : at + (*at != '\0');
+        if (!secret.size)
+            continue;
+        buffer_add(&shown, copied, (size_t)(secret.data - copied));
+        buffer_add_text(&shown, REDACTED);
+        copied = name;
+    }
+    return copied == text ? text : arena_format(arena, "%s%s", shown.data, copied);
 }
 
 Strings without_secret_options(Arena *arena, const Manifest *manifest, Strings command)

@@ -10,7 +10,8 @@ bool mentions_secret_name(const char *text);
 /* Any caller can call anything a secret. So what could be a script, an option or a file stays on
  * the record of a command, where it says what that does. */
 bool may_be_hidden(const char *word);
-/* With a marker for the secret of `NAME=VALUE`, `Name: VALUE` or a URL; or else `text` itself. */
+/* With a marker for each secret of `NAME=VALUE`, `Name: VALUE`, `--name VALUE` or a URL; or else
+ * `text` itself. */
 const char *without_inline_secret(Arena *arena, const Manifest *manifest, const char *text);
-/* The same for each word, and for `--token VALUE`. */
+/* The same for each word, also where an option's value is the next word. */
 Strings without_secret_options(Arena *arena, const Manifest *manifest, Strings command);

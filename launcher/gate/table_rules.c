@@ -7,12 +7,15 @@
 
 /* The start of a statement or a subquery. This only tells SQL from prose, and reads none of it. */
 #define STATEMENT                                                                                  \
-    ".*?(?:(?:^|[(;]|\\b(?:union|except|intersect)\\s+(?:all\\s|distinct\\s)?|"                    \
+    ".*?(?=^|[(;]|\\b[aefijpu])" /* to pass over most places quickly */                            \
+    "(?:(?:^|[(;]|\\b(?:union|except|intersect)\\s+(?:all\\s|distinct\\s)?|"                       \
     "\\b(?:explain|analy[sz]e|plan)\\s)(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*\\n)*+"                   \
-    "(?:(?:select|delete)\\b.{0,2000}?\\bfrom\\b(?!\\s+(?:the|an?|our|your|my|th[ie]se?)\\s+\\w)|" \
+    "(?:(?:select|delete)\\b.{0,2000}?\\bfrom\\b(?!\\s+(?:the|our|your|th[ie]se?)\\s+\\w)|"        \
     "(?:insert|replace|merge)\\s+into\\s|update\\s+\\S+\\s+set\\s|"                                \
     "(?:drop|alter|create|truncate)\\s+table\\s|copy\\s+\\S+\\s+(?:to|from)\\s+(?:'|std|program)|" \
-    "(?:table|truncate)\\s+(?!\\d)[^\\s;)]++\\s*(?:[;)]|$))|"                                      \
+    "with\\s+(?:recursive\\s+)?\\w+\\s*(?:\\([^()]{0,500}\\))?\\s*as\\s*(?:\\w++\\s*){0,2}\\(|"    \
+    "(?:table|truncate)\\s+[^\\s;]++\\s*;\\s*$)|\\b(?:in|exists|any|from|join)\\s*\\(\\s*"         \
+    "table\\s|"                                                                                    \
     "\\bjoin\\s+\\S+\\s+(?:\\w+\\s+){0,2}(?:on\\s+[^\\s=]+\\s*=|using\\s*\\()).*"
 
 bool is_table_rule(const ValueRule *rule)

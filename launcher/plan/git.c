@@ -131,7 +131,10 @@ static void fence_command_line(Repository *repository, const char *line)
                 (is_run || fnmatch(SCRIPTS, word, FNM_EXTMATCH) == 0 ||
                  (is_there && (status.st_mode & S_IXUSR))))
                 fence_under_grants(repository->plan, path, repository->fence);
-            program = program ?: *word ? word : NULL;
+            if (*word && (!program || is_known_interpreter(word, FORMAT_ELF)))
+                program = word;
+            if (program && fnmatch("@(git|?(e|f)grep|rg)", program, FNM_EXTMATCH) == 0)
+                break;
         }
     }
 }

@@ -10,12 +10,17 @@
 #define WORD_ENDS " \t\n\"'`;&|()<=@,"
 #define SHELL_WORD_ENDS " \t\n`;&|()<"
 
+enum {
+    MOST_FOLDERS = 16
+};
+
 typedef struct {
     const Plan *plan;
     json_t *versions;
     uint64_t hashed;
-    const char *folder;   /* that the last `cd` or `-C` has led to, or NULL */
-    const char *previous; /* word */
+    Strings folders; /* the working one, and each that a `cd` or `-C` may have led to */
+    bool awaits_folder;
+    bool awaits_module;
 } Search;
 
 static void add_version(Search *search, const char *name, int file)
@@ -57,7 +62,7 @@ static void try_in(Search *search, const char *folder, const char *word)
 {
     SCOPED(arena_free) Arena arena = {0};
     char *name = arena_copy(&arena, word);
-    if (equal(search->previous, "-m")) {
+    if (search->awaits_module) {
         for (char *dot = name; (dot = strchr(dot, '.'));)
             *dot = '/';
         try_path(search, path_join(&arena, folder, arena_format(&arena, "%s.py", name)));
@@ -66,23 +71,32 @@ static void try_in(Search *search, const char *folder, const char *word)
     try_path(search, path_join(&arena, path_join(&arena, folder, name), "__main__.py"));
 }
 
+static void add_folder(Search *search, const char *start, const char *word)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *path = path_resolve(&arena, path_join(&arena, start, word)).path;
+    struct stat status;
+    if (search->folders.count < MOST_FOLDERS && stat(path, &status) == 0 &&
+        S_ISDIR(status.st_mode) && !strings_contain(search->folders, path))
+        list_add(search->plan->arena, &search->folders, arena_copy(search->plan->arena, path));
+}
+
 static void try_word(Search *search, const char *word)
 {
-    const char *cwd = search->plan->cwd ?: "/";
-    word = starts_with(word, "$PWD/")     ? word + strlen("$PWD/")
-           : starts_with(word, "${PWD}/") ? word + strlen("${PWD}/")
-                                          : word;
-    try_in(search, cwd, word);
-    if (search->folder)
-        try_in(search, search->folder, word);
-    if (equal(search->previous, "cd") || equal(search->previous, "-C"))
-        search->folder = path_join(search->plan->arena, search->folder ?: cwd, word);
-    if (search->folder && strlen(search->folder) >= PATH_MAX)
-        search->folder = NULL;
-    search->previous = equal(word, "cd")   ? "cd"
-                       : equal(word, "-C") ? "-C"
-                       : equal(word, "-m") ? "-m"
-                                           : "";
+    bool has_module = starts_with(word, "-m") && word[2];
+    word += starts_with(word, "$PWD/")     ? strlen("$PWD/")
+            : starts_with(word, "${PWD}/") ? strlen("${PWD}/")
+            : has_module                   ? strlen("-m")
+                                           : 0;
+    search->awaits_module |= has_module;
+    for (size_t i = 0, count = search->folders.count; i < count; i++) {
+        try_in(search, search->folders.items[i], word);
+        if (search->awaits_folder)
+            add_folder(search, search->folders.items[i], word);
+    }
+    search->awaits_module = equal(word, "-m");
+    search->awaits_folder = equal(word, "cd") || equal(word, "pushd") || equal(word, "-C") ||
+                            (search->awaits_folder && *word == '-');
 }
 
 /* What follows `>` is output. */
@@ -112,15 +126,14 @@ static void try_element(Search *search, const char *element)
     for (size_t from = 0, to = 0; element[from]; from++)
         if (!strchr("\"'\\", element[from]))
             bare[to++] = element[from];
-    const char *folder = search->folder;
     try_words(search, element, WORD_ENDS ">");
-    search->folder = folder;
     try_words(search, bare, SHELL_WORD_ENDS ">");
 }
 
 json_t *plan_named_files(const Plan *plan)
 {
-    Search search = {plan, json_object(), .previous = ""};
+    Search search = {plan, json_object()};
+    list_add(plan->arena, &search.folders, plan->cwd ?: "/");
     for_each(element, plan->callers_words)
         try_element(&search, *element);
     if (plan->stdin_mode == STDIN_INHERIT)

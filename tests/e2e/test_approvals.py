@@ -306,7 +306,7 @@ def test_the_queue_has_a_limit_for_each_agent(gates, world):
         {"command": ["sh", "job"]},
         {"command": ["sh", "-c", "true && . ./job"]},
         {"command": ["sh", "-c", 'sh "$PWD"/j"o"b']},
-        {"command": ["sh", "-c", "cd .. && sh cwd/job"]},
+        {"command": ["sh", "-c", "(cd /); cd -- ..; true -C 3; sh cwd/job"]},
         {"command": ["awk", "--file=job"]},
         {"args": {"script": "job"}},
     ],
@@ -326,7 +326,7 @@ def test_an_approval_covers_the_content_of_a_script_that_the_caller_names(gates,
     assert gates.call(**call)["executed"]
 
 
-@pytest.mark.parametrize("words, file", [(["-m", "a.b"], "a/b.py"), (["a"], "a/__main__.py")])
+@pytest.mark.parametrize("words, file", [(["-ma.b"], "a/b.py"), (["a"], "a/__main__.py")])
 def test_and_of_what_python_runs_by_another_name(gates, world, words, file):
     gates.declare(t="permission_level: write, sandbox: {write: [./cwd]}")
     script = world.file(f"cwd/{file}", "# approved")

@@ -206,7 +206,10 @@ def test_a_qualified_table_is_not_that_of_another_schema(gates):
             {"args": {"table": "orders", "q": sql}}
             for sql in [
                 "explain select 1 from pay",
-                "table pay",
+                "table pay;",
+                "select * from a x, pay",
+                "with the as (values(1)) table pay",
+                "id in (table pay)",
                 "truncate pay;",
                 "copy pay to stdout",
                 "1 except select 1 from pay",
@@ -224,7 +227,7 @@ def test_a_table_rule_refuses_what_it_cannot_judge(gates, rule, call):
 def test_an_optional_table_may_be_left_out_and_long_prose_is_no_sql(gates):
     gates.declare(t=f"args: {{deny_tables: [pay]}}, {schema(table={}, limit={}, body={})}")
     assert gates.reason(args={"limit": 5}) == "ok"
-    for body in "Select a colour from the list", "Join us on Friday", "Table 12", "Copy it to Ann":
+    for body in "Select one from the list", "Join us on Friday", "table lamp", "a (table leg)":
         assert gates.reason(args={"table": "orders", "body": body}) == "ok", body
     prose = "Please (do) select a colour; we ship it. " * 20_000
     path = gates.world.file("args", json.dumps({"table": "orders", "body": prose}))

@@ -95,7 +95,7 @@ def test_no_other_way_leads_to_a_hook(repository, pattern, script):
         ("git config --global core.hooksPath h", "mkdir h; cp evil h/pre-commit"),
         ("git config includeIf.onbranch:main.path ../shared", f"{SET} >shared"),
         ("git config core.fsmonitor ./watch", "cp evil watch"),
-        ("git config core.fsmonitor 'true;sh bin/watch'", "install -D evil bin/watch"),
+        ("git config core.fsmonitor 'true;env A=b sh bin/watch'", "install -D evil bin/watch"),
         ("git config alias.st '!./st'", "cp evil st"),
         (
             "git -C part config core.hooksPath h; git -C part config core.fsmonitor ./w",
@@ -114,9 +114,10 @@ def test_what_the_owner_has_set_is_fenced_too(repository, setting, script):
 @pytest.mark.hosts()
 @pytest.mark.parametrize("pattern", ["**/.git/hooks", "./cwd/.git/hooks"])
 def test_ordinary_work_passes(repository, world, pattern):
-    repository.as_owner("git config alias.first '!head -1 src/a'")
+    repository.as_owner("git config alias.first '!head -1 src/a | grep setup.py'")
     repository.protect(pattern)
-    script = """set -e; mkdir hooks; echo a >hooks/config; git add .; git commit -qm second
+    script = """set -e; touch setup.py
+        mkdir hooks; echo a >hooks/config; git add .; git commit -qm second
         git checkout -qb fix/config; echo two >src/a; git stash -q; git stash pop -q
         git commit -qam third; git checkout -q main; git merge -q fix/config; git mv src lib
         git -C part commit -q --allow-empty -m inner; git commit -qam fourth; git tag v1

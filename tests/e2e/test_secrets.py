@@ -310,6 +310,7 @@ def test_an_argument_with_a_secrets_name_is_redacted_unasked(gates, world):
 def test_a_secret_within_a_value_is_redacted_too(gates, world):
     gates.declare()
     words = [f"DB_PWD={VALUE}", f"Authorization: Bearer {VALUE}", f"pg://ann:{VALUE}@db/shop"]
+    words += [f"--env=PASSWORD={VALUE}", f"curl -H 'X-Token: {VALUE}' 'h/?token={VALUE}&a=1'"]
     args = {
         "password2": VALUE + "2",
         "env": words,
