@@ -36,7 +36,7 @@ const SyscallGroup SYSCALL_GROUPS[] = {
         SYS_io_destroy, SYS_io_submit, SYS_io_cancel, SYS_io_getevents, SYS_io_pgetevents),
     GROUP("names and sizes, which are no secret", LEVEL_READ,
         OLDER(SYS_inotify_init)
-        SYS_fstat, SYS_fstatfs, SYS_getcwd, SYS_fchdir, SYS_umask, SYS_flistxattr,
+        SYS_fstatfs, SYS_getcwd, SYS_fchdir, SYS_umask, SYS_flistxattr,
         SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch, SYS_name_to_handle_at),
     GROUP("pipes and waiting", LEVEL_READ,
         OLDER(SYS_pipe, SYS_poll, SYS_select, SYS_epoll_create, SYS_epoll_wait, SYS_eventfd,
@@ -66,7 +66,7 @@ const SyscallGroup SYSCALL_GROUPS[] = {
         SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_sigaltstack),
     GROUP("its identity, which it can only narrow", LEVEL_READ,
         SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getresuid, SYS_getresgid,
-        SYS_getgroups, SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid,
+        SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid,
         SYS_setresgid, SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capget, SYS_capset),
     GROUP("time and the machine", LEVEL_READ,
         OLDER(SYS_time)
@@ -104,6 +104,7 @@ const SyscallRule SYSCALL_RULES[] = {
     {SYS_openat, {{2, O_PATH, O_PATH}}, ANSWER_LOOK},
 
     {SYS_rt_sigaction, {{1, UINT64_MAX, 0}}}, /* it only asks */
+    {SYS_fstat}, {SYS_getgroups}, /* but see SYSCALLS */
 
     {SYS_sendto, {{4, UINT64_MAX, 0}}}, /* with no address */
     SELDOM(socketpair, IS(0, AF_UNIX), {1, 0xf, SOCK_STREAM}),

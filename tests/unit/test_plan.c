@@ -135,7 +135,8 @@ static void landlock_never_holds_more_than_the_plan(void **state)
 static void a_denied_read_is_never_a_probe(void **state)
 {
     const Plan *plan = plan_for(*state, "sandbox: {read: [data], deny: ['**/package.json']}");
-    Attempt attempt = {OPERATION_READ, in_folder(*state, "data/package.json"), "/usr/bin/node"};
+    Attempt attempt = {OPERATION_READ, in_folder(*state, "data/package.json"), "/usr/bin/node",
+                       .rights = RIGHT_READ};
     assert_non_null(attempt_excuse(plan, &attempt));
     attempt.fence = plan_decide(plan, attempt.target, RIGHT_READ).fence;
     assert_null(attempt_excuse(plan, &attempt));
