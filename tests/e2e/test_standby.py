@@ -206,8 +206,13 @@ def test_a_call_whose_worker_is_killed_in_it_is_cleared_up(world):
     os.kill(standby.worker, signal.SIGKILL)
     wait_until(lambda: not Path(f"/proc/{standby.keeper}").exists())
     Call(world.run(world.launcher(flags=["--json"]))).assert_clean()
-    started, unfinished = world.records()[2:4]
-    assert (unfinished["type"], unfinished["reach_id"]) == ("unfinished", started["reach_id"])
+
+    def unfinished():
+        return [record["reach_id"] for record in world.records() if record["type"] == "unfinished"]
+
+    # The server's next standby clears up too, and may be at it while that call starts.
+    wait_until(unfinished)
+    assert unfinished() == [world.records()[2]["reach_id"]]
     assert standby.has_gone()
 
 
