@@ -20,6 +20,20 @@ json_t *value_map(const json_t *value, Replace *replace, const void *context)
     return copy;
 }
 
+bool value_holds(const char *name, const json_t *value, ValueTest *test, const void *context)
+{
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(value, index, item)
+        if (value_holds(name, item, test, context))
+            return true;
+    json_object_foreach((json_t *)value, key, item)
+        if (value_holds(key, item, test, context))
+            return true;
+    return test(name, value, context);
+}
+
 static json_t *as_integer(const json_t *value, const void *context)
 {
     (void)context;

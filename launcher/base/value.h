@@ -8,6 +8,12 @@ typedef json_t *Replace(const json_t *value, const void *context);
 
 /* A copy with each such value replaced. The caller frees it. */
 json_t *value_map(const json_t *value, Replace *replace, const void *context);
+
+/* `name` is the nearest key above the value, so an item of a list has that of its list. */
+typedef bool ValueTest(const char *name, const json_t *value, const void *context);
+
+/* Whether the value passes, or any within it. Those come first. */
+bool value_holds(const char *name, const json_t *value, ValueTest *test, const void *context);
 /* A copy in which 2.0 is 2, so that json_equal() agrees with arithmetic. The caller frees it. */
 json_t *value_normal(const json_t *value);
 /* The same text for equal values, in whatever order their keys came. */

@@ -36,12 +36,11 @@ typedef struct Flow {
     Error fault; /* for which an instalment was withheld */
 } Flow;
 
-static bool input_is_open(const Call *call)
+static bool input_is_open(const Call *call, struct stat *status)
 {
-    struct stat status;
     struct pollfd input = {STDIN_FILENO, POLLRDHUP};
-    return call->sandbox.streams[STDIN_FILENO] < 0 && fstat(STDIN_FILENO, &status) == 0 &&
-           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDIN_FILENO)) &&
+    return call->sandbox.streams[STDIN_FILENO] < 0 && fstat(STDIN_FILENO, status) == 0 &&
+           (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode) || isatty(STDIN_FILENO)) &&
            poll(&input, 1, 0) == 0;
 }
 
@@ -57,12 +56,12 @@ void flow_begin(Call *call)
     Pace pace = view_line(&tool->view) || tool->output_schema.root ? PACE_ON_DEMAND
                 : call->admission.repeat.key || tool->retry.line   ? PACE_WHEN_FULL
                                                                    : PACE_STEADY;
-    bool may_converse = input_is_open(call);
+    struct stat input = {0};
+    bool may_converse = input_is_open(call, &input);
     if (pace == PACE_ON_DEMAND ? !may_converse : pace == PACE_WHEN_FULL && has_quota)
         return;
     call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
-    *call->flow = (Flow){pace, may_converse};
-    fstat(STDIN_FILENO, &call->flow->input);
+    *call->flow = (Flow){pace, may_converse, input};
     if (has_quota && call->admission.session.id) /* opens it, as the tool's user could not */
         session_reload(&call->store, &call->admission.session);
     store_begin(&call->store, STORE_READS);

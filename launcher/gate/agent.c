@@ -1,4 +1,5 @@
 /* Under `agents`, a call needs a rule that allows it, and none that denies it. */
+#include "base/value.h"
 #include "gate/gate.h"
 
 static const char *first_unlisted_field(const Admission *admission, const AgentRule *rule)
@@ -11,19 +12,10 @@ static const char *first_unlisted_field(const Admission *admission, const AgentR
     return NULL;
 }
 
-/* At any depth. */
-static bool passes_a_field(const json_t *arguments, const AgentRule *rule)
+static bool is_field_of(const char *name, const json_t *value, const void *rule)
 {
-    size_t index;
-    const char *name;
-    json_t *value;
-    json_array_foreach(arguments, index, value)
-        if (passes_a_field(value, rule))
-            return true;
-    json_object_foreach((json_t *)arguments, name, value)
-        if (texts_contain_alike(rule->fields, name) || passes_a_field(value, rule))
-            return true;
-    return false;
+    (void)value;
+    return name && texts_contain_alike(((const AgentRule *)rule)->fields, name);
 }
 
 /* Claiming no role or environment is no way round a deny rule. */
@@ -33,7 +25,7 @@ static bool denies(const Admission *admission, const AgentRule *rule)
     return rule_names_tool(rule, admission->tool) &&
            (!who->environment || texts_admit(rule->environments, who->environment)) &&
            (!who->role || texts_admit(rule->roles, who->role)) &&
-           (!rule->fields.line || passes_a_field(admission->given_arguments, rule));
+           (!rule->fields.line || value_holds(NULL, admission->given_arguments, is_field_of, rule));
 }
 
 /* NULL where its `when` holds; else what it asks for. */

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/fold.h"
+#include "base/value.h"
 
 /* The start of a statement or a subquery. This only tells SQL from prose, and reads none of it. */
 #define STATEMENT                                                                                  \
@@ -83,39 +84,36 @@ bool table_may_be_denied(const ValueRule *rule, const char *text, int64_t *work)
     return false;
 }
 
-static bool is_sql(const Regex *statement, const char *text, size_t size, int64_t *work)
+typedef struct {
+    Regex statement;
+    int64_t *work;
+} Search;
+
+static bool is_sql(const Search *search, const char *text, size_t size)
 {
-    return size && (*work < 0 || regex_matches(statement, text, size, work) || *work < 0);
+    int64_t *work = search->work;
+    return size && (*work < 0 || regex_matches(&search->statement, text, size, work) || *work < 0);
 }
 
-static bool holds_sql(const Regex *statement, const char *name, const json_t *value, int64_t *work)
+static bool is_sql_value(const char *name, const json_t *value, const void *search)
 {
-    size_t index;
-    const char *key;
-    json_t *member;
-    json_array_foreach(value, index, member)
-        if (holds_sql(statement, name, member, work))
-            return true;
-    json_object_foreach((json_t *)value, key, member)
-        if (holds_sql(statement, key, member, work))
-            return true;
     size_t size = json_string_length(value);
     return (size && (names_alike(name, "sql") || names_alike(name, "stmt"))) ||
-           is_sql(statement, json_string_value(value), size, work);
+           is_sql(search, json_string_value(value), size);
 }
 
 const char *table_sql_place(const json_t *arguments, Strings command, int64_t *work)
 {
     SCOPED(arena_free) Arena arena = {0};
-    Regex statement = {STATEMENT};
-    regex_compile(&arena, &statement, REGEX_FORBIDDING);
+    Search search = {{STATEMENT}, work};
+    regex_compile(&arena, &search.statement, REGEX_FORBIDDING);
     const char *name;
     json_t *value;
     json_object_foreach((json_t *)arguments, name, value)
-        if (holds_sql(&statement, name, value, work))
+        if (value_holds(name, value, is_sql_value, &search))
             return name;
     for_each(word, command)
-        if (is_sql(&statement, *word, strlen(*word), work))
+        if (is_sql(&search, *word, strlen(*word)))
             return "--";
     return NULL;
 }

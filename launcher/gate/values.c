@@ -131,17 +131,9 @@ static bool is_akin(const ValueRule *rule, const char *name)
     return is_table_rule(rule) && strcasestr(name, "table");
 }
 
-static bool holds_text(const json_t *value)
+static bool is_text(const char *name, const json_t *value, const void *context)
 {
-    size_t index;
-    const char *name;
-    json_t *member;
-    json_array_foreach(value, index, member)
-        if (holds_text(member))
-            return true;
-    json_object_foreach((json_t *)value, name, member)
-        if (holds_text(member))
-            return true;
+    (void)name, (void)context;
     return json_string_length(value);
 }
 
@@ -189,21 +181,28 @@ static bool others_pass(const Check *check, bool is_given)
     return true;
 }
 
-/* An allow list holds for each further table that the call names, at any depth. */
-static bool other_tables_pass(const Check *check, const char *place, const json_t *value,
-                              bool is_table)
+typedef struct {
+    const Check *check;
+    const char *place;
+} Argument;
+
+static bool is_refused_table(const char *name, const json_t *value, const void *context)
 {
-    size_t index;
+    const Argument *argument = context;
+    const char *fault =
+        json_string_length(value) && names_a_table(name) ? fault_of(argument->check, value) : NULL;
+    return fault && !refuse(argument->check, argument->place, fault);
+}
+
+/* An allow list holds for each further table that the call names, at any depth. */
+static bool other_tables_pass(const Check *check)
+{
     const char *name;
-    json_t *member;
-    json_array_foreach(value, index, member)
-        if (!other_tables_pass(check, place, member, is_table))
+    json_t *value;
+    json_object_foreach(check->admission->arguments, name, value)
+        if (value_holds(name, value, is_refused_table, &(Argument){check, name}))
             return false;
-    json_object_foreach((json_t *)value, name, member)
-        if (!other_tables_pass(check, place ?: name, member, names_a_table(name)))
-            return false;
-    const char *fault = is_table && json_string_length(value) ? fault_of(check, value) : NULL;
-    return !fault || refuse(check, place, fault);
+    return true;
 }
 
 /* A table rule goes by names, so a call has to name its tables, and may not do so in SQL. */
@@ -217,7 +216,7 @@ static bool names_its_tables(const Check *check, bool is_given)
                            "name the table in an argument `table`, and send no SQL");
     return is_given ||
            (check->rule->is_declared && !admission->request->command.count &&
-            !holds_text(admission->arguments)) ||
+            !value_holds("", admission->arguments, is_text, NULL)) ||
            refuse_with(check, check->rule->noun, "is missing or empty",
                        "name there each table that the call is about");
 }
@@ -245,10 +244,10 @@ bool values_pass(const Admission *admission, const ValueRule *rule, const char *
     }
     if (!is_given && !rule->forbids)
         return refuse(&check, rule->noun, "is missing or empty");
-    return (!is_table_rule(rule) || names_its_tables(&check, is_given)) &&
-           (rule->forbids ? others_pass(&check, is_given)
-                          : !is_table_rule(rule) ||
-                                other_tables_pass(&check, NULL, admission->arguments, false));
+    if (is_table_rule(rule) && !names_its_tables(&check, is_given))
+        return false;
+    return rule->forbids ? others_pass(&check, is_given)
+                         : !is_table_rule(rule) || other_tables_pass(&check);
 }
 
 /* Denials first, so that a value which is on a deny list is refused by that line. */

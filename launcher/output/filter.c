@@ -211,7 +211,7 @@ static Span name_of_column(const char *at)
 
 static MaskKind mask_of_column(Walk *walk, Span name)
 {
-    if (!name.end || span_size(name) > LONGEST_FIELD)
+    if (span_size(name) > LONGEST_FIELD)
         return MASK_NONE;
     size_t name_at = walk->path.size;
     size_t folded_at = walk->folded.size;

@@ -83,6 +83,15 @@ static Bytes read_plain_file(Arena *arena, const char *path)
     return fd >= 0 && read_to_end(arena, fd, LARGEST_CONFIG, &text) ? text : (Bytes){0};
 }
 
+static GitSettings settings_in(Arena *arena, const char *path)
+{
+    GitSettings settings = {0};
+    Bytes text = read_plain_file(arena, path);
+    if (text.data)
+        git_config_parse(arena, text, &settings);
+    return settings;
+}
+
 /* The path that a file in `folder` holds after `prefix`, or NULL. */
 static const char *path_in_file(Arena *arena, const char *folder, const char *name,
                                 const char *prefix)
@@ -150,11 +159,9 @@ static bool is_command(const GitSetting *setting)
 static void fence_config(Repository *repository, const char *path)
 {
     Arena *arena = repository->plan->arena;
-    GitSettings settings = {0};
-    Bytes text = repository->files_read++ < MOST_FILES ? read_plain_file(arena, path) : (Bytes){0};
+    GitSettings settings =
+        repository->files_read++ < MOST_FILES ? settings_in(arena, path) : (GitSettings){0};
     fence_under_grants(repository->plan, path, repository->fence);
-    if (text.data)
-        git_config_parse(arena, text, &settings);
     for_each(setting, settings) {
         if (!setting->value || !*setting->value)
             continue;
@@ -239,11 +246,8 @@ static const Fence *declared_over(const Plan *plan, size_t count, const char *ho
 /* The path that a setting under `core` in the git folder names, or NULL. */
 static const char *core_path(Arena *arena, const char *folder, const char *key, const char *start)
 {
-    GitSettings settings = {0};
-    Bytes text = read_plain_file(arena, path_join(arena, folder, "config"));
+    GitSettings settings = settings_in(arena, path_join(arena, folder, "config"));
     const char *chosen = NULL;
-    if (text.data)
-        git_config_parse(arena, text, &settings);
     for_each(setting, settings)
         if (equal(setting->section, "core") && equal(setting->key, key) && setting->value)
             chosen = setting_path(arena, start, setting->value);

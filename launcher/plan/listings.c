@@ -4,7 +4,7 @@
 #include "plan/decide.h"
 #include "plan/parts.h"
 
-static bool is_sensitive(const Plan *plan, const char *folder)
+static bool is_in_guarded_source(const Plan *plan, const char *folder)
 {
     for_each(source, plan->manifest->sources)
         for_each(text, source->paths) {
@@ -34,7 +34,7 @@ static void add_listing(Plan *plan, const char *folder, const char *why)
 {
     Verdict verdict = plan_decide(plan, folder, RIGHT_LIST);
     if (!verdict.is_allowed && !verdict.fence && !is_private(plan, folder) &&
-        !is_sensitive(plan, folder))
+        !is_in_guarded_source(plan, folder))
         list_add(plan->arena, &plan->grants,
                  (Grant){folder, RIGHT_LIST, .why = why, .extent = EXTENT_FILE});
 }
