@@ -12,10 +12,10 @@ import subprocess
 import termios
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
+from aftermath import all_cgroups
 from hosts import IN_GUEST, IS_ROOT
 from world import PATIENCE, PYTHON, processes_with, wait_until
 
@@ -134,7 +134,7 @@ def test_nothing_survives_a_killed_launcher(world, delay, kill):
         assert {"type": "unfinished", "reach_id": call["reach_id"]}.items() <= world.records()[
             -3
         ].items()
-        assert not list(Path("/sys/fs/cgroup").glob(f"**/reach-{call['reach_id']}"))
+        assert f"reach-{call['reach_id']}" not in all_cgroups()
     assert os.listdir(world.root / "tmp") == []
     assert world.reach("audit", "verify").returncode == 0
 
