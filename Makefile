@@ -43,8 +43,8 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CFL
 LINK = $(COMPILE) $(LINK_HARDENING) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/generate/filters.c
-CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*.c launcher/*/*.c))) \
+MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/sandbox/setup/generate_filters.c
+CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*/*.c launcher/*/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
 HONEST_TOOLS = query_order query_table query_customer refund_order send_email
@@ -65,25 +65,25 @@ $(BUILD)/objects/%.o: %.c Makefile
 	@echo "  cc $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/generate-filters: $(call objects,launcher/generate/filters.c launcher/plan/syscalls.c)
+$(BUILD)/generate-filters: $(call objects,launcher/sandbox/setup/generate_filters.c launcher/policy/plan/syscalls.c)
 	@$(LINK) -pie -o $@ $^ -lseccomp
 $(BUILD)/filters.c: $(BUILD)/generate-filters
 	@$(EMULATOR) $< >$@
 $(BUILD)/filters.o $(BUILD)/generation.o: %.o: %.c
 	@$(COMPILE) -c -o $@ $<
 
-$(BUILD)/bpf/%.o: bpf/%.bpf.c $(wildcard bpf/*.h) launcher/plan/rights.h Makefile
+$(BUILD)/bpf/%.o: bpf/%.bpf.c $(wildcard bpf/*.h) launcher/policy/plan/rights.h Makefile
 	@mkdir -p $(@D)
 	@echo "  bpf $<"
 	@$(BPF_CC) $(BPF_LANGUAGE) $(BPF_WARNINGS) -c -o $@.whole $<
 	@$(BPFTOOL) gen object $@ $@.whole
 $(BUILD)/bpf/%.skeleton.h: $(BUILD)/bpf/%.o
 	@$(BPFTOOL) gen skeleton $< name $* >$@
-$(call objects,launcher/hooks/load.c): $(SKELETONS)
-$(call objects,launcher/report/page.c): $(addprefix launcher/report/page.,html css js)
+$(call objects,launcher/sandbox/ebpf/load.c): $(SKELETONS)
+$(call objects,launcher/audit/report/page.c): $(addprefix launcher/audit/report/page.,html css js)
 # A launcher uses only pinned programs and parsed manifests of the very source that it was built with.
-OF_HOOKS = $(sort $(wildcard bpf/*)) launcher/plan/rights.h launcher/plan/syscalls.c launcher/hooks/load.c
-OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/manifest/*))
+OF_HOOKS = $(sort $(wildcard bpf/*)) launcher/policy/plan/rights.h launcher/policy/plan/syscalls.c launcher/sandbox/ebpf/load.c
+OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/policy/manifest/* launcher/policy/schema/*))
 generation = echo "const char $(1)[] = \"$$(cat $(2) | sha256sum | cut -c1-16)\";"
 $(BUILD)/generation.c: $(OF_HOOKS) $(OF_MANIFESTS)
 	@mkdir -p $(@D)

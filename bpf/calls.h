@@ -6,9 +6,9 @@
 #include "bpf/slot.h"
 
 enum {
-    SHARED_DESKS = 256, /* the loader adds one for each CPU */
-    OWN_DESKS = 4,      /* of each slot, for when other calls' preempted hooks hold all of those */
-    FIRST_SHARED_DESK = SLOT_COUNT * OWN_DESKS,
+    SHARED_BUFFERS = 256, /* the loader adds one for each CPU */
+    OWN_BUFFERS = 4, /* of each slot, for when other calls' preempted hooks hold all of those */
+    FIRST_SHARED_BUFFERS = SLOT_COUNT * OWN_BUFFERS,
     TEXT_END = TEXT_BYTES / 2,
     NO_CALL = -1,
 };
@@ -33,7 +33,7 @@ typedef struct {
     __u32 is_foreign;
     __u32 limit; /* the text may grow back to here */
     Reading reading;
-} Desk;
+} Buffers;
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -63,20 +63,20 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, FIRST_SHARED_DESK + SHARED_DESKS);
+    __uint(max_entries, FIRST_SHARED_BUFFERS + SHARED_BUFFERS);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(Desk));
-} desks SEC(".maps");
+    __uint(value_size, sizeof(Buffers));
+} buffer_sets SEC(".maps");
 
 const volatile SyscallNumbers SYSCALL_NUMBERS;
-const volatile __u32 DESKS_LOADED;
+const volatile __u32 BUFFERS_LOADED;
 
 /* One hook's work for one call. */
 typedef struct {
     __u32 index;
-    __u32 desk_index;
+    __u32 buffers_index;
     Slot *slot;
-    Desk *desk;
+    Buffers *buffers;
 } Case;
 
 /* All that a process of no call pays. */
@@ -86,7 +86,7 @@ static __always_inline long call_in(__u64 cgroup)
     return index ? (long)*index : NO_CALL;
 }
 
-/* For what needs no desk. NULL where the cgroup is no call's. */
+/* For what needs no set of buffers. NULL where the cgroup is no call's. */
 static __always_inline Slot *slot_in(__u64 cgroup)
 {
     __u32 index = call_in(cgroup);
@@ -96,43 +96,44 @@ static __always_inline Slot *slot_in(__u64 cgroup)
 typedef struct {
     __u32 slot_index;
     __u32 taken;
-} DeskSearch;
+} BufferSearch;
 
-static long try_desk(__u32 round, DeskSearch *search)
+static long try_buffers(__u32 round, BufferSearch *search)
 {
-    __u32 shared = DESKS_LOADED - FIRST_SHARED_DESK;
-    __u32 index = round < shared ? FIRST_SHARED_DESK + (bpf_get_smp_processor_id() + round) % shared
-                                 : search->slot_index * OWN_DESKS + round - shared;
-    Desk *desk = bpf_map_lookup_elem(&desks, &index);
-    if (!desk || __sync_val_compare_and_swap(&desk->is_taken, 0, 1))
+    __u32 shared = BUFFERS_LOADED - FIRST_SHARED_BUFFERS;
+    __u32 index = round < shared
+                      ? FIRST_SHARED_BUFFERS + (bpf_get_smp_processor_id() + round) % shared
+                      : search->slot_index * OWN_BUFFERS + round - shared;
+    Buffers *buffers = bpf_map_lookup_elem(&buffer_sets, &index);
+    if (!buffers || __sync_val_compare_and_swap(&buffers->is_taken, 0, 1))
         return LOOP_ON;
     search->taken = index;
     return LOOP_DONE;
 }
 
-/* False where the call has no policy or no desk is free; the caller then refuses. */
+/* False where the call has no policy or no set of buffers is free; the caller then refuses. */
 static __always_inline bool case_open(Case *it, __u32 index, __u64 cgroup)
 {
-    DeskSearch search = {index, DESKS_LOADED};
+    BufferSearch search = {index, BUFFERS_LOADED};
     it->index = index;
     it->slot = bpf_map_lookup_elem(&slots, &index);
     if (!it->slot || it->slot->cgroup != cgroup)
         return false;
-    bpf_loop(DESKS_LOADED - FIRST_SHARED_DESK + OWN_DESKS, try_desk, &search, 0);
-    it->desk_index = search.taken;
-    it->desk = bpf_map_lookup_elem(&desks, &search.taken);
-    if (!it->desk) {
+    bpf_loop(BUFFERS_LOADED - FIRST_SHARED_BUFFERS + OWN_BUFFERS, try_buffers, &search, 0);
+    it->buffers_index = search.taken;
+    it->buffers = bpf_map_lookup_elem(&buffer_sets, &search.taken);
+    if (!it->buffers) {
         __sync_fetch_and_add(&it->slot->lost_refusals, 1);
         return false;
     }
-    it->desk->report = (Report){0};
-    it->desk->reading.at = it->desk->reading.end = TEXT_END;
+    it->buffers->report = (Report){0};
+    it->buffers->reading.at = it->buffers->reading.end = TEXT_END;
     return true;
 }
 
 static __always_inline void case_close(Case *it)
 {
-    __sync_lock_test_and_set(&it->desk->is_taken, 0);
+    __sync_lock_test_and_set(&it->buffers->is_taken, 0);
 }
 
 /* What a hook returns: `answer`, which may use the open Case `it`, for a process of the call in

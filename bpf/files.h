@@ -17,27 +17,28 @@ static __always_inline bool holds_the_sandbox(struct dentry *dentry)
 /* A file of the host's that a private folder covers has the same path as a private one. */
 static __always_inline bool is_covered(const Case *it, struct dentry *dentry)
 {
-    return (it->desk->reading.finding.flags & MARK_PRIVATE) &&
+    return (it->buffers->reading.finding.flags & MARK_PRIVATE) &&
            READ(dentry, d_sb, s_dev) != it->slot->private_device;
 }
 
 /* /dev/null and its like keep nothing, even under a grant of the manifest's. */
 static __always_inline void note_change(Case *it, struct dentry *dentry, __u32 rights)
 {
-    if ((it->desk->reading.finding.flags & (MARK_OF_MANIFEST | MARK_PRIVATE)) == MARK_OF_MANIFEST &&
+    if ((it->buffers->reading.finding.flags & (MARK_OF_MANIFEST | MARK_PRIVATE)) ==
+            MARK_OF_MANIFEST &&
         ((rights & RIGHT_NAME) || READ(dentry, d_inode, i_rdev) >> MINOR_BITS != MEM_MAJOR))
         it->slot->has_acted = true;
 }
 
-/* Leaves the path and its finding on the desk. */
+/* Leaves the path and its finding on the set of buffers. */
 static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *dentry, __u32 rights)
 {
-    const Finding *finding = &it->desk->reading.finding;
+    const Finding *finding = &it->buffers->reading.finding;
     Cause cause = look_up(it, mount, dentry);
-    it->desk->report.rights = rights;
+    it->buffers->report.rights = rights;
     if (cause)
         return cause;
-    if (came_by_fenced_link(it, rights))
+    if (came_by_denied_link(it, rights))
         return CAUSE_LINK;
     if (!finding_allows(finding, rights) || is_covered(it, dentry))
         return CAUSE_PLAN;
@@ -53,7 +54,8 @@ static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *d
 
 static __always_inline long conclude(Case *it, ReportKind kind, Cause cause)
 {
-    return cause || (it->desk->reading.finding.flags & MARK_WATCHED) ? report(it, kind, cause) : 0;
+    return cause || (it->buffers->reading.finding.flags & MARK_WATCHED) ? report(it, kind, cause)
+                                                                        : 0;
 }
 
 static __always_inline Cause weigh_mode(const Case *it, __u32 mode)
@@ -81,7 +83,7 @@ static __always_inline long judge_open(Case *it, struct file *file)
     if (acts_for_the_kernel())
         return 0;
     if (!it->slot->has_started)
-        return take_bearings(it, file);
+        return note_start(it, file);
     struct dentry *dentry = READ(file, f_path.dentry);
     __u32 flags = READ(file, f_flags);
     __u32 rights = flags & O_FOR_EXEC           ? RIGHT_EXEC
@@ -106,7 +108,7 @@ static __always_inline long judge_truncate(Case *it, const struct path *path)
 /* A folder or symlink that comes to a path or leaves it takes along what lies beneath. */
 static __always_inline Cause weigh_way(const Case *it, __u32 type)
 {
-    return (type == S_IFDIR || type == S_IFLNK) && it->desk->reading.finding.is_on_the_way
+    return (type == S_IFDIR || type == S_IFLNK) && it->buffers->reading.finding.is_on_the_way
                ? CAUSE_ON_THE_WAY
                : CAUSE_NONE;
 }
@@ -156,17 +158,18 @@ static __always_inline long judge_link(Case *it, struct dentry *from, const stru
 static __always_inline long judge_rename(Case *it, const struct path *folder, struct dentry *from,
                                          struct dentry *to, __u32 flags)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     __u32 moved = type_of(from);
     __u32 swapped = flags & RENAME_EXCHANGE ? type_of(to) : 0;
     if (swapped == S_IFDIR || (swapped == S_IFLNK && moved != S_IFDIR))
         moved = swapped;
     long answer =
         flags & RENAME_WHITEOUT ? -EINVAL : judge_name(it, folder, from, RIGHT_NAME, moved);
-    desk->first = desk->reading.finding;
+    buffers->first = buffers->reading.finding;
     answer = answer ?: judge_name(it, folder, to, RIGHT_NAME, moved);
     /* On EXDEV a program copies instead, and each file is then judged. */
-    if (!answer && moved == S_IFDIR && !findings_keep_rules(&desk->first, &desk->reading.finding))
+    if (!answer && moved == S_IFDIR &&
+        !findings_keep_rules(&buffers->first, &buffers->reading.finding))
         return -EXDEV;
     return answer;
 }

@@ -36,15 +36,15 @@ static __always_inline const char *rest_after_link(struct nameidata *lookup)
     return next[1] ? end + 1 : NULL;
 }
 
-static __always_inline bool is_in_typed_path(Desk *desk, struct nameidata *lookup)
+static __always_inline bool is_in_typed_path(Buffers *buffers, struct nameidata *lookup)
 {
     const char *typed = READ(lookup, name, name);
-    long size = bpf_probe_read_kernel_str(spare_text(desk), PATH_MAX, typed);
+    long size = bpf_probe_read_kernel_str(spare_text(buffers), PATH_MAX, typed);
     return (__u64)READ(lookup, last.name) - (__u64)typed < (__u64)size;
 }
 
 typedef struct {
-    Desk *desk;
+    Buffers *buffers;
     const Trail *trail;
 } Rests;
 
@@ -53,73 +53,74 @@ static long prepend_rest(__u32 round, Rests *all)
     __u64 level = round;
     barrier_var(level);
     if (level < MAXSYMLINKS && all->trail->rests[level])
-        prepend_string(all->desk, all->trail->rests[level]);
+        prepend_string(all->buffers, all->trail->rests[level]);
     return LOOP_ON;
 }
 
 /* All that the look-up has yet to walk. A link that ends another's text takes that one's place on
  * the kernel's stack, and so keeps what follows it. */
-static __always_inline void prepend_rests(Desk *desk, struct nameidata *lookup, Trail *trail)
+static __always_inline void prepend_rests(Buffers *buffers, struct nameidata *lookup, Trail *trail)
 {
     const char *rest = rest_after_link(lookup);
     __u64 level = READ(lookup, depth) - 1;
     barrier_var(level);
     if (!trail || level >= MAXSYMLINKS) {
-        prepend_string(desk, rest);
+        prepend_string(buffers, rest);
         return;
     }
     const char **own = &trail->rests[level];
-    if (rest || is_in_typed_path(desk, lookup))
+    if (rest || is_in_typed_path(buffers, lookup))
         *own = rest;
-    bpf_loop(level + 1, prepend_rest, &(Rests){desk, trail}, 0);
+    bpf_loop(level + 1, prepend_rest, &(Rests){buffers, trail}, 0);
 }
 
 /* Moves the text's bytes to its end, from the last one on, less empty names and ".". */
-static long keep_byte(__u32 round, Desk **holder)
+static long keep_byte(__u32 round, Buffers **holder)
 {
-    Desk *desk = *holder;
-    Reading *reading = &desk->reading;
-    char byte = *text_at(desk, TEXT_END - 1 - round);
+    Buffers *buffers = *holder;
+    Reading *reading = &buffers->reading;
+    char byte = *text_at(buffers, TEXT_END - 1 - round);
     bool ends_name = byte == '/' && round;
-    if (ends_name && *text_at(desk, reading->at) == '.' && *text_at(desk, reading->at + 1) == '/')
+    if (ends_name && *text_at(buffers, reading->at) == '.' &&
+        *text_at(buffers, reading->at + 1) == '/')
         reading->at++;
-    if (!ends_name || *text_at(desk, reading->at) != '/')
-        *text_at(desk, --reading->at) = byte;
+    if (!ends_name || *text_at(buffers, reading->at) != '/')
+        *text_at(buffers, --reading->at) = byte;
     return LOOP_ON;
 }
 
-static __always_inline void drop_idle_names(Desk *desk)
+static __always_inline void drop_idle_names(Buffers *buffers)
 {
-    if (!prepend(desk, desk, 0))
+    if (!prepend(buffers, buffers, 0))
         return;
-    __u32 length = TEXT_END - desk->reading.at;
-    desk->reading.at = TEXT_END;
-    bpf_loop(length % TEXT_END, keep_byte, &desk, 0);
-    desk->reading.at++;
+    __u32 length = TEXT_END - buffers->reading.at;
+    buffers->reading.at = TEXT_END;
+    bpf_loop(length % TEXT_END, keep_byte, &buffers, 0);
+    buffers->reading.at++;
 }
 
 /* An open is refused later, at its file. The other hooks run once the look-up has ended, and could
  * not tell its trail from an older one, so their syscalls are refused here. */
 static __always_inline long judge_at_link(Case *it, struct dentry *link)
 {
-    Desk *desk = it->desk;
-    const Finding *finding = &desk->reading.finding;
+    Buffers *buffers = it->buffers;
+    const Finding *finding = &buffers->reading.finding;
     struct nameidata *lookup = current_lookup();
     Trail *trail = own_trail(BPF_LOCAL_STORAGE_GET_F_CREATE);
-    start_text(desk);
-    prepend_rests(desk, lookup, trail);
-    drop_idle_names(desk);
+    start_text(buffers);
+    prepend_rests(buffers, lookup, trail);
+    drop_idle_names(buffers);
     if (walk_up(it, READ(lookup, path.mnt), link))
         return 0;
-    match_text(&it->slot->policy, &desk->reading);
+    match_text(&it->slot->policy, &buffers->reading);
     if (finding->flags & MARK_PINNED) { /* it would lead past the copy that was checked */
-        desk->report.rights = RIGHT_READ;
+        buffers->report.rights = RIGHT_READ;
         return report(it, REPORT_FILE, CAUSE_REPLACED);
     }
     if (finding->declared_withheld && (current_shape().traits & SYSCALL_CHANGES_PATH)) {
-        desk->report.rights = RIGHT_NAME;
-        desk->report.machine = finding->machine;
-        desk->report.glob_ends = finding->glob_ends;
+        buffers->report.rights = RIGHT_NAME;
+        buffers->report.machine = finding->machine;
+        buffers->report.glob_ends = finding->glob_ends;
         return report(it, REPORT_AT_LINK, CAUSE_LINK);
     }
 
@@ -136,14 +137,14 @@ static __always_inline long judge_at_link(Case *it, struct dentry *link)
 }
 
 /* Fills in the report where it is so. */
-static __always_inline bool came_by_fenced_link(Case *it, __u32 rights)
+static __always_inline bool came_by_denied_link(Case *it, __u32 rights)
 {
     const Trail *trail = it->slot->policy.has_declared_globs ? own_trail(0) : NULL;
     if (!trail || !(trail->withheld & rights) ||
         trail->link_count != READ(current_lookup(), total_link_count))
         return false;
-    it->desk->report.machine = trail->machine;
-    it->desk->report.glob_ends = trail->glob_ends;
+    it->buffers->report.machine = trail->machine;
+    it->buffers->report.glob_ends = trail->glob_ends;
     return true;
 }
 

@@ -4,21 +4,21 @@
 #include "bpf/abstract.h"
 #include "bpf/report.h"
 
-static __noinline void name_abstract(Desk *desk, const char *address, __u64 size)
+static __noinline void name_abstract(Buffers *buffers, const char *address, __u64 size)
 {
     __u64 length = size > FAMILY_BYTES ? size - FAMILY_BYTES : 0;
     barrier_var(length);
     length &= NAME_MAX;
-    bpf_probe_read_kernel(spare_text(desk), length, address + FAMILY_BYTES);
-    start_text(desk);
-    prepend_abstract(desk, length);
+    bpf_probe_read_kernel(spare_text(buffers), length, address + FAMILY_BYTES);
+    start_text(buffers);
+    prepend_abstract(buffers, length);
 }
 
 static __always_inline void look_up_abstract(Case *it, struct unix_address *address)
 {
-    name_abstract(it->desk, (char *)address + FIELD_AT(struct unix_address, name),
+    name_abstract(it->buffers, (char *)address + FIELD_AT(struct unix_address, name),
                   READ(address, len));
-    match_text(&it->slot->policy, &it->desk->reading);
+    match_text(&it->slot->policy, &it->buffers->reading);
 }
 
 /* A connect that finds nobody at a name of the call's own is no attempt. */
@@ -28,7 +28,7 @@ static __always_inline long note_bound(Case *it, const char *address, int size)
     bpf_probe_read_kernel(&first, 1, address + FAMILY_BYTES);
     if (first || size <= (int)FAMILY_BYTES)
         return 0;
-    name_abstract(it->desk, address, size);
+    name_abstract(it->buffers, address, size);
     return report(it, REPORT_BOUND, CAUSE_NONE);
 }
 
@@ -50,26 +50,27 @@ static long try_anchor(__u32 index, SocketFile *file)
     struct vfsmount *mount = (struct vfsmount *)it->slot->anchors[index % MAX_ANCHORS];
     if (!mount)
         return LOOP_DONE;
-    it->desk->found = !look_up(it, mount, file->dentry) && may_connect(&it->desk->reading.finding);
-    return it->desk->found ? LOOP_DONE : LOOP_ON;
+    it->buffers->found =
+        !look_up(it, mount, file->dentry) && may_connect(&it->buffers->reading.finding);
+    return it->buffers->found ? LOOP_DONE : LOOP_ON;
 }
 
 static __always_inline long judge_local(Case *it, struct unix_sock *other)
 {
-    const Finding *finding = &it->desk->reading.finding;
+    const Finding *finding = &it->buffers->reading.finding;
     SocketFile file = {it, READ(other, path.dentry)};
     if (cgroup_of_socket((struct sock *)other) == it->slot->cgroup)
         return 0;
-    it->desk->found = false;
+    it->buffers->found = false;
     if (file.dentry) {
         bpf_loop(MAX_ANCHORS, try_anchor, &file, 0);
-        if (!it->desk->found)
+        if (!it->buffers->found)
             look_up(it, READ(other, path.mnt), file.dentry);
     } else {
         look_up_abstract(it, READ(other, addr));
-        it->desk->found = may_connect(finding);
+        it->buffers->found = may_connect(finding);
     }
-    if (!it->desk->found)
+    if (!it->buffers->found)
         return report(it, REPORT_UNIX, CAUSE_PLAN);
     it->slot->has_acted = true;
     return finding->flags & MARK_WATCHED_PEER ? report(it, REPORT_UNIX, CAUSE_NONE) : 0;
@@ -78,7 +79,7 @@ static __always_inline long judge_local(Case *it, struct unix_sock *other)
 static __always_inline long judge_visit(Case *it, struct unix_sock *other)
 {
     look_up_abstract(it, READ(other, addr));
-    if (!(it->desk->reading.finding.flags & MARK_LISTEN))
+    if (!(it->buffers->reading.finding.flags & MARK_LISTEN))
         return -ECONNREFUSED;
     it->slot->has_acted = true;
     return 0;

@@ -1,5 +1,6 @@
-/* What a policy says of a path or an address: plan/decide.c, for the kernel. It touches no kernel
- * structure, so a unit test runs both on the same input. Whoever includes it supplies bpf_loop. */
+/* What a policy says of a path or an address: policy/plan/decide.c, for the kernel. It touches no
+ * kernel structure, so a unit test runs both on the same input. Whoever includes it supplies
+ * bpf_loop. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +20,7 @@ typedef struct {
     __u32 withheld;
     __u32 flags;             /* of the marks, less those that do not hold here */
     __u32 zones;             /* the rooted patterns for any depth that it lies under */
-    __u32 is_on_the_way;     /* a folder or symlink here decides what a fence covers */
+    __u32 is_on_the_way;     /* a folder or symlink here decides what a deny rule covers */
     __u32 declared_withheld; /* by the last `deny` or `read_only` glob that matches, */
     __u32 machine;           /* which these two name */
     __u64 glob_ends;
@@ -171,7 +172,7 @@ static void match_text(const Policy *policy, Reading *reading)
             reading->private_granted, .flags = finding->flags & ~(__u32)MARK_WATCHED,
             .zones = finding->zones, .is_on_the_way = finding->flags & MARK_LEADS_TO_SHOWN};
     else
-        finding->is_on_the_way |= finding->flags & MARK_LEADS_TO_FENCE;
+        finding->is_on_the_way |= finding->flags & MARK_LEADS_TO_DENIED;
 }
 
 static inline bool finding_allows(const Finding *finding, __u32 rights)

@@ -7,30 +7,30 @@
 
 static __always_inline long send_miss(Case *it, SyscallShape shape, bool has_text)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     if (!has_text || !(shape.traits & SYSCALL_NEEDS_GRANT) || !it->slot->has_started ||
         acts_for_the_kernel())
         return 0;
-    __u64 flags = argument_at(desk, shape.flags);
+    __u64 flags = argument_at(buffers, shape.flags);
     if (shape.traits & SYSCALL_TAKES_HOW)
         bpf_probe_read_user(&flags, sizeof flags, (void *)flags);
-    desk->report.number = flags;
-    report(it, desk->report.error ? REPORT_FAILED : REPORT_MISSED, CAUSE_PLAN);
+    buffers->report.number = flags;
+    report(it, buffers->report.error ? REPORT_FAILED : REPORT_MISSED, CAUSE_PLAN);
     return 0;
 }
 
-static __always_inline void begin_miss(Desk *desk, int error)
+static __always_inline void begin_miss(Buffers *buffers, int error)
 {
-    desk->report.error = error;
-    read_arguments(&desk->arguments[1]);
-    start_text(desk);
+    buffers->report.error = error;
+    read_arguments(&buffers->arguments[1]);
+    start_text(buffers);
 }
 
 static __always_inline long report_name(Case *it, struct filename *name, int fd, int error)
 {
-    begin_miss(it->desk, error);
+    begin_miss(it->buffers, error);
     return send_miss(it, current_shape(),
-                     prepend_string(it->desk, READ(name, name)) && prepend_start(it, fd));
+                     prepend_string(it->buffers, READ(name, name)) && prepend_start(it, fd));
 }
 
 static __always_inline long report_lookup(Case *it)
@@ -42,7 +42,7 @@ static __always_inline long report_lookup(Case *it)
 static __always_inline long report_arguments(Case *it, int error)
 {
     SyscallShape shape = current_shape();
-    begin_miss(it->desk, error);
+    begin_miss(it->buffers, error);
     return send_miss(it, shape, prepend_arguments(it, shape));
 }
 

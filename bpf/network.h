@@ -65,8 +65,8 @@ static __noinline long read_peer(Case *it, struct sock *sock, const void *given,
         return -EAFNOSUPPORT;
     if (size < (name.family == AF_INET ? SHORTEST_IPV4_NAME : SHORTEST_IPV6_NAME))
         return -EINVAL;
-    set_peer(&it->desk->peer, sock, &name);
-    match_peer(&it->slot->policy, &it->desk->peer);
+    set_peer(&it->buffers->peer, sock, &name);
+    match_peer(&it->slot->policy, &it->buffers->peer);
     return 0;
 }
 
@@ -80,10 +80,11 @@ static __always_inline Name bound_name(struct sock *sock)
 
 static __always_inline long report_peer(Case *it, ReportKind kind, Cause cause)
 {
-    Desk *desk = it->desk;
-    __builtin_memcpy(desk->report.address, desk->peer.address, sizeof desk->report.address);
-    desk->report.number = desk->peer.port;
-    desk->report.is_udp = (desk->peer.kinds & RANGE_UDP) != 0;
+    Buffers *buffers = it->buffers;
+    __builtin_memcpy(buffers->report.address, buffers->peer.address,
+                     sizeof buffers->report.address);
+    buffers->report.number = buffers->peer.port;
+    buffers->report.is_udp = (buffers->peer.kinds & RANGE_UDP) != 0;
     return report(it, kind, cause);
 }
 
@@ -97,8 +98,8 @@ static __always_inline __u32 server_places(const Slot *slot)
 /* Asks the socket itself, since anybody may have a port once the tool has let it go. */
 static long try_server(__u32 index, Case *it)
 {
-    const IpPeer *peer = &it->desk->peer;
-    IpPeer *own = &it->desk->own;
+    const IpPeer *peer = &it->buffers->peer;
+    IpPeer *own = &it->buffers->own;
     struct sock *sock = (struct sock *)it->slot->servers[index % MAX_SERVERS];
     if (!sock)
         return LOOP_ON;
@@ -116,8 +117,8 @@ static long try_server(__u32 index, Case *it)
     if (difference && !(is_any(own->address) && is_loopback(peer->address) && takes_family))
         return LOOP_ON;
     match_peer(&it->slot->policy, own);
-    it->desk->found = own->port && (own->uses & MARK_LISTEN);
-    return it->desk->found ? LOOP_DONE : LOOP_ON;
+    it->buffers->found = own->port && (own->uses & MARK_LISTEN);
+    return it->buffers->found ? LOOP_DONE : LOOP_ON;
 }
 
 static __always_inline long judge_netlink(Case *it, const void *given)
@@ -132,20 +133,20 @@ static __always_inline long judge_netlink(Case *it, const void *given)
 
 static __noinline long judge_destination(Case *it, struct sock *sock, const void *given, int size)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     if (READ(sock, __sk_common.skc_family) == AF_NETLINK)
         return judge_netlink(it, given);
     long fault = read_peer(it, sock, given, size);
     if (fault)
         return fault;
-    if (desk->peer.uses & MARK_CONNECT) {
+    if (buffers->peer.uses & MARK_CONNECT) {
         it->slot->has_acted = true;
-        return desk->peer.uses & MARK_WATCHED_PEER ? report_peer(it, REPORT_CONNECT, CAUSE_NONE)
-                                                   : 0;
+        return buffers->peer.uses & MARK_WATCHED_PEER ? report_peer(it, REPORT_CONNECT, CAUSE_NONE)
+                                                      : 0;
     }
-    desk->found = false;
+    buffers->found = false;
     bpf_loop(server_places(it->slot), try_server, it, 0);
-    return desk->found ? 0 : report_peer(it, REPORT_CONNECT, CAUSE_PLAN);
+    return buffers->found ? 0 : report_peer(it, REPORT_CONNECT, CAUSE_PLAN);
 }
 
 /* A network file system may use its own socket in the tool's name. */
@@ -165,7 +166,7 @@ static __always_inline long judge_connect(Case *it, struct sock *sock, const voi
 }
 
 typedef struct {
-    Desk *desk;
+    Buffers *buffers;
     const char *controls;
     __u64 size;
 } Controls;
@@ -174,34 +175,34 @@ typedef struct {
 static long try_control(__u32 round, Controls *all)
 {
     (void)round;
-    Desk *desk = all->desk;
+    Buffers *buffers = all->buffers;
     Control control;
-    if (desk->control_at + sizeof control > all->size) {
-        desk->found = false;
+    if (buffers->control_at + sizeof control > all->size) {
+        buffers->found = false;
         return LOOP_DONE;
     }
-    bpf_probe_read_kernel(&control, sizeof control, all->controls + desk->control_at);
+    bpf_probe_read_kernel(&control, sizeof control, all->controls + buffers->control_at);
     if (control.length < sizeof control || control.length > all->size ||
         (control.level == SOL_IP && control.type == IP_RETOPTS) ||
         (control.level == SOL_IPV6 &&
          (control.type == IPV6_RTHDR || control.type == IPV6_2292RTHDR ||
           control.type == IPV6_FLOWINFO)))
         return LOOP_DONE;
-    desk->control_at += (control.length + 7) & ~7ULL;
+    buffers->control_at += (control.length + 7) & ~7ULL;
     return LOOP_ON;
 }
 
 static __always_inline long judge_send(Case *it, struct sock *sock, struct msghdr *message)
 {
-    Controls all = {it->desk, READ(message, msg_control), READ(message, msg_controllen)};
+    Controls all = {it->buffers, READ(message, msg_control), READ(message, msg_controllen)};
     const void *given = READ(message, msg_name);
     int size = READ(message, msg_namelen);
     if ((!given && !all.size) || !is_judged_here(sock))
         return 0;
-    it->desk->control_at = 0;
-    it->desk->found = true;
+    it->buffers->control_at = 0;
+    it->buffers->found = true;
     bpf_loop(LONGEST_LOOP, try_control, &all, 0);
-    if (it->desk->found)
+    if (it->buffers->found)
         return report(it, REPORT_SYSCALL, CAUSE_ROUTING);
     bool ignores_name = READ(sock, sk_type) == SOCK_STREAM &&
                         !(READ(message, msg_flags) & MSG_FASTOPEN) &&
@@ -247,7 +248,7 @@ static __always_inline bool is_ip(struct sock *sock)
 
 static __always_inline long judge_bind(Case *it, struct sock *sock, const void *given, int size)
 {
-    const IpPeer *peer = &it->desk->peer;
+    const IpPeer *peer = &it->buffers->peer;
     if (READ(sock, __sk_common.skc_family) == AF_UNIX)
         return note_bound(it, given, size);
     long fault = is_ip(sock) ? read_peer(it, sock, given, size) : 0;
@@ -274,9 +275,9 @@ static __always_inline long judge_listen(Case *it, struct sock *sock)
         name = (Name){name.family, name.port};
     if (!(locks & SOCK_BINDPORT_LOCK))
         name.port = 0;
-    set_peer(&it->desk->peer, sock, &name);
-    match_peer(&it->slot->policy, &it->desk->peer);
-    if (!(it->desk->peer.uses & MARK_LISTEN))
+    set_peer(&it->buffers->peer, sock, &name);
+    match_peer(&it->slot->policy, &it->buffers->peer);
+    if (!(it->buffers->peer.uses & MARK_LISTEN))
         return report_peer(it, REPORT_LISTEN, CAUSE_PLAN);
     it->slot->has_acted = true;
     note_server(it->slot, sock);
@@ -307,7 +308,7 @@ int BPF_PROG(on_listen, struct socket *socket)
     return FOR_CALL(judge_listen(it, READ(socket, sk)));
 }
 
-/* It needs no desk, and so cannot fail to run. */
+/* It needs no set of buffers, and so cannot fail to run. */
 SEC("lsm/sk_free_security")
 int BPF_PROG(on_socket_end, struct sock *sock)
 {

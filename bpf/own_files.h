@@ -22,15 +22,15 @@ static __always_inline bool is_given(const Slot *slot, struct vfsmount *mount,
 }
 
 typedef struct {
-    Desk *desk;
+    Buffers *buffers;
     struct task_struct *task;
     struct file *master;
 } Search;
 
 static long try_descriptor(__u32 fd, Search *search)
 {
-    search->desk->found = file_of(search->task, fd) == search->master;
-    return search->desk->found ? LOOP_DONE : LOOP_ON;
+    search->buffers->found = file_of(search->task, fd) == search->master;
+    return search->buffers->found ? LOOP_DONE : LOOP_ON;
 }
 
 /* Whether this process, or one above it in the call, holds the terminal's master. */
@@ -42,9 +42,9 @@ static __noinline bool is_own_terminal(Case *it, struct dentry *dentry)
     struct tty_struct *slave = READ(dentry, d_fsdata);
     struct list_head *first = READ(slave, link, tty_files.next);
     struct tty_file_private *opened = HOLDER_OF(first, struct tty_file_private, list);
-    Search search = {it->desk, current_task(), READ(opened, file)};
-    it->desk->found = false;
-    for (int i = 0; i < MOST_ANCESTORS && search.master && !it->desk->found; i++) {
+    Search search = {it->buffers, current_task(), READ(opened, file)};
+    it->buffers->found = false;
+    for (int i = 0; i < MOST_ANCESTORS && search.master && !it->buffers->found; i++) {
         struct task_struct *task = search.task;
         __u32 count = READ(task, files, fdt, max_fds);
         if (cgroup_of_task(task) != it->slot->cgroup)
@@ -52,5 +52,5 @@ static __noinline bool is_own_terminal(Case *it, struct dentry *dentry)
         bpf_loop(count < MOST_FDS ? count : MOST_FDS, try_descriptor, &search, 0);
         search.task = READ(task, real_parent);
     }
-    return it->desk->found;
+    return it->buffers->found;
 }

@@ -1,4 +1,4 @@
-/* A plan in the form that the LSM programs read. launcher/plan/policy.c makes it.
+/* A plan in the form that the LSM programs read. launcher/sandbox/ebpf/policy.c makes it.
  *
  * A path is matched as text with a slash after each name, "/srv/orders/", and an abstract socket as
  * "@name/". No rule can thereby match half of a name. */
@@ -6,7 +6,7 @@
 
 #include <linux/types.h>
 
-#include "plan/rights.h"
+#include "policy/plan/rights.h"
 
 enum {
     MAX_NODES = 8192,
@@ -31,7 +31,7 @@ enum {
     MARK_WATCHED = 1 << 3,
     MARKS_INHERITED = (1 << 4) - 1,
 
-    MARK_LEADS_TO_FENCE = 1 << 4,
+    MARK_LEADS_TO_DENIED = 1 << 4,
     MARK_LEADS_TO_SHOWN = 1 << 5,
     MARK_PINNED = 1 << 6, /* only the copy that is mounted there may be read */
     MARK_CONNECT = 1 << 7,
@@ -63,7 +63,7 @@ typedef struct {
     __u64 exceptions; /* the ends that keep the others from counting for that name */
     __u8 withheld;    /* 0 for a watch */
     __u8 at_any_depth;
-    __u8 has_root; /* else a fence holds only under the manifest's grants */
+    __u8 has_root; /* else a deny rule holds only under the manifest's grants */
     __u8 is_declared;
     __u8 spans_folders; /* the stars stay set over a slash too */
     __u8 is_exact;      /* only the last name counts */

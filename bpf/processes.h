@@ -11,8 +11,8 @@ static __always_inline long judge_signal(Case *it, struct task_struct *target, i
     if (current_syscall() == SYSCALL_NUMBERS.kill && (int)first_argument() == 0)
         return -EPERM;
     __u32 level = it->slot->pid_level;
-    it->desk->report.number = pid_of(target, level + 1) ?: pid_of(target, level);
-    it->desk->report.signal = signal;
+    it->buffers->report.number = pid_of(target, level + 1) ?: pid_of(target, level);
+    it->buffers->report.signal = signal;
     report(it, REPORT_SIGNAL, CAUSE_PLAN);
     return -EPERM;
 }

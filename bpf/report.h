@@ -28,9 +28,10 @@ static __always_inline bool mark_open_refused(bool is_refused)
 
 static long mix_byte(__u32 offset, Case *it)
 {
-    Desk *desk = it->desk;
-    __u64 digest = (desk->digest ^ (__u8)*text_at(desk, desk->reading.cursor + offset)) * MIXER;
-    desk->digest = digest ^ digest >> 29;
+    Buffers *buffers = it->buffers;
+    __u64 digest =
+        (buffers->digest ^ (__u8)*text_at(buffers, buffers->reading.cursor + offset)) * MIXER;
+    buffers->digest = digest ^ digest >> 29;
     return LOOP_ON;
 }
 
@@ -38,10 +39,10 @@ static long mix_byte(__u32 offset, Case *it)
  * their own, so that they crowd out no refusal. */
 static long try_tally(__u32 round, Case *it)
 {
-    Desk *desk = it->desk;
-    __u64 digest = desk->digest | 1;
+    Buffers *buffers = it->buffers;
+    __u64 digest = buffers->digest | 1;
     __u64 index = ((digest >> 32) + round) % TALLIES_OF_A_KIND +
-                  (desk->report.cause == CAUSE_NONE ? TALLIES_OF_A_KIND : 0);
+                  (buffers->report.cause == CAUSE_NONE ? TALLIES_OF_A_KIND : 0);
     barrier_var(index);
     Tally *tally = &it->slot->tallies[index % MAX_TALLIES];
     __u64 holder = __sync_val_compare_and_swap(&tally->digest, 0, digest);
@@ -49,27 +50,27 @@ static long try_tally(__u32 round, Case *it)
         return LOOP_ON;
     if (holder)
         __sync_fetch_and_add(&tally->repeats, 1);
-    desk->found = holder;
-    desk->report.tally = index;
+    buffers->found = holder;
+    buffers->report.tally = index;
     return LOOP_DONE;
 }
 
-static __always_inline void put_header(Desk *desk)
+static __always_inline void put_header(Buffers *buffers)
 {
-    bpf_probe_read_kernel(text_at(desk, desk->reading.at), sizeof(Report), &desk->report);
+    bpf_probe_read_kernel(text_at(buffers, buffers->reading.at), sizeof(Report), &buffers->report);
 }
 
 static __always_inline bool is_repeat(Case *it)
 {
-    Desk *desk = it->desk;
-    put_header(desk);
-    desk->reading.cursor = desk->reading.at + offsetof(Report, glob_ends);
-    desk->digest = it->slot->seed;
-    bpf_loop((TEXT_END - desk->reading.cursor) % TEXT_END, mix_byte, it, 0);
-    desk->found = false;
-    desk->report.tally = NO_TALLY;
+    Buffers *buffers = it->buffers;
+    put_header(buffers);
+    buffers->reading.cursor = buffers->reading.at + offsetof(Report, glob_ends);
+    buffers->digest = it->slot->seed;
+    bpf_loop((TEXT_END - buffers->reading.cursor) % TEXT_END, mix_byte, it, 0);
+    buffers->found = false;
+    buffers->report.tally = NO_TALLY;
     bpf_loop(TALLY_TRIES, try_tally, it, 0);
-    return desk->found;
+    return buffers->found;
 }
 
 /* The cgroup that has borrowed each spare ring. The ring is free once that is no call's. */
@@ -95,7 +96,7 @@ static long try_spare(__u32 round, Case *it)
  * launcher has caught up. The reserve is for those reports, and reads get only half of it. */
 static __always_inline bool put_in_ring(Case *it, bool is_refusal)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     Slot *slot = it->slot;
     __u32 spare = slot->spare, index = spare ?: it->index;
     void *ring = bpf_map_lookup_elem(&rings, &index);
@@ -106,48 +107,48 @@ static __always_inline bool put_in_ring(Case *it, bool is_refusal)
     __u64 reserve = spare ? SPARE_BYTES / 8 : RING_BYTES / 2;
     if (room < reserve && !spare)
         bpf_loop(SPARE_COUNT, try_spare, it, 0);
-    if (room < reserve / 2 && !is_refusal && !(desk->report.rights & RIGHTS_CHANGE))
+    if (room < reserve / 2 && !is_refusal && !(buffers->report.rights & RIGHTS_CHANGE))
         return false;
 
     /* Under `on_violation: kill`, only the launcher can tell a probe from a violation. */
     bool may_be_fatal = is_refusal && slot->policy.stops_at_refusal;
-    desk->report.is_held = may_be_fatal || (room < reserve && slot->spare == spare);
-    if (desk->report.is_held) {
+    buffers->report.is_held = may_be_fatal || (room < reserve && slot->spare == spare);
+    if (buffers->report.is_held) {
         slot->has_held = true;
         bpf_send_signal(SIGSTOP);
     }
-    put_header(desk);
-    __u64 size = TEXT_END - desk->reading.at;
+    put_header(buffers);
+    __u64 size = TEXT_END - buffers->reading.at;
     barrier_var(size);
-    if (bpf_ringbuf_output(ring, text_at(desk, desk->reading.at), size % TEXT_END, 0) == 0)
+    if (bpf_ringbuf_output(ring, text_at(buffers, buffers->reading.at), size % TEXT_END, 0) == 0)
         return true;
-    if (desk->report.is_held)
+    if (buffers->report.is_held)
         bpf_send_signal(may_be_fatal ? SIGKILL : SIGCONT);
     return false;
 }
 
-/* Sends the desk's report, with its text as the target. It is a global function, which the verifier
- * checks once for a program and not at each use, and so it takes numbers. */
-__noinline int send_report(__u32 index, __u32 desk_index)
+/* Sends the set of buffers's report, with its text as the target. It is a global function, which
+ * the verifier checks once for a program and not at each use, and so it takes numbers. */
+__noinline int send_report(__u32 index, __u32 buffers_index)
 {
-    Case found = {index, desk_index, bpf_map_lookup_elem(&slots, &index),
-                  bpf_map_lookup_elem(&desks, &desk_index)};
+    Case found = {index, buffers_index, bpf_map_lookup_elem(&slots, &index),
+                  bpf_map_lookup_elem(&buffer_sets, &buffers_index)};
     Case *it = &found;
-    Desk *desk = it->desk;
-    if (!it->slot || !desk)
+    Buffers *buffers = it->buffers;
+    if (!it->slot || !buffers)
         return 0;
     struct task_struct *task = current_task();
     struct file *exe = READ(task, mm, exe_file);
-    __u32 target_at = desk->reading.at;
-    start_text(desk);
+    __u32 target_at = buffers->reading.at;
+    start_text(buffers);
     walk_up(it, READ(exe, f_path.mnt), READ(exe, f_path.dentry));
-    desk->report.exe_length = target_at - desk->reading.at;
-    desk->report.syscall = current_syscall();
-    desk->report.pid = pid_of(task, it->slot->pid_level);
-    desk->report.cgroup = it->slot->cgroup;
-    desk->reading.at -= sizeof(Report);
+    buffers->report.exe_length = target_at - buffers->reading.at;
+    buffers->report.syscall = current_syscall();
+    buffers->report.pid = pid_of(task, it->slot->pid_level);
+    buffers->report.cgroup = it->slot->cgroup;
+    buffers->reading.at -= sizeof(Report);
 
-    bool is_refusal = desk->report.cause != CAUSE_NONE;
+    bool is_refusal = buffers->report.cause != CAUSE_NONE;
     if (is_refusal && current_lookup() && (current_shape().traits & SYSCALL_OPENS))
         mark_open_refused(true);
     __sync_fetch_and_add(backlog_count(it->slot, is_refusal), 1);
@@ -159,8 +160,8 @@ __noinline int send_report(__u32 index, __u32 desk_index)
 /* Reports it, and returns what the hook is to: -EACCES, or 0 for CAUSE_NONE. */
 static __always_inline long report(Case *it, ReportKind kind, Cause cause)
 {
-    it->desk->report.kind = kind;
-    it->desk->report.cause = cause;
-    send_report(it->index, it->desk_index);
+    it->buffers->report.kind = kind;
+    it->buffers->report.cause = cause;
+    send_report(it->index, it->buffers_index);
     return cause == CAUSE_NONE ? 0 : -EACCES;
 }

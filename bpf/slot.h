@@ -130,7 +130,7 @@ typedef enum {
 typedef enum {
     CAUSE_NONE, /* it is allowed, and watched */
     CAUSE_PLAN,
-    CAUSE_ON_THE_WAY, /* it would move a fence */
+    CAUSE_ON_THE_WAY, /* it would move a deny rule */
     CAUSE_LINK,       /* a glob matches the path as it read at a symlink */
     CAUSE_FOREIGN,
     CAUSE_UNREACHABLE,

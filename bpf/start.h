@@ -29,7 +29,7 @@ static long note_given(__u32 index, Case *it)
     return LOOP_ON;
 }
 
-static __always_inline long take_bearings(Case *it, struct file *file)
+static __always_inline long note_start(Case *it, struct file *file)
 {
     Slot *slot = it->slot;
     struct task_struct *task = current_task();

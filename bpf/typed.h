@@ -14,16 +14,16 @@ static __always_inline SyscallShape current_shape(void)
     return (SyscallShape){shape->traits, shape->path, shape->second_path, shape->flags};
 }
 
-static __always_inline __u64 argument_at(const Desk *desk, __u64 place)
+static __always_inline __u64 argument_at(const Buffers *buffers, __u64 place)
 {
     barrier_var(place);
-    return desk->arguments[place % (sizeof desk->arguments / sizeof(__u64))];
+    return buffers->arguments[place % (sizeof buffers->arguments / sizeof(__u64))];
 }
 
 /* Where the text is a relative path, puts the folder before it. */
 static __noinline bool prepend_start(Case *it, int fd)
 {
-    if (TEXT_STARTS(it->desk, "/"))
+    if (TEXT_STARTS(it->buffers, "/"))
         return true;
     struct task_struct *task = current_task();
     struct file *file = file_of(task, fd);
@@ -35,24 +35,25 @@ static __noinline bool prepend_start(Case *it, int fd)
 
 static __always_inline bool prepend_typed(Case *it, const char *path, __u32 most, int fd)
 {
-    long size = bpf_probe_read_user_str(spare_text(it->desk), most, path);
-    return size > 1 && prepend(it->desk, spare_text(it->desk), size - 1) && prepend_start(it, fd);
+    long size = bpf_probe_read_user_str(spare_text(it->buffers), most, path);
+    return size > 1 && prepend(it->buffers, spare_text(it->buffers), size - 1) &&
+           prepend_start(it, fd);
 }
 
 static __noinline bool prepend_path(Case *it, __u32 traits, __u32 place)
 {
-    int fd = traits & SYSCALL_HAS_FOLDERS ? (int)argument_at(it->desk, place - 1) : AT_FDCWD;
-    return prepend_typed(it, (char *)argument_at(it->desk, place), PATH_MAX, fd);
+    int fd = traits & SYSCALL_HAS_FOLDERS ? (int)argument_at(it->buffers, place - 1) : AT_FDCWD;
+    return prepend_typed(it, (char *)argument_at(it->buffers, place), PATH_MAX, fd);
 }
 
 /* False for any but a Unix socket's. */
 static __always_inline bool prepend_address(Case *it, SyscallShape shape)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     struct {
         const char *address;
         __u32 size;
-    } name = {(char *)argument_at(desk, shape.path), argument_at(desk, shape.path + 1)};
+    } name = {(char *)argument_at(buffers, shape.path), argument_at(buffers, shape.path + 1)};
     __u16 family = AF_UNSPEC;
     if (shape.traits & SYSCALL_TAKES_MESSAGE)
         bpf_probe_read_user(&name, sizeof name, name.address);
@@ -60,11 +61,11 @@ static __always_inline bool prepend_address(Case *it, SyscallShape shape)
     __u64 length = name.size - FAMILY_BYTES;
     barrier_var(length);
     if (family != AF_UNIX || length > NAME_MAX ||
-        bpf_probe_read_user(spare_text(desk), length, name.address + FAMILY_BYTES) < 0)
+        bpf_probe_read_user(spare_text(buffers), length, name.address + FAMILY_BYTES) < 0)
         return false;
-    if (*spare_text(desk))
+    if (*spare_text(buffers))
         return prepend_typed(it, name.address + FAMILY_BYTES, length + 1, AT_FDCWD);
-    prepend_abstract(desk, length);
+    prepend_abstract(buffers, length);
     return true;
 }
 
@@ -74,6 +75,6 @@ static __always_inline bool prepend_arguments(Case *it, SyscallShape shape)
         return prepend_address(it, shape);
     if (shape.second_path && !prepend_path(it, shape.traits, shape.second_path))
         return false;
-    it->desk->report.second_length = TEXT_END - it->desk->reading.at;
+    it->buffers->report.second_length = TEXT_END - it->buffers->reading.at;
     return prepend_path(it, shape.traits, shape.path);
 }

@@ -10,48 +10,50 @@
 
 enum {
     WALKING = CAUSE_COUNT,
-    LONGEST_TEXT = PATH_MAX - sizeof(Report) / 2, /* two of them and a report fit on a desk */
+    LONGEST_TEXT =
+        PATH_MAX - sizeof(Report) / 2, /* two of them and a report fit on a set of buffers */
 };
 
-static __always_inline char *text_at(Desk *desk, __u64 at)
+static __always_inline char *text_at(Buffers *buffers, __u64 at)
 {
     barrier_var(at);
-    return &desk->reading.text[at % TEXT_END];
+    return &buffers->reading.text[at % TEXT_END];
 }
 
 /* Puts the bytes and a slash before the text. */
-static __noinline bool prepend(Desk *desk, const void *bytes, __u64 length)
+static __noinline bool prepend(Buffers *buffers, const void *bytes, __u64 length)
 {
-    __u32 at = desk->reading.at;
-    if (length >= PATH_MAX || at < desk->limit + length + 1)
+    __u32 at = buffers->reading.at;
+    if (length >= PATH_MAX || at < buffers->limit + length + 1)
         return false;
-    *text_at(desk, at - 1) = '/';
-    desk->reading.at = at - 1 - length;
+    *text_at(buffers, at - 1) = '/';
+    buffers->reading.at = at - 1 - length;
     barrier_var(length);
-    return bpf_probe_read_kernel(text_at(desk, desk->reading.at), length % PATH_MAX, bytes) == 0;
+    return bpf_probe_read_kernel(text_at(buffers, buffers->reading.at), length % PATH_MAX, bytes) ==
+           0;
 }
 
 /* The half of the text that no path is built in. */
-static __always_inline char *spare_text(Desk *desk)
+static __always_inline char *spare_text(Buffers *buffers)
 {
-    return &desk->reading.text[TEXT_END];
+    return &buffers->reading.text[TEXT_END];
 }
 
 /* `prepend` for a string. */
-static __always_inline bool prepend_string(Desk *desk, const void *string)
+static __always_inline bool prepend_string(Buffers *buffers, const void *string)
 {
-    char *copy = spare_text(desk);
+    char *copy = spare_text(buffers);
     long size = bpf_probe_read_kernel_str(copy, PATH_MAX, string);
-    return size > 0 && prepend(desk, copy, size - 1);
+    return size > 0 && prepend(buffers, copy, size - 1);
 }
 
-static __always_inline void start_text(Desk *desk)
+static __always_inline void start_text(Buffers *buffers)
 {
-    desk->limit = desk->reading.at - LONGEST_TEXT;
+    buffers->limit = buffers->reading.at - LONGEST_TEXT;
 }
 
-#define TEXT_STARTS(desk, literal)                                                                 \
-    (bpf_strncmp(text_at(desk, (desk)->reading.at), sizeof(literal) - 1, literal) == 0)
+#define TEXT_STARTS(buffers, literal)                                                              \
+    (bpf_strncmp(text_at(buffers, (buffers)->reading.at), sizeof(literal) - 1, literal) == 0)
 
 /* The process that a file of /proc belongs to, or NULL. */
 static __always_inline struct pid *process_of(struct dentry *dentry)
@@ -67,93 +69,93 @@ static __always_inline bool is_outside(const Slot *slot, struct pid *pid)
 }
 
 /* What `ps` reads: all that a grant can open of a process outside the call. */
-static __always_inline bool names_public_part(Desk *desk)
+static __always_inline bool names_public_part(Buffers *buffers)
 {
-    return desk->reading.at == desk->reading.end || TEXT_STARTS(desk, "stat/") ||
-           TEXT_STARTS(desk, "statm/") || TEXT_STARTS(desk, "status/") ||
-           TEXT_STARTS(desk, "cmdline/") || TEXT_STARTS(desk, "comm/");
+    return buffers->reading.at == buffers->reading.end || TEXT_STARTS(buffers, "stat/") ||
+           TEXT_STARTS(buffers, "statm/") || TEXT_STARTS(buffers, "status/") ||
+           TEXT_STARTS(buffers, "cmdline/") || TEXT_STARTS(buffers, "comm/");
 }
 
 /* The plan calls each of the call's processes and threads /proc/self. Returns whether the step is
  * thereby made. */
 static __always_inline bool step_in_proc(Case *it, struct dentry *dentry, struct dentry *parent)
 {
-    Desk *desk = it->desk;
+    Buffers *buffers = it->buffers;
     struct dentry *above = READ(parent, d_parent);
     struct pid *pid = process_of(dentry);
-    desk->is_in_proc = true;
+    buffers->is_in_proc = true;
     if (!pid)
         return false;
     if (is_outside(it->slot, pid)) {
-        if (above == parent && !names_public_part(desk))
-            desk->is_foreign = true;
+        if (above == parent && !names_public_part(buffers))
+            buffers->is_foreign = true;
         return false;
     }
     char name[sizeof "task"];
     bpf_probe_read_kernel_str(name, sizeof name, READ(parent, d_name.name));
     if (above != parent && bpf_strncmp(name, sizeof name, "task") != 0)
         return false;
-    if (above == parent && !prepend(desk, "self", sizeof "self" - 1))
-        desk->cause = CAUSE_TOO_DEEP;
-    desk->dentry = above;
+    if (above == parent && !prepend(buffers, "self", sizeof "self" - 1))
+        buffers->cause = CAUSE_TOO_DEEP;
+    buffers->dentry = above;
     return true;
 }
 
 /* A rename changes the name and the parent, and the count around them. */
 static __always_inline void step_to_parent(Case *it, struct dentry *dentry)
 {
-    Desk *desk = it->desk;
-    __u32 at = desk->reading.at;
+    Buffers *buffers = it->buffers;
+    __u32 at = buffers->reading.at;
     __u32 changes = READ(dentry, d_seq.seqcount.sequence);
     struct dentry *parent = READ(dentry, d_parent);
     if (!parent || parent == dentry) {
-        desk->cause = CAUSE_UNREACHABLE;
+        buffers->cause = CAUSE_UNREACHABLE;
         return;
     }
     if (READ(dentry, d_sb, s_magic) == PROC_SUPER_MAGIC && step_in_proc(it, dentry, parent))
         return;
-    bool fits = prepend(desk, READ(dentry, d_name.name), READ(dentry, d_name.len));
+    bool fits = prepend(buffers, READ(dentry, d_name.name), READ(dentry, d_name.len));
     if (changes % 2 || changes != READ(dentry, d_seq.seqcount.sequence))
-        desk->reading.at = at;
+        buffers->reading.at = at;
     else if (!fits)
-        desk->cause = CAUSE_TOO_DEEP;
+        buffers->cause = CAUSE_TOO_DEEP;
     else
-        desk->dentry = parent;
+        buffers->dentry = parent;
 }
 
 static long step_up(__u32 round, Case *it)
 {
     (void)round;
-    Desk *desk = it->desk;
-    struct mount *mount = desk->mount;
-    struct dentry *dentry = desk->dentry;
+    Buffers *buffers = it->buffers;
+    struct mount *mount = buffers->mount;
+    struct dentry *dentry = buffers->dentry;
     if ((__u64)dentry == it->slot->root_dentry && (__u64)mount == it->slot->root_mount) {
-        desk->cause = CAUSE_NONE;
+        buffers->cause = CAUSE_NONE;
     } else if (dentry != READ(mount, mnt.mnt_root)) {
         step_to_parent(it, dentry);
     } else {
-        desk->mount = READ(mount, mnt_parent);
-        desk->dentry = READ(mount, mnt_mountpoint);
-        if (desk->mount == mount || !desk->mount)
-            desk->cause = CAUSE_UNREACHABLE;
+        buffers->mount = READ(mount, mnt_parent);
+        buffers->dentry = READ(mount, mnt_mountpoint);
+        if (buffers->mount == mount || !buffers->mount)
+            buffers->cause = CAUSE_UNREACHABLE;
     }
-    return desk->cause == WALKING ? LOOP_ON : LOOP_DONE;
+    return buffers->cause == WALKING ? LOOP_ON : LOOP_DONE;
 }
 
 /* Puts the file's path before the text. Returns CAUSE_NONE, or why no rule can apply to it. */
 static __noinline Cause walk_up(Case *it, struct vfsmount *mount, struct dentry *dentry)
 {
-    Desk *desk = it->desk;
-    desk->mount = HOLDER_OF(mount, struct mount, mnt);
-    desk->dentry = dentry;
-    desk->cause = WALKING;
-    desk->is_in_proc = desk->is_foreign = false;
+    Buffers *buffers = it->buffers;
+    buffers->mount = HOLDER_OF(mount, struct mount, mnt);
+    buffers->dentry = dentry;
+    buffers->cause = WALKING;
+    buffers->is_in_proc = buffers->is_foreign = false;
     bpf_loop(LONGEST_LOOP, step_up, it, 0);
 
-    Cause cause = desk->cause == WALKING ? CAUSE_TOO_DEEP : desk->cause;
-    if (cause != CAUSE_TOO_DEEP && !prepend(desk, desk, 0))
+    Cause cause = buffers->cause == WALKING ? CAUSE_TOO_DEEP : buffers->cause;
+    if (cause != CAUSE_TOO_DEEP && !prepend(buffers, buffers, 0))
         return CAUSE_TOO_DEEP;
-    if (desk->is_foreign || (desk->is_in_proc && !TEXT_STARTS(desk, "/proc/")))
+    if (buffers->is_foreign || (buffers->is_in_proc && !TEXT_STARTS(buffers, "/proc/")))
         return CAUSE_FOREIGN;
     return cause;
 }
@@ -161,9 +163,9 @@ static __noinline Cause walk_up(Case *it, struct vfsmount *mount, struct dentry 
 /* Makes the file's path the text, and fills in what the policy says of it. */
 static __noinline Cause look_up(Case *it, struct vfsmount *mount, struct dentry *dentry)
 {
-    Reading *reading = &it->desk->reading;
+    Reading *reading = &it->buffers->reading;
     reading->at = reading->end;
-    start_text(it->desk);
+    start_text(it->buffers);
     Cause cause = walk_up(it, mount, dentry);
     match_text(&it->slot->policy, reading);
     return cause;

@@ -1,10 +1,10 @@
 /* From the request to a plan that has passed the gates. */
-#include "audit/records.h"
+#include "audit/journal/records.h"
 #include "call/parts.h"
-#include "gate/answer.h"
-#include "gate/gate.h"
+#include "policy/gates/answer.h"
+#include "policy/gates/gate.h"
+#include "sandbox/supervisor/signals.h"
 #include "state/parsed.h"
-#include "watch/signals.h"
 
 static bool load_manifest(Call *call, Error *error)
 {
@@ -28,14 +28,13 @@ bool make_plan(Call *call, Layout layout, Error *error)
 {
     PlanInput input = {&call->manifest,
                        call->admission.tool,
-                       &call->request,
+                       request_for_plan(&call->request),
                        call->admission.exact_arguments,
                        call->result->id.text,
                        call->state_folder,
                        layout,
                        .withheld = call->admission.withheld,
                        .arguments_text = call->admission.arguments_text,
-                       .skips_names = call->sandbox.is_ahead,
                        .shown_arguments = call->admission.shown_arguments};
     plan_free(&call->plan);
     return plan_make(&call->plan, &call->result->arena, &input, error);
@@ -111,7 +110,6 @@ static bool ask_a_person(Call *call, Error *error)
         error_add(error, "Without --check, the call would ask for it");
         return false;
     }
-    dismiss_standby(call);
     signals_block(&call->signals);
     bool is_answered = (is_queued || queue_request(call, error)) && await_answer(call, error);
     store_close(&call->store);

@@ -1,12 +1,12 @@
 /* Keeps a reply for later calls, and gives a later call that of an earlier one. */
 #include "call/flow.h"
-#include "gate/binding.h"
-#include "gate/gate.h"
+#include "policy/gates/binding.h"
+#include "policy/gates/gate.h"
 
 static const char *view_digest(const Call *call)
 {
     Arena *arena = &call->result->arena;
-    const View *view = &call->admission.tool->view;
+    const View *view = &call->admission.tool->output.view;
     SCOPED_JSON json_t *terms = json_pack("[b b o]", call->admission.masks_fully, view->fields.line,
                                           json_names(texts_strings(arena, view->fields)));
     for_each(mask, view->masks)
@@ -50,7 +50,7 @@ static void note_missing_output(Call *call)
 static void hold_to_present_view(Call *call)
 {
     Reply *reply = &call->result->reply;
-    if (!view_line(&call->admission.tool->view) ||
+    if (!view_line(&call->admission.tool->output.view) ||
         equal(json_text_at(call->admission.earlier.kept.facts, "view"), view_digest(call)))
         return;
     body_free(&reply->errors);

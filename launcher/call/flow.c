@@ -5,7 +5,7 @@
 
 #include "output/framing.h"
 #include "output/outcome.h"
-#include "watch/input.h"
+#include "sandbox/supervisor/input.h"
 
 enum {
     PAUSE_US = 50 * 1000,     /* a tool that ends sooner has its output judged as a whole */
@@ -53,9 +53,9 @@ void flow_begin(Call *call)
     if (call->request.captures_output || !gathers_output(call))
         return;
     bool has_quota = session->rows.value || session->bytes.value;
-    Pace pace = view_line(&tool->view) || tool->output_schema.root ? PACE_ON_DEMAND
-                : call->admission.repeat.key || tool->retry.line   ? PACE_WHEN_FULL
-                                                                   : PACE_STEADY;
+    Pace pace = view_line(&tool->output.view) || tool->output.output_schema.root ? PACE_ON_DEMAND
+                : call->admission.repeat.key || tool->repeats.retry.line         ? PACE_WHEN_FULL
+                                                                                 : PACE_STEADY;
     struct stat input = {0};
     bool may_converse = input_is_open(call, &input);
     if (pace == PACE_ON_DEMAND ? !may_converse : pace == PACE_WHEN_FULL && has_quota)
@@ -78,8 +78,8 @@ static bool is_stopped(const Call *call)
     const Result *result = call->result;
     const Tool *tool = call->admission.tool;
     return result->reply.lacks_rows || call->flow->fault.reason ||
-           (view_line(&tool->view) && result->events.of[EVENT_VIOLATION].count &&
-            tool->on_violation.value != ON_VIOLATION_WARN);
+           (view_line(&tool->output.view) && result->events.of[EVENT_VIOLATION].count &&
+            tool->run.on_violation.value != ON_VIOLATION_WARN);
 }
 
 /* Whether `due_us` has come. If not, the supervisor is to wake by then. */
@@ -214,7 +214,7 @@ bool flow_advance(void *context, int *wait_ms)
     if (is_under_way(call, wait_ms)) {
         size_t output_size = is_stopped(call) ? 0 : size_ready(call, 0, wait_ms);
         size_t error_size =
-            view_line(&call->admission.tool->view) ? 0 : size_ready(call, 1, wait_ms);
+            view_line(&call->admission.tool->output.view) ? 0 : size_ready(call, 1, wait_ms);
         error_size = errors_leave_room(call, error_size) ? error_size : 0;
         if (output_size || error_size)
             send_instalment(call, output_size, error_size);
@@ -260,7 +260,7 @@ void flow_end(Call *call)
     else if ((reply->is_partial = capture_overflows(&call->captures[0])))
         body_mend(&reply->output);
     reply->is_truncated |=
-        capture_overflows(&call->captures[1]) && !view_line(&call->admission.tool->view);
+        capture_overflows(&call->captures[1]) && !view_line(&call->admission.tool->output.view);
     reply->is_one_of_several = reply->sent.rows;
     apply_rules(call, flow && flow->is_text);
 }

@@ -4,11 +4,11 @@
 #include "base/pause.h"
 #include "call/flow.h"
 #include "call/parts.h"
-#include "hooks/choice.h"
 #include "output/outcome.h"
-#include "sandbox/filter.h"
-#include "sandbox/streams.h"
-#include "watch/supervisor.h"
+#include "sandbox/ebpf/choice.h"
+#include "sandbox/setup/filter.h"
+#include "sandbox/setup/streams.h"
+#include "sandbox/supervisor/supervisor.h"
 
 enum {
     RETRY_PAUSE_MS = 50 /* for each attempt so far */
@@ -17,33 +17,36 @@ enum {
 void prepare_launch(Call *call)
 {
     call->cgroup = (Cgroup){.fd = -1};
-    call->hooks = NO_HOOKS;
+    call->ebpf = NO_EBPF_SLOT;
     call->captures[0] = call->captures[1] = NO_CAPTURE;
     call->sandbox = (Sandbox){&call->plan,
                               &call->cgroup,
                               &call->signals,
-                              &call->hooks,
+                              &call->ebpf,
                               .streams = {-1, -1, -1},
                               .secrets = call->sandbox.secrets,
+                              .arena = &call->result->arena,
+                              .link = call->request.link,
+                              .observer = call->request.observer,
+                              .manifest = &call->manifest,
                               .ruleset = {-1},
                               .channel = -1,
                               .listener = -1,
-                              .root = -1,
-                              .cue = -1};
+                              .root = -1};
 }
 
 static bool choose_enforcer(Call *call, Error *error)
 {
     int abi = landlock_abi();
     call->sandbox.landlock_abi = abi >= LANDLOCK_LOWEST_ABI ? abi : 0;
-    return filter_check_not_nested(error) && hooks_choose(&call->hooks, call->request.enforcer,
-                                                          &call->plan, call->state_folder, error);
+    return filter_check_not_nested(error) &&
+           ebpf_choose(&call->ebpf, call->request.enforcer, &call->plan, call->state_folder, error);
 }
 
 static bool note_belongings(const Call *call, Error *error)
 {
     const Plan *plan = &call->plan;
-    Belongings belongings = {call->sandbox.is_ahead ? "" : plan->tool->name.text, call->cgroup.path,
+    Belongings belongings = {plan->tool->name.text, call->cgroup.path,
                              plan->layout == LAYOUT_SHARED ? plan->private_root : NULL};
     return marker_note(&call->marker, belongings, error);
 }
@@ -69,7 +72,7 @@ static bool open_streams(Call *call, Error *error)
     call->captures[0] =
         (Capture){-1, gathers ? -1 : STDOUT_FILENO, tool_most_output(tool), {scrubber}};
     call->captures[1] =
-        (Capture){-1, gathers ? -1 : STDERR_FILENO, tool->payload.value + 1, {scrubber}};
+        (Capture){-1, gathers ? -1 : STDERR_FILENO, tool->output.payload.value + 1, {scrubber}};
     bool copies = triggers_need_copy(call);
     call->captures[0].copy_limit = call->captures[1].copy_limit = copies ? MOST_KEPT_BYTES : 0;
     return streams_open(&call->plan, gathers || copies || scrubber->count ? call->captures : NULL,
@@ -86,7 +89,7 @@ static Start release(Call *call, Start so_far, Error *error)
 }
 
 /* The hooks need a cgroup and namespaces. Landlock holds the same promises without. */
-static Start start_without_hooks(Call *call, Start so_far, Error *error)
+static Start start_without_ebpf(Call *call, Start so_far, Error *error)
 {
     if (call->request.enforcer == ENFORCER_EBPF) {
         const Error cause = *error;
@@ -98,7 +101,7 @@ static Start start_without_hooks(Call *call, Start so_far, Error *error)
         return START_FAILED;
     }
     sandbox_stop(&call->sandbox);
-    slot_release(&call->hooks, true);
+    slot_release(&call->ebpf, true);
     return release(call, sandbox_spawn(&call->sandbox, error), error);
 }
 
@@ -109,27 +112,12 @@ static Start start_anew(Call *call, Error *error)
                                                               : START_FAILED;
 }
 
-static Start start_on_cue(Call *call, Error *error)
-{
-    return protections_assess(&call->sandbox, &call->result->protections, error) &&
-                   sandbox_cue(&call->sandbox, error) && note_belongings(call, error)
-               ? START_FINE
-               : START_FAILED;
-}
-
-bool launch_ahead(Call *call, Error *error)
-{
-    call->request.enforcer = ENFORCER_LANDLOCK;
-    return choose_enforcer(call, error) && start_anew(call, error) == START_FINE &&
-           sandbox_await(&call->sandbox, error);
-}
-
 /* Only trying shows whether the host gives namespaces. Without them the plan is another. */
 static bool start_sandbox(Call *call, Error *error)
 {
-    Start start = take_standby(call) ? start_on_cue(call, error) : start_anew(call, error);
-    if (start != START_FINE && start != START_FAILED && sandbox_is_hooked(&call->sandbox))
-        start = start_without_hooks(call, start, error);
+    Start start = start_anew(call, error);
+    if (start != START_FINE && start != START_FAILED && sandbox_uses_ebpf(&call->sandbox))
+        start = start_without_ebpf(call, start, error);
     if (start == START_NO_NAMESPACES) {
         sandbox_stop(&call->sandbox);
         start = make_plan(call, LAYOUT_SHARED, error) && note_belongings(call, error)
@@ -137,7 +125,7 @@ static bool start_sandbox(Call *call, Error *error)
                     : START_FAILED;
     }
     if (start == START_FINE)
-        call->result->enforcer = sandbox_is_hooked(&call->sandbox) ? "ebpf" : "landlock";
+        call->result->enforcer = sandbox_uses_ebpf(&call->sandbox) ? "ebpf" : "landlock";
     return start == START_FINE;
 }
 
@@ -190,7 +178,7 @@ bool tear_down(Call *call)
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_finish(&call->captures[i]);
     cgroup_remove(&call->cgroup);
-    slot_release(&call->hooks, !call->result->enforcer || call->result->has_ending);
+    slot_release(&call->ebpf, !call->result->enforcer || call->result->has_ending);
     return plan->layout != LAYOUT_SHARED || !plan->private_root || remove_tree(plan->private_root);
 }
 
@@ -198,7 +186,7 @@ bool tear_down(Call *call)
 static bool is_worth_retrying(const Call *call)
 {
     const Result *result = call->result;
-    const RetryRule *rule = &call->plan.tool->retry;
+    const RetryRule *rule = &call->plan.tool->repeats.retry;
     if (result->reply.sent.has_begun || result->outcome.reason ||
         result->events.of[EVENT_VIOLATION].count || result->events.unjudged ||
         result->attempts > rule->times.value || !WIFEXITED(result->ending.wait_status))
@@ -226,7 +214,7 @@ static bool pause_before_retry(const Call *call, uint64_t began_us)
 /* The start record names one enforcer, so each attempt gets that one. */
 static void start_over(Call *call, uint64_t began_us)
 {
-    call->request.enforcer = sandbox_is_hooked(&call->sandbox) ? ENFORCER_EBPF : ENFORCER_LANDLOCK;
+    call->request.enforcer = sandbox_uses_ebpf(&call->sandbox) ? ENFORCER_EBPF : ENFORCER_LANDLOCK;
     tear_down(call);
     sandbox_stop(&call->sandbox);
     for (size_t i = 0; i < COUNT(call->captures); i++)

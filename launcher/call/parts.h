@@ -1,10 +1,11 @@
-/* One call's state, and the steps that call.c takes it through. For call.c and call/ alone. */
+/* One call's state, and the steps that call/call.c takes it through. For call/call.c and call/
+ * alone. */
 #pragma once
 
-#include "audit/running.h"
+#include "audit/journal/running.h"
 #include "base/capture.h"
-#include "gate/ledger.h"
 #include "output/result.h"
+#include "policy/gates/ledger.h"
 
 typedef struct {
     Request request;
@@ -19,7 +20,7 @@ typedef struct {
     CallerSignals signals;
     Marker marker;
     Cgroup cgroup;
-    Hooks hooks;
+    EbpfSlot ebpf;
     Sandbox sandbox;
     Capture captures[2];
     struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
@@ -64,15 +65,8 @@ bool may_hold_unfetched_secret(const Call *call);
 void prepare_launch(Call *call);
 /* Runs the tool, and again as often as `retry` says. */
 bool launch(Call *call, Error *error);
-/* Confines a process for a call to come. */
-bool launch_ahead(Call *call, Error *error);
 /* Returns whether nothing of the call is left on the host. */
 bool tear_down(Call *call);
-
-/* standby.c: whether there is one that suits the call, which then has its sandbox, cgroup and
- * marker. */
-bool take_standby(Call *call);
-void dismiss_standby(Call *call);
 
 /* reply.c */
 bool gathers_output(const Call *call);

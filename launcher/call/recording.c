@@ -1,6 +1,6 @@
 /* Puts the call on record. */
-#include "audit/archive.h"
-#include "audit/records.h"
+#include "audit/journal/archive.h"
+#include "audit/journal/records.h"
 #include "base/value.h"
 #include "call/parts.h"
 

@@ -9,15 +9,16 @@
 bool gathers_output(const Call *call)
 {
     const Tool *tool = call->admission.tool;
-    return call->request.captures_output || view_line(&tool->view) || tool->output_schema.root ||
-           tool->retry.line || call->admission.repeat.key || has_size_limit(call);
+    return call->request.captures_output || view_line(&tool->output.view) ||
+           tool->output.output_schema.root || tool->repeats.retry.line ||
+           call->admission.repeat.key || has_size_limit(call);
 }
 
 static bool is_json(const Body *output, const Tool *tool, Error *error)
 {
     return output->form != FORM_TEXT ||
            fail_at(error, REASON_OUTPUT_MISMATCH,
-                   view_line(&tool->view) ?: tool->output_schema.line,
+                   view_line(&tool->output.view) ?: tool->output.output_schema.line,
                    "the output must be one JSON value or JSON Lines, but %s, at byte %zu",
                    output->flaw, output->flaw_offset);
 }
@@ -29,9 +30,10 @@ void apply_view(Call *call)
     Reply *reply = &call->result->reply;
     reply->removed = reply->removed ?: json_object();
     reply->returned = reply->returned ?: json_object();
-    Filter filter = {&tool->view,         admission->masks_fully,
-                     admission->mask_key, cuts_to_payload(call) ? tool->payload.value : UINT64_MAX,
-                     reply->removed,      reply->returned};
+    Filter filter = {
+        &tool->output.view,  admission->masks_fully,
+        admission->mask_key, cuts_to_payload(call) ? tool->output.payload.value : UINT64_MAX,
+        reply->removed,      reply->returned};
     reply->total_bytes = less(reply->total_bytes, reply->output.text.size);
     reply->total_rows = less(reply->total_rows, reply->output.rows);
     reply->total_bytes += filter_apply(&filter, &reply->output);
@@ -44,15 +46,15 @@ static void hold_to_rules(Call *call)
     Result *result = call->result;
     Reply *reply = &result->reply;
     const Tool *tool = call->admission.tool;
-    bool has_view = view_line(&tool->view);
+    bool has_view = view_line(&tool->output.view);
     bool has_failed = result_exit_status(result) != 0;
     bool has_printed = reply->output.text.size || (has_view && reply->errors.text.size);
     Error fault = {0};
     if (has_view)
         reply_withhold(reply, &reply->errors, "withheld_stderr");
     if (!(has_view && has_failed) && is_json(&reply->output, tool, &fault) &&
-        (!tool->output_schema.root ||
-         body_conforms(&reply->output, &tool->output_schema, &fault))) {
+        (!tool->output.output_schema.root ||
+         body_conforms(&reply->output, &tool->output.output_schema, &fault))) {
         if (has_view)
             apply_view(call);
         return;
@@ -95,7 +97,7 @@ void apply_rules(Call *call, bool is_text)
     Reply *reply = &call->result->reply;
     const Tool *tool = call->admission.tool;
     survey(call, is_text);
-    if (view_line(&tool->view) || tool->output_schema.root)
+    if (view_line(&tool->output.view) || tool->output.output_schema.root)
         hold_to_rules(call);
     if (reply->lacks_rows) /* nothing follows a gap */
         body_free(&reply->output);
@@ -116,7 +118,7 @@ static void take_captures(Call *call)
     reply->sent.failure = call->captures[0].failure;
     if ((reply->is_gathered = gathers_output(call)))
         flow_end(call);
-    if (!call->admission.tool->idempotency_key.count &&
+    if (!call->admission.tool->repeats.idempotency_key.count &&
         (reply->sent.has_begun || reply->is_partial))
         call->admission.repeat.key = NULL; /* what is not whole is not cached */
 }
@@ -142,6 +144,6 @@ void shape_reply(Call *call)
     else if (admission->answered && admission->is_charged)
         take_earlier_reply(call);
     if (!admission->tool ||
-        !view_line(&admission->tool->view)) /* it would tell of removed fields */
+        !view_line(&admission->tool->output.view)) /* it would tell of removed fields */
         own_up_to_doubts(result);
 }

@@ -87,7 +87,7 @@ bool fetch_secrets(Call *call, Error *error)
 {
     Arena *arena = &call->result->arena;
     call->sandbox.secrets = (Strings){0};
-    for_each(secret, call->admission.tool->secrets) {
+    for_each(secret, call->admission.tool->run.secrets) {
         SCOPED(buffer_free) Buffer value = {0};
         const char *fault = fetch(call, secret, &value);
         if (fault)
@@ -142,13 +142,13 @@ void seek_sent_secrets(Call *call)
         return;
     for_each(tool, call->manifest.tools) {
         bool is_own = tool == call->admission.tool;
-        if (tool->secrets.count && !sent.size) {
+        if (tool->run.secrets.count && !sent.size) {
             buffer_add(&sent, call->request.arguments.data ?: "", call->request.arguments.size);
             add_texts(&sent, call->admission.given_arguments);
             for_each(word, call->request.command)
                 buffer_add(&sent, *word, strlen(*word) + 1);
         }
-        for_each(secret, tool->secrets)
+        for_each(secret, tool->run.secrets)
             if (!is_own || !call->has_secrets)
                 seek_in(call, &sent, secret, is_own);
     }
@@ -158,7 +158,7 @@ bool may_hold_unfetched_secret(const Call *call)
 {
     if (call->has_secrets || !call->admission.tool || !has_sent_anything(call))
         return false;
-    for_each(secret, call->admission.tool->secrets)
+    for_each(secret, call->admission.tool->run.secrets)
         if (secret->command.count)
             return true;
     return false;

@@ -11,7 +11,7 @@ bool has_size_limit(const Call *call)
 {
     const Tool *tool = call->admission.tool;
     const SessionRules *session = &call->manifest.session;
-    return tool->payload.line || tool->return_limit.value || session->rows.value ||
+    return tool->output.payload.line || tool->output.return_limit.value || session->rows.value ||
            session->bytes.value || session->tokens.value;
 }
 
@@ -23,7 +23,8 @@ bool is_plain(const Call *call)
 /* The default is no limit on plain output, which a repeat may also ask for. */
 bool cuts_to_payload(const Call *call)
 {
-    return call->admission.tool->payload.line || (!is_plain(call) && !call->admission.repeat.key);
+    return call->admission.tool->output.payload.line ||
+           (!is_plain(call) && !call->admission.repeat.key);
 }
 
 static Amount token_budget(const Call *call)
@@ -53,7 +54,7 @@ static void judge_cut(Call *call)
 {
     Result *result = call->result;
     const Reply *reply = &result->reply;
-    bool is_by_rule = reply->cut_by.text && (call->admission.tool->payload.line ||
+    bool is_by_rule = reply->cut_by.text && (call->admission.tool->output.payload.line ||
                                              !starts_with(reply->cut_by.text, PAYLOAD_KEY));
     if (!reply->lacks_rows || reply->is_instalment || result_exit_status(result) != 0 ||
         ((reply->output.rows || reply->sent.rows) && (is_by_rule || !is_plain(call))))
@@ -80,14 +81,14 @@ static void PRINTF(5)
 static void cut_to_payload(Call *call)
 {
     SCOPED(arena_free) Arena arena = {0};
-    Amount payload = call->admission.tool->payload;
+    Amount payload = call->admission.tool->output.payload;
     cut(call, MEASURE_EACH_STREAM, payload.value, payload.line, PAYLOAD_KEY " is %s",
         amount_format(&arena, UNIT_BYTES, payload.value));
 }
 
 void cut_for_tool(Call *call)
 {
-    Amount rows = call->admission.tool->return_limit;
+    Amount rows = call->admission.tool->output.return_limit;
     Reply *reply = &call->result->reply;
     if (reply->is_partial)
         reply->is_truncated = reply->lacks_rows = true;

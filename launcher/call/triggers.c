@@ -1,8 +1,8 @@
 /* Keeps the whole input and output of the calls that `audit.triggers` match. */
 #include <sys/param.h>
 
-#include "audit/archive.h"
-#include "audit/match.h"
+#include "audit/journal/archive.h"
+#include "audit/journal/match.h"
 #include "base/value.h"
 #include "call/parts.h"
 
@@ -16,7 +16,7 @@ static json_t *names_of(const Call *call)
 /* What a view removes is kept from the audit too. */
 static bool has_view(const Call *call)
 {
-    return call->admission.tool && view_line(&call->admission.tool->view);
+    return call->admission.tool && view_line(&call->admission.tool->output.view);
 }
 
 bool triggers_need_copy(const Call *call)

@@ -1,8 +1,8 @@
 /* reach approvals list, show, approve and deny */
-#include "audit/records.h"
+#include "audit/journal/records.h"
 #include "cli/desk.h"
 #include "cli/show.h"
-#include "gate/progress.h"
+#include "policy/gates/progress.h"
 
 enum {
     LONGEST_PREVIEW = 60

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <poll.h>
 
-#include "audit/journal.h"
+#include "audit/journal/journal.h"
 #include "base/clock.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* What the `reach audit` commands share: finding the journal, filters, progress and following. */
 #pragma once
 
+#include "audit/query/trail.h"
 #include "cli/commands.h"
-#include "query/trail.h"
 
 /* clang-format off */
 #define OPTION_JOURNAL {"journal", "DIR", "read the journal in this folder, and not the state folder's"}

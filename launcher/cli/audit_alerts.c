@@ -1,13 +1,13 @@
 /* reach audit alerts */
 #include <sys/statvfs.h>
 
-#include "audit/distress.h"
+#include "audit/export/alerts.h"
+#include "audit/export/http.h"
+#include "audit/export/notifier.h"
+#include "audit/journal/write_failure.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/audit.h"
-#include "ship/alerts.h"
-#include "ship/courier.h"
-#include "ship/http.h"
 #include "state/folder.h"
 #include "state/store.h"
 
@@ -20,7 +20,7 @@ typedef struct {
     Manifest manifests[2]; /* the watch's, and the one before or after it */
     int64_t manifest_ns;
     Watch watch;
-    Courier courier;
+    Notifier notifier;
     bool as_json;
     bool has_fired;
 } Sentry;
@@ -31,12 +31,12 @@ static void sentry_free(Sentry *sentry)
     for (size_t i = 0; i < COUNT(sentry->manifests); i++)
         manifest_free(&sentry->manifests[i]);
     json_decref(sentry->watch.memory);
-    courier_free(&sentry->courier);
+    notifier_free(&sentry->notifier);
 }
 
 static bool delivers(const Sentry *sentry)
 {
-    return sentry->courier.webhook || sentry->courier.command.count;
+    return sentry->notifier.webhook || sentry->notifier.command.count;
 }
 
 /* A launcher that finds the state folder unusable can leave no sign there. */
@@ -62,7 +62,7 @@ static void look_for_failures(Sentry *sentry)
     const Trail *trail = &sentry->inquest.trail;
     json_t *memory = sentry->watch.memory;
     const char *message = "";
-    uint64_t ms = distress_read(&arena, path_join(&arena, trail->folder, ".."), &message);
+    uint64_t ms = write_failure_read(&arena, path_join(&arena, trail->folder, ".."), &message);
     if (ms && ms != json_count_at(memory, "distress_ms")) {
         json_object_set_new(memory, "distress_ms", json_integer((json_int_t)ms));
         alerts_add_failure(&sentry->watch, ms,
@@ -106,19 +106,19 @@ static bool empty_outbox(Sentry *sentry, Error *error)
 {
     json_t *outbox = alerts_outbox(&sentry->watch);
     Error unsaved;
-    bool is_saved = courier_save(&sentry->courier, sentry->watch.memory, &unsaved);
+    bool is_saved = notifier_save(&sentry->notifier, sentry->watch.memory, &unsaved);
     for (size_t failures = 0;
          json_array_size(outbox) > (failures > 0) && failures < MOST_FAILURES;) {
         size_t at = failures ? 1 + arc4random_uniform((uint32_t)json_array_size(outbox) - 1) : 0;
         json_t *alert = json_array_get(outbox, at);
-        if (delivers(sentry) && !courier_deliver(&sentry->courier, alert, error)) {
+        if (delivers(sentry) && !notifier_deliver(&sentry->notifier, alert, error)) {
             failures = error->retry_after_ms ? MOST_FAILURES : failures + 1;
             continue;
         }
         print_alert(sentry, alert);
         sentry->has_fired = true;
         json_array_remove(outbox, at);
-        is_saved = courier_save(&sentry->courier, sentry->watch.memory, &unsaved);
+        is_saved = notifier_save(&sentry->notifier, sentry->watch.memory, &unsaved);
     }
     if (json_array_size(outbox))
         error_add(error, "The alert %s waits, with %zu after it",
@@ -128,21 +128,21 @@ static bool empty_outbox(Sentry *sentry, Error *error)
     return is_saved && !json_array_size(outbox);
 }
 
-static bool prepare_courier(Sentry *sentry, Error *error)
+static bool prepare_notifier(Sentry *sentry, Error *error)
 {
-    Courier *courier = &sentry->courier;
+    Notifier *notifier = &sentry->notifier;
     const Trail *trail = &sentry->inquest.trail;
-    if (courier->webhook && courier->command.count)
+    if (notifier->webhook && notifier->command.count)
         return fail(error, REASON_USAGE,
                     "there is both a webhook and a command; run one `reach audit alerts` for each");
     if (!delivers(sentry))
         return true;
     const char *state_folder;
-    if ((courier->webhook && !http_check_url("webhook", courier->webhook, error)) ||
-        !state_folder_locate(courier->arena, NULL, &state_folder, error))
+    if ((notifier->webhook && !http_check_url("webhook", notifier->webhook, error)) ||
+        !state_folder_locate(notifier->arena, NULL, &state_folder, error))
         return false;
-    if (courier_open(courier, state_folder, trail->folder, sentry->watch.manifest->file,
-                     sentry->watch.memory, error))
+    if (notifier_open(notifier, state_folder, trail->folder, sentry->watch.manifest->file,
+                      sentry->watch.memory, error))
         return true;
     if (error->reason != REASON_USAGE) /* that is when an alert is needed most */
         print_line(stderr, "reach: %s. Until then an alert may come twice", error->message);
@@ -171,7 +171,7 @@ static void reload(Sentry *sentry, const Arguments *arguments)
 static int watch(Arena *arena, const Arguments *arguments)
 {
     SCOPED(sentry_free)
-    Sentry sentry = {.courier = {arena, arguments->operands, option_value(arguments, "webhook")},
+    Sentry sentry = {.notifier = {arena, arguments->operands, option_value(arguments, "webhook")},
                      .as_json = option_value(arguments, "json")};
     Inquest *inquest = &sentry.inquest;
     Error *error = &inquest->error;
@@ -181,7 +181,7 @@ static int watch(Arena *arena, const Arguments *arguments)
         return trouble(error);
     sentry.watch = (Watch){sentry.manifests, host_name(arena, arguments),
                            json_pack("{sI}", "since_ms", (json_int_t)inquest->filter.since_ms)};
-    if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_courier(&sentry, error))
+    if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_notifier(&sentry, error))
         return trouble(error);
     if (!sentry.watch.manifest->alerts.count)
         print_line(stderr,

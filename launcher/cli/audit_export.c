@@ -1,12 +1,12 @@
 /* reach audit export */
 #include <inttypes.h>
 
+#include "audit/export/clickhouse.h"
+#include "audit/export/http.h"
+#include "audit/report/csv.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/audit.h"
-#include "report/csv.h"
-#include "ship/clickhouse.h"
-#include "ship/http.h"
 #include "state/folder.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/audit.h"
-#include "manifest/values.h"
+#include "policy/manifest/values.h"
 
 bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error)
 {

@@ -1,7 +1,7 @@
 /* reach audit list and tail */
+#include "audit/query/calls.h"
+#include "audit/query/cursor.h"
 #include "cli/audit.h"
-#include "query/calls.h"
-#include "query/cursor.h"
 
 enum {
     TAIL_CALLS = 10

@@ -1,6 +1,6 @@
 /* reach audit report */
+#include "audit/report/report.h"
 #include "cli/audit.h"
-#include "report/report.h"
 
 enum {
     FORMAT_MARKDOWN,

@@ -1,9 +1,9 @@
 /* reach audit show */
 
+#include "audit/query/calls.h"
+#include "audit/query/story.h"
 #include "cli/audit.h"
 #include "cli/show.h"
-#include "query/calls.h"
-#include "query/story.h"
 
 /* A space parts the fields. */
 static const char *const WHO_ASKED =

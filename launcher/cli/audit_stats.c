@@ -1,7 +1,7 @@
 /* reach audit stats */
+#include "audit/query/stats.h"
 #include "base/value.h"
 #include "cli/audit.h"
-#include "query/stats.h"
 
 enum {
     DEFAULT_TOP = 5

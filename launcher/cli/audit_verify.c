@@ -1,7 +1,7 @@
 /* reach audit verify and prune */
 #include <inttypes.h>
 
-#include "audit/prune.h"
+#include "audit/journal/prune.h"
 #include "cli/audit.h"
 #include "cli/desk.h"
 

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "bpf/slot.h"
 #include "cli/commands.h"
-#include "hooks/generations.h"
-#include "hooks/load.h"
+#include "sandbox/ebpf/generations.h"
+#include "sandbox/ebpf/load.h"
 
 static void print_generation(const Arguments *arguments, const Generation *generation,
                              bool is_loaded)
@@ -53,7 +53,7 @@ static int run_load(Arena *arena, const Arguments *arguments)
 {
     SCOPED(pins_close) Pins pins = NO_PINS;
     Error error;
-    return hooks_load(&pins, option_value(arguments, "verbose"), &error)
+    return ebpf_load(&pins, option_value(arguments, "verbose"), &error)
                ? run_status(arena, arguments)
                : trouble(&error);
 }

@@ -1,6 +1,6 @@
 #include "cli/calling.h"
 
-#include "serve/order.h"
+#include "server/workers/order.h"
 
 static const Word ENFORCER_WORDS[] = {
     {"auto", ENFORCER_AUTO}, {"ebpf", ENFORCER_EBPF}, {"landlock", ENFORCER_LANDLOCK}, {0}};

@@ -37,7 +37,7 @@ bool load_path_or_complain(const char *given, Manifest *manifest)
 
 bool preview_plan_by(Arena *arena, PlanInput input, Request request, Plan *plan, Error *error)
 {
-    input.request = &request;
+    input.request = request_for_plan(&request);
     input.id = "REACH_ID";
     input.tool = input.tool ?: manifest_tool(input.manifest, request.tool);
     return (input.tool || check_declared(input.manifest, "tool", request.tool, error)) &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "plan/plan.h"
+#include "policy/plan/plan.h"
 
 enum {
     STATUS_FINE,

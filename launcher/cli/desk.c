@@ -1,5 +1,5 @@
 #include "cli/desk.h"
-#include "audit/decisions.h"
+#include "audit/journal/decisions.h"
 
 bool desk_open(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode)
 {

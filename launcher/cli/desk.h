@@ -1,7 +1,7 @@
 /* What the commands that look at the gates' state, or change it, share. */
 #pragma once
 
-#include "audit/journal.h"
+#include "audit/journal/journal.h"
 #include "cli/commands.h"
 #include "state/store.h"
 

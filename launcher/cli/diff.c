@@ -1,5 +1,5 @@
 /* reach diff */
-#include "diff/diff.h"
+#include "ci/diff/diff.h"
 #include "cli/commands.h"
 
 static int run(Arena *arena, const Arguments *arguments)

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "audit/journal.h"
+#include "audit/journal/journal.h"
 #include "base/path.h"
-#include "call.h"
+#include "call/call.h"
 #include "cli/commands.h"
 #include "cli/show.h"
-#include "hooks/needs.h"
-#include "sandbox/landlock.h"
+#include "sandbox/ebpf/requirements.h"
+#include "sandbox/setup/landlock.h"
 
 #define TRIAL_MANIFEST "reach: {tools: [{name: trial, stdin: none}]}\n"
 #define FORBIDDEN "/proc/cmdline" /* every host has it, and no baseline does */
@@ -80,12 +80,12 @@ static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer
 }
 
 /* `auto` passes over the hooks in silence. A call that asks for them says why. */
-static json_t *check_hooks(Arena *arena, const char *cgroup, bool are_in_use)
+static json_t *check_ebpf(Arena *arena, const char *cgroup, bool are_in_use)
 {
     SCOPED_JSON json_t *unused = json_object();
     const char *fault = are_in_use ? NULL : run_trial(arena, cgroup, ENFORCER_EBPF, unused);
     json_t *lacks = json_object();
-    for (const Need *need = HOOK_NEEDS; fault && need->name; need++)
+    for (const Need *need = EBPF_REQUIREMENTS; fault && need->name; need++)
         if (!need->is_met())
             json_object_set_new(lacks, need->name, json_string(need->remedy));
     return json_pack("{sb so so}", "ok", !fault, "lacks", lacks, "message", json_name(fault));
@@ -112,15 +112,15 @@ static json_t *advice_on(const json_t *protections)
     return advice;
 }
 
-static void print_hooks(const json_t *hooks)
+static void print_ebpf(const json_t *ebpf)
 {
-    json_t *lacks = json_object_get(hooks, "lacks");
+    json_t *lacks = json_object_get(ebpf, "lacks");
     const char *need;
     json_t *remedy;
     json_object_foreach(lacks, need, remedy)
         print_line(stdout, "%-18slacks %s: %s", "ebpf", need, json_string_value(remedy));
-    if (!json_object_size(lacks) && *json_text_at(hooks, "message"))
-        print_line(stdout, "%-18s%s", "ebpf", json_text_at(hooks, "message"));
+    if (!json_object_size(lacks) && *json_text_at(ebpf, "message"))
+        print_line(stdout, "%-18s%s", "ebpf", json_text_at(ebpf, "message"));
 }
 
 static void print_report(const json_t *report)
@@ -131,7 +131,7 @@ static void print_report(const json_t *report)
     size_t index;
     for (size_t i = 0; i < COUNT(FIELDS); i++)
         show_field(report, FIELDS[i]);
-    print_hooks(json_object_get(report, "ebpf"));
+    print_ebpf(json_object_get(report, "ebpf"));
     putchar('\n');
     json_object_foreach(json_object_get(report, "protections"), promise, item) {
         const char *advice = json_text_at(json_object_get(report, "advice"), promise);
@@ -153,9 +153,8 @@ static int run(Arena *arena, const Arguments *arguments)
     const char *cgroup = option_value(arguments, "cgroup");
     const char *faults[] = {check_state(arena, report),
                             run_trial(arena, cgroup, ENFORCER_AUTO, report)};
-    json_object_set_new(
-        report, "ebpf",
-        check_hooks(arena, cgroup, equal(json_text_at(report, "enforcer"), "ebpf")));
+    json_object_set_new(report, "ebpf",
+                        check_ebpf(arena, cgroup, equal(json_text_at(report, "enforcer"), "ebpf")));
     Strings problems = {0};
     for (size_t i = 0; i < COUNT(faults); i++)
         if (faults[i])

@@ -1,7 +1,7 @@
 /* reach explain */
 #include "cli/commands.h"
 #include "cli/show.h"
-#include "plan/describe.h"
+#include "policy/plan/describe.h"
 
 static int run(Arena *arena, const Arguments *arguments)
 {

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/path.h"
+#include "ci/learn/learn.h"
 #include "cli/commands.h"
-#include "learn/learn.h"
 
 static const char *name_for(Arena *arena, const char *program)
 {

@@ -1,10 +1,10 @@
 /* reach mcp */
-#include "mcp/mcp.h"
+#include "server/mcp/mcp.h"
 
 #include "base/version.h"
 #include "cli/calling.h"
 #include "cli/commands.h"
-#include "serve/order.h"
+#include "server/workers/order.h"
 
 static int serve(McpSettings settings)
 {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "manifest/words.h"
-#include "plan/request.h"
+#include "policy/gates/request.h"
+#include "policy/manifest/words.h"
 
 typedef struct {
     const char *name;

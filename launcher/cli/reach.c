@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "sandbox/streams.h"
+#include "sandbox/setup/streams.h"
 #include "state/folder.h"
 #include "state/sockets.h"
 

@@ -2,10 +2,10 @@
 #include "base/pause.h"
 #include "base/signals.h"
 #include "base/version.h"
-#include "call.h"
+#include "call/call.h"
 #include "cli/calling.h"
-#include "sandbox/streams.h"
-#include "serve/client.h"
+#include "sandbox/setup/streams.h"
+#include "server/socket/client.h"
 
 static const Option OPTIONS[] = {
     {"tool", "NAME", "the tool, as the manifest names it"},

@@ -1,5 +1,5 @@
 /* reach scan */
-#include "scan/scan.h"
+#include "ci/scan/scan.h"
 #include "cli/commands.h"
 #include "cli/scan_report.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "manifest/manifest.h"
-#include "manifest/words.h"
+#include "policy/manifest/manifest.h"
+#include "policy/manifest/words.h"
 
 typedef enum {
     REPORT_TEXT,

@@ -1,6 +1,6 @@
 /* reach schema */
 #include "cli/commands.h"
-#include "manifest/outline.h"
+#include "policy/manifest/outline.h"
 
 static int run(Arena *arena, const Arguments *arguments)
 {

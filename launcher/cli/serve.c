@@ -2,7 +2,7 @@
 #include "base/path.h"
 #include "cli/calling.h"
 #include "cli/commands.h"
-#include "serve/sidecar.h"
+#include "server/socket/sidecar.h"
 
 enum {
     DEFAULT_MOST_CALLS = 64

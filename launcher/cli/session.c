@@ -1,9 +1,9 @@
 /* reach session show, stage, extend, reset and end */
-#include "audit/records.h"
+#include "audit/journal/records.h"
 #include "cli/desk.h"
 #include "cli/show.h"
-#include "gate/answer.h"
-#include "gate/progress.h"
+#include "policy/gates/answer.h"
+#include "policy/gates/progress.h"
 
 static bool open_session(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode,
                          Session *session)

@@ -1,6 +1,6 @@
 /* reach settle */
 
-#include "audit/records.h"
+#include "audit/journal/records.h"
 #include "cli/desk.h"
 #include "state/locks.h"
 #include "state/repeats.h"

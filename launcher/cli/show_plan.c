@@ -54,17 +54,17 @@ static void print_grants(Arena *arena, const json_t *plan, bool of_baseline)
     }
 }
 
-static void print_fences(Arena *arena, const json_t *plan)
+static void print_deny_rules(Arena *arena, const json_t *plan)
 {
     size_t index;
-    const json_t *fence;
+    const json_t *deny_rule;
     puts("\nnever, even under a grant");
-    json_array_foreach(json_object_get(plan, "fences"), index, fence) {
-        const char *exceptions = value_listed(arena, json_object_get(fence, "except"), ", ");
+    json_array_foreach(json_object_get(plan, "fences"), index, deny_rule) {
+        const char *exceptions = value_listed(arena, json_object_get(deny_rule, "except"), ", ");
         print_line(stdout, "  %-16s%s%s%s  (%s)",
-                   value_listed(arena, json_object_get(fence, "withheld"), " "),
-                   json_text_at(fence, "path"), *exceptions ? ", but not " : "", exceptions,
-                   with_rule(arena, fence, json_text_at(fence, "why")));
+                   value_listed(arena, json_object_get(deny_rule, "withheld"), " "),
+                   json_text_at(deny_rule, "path"), *exceptions ? ", but not " : "", exceptions,
+                   with_rule(arena, deny_rule, json_text_at(deny_rule, "why")));
     }
 }
 
@@ -85,7 +85,7 @@ void show_plan(const json_t *plan)
     for (size_t i = 0; i < COUNT(FIELDS); i++)
         show_field(plan, FIELDS[i]);
     print_grants(&arena, plan, false);
-    print_fences(&arena, plan);
+    print_deny_rules(&arena, plan);
     puts("\nnetwork");
     print_endpoints(&arena, plan, "network", "connect");
     print_endpoints(&arena, plan, "listen", "listen");

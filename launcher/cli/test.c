@@ -1,7 +1,7 @@
 /* reach test */
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "gate/cases.h"
+#include "policy/gates/cases.h"
 
 static bool load_cases(Arena *arena, const char *path, const Manifest *manifest, Cases *cases)
 {

@@ -1,9 +1,9 @@
 /* reach token issue, show and revoke */
-#include "audit/records.h"
+#include "audit/journal/records.h"
 #include "base/clock.h"
 #include "cli/desk.h"
 #include "cli/show.h"
-#include "gate/narrowing.h"
+#include "policy/gates/narrowing.h"
 
 static json_t *token_json(Store *store, Chain chain)
 {

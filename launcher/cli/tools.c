@@ -1,7 +1,7 @@
 /* reach tools */
 #include "cli/calling.h"
 #include "cli/commands.h"
-#include "serve/client.h"
+#include "server/socket/client.h"
 
 static bool read_order(Arena *arena, const Arguments *arguments, Order *order, Error *error)
 {

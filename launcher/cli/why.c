@@ -1,7 +1,7 @@
 /* reach why */
 #include "base/text.h"
 #include "cli/commands.h"
-#include "plan/question.h"
+#include "policy/plan/question.h"
 
 static void print_opinion(const Plan *plan, const char *operation, const Opinion *opinion,
                           bool as_json)

@@ -1,6 +1,6 @@
 #include "output/conform.h"
 
-#include "manifest/schema.h"
+#include "policy/schema/schema.h"
 
 enum {
     MOST_VALUES = 1000000, /* in one piece, each of which takes some 200 bytes while it is parsed */

@@ -1,7 +1,7 @@
 /* The events that a caller is shown, where all of them would flood a model's context. */
 #pragma once
 
-#include "output/events.h"
+#include "audit/journal/events.h"
 
 typedef struct {
     Events shown;                 /* its `dropped` counts the others too */

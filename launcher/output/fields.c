@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
-#include "manifest/data_rules.h"
+#include "policy/manifest/data_rules.h"
 
 enum {
     LONGEST_NAME = 64,

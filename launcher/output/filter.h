@@ -1,8 +1,8 @@
 /* Holds JSON output to a view. */
 #pragma once
 
-#include "manifest/data_rules.h"
 #include "output/body.h"
+#include "policy/manifest/data_rules.h"
 
 typedef struct {
     const View *view;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "manifest/data_rules.h"
 #include "output/scan.h"
+#include "policy/manifest/data_rules.h"
 
 enum {
     HASH_DIGITS = 16

@@ -37,7 +37,7 @@ static void describe_limit(Result *result, const Plan *plan, Reason limit)
 
 static Reason violation_reason(const Tool *tool)
 {
-    return tool->on_violation.value == ON_VIOLATION_WARN ? REASON_OK : REASON_UNDECLARED_ACCESS;
+    return tool->run.on_violation.value == ON_VIOLATION_WARN ? REASON_OK : REASON_UNDECLARED_ACCESS;
 }
 
 static void describe_violation(Result *result, const Plan *plan)
@@ -68,7 +68,7 @@ static void count_violations(Result *result, const Tool *tool)
 void outcome_decide(Result *result, const Plan *plan, Reason limit)
 {
     if (limit == REASON_OUTPUT_TOO_LARGE)
-        error_set(&result->outcome, limit, plan->tool->payload.line ?: plan->tool->line,
+        error_set(&result->outcome, limit, plan->tool->output.payload.line ?: plan->tool->line,
                   "%s was killed once it had printed over %s; ask it for less",
                   plan->tool->name.text,
                   amount_format(&result->arena, UNIT_BYTES, tool_most_output(plan->tool)));
@@ -78,7 +78,7 @@ void outcome_decide(Result *result, const Plan *plan, Reason limit)
                   plan->tool->name.text);
     else if (limit != REASON_OK)
         describe_limit(result, plan, limit);
-    else if (result->events.of[EVENT_VIOLATION].count && view_line(&plan->tool->view))
+    else if (result->events.of[EVENT_VIOLATION].count && view_line(&plan->tool->output.view))
         count_violations(result, plan->tool);
     else if (result->events.of[EVENT_VIOLATION].count)
         describe_violation(result, plan);
@@ -102,10 +102,10 @@ static void warn(Result *result, const char *sentence)
 void outcome_add_left_behind(Result *result, const Plan *plan, const LeftBehind *left)
 {
     Arena *arena = &result->arena;
-    const char *who = view_line(&plan->tool->view)
+    const char *who = view_line(&plan->tool->output.view)
                           ? "a process"
                           : arena_format(arena, "the process `%s`", left->name);
-    if (left->count > 1 && !view_line(&plan->tool->view))
+    if (left->count > 1 && !view_line(&plan->tool->output.view))
         who = arena_format(arena, "%s and %u more", who, left->count - 1);
     warn(result,
          arena_format(arena,

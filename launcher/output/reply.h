@@ -3,8 +3,8 @@
 
 #include <sodium/crypto_hash_sha256.h>
 
-#include "manifest/settings.h"
 #include "output/body.h"
+#include "policy/manifest/settings.h"
 #include "state/repeats.h"
 
 /* What has gone back while the tool ran, ahead of the bodies. */

@@ -1,11 +1,11 @@
 /* How one call went. */
 #pragma once
 
+#include "audit/journal/events.h"
 #include "base/clock.h"
-#include "output/events.h"
 #include "output/reply.h"
-#include "sandbox/channel.h"
-#include "sandbox/protections.h"
+#include "sandbox/setup/channel.h"
+#include "sandbox/setup/protections.h"
 
 typedef struct Result {
     Arena arena;

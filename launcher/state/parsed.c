@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 
-#include "manifest/frozen.h"
+#include "policy/manifest/frozen.h"
 #include "state/folder.h"
 
 #define FOLDER "parsed"

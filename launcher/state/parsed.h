@@ -2,7 +2,7 @@
  * it does not call. An entry counts only for the very text that it came from, and the very code. */
 #pragma once
 
-#include "manifest/manifest.h"
+#include "policy/manifest/manifest.h"
 
 /* As manifest_load, but other tools than `tool` may lack the keys that `Key.is_own` marks. */
 bool parsed_load(Manifest *manifest, const char *path, const char *state_folder, const char *tool,

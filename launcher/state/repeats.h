@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "manifest/words.h"
+#include "policy/manifest/words.h"
 #include "state/store.h"
 
 typedef enum {

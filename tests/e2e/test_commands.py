@@ -138,7 +138,7 @@ def test_why(world, question, status):
 
 def test_the_manifest_reference_names_every_key():
     keys = (
-        (CHECKOUT / "launcher/manifest/keys.c")
+        (CHECKOUT / "launcher/policy/manifest/keys.c")
         .read_text()
         .split("/* Reserved.")[0]
         .split("KEYS[] =")[1]

@@ -1,7 +1,7 @@
 /* A call's arguments, through the gates and into the command. */
 #include "base/value.h"
-#include "gate/cases.h"
-#include "gate/numbers.h"
+#include "policy/gates/cases.h"
+#include "policy/gates/numbers.h"
 #include "support.h"
 
 static const char MANIFEST[] =

@@ -1,7 +1,7 @@
 /* A program's file, as the plan and the scanner read it. */
-#include "binary/lines.h"
-#include "binary/sites.h"
-#include "plan/executable.h"
+#include "ci/elf/lines.h"
+#include "ci/elf/sites.h"
+#include "policy/plan/executable.h"
 #include "support.h"
 
 void fuzz(Arena *arena, Bytes input)

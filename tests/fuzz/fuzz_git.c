@@ -1,6 +1,6 @@
 /* A file of git's settings. */
 #include "base/text.h"
-#include "plan/git_config.h"
+#include "policy/plan/git_config.h"
 #include "support.h"
 
 void fuzz(Arena *arena, Bytes input)

@@ -1,10 +1,10 @@
 /* A segment of a journal, through each of its readers and reports. */
 #include <fcntl.h>
 
-#include "audit/verify.h"
-#include "report/csv.h"
-#include "report/report.h"
-#include "ship/alerts.h"
+#include "audit/export/alerts.h"
+#include "audit/journal/verify.h"
+#include "audit/report/csv.h"
+#include "audit/report/report.h"
 #include "support.h"
 
 static const char MANIFEST[] = "reach: {tools: [{name: t}]}\n"

@@ -1,9 +1,9 @@
 /* A manifest, and all that goes by it without asking the host. */
-#include "audit/manifest_copy.h"
-#include "diff/diff.h"
-#include "gate/cases.h"
-#include "manifest/frozen.h"
-#include "offer/listing.h"
+#include "audit/journal/manifest_copy.h"
+#include "ci/diff/diff.h"
+#include "policy/gates/cases.h"
+#include "policy/manifest/frozen.h"
+#include "server/tool_list/listing.h"
 #include "support.h"
 
 static void list_tools(const Manifest *manifest)
@@ -30,7 +30,8 @@ static void thaw_again(Arena *arena, const Manifest *manifest)
                      frozen_thaw(arena, (Bytes){frozen.data, frozen.size}, last->name.text));
     expect(thawed.tools.count == manifest->tools.count);
     const Tool *again = manifest_tool(&thawed, last->name.text);
-    expect(again->line == last->line && again->value_rules.count == last->value_rules.count);
+    expect(again->line == last->line &&
+           again->gates.value_rules.count == last->gates.value_rules.count);
     expect(again->input_schema.root == last->input_schema.root ||
            json_equal(again->input_schema.root, last->input_schema.root));
 }

@@ -1,5 +1,5 @@
 /* What an MCP client sends. No task is started. */
-#include "mcp/parts.h"
+#include "server/mcp/parts.h"
 #include "support.h"
 
 /* Each call has to reach its worker as it came. */

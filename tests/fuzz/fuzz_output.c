@@ -36,8 +36,8 @@ static void filter(const Tool *tool, Body *body)
 {
     SCOPED_JSON json_t *removed = json_object();
     SCOPED_JSON json_t *returned = json_object();
-    body_conforms(body, &tool->output_schema, &(Error){0});
-    filter_apply(&(Filter){&tool->view, false, "key", MIB, removed, returned}, body);
+    body_conforms(body, &tool->output.output_schema, &(Error){0});
+    filter_apply(&(Filter){&tool->output.view, false, "key", MIB, removed, returned}, body);
     expect_valid_rows(body);
     for (Span row = {0}; body_next_row(body, &row);) {
         SCOPED_JSON json_t *value = json_loadb(row.start, span_size(row), JSON_ALLOW_NUL, NULL);

@@ -1,8 +1,8 @@
 /* A JSON Schema on the first line, and a value on each other. */
-#include "manifest/schema.h"
-#include "offer/parameters.h"
-#include "offer/shapes.h"
-#include "plan/request.h"
+#include "policy/gates/request.h"
+#include "policy/schema/schema.h"
+#include "server/tool_list/parameters.h"
+#include "server/tool_list/shapes.h"
 #include "support.h"
 
 /* Its negation has to give the other answer, unless either has run out of work. */
@@ -14,11 +14,12 @@ static void try_value(const Manifest *manifest, bool is_negated, Bytes text)
         return;
     Error error = {0};
     Error negated = {0};
-    bool fits = schema_accepts(&manifest->tools.items[0].output_schema, value, (Texts){0}, &error);
+    bool fits =
+        schema_accepts(&manifest->tools.items[0].output.output_schema, value, (Texts){0}, &error);
     expect(fits || *error.message);
     if (is_negated)
-        expect(!fits || !schema_accepts(&manifest->tools.items[1].output_schema, value, (Texts){0},
-                                        &negated));
+        expect(!fits || !schema_accepts(&manifest->tools.items[1].output.output_schema, value,
+                                        (Texts){0}, &negated));
 }
 
 static void list_arguments(const Tool *tool, bool is_fussy)
@@ -44,12 +45,12 @@ void fuzz(Arena *arena, Bytes input)
     if (!manifest_parse(&manifest, MANIFEST_NAME, text, strlen(text), &(Error){0}))
         return;
     for_each(tool, manifest.tools) {
-        Tool swapped = {.input_schema = tool->output_schema};
+        Tool swapped = {.input_schema = tool->output.output_schema};
         list_arguments(tool, false);
         list_arguments(&swapped, true);
         json_decref(shape_of_input(tool));
         json_decref(shape_of_output(&manifest, tool));
     }
-    while (input.size && manifest.tools.count && manifest.tools.items[0].output_schema.root)
+    while (input.size && manifest.tools.count && manifest.tools.items[0].output.output_schema.root)
         try_value(&manifest, is_negated, take_first_line(&input));
 }

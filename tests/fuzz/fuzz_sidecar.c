@@ -1,5 +1,5 @@
 /* Both directions of the sidecar's protocol: an order on the first line, and then a reply. */
-#include "serve/exchange.h"
+#include "server/socket/exchange.h"
 #include "support.h"
 
 static void take_order(Arena *arena, Bytes line)

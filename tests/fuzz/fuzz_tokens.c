@@ -1,7 +1,7 @@
 /* A token's scope on the first line, its child's on the second, and then what a caller presents.
  * A scope is words such as `tools=a`, `arguments.table=b` and `user=c`. */
-#include "gate/cases.h"
-#include "gate/narrowing.h"
+#include "policy/gates/cases.h"
+#include "policy/gates/narrowing.h"
 #include "support.h"
 
 static const char MANIFEST[] = "reach: {tools: [{name: a}, {name: b}]}";

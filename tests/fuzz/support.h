@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "manifest/manifest.h"
+#include "policy/manifest/manifest.h"
 
 /* Each target defines this. The input is a copy that it may change. */
 void fuzz(Arena *arena, Bytes input);

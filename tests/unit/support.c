@@ -43,11 +43,10 @@ bool load_tool(Fixture *fixture, const char *keys)
 
 const Plan *plan_for(Fixture *fixture, const char *keys)
 {
-    Request request = {"t"};
     bool is_loaded =
         load_tool(fixture, arena_format(&fixture->arena, "require_approval: false, %s", keys));
     PlanInput input = {
-        &fixture->manifest,         fixture->manifest.tools.items, &request, NULL, "id",
+        &fixture->manifest,         fixture->manifest.tools.items, {.agent = NULL}, NULL, "id",
         in_folder(fixture, "state")};
     plan_free(&fixture->plan);
     if (!is_loaded || !plan_make(&fixture->plan, &fixture->arena, &input, &fixture->error))

@@ -1,6 +1,6 @@
 #include <fcntl.h>
 
-#include "audit/chain.h"
+#include "audit/journal/chain.h"
 #include "base/path.h"
 #include "support.h"
 

@@ -3,8 +3,8 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 
-#include "plan/syscalls.h"
-#include "sandbox/filter.h"
+#include "policy/plan/syscalls.h"
+#include "sandbox/setup/filter.h"
 #include "support.h"
 
 #ifdef __x86_64__
@@ -47,11 +47,11 @@ static bool runs_under(FilterKind kind, const Asked *asked)
     const Syscall *judged = syscall_find(asked->nr);
     if (judged && judged->action >= FIRST_LOOKING_ACTION)
         return kind != FILTER_REDIRECTING;
-    if (kind == FILTER_HOOKED_BUT_RENAMES)
-        return !(judged && judged->action == ACTION_RENAME) && runs_under(FILTER_HOOKED, asked);
-    if (kind == FILTER_HOOKED)
-        return (judged && action_runs_when_hooked(judged->action)) ||
-               rule_for(HOOKED_RULES, HOOKED_RULE_COUNT, asked);
+    if (kind == FILTER_EBPF_BUT_RENAMES)
+        return !(judged && judged->action == ACTION_RENAME) && runs_under(FILTER_EBPF, asked);
+    if (kind == FILTER_EBPF)
+        return (judged && action_runs_on_ebpf(judged->action)) ||
+               rule_for(EBPF_RULES, EBPF_RULE_COUNT, asked);
     return filter_lets_reads_run(kind) && rule_for(READING_RULES, READING_RULE_COUNT, asked);
 }
 
@@ -127,7 +127,7 @@ static void a_rule_holds_for_its_arguments_and_no_others(void **state)
 {
     (void)state;
     try_around(SYSCALL_RULES, SYSCALL_RULE_COUNT);
-    try_around(HOOKED_RULES, HOOKED_RULE_COUNT);
+    try_around(EBPF_RULES, EBPF_RULE_COUNT);
     try_around(READING_RULES, READING_RULE_COUNT);
 }
 

@@ -1,5 +1,5 @@
-#include "manifest/endpoint.h"
-#include "manifest/tree.h"
+#include "policy/manifest/endpoint.h"
+#include "policy/manifest/tree.h"
 #include "support.h"
 
 typedef struct {
@@ -72,7 +72,7 @@ static void an_own_key_beats_a_merged_one(void **state)
     const Tool *tools = fixture->manifest.tools.items;
     assert_true(tools[0].level.value == LEVEL_WRITE && tools[0].side_effect.value);
     assert_true(tools[1].level.value == LEVEL_READ && !tools[1].side_effect.value);
-    assert_string_equal(tools[1].cwd.text, "a");
+    assert_string_equal(tools[1].run.cwd.text, "a");
 }
 
 static void depth_and_aliases_have_limits(void **state)

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 
 #include "base/path.h"
-#include "plan/attempt.h"
-#include "plan/executable.h"
-#include "plan/syscalls.h"
+#include "policy/plan/attempt.h"
+#include "policy/plan/executable.h"
+#include "policy/plan/syscalls.h"
 #include "support.h"
 
 #define WRITES "permission_level: write, "
@@ -108,19 +108,20 @@ static void landlock_never_holds_more_than_the_plan(void **state)
                                          "write: [data], read: [data/hr]",
                                          "write: [data/hr], read: [/]",
                                          "write: [data], private_tmp: true"};
-    static const char *const FENCES[] = {"deny: []",           "deny: [data/hr]",
-                                         "deny: ['**/hr']",    "read_only: [data]",
-                                         "deny: ['./*/hr']",   "read_only: ['data/**/pay']",
-                                         "deny: [data/hr/pay]"};
+    static const char *const DENY_RULES[] = {"deny: []",           "deny: [data/hr]",
+                                             "deny: ['**/hr']",    "read_only: [data]",
+                                             "deny: ['./*/hr']",   "read_only: ['data/**/pay']",
+                                             "deny: [data/hr/pay]"};
     static const char *const PATHS[] = {"m.yaml",    "state/x",     "data/x",
                                         "data/hr/x", "data/hr/pay", "data-old/hr/x"};
     static const unsigned RIGHTS[] = {RIGHT_READ, RIGHT_LIST, RIGHT_WRITE, RIGHT_NAME};
     Fixture *fixture = *state;
     unsigned held = 0;
-    for (size_t plans = 0; plans < COUNT(GRANTS) * COUNT(FENCES); plans++) {
-        const Plan *plan = plan_for(
-            fixture, arena_format(&fixture->arena, WRITES "sandbox: {%s, %s}",
-                                  GRANTS[plans % COUNT(GRANTS)], FENCES[plans / COUNT(GRANTS)]));
+    for (size_t plans = 0; plans < COUNT(GRANTS) * COUNT(DENY_RULES); plans++) {
+        const Plan *plan =
+            plan_for(fixture, arena_format(&fixture->arena, WRITES "sandbox: {%s, %s}",
+                                           GRANTS[plans % COUNT(GRANTS)],
+                                           DENY_RULES[plans / COUNT(GRANTS)]));
         for (size_t i = 0; i < COUNT(PATHS) * COUNT(RIGHTS); i++) {
             const char *path = in_folder(fixture, PATHS[i % COUNT(PATHS)]);
             unsigned right = RIGHTS[i / COUNT(PATHS)];
@@ -138,7 +139,7 @@ static void a_denied_read_is_never_a_probe(void **state)
     Attempt attempt = {OPERATION_READ, in_folder(*state, "data/package.json"), "/usr/bin/node",
                        .rights = RIGHT_READ};
     assert_non_null(attempt_excuse(plan, &attempt));
-    attempt.fence = plan_decide(plan, attempt.target, RIGHT_READ).fence;
+    attempt.deny_rule = plan_decide(plan, attempt.target, RIGHT_READ).deny_rule;
     assert_null(attempt_excuse(plan, &attempt));
 }
 

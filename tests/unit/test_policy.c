@@ -1,8 +1,8 @@
 /* The LSM programs' matcher, compiled for user space, against plan_decide. */
 #include <arpa/inet.h>
 
-#include "plan/decide.h"
-#include "plan/policy.h"
+#include "policy/plan/decide.h"
+#include "sandbox/ebpf/policy.h"
 #include "support.h"
 
 static void run_loop(__u32 rounds, long (*step)(__u32, void *), void *context, int flags)
@@ -26,7 +26,7 @@ enum {
 
 /* One policy for all plans, as a slot holds what is left of the call before. */
 static Policy policy;
-static GlobFences fences;
+static GlobRules deny_rules;
 static const char *policy_keys;
 
 /* Seeded, so that a failure comes again. */
@@ -40,7 +40,7 @@ static unsigned next_random(void)
 static const Plan *compiled(Fixture *fixture, const char *keys)
 {
     const Plan *plan = plan_for(fixture, policy_keys = keys);
-    if (!policy_compile(plan, &policy, &fences, &fixture->error))
+    if (!policy_compile(plan, &policy, &deny_rules, &fixture->error))
         assert_string_equal(fixture->error.message, "");
     return plan;
 }
@@ -102,7 +102,7 @@ static void assert_agree(const char *path, const char *question, bool of_plan, b
 
 static void paths_get_the_plans_verdict(void **state)
 {
-    unsigned allowed = 0, fenced = 0, watched = 0;
+    unsigned allowed = 0, denied = 0, watched = 0;
     for (int plans = 0; plans < PLANS; plans++) {
         const Plan *plan = random_plan(*state);
         SCOPED(arena_free) Arena arena = {0};
@@ -116,12 +116,12 @@ static void paths_get_the_plans_verdict(void **state)
                 assert_agree(path, "the watch", verdict.is_watched,
                              verdict.is_allowed && (finding.flags & MARK_WATCHED));
                 allowed += verdict.is_allowed;
-                fenced += verdict.fence != NULL;
+                denied += verdict.deny_rule != NULL;
                 watched += verdict.is_watched;
             }
         }
     }
-    assert_true(allowed > PLANS && fenced > PLANS && watched > PLANS);
+    assert_true(allowed > PLANS && denied > PLANS && watched > PLANS);
 }
 
 static void folders_move_where_the_plan_lets_them(void **state)
@@ -135,7 +135,7 @@ static void folders_move_where_the_plan_lets_them(void **state)
             Finding at_from = finding_at(from), at_to = finding_at(to);
             if (!finding_allows(&at_from, RIGHT_NAME))
                 continue;
-            assert_agree(from, "the way", plan_fence_through(plan, from), at_from.is_on_the_way);
+            assert_agree(from, "the way", plan_deny_through(plan, from), at_from.is_on_the_way);
             stay += at_from.is_on_the_way != 0;
             if (at_from.is_on_the_way || at_to.is_on_the_way || !finding_allows(&at_to, RIGHT_NAME))
                 continue;
@@ -219,7 +219,7 @@ static void a_plan_that_overfills_a_map_is_refused(void **state)
         const Plan *plan =
             plan_for(fixture, arena_format(arena, WRITES "sandbox: {write: [/], %s: [%s]}",
                                            CASES[i].key, list));
-        assert_false(policy_compile(plan, &policy, &fences, &fixture->error));
+        assert_false(policy_compile(plan, &policy, &deny_rules, &fixture->error));
         assert_int_equal(fixture->error.reason, REASON_PROTECTION_UNAVAILABLE);
         assert_holds(fixture->error.message, CASES[i].excess);
     }

@@ -1,0 +1,40 @@
+/* A SQLite database that says where in the journal each call is. It is derived, and can go at any
+ * time. After a failure every statement does nothing. */
+#pragma once
+
+#include "audit/journal/segments.h"
+#include "audit/query/filter.h"
+#include "base/error.h"
+
+enum {
+    INDEX_STATEMENTS = 4
+};
+
+typedef struct {
+    struct sqlite3 *database;
+    struct sqlite3_stmt *statements[INDEX_STATEMENTS];
+    char failure[256]; /* the first */
+} Index;
+
+/* `path` is "" for one that ends with the process. */
+void index_open(Index *index, const char *path);
+void index_close(Index *index);
+void index_remove(const char *path);
+
+/* What the last commit noted, or NULL. The caller frees it. It begins a transaction, so all that is
+ * read until the next commit is as of now. */
+json_t *index_mark(Index *index);
+void index_commit(Index *index, const json_t *mark);
+
+/* `places` is a list of those of its records. */
+void index_put_call(Index *index, const json_t *call, const json_t *places);
+void index_put_decision(Index *index, const char *subject, Place place);
+
+/* Both return a list of places, which the caller frees. */
+json_t *index_call(Index *index, const char *id);
+json_t *index_decisions(Index *index, const char *subject);
+
+/* Returns whether to go on. */
+typedef bool PlacesVisitor(void *context, json_t *places);
+/* Visits at least each call that passes: oldest first, or under `newest` the other way. */
+void index_search(Index *index, const Filter *filter, PlacesVisitor *visit, void *context);

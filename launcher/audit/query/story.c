@@ -1,0 +1,213 @@
+#include "audit/query/story.h"
+
+#include <sys/param.h>
+
+#include "audit/journal/archive.h"
+#include "audit/journal/events.h"
+#include "audit/query/calls.h"
+#include "base/path.h"
+#include "base/value.h"
+
+enum {
+    LONGEST_QUOTE = 300,
+    MOST_MANIFESTS = 16,
+};
+
+static json_t *lines_of(const char *text)
+{
+    json_t *lines = json_array();
+    text += starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    while (*text) {
+        text += strspn(text, " ");
+        size_t length = strcspn(text, "\r\n");
+        json_array_append_new(lines, json_output(text, MIN(length, LONGEST_QUOTE)));
+        text += length + starts_with(text + length, "\r\n") + (text[length] != '\0');
+    }
+    return lines;
+}
+
+/* A list of lines, or a string that says why not. */
+static json_t *manifest_of(Teller *teller, const char *path, const char *sha256)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    teller->manifests = teller->manifests ?: json_object();
+    if (json_object_get(teller->manifests, sha256))
+        return json_object_get(teller->manifests, sha256);
+    if (json_object_size(teller->manifests) >= MOST_MANIFESTS)
+        json_object_clear(teller->manifests);
+    Bytes text = {""};
+    const char *fault = archive_fault(path, sha256);
+    if (!fault && !read_file(&arena, path, MANIFEST_MAX_BYTES, &text))
+        fault = "cannot be read";
+    json_t *manifest = fault ? json_string(fault) : lines_of(text.data);
+    json_object_set_new(teller->manifests, sha256, manifest);
+    return manifest;
+}
+
+/* Adds the text of the line that the object's `rule` names. */
+static void quote_rule(json_t *object, const json_t *lines)
+{
+    const char *colon = strrchr(json_text_at(object, "rule"), ':');
+    json_object_set(object, "rule_text",
+                    json_array_get(lines, colon ? strtoul(colon + 1, NULL, 10) - 1 : SIZE_MAX));
+}
+
+static const char *verdict_of(const char *gate)
+{
+    return equal(gate, "consent") || equal(gate, "history") ? "needs_approval" : "passed";
+}
+
+static json_t *gate_decisions(const json_t *call, const json_t *lines)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    json_t *decisions = json_array();
+    const char *file = path_name(json_text_at(call, "manifest"));
+    const char *gate;
+    json_t *cited;
+    json_object_foreach(json_object_get(call, "gates"), gate, cited)
+        for (size_t i = 0; i < json_array_size(cited); i++)
+            json_array_append_new(
+                decisions,
+                json_pack("{ss ss ss}", "gate", gate, "decision", verdict_of(gate), "rule",
+                          arena_format(&arena, "%s:%lld", file,
+                                       json_integer_value(json_array_get(cited, i)))));
+    if (json_object_get(call, "gate"))
+        json_array_append_new(
+            decisions, json_pack("{sO ss sO?}", "gate", json_object_get(call, "gate"), "decision",
+                                 call_is(call, "pending_approval") ? "waiting" : "refused", "rule",
+                                 json_object_get(call, "rule")));
+    for (size_t i = 0; i < json_array_size(decisions); i++)
+        quote_rule(json_array_get(decisions, i), lines);
+    return decisions;
+}
+
+/* NULL past the end of that kind's list. */
+static json_t *event_at(const json_t *call, const json_t *lines, EventKind kind, size_t index)
+{
+    json_t *event = json_array_get(json_object_get(call, EVENT_LISTS[kind]), index);
+    if (!event)
+        return NULL;
+    const json_t *times = json_object_get(json_object_get(call, "event_times"), EVENT_LISTS[kind]);
+    json_t *time = json_array_get(times, index) ?: json_object_get(call, "ended");
+    json_t *told = json_pack("{ss sO?}", "kind", EVENT_NAMES[kind], "time", time);
+    json_object_update(told, event);
+    quote_rule(told, lines);
+    return told;
+}
+
+/* In the journal's order, since many share a millisecond. Those with no record come last. */
+static json_t *events_in_order(const json_t *call, const json_t *lines)
+{
+    json_t *events = json_array();
+    size_t told[EVENT_KINDS] = {0};
+    size_t index;
+    json_t *name, *event;
+    json_array_foreach(json_object_get(call, "event_kinds"), index, name)
+        for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+            if (equal(json_string_value(name) ?: "", EVENT_NAMES[kind]))
+                json_array_append_new(events, event_at(call, lines, kind, told[kind]++));
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
+        while ((event = event_at(call, lines, kind, told[kind]++)))
+            json_array_append_new(events, event);
+    return events;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+json_t *decisions_in_order(const json_t *records)
+{
+    static const char *const OF_THE_RECORD[] = {"version", "type", "prev", "hash"};
+    SCOPED(arena_free) Arena arena = {0};
+    Strings keys = {0};
+    const char *key;
+    json_t *record;
+    json_object_foreach((json_t *)records, key, record) {
+        list_add(&arena, &keys, key);
+        for (size_t i = 0; i < COUNT(OF_THE_RECORD); i++)
+            json_object_del(record, OF_THE_RECORD[i]);
+    }
+    if (keys.count)
+        qsort(keys.items, keys.count, sizeof *keys.items, by_text);
+    json_t *list = json_array();
+    for_each(place, keys)
+        json_array_append(list, json_object_get(records, *place));
+    return list;
+}
+
+static json_t *decisions_behind(Trail *trail, const json_t *call)
+{
+    SCOPED_JSON json_t *records = json_object();
+    const json_t *tokens = json_object_get(call, "token_chain");
+    for (size_t i = 0; i < json_array_size(tokens); i++)
+        trail_decisions(trail, json_string_value(json_array_get(tokens, i)) ?: "", records);
+    trail_decisions(trail, json_text_at(call, "approval_id"), records);
+    trail_decisions(trail, json_text_at(call, "reach_id"), records);
+    return decisions_in_order(records);
+}
+
+void story_tell(Teller *teller, json_t *call)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *folder = teller->trail->folder;
+    const char *sha256 =
+        json_text_at(call, json_object_get(call, "manifest_copy_sha256") ? "manifest_copy_sha256"
+                                                                         : "manifest_sha256");
+    const char *path = archived_manifest(&arena, folder, sha256);
+    const json_t *lines = path ? manifest_of(teller, path, sha256) : NULL;
+    if (json_is_array(lines))
+        json_object_set_new(call, "manifest_copy", json_name(path));
+    else if (lines && !equal(json_text_at(call, "reason"), "manifest_invalid"))
+        json_object_set_new(
+            call, "manifest_error",
+            json_name(arena_format(&arena, "%s %s", path, json_string_value(lines))));
+    if (json_object_get(call, "kept_sha256")) {
+        path = archived_call(&arena, folder, json_text_at(call, "reach_id"));
+        const char *fault = archive_fault(path, json_text_at(call, "kept_sha256"));
+        json_object_set_new(
+            call, fault ? "kept_error" : "kept",
+            json_name(fault ? arena_format(&arena, "%s %s", path ?: "it", fault) : path));
+    }
+    quote_rule(call, lines);
+    json_object_set_new(call, "gate_decisions", gate_decisions(call, lines));
+    json_object_set_new(call, "decisions", decisions_behind(teller->trail, call));
+    json_object_set_new(call, "events", events_in_order(call, lines));
+    json_object_del(call, "event_times");
+    json_object_del(call, "event_kinds");
+}
+
+void teller_free(Teller *teller)
+{
+    json_decref(teller->manifests);
+}
+
+const char *decision_sentence(Arena *arena, const json_t *decision)
+{
+    static const char *const DETAILS[] = {"agent",   "tool",      "tools",  "source",
+                                          "sources", "arguments", "stage",  "calls",
+                                          "why",     "expires",   "outcome"};
+    const json_t *subject = json_object_get(decision, "approval_id") ?: json_object_get(decision, "token_id") ?: json_object_get(decision, "call") ?: json_object_get(decision, "session");
+    const char *who = json_text_at(decision, "decided_by");
+    const char *sentence =
+        arena_format(arena, "%s %s, by %s%suid %lld", json_text_at(decision, "action"),
+                     json_string_value(subject) ?: "", who, *who ? ", " : "",
+                     json_integer_value(json_object_get(decision, "uid")));
+    for (size_t i = 0; i < COUNT(DETAILS); i++) {
+        const char *detail = value_listed(arena, json_object_get(decision, DETAILS[i]), ", ");
+        if (*detail)
+            sentence = arena_format(arena, "%s; %s: %s", sentence, DETAILS[i], detail);
+    }
+    const char *reason = json_text_at(decision, "decision_reason");
+    return *reason ? arena_format(arena, "%s; reason: %s", sentence, reason) : sentence;
+}
+
+const char *dropped_sentence(Arena *arena, const json_t *group)
+{
+    const char *within = json_text_at(group, "within");
+    return arena_format(arena, "%s: %s, %lld times%s%s", json_text_at(group, "kind"),
+                        json_text_at(group, "operation"),
+                        json_integer_value(json_object_get(group, "count")),
+                        *within ? " within " : "", within);
+}

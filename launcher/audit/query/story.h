@@ -1,0 +1,20 @@
+/* Adds to a call what lies outside its own records: the manifest's lines as they then were, and the
+ * decisions that it rests on. */
+#pragma once
+
+#include "audit/query/trail.h"
+
+typedef struct {
+    Trail *trail;
+    json_t *manifests; /* the lines of each that has been read, or what is wrong with it */
+} Teller;
+
+void story_tell(Teller *teller, json_t *call);
+void teller_free(Teller *teller);
+
+/* A list of the records that trail_decisions() has gathered, oldest first. The caller frees it. */
+json_t *decisions_in_order(const json_t *records);
+/* One of them as a sentence, with no time. */
+const char *decision_sentence(Arena *arena, const json_t *decision);
+/* For an item of a call's `dropped`. */
+const char *dropped_sentence(Arena *arena, const json_t *group);

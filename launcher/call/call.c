@@ -1,0 +1,174 @@
+#include "call/call.h"
+
+#include <sys/wait.h>
+
+#include "call/parts.h"
+#include "policy/gates/gate.h"
+#include "sandbox/supervisor/signals.h"
+
+/* Privileges and waivers open ways that nobody watches, and a listener's peers come unasked. */
+static bool may_have_acted(const Call *call)
+{
+    const Plan *plan = &call->plan;
+    return !tool_is_harmless(plan->tool) &&
+           (call->has_acted || plan->tool->level.value == LEVEL_ADMIN || plan->listens.count ||
+            (plan->waived & (1U << PROMISE_FILES | 1U << PROMISE_NETWORK)));
+}
+
+static bool says_nothing_happened(const Call *call)
+{
+    const Ending *ending = &call->result->ending;
+    for_each(status, call->plan.tool->repeats.no_effect_on_exit)
+        if (WIFEXITED(ending->wait_status) && WEXITSTATUS(ending->wait_status) == status->value)
+            return true;
+    return false;
+}
+
+/* A tool can pay and then fail, so a failure by itself proves nothing. */
+static Effect effect_of(const Call *call)
+{
+    const Result *result = call->result;
+    if (!result->has_executed)
+        return EFFECT_NONE;
+    int status = result_tool_status(result);
+    if (!result->has_ending || result->ending.limit)
+        return EFFECT_UNKNOWN;
+    if (!status || says_nothing_happened(call))
+        return status ? EFFECT_NONE : EFFECT_DONE;
+    /* A shell reports a child's signal as a status of its own, and a tool may trap one halfway. */
+    bool was_cut_off = status > EXIT_SIGNAL_BASE || call->was_asked_to_end;
+    return was_cut_off || may_have_acted(call) ? EFFECT_UNKNOWN : EFFECT_NONE;
+}
+
+/* Of a call whose effect nobody knows, only how it ended is kept. */
+static Kept keep_for_repeats(Call *call, Effect effect)
+{
+    const Result *result = call->result;
+    bool has_exited =
+        result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
+    Kept kept =
+        effect == EFFECT_DONE ? keep_reply(call) : (Kept){store_keep(&call->store, json_object())};
+    json_object_update_new(kept.facts, json_pack("{si ss*}", "exit_status",
+                                                 has_exited ? result_tool_status(result) : 0,
+                                                 "folder", repeat_folder(&call->admission)));
+    return kept;
+}
+
+static Fate fate_of(const Call *call)
+{
+    const Result *result = call->result;
+    if (!result->has_executed)
+        return call->admission.answered ? FATE_ANSWERED : FATE_NOT_STARTED;
+    return result_exit_status(result) == 0 ? FATE_SUCCEEDED : FATE_FAILED;
+}
+
+/* The outcome stands even where the state cannot take it. */
+static void settle(Call *call)
+{
+    Error *outcome = &call->result->outcome;
+    Error failure;
+    Settlement settlement = {fate_of(call), effect_of(call)};
+    if (call->admission.repeat.key)
+        settlement.kept = keep_for_repeats(call, settlement.effect);
+    if (!ledger_settle(&call->admission, &settlement, &failure) ||
+        (error_is_denial(outcome) && !ledger_count_denial(&call->admission, &failure)))
+        error_add(outcome, "How the call ended is not counted: %s", failure.message);
+}
+
+static void advise(Call *call)
+{
+    Result *result = call->result;
+    const Tool *tool = result->tool ? manifest_tool(&call->manifest, result->tool) : NULL;
+    result->approval_id = call->admission.approval.id;
+    if (result->approval_id)
+        result->approval_id = arena_copy(&result->arena, result->approval_id);
+    if (result->outcome.reason != REASON_OK && tool && tool->fallback_action.text)
+        result->fallback_action = arena_copy(&result->arena, tool->fallback_action.text);
+    if (result->outcome.reason != REASON_TOOL_NOT_REGISTERED)
+        return;
+    Offers offers = gates_offer(&call->admission, &(Error){0});
+    for_each(offer, offers)
+        list_add(&result->arena, &result->available_tools,
+                 arena_copy(&result->arena, offer->tool->name.text));
+}
+
+/* A result is kept for repeats as the tool's rules leave it, and before the session's cut it. */
+static void answer(Call *call)
+{
+    Result *result = call->result;
+    Error *outcome = &result->outcome;
+    shape_reply(call);
+    settle(call);
+    if (result->reply.is_gathered)
+        cut_for_session(call);
+    advise(call);
+    if (!result->has_executed) /* a refusal may quote an argument */
+        snprintf(outcome->message, sizeof outcome->message, "%s",
+                 scrub_text(&call->admission.unrecorded, &result->arena,
+                            arena_copy(&result->arena, outcome->message)));
+    else if ((outcome->reason == REASON_OUTPUT_MISMATCH ||
+              outcome->reason == REASON_OUTPUT_TOO_LARGE) &&
+             call->admission.tool->side_effect.value && effect_of(call) == EFFECT_DONE)
+        error_add(outcome, "The tool exited 0, so its effect has happened; do not repeat it");
+}
+
+static void finish(Call *call)
+{
+    const Tool *tool = call->admission.tool;
+    const Recipient *recipient = &call->request.recipient;
+    bool is_clean = tear_down(call);
+    answer(call);
+    marker_release(&call->marker, record_the_end(call) && is_clean);
+    if (tool && view_line(&tool->output.view) && !call->request.is_trial)
+        events_conceal(&call->result->events);
+    for (size_t i = 0; i < COUNT(call->captures); i++)
+        capture_free(&call->captures[i]);
+    plan_free(&call->plan);
+    admission_free(&call->admission);
+    store_free(&call->store);
+    manifest_free(&call->manifest);
+    journal_close(&call->journal);
+    if (recipient->deliver)
+        recipient->deliver(recipient->context, call->result);
+    sandbox_stop(&call->sandbox); /* last, since the keeper takes a while to leave its namespaces */
+}
+
+static bool begin(Call *call, const Request *request, Result *result, Error *error)
+{
+    *call = (Call){*request, result};
+    prepare_launch(call);
+    bool has_id = result_begin(result, error);
+    result->tool = request->tool;
+    open_journal(call);
+    call->store = (Store){&result->arena, call->state_folder};
+    store_adopt(&call->store, request->opened_store);
+    return has_id;
+}
+
+void call_run(const Request *request, Result *result)
+{
+    Call call;
+    Error error;
+    bool is_admitted = begin(&call, request, result, &error) && admit(&call, &error);
+    signals_block(&call.signals);
+    bool runs = is_admitted && !request->only_checks && !call.admission.answered;
+    bool has_passed = is_admitted || error.reason == REASON_REQUIRES_APPROVAL;
+    if (runs)
+        is_admitted = fetch_secrets(&call, &error);
+    else if (has_passed && !request->only_checks && may_hold_unfetched_secret(&call))
+        fetch_secrets(&call, &(Error){0}); /* without them, the record does without the values */
+    seek_sent_secrets(&call);
+    if (!is_admitted || (runs && !launch(&call, &error)))
+        result->outcome = error;
+    finish(&call);
+}
+
+void call_refuse(const Request *request, const Error *refusal, Result *result)
+{
+    Call call;
+    Error ignored;
+    begin(&call, request, result, &ignored);
+    signals_block(&call.signals);
+    result->outcome = *refusal;
+    finish(&call);
+}

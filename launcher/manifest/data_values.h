@@ -1,8 +1,0 @@
-/* Decoders for the values that only the keys on output, retries and secrets have. */
-#pragma once
-
-#include "manifest/keys.h"
-
-Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio, decode_share;
-
-TextCheck check_field, check_redacted, check_secret_file;

@@ -1,0 +1,96 @@
+#include "policy/gates/binding.h"
+
+#include "base/value.h"
+#include "policy/plan/describe.h"
+
+const char *binding_digest(Arena *arena, const json_t *value)
+{
+    SCOPED(arena_free) Arena own = {0};
+    const char *key = value_key(&own, value);
+    return arena_copy(arena, digest_of(key, strlen(key)).hex);
+}
+
+static Approval approval_for(Store *store, json_t *terms, json_t *notes, const json_t *unshown)
+{
+    SCOPED_JSON json_t *all = json_pack("[O O?]", terms, unshown);
+    const char *binding = binding_digest(store->arena, all);
+    json_object_update_new(terms, notes);
+    json_object_update_missing_new(terms, json_pack("{sI}", "uid", (json_int_t)getuid()));
+    return (Approval){.binding = binding, .request = store_keep(store, terms)};
+}
+
+Approval binding_of(Store *store, json_t *terms, json_t *notes)
+{
+    return approval_for(store, terms, notes, NULL);
+}
+
+static json_t *reasons_of(const Admission *admission)
+{
+    json_t *reasons = json_array();
+    for_each(consent, admission->consents)
+        json_array_append_new(
+            reasons, json_name(arena_format(
+                         admission->arena, "%s (%s)", consent->text,
+                         manifest_rule(admission->arena, admission->manifest, consent->line))));
+    return reasons;
+}
+
+Approval binding_of_call(const Admission *admission)
+{
+    const Request *request = admission->request;
+    const Plan *plan = admission->plan;
+    json_t *terms = json_pack("{ss ss sO so so}", "kind", "call", "tool",
+                              admission->tool->name.text, "arguments", admission->exact_arguments,
+                              "command", json_names(plan ? plan->argv : request->command),
+                              "manifest", json_name(admission->manifest->file));
+    json_t *notes = json_pack("{so sI ss}", "why", reasons_of(admission), "risk",
+                              (json_int_t)admission->risk, "reach_id", admission->reach_id);
+    json_object_update_new(/* bound as they are, and then replaced */
+                           notes,
+                           json_pack("{sO* so}", "arguments", admission->shown_arguments, "command",
+                                     json_names(admission_shown_command(admission, plan))));
+    if (admission->has_history)
+        json_object_set_new(notes, "reader", json_string(admission->reader.id));
+    identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
+    identity_add_to(notes, &request->identity, BINDING_NAME_COUNT, IDENTITY_NAME_COUNT);
+    if (request->peer)
+        json_object_set_new(terms, "uid", json_integer(request->peer->uid));
+    if (admission->chain.count)
+        json_object_set_new(terms, "token_chain", chain_ids(admission->chain));
+    if (plan)
+        json_object_set_new(terms, "plan", plan_terms(plan));
+    SCOPED_JSON json_t *files = plan ? plan_named_files(plan) : NULL;
+    if (json_object_size(files)) {
+        json_object_set(terms, "files", files);
+        json_object_set_new(notes, "files", scrub_json(&admission->unrecorded, files));
+    }
+    SCOPED_JSON json_t *unshown = plan ? plan_fingerprint(plan) : NULL;
+    return approval_for(admission->store, terms, notes, unshown);
+}
+
+const char *binding_difference(const Approval *a, const Approval *b)
+{
+    static const char *const TERMS[][2] = {
+        {"kind", "purpose"},
+        {"tool", "tool"},
+        {"arguments", "set of arguments"},
+        {"command", "command"},
+        {"session", "session"},
+        {"agent", "agent"},
+        {"user", "user"},
+        {"role", "role"},
+        {"environment", "environment"},
+        {"token_chain", "token"},
+        {"manifest", "manifest"},
+        {"plan", "plan"},
+        {"uid", "real user"},
+        {"files", "content of a file that it names"},
+    };
+    for (size_t i = 0; i < COUNT(TERMS); i++) {
+        const json_t *of_a = json_object_get(a->request, TERMS[i][0]);
+        const json_t *of_b = json_object_get(b->request, TERMS[i][0]);
+        if ((of_a || of_b) && !json_equal(of_a, of_b))
+            return TERMS[i][1];
+    }
+    return "version of its program, or value of a variable or redacted argument";
+}

@@ -1,0 +1,210 @@
+#include "policy/gates/progress.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/value.h"
+#include "policy/gates/binding.h"
+#include "policy/gates/gate.h"
+#include "policy/gates/ledger.h"
+#include "state/readings.h"
+
+static Texts unmet_in(Arena *arena, const Stage *stage, const Session *session)
+{
+    Texts unmet = {0};
+    for_each(tool, stage->required_tools)
+        if (!session_has(session, NOTE_SUCCESSES, tool->text))
+            list_add(arena, &unmet, *tool);
+    return unmet;
+}
+
+static json_t *names_of(Texts texts)
+{
+    json_t *names = json_array();
+    for_each(text, texts)
+        json_array_append_new(names, json_string(text->text));
+    return names;
+}
+
+static json_t *noted_names(const Session *session, NoteKind kind)
+{
+    json_t *names = json_array();
+    const char *name;
+    json_t *count;
+    json_object_foreach(session_notes(session, kind), name, count)
+        json_array_append_new(names, json_string(name));
+    return names;
+}
+
+static json_t *number_of(uint64_t amount, uint64_t unit)
+{
+    return amount % unit ? json_real((double)amount / (double)unit)
+                         : json_integer((json_int_t)(amount / unit));
+}
+
+static json_t *allowance_json(uint64_t used, Amount limit, uint64_t unit)
+{
+    return json_pack("{so so so}", "used", number_of(used, unit), "limit",
+                     limit.value ? number_of(limit.value, unit) : json_null(), "left",
+                     limit.value ? number_of(limit.value - MIN(used, limit.value), unit)
+                                 : json_null());
+}
+
+static void add_stage(json_t *object, Store *store, const Manifest *manifest,
+                      const Session *session)
+{
+    const Stage *stage = stage_of(manifest, session);
+    Texts tools = {0};
+    for_each(tool, manifest->tools) {
+        SCOPED(arena_free) Arena arena = {0};
+        Error ignored;
+        if (gate_stage(&(Admission){&arena, manifest, .session = *session, .tool = tool}, &ignored))
+            list_add(store->arena, &tools, tool->name);
+    }
+    json_object_update_new(
+        object, json_pack("{ss? so so}", "stage", stage ? stage->name.text : session->stage,
+                          "stage_tools", names_of(tools), "still_requires",
+                          names_of(stage ? unmet_in(store->arena, stage, session) : (Texts){0})));
+}
+
+json_t *progress_json(Store *store, const Manifest *manifest, const Session *session)
+{
+    const SessionRules *rules = &manifest->session;
+    bool is_active = session->is_stored;
+    json_t *object =
+        json_pack("{ss sb ss? ss?}", "session", session->id, "active", is_active, "began",
+                  is_active ? timestamp_of(session->began_ms).text : NULL, "expires",
+                  is_active ? timestamp_of(session->expires_ms).text : NULL);
+    add_stage(object, store, manifest, session);
+    json_t *called = session_notes(session, NOTE_TOOLS);
+    json_object_update_new(
+        object, json_pack("{so so so sb so so so so so}", "calls",
+                          allowance_json(session->calls, rules->calls, 1), "cost",
+                          allowance_json(session->cost, rules->cost, 1000), "denials_in_a_row",
+                          allowance_json(session->denials, rules->denials, 1), "circuit_open",
+                          rules->denials.value && session->denials >= rules->denials.value, "tools",
+                          called ? json_incref(called) : json_object(), "sources",
+                          noted_names(session, NOTE_SOURCES), "granted_tools",
+                          noted_names(session, NOTE_GRANTED_TOOLS), "granted_sources",
+                          noted_names(session, NOTE_GRANTED_SOURCES), "pending_approvals",
+                          json_names(approvals_pending_in(store, session->id))));
+    json_object_update_new(
+        object,
+        json_pack(
+            "{so so so so}", "rows", allowance_json(session->rows, rules->rows, 1), "bytes",
+            allowance_json(session->bytes, rules->bytes, 1), "sensitive_tools",
+            json_names(readings_of(store, (ReadingScope){session->id}, READING_SENSITIVE_TOOL, 0)),
+            "untrusted_sources",
+            json_names(
+                readings_of(store, (ReadingScope){session->id}, READING_UNTRUSTED_SOURCE, 0))));
+    return object;
+}
+
+static const char *add_sentence(Arena *arena, const char *text, const char *label,
+                                const json_t *value)
+{
+    const char *shown = value_listed(arena, value, ", ");
+    return *shown ? arena_join(arena, text, " ", arena_format(arena, "%s: %s.", label, shown))
+                  : text;
+}
+
+const char *progress_summary(Arena *arena, const json_t *progress)
+{
+    static const char *const LABELS[][3] = {
+        {"Stage", "stage"},
+        {"Tools of this stage", "stage_tools"},
+        {"Must succeed before the next", "still_requires"},
+        {"Calls left", "calls", "left"},
+        {"Cost left", "cost", "left"},
+        {"Rows left", "rows", "left"},
+        {"Bytes left", "bytes", "left"},
+        {"Side effects need approval, after", "untrusted_sources"},
+        {"Called so far", "tools"},
+        {"Sources used", "sources"},
+        {"Sources granted", "granted_sources"},
+        {"Waiting for approval", "pending_approvals"},
+    };
+    if (json_is_true(json_object_get(progress, "circuit_open")))
+        return "Too many calls in a row were denied. Make no more until a person resets the "
+               "session.";
+    const char *text = "";
+    for (size_t i = 0; i < COUNT(LABELS); i++) {
+        const json_t *value = json_object_get(progress, LABELS[i][1]);
+        if (!equal(LABELS[i][1], "stage_tools") || row_text(progress, "stage"))
+            text = add_sentence(arena, text, LABELS[i][0],
+                                LABELS[i][2] ? json_object_get(value, LABELS[i][2]) : value);
+    }
+    return *text ? text : "No calls so far, and no limit on the session.";
+}
+
+bool progress_move(Store *store, const Manifest *manifest, Session *session, const Stage *target,
+                   Error *error)
+{
+    const Stage *current = stage_of(manifest, session);
+    const Stage *first = current ?: manifest->stages.items;
+    if (!first)
+        return fail(error, REASON_USAGE, "%s has no `stages`; declare them first", manifest->path);
+    target = target ?: current ? current + 1 : first;
+    if (target == manifest->stages.items + manifest->stages.count)
+        return fail_at(error, REASON_POLICY_DENIED, first->line,
+                       "%s is the last stage; end the session with `reach session end`",
+                       first->name.text);
+    if (target == current)
+        return true;
+    /* On the way forward: the one that it leaves, and each that it would skip. */
+    for (const Stage *stage = first; stage < target; stage++) {
+        Texts unmet = unmet_in(store->arena, stage, session);
+        if (unmet.count)
+            return fail_at(error, REASON_POLICY_DENIED, stage->required_tools.line,
+                           "the session cannot go past the stage %s yet; first, a call of each of "
+                           "these has to succeed: %s",
+                           stage->name.text, texts_join(store->arena, unmet));
+    }
+    session->stage = target->name.text;
+    session->denials = 0;
+    session_save(store, session);
+    return true;
+}
+
+static NoteKind grant_kind(const char *kind)
+{
+    return equal(kind, "tool") ? NOTE_GRANTED_TOOLS : NOTE_GRANTED_SOURCES;
+}
+
+bool progress_extend(Store *store, const Manifest *manifest, Session *session, Extension extension,
+                     Approval *approval, bool *has_asked, Error *error)
+{
+    NoteKind kind = grant_kind(extension.kind);
+    const Tool *tool = kind == NOTE_GRANTED_TOOLS ? manifest_tool(manifest, extension.name) : NULL;
+    /* A listed source must not stand for a tool of the same name. */
+    bool is_listed =
+        texts_contain(manifest->auto_approved, extension.name) &&
+        (!tool || (tool_is_harmless(tool) && !manifest_source(manifest, extension.name)));
+    if (is_listed || session_has(session, kind, extension.name)) {
+        session_note(session, kind, extension.name, +1);
+        session_save(store, session);
+        return true;
+    }
+    Approval wanted = binding_of(store,
+                                 json_pack("{ss ss ss}", "kind", "extension", extension.kind,
+                                           extension.name, "session", session->id),
+                                 json_pack("{s[s] ss* so}", "why", extension.reason, "asked_by",
+                                           extension.asker, "manifest", json_name(manifest->file)));
+    *approval = approval_by_binding(store, wanted.binding);
+    *has_asked = !approval->id;
+    if (*has_asked)
+        *approval = wanted;
+    return !*has_asked || ledger_queue(store, manifest, session, approval, error);
+}
+
+void progress_grant(Store *store, const Approval *approval)
+{
+    const char *kind = row_text(approval->request, "tool") ? "tool" : "source";
+    Session session = session_load(store, json_text_at(approval->request, "session"), 0);
+    const char *name = json_text_at(approval->request, kind);
+    if (approval->state == APPROVAL_DENIED)
+        json_object_del(session_notes(&session, grant_kind(kind)), name);
+    else
+        session_note(&session, grant_kind(kind), name, +1);
+    session_save(store, &session);
+}

@@ -1,0 +1,8 @@
+/* Decoders for the values that only the keys on output, retries and secrets have. */
+#pragma once
+
+#include "policy/manifest/keys.h"
+
+Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio, decode_share;
+
+TextCheck check_field, check_redacted, check_secret_file;

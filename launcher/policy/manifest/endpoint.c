@@ -1,0 +1,129 @@
+#include "policy/manifest/endpoint.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "policy/manifest/values.h"
+
+enum {
+    LAST_PORT = 65535,
+    LONGEST_HOST = 253
+};
+
+static bool parse_number(const char *text, unsigned highest, unsigned *number)
+{
+    size_t length = strlen(text);
+    *number = (unsigned)strtoul(text, NULL, 10);
+    return length > 0 && length <= 5 && strspn(text, "0123456789") == length && *number <= highest;
+}
+
+/* Ends `text` at `separator` and returns what followed it, or NULL. */
+static char *cut(char *text, char separator)
+{
+    char *found = strrchr(text, separator);
+    if (found)
+        *found++ = '\0';
+    return found;
+}
+
+static bool parse_ports(char *text, Endpoint *endpoint)
+{
+    if (equal(text, "*")) {
+        endpoint->first_port = 1;
+        endpoint->last_port = LAST_PORT;
+        return true;
+    }
+    const char *last = cut(text, '-');
+    return parse_number(text, LAST_PORT, &endpoint->first_port) &&
+           parse_number(last ? last : text, LAST_PORT, &endpoint->last_port) &&
+           endpoint->first_port > 0 && endpoint->first_port <= endpoint->last_port;
+}
+
+/* A last label of digits alone is a mistyped address, which a resolver might read in its own way.
+ */
+static bool is_host_name(const char *text)
+{
+    const char *dot = strrchr(text, '.');
+    const char *last = dot ? dot + 1 : text;
+    for (const char *at = text; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("-._", *at))
+            return false;
+    return isalnum((unsigned char)*text) && strlen(text) <= LONGEST_HOST && !strstr(text, "..") &&
+           last[strspn(last, "0123456789")] != '\0';
+}
+
+static const char *parse_host(Arena *arena, char *host, Endpoint *endpoint)
+{
+    bool is_bracketed = *host == '[' && strchr(host, ']');
+    if (is_bracketed) { /* [fd00::]/8 and [fd00::/8] alike */
+        char *close = strchr(++host, ']');
+        memmove(close, close + 1, strlen(close));
+    }
+    const char *prefix = cut(host, '/');
+    bool is_ipv6 = strchr(host, ':');
+    if (is_ipv6 && !is_bracketed)
+        return "needs brackets around an IPv6 address, as in [::1]:443";
+
+    if (address_parse(host, &endpoint->address)) {
+        unsigned width = is_ipv6 ? ADDRESS_BITS : IPV4_BITS;
+        unsigned bits = width;
+        if (prefix && !parse_number(prefix, width, &bits))
+            return "has a bad prefix length; write a range as 10.1.0.0/16:5432";
+        endpoint->prefix = ADDRESS_BITS - width + bits;
+        return NULL;
+    }
+    if (strchr(host, '*'))
+        return "has a wildcard, but names are resolved before the tool starts; list each host, or "
+               "give a range such as 10.1.0.0/16:443";
+    if (ends_with(host, "."))
+        host[strlen(host) - 1] = '\0';
+    if (prefix || is_bracketed || !is_host_name(host))
+        return "has no valid host; give a name in ASCII, an address or a range";
+    endpoint->name = in_lower_case(arena, host);
+    return NULL;
+}
+
+const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
+{
+    *endpoint = (Endpoint){.text = text};
+    if (strstr(text, "://"))
+        return "is a URL; write HOST:PORT, such as example.com:443, or unix:PATH";
+    if (strncasecmp(text, "unix:", 5) == 0) {
+        endpoint->protocol = PROTOCOL_UNIX;
+        endpoint->name = text + 5;
+        return check_path(endpoint->name);
+    }
+    if (*text == '/' || starts_with(text, "./"))
+        return "is a path; write a Unix socket as unix:PATH";
+    if (strncasecmp(text, "udp:", 4) == 0)
+        endpoint->protocol = PROTOCOL_UDP;
+    if (endpoint->protocol == PROTOCOL_UDP || strncasecmp(text, "tcp:", 4) == 0)
+        text += 4;
+
+    char *host = arena_copy(arena, text);
+    char *ports = ends_with(host, "]") ? NULL : cut(host, ':');
+    if (!ports)
+        return "has no port; write HOST:PORT, such as example.com:443";
+    if (!parse_ports(ports, endpoint))
+        return "has a bad port; give 1 to 65535, a range such as 8000-8099, or *";
+    return parse_host(arena, host, endpoint);
+}
+
+static void add_endpoint(Value value, void *field)
+{
+    const char *text = value_text(value);
+    if (!text)
+        return;
+    Endpoint endpoint;
+    const char *fault = endpoint_parse(&value.manifest->arena, text, &endpoint);
+    if (fault)
+        value_reject(value, "%s", fault);
+    endpoint.line = value.line;
+    list_add(&value.manifest->arena, (Endpoints *)field, endpoint);
+}
+
+void decode_endpoints(Value value, void *field)
+{
+    decode_each(value, add_endpoint, field);
+}

@@ -1,0 +1,363 @@
+/* A repository whose hooks a tool may not change. Its owner's git runs outside the sandbox, and
+ * also takes programs from its settings, and from any repository that it finds in the work tree. So
+ * the deny rule around the hooks stands around all of those too. */
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "policy/plan/decide.h"
+#include "policy/plan/git_config.h"
+#include "policy/plan/parts.h"
+
+#define LARGEST_CONFIG MIB
+#define KEYS_OF_COMMANDS                                                                           \
+    "@(fsmonitor|gitproxy|askpass|editor|pager|external|textconv|*command|cmd|driver|clean|"       \
+    "smudge|process|helper|program|difffilter|uploadpack|receivepack|packobjectshook)"
+#define SCRIPTS "*.@(sh|bash|py|pl|rb|js|mjs|cjs|php|lua|awk|sed)"
+
+enum {
+    MOST_FILES = 256, /* of settings, for one repository; includes can form a loop */
+    MOST_DEPTH = 16,  /* of the folders that hold submodules */
+};
+
+/* Beneath a folder of git's. A `*` spans folders. */
+static const char *const OWN_PARTS[] = {"hooks", "config", GIT_DRAFT "*", "commondir"};
+static const char *const NESTED_PARTS[] = {"*/commondir", "*/" GIT_DRAFT "*", "modules/*/config",
+                                           "modules/*/hooks"};
+
+typedef struct {
+    Plan *plan;
+    DenyRule deny_rule;
+    const char *work_tree; /* what relative paths in its settings start from */
+    unsigned files_read;
+} Repository;
+
+static DenyRule derived_from(const Plan *plan, const DenyRule *declared)
+{
+    return (DenyRule){.rights = RIGHTS_CHANGE,
+                      .why = arena_format(
+                          plan->arena, "git could run a program by way of it, so %s on git's hooks",
+                          declared->why),
+                      .line = declared->line,
+                      .is_declared = true,
+                      .is_for_git = true};
+}
+
+static void add_pattern(Plan *plan, DenyRule deny_rule, Pattern pattern)
+{
+    for_each(earlier, plan->deny_rules)
+        if (earlier->pattern.spans_folders && equal(earlier->pattern.glob, pattern.glob) &&
+            earlier->pattern.at_any_depth >= pattern.at_any_depth &&
+            (!earlier->pattern.root ||
+             (pattern.root && equal(earlier->pattern.root, pattern.root))))
+            return;
+    plan->vets_git_settings = true;
+    deny_rule.pattern = pattern;
+    deny_rule.pattern.spans_folders = true;
+    list_add(plan->arena, &plan->deny_rules, deny_rule);
+}
+
+/* Every repository beneath `root`, which is NULL for anywhere. A `.git` that is a file leads to
+ * another folder, and git takes any folder with a HEAD for a repository of its own. */
+static void rule_beneath(Plan *plan, const char *root, DenyRule deny_rule)
+{
+    Arena *arena = plan->arena;
+    for (size_t i = 0; i < COUNT(OWN_PARTS); i++)
+        add_pattern(plan, deny_rule, (Pattern){root, path_join(arena, ".git", OWN_PARTS[i]), true});
+    for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
+        add_pattern(plan, deny_rule,
+                    (Pattern){root, path_join(arena, ".git", NESTED_PARTS[i]), true});
+    Pattern head = {root, "HEAD", true, .is_exact = true};
+    list_add(arena, &head.exceptions, ".git/HEAD");
+    list_add(arena, &head.exceptions, ".git/*/HEAD");
+    add_pattern(plan, deny_rule, head);
+    add_pattern(plan, deny_rule, (Pattern){root, ".git", true, .is_exact = true});
+}
+
+static Bytes read_plain_file(Arena *arena, const char *path)
+{
+    struct stat status;
+    Bytes text;
+    SCOPED_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+                           ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+                           : -1;
+    return fd >= 0 && read_to_end(arena, fd, LARGEST_CONFIG, &text) ? text : (Bytes){0};
+}
+
+static GitSettings settings_in(Arena *arena, const char *path)
+{
+    GitSettings settings = {0};
+    Bytes text = read_plain_file(arena, path);
+    if (text.data)
+        git_config_parse(arena, text, &settings);
+    return settings;
+}
+
+/* The path that a file in `folder` holds after `prefix`, or NULL. */
+static const char *path_in_file(Arena *arena, const char *folder, const char *name,
+                                const char *prefix)
+{
+    char *text = read_plain_file(arena, path_join(arena, folder, name)).data;
+    if (!text || !starts_with(text, prefix))
+        return NULL;
+    text[strcspn(text, "\r\n")] = '\0';
+    return path_join(arena, folder, text + strlen(prefix));
+}
+
+static const char *setting_path(Arena *arena, const char *folder, const char *value)
+{
+    return starts_with(value, "~/") && home_folder() ? path_join(arena, home_folder(), value + 2)
+                                                     : path_join(arena, folder, value);
+}
+
+/* A hook is often a symlink to a script in the work tree. */
+static void deny_hooks(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, plan_resolve(plan, folder).path);
+    deny_under_grants(plan, folder, repository->deny_rule);
+    for (const struct dirent *entry; listing && (entry = next_entry(listing));)
+        if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+            deny_under_grants(plan, path_join(plan->arena, folder, entry->d_name),
+                              repository->deny_rule);
+}
+
+/* Each program that is given by a path, and each other word that could be a script. The rest are
+ * the command's data, which a tool may well have to edit. */
+static void deny_command_line(Repository *repository, const char *line)
+{
+    Arena *arena = repository->plan->arena;
+    char *commands = arena_copy(arena, line + (*line == '!'));
+    for (char *words; (words = strsep(&commands, ";|&()`\n"));) {
+        const char *program = NULL;
+        for (const char *word; (word = strsep(&words, " \t\"'<>"));) {
+            const char *path = setting_path(arena, repository->work_tree, word);
+            struct stat status;
+            bool is_there = stat(path, &status) == 0;
+            bool is_run = program ? is_known_interpreter(program, FORMAT_ELF) && *word != '-' &&
+                                        (is_there || strchr(word, '/'))
+                                  : strchr(word, '/') != NULL;
+            if ((!is_there || S_ISREG(status.st_mode)) &&
+                (is_run || fnmatch(SCRIPTS, word, FNM_EXTMATCH) == 0 ||
+                 (is_there && (status.st_mode & S_IXUSR))))
+                deny_under_grants(repository->plan, path, repository->deny_rule);
+            if (*word && (!program || is_known_interpreter(word, FORMAT_ELF)))
+                program = word;
+            if (program && fnmatch("@(git|?(e|f)grep|rg)", program, FNM_EXTMATCH) == 0)
+                break;
+        }
+    }
+}
+
+static bool is_command(const GitSetting *setting)
+{
+    return fnmatch(KEYS_OF_COMMANDS, setting->key, FNM_EXTMATCH) == 0 ||
+           equal(setting->section, "pager") || *setting->value == '!' ||
+           (ends_with(setting->section, "tool") && equal(setting->key, "path"));
+}
+
+/* The condition of an `includeIf` can change, so each counts. */
+static void deny_config(Repository *repository, const char *path)
+{
+    Arena *arena = repository->plan->arena;
+    GitSettings settings =
+        repository->files_read++ < MOST_FILES ? settings_in(arena, path) : (GitSettings){0};
+    deny_under_grants(repository->plan, path, repository->deny_rule);
+    for_each(setting, settings) {
+        if (!setting->value || !*setting->value)
+            continue;
+        if (starts_with(setting->section, "include") && equal(setting->key, "path"))
+            deny_config(repository, setting_path(arena, path_parent(arena, path), setting->value));
+        else if (equal(setting->section, "core") && equal(setting->key, "hookspath"))
+            deny_hooks(repository, setting_path(arena, repository->work_tree, setting->value));
+        else if (is_command(setting))
+            deny_command_line(repository, setting->value);
+    }
+}
+
+static void deny_users_config(Repository *repository)
+{
+    Arena *arena = repository->plan->arena;
+    const char *settings = getenv("XDG_CONFIG_HOME");
+    deny_config(repository, "/etc/gitconfig");
+    if (home_folder())
+        deny_config(repository, path_join(arena, home_folder(), ".gitconfig"));
+    if (settings && *settings == '/')
+        deny_config(repository, path_join(arena, settings, "git/config"));
+    else if (home_folder())
+        deny_config(repository, path_join(arena, home_folder(), ".config/git/config"));
+}
+
+static void deny_git_folder(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    Arena *arena = plan->arena;
+    deny_config(repository, path_join(arena, folder, "config"));
+    deny_config(repository, path_join(arena, folder, "config.worktree"));
+    deny_hooks(repository, path_join(arena, folder, "hooks"));
+    deny_under_grants(plan, path_join(arena, folder, "commondir"), repository->deny_rule);
+}
+
+/* One that the patterns around `.git` would miss, and whose own HEAD they would deny rule. */
+static void deny_odd_folder(Repository *repository, const char *folder)
+{
+    Plan *plan = repository->plan;
+    const char *name = path_name(folder);
+    for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
+        add_pattern(plan, repository->deny_rule, (Pattern){folder, NESTED_PARTS[i]});
+    add_pattern(plan, repository->deny_rule, (Pattern){folder, GIT_DRAFT "*"});
+    for_each(deny_rule, plan->deny_rules) {
+        Pattern *head = &deny_rule->pattern;
+        if (head->spans_folders && head->exceptions.count && !strpbrk(name, "*?[\\") &&
+            pattern_matches(head, path_join(plan->arena, folder, "HEAD"))) {
+            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "HEAD"));
+            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "*/HEAD"));
+        }
+    }
+}
+
+/* Where a tool has spoilt a repository, say by emptying its HEAD, git goes on looking upwards. */
+static void rule_above(Repository *repository)
+{
+    Plan *plan = repository->plan;
+    for (const char *folder = repository->work_tree; folder[1];) {
+        folder = repository->work_tree = path_parent(plan->arena, folder);
+        if (!plan_decide(plan, folder, RIGHT_WRITE).is_allowed)
+            continue;
+        const char *dot_git = path_join(plan->arena, folder, ".git");
+        deny_under_grants(plan, path_join(plan->arena, folder, "HEAD"), repository->deny_rule);
+        if (access(path_join(plan->arena, dot_git, "HEAD"), F_OK) == 0)
+            deny_git_folder(repository, dot_git);
+        else
+            deny_under_grants(plan, dot_git, repository->deny_rule);
+    }
+}
+
+static const DenyRule *declared_over(const Plan *plan, size_t count, const char *hooks)
+{
+    const char *hook = path_join(plan->arena, hooks, "pre-commit");
+    const char *resolved = plan_resolve(plan, hook).path;
+    for (const DenyRule *deny_rule = plan->deny_rules.items;
+         deny_rule < plan->deny_rules.items + count; deny_rule++)
+        if (deny_rule->is_declared && (pattern_matches(&deny_rule->pattern, hook) ||
+                                       pattern_matches(&deny_rule->pattern, resolved)))
+            return deny_rule;
+    return NULL;
+}
+
+/* The path that a setting under `core` in the git folder names, or NULL. */
+static const char *core_path(Arena *arena, const char *folder, const char *key, const char *start)
+{
+    GitSettings settings = settings_in(arena, path_join(arena, folder, "config"));
+    const char *chosen = NULL;
+    for_each(setting, settings)
+        if (equal(setting->section, "core") && equal(setting->key, key) && setting->value)
+            chosen = setting_path(arena, start, setting->value);
+    return chosen;
+}
+
+/* A submodule's name may have slashes, so its folder lies at any depth. */
+static void deny_submodules(Repository *repository, const char *modules, unsigned depth)
+{
+    Arena *arena = repository->plan->arena;
+    SCOPED_FOLDER DIR *listing = depth < MOST_DEPTH ? open_folder(AT_FDCWD, modules) : NULL;
+    for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
+        const char *folder = path_join(arena, modules, entry->d_name);
+        const char *work_tree = core_path(arena, folder, "worktree", folder);
+        if (work_tree) {
+            Repository submodule = {repository->plan, repository->deny_rule, work_tree};
+            deny_users_config(&submodule);
+            deny_git_folder(&submodule, folder);
+        }
+        if (work_tree || access(path_join(arena, folder, "objects"), F_OK) < 0)
+            deny_submodules(repository, work_tree ? path_join(arena, folder, "modules") : folder,
+                            depth + 1);
+    }
+}
+
+static bool is_writable_beneath(const Plan *plan, const char *folder)
+{
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
+            (path_within(folder, grant->path) || path_within(grant->path, folder)))
+            return true;
+    return false;
+}
+
+/* The repository at `top`, if there is one and any of the first `count` deny rules holds its hooks.
+ */
+static void deny_repository(Plan *plan, size_t count, const char *top)
+{
+    Arena *arena = plan->arena;
+    const char *dot_git = path_join(arena, top, ".git");
+    bool is_bare = access(dot_git, F_OK) < 0;
+    if (is_bare &&
+        (equal(path_name(top), ".git") || access(path_join(arena, top, "HEAD"), F_OK) < 0))
+        return;
+    const char *own = is_bare ? top : path_in_file(arena, top, ".git", "gitdir: ") ?: dot_git;
+    const char *common = path_in_file(arena, own, "commondir", "") ?: own;
+    const char *chosen = core_path(arena, common, "hookspath", top);
+    const DenyRule *declared = declared_over(plan, count, path_join(arena, common, "hooks"))
+                                ?: declared_over(plan, count, path_join(arena, dot_git, "hooks"))
+                                ?: chosen ? declared_over(plan, count, chosen) : NULL;
+    if (!declared)
+        return;
+
+    Repository repository = {plan, derived_from(plan, declared), top};
+    if (!is_bare && is_writable_beneath(plan, top))
+        rule_beneath(plan, top, repository.deny_rule);
+    deny_users_config(&repository);
+    deny_git_folder(&repository, common);
+    deny_submodules(&repository, path_join(arena, common, "modules"), 0);
+    if (own != common)
+        deny_git_folder(&repository, own);
+    common = plan_resolve(plan, common).path;
+    if (!equal(common, dot_git) && is_writable_beneath(plan, common))
+        deny_odd_folder(&repository, common);
+    rule_above(&repository);
+}
+
+static void add_with_parents(Arena *arena, Strings *folders, const char *path)
+{
+    for (; path && path[1] && !strings_contain(*folders, path); path = path_parent(arena, path))
+        list_add(arena, folders, path);
+}
+
+/* Whether it names a `.git`, or the hooks in one; `top` is then the folder that holds all such. */
+static bool names_hooks(Arena *arena, const Pattern *pattern, const char **top)
+{
+    const char *text = arena_format(arena, "%s/", pattern_text(arena, pattern));
+    const char *found = strstr(text, "/.git/hooks/")
+                            ?: ends_with(text, "/.git/") || ends_with(text, "/.git/*/")
+                               ? strstr(text, "/.git/")
+                               : NULL;
+    size_t length = found ? (size_t)(found - text) : 0;
+    *top = pattern->root && length < strlen(pattern->root) ? arena_slice(arena, text, length ?: 1)
+                                                           : pattern->root;
+    return found;
+}
+
+void deny_repositories(Plan *plan)
+{
+    Arena *arena = plan->arena;
+    const size_t count = plan->deny_rules.count;
+    Strings folders = {0};
+    if (!plan->tool->sandbox.read_only.count && !plan->tool->sandbox.deny.count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const DenyRule deny_rule = plan->deny_rules.items[i];
+        const char *top;
+        if (!deny_rule.is_declared)
+            continue;
+        if (names_hooks(arena, &deny_rule.pattern, &top) &&
+            (!top || is_writable_beneath(plan, top)))
+            rule_beneath(plan, top, derived_from(plan, &deny_rule));
+        add_with_parents(arena, &folders, deny_rule.pattern.root);
+    }
+    add_with_parents(arena, &folders, plan->cwd);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME))
+            add_with_parents(arena, &folders, grant->path);
+    for_each(folder, folders)
+        deny_repository(plan, count, *folder);
+}

@@ -1,0 +1,333 @@
+/* The user's Git settings without which Git would delete, add or rewrite what it otherwise leaves
+ * alone. The tool's home starts with a copy of those, and of nothing else in the configuration. */
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include "base/buffer.h"
+#include "policy/plan/decide.h"
+#include "policy/plan/git_config.h"
+#include "policy/plan/parts.h"
+
+#define MOST_BYTES MIB
+#define OWN_FOLDER ".config/git"
+
+enum {
+    MOST_DEPTH = 10, /* of includes, as in Git */
+    MOST_FILES = 100,
+};
+
+/* As `section.name`. None of them can hold a secret or a command. */
+static const char *const KEPT[] = {
+    "core.@(autocrlf|eol|safecrlf|commentchar|logallrefupdates|sharedrepository)",
+    "gc.@(auto|pruneexpire|reflogexpire|reflogexpireunreachable|worktreepruneexpire)",
+    "@(maintenance.auto|commit.cleanup|merge.ff|pull.ff|pull.rebase|rebase.missingcommitscheck)",
+    "@(push.default|push.useforceifincludes|receive.denydeletes|receive.denynonfastforwards)",
+};
+
+/* Each with the file that Git reads where it is not set. */
+static const struct {
+    const char *name;
+    const char *file;
+} LISTS[] = {{"excludesfile", "ignore"}, {"attributesfile", "attributes"}};
+
+/* The usual names of lists that a repository's or the system's settings name; and that of rsync. */
+static const char *const USUAL_LISTS[] = {".gitignore", ".gitignore_global", ".cvsignore"};
+
+typedef struct {
+    Plan *plan;
+    const char *place; /* of the copies */
+    const char *home;
+    bool is_callers; /* else the launcher may be able to read more than that user */
+    unsigned files;
+} Reading;
+
+/* With these `rights`, a tool could choose what the next call copies. */
+static Resolved find_and_deny(Reading *reading, const char *path, unsigned rights)
+{
+    DenyRule deny_rule = {.rights = rights, .why = "later calls take Git's settings from it"};
+    if (reading->plan->tool->sandbox.write.count)
+        deny_under_grants(reading->plan, path, deny_rule);
+    return plan_resolve(reading->plan, path);
+}
+
+static bool read_regular(Reading *reading, const Resolved *file, bool may_be_public, Bytes *content)
+{
+    struct stat status;
+    SCOPED_FD int fd = file->error ? -1 : open_without_links(AT_FDCWD, file->path, O_PATH);
+    if (fd < 0 || ++reading->files > MOST_FILES || fstat(fd, &status) < 0 ||
+        !S_ISREG(status.st_mode) || path_within(file->path, "/proc"))
+        return false;
+    return (reading->is_callers || status.st_uid == reading->plan->account.uid ||
+            (may_be_public && (status.st_mode & S_IROTH))) &&
+           read_file(reading->plan->arena, fd_path(fd).text, MOST_BYTES, content);
+}
+
+static const char *from_home(const Reading *reading, const char *path)
+{
+    return starts_with(path, "~/") ? path_join(reading->plan->arena, reading->home, path + 2)
+                                   : path;
+}
+
+static bool is_taken(const Plan *plan, const char *path)
+{
+    for_each(file, plan->home_files)
+        if (path_within(path, file->path) || path_within(file->path, path))
+            return true;
+    return false;
+}
+
+/* Returns its path. `name` gives way to a number if it is taken. */
+static const char *add_home_file(Reading *reading, const char *name, Bytes content)
+{
+    Plan *plan = reading->plan;
+    const char *path = name ? path_join(plan->arena, reading->place, name) : NULL;
+    for_each(file, plan->home_files)
+        if (path && equal(path, file->path) && equal(content.data, file->content.data))
+            return path;
+    if (!path || is_taken(plan, path))
+        path = arena_format(plan->arena, "%s/.git-settings/%zu", reading->place,
+                            plan->home_files.count);
+    list_add(plan->arena, &plan->home_files, (PinnedFile){path, content});
+    return path;
+}
+
+static void add_quoted(Buffer *text, const char *value)
+{
+    buffer_add_text(text, " \"");
+    for (; *value; value++) {
+        if (strchr("\"\\\n", *value))
+            buffer_add_text(text, "\\");
+        buffer_add(text, *value == '\n' ? "n" : value, 1);
+    }
+    buffer_add_text(text, "\"");
+}
+
+static const char *add_config_file(Reading *reading, const char *name, GitSettings settings)
+{
+    Arena *arena = reading->plan->arena;
+    SCOPED(buffer_free) Buffer text = {0};
+    for_each(setting, settings) {
+        buffer_add_text(&text, arena_format(arena, "[%s", setting->section));
+        if (*setting->subsection)
+            add_quoted(&text, setting->subsection);
+        buffer_add_text(&text, arena_format(arena, "]\n\t%s =", setting->key));
+        add_quoted(&text, setting->value);
+        buffer_add_text(&text, "\n");
+    }
+    return add_home_file(reading, name, (Bytes){arena_copy(arena, text.data), text.size});
+}
+
+/* Returns where the tool finds the list, or NULL where there is none. One that cannot be copied
+ * keeps its own path: Git is refused that, and stops. */
+static const char *copy_list(Reading *reading, const char *path, const char *name)
+{
+    Resolved file = find_and_deny(reading, path, RIGHT_NAME);
+    Bytes content;
+    if (file.error == ENOENT || file.error == ENOTDIR)
+        return NULL;
+    return !plan_deny_at(reading->plan, file.path, RIGHT_READ) &&
+                   read_regular(reading, &file, false, &content)
+               ? add_home_file(reading, name, content)
+               : file.path;
+}
+
+/* Whether the same name is safe to make in the tool's home. */
+static bool is_in_home(const char *typed)
+{
+    return starts_with(typed, "~/") && typed[2] && !strstr(typed, "//") && !strstr(typed, "/..") &&
+           !strstr(typed, "/./") && !ends_with(typed, "/") && !ends_with(typed, "/.") &&
+           strlen(typed) < NAME_MAX && !starts_with(typed, "~/.git-settings") &&
+           !starts_with(typed, "~/.gitconfig");
+}
+
+/* Under the same name where it can be, since a repository's own settings may use that too. */
+static const char *copy_named_list(Reading *reading, const char *typed)
+{
+    const char *path = from_home(reading, typed);
+    return *path == '/' ? copy_list(reading, path, is_in_home(typed) ? typed + 2 : NULL) ?: ""
+                        : typed;
+}
+
+/* Git matches the folder's real path, with `./` for the folder of the file that says it. */
+static const char *absolute_condition(Reading *reading, const char *condition, const Resolved *file)
+{
+    Arena *arena = reading->plan->arena;
+    const char *pattern = starts_with(condition, "gitdir") ? strchr(condition, ':') : NULL;
+    if (!pattern++ || (!starts_with(pattern, "~/") && !starts_with(pattern, "./")))
+        return condition;
+    return arena_format(arena, "%.*s%s%s", (int)(pattern - condition), condition,
+                        *pattern == '~' ? plan_resolve(reading->plan, reading->home).path
+                                        : path_parent(arena, file->path),
+                        pattern + 1);
+}
+
+static bool is_kept(const char *key)
+{
+    for (size_t i = 0; i < COUNT(KEPT); i++)
+        if (fnmatch(KEPT[i], key, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
+static bool names_list(const GitSetting *setting)
+{
+    for (size_t i = 0; i < COUNT(LISTS); i++)
+        if (equal(setting->section, "core") && equal(setting->key, LISTS[i].name))
+            return true;
+    return false;
+}
+
+/* A filter's command may hold a secret, and so only that of Git LFS is passed on. Git goes on
+ * without any other, unless it is told that the filter is required. */
+static GitSetting filter_setting(GitSetting setting)
+{
+    if (equal(setting.key, "required") ||
+        fnmatch("git-lfs @(clean -- %f|smudge -- %f|filter-process)", setting.value,
+                FNM_EXTMATCH) == 0)
+        return setting;
+    return (GitSetting){"filter", setting.subsection, "required", "true"};
+}
+
+static void read_config(Reading *reading, const char *path, unsigned depth, GitSettings *kept)
+{
+    Arena *arena = reading->plan->arena;
+    Resolved file = find_and_deny(reading, path, RIGHTS_CHANGE);
+    Bytes text;
+    if (depth > MOST_DEPTH || !read_regular(reading, &file, true, &text))
+        return;
+    GitSettings settings = {0};
+    git_config_parse(arena, text, &settings);
+    for_each(setting, settings) {
+        setting->value = setting->value ?: "true";
+        const char *key = arena_format(arena, "%s.%s", setting->section, setting->key);
+        const char *named =
+            path_join(arena, path_parent(arena, path), from_home(reading, setting->value));
+        GitSettings included = {0};
+        if (equal(key, "include.path"))
+            read_config(reading, named, depth + 1, kept);
+        else if (equal(key, "includeif.path") && *setting->subsection)
+            read_config(reading, named, depth + 1, &included);
+        else if (fnmatch("filter.@(clean|smudge|process|required)", key, FNM_EXTMATCH) == 0)
+            list_add(arena, kept, filter_setting(*setting));
+        else if (names_list(setting))
+            list_add(arena, kept,
+                     (GitSetting){"core", setting->subsection, setting->key,
+                                  copy_named_list(reading, setting->value)});
+        else if (is_kept(key))
+            list_add(arena, kept, *setting);
+        if (included.count)
+            list_add(arena, kept,
+                     (GitSetting){"includeif",
+                                  absolute_condition(reading, setting->subsection, &file), "path",
+                                  add_config_file(reading, NULL, included)});
+    }
+}
+
+static const char *callers_path(const Reading *reading, const char *variable)
+{
+    const char *path = reading->is_callers ? getenv(variable) : NULL;
+    return path && *path == '/' ? path : NULL;
+}
+
+/* In Git's own order, in which the last setting wins. */
+static void read_user(Reading *reading, GitSettings *kept)
+{
+    Arena *arena = reading->plan->arena;
+    const char *xdg = callers_path(reading, "XDG_CONFIG_HOME");
+    const char *folder =
+        xdg ? path_join(arena, xdg, "git") : path_join(arena, reading->home, OWN_FOLDER);
+    for (size_t i = 0; i < COUNT(LISTS); i++) {
+        const char *name = path_join(arena, OWN_FOLDER, LISTS[i].file);
+        const char *copy = copy_list(reading, path_join(arena, folder, LISTS[i].file), name);
+        if (copy && (plan_variable(reading->plan, "XDG_CONFIG_HOME") ||
+                     !equal(copy, path_join(arena, plan_variable(reading->plan, "HOME"), name))))
+            list_add(arena, kept, (GitSetting){"core", "", LISTS[i].name, copy});
+    }
+    const char *only = callers_path(reading, "GIT_CONFIG_GLOBAL");
+    const char *system = callers_path(reading, "GIT_CONFIG_SYSTEM");
+    if (system)
+        read_config(reading, system, 0, kept);
+    if (!only)
+        read_config(reading, path_join(arena, folder, "config"), 0, kept);
+    read_config(reading, only ?: path_join(arena, reading->home, ".gitconfig"), 0, kept);
+    for (size_t i = 0; i < COUNT(USUAL_LISTS); i++)
+        copy_list(reading, path_join(arena, reading->home, USUAL_LISTS[i]), USUAL_LISTS[i]);
+}
+
+/* A tool may have written these settings, so the lists that they name are not copied. A symlink
+ * leads Git to the real one, which it then reads by a grant, or is refused and stops. */
+static void link_lists(Reading *reading, const char *config)
+{
+    Plan *plan = reading->plan;
+    Resolved file = plan_resolve(plan, config);
+    Bytes text;
+    GitSettings settings = {0};
+    if (read_regular(reading, &file, true, &text))
+        git_config_parse(plan->arena, text, &settings);
+    for_each(setting, settings) {
+        if (!names_list(setting) || !setting->value || !is_in_home(setting->value))
+            continue;
+        const char *link = path_join(plan->arena, reading->place, setting->value + 2);
+        char *target = arena_copy(plan->arena, from_home(reading, setting->value));
+        if (!is_taken(plan, link) && plan->home_files.count < MOST_FILES)
+            list_add(plan->arena, &plan->home_files,
+                     (PinnedFile){link, {target, strlen(target)}, .is_link = true});
+    }
+}
+
+static void link_lists_above(Reading *reading, const char *folder)
+{
+    for (; folder && folder[1]; folder = path_parent(reading->plan->arena, folder)) {
+        const char *config = path_join(reading->plan->arena, folder, ".git/config");
+        if (access(config, F_OK) == 0)
+            link_lists(reading, config);
+    }
+}
+
+/* Only a tool that writes can lose files by a list that is missing. */
+static void link_other_lists(Reading *reading)
+{
+    const Plan *plan = reading->plan;
+    if (!reading->home || !plan->tool->sandbox.write.count)
+        return;
+    link_lists(reading, "/etc/gitconfig");
+    link_lists_above(reading, plan->cwd);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
+            !equal(grant->path, plan->cwd ?: ""))
+            link_lists_above(reading, grant->path);
+}
+
+/* A sidecar's caller has no say: the settings are the launcher's, and then the tool's user's. */
+bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
+{
+    (void)input, (void)error;
+    Arena *arena = plan->arena;
+    const char *tool_home = plan_variable(plan, "HOME");
+    bool is_private = path_within(tool_home, plan->scratch) && !strstr(tool_home, "/..");
+    /* A tool that starts in its home may need that empty, as `git clone URL .` does. */
+    bool is_apart = !is_private || (plan->cwd && path_within(tool_home, plan->cwd) &&
+                                    path_within(plan->cwd, plan->scratch));
+    const char *place = is_apart ? path_join(arena, plan->redirects.items[0].to, "git") : tool_home;
+    GitSettings kept = {0};
+    Reading reading = {plan, place, home_folder(), true};
+    if (reading.home)
+        read_user(&reading, &kept);
+    reading = (Reading){plan, place, plan->account.home};
+    if (reading.home && *reading.home == '/')
+        read_user(&reading, &kept);
+
+    /* A home that the manifest has chosen has its own settings. The deny rules hold even so. */
+    if (!is_private)
+        plan->home_files.count = 0;
+    if (!is_apart)
+        link_other_lists(&(Reading){plan, place, home_folder(), true});
+    if (!is_private || !kept.count)
+        return true;
+    if (is_apart)
+        list_add(arena, &kept, (GitSetting){"include", "", "path", "~/.gitconfig"});
+    const char *config = add_config_file(&reading, ".gitconfig", kept);
+    if (is_apart && !plan_variable(plan, "GIT_CONFIG_GLOBAL"))
+        list_add(arena, &plan->environment, arena_format(arena, "GIT_CONFIG_GLOBAL=%s", config));
+    return true;
+}

@@ -1,0 +1,125 @@
+/* The manifest's paths as the host's, and the folder that the tool starts in. */
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "policy/manifest/values.h"
+#include "policy/plan/parts.h"
+
+Resolved plan_resolve(const Plan *plan, const char *path)
+{
+    Resolved found = path_resolve(plan->arena, path);
+    bool is_an_answer = !found.error || found.error == ENOENT || found.error == ENOTDIR ||
+                        found.error == EACCES || found.error == ELOOP ||
+                        found.error == ENAMETOOLONG;
+    if (!is_an_answer && !*plan->doubt)
+        *plan->doubt = arena_format(plan->arena, "%s: %s", path, strerror(found.error));
+    return found;
+}
+
+bool plan_is_certain(const Plan *plan, Error *error)
+{
+    return !*plan->doubt ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "files: cannot look up %s; a rule might miss its file, so mend that file system, "
+                "or try again",
+                *plan->doubt);
+}
+
+bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
+{
+    const char *start = NULL;
+    const char *rest = NULL;
+    if ((rest = after_variable(text.text, "~"))) {
+        if (!(start = home_folder()))
+            return fail_at(error, REASON_MANIFEST_INVALID, text.line,
+                           "`%s` needs $HOME, which is not an absolute path here; set it, or write "
+                           "the path in full",
+                           text.text);
+    } else if ((rest = after_variable(text.text, "$CWD"))) {
+        if (!(start = plan->cwd))
+            return fail_at(error, REASON_USAGE, text.line,
+                           "`%s` needs the current folder, which has been removed; change to one "
+                           "that exists",
+                           text.text);
+    } else if ((rest = after_variable(text.text, "$SCRATCH"))) {
+        start = plan->scratch;
+    }
+    *path = start ? arena_format(plan->arena, "%s%s", start, rest)
+                  : path_join(plan->arena, plan->manifest->folder, text.text);
+    return true;
+}
+
+const char *resolve_text(const Plan *plan, Text text)
+{
+    Error ignored;
+    const char *path;
+    return expand_path(plan, text, &path, &ignored) ? plan_resolve(plan, path).path : NULL;
+}
+
+bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error)
+{
+    if (!after_variable(text.text, "$CWD") || !path_holds_home(plan->arena, resolved))
+        return true;
+    return fail_at(error, REASON_USAGE, text.line,
+                   "`%s` would grant all of %s, and it never stands for / or a home folder; run "
+                   "from a project's folder, or name the path in the manifest",
+                   text.text, resolved);
+}
+
+void add_grant(Plan *plan, const Resolved *target, Grant grant)
+{
+    grant.path = target->path;
+    grant.extent = target->error                     ? EXTENT_NAMED
+                   : S_ISDIR(target->status.st_mode) ? EXTENT_TREE
+                                                     : EXTENT_FILE;
+    grant.device = target->status.st_dev;
+    grant.inode = target->status.st_ino;
+    /* Were a granted file's name the tool's to change, it could leave a symlink for the next call
+     * to grant. */
+    if (grant.extent == EXTENT_FILE)
+        grant.rights &= ~(unsigned)(RIGHT_NAME | RIGHT_SOCKET | RIGHT_LIST);
+    list_add(plan->arena, &plan->grants, grant);
+}
+
+void add_warning(Plan *plan, int line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(plan->arena, format, arguments);
+    va_end(arguments);
+    list_add(plan->arena, &plan->warnings, (Problem){line, message});
+}
+
+bool note_and_go_on(const Plan *plan, const Error *error)
+{
+    bool goes_on = plan->faults && error->reason == REASON_MANIFEST_INVALID;
+    if (goes_on)
+        problem_add(plan->faults, error->line, "%s", error->message);
+    return goes_on;
+}
+
+bool plan_cwd(Plan *plan, const PlanInput *input, Error *error)
+{
+    (void)input;
+    SCOPED_MEMORY char *here = getcwd(NULL, 0);
+    plan->cwd = here ? arena_copy(plan->arena, here) : NULL;
+    /* An inherited folder would lie behind the mount that covers it. */
+    for_each(redirect, plan->redirects)
+        if (here && plan->layout == LAYOUT_NAMESPACES && path_within(here, redirect->from))
+            plan->enters_cwd = true;
+
+    Text declared = plan->tool->run.cwd;
+    const char *path;
+    if (!declared.text)
+        return true;
+    if (!expand_path(plan, declared, &path, error))
+        return false;
+    Resolved folder = plan_resolve(plan, path);
+    plan->cwd = folder.path;
+    plan->enters_cwd = true;
+    if (path_within(folder.path, plan->scratch) ||
+        (!folder.error && S_ISDIR(folder.status.st_mode)))
+        return true;
+    return fail_at(error, REASON_MANIFEST_INVALID, declared.line,
+                   "cannot start in %s: %s; make that folder, or correct `cwd`", folder.path,
+                   strerror(folder.error ? folder.error : ENOTDIR));
+}

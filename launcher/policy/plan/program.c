@@ -1,0 +1,269 @@
+/* Grants the tool's own program, with its interpreter, loader and libraries. The program chooses
+ * those names, so dependencies.c says which of them it may have. */
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "policy/plan/decide.h"
+#include "policy/plan/executable.h"
+#include "policy/plan/parts.h"
+
+#define SYSTEM_LIBRARIES                                                                           \
+    "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:"                         \
+    "/usr/aarch64-linux-gnu/lib:/lib64:/usr/lib64:/lib:/usr/lib"
+
+enum {
+    MAX_INTERPRETERS = 5, /* as in the kernel */
+    MAX_LIBRARIES = 512,
+};
+
+typedef struct {
+    Resolved file;
+    Executable content;
+} Program;
+
+static Program inspect(const Plan *plan, const char *path)
+{
+    Program program = {plan_resolve(plan, path)};
+    if (program.file.error || !S_ISREG(program.file.status.st_mode))
+        return program;
+    SCOPED_FD int fd = open(program.file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd >= 0)
+        program.content = executable_read(plan->arena, fd);
+    return program;
+}
+
+/* Returns false where the plan already had it. */
+static bool grant_file(Plan *plan, const Resolved *file, unsigned rights, const char *why)
+{
+    if (plan_decide(plan, file->path, rights).is_allowed)
+        return false;
+    add_grant(plan, file, (Grant){.rights = rights, .origin = ORIGIN_COMMAND, .why = why});
+    return true;
+}
+
+static const char *with_origin(Arena *arena, const Program *user, const char *text)
+{
+    size_t origin = starts_with(text, "$ORIGIN") ? 7 : starts_with(text, "${ORIGIN}") ? 9 : 0;
+    return arena_format(arena, "%s%s", origin ? path_parent(arena, user->file.path) : "",
+                        text + origin);
+}
+
+static Program find_library(const Plan *plan, const Program *user, const char *search,
+                            const char *name)
+{
+    Arena *arena = plan->arena;
+    if (strchr(name, '/'))
+        return inspect(plan, find_program(plan, with_origin(arena, user, name)));
+    char *folders = arena_copy(arena, search);
+    for (const char *folder; (folder = strsep(&folders, ":"));) {
+        if (!*folder)
+            continue;
+        const char *path = arena_format(arena, "%s/%s", with_origin(arena, user, folder), name);
+        Program library = inspect(plan, find_program(plan, path));
+        if (library.content.format == FORMAT_ELF &&
+            library.content.machine == user->content.machine)
+            return library;
+    }
+    return (Program){0};
+}
+
+static const char *own_search_path(const Plan *plan, const Program *program, const Program *user)
+{
+    return arena_format(plan->arena, "%s:%s:%s", user->content.library_path ?: "",
+                        plan_variable(plan, "LD_LIBRARY_PATH") ?: "",
+                        program->content.library_path ?: "");
+}
+
+const char *plan_find_program(const Plan *plan)
+{
+    const char *found = plan->program_file ?: find_program(plan, plan->argv.items[0]);
+    return found ? plan_resolve(plan, found).path : NULL;
+}
+
+Strings plan_libraries(const Plan *plan, const char *program, Strings *missing)
+{
+    Arena *arena = plan->arena;
+    Strings paths = {0};
+    LIST(Program) users = {0};
+    list_add(arena, &users, inspect(plan, program));
+    for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
+        const Program user = users.items[i];
+        const char *search =
+            arena_format(arena, "%s:" SYSTEM_LIBRARIES, own_search_path(plan, users.items, &user));
+        for_each(name, user.content.libraries) {
+            Program library = find_library(plan, &user, search, *name);
+            bool is_found = library.content.format == FORMAT_ELF;
+            if (!is_found && !strings_contain(*missing, *name))
+                list_add(arena, missing, *name);
+            if (!is_found || strings_contain(paths, library.file.path))
+                continue;
+            list_add(arena, &paths, library.file.path);
+            list_add(arena, &users, library);
+        }
+    }
+    return paths;
+}
+
+/* The system's own folders are in the baseline, so only the program's search paths matter. */
+static void grant_libraries(Plan *plan, const Program *program)
+{
+    Arena *arena = plan->arena;
+    LIST(Program) users = {0};
+    list_add(arena, &users, *program);
+    for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
+        const Program user = users.items[i];
+        const char *search = own_search_path(plan, program, &user);
+        for_each(name, user.content.libraries) {
+            Program library = find_library(plan, &user, search, *name);
+            if (library.content.format == FORMAT_ELF &&
+                is_own_library(plan, program->file.path, library.file.path) &&
+                grant_file(plan, &library.file, RIGHT_READ, "a library of its program"))
+                list_add(arena, &users, library);
+        }
+    }
+}
+
+/* The program that `#!/usr/bin/env [-S] [OPTION] [NAME=VALUE] NAME` goes on to run, or NULL. */
+static const char *behind_env(Plan *plan, const Executable *script)
+{
+    if (!script->argument || !equal(path_name(script->interpreter), "env"))
+        return NULL;
+    char *words = arena_copy(plan->arena, script->argument);
+    bool is_value = false;
+    for (const char *word; (word = strsep(&words, " \t"));) {
+        word += starts_with(word, "-S") ? 2 : 0;
+        if (!*word)
+            continue;
+        if (!is_value && *word != '-' && !strchr(word, '='))
+            return find_program(plan, word);
+        is_value = !is_value && (equal(word, "-u") || equal(word, "-C"));
+    }
+    return NULL;
+}
+
+/* The system's programs count even under `system_programs: false`, or no script could start. */
+static bool may_run_anyway(const Plan *plan, const Program *program)
+{
+    for_each(grant, plan->grants)
+        if (path_within(program->file.path, grant->path) &&
+            (grant->origin == ORIGIN_SYSTEM ||
+             (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_EXEC))))
+            return true;
+    return is_known_interpreter(program->file.path, program->content.format);
+}
+
+/* Returns the file that the kernel would be refused on its way to start the program, or NULL. */
+static const char *grant_needs(Plan *plan, const Program *program, int depth)
+{
+    if (program->content.format == FORMAT_ELF)
+        grant_libraries(plan, program);
+    if (!program->content.interpreter || depth == MAX_INTERPRETERS)
+        return NULL;
+    const char *refused = NULL;
+    const char *next[] = {path_join(plan->arena, plan->cwd ?: "/", program->content.interpreter),
+                          behind_env(plan, &program->content)};
+    for (size_t i = 0; i < COUNT(next) && next[i] && !refused; i++) {
+        Program interpreter = inspect(plan, next[i]);
+        if (interpreter.content.format == FORMAT_OTHER || !(interpreter.file.status.st_mode & 0111))
+            continue;
+        const char *lacking = interpreter.file.path;
+        if (may_run_anyway(plan, &interpreter)) {
+            grant_file(plan, &interpreter.file, RIGHT_READ | RIGHT_EXEC,
+                       "an interpreter of its program");
+            lacking = grant_needs(plan, &interpreter, depth + 1);
+        }
+        refused = i == 0 ? lacking : NULL; /* what env is refused is a violation */
+    }
+    return refused;
+}
+
+/* The links of a manifest's command are denied. Those of a caller's may be a tool's work. */
+static bool check_program_links(const Plan *plan, const Program *program, Error *error)
+{
+    if (may_run_anyway(plan, program))
+        return true;
+    for_each(link, plan->program_links) {
+        const Text *writable = write_grant_over(plan, *link, program->file.path);
+        if (writable)
+            return fail(error, REASON_EXEC_FAILED,
+                        "cannot run %s: it leads to %s through the symlink %s, which a tool could "
+                        "have planted under the write grant on line %d; name the target itself, or "
+                        "add it to sandbox.exec",
+                        plan->program, program->file.path, *link, writable->line);
+    }
+    return true;
+}
+
+bool plan_dependencies(Plan *plan, const PlanInput *input, Error *error)
+{
+    Program program = {{plan->program_file}, plan->program_needs};
+    if (!plan->program_file)
+        return true;
+    if (input->request.command.count && !check_program_links(plan, &program, error))
+        return false;
+    const char *refused = grant_needs(plan, &program, 0);
+    if (!refused)
+        return true;
+    error_set(error, REASON_EXEC_FAILED, plan->tool->line,
+              "cannot run %s: it names %s as its interpreter, and a program cannot grant itself "
+              "another; add that to sandbox.exec if it is meant",
+              plan->program, refused);
+    if (!input->arguments)
+        add_warning(plan, error->line, "%s", error->message);
+    return !input->arguments;
+}
+
+static bool check_runnable(Plan *plan, const Program *program, Error *error)
+{
+    const char *name = plan->argv.items[0];
+    const char *interpreter = program->content.interpreter;
+    int cause = program->file.error;
+    if (!plan->program)
+        return fail(error, REASON_NO_COMMAND,
+                    "there is no command `%s` in $PATH; install it, or give its path, as in ./%s",
+                    name, name);
+    if (cause)
+        return fail(error,
+                    cause == ENOENT || cause == ENOTDIR ? REASON_NO_COMMAND : REASON_EXEC_FAILED,
+                    "cannot run %s: %s; build or install it, or correct the command", plan->program,
+                    strerror(cause));
+    if (!S_ISREG(program->file.status.st_mode))
+        return fail(error, REASON_EXEC_FAILED, "cannot run %s: it is %s; name a program", name,
+                    S_ISDIR(program->file.status.st_mode) ? "a folder" : "not a regular file");
+    if (access(program->file.path, X_OK) < 0)
+        return fail(error, REASON_EXEC_FAILED,
+                    "cannot run %s: it is not executable; use `chmod +x`, or name its interpreter "
+                    "first",
+                    name);
+    if (interpreter && ends_with(program->content.argument ?: interpreter, "\r"))
+        return fail(error, REASON_EXEC_FAILED,
+                    "cannot run %s: its #! line ends in a carriage return; save it with Unix line "
+                    "ends",
+                    name);
+    if (interpreter && *interpreter == '/' && access(interpreter, F_OK) < 0)
+        return fail(error, REASON_EXEC_FAILED,
+                    "cannot run %s: its interpreter %s: %m; install that, or correct the program",
+                    name, interpreter);
+    return true;
+}
+
+bool plan_program(Plan *plan, const PlanInput *input, Error *error)
+{
+    if (!plan->argv.count || (plan->faults && plan->argv.count < plan->tool->run.command.count))
+        return true;
+    Program program = plan->program ? inspect(plan, plan->program) : (Program){0};
+    if (check_runnable(plan, &program, error)) {
+        plan->program_file = program.file.path;
+        plan->program_links = program.file.links;
+        plan->program_needs = program.content;
+        grant_file(plan, &program.file, RIGHT_READ | RIGHT_EXEC, "its program");
+        return true;
+    }
+    error->line = input->request.command.count ? 0 : plan->tool->run.command.items[0].line;
+    if (input->arguments)
+        return false;
+    add_warning(plan, error->line, "%s", error->message);
+    plan->program = NULL;
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Answers a person's question about one access, from the plan that the supervisor would ask. */
+#pragma once
+
+#include "policy/plan/attempt.h"
+
+typedef struct {
+    bool is_allowed;
+    bool is_probe;      /* refused, but no violation */
+    const char *target; /* resolved */
+    const char *why;
+    const char *hint; /* NULL where it is allowed */
+    int line;         /* that decides */
+} Opinion;
+
+/* A relative path starts from the current folder. Fails only for a target that is none. */
+bool plan_ask(const Plan *plan, Operation operation, const char *target, Opinion *opinion,
+              Error *error);

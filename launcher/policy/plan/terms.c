@@ -1,0 +1,78 @@
+/* The plan as an approval holds it. */
+#include "policy/manifest/words.h"
+#include "policy/plan/describe.h"
+#include "policy/plan/parts.h"
+
+/* A name may resolve to other addresses each time, but a socket's path may not. */
+static void keep_lasting(json_t *object, const char *key)
+{
+    json_t *kept = json_array();
+    size_t index;
+    json_t *entry;
+    json_array_foreach(json_object_get(object, key), index, entry) {
+        json_object_del(entry, "rule");
+        json_object_del(entry, "brokered");
+        if (!starts_with(json_text_at(entry, "resolved"), "/"))
+            json_object_del(entry, "resolved");
+        if (!equal(json_text_at(entry, "origin"), "baseline") &&
+            !json_equal(entry, json_array_get(kept, json_array_size(kept) - 1)))
+            json_array_append(kept, entry);
+    }
+    json_object_set_new(object, key, kept);
+}
+
+static json_t *declared_variables(const Plan *plan)
+{
+    json_t *entries = json_array();
+    for_each(name, plan->tool->sandbox.pass_env)
+        json_array_append_new(entries, json_string(name->text));
+    for_each(variable, plan->tool->sandbox.env)
+        json_array_append_new(entries,
+                              json_name(arena_format(plan->arena, "%s=%s", variable->name,
+                                                     plan_variable(plan, variable->name))));
+    return entries;
+}
+
+json_t *plan_terms(const Plan *plan)
+{
+    static const char *const LISTS[] = {"grants", "fences", "network", "listen"};
+    static const char *const LEFT_OUT[] = {"tool", "rule", "command", "scratch", "syscall_groups"};
+    json_t *terms = plan_json(plan);
+    for (size_t i = 0; i < COUNT(LISTS); i++)
+        keep_lasting(terms, LISTS[i]);
+    for (size_t i = 0; i < COUNT(LEFT_OUT); i++)
+        json_object_del(terms, LEFT_OUT[i]);
+    json_t *waived = json_array();
+    for (int promise = 0; promise < PROMISE_COUNT; promise++)
+        if (plan->waived & 1U << promise)
+            json_array_append_new(waived, json_string(word_name(PROMISE_WORDS, promise)));
+    json_object_update_new(
+        terms, json_pack("{so ss so sb so}", "program", json_name(plan->program_file), "stdin",
+                         word_name(STDIN_WORDS, (int)plan->stdin_mode), "environment",
+                         declared_variables(plan), "system_programs",
+                         plan->tool->sandbox.system_programs.value, "allow_missing", waived));
+    return terms;
+}
+
+/* No change to a file leaves its ctime alone. */
+static void add_version(json_t *fingerprint, const char *path)
+{
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        json_array_append_new(fingerprint, json_pack("[I I I I]", (json_int_t)status.st_ino,
+                                                     (json_int_t)status.st_size,
+                                                     (json_int_t)status.st_ctim.tv_sec,
+                                                     (json_int_t)status.st_ctim.tv_nsec));
+}
+
+json_t *plan_fingerprint(const Plan *plan)
+{
+    json_t *fingerprint = json_array();
+    add_version(fingerprint, plan->program_file);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_COMMAND)
+            add_version(fingerprint, grant->path);
+    for_each(name, plan->tool->sandbox.pass_env)
+        json_array_append_new(fingerprint, json_name(plan_variable(plan, name->text)));
+    return fingerprint;
+}

@@ -1,0 +1,8 @@
+/* Rewrites a schema of an older draft, or of OpenAPI 3.0, as the 2020-12 schema that means the
+ * same. Nothing else in Reach knows of those. */
+#pragma once
+
+#include "policy/manifest/keys.h"
+
+/* Its numbers are settled too. A `$ref` keeps its text, which schema_refs.c mends. */
+const Node *schema_upgrade(Manifest *manifest, const Node *node);

@@ -1,0 +1,9 @@
+/* Which enforcer a call gets. */
+#pragma once
+
+#include "sandbox/ebpf/slots.h"
+
+/* Leaves `hooks` with a slot where the call is to run on them. Under `auto`, a call that cannot
+ * gets none and no error, since Landlock holds the same promises. */
+bool ebpf_choose(EbpfSlot *ebpf, Enforcer wanted, const Plan *plan, const char *state_folder,
+                 Error *error);

@@ -1,0 +1,195 @@
+#include "sandbox/ebpf/slots.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "sandbox/setup/cgroup.h"
+
+static int lock_slot(int generation, __u32 index)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", index);
+    SCOPED_FD int lock = openat(generation, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 ? take_fd(&lock) : -1;
+}
+
+static bool forget(int calls, __u64 cgroup)
+{
+    return bpf_map_delete_elem(calls, &cgroup) == 0 || errno == ENOENT;
+}
+
+/* Without its entry a process would be free, so the entry goes only after the last of them. Finding
+ * the cgroup takes CAP_DAC_READ_SEARCH and a view of it, and the `slot`, where there is one, can
+ * tell without. No tool starts once its launcher has gone. */
+static bool unbind(int calls, __u64 cgroup, const Slot *slot)
+{
+    return (cgroup_remove_by_id(cgroup) ||
+            (slot && slot->cgroup == cgroup && (slot->is_deserted || !slot->has_started))) &&
+           forget(calls, cgroup);
+}
+
+static void unmap_slots(const Slot **slots)
+{
+    if (*slots)
+        munmap((void *)*slots, SLOT_COUNT * sizeof(Slot));
+}
+
+/* NULL for another generation than this build's, whose slots may have another form. */
+static const Slot *map_slots(int generation)
+{
+    SCOPED_FD int own = open(PINS, O_PATH | O_CLOEXEC);
+    replace_fd(&own, openat(own, GENERATION, O_PATH | O_CLOEXEC));
+    SCOPED_FD int map = are_one_file(own, generation) ? pins_get(generation, "slots") : -1;
+    const Slot *slots = mmap(NULL, SLOT_COUNT * sizeof(Slot), PROT_READ, MAP_SHARED, map, 0);
+    return slots == MAP_FAILED ? NULL : slots;
+}
+
+/* It needs nothing but the folders and `calls`, and so serves every generation. */
+unsigned slots_sweep(int generation)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED_FD int calls = pins_get(generation, "calls");
+    SCOPED(unmap_slots) const Slot *slots = map_slots(generation);
+    LIST(__u64) cgroups = {0};
+    for (__u64 cgroup;
+         calls >= 0 && cgroups.count < UINT16_MAX &&
+         bpf_map_get_next_key(calls, cgroups.count ? &cgroups.items[cgroups.count - 1] : NULL,
+                              &cgroup) == 0;)
+        list_add(&arena, &cgroups, cgroup);
+    unsigned in_use = 0;
+    for_each(cgroup, cgroups) {
+        __u32 index;
+        if (bpf_map_lookup_elem(calls, cgroup, &index) < 0)
+            continue;
+        SCOPED_FD int lock = lock_slot(generation, index);
+        in_use += lock < 0 || !unbind(calls, *cgroup, slots ? &slots[index] : NULL);
+    }
+    return in_use;
+}
+
+Backlog slots_backlog(const char *id)
+{
+    SCOPED(pins_close) Pins pins = NO_PINS;
+    if (!pins_open(&pins))
+        return (Backlog){0};
+    slots_sweep(pins.folder); /* which frees the ring that it may have borrowed */
+    SCOPED(unmap_slots) const Slot *slots = map_slots(pins.folder);
+    for (size_t i = 0; slots && i < (size_t)SLOT_COUNT * MAX_BACKLOGS; i++) {
+        Backlog backlog = slots[i / MAX_BACKLOGS].backlogs[i % MAX_BACKLOGS];
+        if (strncmp(backlog.call, id, sizeof backlog.call) == 0)
+            return backlog;
+    }
+    return (Backlog){0};
+}
+
+static Backlog *own_backlog(Slot *slot)
+{
+    return &slot->backlogs[slot->own_backlog % MAX_BACKLOGS];
+}
+
+static void open_backlog(Slot *slot, const char *id)
+{
+    slot->own_backlog += *own_backlog(slot)->call != '\0';
+    *own_backlog(slot) = (Backlog){0};
+    snprintf(own_backlog(slot)->call, sizeof own_backlog(slot)->call, "%s", id);
+}
+
+static void let_go(EbpfSlot *ebpf)
+{
+    if (ebpf->slot)
+        munmap(ebpf->mapping, ebpf->mapping_size);
+    ebpf->slot = NULL;
+    close_fd(&ebpf->lock);
+}
+
+static bool map_slot(EbpfSlot *ebpf, int slots)
+{
+    size_t start = ebpf->index * sizeof(Slot);
+    size_t lead = start % (size_t)getpagesize();
+    ebpf->mapping_size = lead + sizeof(Slot);
+    ebpf->mapping = mmap(NULL, ebpf->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, slots,
+                         (off_t)(start - lead));
+    ebpf->slot = ebpf->mapping == MAP_FAILED ? NULL : (Slot *)((char *)ebpf->mapping + lead);
+    return ebpf->slot;
+}
+
+static bool cannot_use(Error *error)
+{
+    return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot use the maps under " PINS ": %m; let the launcher use bpf, or renew them "
+                "with `reach bpf unload`");
+}
+
+/* A slot that is bound and not locked is a killed launcher's. */
+static bool claim(EbpfSlot *ebpf, Error *error)
+{
+    int generation = ebpf->pins.folder;
+    SCOPED_FD int slots = pins_get(generation, "slots");
+    if (slots < 0 || (ebpf->calls = pins_get(generation, "calls")) < 0)
+        return cannot_use(error);
+    for (ebpf->index = 0; ebpf->index < SLOT_COUNT; ebpf->index++) {
+        if ((ebpf->lock = lock_slot(generation, ebpf->index)) < 0 && errno == EWOULDBLOCK)
+            continue;
+        if (ebpf->lock < 0 || !map_slot(ebpf, slots))
+            return cannot_use(error);
+        if (!ebpf->slot->cgroup)
+            return true;
+        if (unbind(ebpf->calls, ebpf->slot->cgroup, ebpf->slot)) {
+            slots_sweep(generation); /* launchers are seldom killed one at a time */
+            return true;
+        }
+        let_go(ebpf);
+    }
+    return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "the ebpf enforcer already holds its %d calls; wait for one to end, or use "
+                "--enforcer landlock or auto",
+                SLOT_COUNT);
+}
+
+bool slot_take(EbpfSlot *ebpf, const Plan *plan, Error *error)
+{
+    if (!claim(ebpf, error))
+        return false;
+    Slot *slot = ebpf->slot;
+    memset(slot, 0, offsetof(Slot, own_backlog));
+    slot->taken_ms = realtime_ms();
+    open_backlog(slot, plan->id);
+    ebpf->ring = pins_get(ebpf->lock, "ring");
+    ebpf->glob_rules = allocate(sizeof(GlobRules));
+    if (ebpf->ring < 0 || getrandom(&slot->seed, sizeof slot->seed, 0) < 0)
+        return cannot_use(error);
+    return policy_compile(plan, &slot->policy, ebpf->glob_rules, error);
+}
+
+bool slot_admit(EbpfSlot *ebpf, int cgroup, Error *error)
+{
+    struct stat status;
+    if (cgroup < 0 || fstat(cgroup, &status) < 0)
+        return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                    "the ebpf enforcer lacks a cgroup v2 for the call; make the launcher's own "
+                    "writable, or name one with --cgroup");
+    __u64 id = ebpf->slot->cgroup = status.st_ino;
+    return bpf_map_update_elem(ebpf->calls, &id, &ebpf->index, BPF_NOEXIST) == 0 ||
+           cannot_use(error);
+}
+
+void slot_release(EbpfSlot *ebpf, bool is_empty)
+{
+    __u64 cgroup = ebpf->slot ? ebpf->slot->cgroup : 0;
+    if (cgroup &&
+        (is_empty ? forget(ebpf->calls, cgroup) : unbind(ebpf->calls, cgroup, ebpf->slot)))
+        ebpf->slot->cgroup = 0;
+    if (ebpf->slot)
+        *own_backlog(ebpf->slot)->call = '\0';
+    let_go(ebpf);
+    free(ebpf->glob_rules);
+    ebpf->glob_rules = NULL;
+    close_fd(&ebpf->ring);
+    close_fd(&ebpf->calls);
+    pins_close(&ebpf->pins);
+}

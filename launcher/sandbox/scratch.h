@@ -1,9 +1,0 @@
-/* Makes the plan's private folders. */
-#pragma once
-
-#include "plan/plan.h"
-
-bool scratch_make(const Plan *plan, Error *error);
-
-/* Whether the tmpfs that holds them, and `folder`, has no room for another byte or file. */
-bool scratch_is_full(const Plan *plan, int folder);

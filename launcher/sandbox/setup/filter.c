@@ -1,0 +1,86 @@
+#include "sandbox/setup/filter.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Once the supervisor has begun to act for a syscall, only a fatal signal may interrupt it, or a
+ * restarted call would act twice. */
+#define FLAGS (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+
+#define NESTED                                                                                     \
+    "audit: this process already runs under a seccomp listener, such as another Reach call's, "    \
+    "and a process can have only one; the outer sandbox still holds, so run the command "          \
+    "directly, or start reach-exec outside it"
+
+/* With no filter the kernel answers EFAULT, and an outer supervisor EBUSY. */
+bool filter_check_not_nested(Error *error)
+{
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, NULL) >= 0 || errno != EBUSY ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE, NESTED);
+}
+
+static FilterKind kind_for(const Sandbox *sandbox)
+{
+    const Plan *plan = sandbox->plan;
+    if (sandbox_uses_ebpf(sandbox))
+        return plan->vets_git_settings ? FILTER_EBPF_BUT_RENAMES : FILTER_EBPF;
+    if (plan->layout == LAYOUT_SHARED && plan->declared.has_private_tmp)
+        return FILTER_REDIRECTING;
+    if (sandbox->shows_groups)
+        return sandbox_hides_reads(sandbox) ? FILTER_READING_GROUPS : FILTER_GROUPS;
+    return sandbox_hides_reads(sandbox) ? FILTER_READING : FILTER_PLAIN;
+}
+
+const struct sock_fprog *filter_of(const Sandbox *sandbox)
+{
+    return &FILTERS[sandbox->plan->declared.level][kind_for(sandbox)];
+}
+
+static bool jumps(const struct sock_filter *step, uint32_t held)
+{
+    return BPF_OP(step->code) == BPF_JEQ   ? held == step->k
+           : BPF_OP(step->code) == BPF_JGT ? held > step->k
+                                           : held >= step->k;
+}
+
+uint32_t filter_answer(const struct sock_fprog *filter, const struct seccomp_data *asked)
+{
+    uint32_t held = 0;
+    for (const struct sock_filter *step = filter->filter; step < filter->filter + filter->len;
+         step++)
+        switch (step->code) {
+        case BPF_RET | BPF_K:
+            return step->k;
+        case BPF_LD | BPF_W | BPF_ABS:
+            memcpy(&held, (const char *)asked + step->k, sizeof held);
+            break;
+        case BPF_ALU | BPF_AND | BPF_K:
+            held &= step->k;
+            break;
+        case BPF_JMP | BPF_JA:
+            step += step->k;
+            break;
+        case BPF_JMP | BPF_JEQ | BPF_K:
+        case BPF_JMP | BPF_JGT | BPF_K:
+        case BPF_JMP | BPF_JGE | BPF_K:
+            step += jumps(step, held) ? step->jt : step->jf;
+            break;
+        default:
+            return SECCOMP_RET_KILL_PROCESS;
+        }
+    return SECCOMP_RET_KILL_PROCESS;
+}
+
+int filter_load(const Sandbox *sandbox, Error *error)
+{
+    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, filter_of(sandbox));
+    if (listener < 0 && errno == EBUSY)
+        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NESTED);
+    else if (listener < 0)
+        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "syscalls: cannot load the seccomp filter: %m; Reach needs Linux 6.1 or later, "
+                  "with seccomp");
+    return listener;
+}

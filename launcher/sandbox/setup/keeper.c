@@ -1,0 +1,357 @@
+#include "sandbox/setup/keeper.h"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "sandbox/setup/channel.h"
+#include "sandbox/setup/confine.h"
+#include "sandbox/setup/namespaces.h"
+#include "sandbox/setup/reaper.h"
+#include "sandbox/setup/sampler.h"
+#include "sandbox/setup/scratch.h"
+#include "sandbox/setup/streams.h"
+
+#define KEEPER_NAME "keeper"
+
+/* From SIGTERM to SIGKILL. */
+enum {
+    GRACE_US = 2000000,
+    LEFTOVERS_GRACE_US = 500000,
+};
+
+typedef struct {
+    const Sandbox *sandbox;
+    Child tool;
+    pid_t launcher_group;
+    int children;    /* a signalfd */
+    int handover[2]; /* a pipe, until the listener's number has come through it */
+    int claim;       /* on its range of process IDs */
+    Sampler sampler;
+    uint64_t deadline_us; /* 0 for none */
+    uint64_t next_sample_us;
+    Reason limit;
+    bool is_in_grace; /* which ends at the deadline */
+    bool has_spared;  /* some, which get their SIGTERM then */
+    bool has_ended_others;
+    bool should_end;
+} Keeper;
+
+static void give_up(const Sandbox *sandbox, const Message *message) __attribute__((noreturn));
+static void give_up(const Sandbox *sandbox, const Message *message)
+{
+    channel_send(sandbox->channel, message);
+    _exit(EXIT_REACH_FAILED);
+}
+
+static pid_t spawn_tool(const Keeper *keeper)
+{
+    const Cgroup *cgroup = keeper->sandbox->cgroup;
+    struct clone_args arguments = {.flags = CLONE_FILES | CLONE_INTO_CGROUP,
+                                   .exit_signal = SIGCHLD,
+                                   .cgroup = (__u64)cgroup->fd};
+    long pid = cgroup->fd < 0 ? -1 : syscall(SYS_clone3, &arguments, sizeof arguments);
+    bool is_in_cgroup = pid >= 0;
+    if (!is_in_cgroup)
+        pid = syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (pid == 0)
+        confine_and_run(keeper->sandbox, keeper->handover[1], is_in_cgroup);
+    return (pid_t)pid;
+}
+
+/* `pkill reach-exec` must find the launcher alone: it needs its keeper to end the tree. The kernel
+ * lays out the arguments, then the environment, and then the program's path. */
+static void take_own_name(void)
+{
+    const char *end = (const char *)getauxval(AT_EXECFN);
+    prctl(PR_SET_NAME, KEEPER_NAME);
+    if (end > program_invocation_name)
+        strncpy(program_invocation_name, KEEPER_NAME, (size_t)(end - program_invocation_name) - 1);
+}
+
+/* The tool's pipes must close when the tool closes them, and the launcher's locks when it dies. */
+static void close_other_fds(const Keeper *keeper)
+{
+    const int kept[] = {keeper->sandbox->channel, keeper->children, keeper->sandbox->cgroup->fd,
+                        keeper->claim};
+    int highest = MAX(MAX(kept[0], kept[1]), MAX(kept[2], kept[3]));
+    for (int fd = 0; fd < highest; fd++)
+        if (fd != kept[0] && fd != kept[1] && fd != kept[2] && fd != kept[3])
+            close(fd);
+    close_range((unsigned)highest + 1, ~0U, 0);
+}
+
+static void pass_listener_on(Keeper *keeper)
+{
+    int listener;
+    keeper->should_end =
+        read(keeper->handover[0], &listener, sizeof listener) != sizeof listener ||
+        !channel_send_fd(keeper->sandbox->channel, &(Message){MESSAGE_READY}, listener);
+    close_other_fds(keeper);
+    keeper->handover[0] = -1;
+}
+
+static void reap_children(Keeper *keeper)
+{
+    struct signalfd_siginfo ignored;
+    if (read(keeper->children, &ignored, sizeof ignored) < 0)
+        return;
+    bool had_ended = keeper->tool.has_ended;
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+        if (pid != keeper->tool.pid || keeper->tool.has_ended)
+            continue;
+        if (WIFSTOPPED(status))
+            channel_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
+        else
+            keeper->tool = (Child){pid, true, status};
+    }
+    if (pid < 0)
+        keeper->should_end = true;
+    else if (keeper->tool.has_ended && !had_ended && !keeper->is_in_grace)
+        channel_send(keeper->sandbox->channel,
+                     &(Message){MESSAGE_EXITED, .ending = {keeper->tool.wait_status}});
+}
+
+static bool awaits_input(pid_t pid)
+{
+    Sleep sleep;
+    return process_sleep(pid, &sleep) && sleep.syscall == SYS_read &&
+           sleep.arguments[0] == STDIN_FILENO;
+}
+
+/* Parents first, or a shell would go on to its next command. A filter such as gzip finishes its
+ * work once those that hold its input have gone, and so is spared at first. */
+static void ask_to_end(Keeper *keeper, bool spares_filters, uint64_t grace_us)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Pids all = process_descendants(&arena, getpid(), &keeper->sampler.elders);
+    Pids asked = {0};
+    for_each(pid, all)
+        if (!spares_filters || !awaits_input(*pid))
+            list_add(&arena, &asked, *pid);
+    for_each(pid, asked) {
+        kill(*pid, SIGTERM);
+        kill(*pid, SIGCONT);
+    }
+    keeper->has_spared = asked.count < all.count;
+    keeper->deadline_us = monotonic_us() + grace_us;
+}
+
+static void begin_grace(Keeper *keeper)
+{
+    if (keeper->is_in_grace)
+        return;
+    bool has_exited = keeper->tool.has_ended && WIFEXITED(keeper->tool.wait_status);
+    keeper->is_in_grace = true;
+    keeper->has_ended_others = keeper->tool.has_ended;
+    ask_to_end(keeper, has_exited, has_exited ? LEFTOVERS_GRACE_US : GRACE_US);
+}
+
+/* Where the keeper is in the launcher's group, it has its own copy of a signal sent to all. */
+static bool take_own_copy(int signal)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal);
+    return sigtimedwait(&one, NULL, &(struct timespec){0}) == signal;
+}
+
+static void start_clock(Keeper *keeper)
+{
+    uint64_t now = monotonic_us();
+    uint64_t timeout_ms = keeper->sandbox->plan->limits.timeout.value;
+    keeper->deadline_us = timeout_ms ? now + timeout_ms * 1000 - keeper->sandbox->spent_us : 0;
+    keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
+}
+
+static void obey_launcher(Keeper *keeper)
+{
+    Message message;
+    if (!channel_receive(keeper->sandbox->channel, &message, NULL) ||
+        message.kind == MESSAGE_KILL) {
+        keeper->should_end = true;
+        return;
+    }
+    if (message.kind == MESSAGE_TERMINATE) {
+        begin_grace(keeper);
+        return;
+    }
+    bool went_to_group = take_own_copy(message.signal) || message.kind == MESSAGE_GROUP_SIGNAL;
+    if (!keeper->tool.has_ended &&
+        (!went_to_group || getpgid(keeper->tool.pid) != keeper->launcher_group))
+        kill(keeper->tool.pid, message.signal);
+}
+
+static Reason scratch_limit_hit(const Plan *plan)
+{
+    SCOPED_FD int scratch = open(plan->private_root, O_PATH | O_CLOEXEC);
+    return scratch_is_full(plan, scratch) ? REASON_SCRATCH_LIMIT : REASON_OK;
+}
+
+/* A tree that passes its memory or its processes gets no grace, in which it would only take more.
+ */
+static void sample(Keeper *keeper)
+{
+    Reason hit = cgroup_limit_hit(keeper->sandbox->cgroup) ?: sampler_check(&keeper->sampler);
+    keeper->should_end = hit;
+    keeper->limit = keeper->limit ?: hit ?: scratch_limit_hit(keeper->sandbox->plan);
+    if (keeper->limit && !hit)
+        begin_grace(keeper);
+}
+
+/* Returns the milliseconds until the next check is due. */
+static int check_limits(Keeper *keeper)
+{
+    uint64_t now = monotonic_us();
+    if (keeper->has_spared && now >= keeper->deadline_us) {
+        ask_to_end(keeper, false, LEFTOVERS_GRACE_US);
+    } else if (keeper->deadline_us && now >= keeper->deadline_us) {
+        keeper->should_end = keeper->is_in_grace;
+        if (!keeper->is_in_grace && !keeper->tool.has_ended)
+            keeper->limit = REASON_TIMEOUT;
+        begin_grace(keeper);
+    } else if (now >= keeper->next_sample_us) {
+        sample(keeper);
+        keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
+    }
+    uint64_t due = MIN(keeper->next_sample_us, keeper->deadline_us ?: UINT64_MAX);
+    return due > now ? (int)((due - now + 999) / 1000) : 0;
+}
+
+/* False where it cannot go on watching. */
+static bool keep(Keeper *keeper)
+{
+    while (!keeper->should_end) {
+        int wait_ms = check_limits(keeper);
+        struct pollfd events[] = {{keeper->handover[0], POLLIN},
+                                  {keeper->children, POLLIN},
+                                  {keeper->sandbox->channel, POLLIN}};
+        if (keeper->should_end || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
+            return keeper->should_end;
+        if (events[0].revents)
+            pass_listener_on(keeper);
+        if (events[1].revents)
+            reap_children(keeper);
+        if (events[2].revents && !keeper->should_end)
+            obey_launcher(keeper);
+    }
+    return true;
+}
+
+static uint64_t microseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
+}
+
+static void end_tree(Keeper *keeper)
+{
+    const Sandbox *sandbox = keeper->sandbox;
+    Reason limit = keeper->limit ?: cgroup_limit_hit(sandbox->cgroup) ?: scratch_limit_hit(sandbox->plan);
+    reap_tree(sandbox->cgroup, &keeper->tool);
+    int status = keeper->tool.wait_status;
+    if (!limit && sandbox->plan->limits.file_size.value && WIFSIGNALED(status) &&
+        WTERMSIG(status) == SIGXFSZ)
+        limit = REASON_FILE_SIZE_LIMIT;
+
+    struct rusage used = {0};
+    getrusage(RUSAGE_CHILDREN, &used);
+    Message message = {
+        MESSAGE_ENDED,
+        .ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
+                   MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
+                   MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup)),
+                   keeper->has_ended_others},
+    };
+    cgroup_read_usage(sandbox->cgroup, &message.ending.cpu_us, &message.ending.peak_memory_bytes);
+    channel_send(sandbox->channel, &message);
+}
+
+/* The end of the channel tells of the launcher's death. A stopped keeper would not see it. */
+static bool take_post(Keeper *keeper)
+{
+    bool is_init = keeper->sandbox->plan->layout == LAYOUT_NAMESPACES;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    keeper->children = signalfd(-1, &children, SFD_CLOEXEC);
+    return keeper->children >= 0 && pipe2(keeper->handover, O_CLOEXEC) == 0 &&
+           prctl(PR_SET_PDEATHSIG, is_init ? SIGKILL : SIGCONT) == 0 &&
+           (is_init || prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+}
+
+/* When a group with a stopped member loses its last parent in the session, the kernel sends SIGHUP
+ * to all of it, and a tool can bring that about. So it shares its caller's group only for the sake
+ * of a terminal. Without a PID namespace it could join any group of its session. A server's worker
+ * has a session of its own. */
+static bool leave_callers_group(const Plan *plan, Error *error)
+{
+    SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 || (plan->layout == LAYOUT_NAMESPACES ? setpgid(0, 0) : setsid()) >= 0 ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "isolation: cannot leave the caller's process group: %m; let the launcher use "
+                "setpgid and setsid");
+}
+
+/* The cgroup is younger than the keeper, and so comes by message. */
+static bool await_release(const Sandbox *sandbox, PidRange pid_range)
+{
+    Message release;
+    SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
+    if (!channel_send_fd(sandbox->channel, &(Message){MESSAGE_MOUNTED, .pid_range = pid_range},
+                         root) ||
+        !channel_receive(sandbox->channel, &release, &sandbox->cgroup->fd))
+        return false;
+    Controllers has = sandbox->cgroup->has = release.controllers;
+    return sandbox->cgroup->fd >= 0 || !(has.memory || has.pids || has.cpu);
+}
+
+void keeper_main(const Sandbox *sandbox)
+{
+    const Plan *plan = sandbox->plan;
+    Message failure = {.kind = MESSAGE_NO_NAMESPACES};
+    PidRange pid_range = {0};
+    int claim = -1;
+    if (plan->layout == LAYOUT_NAMESPACES &&
+        !(pid_range_choose(&pid_range, &claim, &failure.error) &&
+          namespaces_set_up(sandbox, pid_range, &failure.error)))
+        give_up(sandbox, &failure);
+
+    if (!await_release(sandbox, pid_range))
+        _exit(EXIT_REACH_FAILED);
+    failure.kind = MESSAGE_FAILED;
+    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .claim = claim,
+                     .sampler = sampler_start(sandbox)};
+    if (!(sandbox->link || leave_callers_group(plan, &failure.error)) ||
+        !streams_leave_terminal(plan, &failure.error))
+        give_up(sandbox, &failure);
+
+    start_clock(&keeper);
+    if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {
+        error_set(&failure.error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "cannot start the tool's process: %m; raise the limit on processes, memory or "
+                  "descriptors");
+        give_up(sandbox, &failure);
+    }
+    /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. A worker's
+     * group needs a parent in another, or its tool could not be suspended. */
+    if (plan->layout == LAYOUT_SHARED || sandbox->link)
+        setpgid(0, 0);
+    take_own_name();
+    if (keep(&keeper))
+        end_tree(&keeper);
+    else
+        reap_tree(sandbox->cgroup, &keeper.tool);
+    _exit(0);
+}

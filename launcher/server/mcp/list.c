@@ -1,0 +1,89 @@
+/* The list of tools: its pages, and telling a client that it has changed. */
+#include "base/clock.h"
+#include "server/mcp/parts.h"
+
+enum {
+    CHECK_EVERY_MS = 5000
+};
+
+Order list_order(const Mcp *mcp)
+{
+    return (Order){ORDER_TOOLS, mcp->settings.caller, PRINT_MCP,
+                   .listing = {LISTING_MCP, .only_runnable = true}};
+}
+
+/* A cursor is the name of a page's first tool, so a page starts right in a list that has changed.
+ * Returns NULL, or the error to answer with. */
+static json_t *cut_page(const Buffer *list, const char *cursor, json_t *page)
+{
+    SCOPED_JSON json_t *whole = json_loadb(list->data, list->size, JSON_ALLOW_NUL, NULL);
+    json_t *tools = json_array();
+    json_object_set_new(page, "tools", tools);
+    size_t size = 0;
+    size_t index;
+    json_t *tool;
+    json_array_foreach(json_object_get(whole, "tools"), index, tool) {
+        const char *name = json_text_at(tool, "name");
+        if (cursor && !size && !equal(name, cursor))
+            continue;
+        SCOPED_MEMORY char *text = json_line(tool);
+        if (strlen(text) >= MODEL_ROOM)
+            return rpc_error(RPC_INTERNAL_ERROR,
+                             "the tool %.200s takes over 9 MiB in the list, which no client "
+                             "takes; shorten its description and schemas",
+                             name);
+        if ((size += strlen(text) + 1) > MODEL_ROOM) {
+            json_object_set_new(page, "nextCursor", json_string(name));
+            break;
+        }
+        json_array_append(tools, tool);
+    }
+    return size ? NULL
+                : rpc_error(RPC_INVALID_PARAMS,
+                            "no page starts at this `cursor`; start again without it");
+}
+
+void list_answer(Mcp *mcp, const Task *task)
+{
+    const Printout *printout = &task->exchange.printout;
+    const Error *failure = &task->exchange.failure;
+    bool has_failed = failure->reason != REASON_OK;
+    bool is_whole = !task->cursor && printout->output.size <= MODEL_ROOM;
+    /* Revision 2026-07-28 has `ttlMs` instead. */
+    if (!task->is_modern) {
+        Digest digest = digest_of(buffer_text(&printout->output), printout->output.size);
+        if (!task->id && !has_failed && !equal(digest.hex, mcp->listed.hex))
+            send_message(mcp, json_pack("{ss}", "method", "notifications/tools/list_changed"));
+        if (task->id || !has_failed)
+            mcp->listed = digest;
+        mcp->next_check_ms = monotonic_us() / 1000 + CHECK_EVERY_MS;
+    }
+    if (!task->id)
+        return;
+    if (has_failed) {
+        server_log_line("%s", failure->message);
+        send_error(mcp, task->id,
+                   rpc_error(RPC_INTERNAL_ERROR, "%s: %s", error_name(failure), failure->message));
+        return;
+    }
+    server_log(&printout->notes);
+    SCOPED_JSON json_t *fields = task->is_modern ? never_cached() : json_object();
+    json_t *error = is_whole ? NULL : cut_page(&printout->output, task->cursor, fields);
+    if (error)
+        send_error(mcp, task->id, error);
+    else
+        send_result(mcp, task->id, task->is_modern, json_incref(fields),
+                    is_whole ? &printout->output : NULL);
+}
+
+int list_watch(Mcp *mcp)
+{
+    uint64_t now_ms = monotonic_us() / 1000;
+    if (!mcp->next_check_ms || mcp->stdio.has_ended)
+        return -1;
+    if (now_ms < mcp->next_check_ms)
+        return (int)(mcp->next_check_ms - now_ms);
+    mcp->next_check_ms = 0;
+    task_add(mcp, &(Arena){0}, NULL, false)->order = list_order(mcp);
+    return 0;
+}

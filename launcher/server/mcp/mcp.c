@@ -1,0 +1,110 @@
+#include "server/mcp/parts.h"
+
+enum {
+    MOST_CALLS = 64,
+    MOST_RUNNING = 320, /* with the lists, and the calls that wait for a person */
+    MOST_TASKS = 1024,
+    OWN_WISHES = 3,
+    IDLE_MS = 2, /* by then the last worker has cleared up, and the client has its answer */
+};
+
+#define MOST_HELD (64 * MIB)
+
+/* A client that sends more than it takes is not read for a while. */
+static bool has_room(const Mcp *mcp)
+{
+    size_t count = 0;
+    size_t bytes = mcp->stdio.output.size;
+    for (const Task *task = mcp->tasks; task; task = task->next) {
+        count += task->state != TASK_ASKING; /* whose answer has to be read */
+        bytes += task->state != TASK_ASKING ? task->order.request.arguments.size : 0;
+    }
+    return count < MOST_TASKS && bytes < MOST_HELD;
+}
+
+static bool takes_a_place(const Task *task)
+{
+    return task->order.kind == ORDER_CALL && !task->has_waited;
+}
+
+/* Once the input has ended, nobody can answer a question. */
+static void start_tasks(Mcp *mcp)
+{
+    size_t running = 0;
+    size_t calls = 0;
+    for (const Task *task = mcp->tasks; task; task = task->next) {
+        running += task->state == TASK_RUNNING;
+        calls += task->state == TASK_RUNNING && takes_a_place(task);
+    }
+    for (Task *task = mcp->tasks; task; task = task->next) {
+        if (task->state == TASK_ASKING && mcp->stdio.has_ended)
+            task_answer(mcp, task);
+        if (task->state != TASK_QUEUED || running == MOST_RUNNING ||
+            (calls >= MOST_CALLS && takes_a_place(task)) || mcp->stdio.output.size >= MOST_HELD)
+            continue;
+        task_start(mcp, task);
+        running += task->state == TASK_RUNNING;
+        calls += task->state == TASK_RUNNING && takes_a_place(task);
+    }
+}
+
+static bool is_asked_to_end(Server *server, int signals)
+{
+    for (int signal; (signal = server_next_signal(signals));) {
+        if (signal != SIGCHLD)
+            return true;
+        while (server && server_reap(server, NULL) > 0)
+            continue;
+    }
+    return false;
+}
+
+/* False once it is time to end, as it is when nobody is left to take an answer. */
+static bool take_turn(Mcp *mcp, int signals)
+{
+    Stdio *stdio = &mcp->stdio;
+    struct pollfd events[OWN_WISHES + MOST_RUNNING] = {
+        {signals, POLLIN},
+        {!stdio->has_ended && has_room(mcp) ? STDIN_FILENO : -1, POLLIN},
+        stdio_output_wish(stdio)};
+    size_t count = OWN_WISHES;
+    for (const Task *task = mcp->tasks; task; task = task->next)
+        if (task->state == TASK_RUNNING)
+            events[count++] = exchange_wish(&task->exchange);
+    Server *server = mcp->settings.server;
+    int patience_ms = list_watch(mcp);
+    bool lacks_spare = !mcp->tasks && server && server->spare_intake < 0;
+    if (!poll(events, count, lacks_spare ? IDLE_MS : patience_ms) && lacks_spare)
+        worker_prepare(server);
+    if ((events[0].revents && is_asked_to_end(server, signals)) || (events[2].revents & ~POLLOUT))
+        return false;
+    count = OWN_WISHES;
+    for (Task *task = mcp->tasks; task; task = task->next)
+        if (task->state == TASK_RUNNING && events[count++].revents)
+            task_advance(mcp, task);
+    if (events[1].revents)
+        stdio_read(stdio);
+    bool is_too_long;
+    for (Bytes line; stdio_take_line(stdio, &line, &is_too_long);)
+        take_line(mcp, line, is_too_long);
+    if (!stdio_write(stdio))
+        return false;
+    start_tasks(mcp);
+    tasks_sweep(mcp);
+    return !stdio->has_ended || mcp->tasks || stdio->output.size;
+}
+
+bool mcp_run(McpSettings settings, Error *error)
+{
+    SCOPED_FD int signals = server_catch_signals(error);
+    if (signals < 0)
+        return false;
+    Mcp mcp = {settings, stdio_open(), .key = digest_random()};
+    while (take_turn(&mcp, signals))
+        continue;
+    for (Task *task = mcp.tasks; task; task = task->next)
+        task_cancel(&mcp, task);
+    tasks_sweep(&mcp);
+    stdio_close(&mcp.stdio);
+    return true;
+}

@@ -1,0 +1,14 @@
+/* The MCP server. Each call and each list is an order, for a worker of its own or the sidecar. */
+#pragma once
+
+#include "server/workers/server.h"
+
+typedef struct {
+    Server *server;     /* NULL where the sidecar has the tools */
+    const char *socket; /* or NULL */
+    Request caller;     /* who calls, and how long a call waits for a person */
+    const char *version;
+} McpSettings;
+
+/* Serves standard input until it ends and all is answered, or until a signal. */
+bool mcp_run(McpSettings settings, Error *error);

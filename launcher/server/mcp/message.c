@@ -1,0 +1,142 @@
+#include "server/mcp/message.h"
+
+#include "base/buffer.h"
+#include "output/scan.h"
+
+json_t *rpc_error(int code, const char *format, ...)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(&arena, format, arguments);
+    va_end(arguments);
+    return json_pack("{si so}", "code", code, "message", json_name(text));
+}
+
+static const char *skip_string(const char *at)
+{
+    for (at++; *at && *at != '"'; at++)
+        at += *at == '\\' && at[1];
+    return at + (*at == '"');
+}
+
+/* Only matches quotes and brackets, so that a request with bad arguments still gets its answer. */
+static const char *skip_value(const char *at)
+{
+    if (*at != '"' && *at != '{' && *at != '[')
+        return at + strcspn(at, ",}] \t\r");
+    size_t depth = 0;
+    do {
+        depth += *at == '{' || *at == '[';
+        depth -= *at == '}' || *at == ']';
+        at = *at == '"' ? skip_string(at) : at + 1;
+    } while (depth && *at);
+    return at;
+}
+
+/* The value under `name` in the object at `at`; or no span. */
+static Span find_member(const char *at, const char *name)
+{
+    if (!at || *at != '{')
+        return (Span){0};
+    do {
+        const char *key = scan_space(at + 1);
+        if (*key != '"' || *(at = scan_space(skip_string(key))) != ':')
+            break;
+        Span value = {scan_space(at + 1), skip_value(scan_space(at + 1))};
+        if (starts_with(key + 1, name) && key[strlen(name) + 1] == '"')
+            return value;
+        at = scan_space(value.end);
+    } while (*at == ',');
+    return (Span){0};
+}
+
+static json_t *parse_envelope(Bytes line, Span arguments, json_error_t *fault)
+{
+    SCOPED(buffer_free) Buffer envelope = {0};
+    const char *end = line.data + line.size;
+    buffer_add(&envelope, line.data, (size_t)((arguments.start ?: end) - line.data));
+    if (arguments.start) {
+        buffer_add_text(&envelope, "{}");
+        buffer_add(&envelope, arguments.end, (size_t)(end - arguments.end));
+    }
+    return json_loadb(envelope.data, envelope.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY,
+                      fault);
+}
+
+static bool is_id(const json_t *id)
+{
+    return json_is_string(id) || json_is_integer(id);
+}
+
+static json_t *check_envelope(RpcMessage *message)
+{
+    const json_t *whole = message->whole;
+    json_t *id = json_object_get(whole, "id");
+    message->method = json_string_value(json_object_get(whole, "method"));
+    message->params = json_object_get(whole, "params");
+    message->id = is_id(id) ? id : NULL;
+    if (!json_is_object(whole))
+        return rpc_error(RPC_INVALID_REQUEST,
+                         "a message is one JSON object; send each of a batch on a line of its own");
+    if (!message->method && (json_object_get(whole, "result") || json_object_get(whole, "error")))
+        return NULL;
+    if (!equal(json_text_at(whole, "jsonrpc"), "2.0") || !message->method || (id && !message->id))
+        return rpc_error(RPC_INVALID_REQUEST, "this is no request; give `jsonrpc` \"2.0\", a "
+                                              "`method`, and a string or an integer as its `id`");
+    if (message->id && message->params && !json_is_object(message->params) &&
+        !json_is_null(message->params))
+        return rpc_error(RPC_INVALID_PARAMS, "`params` is not an object; name each one");
+    return NULL;
+}
+
+/* Some clients write the ID last. */
+static Span find_last_id(Bytes line)
+{
+    static const char KEY[] = "\"id\":";
+    const char *end = line.data + line.size;
+    const char *comma = memrchr(line.data, ',', line.size);
+    if (!comma || !starts_with(scan_space(comma + 1), KEY))
+        return (Span){0};
+    const char *start = scan_space(scan_space(comma + 1) + strlen(KEY));
+    const char *after = scan_space(skip_value(start));
+    return *after == '}' && scan_space(after + 1) == end ? (Span){start, skip_value(start)}
+                                                         : (Span){0};
+}
+
+void rpc_salvage_id(Bytes line, RpcMessage *message)
+{
+    Span id = find_member(scan_space(line.data), "id");
+    id = id.start && *id.end ? id : find_last_id(line);
+    message->whole = id.start ? json_loadb(id.start, span_size(id), JSON_DECODE_ANY, NULL) : NULL;
+    message->id = is_id(message->whole) ? message->whole : NULL;
+}
+
+json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
+{
+    const char *start = scan_space(line.data);
+    Span arguments = find_member(find_member(start, "params").start, "arguments");
+    json_error_t fault;
+    *message = (RpcMessage){parse_envelope(line, arguments, &fault)};
+    if (!message->whole) {
+        rpc_salvage_id(line, message);
+        return rpc_error(
+            RPC_PARSE_ERROR,
+            "the message is not valid JSON: %s; send one object on each line, in UTF-8",
+            fault.text);
+    }
+    json_t *found = json_object_get(json_object_get(message->whole, "params"), "arguments");
+    char *text = arguments.start ? arena_slice(arena, arguments.start, span_size(arguments)) : NULL;
+    if (found && !text) { /* its name was written with escapes */
+        SCOPED_MEMORY char *written = json_line(found);
+        text = arena_copy(arena, written);
+    }
+    if (text && !equal(text, "null"))
+        message->arguments = (Bytes){text, strlen(text)};
+    return check_envelope(message);
+}
+
+void rpc_free(RpcMessage *message)
+{
+    json_decref(message->whole);
+}

@@ -1,0 +1,110 @@
+/* From a request's order to its answer. */
+#include <sys/socket.h>
+
+#include "server/mcp/parts.h"
+
+Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern)
+{
+    Task **end = &mcp->tasks;
+    while (*end)
+        end = &(*end)->next;
+    *end = allocate(sizeof **end);
+    **end = (Task){NULL, *arena, json_incref(id), is_modern, .exchange.fd = -1};
+    *arena = (Arena){0};
+    return *end;
+}
+
+Task *task_with_id(const Mcp *mcp, const json_t *id)
+{
+    for (Task *task = mcp->tasks; task; task = task->next)
+        if (task->state != TASK_OVER && json_equal(task->id, id))
+            return task;
+    return NULL;
+}
+
+/* As on the command line, each call goes by the manifest as it is, and fails with it. */
+static Exchange exchange_with_worker(Server *server, const Order *order, Brief brief)
+{
+    SCOPED(buffer_free) Buffer line = {0};
+    Error error;
+    bool is_loaded = manifest_is_current(&server->manifest) || server_reload(server, NULL, &error);
+    brief.loads_manifest = !is_loaded || order->request.wait_ms;
+    order_write(order, &line);
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        error_set(&error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "cannot make a socket pair: %m; raise the limit on descriptors");
+    else if (worker_hire(server, ends[1], &line, brief, &error) < 0)
+        close_fd(&ends[0]);
+    close_fd(&ends[1]);
+    return exchange_on(ends[0], &error);
+}
+
+void task_start(Mcp *mcp, Task *task)
+{
+    const McpSettings *settings = &mcp->settings;
+    exchange_free(&task->exchange);
+    task->exchange = settings->server
+                         ? exchange_with_worker(settings->server, &task->order, task->brief)
+                         : exchange_with_sidecar(settings->socket, &task->order);
+    task->state = TASK_RUNNING;
+    if (task->exchange.is_over)
+        task_answer(mcp, task);
+}
+
+void task_advance(Mcp *mcp, Task *task)
+{
+    Exchange *exchange = &task->exchange;
+    exchange_advance(exchange);
+    task->has_waited = task->has_waited || *exchange->awaited;
+    if (*exchange->awaited)
+        server_log_line(WAITING_NOTE, exchange->awaited);
+    *exchange->awaited = '\0';
+    if (!exchange->is_over)
+        return;
+    const json_t *question = json_object_get(exchange->done, "question");
+    close_fd(&exchange->fd);
+    if (question && exchange->failure.reason == REASON_OK)
+        elicit_ask(mcp, task, question);
+    else
+        task_answer(mcp, task);
+}
+
+void task_answer(Mcp *mcp, Task *task)
+{
+    Exchange *exchange = &task->exchange;
+    const Error *failure = &exchange->failure;
+    task->state = TASK_OVER;
+    if (task->order.kind == ORDER_TOOLS) {
+        list_answer(mcp, task);
+        return;
+    }
+    if (failure->reason != REASON_OK)
+        exchange->printout = printout_of_failure(task->order.request.tool, failure, PRINT_MCP);
+    server_log(&exchange->printout.notes);
+    send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printout.output);
+}
+
+void task_cancel(Mcp *mcp, Task *task)
+{
+    if (task->state == TASK_ASKING)
+        elicit_withdraw(mcp, task);
+    exchange_free(&task->exchange);
+    task->state = TASK_OVER;
+}
+
+void tasks_sweep(Mcp *mcp)
+{
+    for (Task **link = &mcp->tasks; *link;) {
+        Task *task = *link;
+        if (task->state != TASK_OVER) {
+            link = &task->next;
+            continue;
+        }
+        *link = task->next;
+        exchange_free(&task->exchange);
+        json_decref(task->id);
+        arena_free(&task->arena);
+        free(task);
+    }
+}

@@ -1,0 +1,99 @@
+#include "server/socket/client.h"
+
+#include <sys/socket.h>
+
+#include "base/passing.h"
+#include "base/pause.h"
+#include "sandbox/setup/streams.h"
+#include "sandbox/supervisor/signals.h"
+#include "server/socket/exchange.h"
+#include "server/socket/pumps.h"
+
+static bool lend_streams(int link, Pump pumps[3], Error *error)
+{
+    int lent[3] = {-1, -1, -1};
+    bool are_made = pumps_start(pumps, lent, error);
+    if (are_made)
+        send_with_fds(link, "", 1, lent, COUNT(lent));
+    streams_close(lent);
+    return are_made;
+}
+
+/* A reader that is slow must not make the client deaf to signals. */
+static void finish_output(Pump pumps[3], Printout *printout)
+{
+    sigset_t ending = pause_ending_signals();
+    sigset_t blocked;
+    if (!pumps[STDOUT_FILENO].is_running && !pumps[STDERR_FILENO].is_running)
+        return;
+    sigprocmask(SIG_UNBLOCK, &ending, &blocked);
+    errno = pumps_finish(pumps);
+    if (errno) {
+        buffer_add_line(&printout->notes,
+                        "reach: cannot write the output: %m; the call's Reach ID is %s",
+                        printout->id.text);
+        printout->exit_status = EXIT_REACH_FAILED;
+    }
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
+/* One that is ignored here, as under nohup, would be ignored by the tool. */
+static int catch_signals(void)
+{
+    sigset_t passed;
+    sigfillset(&passed);
+    sigdelset(&passed, SIGCHLD);
+    for (int signal = 1; signal < NSIG; signal++) {
+        struct sigaction action;
+        if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigdelset(&passed, signal);
+    }
+    int fd = signalfd(-1, &passed, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd >= 0)
+        sigprocmask(SIG_BLOCK, &passed, NULL);
+    return fd;
+}
+
+static void pass_signals(int signals, int link)
+{
+    struct signalfd_siginfo arrived;
+    while (read(signals, &arrived, sizeof arrived) == sizeof arrived) {
+        int signal = (int)arrived.ssi_signo;
+        bool is_for_group = signal == SIGCONT || signal_went_to_group(&arrived);
+        unsigned char byte = (unsigned char)(signal + (is_for_group ? LINK_TO_GROUP : 0));
+        if (signal_is_own_doing(&arrived))
+            continue;
+        send(link, &byte, sizeof byte, MSG_NOSIGNAL);
+        if (signal_is_job_control(signal))
+            signal_stop_self(signal);
+    }
+}
+
+bool client_order(const char *socket_path, const Order *order, Printout *printout, Error *error)
+{
+    SCOPED(exchange_free) Exchange exchange = exchange_with_sidecar(socket_path, order);
+    SCOPED_FD int signals = -1;
+    static Pump pumps[3];
+    for (bool owes_streams = order->has_streams; !exchange.is_over;) {
+        if (owes_streams && exchange.is_ready) {
+            signals = catch_signals();
+            if (!lend_streams(exchange.fd, pumps, error))
+                return false;
+            owes_streams = false;
+        }
+        if (*exchange.awaited && order->form == PRINT_PLAIN)
+            print_line(stderr, "reach: " WAITING_NOTE, exchange.awaited);
+        *exchange.awaited = '\0';
+        struct pollfd events[] = {exchange_wish(&exchange), {signals, POLLIN}};
+        poll(events, COUNT(events), -1);
+        if (events[1].revents)
+            pass_signals(signals, exchange.fd);
+        if (events[0].revents)
+            exchange_advance(&exchange);
+    }
+    *error = exchange.failure;
+    *printout = exchange.printout;
+    exchange.printout = (Printout){0};
+    finish_output(pumps, printout);
+    return error->reason == REASON_OK;
+}

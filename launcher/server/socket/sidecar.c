@@ -1,0 +1,153 @@
+#include "server/socket/sidecar.h"
+
+#include <sys/wait.h>
+
+#include "server/socket/listener.h"
+#include "server/socket/lobby.h"
+#include "server/workers/worker.h"
+#include "state/sockets.h"
+
+enum {
+    MOST_ACCEPTED_AT_ONCE = 64,
+    BREATHER_US = 10000,
+    OWN_WISHES = 2,
+};
+
+typedef struct {
+    Server *server;
+    const char *path;
+    uint64_t most_calls;
+    int listener; /* -1 while it drains */
+    Lobby lobby;
+} Sidecar;
+
+static void accept_clients(Sidecar *sidecar)
+{
+    int fd = 0;
+    for (int i = 0; i < MOST_ACCEPTED_AT_ONCE && (fd = accept4(sidecar->listener, NULL, NULL,
+                                                               SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;
+         i++)
+        lobby_admit(&sidecar->lobby, fd);
+    if (fd < 0 && errno != EAGAIN) /* descriptors or memory have run out */
+        usleep(BREATHER_US);
+}
+
+static void serve_client(Sidecar *sidecar, Client *client)
+{
+    Error error;
+    client->worker = worker_hire(sidecar->server, client->fd, &client->order,
+                                 (Brief){client->credentials}, &error);
+    if (client->worker < 0)
+        client_turn_away(client, &error);
+    else
+        client_release(client, CLIENT_SERVED);
+}
+
+static void serve_queue(Sidecar *sidecar)
+{
+    Lobby *lobby = &sidecar->lobby;
+    for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
+        if (client->state == CLIENT_QUEUED &&
+            lobby_count(lobby, client->credentials.uid, CLIENT_SERVED) < sidecar->most_calls)
+            serve_client(sidecar, client);
+}
+
+static void reap_workers(Sidecar *sidecar)
+{
+    Lobby *lobby = &sidecar->lobby;
+    int status;
+    for (pid_t pid; (pid = server_reap(sidecar->server, &status)) > 0;) {
+        if (WIFSIGNALED(status))
+            server_log_line("the worker %d was ended by SIG%s; `reach audit list` shows its call",
+                            pid, sigabbrev_np(WTERMSIG(status)) ?: "RT");
+        for (size_t i = 0; i < lobby->count; i++)
+            if (lobby->items[i].state == CLIENT_SERVED && lobby->items[i].worker == pid)
+                lobby->items[i].state = CLIENT_GONE;
+    }
+}
+
+/* A call that waits for a person would else run by the old manifest. */
+static void reload(Server *server)
+{
+    SCOPED(buffer_free) Buffer problems = {0};
+    Error error;
+    if (server_reload(server, &problems, &error)) {
+        server_recall(server);
+        server_log_line("reloaded %s", server->manifest.file);
+        return;
+    }
+    server_log_line("the old manifest stays in force: %s", error.message);
+    server_log(&problems);
+}
+
+/* Asked a second time, it passes the request on to the tools. */
+static void drain(Sidecar *sidecar)
+{
+    Lobby *lobby = &sidecar->lobby;
+    bool is_urgent = sidecar->listener < 0;
+    Error why;
+    error_set(&why, REASON_SIDECAR_UNAVAILABLE, 0,
+              "the sidecar is stopping, and nothing ran; try again once it is back");
+    listener_close(&sidecar->listener, sidecar->path);
+    server_recall(sidecar->server);
+    server_log_line(is_urgent ? "asking the tools to end"
+                              : "stopping, once the running calls have ended");
+    for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
+        if (client->state == CLIENT_ORDERING || client->state == CLIENT_QUEUED)
+            client_turn_away(client, &why);
+        else if (client->state == CLIENT_SERVED && is_urgent)
+            kill(client->worker, SIGTERM);
+}
+
+static void take_signals(Sidecar *sidecar, int signals)
+{
+    for (int signal; (signal = server_next_signal(signals));)
+        if (signal == SIGCHLD)
+            reap_workers(sidecar);
+        else if (signal == SIGHUP)
+            reload(sidecar->server);
+        else
+            drain(sidecar);
+}
+
+/* Signals come first, so that an order sent after SIGHUP meets the new manifest. */
+static void take_turn(Sidecar *sidecar, int signals, int wait_ms)
+{
+    Lobby *lobby = &sidecar->lobby;
+    struct pollfd events[OWN_WISHES + MOST_CLIENTS];
+    events[0] = (struct pollfd){signals, POLLIN};
+    events[1] = (struct pollfd){sidecar->listener, POLLIN};
+    for (size_t i = 0; i < lobby->count; i++)
+        events[OWN_WISHES + i] = (struct pollfd){
+            lobby->items[i].fd, lobby->items[i].state == CLIENT_ORDERING ? POLLIN : 0};
+    if (!lobby->count)
+        worker_prepare(sidecar->server);
+    poll(events, OWN_WISHES + lobby->count, wait_ms);
+    for (size_t i = 0; i < lobby->count; i++)
+        if (events[OWN_WISHES + i].revents && lobby->items[i].fd >= 0)
+            lobby_hear(lobby, &lobby->items[i]);
+    if (events[1].revents)
+        accept_clients(sidecar);
+    take_signals(sidecar, signals);
+    serve_queue(sidecar);
+}
+
+bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
+{
+    SCOPED_FD int signals = server_catch_signals(error);
+    SCOPED_MEMORY Sidecar *sidecar = allocate(sizeof *sidecar);
+    sidecar->server = server;
+    sidecar->path = server->settings.peer->socket;
+    sidecar->most_calls = most_calls;
+    if (signals < 0 || (sidecar->listener = listener_open(sidecar->path, error)) < 0)
+        return false;
+    if (!socket_note(server->settings.state_folder, sidecar->path, error)) {
+        listener_close(&sidecar->listener, sidecar->path);
+        return false;
+    }
+    server_log_line("serving %s on %s", server->manifest.file, sidecar->path);
+    for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->lobby.count;
+         wait_ms = lobby_tend(&sidecar->lobby))
+        take_turn(sidecar, signals, wait_ms);
+    return true;
+}

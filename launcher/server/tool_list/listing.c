@@ -1,0 +1,78 @@
+#include "server/tool_list/listing.h"
+
+#include <unistr.h>
+
+#include "policy/gates/progress.h"
+#include "server/tool_list/forms.h"
+#include "server/tool_list/ranking.h"
+#include "state/folder.h"
+
+const Word LISTING_WORDS[] = {
+    {"text", LISTING_TEXT},
+    {"json", LISTING_JSON},
+    {"openai", LISTING_OPENAI},
+    {"responses", LISTING_RESPONSES},
+    {"openai-responses", LISTING_RESPONSES},
+    {"anthropic", LISTING_ANTHROPIC},
+    {"gemini", LISTING_GEMINI},
+    {"mcp", LISTING_MCP},
+    {"prompt", LISTING_PROMPT},
+    {0},
+};
+
+static bool check_task(const char *task, Error *error)
+{
+    if (task && strlen(task) > LONGEST_TASK)
+        return fail(error, REASON_USAGE,
+                    "--task is longer than the limit of 16 KiB; give the request alone");
+    return !task || !u8_check((const uint8_t *)task, strlen(task)) ||
+           fail(error, REASON_USAGE, "--task is not UTF-8; give it as text in UTF-8");
+}
+
+static Offers offers_for(const Admission *admission, Listing listing, Buffer *notes)
+{
+    Error refusal = {0};
+    Offers all = gates_offer(admission, &refusal);
+    Offers offers = {0};
+    for_each(offer, all)
+        if (offer->tool->run.command.count || !listing.only_runnable)
+            list_add(admission->arena, &offers, *offer);
+        else
+            buffer_add_line(notes,
+                            "reach: %s is not offered, since it has no `command`; give it one",
+                            offer->tool->name.text);
+    if (!all.count && refusal.reason != REASON_OK)
+        buffer_add_line(notes, "reach: no tool is offered: %s", refusal.message);
+    return offers;
+}
+
+static bool make_menu(Admission *admission, Listing listing, Menu *menu, Buffer *notes,
+                      Error *error)
+{
+    Store *store = admission->store;
+    if (!check_task(listing.task, error) ||
+        !state_folder_locate(admission->arena, admission->request->state_folder,
+                             &store->state_folder, error) ||
+        !gates_identify(admission, error))
+        return false;
+    *menu =
+        (Menu){admission->manifest, offers_for(admission, listing, notes), listing.task != NULL};
+    if (listing.form == LISTING_PROMPT && admission->session.id)
+        menu->progress = progress_summary(
+            admission->arena,
+            store_keep(store, progress_json(store, admission->manifest, &admission->session)));
+    return store_works(store, error) &&
+           (!listing.task || rank_offers(admission->manifest, store->state_folder, listing.task,
+                                         &menu->offers, error));
+}
+
+bool listing_print(const Manifest *manifest, Request request, Listing listing, Printout *printout,
+                   Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(store_free) Store store = {&arena};
+    SCOPED(admission_free) Admission admission = {&arena, manifest, &request, &store};
+    Menu menu;
+    return make_menu(&admission, listing, &menu, &printout->notes, error) &&
+           menu_print(&menu, listing.form, printout, error);
+}

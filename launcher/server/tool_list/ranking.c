@@ -1,0 +1,93 @@
+#include "server/tool_list/ranking.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define MIDDLING_RESPONSE (4.0 * KIB)
+
+static double share(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
+
+/* Each tool starts as if it had one success, and one response of middling size. */
+static double score_of(const SelectionRules *rules, const Merit *merit, const Merit *best)
+{
+    double bytes = (merit->bytes + MIDDLING_RESPONSE) / (merit->measured_calls + 1);
+    const struct {
+        uint64_t weight;
+        double value;
+    } parts[] = {
+        {rules->relevance.value, share(merit->relevance, best->relevance)},
+        {rules->usage.value, share(merit->calls, MAX(best->calls, 1))},
+        {rules->success_rate.value, (merit->successes + 1) / (merit->calls + 1)},
+        {rules->response_size.value, MIDDLING_RESPONSE / (MIDDLING_RESPONSE + bytes)},
+    };
+    double sum = 0;
+    double weights = 0;
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        sum += (double)parts[i].weight * parts[i].value;
+        weights += (double)parts[i].weight;
+    }
+    return round(1000 * sum / weights) / 1000;
+}
+
+static int privilege_of(const Tool *tool)
+{
+    return 2 * tool->level.value + tool->side_effect.value;
+}
+
+static bool is_pinned(const SelectionRules *rules, const Offer *offer)
+{
+    return texts_contain(rules->pin, offer->tool->name.text);
+}
+
+static int compare_offers(const void *first, const void *second, void *rules)
+{
+    const Offer *a = first;
+    const Offer *b = second;
+    return is_pinned(rules, b) - is_pinned(rules, a) ?: (b->score > a->score) - (b->score < a->score) ?: privilege_of(a->tool) - privilege_of(b->tool) ?: (int)(a->tool - b->tool);
+}
+
+static void keep_offers(Offers *offers, const SelectionRules *rules,
+                        bool (*stays)(const SelectionRules *, const Offer *, size_t))
+{
+    size_t count = 0;
+    for_each(offer, *offers)
+        if (stays(rules, offer, count))
+            offers->items[count++] = *offer;
+    offers->count = count;
+}
+
+static bool is_not_suppressed(const SelectionRules *rules, const Offer *offer, size_t place)
+{
+    (void)place;
+    return !texts_contain(rules->suppress, offer->tool->name.text);
+}
+
+static bool is_candidate(const SelectionRules *rules, const Offer *offer, size_t place)
+{
+    return is_pinned(rules, offer) || (place < rules->max_candidates.value &&
+                                       offer->score >= (double)rules->min_score.value / 1000);
+}
+
+bool rank_offers(const Manifest *manifest, const char *state_folder, const char *task,
+                 Offers *offers, Error *error)
+{
+    const SelectionRules *rules = &manifest->selection;
+    keep_offers(offers, rules, is_not_suppressed);
+    if (!offers->count)
+        return true;
+    SCOPED_MEMORY Merit *merits = allocate(offers->count * sizeof *merits);
+    if (!weigh_relevance(*offers, task, merits, error) ||
+        !weigh_experience(*offers, state_folder, rules->half_life.value, merits, error))
+        return false;
+    Merit best = {0};
+    for (size_t i = 0; i < offers->count; i++)
+        best = (Merit){MAX(best.relevance, merits[i].relevance), MAX(best.calls, merits[i].calls)};
+    for (size_t i = 0; i < offers->count; i++)
+        offers->items[i].score = score_of(rules, &merits[i], &best);
+    qsort_r(offers->items, offers->count, sizeof *offers->items, compare_offers, (void *)rules);
+    keep_offers(offers, rules, is_candidate);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* What the sidecar and the MCP server both hold, and give to each worker. */
+#pragma once
+
+#include "base/buffer.h"
+#include "policy/gates/request.h"
+#include "sandbox/setup/cgroup.h"
+
+typedef struct {
+    Arena arena;
+    Request
+        settings; /* the manifest's path, the state folder, enforcer, waivers, cgroup and peer */
+    Manifest manifest;
+    Cgroup room;      /* that it has stepped aside into */
+    int recall[2];    /* a pipe, whose end tells workers to stop waiting for a person */
+    pid_t spare;      /* the worker that waits for the next order */
+    int spare_intake; /* closing it ends that worker; -1 where there is none */
+} Server;
+
+/* Takes the manifest, and makes the rest. Close it even after a failure. */
+bool server_open(Server *server, Manifest *manifest, Request settings, Error *error);
+/* A manifest that does not load leaves the old one. `problems` may be NULL. */
+bool server_reload(Server *server, Buffer *problems, Error *error);
+/* Ends each wait for a person that has begun so far. */
+void server_recall(Server *server);
+/* A worker that has ended, as waitpid gives it. */
+pid_t server_reap(Server *server, int *status);
+void server_close(Server *server);
+
+/* Blocks the signals that a server acts on, and returns a descriptor for them; or -1. */
+int server_catch_signals(Error *error);
+/* The next of them, or 0. */
+int server_next_signal(int signals);
+/* To standard error, unless that would block. */
+void server_log(const Buffer *lines);
+void server_log_line(const char *format, ...) PRINTF(1);

@@ -1,6 +1,0 @@
-/* The syscalls that show groups, where the filter sends them to the supervisor for that. */
-#pragma once
-
-#include "watch/inquiry.h"
-
-Handler handle_owner, handle_groups;
