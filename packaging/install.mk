@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 MANUALS = $(addprefix $(BUILD)/man/,reach.1 reach-exec.1 reach_manifest.5)
-DOCS = README.md CHANGELOG.md $(wildcard docs/*) examples/function_loop.py packaging/reach.service
+DOCS = README.md CHANGELOG.md $(wildcard docs/*.* docs/*/*.md) examples/function_loop.py packaging/reach.service
 
 # Each is SOURCE:PLACE, and the place is beneath PREFIX.
 placed = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
@@ -13,7 +13,7 @@ INSTALLED = $(call placed,bin,$(BUILD)/reach $(BUILD)/reach-exec) \
 	$(foreach file,$(DOCS),$(file):share/doc/reach/$(file)) \
 	$(addprefix packaging/reach.bash:share/bash-completion/completions/,reach reach-exec) \
 	packaging/reach.service:lib/systemd/system/reach.service
-OWN_FOLDERS = share/reach $(addprefix share/doc/reach/,docs examples packaging) share/doc/reach
+OWN_FOLDERS = share/reach $(addprefix share/doc/reach/,docs/guides docs/reference docs/design docs examples packaging) share/doc/reach
 
 .PHONY: manuals places install uninstall deb
 install uninstall: export ROOT = $(DESTDIR)$(PREFIX)
@@ -25,7 +25,7 @@ places:
 		{ echo 'Give PREFIX as a full path, such as $$HOME/.local, with none of " \ % $$ | &, and DESTDIR without ~' >&2; exit 2; }
 
 manuals: $(MANUALS)
-$(BUILD)/man/%: packaging/manual docs/commands.md docs/manifest.md $(BUILD)/reach $(BUILD)/reach-exec
+$(BUILD)/man/%: packaging/manual docs/reference/commands.md docs/reference/manifest.md $(BUILD)/reach $(BUILD)/reach-exec
 	@mkdir -p $(@D)
 	@EMULATOR='$(EMULATOR)' packaging/manual $* $(BUILD) >$@
 
