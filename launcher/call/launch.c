@@ -7,6 +7,7 @@
 #include "output/outcome.h"
 #include "sandbox/ebpf/choice.h"
 #include "sandbox/setup/filter.h"
+#include "sandbox/setup/protections.h"
 #include "sandbox/setup/streams.h"
 #include "sandbox/supervisor/supervisor.h"
 

@@ -6,6 +6,7 @@
 #include "base/capture.h"
 #include "output/result.h"
 #include "policy/gates/ledger.h"
+#include "sandbox/setup/sandbox.h"
 
 typedef struct {
     Request request;

@@ -1,8 +1,8 @@
 /* Puts the call on record. */
 #include "audit/journal/archive.h"
-#include "audit/journal/records.h"
 #include "base/value.h"
 #include "call/parts.h"
+#include "call/records.h"
 
 static void facts_free(CallFacts *facts)
 {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "output/excerpt.h"
+#include "policy/manifest/words.h"
 
 #define MOST_EVENT_BYTES (6 * KIB)
 
@@ -34,6 +35,16 @@ int result_exit_status(const Result *result)
         return reason_info(result->outcome.reason)->exit_status;
     /* A signal can end the tool's process before its execve. */
     return result->has_ending ? result_tool_status(result) : 0;
+}
+
+json_t *protections_json(const Protections *protections)
+{
+    json_t *object = json_object();
+    for (int promise = 0; promise < PROMISE_COUNT; promise++)
+        if (protections->by[promise])
+            json_object_set_new(object, word_name(PROMISE_WORDS, promise),
+                                json_string(protections->by[promise]));
+    return object;
 }
 
 static json_t *milliseconds(uint64_t microseconds)

@@ -1,11 +1,14 @@
 /* How one call went. */
 #pragma once
 
+#include <signal.h>
+
 #include "audit/journal/events.h"
 #include "base/clock.h"
 #include "output/reply.h"
-#include "sandbox/setup/channel.h"
-#include "sandbox/setup/protections.h"
+#include "policy/gates/request.h"
+#include "policy/plan/ending.h"
+#include "policy/plan/protections.h"
 
 typedef struct Result {
     Arena arena;
@@ -39,6 +42,7 @@ void result_free(Result *result);
 int result_tool_status(const Result *result);
 int result_exit_status(const Result *result);
 
+json_t *protections_json(const Protections *protections);
 /* All that the journal keeps too: everything but the output. */
 json_t *result_summary(const Result *result);
 /* Adds the whole, as one line. */

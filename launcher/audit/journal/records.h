@@ -1,26 +1,9 @@
-/* What the journal says of a call. docs/audit.md lists the fields. */
+/* What the journal says of a decision. */
 #pragma once
 
-#include "output/result.h"
+#include "base/buffer.h"
 #include "state/approvals.h"
 
-/* What is known of the call so far. Any but the first two may be NULL, or empty. */
-typedef struct {
-    const Request *request;
-    const Result *result;
-    const Manifest *manifest;
-    json_t *arguments;
-    bool hides_text; /* of the arguments, which may hold what is redacted */
-    Strings command;
-    const Plan *plan;
-    json_t *admission; /* what the gates found */
-} CallFacts;
-
-json_t *record_start(CallFacts facts);
-json_t *record_event(const Result *result, EventKind kind, const Event *event);
-json_t *record_end(const Result *result);
-/* For a call that got no start record: a `refusal`, or a `repeat` where it has had a result. */
-json_t *record_unstarted(CallFacts facts);
 /* A change to approvals, tokens or sessions, by this process's user. It takes `details`. */
 json_t *record_decision(const char *action, json_t *details);
 json_t *record_approval(const char *action, const Approval *approval);

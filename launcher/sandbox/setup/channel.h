@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "policy/plan/ending.h"
 #include "sandbox/setup/cgroup.h"
 #include "sandbox/setup/pid_range.h"
 
@@ -23,15 +24,6 @@ typedef enum {
     MESSAGE_TERMINATE,    /* SIGTERM for all, and SIGKILL after a grace */
     MESSAGE_KILL,
 } MessageKind;
-
-typedef struct {
-    int wait_status;
-    Reason limit; /* that ended it, or REASON_OK */
-    uint64_t cpu_us;
-    uint64_t peak_memory_bytes;
-    uint64_t peak_threads; /* 0 where nothing has counted them */
-    bool has_ended_others; /* that had outlived the first process */
-} Ending;
 
 typedef struct {
     MessageKind kind;

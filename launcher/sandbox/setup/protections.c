@@ -83,13 +83,3 @@ bool protections_assess(const Sandbox *sandbox, Protections *protections, Error 
                    "sandbox, or pass --allow-missing",
                    missing, first_lack, missing);
 }
-
-json_t *protections_json(const Protections *protections)
-{
-    json_t *object = json_object();
-    for (int promise = 0; promise < PROMISE_COUNT; promise++)
-        if (protections->by[promise])
-            json_object_set_new(object, word_name(PROMISE_WORDS, promise),
-                                json_string(protections->by[promise]));
-    return object;
-}

@@ -1,0 +1,10 @@
+/* Which mechanism holds each promise for one call. */
+#pragma once
+
+#include "policy/manifest/manifest.h"
+
+#define NO_PROTECTION "none"
+
+typedef struct {
+    const char *by[PROMISE_COUNT];
+} Protections;
