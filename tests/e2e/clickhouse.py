@@ -9,6 +9,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+from servers import free_port
 from world import wait_until
 
 CONFIG = """<yandex>
@@ -27,8 +28,7 @@ CONFIG = """<yandex>
 
 class ClickHouse:
     def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://default:pass%40word@127.0.0.1:{self.port}"
         self.config = Path(folder, "config.xml")
         self.config.write_text(CONFIG.format(folder=folder, port=self.port))

@@ -5,6 +5,7 @@ import http.server
 import select
 import socket
 import threading
+from pathlib import Path
 
 from world import PATIENCE
 
@@ -45,9 +46,19 @@ class Sink:
             return peer.makefile("rb").read()
 
 
+CLAIMS = []
+
+
 def free_port():
-    with Sink(listens=False) as sink:
-        return sink.port
+    """One below the range that the kernel deals out, so that no other test's socket lands on it.
+    An abstract name, held until this process ends, keeps the other workers off it."""
+    dealt_from = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in range(dealt_from - 1, 1024, -1):
+        with contextlib.suppress(OSError), socket.socket() as stream:
+            CLAIMS.append(Sink(f"@reach-test-port-{port}", listens=False))
+            stream.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 class Hello(http.server.BaseHTTPRequestHandler):

@@ -104,7 +104,8 @@ def test_a_tool_whose_client_is_lost_may_tidy_up(world):
 
 @pytest.mark.hosts("user", "docker")
 def test_a_tool_that_ignores_sigterm_is_killed(world):
-    marker = f"marker-{world.root.name}"
+    sleep, marker = world.long_sleep()
     world.tool(limits={"timeout": "10s" if IN_GUEST else "1s"})
-    call = world.sh("trap '' TERM; sleep 600", marker)
-    assert (call["reason"], call["signal"], processes_with(marker)) == ("timeout", 9, [])
+    call = world.sh(f"trap '' TERM; {sleep}; :")
+    assert (call["reason"], call["signal"]) == ("timeout", 9)
+    assert processes_with(marker) == processes_with(f"{sleep};") == []

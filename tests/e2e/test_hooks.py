@@ -188,7 +188,8 @@ def test_a_path_that_is_too_deep_is_refused(world):
             print(depth)"""
     world.tool(write=[world.cwd])
     call = world.python(script)
-    assert call.out in ["19", "20"] and "4,000 bytes" in call["violations"][0]["hint"]
+    fitting = (4000 - len(str(world.cwd))) // len("/" + "d" * 200)
+    assert call.out == str(fitting) and "4,000 bytes" in call["violations"][0]["hint"]
 
 
 def test_a_tool_that_may_trace_reaches_only_its_own_processes(world):

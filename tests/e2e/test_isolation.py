@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts import IN_GUEST, NOBODY
+from hosts import NOBODY
 from world import PYTHON
 
 pytestmark = pytest.mark.hosts()
@@ -30,6 +30,11 @@ def outsider(world):
     process = world.start(world.on_host("sh", "-c", "echo; exec sleep 600"), start_new_session=True)
     process.stdout.readline()
     return process
+
+
+def yama_is_on():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    return scope.exists() and int(scope.read_text()) > 0
 
 
 def state_of(pid):
@@ -125,17 +130,18 @@ os.waitpid(leaving, 0)
 """
 
 
-def test_it_cannot_have_the_kernel_hang_up_on_its_callers_group(world):
-    """The caller's group is orphaned, as a service's is. Some kernels spare it anyway."""
+def test_it_cannot_have_the_kernel_hang_up_on_its_callers_group(world, require):
+    """The caller's group is orphaned, as a service's is. Where the kernel spares it anyway, the
+    test has shown nothing, and says so."""
 
     def caller(*launcher):
         script = """trap 'echo hung up' HUP; "$@" >/dev/null 2>&1; echo end"""
         argv = ["sh", "-c", script, "sh", *launcher, PYTHON, "-c", ORPHANING]
         return world.run(argv, start_new_session=True).stdout
 
-    assert not IN_GUEST or caller() == "hung up\nend\n"
     assert caller(*world.launcher(), "--") == "end\n"
     assert world.records()[-1]["exit_code"] == 0
+    require("orphan_hangup", caller() == "hung up\nend\n")
 
 
 @pytest.mark.parametrize("kind", ADJUSTMENTS)
@@ -151,7 +157,8 @@ def test_it_limits_only_its_own(world, outsider, kind):
 @pytest.mark.parametrize("kind", ["environ", "mem", "maps"])
 def test_it_reads_only_its_own_processes_even_under_a_grant(world, require, outsider, kind):
     control = world.control(world.attempt, "process", kind, outsider.pid)
-    assert control == "ok" or (kind, world.host.uid) == ("mem", NOBODY)  # Yama, where it is on
+    is_stopped_by_yama = (kind, world.host.uid) == ("mem", NOBODY) and yama_is_on()
+    assert control == ("EACCES" if is_stopped_by_yama else "ok")
     world.tool(read=["/proc"])
     world.call(world.attempt, "process", kind, "child").assert_clean("ok")
     call = world.call(world.attempt, "process", kind, outsider.pid)

@@ -301,8 +301,8 @@ def test_why_agrees_with_the_sandbox(world):
             assert (answer["allowed"], why.returncode) == (
                 (True, 0) if call.exit == 0 else (False, 1)
             )
-            for violation in call["violations"]:
-                assert (answer["rule"], answer["hint"]) == (violation["rule"], violation["hint"])
+            told = [(violation["rule"], violation["hint"]) for violation in call["violations"]]
+            assert told == ([] if answer["allowed"] else [(answer["rule"], answer["hint"])])
     assert world.rule_of("./r") in world.reach("why", "t", "read", files[0]).stdout
     assert world.rule_of(".env") in world.reach("why", "t", "read", files[1]).stdout
 

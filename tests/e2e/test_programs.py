@@ -198,4 +198,5 @@ def test_a_symlink_in_place_of_a_pinned_script_leads_nowhere(world):
     tool.stdout.readline()
     script.unlink()
     world.link(script, world.file("cwd/other", "# second"))
-    assert tool.communicate(b"\n")[0] in [b"# first", b""]
+    # The broker hands over the pinned copy. The kernel can only refuse the other file.
+    assert tool.communicate(b"\n")[0] == (b"" if world.enforcer == "ebpf" else b"# first")

@@ -293,7 +293,7 @@ def test_hostile_names_stay_text_in_a_terminal_and_lose_nothing(gates):
         == found(gates, value=files[-1].name)
         == [calls[-1]["reach_id"]]
     )
-    for text, call in zip(HOSTILE, calls):
+    for text, call in zip(HOSTILE, calls[:-1], strict=True):
         assert found(gates, agent=text, value=text) == [call["reach_id"]]
     commands = [["list"], ["stats"], *(["show", call["reach_id"]] for call in calls)]
     printed = "".join(world.reach("audit", *command).stdout for command in commands)

@@ -1,8 +1,8 @@
 """How much may be called, exactly, and the database that counts it."""
 
 import json
-import random
 import shutil
+import signal
 import time
 
 import pytest
@@ -145,16 +145,25 @@ def test_of_64_racing_calls_exactly_30_run(gates, top, keys, refusal):
 
 
 def test_launchers_killed_at_any_moment_never_overdraw(gates, world):
+    """A kill comes sooner after one that was charged, and later after one that was not. So the
+    kills gather round the moment of the charge, however fast the machine is."""
     gates.declare("agent: {max_tool_calls_per_task: 30}", t=f"{UNASKED}, rate_limit: 99/day")
-    moments = random.Random(5)
-    for _ in range(60):
+    gates.call(session="s").assert_clean()
+    used, delay, killed = 1, 0.001, set()
+    while used < 25:
         launcher = gates.start(session="s")
-        time.sleep(moments.random() / 200)
+        time.sleep(delay)
         launcher.kill()
-        launcher.wait()
-    used = gates.session()["calls"]["used"]
+        status = launcher.wait()
+        charge = gates.session()["calls"]["used"] - used
+        if status == -signal.SIGKILL:
+            killed.add(charge)
+        used += charge
+        delay *= 0.7 if charge else 1.3
+        assert delay < 10, "no call is charged"
+    assert killed == {0, 1}
     assert gates.reasons(31 - used, session="s") == ["ok"] * (30 - used) + ["quota_exceeded"]
-    assert 30 - used <= gates.runs() <= 30
+    assert 31 - used <= gates.runs() <= 30
     assert gates.sql("PRAGMA integrity_check") == [("ok",)]
     assert gates.sql("SELECT count(*) FROM uses") == [(30,)]
 

@@ -252,9 +252,10 @@ def test_a_killed_launcher_waits_for_a_person(gates, world):
 
 @portable
 def test_a_failure_after_a_signal_is_unknown_too(gates):
-    gates.declare(t=refund('trap "exit 1" TERM; sleep 60.5 & wait'))
+    sleep, marker = gates.world.long_sleep()
+    gates.declare(t=refund(f'trap "exit 1" TERM; {sleep} & wait'))
     tool = gates.start(args=ORDER)
-    wait_until(lambda: processes_with("sleep\x0060.5"))
+    wait_until(lambda: processes_with(marker))
     tool.terminate()
     assert (tool.wait(), gates.reason(args=ORDER)) == (1, "outcome_unknown")
 
@@ -336,8 +337,9 @@ def test_retries_share_the_timeout(gates):
 
 @portable
 def test_a_signal_ends_the_retries(gates):
-    gates.declare(t=retrying('trap "exit 75" TERM; sleep 60.25 & wait'))
+    sleep, marker = gates.world.long_sleep()
+    gates.declare(t=retrying(f'trap "exit 75" TERM; {sleep} & wait'))
     tool = gates.start()
-    wait_until(lambda: processes_with("sleep\x0060.25"))
+    wait_until(lambda: processes_with(marker))
     tool.send_signal(signal.SIGTERM)
     assert "attempts" not in json.load(tool.stdout) and tool.wait() == 75

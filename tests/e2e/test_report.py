@@ -96,7 +96,7 @@ def test_hostile_text_stays_text_in_markdown(world):
     assert text.replace("\n", "").isprintable() and page.tags.count("h1") == 1
     assert set(page.tags) == set("h1 h2 h3 ul li code table thead tbody tr th td".split())
     shown = [unspell(code) for code in page.code]
-    for agent, file in zip([*HOSTILE, "plain"], files):
+    for agent, file in zip([*HOSTILE, "plain"], files, strict=True):
         assert (shown.count(agent.encode()), shown.count(os.fsencode(file))) == (3, 2)
 
 
@@ -105,7 +105,7 @@ def test_hostile_text_stays_text_in_the_page(world, browser):
     files = hostile_calls(world)
     world.call(tool="__proto__", flags=["--args", '{"order": 9007199254740993}'])
     page = Page(browser, world)
-    for agent, file in zip([*HOSTILE, "plain"], files):
+    for agent, file in zip([*HOSTILE, "plain"], files, strict=True):
         assert unspell(page.story()["agent"]).decode() == agent
         assert os.fsencode(file) in map(unspell, page.texts("#detail code"))
         page.one("body").send_keys("\ue015")

@@ -155,7 +155,7 @@ def is_start_of(part, whole):
 
 
 def test_a_cut_takes_only_the_ends_of_lists(gates):
-    chance = random.Random(14)
+    chance, cuts = random.Random(14), 0
     for _ in range(100):
         rows, size = chance.randrange(1, 40), chance.randrange(200, 2000)
         gates.declare(t=f"return_limit: {rows}, max_response_payload: {size}")
@@ -164,3 +164,5 @@ def test_a_cut_takes_only_the_ends_of_lists(gates):
         assert call["rows"] <= rows and call["bytes"] <= size
         assert call.exit == 123 or is_start_of(call["result"], whole)
         assert call["truncated"] == (call["result"] != whole)
+        cuts += call["truncated"] and call.exit == 0
+    assert cuts > 10

@@ -230,7 +230,7 @@ def test_what_was_not_scanned_never_passes(gates, world, keys, phrase):
 @pytest.mark.parametrize("compiler", ["gcc", "aarch64-linux-gnu-gcc"])
 def test_a_damaged_file_gets_an_answer_and_no_crash(world, compiler):
     whole = build(world, "writes", "-O2", "-g", compiler=compiler).read_bytes()
-    chance = random.Random(7)
+    chance, statuses = random.Random(7), set()
     for turn in range(40):
         damaged = bytearray(whole)
         for _ in range(30):
@@ -238,6 +238,8 @@ def test_a_damaged_file_gets_an_answer_and_no_crash(world, compiler):
         done = world.reach("scan", "--no-run", "--", world.file("bad", bytes(damaged), 0o755))
         assert done.returncode in (0, 1, 2) and done.stderr == ""
         assert "is damaged" not in done.stdout
+        statuses.add(done.returncode)
+    assert 1 in statuses, "no damaged file was read as far as its writes"
     for size in 100, 2500, -100:
         scan(world, "--no-run", "--", world.file("bad", whole[:size], 0o755), status=2)
 

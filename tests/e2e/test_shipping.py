@@ -99,9 +99,13 @@ def test_a_place_that_would_go_wrong_is_refused(world, place):
 
 
 def test_each_link_of_the_installed_docs_leads_somewhere(installed):
-    for page in installed.glob("share/doc/reach/**/*.md"):
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), (page, link)
+    links = [
+        (page, link)
+        for page in installed.glob("share/doc/reach/**/*.md")
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > 50
+    assert [(page, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
 def manual(installed, name):
@@ -120,16 +124,30 @@ def keys_in(schema):
 
 def test_the_manual_pages_name_every_command_option_and_key(world, installed):
     def options(*command):
-        return re.findall(r"^  (--\S+(?: [A-Z]\S*)?) ", output_of(*command, "--help"), re.M)
+        usage = output_of(*command, "--help")
+        found = re.findall(r"^  (--\S+(?: [A-Z]\S*)?)\s", usage, re.M)
+        assert len(found) == len(re.findall(r"^\s*--\w", usage, re.M)), usage
+        return found
+
+    def assert_names(text, wanted):
+        assert [option for option in wanted if f"{option}:" not in text] == []
+        return len(wanted)
 
     page = manual(installed, "reach-exec")
-    assert all(f"{option}:" in page for option in options(installed / "bin/reach-exec"))
+    assert assert_names(page, options(installed / "bin/reach-exec")) >= 20
     names = re.findall(r"^  (\w+(?: [a-z]+)?)  ", world.reach("--help").stdout, re.M)
     parts = re.split(r"^   reach (.*)$", manual(installed, "reach"), flags=re.M)
     assert parts[1::2] == names and len(names) > 30
-    for name, part in zip(names, parts[2::2]):
-        assert all(f"{one}:" in part for one in options(installed / "bin/reach", *name.split()))
-    assert set(keys_in(SCHEMA)) <= set(re.findall(r"\w+", manual(installed, "reach_manifest")))
+    counts = [
+        assert_names(part, options(installed / "bin/reach", *name.split()))
+        for name, part in zip(names, parts[2::2], strict=True)
+    ]
+    assert sum(counts) > 100
+    assert (
+        {"sandbox", "deny"}
+        < set(keys_in(SCHEMA))
+        <= set(re.findall(r"\w+", manual(installed, "reach_manifest")))
+    )
 
 
 @pytest.mark.parametrize(

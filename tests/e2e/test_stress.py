@@ -52,7 +52,7 @@ def assert_exact(gates, quota):
     checking = gates.world.on_host("sqlite3", gates.database, "PRAGMA integrity_check")
     assert gates.world.run(checking).stdout == "ok\n"
     calls = assert_nothing_is_left(gates.world, "plain")
-    assert all(calls[mark].get("enforcer") for mark in marks)
+    assert marks and all(calls[mark].get("enforcer") for mark in marks)
     return calls
 
 
@@ -71,8 +71,9 @@ def test_a_crowd(gates, scaled):
 
 @pytest.mark.portable
 def test_launchers_killed_at_random_moments(gates, scaled):
-    count = scaled(1000)
-    declare(gates, count)
+    """Rounds go on until a kill has met a call between its two records."""
+    count, most_rounds = scaled(1000), 20
+    declare(gates, count * most_rounds)
     moments = random.Random(1)
 
     def kill_after(delay):
@@ -85,14 +86,18 @@ def test_launchers_killed_at_random_moments(gates, scaled):
         began = time.monotonic()
         list(killers.map(lambda _: gates.call(session="s"), range(8)))
         one_call = (time.monotonic() - began) / 2
-        list(killers.map(kill_after, [moments.random() * one_call for _ in range(count)]))
-    calls = assert_exact(gates, count)
-    assert count < 1000 or "unfinished" in {call["status"] for call in calls.values()}
+        for _ in range(most_rounds):
+            list(killers.map(kill_after, [moments.random() * one_call for _ in range(count)]))
+            gates.call("plain").assert_clean()
+            if "unfinished" in {record["type"] for record in gates.world.records()}:
+                break
+    calls = assert_exact(gates, count * most_rounds)
+    assert "unfinished" in {call["status"] for call in calls.values()}
 
 
 @pytest.mark.portable
 def test_a_sidecars_workers_killed_at_random_moments(gates, world, scaled):
-    """The pauses let it make standbys, whose cgroups are not named after any call."""
+    """The pauses let it get a worker ready, so that some are killed idle and some in a call."""
     count = scaled(2000)
     declare(gates, count)
     sidecar, moments = Sidecar(world), random.Random(2)

@@ -37,8 +37,8 @@ def test_only_the_whole_secret_is_a_token(gates, world, issue):
         assert gates.reason(token=forged) == "token_invalid"
     world.env["REACH_TOKEN"] = token
     assert "reach_" not in gates.call(command=["env"]).out.replace("reach_manifest", "")
-    for path in world.state.rglob("*"):
-        assert path.is_dir() or token[6:].encode() not in path.read_bytes()
+    stored = b"".join(path.read_bytes() for path in world.state.rglob("*") if path.is_file())
+    assert token_id.encode() in stored and token[6:].encode() not in stored
 
 
 def test_a_token_leaves_the_command_line(gates, issue):

@@ -176,6 +176,11 @@ class World:
         plain = json.loads(json.dumps({**manifest, "audit": audit}, default=str))
         self.file(self.manifest, yaml.safe_dump(plain, allow_unicode=True, sort_keys=False))
 
+    def long_sleep(self):
+        """A command that no other test runs, and what finds it with `processes_with`."""
+        seconds = f"600.{self.root.stat().st_ino}"
+        return f"sleep {seconds}", f"sleep\0{seconds}\0"
+
     def rule_of(self, text):
         lines = self.manifest.read_text().splitlines()
         return f"{self.manifest.name}:{[str(text) in line for line in lines].index(True) + 1}"

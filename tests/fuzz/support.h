@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "policy/manifest/manifest.h"
 
 /* Each target defines this. The input is a copy that it may change. */
