@@ -5,7 +5,9 @@
 #include <poll.h>
 
 #include "audit/journal/journal.h"
+#include "audit/query/refresh.h"
 #include "base/clock.h"
+#include "cli/audit_filter.h"
 
 enum {
     PAUSE_MS = 200,
@@ -32,23 +34,23 @@ static void show_progress(const char *work, uint64_t done, uint64_t total)
     }
 }
 
-static bool locate(Trail *trail, Arena *arena, const Arguments *arguments, Error *error)
+static bool locate(CallLog *log, Arena *arena, const Arguments *arguments, Error *error)
 {
     const char *copy = option_value(arguments, "journal");
-    trail->reader.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    trail->is_copy = copy;
-    if (!state_folder_locate(arena, NULL, &trail->state_folder, error) && !copy)
+    log->reader.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    log->is_copy = copy;
+    if (!state_folder_locate(arena, NULL, &log->state_folder, error) && !copy)
         return false;
-    trail->folder = journal_folder(arena, copy ?: trail->state_folder);
-    if (copy && access(trail->folder, X_OK) < 0) /* no copy of a whole state folder */
-        trail->folder = copy;
+    log->folder = journal_folder(arena, copy ?: log->state_folder);
+    if (copy && access(log->folder, X_OK) < 0) /* no copy of a whole state folder */
+        log->folder = copy;
     return true;
 }
 
-bool inquest_begin(Inquest *inquest, Arena *arena, const Arguments *arguments)
+bool query_begin(AuditQuery *query, Arena *arena, const Arguments *arguments)
 {
-    return locate(&inquest->trail, arena, arguments, &inquest->error) &&
-           options_read_filter(&inquest->filter, arena, arguments, &inquest->error);
+    return locate(&query->log, arena, arguments, &query->error) &&
+           options_read_filter(&query->filter, arena, arguments, &query->error);
 }
 
 static bool is_absent(const char *path)
@@ -56,39 +58,39 @@ static bool is_absent(const char *path)
     return access(path, F_OK) < 0 && errno == ENOENT;
 }
 
-bool inquest_is_early(const Inquest *inquest)
+bool query_has_no_journal(const AuditQuery *query)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const char *folder = inquest->trail.folder;
-    return !inquest->trail.is_copy && is_absent(folder) &&
+    const char *folder = query->log.folder;
+    return !query->log.is_copy && is_absent(folder) &&
            is_absent(arena_format(&arena, "%s" ANCHOR_SUFFIX, folder));
 }
 
-bool inquest_refresh(Inquest *inquest)
+bool query_refresh(AuditQuery *query)
 {
-    const Trail *trail = &inquest->trail;
-    if (inquest_is_early(inquest))
-        return fail(&inquest->error, REASON_USAGE,
+    const CallLog *log = &query->log;
+    if (query_has_no_journal(query))
+        return fail(&query->error, REASON_USAGE,
                     "no call has been recorded in %s; run as the user that made the calls, with "
                     "their $REACH_STATE_DIR, or give --journal",
-                    trail->folder);
-    if (!trail_refresh(&inquest->trail, &inquest->error))
+                    log->folder);
+    if (!call_log_refresh(&query->log, &query->error))
         return false;
-    uint64_t losses = trail->losses + (trail->reader.loss.last.seq > 0);
-    if (losses > inquest->losses)
+    uint64_t losses = log->losses + (log->reader.loss.last.seq > 0);
+    if (losses > query->losses)
         print_line(stderr, "reach: records are missing from the journal; `reach audit verify` "
                            "says which");
-    inquest->losses = losses;
-    if (*trail->index_trouble.message && !inquest->told_of_index)
+    query->losses = losses;
+    if (*log->index_error.message && !query->has_warned_of_index)
         print_line(stderr, "reach: the index lasts for this query only: %s",
-                   trail->index_trouble.message);
-    if (trail->unreadable > inquest->unreadable)
+                   log->index_error.message);
+    if (log->unreadable > query->unreadable)
         print_line(stderr,
                    "reach: %" PRIu64
                    " lines of the journal are no record; `reach audit verify` says where",
-                   trail->unreadable);
-    inquest->told_of_index = *trail->index_trouble.message;
-    inquest->unreadable = trail->unreadable;
+                   log->unreadable);
+    query->has_warned_of_index = *log->index_error.message;
+    query->unreadable = log->unreadable;
     return true;
 }
 
@@ -112,35 +114,34 @@ static bool take_time(void *ms, const Line *line)
     return !record;
 }
 
-bool inquest_select(Inquest *inquest, CallVisitor *visit, void *context)
+bool query_select(AuditQuery *query, CallVisitor *visit, void *context)
 {
-    Trail *trail = &inquest->trail;
+    CallLog *log = &query->log;
     Selecting selecting = {visit, context};
     uint64_t first_ms = 0;
-    if (!inquest_refresh(inquest) ||
-        !trail_select(trail, &inquest->filter, pass_on, &selecting, &inquest->error))
+    if (!query_refresh(query) ||
+        !call_log_select(log, &query->filter, pass_on, &selecting, &query->error))
         return false;
-    if (!selecting.has_any &&
-        reader_walk(&trail->reader, 0, NULL, take_time, &first_ms, &(Error){0}))
-        print_line(stderr, "reach: no call matches in %s, which %s%s", trail->folder,
+    if (!selecting.has_any && reader_walk(&log->reader, 0, NULL, take_time, &first_ms, &(Error){0}))
+        print_line(stderr, "reach: no call matches in %s, which %s%s", log->folder,
                    first_ms ? "goes back to " : "is empty",
                    first_ms ? timestamp_of(first_ms).text : "");
     return true;
 }
 
-void inquest_free(Inquest *inquest)
+void query_free(AuditQuery *query)
 {
-    trail_free(&inquest->trail);
-    json_decref(inquest->filter.arguments);
+    call_log_free(&query->log);
+    json_decref(query->filter.arguments);
 }
 
-bool inquest_pause(Inquest *inquest, bool has_failed)
+bool query_pause(AuditQuery *query, bool has_failed)
 {
-    if (has_failed && !equal(inquest->error.message, inquest->last_complaint.message))
-        print_line(stderr, "reach: %s. Trying again", inquest->error.message);
-    else if (!has_failed && *inquest->last_complaint.message)
+    if (has_failed && !equal(query->error.message, query->last_error.message))
+        print_line(stderr, "reach: %s. Trying again", query->error.message);
+    else if (!has_failed && *query->last_error.message)
         print_line(stderr, "reach: it works again");
-    inquest->last_complaint = has_failed ? inquest->error : (Error){0};
+    query->last_error = has_failed ? query->error : (Error){0};
     struct pollfd output = {STDOUT_FILENO};
     return fflush(stdout) == 0 &&
            poll(&output, 1, has_failed ? PAUSE_AFTER_FAILURE_MS : PAUSE_MS) <= 0;

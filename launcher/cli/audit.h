@@ -1,7 +1,7 @@
 /* What the `reach audit` commands share: finding the journal, filters, progress and following. */
 #pragma once
 
-#include "audit/query/trail.h"
+#include "audit/query/call_log.h"
 #include "cli/commands.h"
 
 /* clang-format off */
@@ -29,43 +29,28 @@
 /* clang-format on */
 
 typedef struct {
-    Trail trail;
+    CallLog log;
     Filter filter;
     Error error;
     uint64_t unreadable; /* as last reported */
     uint64_t losses;     /* the same */
-    bool told_of_index;
-    Error last_complaint;
-} Inquest;
+    bool has_warned_of_index;
+    Error last_error;
+} AuditQuery;
 
 /* Finds the journal and reads the filters among the options. Free it even after a failure. */
-bool inquest_begin(Inquest *inquest, Arena *arena, const Arguments *arguments);
+bool query_begin(AuditQuery *query, Arena *arena, const Arguments *arguments);
 /* Whether no call has made the user's own journal yet, which a follower waits for. */
-bool inquest_is_early(const Inquest *inquest);
-/* trail_refresh(), with its warnings printed. */
-bool inquest_refresh(Inquest *inquest);
-/* Both that and trail_select(). Where no call passes, it says so on standard error. */
-bool inquest_select(Inquest *inquest, CallVisitor *visit, void *context);
-void inquest_free(Inquest *inquest);
+bool query_has_no_journal(const AuditQuery *query);
+/* call_log_refresh(), with its warnings printed. */
+bool query_refresh(AuditQuery *query);
+/* Both that and call_log_select(). Where no call passes, it says so on standard error. */
+bool query_select(AuditQuery *query, CallVisitor *visit, void *context);
+void query_free(AuditQuery *query);
 
 /* A follower's pause. After a failure it prints the error, unless that is the same as before, and
  * pauses longer. False once nobody reads the output. */
-bool inquest_pause(Inquest *inquest, bool has_failed);
-
-/* audit_filter.c */
-bool options_read_filter(Filter *filter, Arena *arena, const Arguments *arguments, Error *error);
-/* Leaves `ms` alone where the option is not given. */
-bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error);
-/* Each item of each value, where commas may part them. */
-Strings option_items(Arena *arena, const Arguments *arguments, const char *name);
-
-/* audit_output.c */
-/* --output, which only its owner may read, or else standard output. NULL on failure. */
-FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error);
-bool output_close(const Arguments *arguments, FILE *stream, Error *error);
-/* --format, else by the end of --output's name, else the first. */
-bool output_format(Arena *arena, const Arguments *arguments, const Word *formats, int *format,
-                   Error *error);
+bool query_pause(AuditQuery *query, bool has_failed);
 
 /* --host, else this machine's name. */
 const char *host_name(Arena *arena, const Arguments *arguments);

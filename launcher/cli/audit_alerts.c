@@ -16,36 +16,36 @@ enum {
 };
 
 typedef struct {
-    Inquest inquest;
-    Manifest manifests[2]; /* the watch's, and the one before or after it */
+    AuditQuery query;
+    Manifest manifests[2]; /* the alerter's, and the one before or after it */
     int64_t manifest_ns;
-    Watch watch;
+    Alerter alerter;
     Notifier notifier;
     bool as_json;
     bool has_fired;
-} Sentry;
+} AlertLoop;
 
-static void sentry_free(Sentry *sentry)
+static void alert_loop_free(AlertLoop *loop)
 {
-    inquest_free(&sentry->inquest);
-    for (size_t i = 0; i < COUNT(sentry->manifests); i++)
-        manifest_free(&sentry->manifests[i]);
-    json_decref(sentry->watch.memory);
-    notifier_free(&sentry->notifier);
+    query_free(&loop->query);
+    for (size_t i = 0; i < COUNT(loop->manifests); i++)
+        manifest_free(&loop->manifests[i]);
+    json_decref(loop->alerter.memory);
+    notifier_free(&loop->notifier);
 }
 
-static bool delivers(const Sentry *sentry)
+static bool delivers(const AlertLoop *loop)
 {
-    return sentry->notifier.webhook || sentry->notifier.command.count;
+    return loop->notifier.webhook || loop->notifier.command.count;
 }
 
 /* A launcher that finds the state folder unusable can leave no sign there. */
-static bool could_be_written(const Trail *trail, Error *error)
+static bool could_be_written(const CallLog *log, Error *error)
 {
-    const Reader *reader = &trail->reader;
+    const Reader *reader = &log->reader;
     const char *path = reader->segments.count
                            ? reader->segments.items[reader->segments.count - 1].path
-                           : trail->state_folder;
+                           : log->state_folder;
     struct statvfs disk;
     if (access(path, W_OK) < 0)
         return errno == ENOENT || fail(error, REASON_AUDIT_UNAVAILABLE, "cannot write %s: %m; %s",
@@ -56,42 +56,43 @@ static bool could_be_written(const Trail *trail, Error *error)
                 state_remedy(ENOSPC));
 }
 
-static void look_for_failures(Sentry *sentry)
+static void look_for_failures(AlertLoop *loop)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const Trail *trail = &sentry->inquest.trail;
-    json_t *memory = sentry->watch.memory;
+    const CallLog *log = &loop->query.log;
+    json_t *memory = loop->alerter.memory;
     const char *message = "";
-    uint64_t ms = write_failure_read(&arena, path_join(&arena, trail->folder, ".."), &message);
+    uint64_t ms = write_failure_read(&arena, path_join(&arena, log->folder, ".."), &message);
     if (ms && ms != json_count_at(memory, "distress_ms")) {
         json_object_set_new(memory, "distress_ms", json_integer((json_int_t)ms));
-        alerts_add_failure(&sentry->watch, ms,
+        alerts_add_failure(&loop->alerter, ms,
                            *message ? message
                                     : "the journal could not be written; see to its disk");
     }
 }
 
 /* Trouble with the user's own journal is an alert. With a copy it is an error. */
-static bool look(Sentry *sentry)
+static bool run_pass(AlertLoop *loop)
 {
-    Inquest *inquest = &sentry->inquest;
-    Trail *trail = &inquest->trail;
-    bool is_early = inquest_is_early(inquest) && !json_count_at(sentry->watch.memory, "seq");
-    bool is_read = is_early || (inquest_refresh(inquest) &&
-                                alerts_read_journal(&sentry->watch, trail, &inquest->error));
-    alerts_check_end(&sentry->watch, &trail->reader);
-    look_for_failures(sentry);
-    if (!trail->is_copy && !(is_read && could_be_written(trail, &inquest->error)))
-        alerts_add_failure(&sentry->watch, realtime_ms(), inquest->error.message);
-    return is_read || !trail->is_copy;
+    AuditQuery *query = &loop->query;
+    CallLog *log = &query->log;
+    bool has_no_journal =
+        query_has_no_journal(query) && !json_count_at(loop->alerter.memory, "seq");
+    bool is_read = has_no_journal || (query_refresh(query) &&
+                                      alerts_read_journal(&loop->alerter, log, &query->error));
+    alerts_check_end(&loop->alerter, &log->reader);
+    look_for_failures(loop);
+    if (!log->is_copy && !(is_read && could_be_written(log, &query->error)))
+        alerts_add_failure(&loop->alerter, realtime_ms(), query->error.message);
+    return is_read || !log->is_copy;
 }
 
-static void print_alert(const Sentry *sentry, json_t *alert)
+static void print_alert(const AlertLoop *loop, json_t *alert)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *priority = json_text_at(alert, "priority");
     const char *id = json_text_at(alert, "reach_id");
-    if (sentry->as_json)
+    if (loop->as_json)
         print_json(json_incref(alert));
     else
         print_line(stdout, "%s %s%s%s: %s%s%s", json_text_at(alert, "time"), priority,
@@ -102,23 +103,23 @@ static void print_alert(const Sentry *sentry, json_t *alert)
 
 /* An alert leaves the outbox only once it is delivered. A full disk holds none up, and nor does an
  * alert that its destination refuses: after that, others are tried at random. */
-static bool empty_outbox(Sentry *sentry, Error *error)
+static bool empty_outbox(AlertLoop *loop, Error *error)
 {
-    json_t *outbox = alerts_outbox(&sentry->watch);
+    json_t *outbox = alerts_outbox(&loop->alerter);
     Error unsaved;
-    bool is_saved = notifier_save(&sentry->notifier, sentry->watch.memory, &unsaved);
+    bool is_saved = notifier_save(&loop->notifier, loop->alerter.memory, &unsaved);
     for (size_t failures = 0;
          json_array_size(outbox) > (failures > 0) && failures < MOST_FAILURES;) {
         size_t at = failures ? 1 + arc4random_uniform((uint32_t)json_array_size(outbox) - 1) : 0;
         json_t *alert = json_array_get(outbox, at);
-        if (delivers(sentry) && !notifier_deliver(&sentry->notifier, alert, error)) {
+        if (delivers(loop) && !notifier_deliver(&loop->notifier, alert, error)) {
             failures = error->retry_after_ms ? MOST_FAILURES : failures + 1;
             continue;
         }
-        print_alert(sentry, alert);
-        sentry->has_fired = true;
+        print_alert(loop, alert);
+        loop->has_fired = true;
         json_array_remove(outbox, at);
-        is_saved = notifier_save(&sentry->notifier, sentry->watch.memory, &unsaved);
+        is_saved = notifier_save(&loop->notifier, loop->alerter.memory, &unsaved);
     }
     if (json_array_size(outbox))
         error_add(error, "The alert %s waits, with %zu after it",
@@ -128,21 +129,21 @@ static bool empty_outbox(Sentry *sentry, Error *error)
     return is_saved && !json_array_size(outbox);
 }
 
-static bool prepare_notifier(Sentry *sentry, Error *error)
+static bool prepare_notifier(AlertLoop *loop, Error *error)
 {
-    Notifier *notifier = &sentry->notifier;
-    const Trail *trail = &sentry->inquest.trail;
+    Notifier *notifier = &loop->notifier;
+    const CallLog *log = &loop->query.log;
     if (notifier->webhook && notifier->command.count)
         return fail(error, REASON_USAGE,
                     "there is both a webhook and a command; run one `reach audit alerts` for each");
-    if (!delivers(sentry))
+    if (!delivers(loop))
         return true;
     const char *state_folder;
     if ((notifier->webhook && !http_check_url("webhook", notifier->webhook, error)) ||
         !state_folder_locate(notifier->arena, NULL, &state_folder, error))
         return false;
-    if (notifier_open(notifier, state_folder, trail->folder, sentry->watch.manifest->file,
-                      sentry->watch.memory, error))
+    if (notifier_open(notifier, state_folder, log->folder, loop->alerter.manifest->file,
+                      loop->alerter.memory, error))
         return true;
     if (error->reason != REASON_USAGE) /* that is when an alert is needed most */
         print_line(stderr, "reach: %s. Until then an alert may come twice", error->message);
@@ -150,58 +151,58 @@ static bool prepare_notifier(Sentry *sentry, Error *error)
 }
 
 /* One that does not load is complained of once, and the old rules stay. */
-static void reload(Sentry *sentry, const Arguments *arguments)
+static void reload(AlertLoop *loop, const Arguments *arguments)
 {
     struct stat status;
-    if (stat(sentry->watch.manifest->file, &status) < 0 ||
-        modified_ns(&status) == sentry->manifest_ns)
+    if (stat(loop->alerter.manifest->file, &status) < 0 ||
+        modified_ns(&status) == loop->manifest_ns)
         return;
-    sentry->manifest_ns = modified_ns(&status);
-    if (manifest_is_current(sentry->watch.manifest))
+    loop->manifest_ns = modified_ns(&status);
+    if (manifest_is_current(loop->alerter.manifest))
         return;
-    Manifest *next = &sentry->manifests[sentry->watch.manifest == sentry->manifests];
+    Manifest *next = &loop->manifests[loop->alerter.manifest == loop->manifests];
     manifest_free(next);
     *next = (Manifest){0};
     bool is_loaded = load_or_complain(arguments, next);
-    sentry->watch.manifest = is_loaded ? next : sentry->watch.manifest;
-    print_line(stderr, "reach: %s has changed; the %s rules apply", sentry->watch.manifest->path,
+    loop->alerter.manifest = is_loaded ? next : loop->alerter.manifest;
+    print_line(stderr, "reach: %s has changed; the %s rules apply", loop->alerter.manifest->path,
                is_loaded ? "new" : "old");
 }
 
-static int watch(Arena *arena, const Arguments *arguments)
+static int run_alerts(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(sentry_free)
-    Sentry sentry = {.notifier = {arena, arguments->operands, option_value(arguments, "webhook")},
-                     .as_json = option_value(arguments, "json")};
-    Inquest *inquest = &sentry.inquest;
-    Error *error = &inquest->error;
-    if (!load_or_complain(arguments, sentry.manifests))
+    SCOPED(alert_loop_free)
+    AlertLoop loop = {.notifier = {arena, arguments->operands, option_value(arguments, "webhook")},
+                      .as_json = option_value(arguments, "json")};
+    AuditQuery *query = &loop.query;
+    Error *error = &query->error;
+    if (!load_or_complain(arguments, loop.manifests))
         return STATUS_TROUBLE;
-    if (!inquest_begin(inquest, arena, arguments))
+    if (!query_begin(query, arena, arguments))
         return trouble(error);
-    sentry.watch = (Watch){sentry.manifests, host_name(arena, arguments),
-                           json_pack("{sI}", "since_ms", (json_int_t)inquest->filter.since_ms)};
-    if ((inquest->trail.is_copy && !inquest_refresh(inquest)) || !prepare_notifier(&sentry, error))
+    loop.alerter = (Alerter){loop.manifests, host_name(arena, arguments),
+                             json_pack("{sI}", "since_ms", (json_int_t)query->filter.since_ms)};
+    if ((query->log.is_copy && !query_refresh(query)) || !prepare_notifier(&loop, error))
         return trouble(error);
-    if (!sentry.watch.manifest->alerts.count)
+    if (!loop.alerter.manifest->alerts.count)
         print_line(stderr,
                    "reach: %s has no `audit.alerts`, so only the journal's own failures show",
-                   sentry.watch.manifest->path);
-    bool is_early = inquest_is_early(inquest) && !inquest_refresh(inquest);
+                   loop.alerter.manifest->path);
+    bool has_no_journal = query_has_no_journal(query) && !query_refresh(query);
     const Error absence = *error;
-    if (is_early && option_value(arguments, "follow"))
-        print_line(stderr, "reach: no call has been recorded in %s yet", inquest->trail.folder);
+    if (has_no_journal && option_value(arguments, "follow"))
+        print_line(stderr, "reach: no call has been recorded in %s yet", query->log.folder);
     bool has_failed;
     do {
-        reload(&sentry, arguments);
-        has_failed = !look(&sentry);
-        has_failed = !empty_outbox(&sentry, error) || has_failed;
-    } while (option_value(arguments, "follow") && inquest_pause(inquest, has_failed));
+        reload(&loop, arguments);
+        has_failed = !run_pass(&loop);
+        has_failed = !empty_outbox(&loop, error) || has_failed;
+    } while (option_value(arguments, "follow") && query_pause(query, has_failed));
     if (has_failed)
         return trouble(error);
-    if (sentry.has_fired)
+    if (loop.has_fired)
         return STATUS_FINDINGS;
-    return is_early && inquest_is_early(inquest) ? trouble(&absence) : STATUS_FINE;
+    return has_no_journal && query_has_no_journal(query) ? trouble(&absence) : STATUS_FINE;
 }
 
 const Command COMMAND_AUDIT_ALERTS = {
@@ -218,6 +219,6 @@ const Command COMMAND_AUDIT_ALERTS = {
                       OPTION_JOURNAL,
                       {"json", NULL, "print JSON Lines"},
                       {0}}},
-    .run = watch,
+    .run = run_alerts,
     .optional_operands = ANY_OPERANDS,
 };

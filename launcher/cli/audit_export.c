@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "audit/export/clickhouse.h"
-#include "audit/export/http.h"
 #include "audit/report/csv.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/audit.h"
+#include "cli/audit_output.h"
 #include "state/folder.h"
 
 enum {
@@ -23,36 +23,36 @@ static const Word FORMATS[] = {
     {"jsonl", FORMAT_LINES}, {"json", FORMAT_LINES}, {"csv", FORMAT_CSV}, {0}};
 
 typedef struct {
-    Trail *trail;
+    CallLog *log;
     int format;
     FILE *stream;
     uint64_t calls;
     uint64_t first_ms;
     uint64_t last_ms;
-} Writing;
+} FileExport;
 
 /* Calls come by their time, which so tells how far it has come. */
-static void tell_progress(Writing *writing, const json_t *call)
+static void report_progress(FileExport *file, const json_t *call)
 {
-    Progress *progress = writing->trail->reader.progress;
-    if (!progress || isatty(fileno(writing->stream)) || writing->calls++ % 256)
+    Progress *progress = file->log->reader.progress;
+    if (!progress || isatty(fileno(file->stream)) || file->calls++ % 256)
         return;
     uint64_t ms = record_ms(call, "time");
-    writing->first_ms = writing->first_ms ?: ms;
-    if (writing->last_ms > ms + 1)
-        progress("exporting", ms - writing->first_ms, writing->last_ms - writing->first_ms);
+    file->first_ms = file->first_ms ?: ms;
+    if (file->last_ms > ms + 1)
+        progress("exporting", ms - file->first_ms, file->last_ms - file->first_ms);
 }
 
 static bool write_call(void *context, json_t *call)
 {
-    Writing *writing = context;
-    SCOPED_MEMORY char *line = writing->format == FORMAT_LINES ? json_line(call) : NULL;
+    FileExport *file = context;
+    SCOPED_MEMORY char *line = file->format == FORMAT_LINES ? json_line(call) : NULL;
     if (line)
-        fprintf(writing->stream, "%s\n", line);
+        fprintf(file->stream, "%s\n", line);
     else
-        csv_write_call(writing->stream, call);
-    tell_progress(writing, call);
-    return !ferror(writing->stream);
+        csv_write_call(file->stream, call);
+    report_progress(file, call);
+    return !ferror(file->stream);
 }
 
 static bool note_time(void *ms, json_t *call)
@@ -61,106 +61,105 @@ static bool note_time(void *ms, json_t *call)
     return true;
 }
 
-static int write_file(Inquest *inquest, Arena *arena, const Arguments *arguments)
+static int write_file(AuditQuery *query, Arena *arena, const Arguments *arguments)
 {
-    Trail *trail = &inquest->trail;
-    Writing writing = {trail};
-    Filter newest = {.until_ms = inquest->filter.until_ms, .newest = 1};
-    Error *error = &inquest->error;
-    if (!output_format(arena, arguments, FORMATS, &writing.format, error) ||
-        !inquest_refresh(inquest) ||
-        !trail_select(trail, &newest, note_time, &writing.last_ms, error) ||
-        !(writing.stream = output_open(arguments, trail, error)))
+    CallLog *log = &query->log;
+    FileExport file = {log};
+    Filter newest = {.until_ms = query->filter.until_ms, .newest = 1};
+    Error *error = &query->error;
+    if (!output_format(arena, arguments, FORMATS, &file.format, error) || !query_refresh(query) ||
+        !call_log_select(log, &newest, note_time, &file.last_ms, error) ||
+        !(file.stream = output_open(arguments, log->folder, error)))
         return trouble(error);
-    if (writing.format == FORMAT_CSV)
-        csv_write_header(writing.stream);
-    bool is_read = trail_select(trail, &inquest->filter, write_call, &writing, error);
-    if (trail->reader.progress)
-        trail->reader.progress("", 1, 1);
-    return output_close(arguments, writing.stream, error) && is_read ? STATUS_FINE : trouble(error);
+    if (file.format == FORMAT_CSV)
+        csv_write_header(file.stream);
+    bool is_read = call_log_select(log, &query->filter, write_call, &file, error);
+    if (log->reader.progress)
+        log->reader.progress("", 1, 1);
+    return output_close(arguments, file.stream, error) && is_read ? STATUS_FINE : trouble(error);
 }
 
 /* Two would each find the same records missing. To a prune, a new password is no new destination.
  */
-static int lock_out_others(Arena *arena, const Trail *trail, Shipment *shipment, Error *error)
+static int lock_out_others(Arena *arena, const CallLog *log, Exporter *exporter, Error *error)
 {
-    const char *route = arena_format(arena, "%s %s %s", shipment->url, shipment->table,
-                                     path_real(arena, trail->folder));
+    const char *route = arena_format(arena, "%s %s %s", exporter->server.url,
+                                     exporter->server.table, path_real(arena, log->folder));
     const char *state_folder;
-    const char *to =
-        arena_format(arena, "the table %s at %s", shipment->table, http_host(arena, shipment->url));
-    const char *database = strstr(shipment->url, "database=");
+    const char *to = arena_format(arena, "the table %s at %s", exporter->server.table,
+                                  http_host(arena, exporter->server.url));
+    const char *database = strstr(exporter->server.url, "database=");
     if (database)
         to = arena_format(arena, "%s, %.*s", to, (int)strcspn(database, "&#"), database);
-    shipment->delivery = (Delivery){to, trail->folder};
+    exporter->server.delivery = (Delivery){to, log->folder};
     if (!state_folder_locate(arena, NULL, &state_folder, error) ||
-        !delivery_open(&shipment->delivery, arena, state_folder, to, error))
+        !delivery_open(&exporter->server.delivery, arena, state_folder, to, error))
         return -1;
     return state_claim_folder(arena, state_folder, state_name_for(arena, "exports", route),
                               "`reach audit export` is shipping this journal to that table", error);
 }
 
 /* Returns whether there was any. */
-static bool tell_of_gaps(Shipment *shipment)
+static bool report_gaps(Exporter *exporter)
 {
-    bool has_gaps = shipment->missing || shipment->out_of_order;
+    bool has_gaps = exporter->missing || exporter->out_of_order;
     if (has_gaps)
         print_line(stderr,
                    "reach: the table lacks %" PRIu64
                    " records that were pruned or removed first, and %" PRIu64
                    " that are out of order; see `reach audit verify`, and export before pruning",
-                   shipment->missing, shipment->out_of_order);
-    shipment->missing = shipment->out_of_order = 0;
+                   exporter->missing, exporter->out_of_order);
+    exporter->missing = exporter->out_of_order = 0;
     return has_gaps;
 }
 
 /* After a pause that the server has asked for, only the table can say what it has. */
-static bool ship_once(Inquest *inquest, Shipment *shipment)
+static bool ship_once(AuditQuery *query, Exporter *exporter)
 {
-    for (int tries = 1; inquest_refresh(inquest); tries++) {
-        if (clickhouse_ship(shipment, &inquest->trail, &inquest->error))
+    for (int tries = 1; query_refresh(query); tries++) {
+        if (clickhouse_ship(exporter, &query->log, &query->error))
             return true;
-        if (!inquest->error.retry_after_ms || tries == MOST_TRIES)
+        if (!query->error.retry_after_ms || tries == MOST_TRIES)
             break;
     }
     return false;
 }
 
-static int follow(Inquest *inquest, Shipment *shipment)
+static int follow(AuditQuery *query, Exporter *exporter)
 {
     for (;; usleep(BETWEEN_INSERTS_US)) {
-        bool has_failed = !inquest_is_early(inquest) && !ship_once(inquest, shipment);
-        tell_of_gaps(shipment);
-        if (has_failed && inquest->error.reason == REASON_USAGE)
-            return trouble(&inquest->error);
-        if (!inquest_pause(inquest, has_failed))
+        bool has_failed = !query_has_no_journal(query) && !ship_once(query, exporter);
+        report_gaps(exporter);
+        if (has_failed && query->error.reason == REASON_USAGE)
+            return trouble(&query->error);
+        if (!query_pause(query, has_failed))
             return STATUS_FINE;
     }
 }
 
-static int ship(Inquest *inquest, Arena *arena, const Arguments *arguments)
+static int ship(AuditQuery *query, Arena *arena, const Arguments *arguments)
 {
-    Shipment shipment = {option_value(arguments, "clickhouse"),
-                         option_value(arguments, "table") ?: "reach_audit",
-                         host_name(arena, arguments)};
-    SCOPED_FD int lock = clickhouse_check(&shipment, &inquest->error)
-                             ? lock_out_others(arena, &inquest->trail, &shipment, &inquest->error)
+    Exporter exporter = {
+        {option_value(arguments, "clickhouse"), option_value(arguments, "table") ?: "reach_audit"},
+        host_name(arena, arguments)};
+    SCOPED_FD int lock = clickhouse_check(&exporter, &query->error)
+                             ? lock_out_others(arena, &query->log, &exporter, &query->error)
                              : -1;
     if (lock < 0)
-        return trouble(&inquest->error);
+        return trouble(&query->error);
     if (option_value(arguments, "follow"))
-        return follow(inquest, &shipment);
-    if (!ship_once(inquest, &shipment)) {
-        error_add(&inquest->error, "Nothing is lost: the next run goes on from what the table has");
-        return trouble(&inquest->error);
+        return follow(query, &exporter);
+    if (!ship_once(query, &exporter)) {
+        error_add(&query->error, "Nothing is lost: the next run goes on from what the table has");
+        return trouble(&query->error);
     }
     if (option_value(arguments, "json"))
-        print_json(json_pack("{sI ss ss}", "shipped", (json_int_t)shipment.shipped, "journal",
-                             shipment.journal.hex, "head", shipment.cursor.head.hash.hex));
+        print_json(json_pack("{sI ss ss}", "shipped", (json_int_t)exporter.shipped, "journal",
+                             exporter.server.journal.hex, "head", exporter.cursor.head.hash.hex));
     else
         printf("shipped %" PRIu64 " records; %s has this journal up to record %" PRIu64 "\n",
-               shipment.shipped, shipment.table, shipment.cursor.head.seq);
-    return tell_of_gaps(&shipment) ? STATUS_FINDINGS : STATUS_FINE;
+               exporter.shipped, exporter.server.table, exporter.cursor.head.seq);
+    return report_gaps(&exporter) ? STATUS_FINDINGS : STATUS_FINE;
 }
 
 /* The first five are for ClickHouse alone, and the next two for either. */
@@ -180,7 +179,7 @@ static const Option OPTIONS[] = {
 
 static int export(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(query_free) AuditQuery query = {0};
     const char *of_table = NULL, *of_file = NULL;
     for_each(given, arguments->given) {
         of_table = given->option < OPTIONS + 5 ? given->option->name : of_table;
@@ -188,17 +187,17 @@ static int export(Arena *arena, const Arguments *arguments)
     }
     bool ships = option_value(arguments, "clickhouse") && of_table;
     if (of_table && of_file)
-        error_set(&inquest.error, REASON_USAGE, 0,
+        error_set(&query.error, REASON_USAGE, 0,
                   "--%s is for ClickHouse, which gets every record, and --%s for a file; keep one",
                   of_table, of_file);
     else if (of_table && !ships)
         error_set(
-            &inquest.error, REASON_USAGE, 0,
+            &query.error, REASON_USAGE, 0,
             "--%s is for ClickHouse; give --clickhouse, or follow with `reach audit tail --json`",
             of_table);
-    else if (inquest_begin(&inquest, arena, arguments))
-        return (ships ? ship : write_file)(&inquest, arena, arguments);
-    return trouble(&inquest.error);
+    else if (query_begin(&query, arena, arguments))
+        return (ships ? ship : write_file)(&query, arena, arguments);
+    return trouble(&query.error);
 }
 
 const Command COMMAND_AUDIT_EXPORT = {

@@ -1,8 +1,8 @@
-/* From the options of `reach audit` to a filter. */
+#include "cli/audit_filter.h"
+
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "cli/audit.h"
 #include "policy/manifest/values.h"
 
 bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error)

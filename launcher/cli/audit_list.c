@@ -38,24 +38,23 @@ static bool print_call(void *context, json_t *call)
     char violations[24];
     snprintf(violations, sizeof violations, "%zu",
              json_array_size(json_object_get(call, "violations")));
-    SCOPED_JSON json_t *told = listing->as_json ? NULL : call_in_words(call);
-    if (!told)
+    SCOPED_JSON json_t *shown = listing->as_json ? NULL : call_for_display(call);
+    if (!shown)
         print_json(json_incref(call));
     else
         print_row(listing, call,
-                  (const char *[]){json_text_at(call, "time"), json_text_at(told, "status"),
-                                   json_text_at(told, "reason"), violations});
+                  (const char *[]){json_text_at(call, "time"), json_text_at(shown, "status"),
+                                   json_text_at(shown, "reason"), violations});
     return !ferror(stdout);
 }
 
 static int list(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(query_free) AuditQuery query = {0};
     Listing listing = {.as_json = option_value(arguments, "json")};
-    return inquest_begin(&inquest, arena, arguments) &&
-                   inquest_select(&inquest, print_call, &listing)
+    return query_begin(&query, arena, arguments) && query_select(&query, print_call, &listing)
                ? STATUS_FINE
-               : trouble(&inquest.error);
+               : trouble(&query.error);
 }
 
 static bool print_if_ended(void *listing, json_t *call)
@@ -63,7 +62,7 @@ static bool print_if_ended(void *listing, json_t *call)
     return call_is(call, "running") || print_call(listing, call);
 }
 
-static void print_event(const Step *step)
+static void print_event(const ReplayStep *step)
 {
     SCOPED(arena_free) Arena arena = {0};
     const json_t *event = json_object_get(step->record, "event");
@@ -72,7 +71,7 @@ static void print_event(const Step *step)
                json_text_at(event, "operation"), name_at(&arena, event, "target"));
 }
 
-static bool follow(void *context, const Step *step)
+static bool follow(void *context, const ReplayStep *step)
 {
     Listing *listing = context;
     cursor_advance(&listing->cursor, step->line);
@@ -86,37 +85,37 @@ static bool follow(void *context, const Step *step)
     return is_event || print_call(listing, step->call);
 }
 
-static bool read_on(Inquest *inquest, Listing *listing)
+static bool read_on(AuditQuery *query, Listing *listing)
 {
-    Trail *trail = &inquest->trail;
-    Whereabouts whereabouts;
-    if (inquest_is_early(inquest))
+    CallLog *log = &query->log;
+    CursorStatus status;
+    if (query_has_no_journal(query))
         return true;
-    if (!inquest_refresh(inquest) ||
-        !cursor_find(&listing->cursor, &trail->reader, &whereabouts, &inquest->error))
+    if (!query_refresh(query) ||
+        !cursor_find(&listing->cursor, &log->reader, &status, &query->error))
         return false;
-    if (whereabouts != CURSOR_FOUND)
+    if (status != CURSOR_FOUND)
         print_line(stderr,
                    "reach: the journal was cut, pruned or replaced; calls may be missed here");
-    return trail_replay(trail, cursor_next(&listing->cursor), NULL, NULL, follow, listing,
-                        &inquest->error);
+    return call_log_replay(log, cursor_next(&listing->cursor), NULL, NULL, follow, listing,
+                           &query->error);
 }
 
 static int tail(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
-    Listing listing = {&inquest.filter, option_value(arguments, "json")};
-    if (!inquest_begin(&inquest, arena, arguments))
-        return trouble(&inquest.error);
-    if (!inquest.filter.newest && !inquest.filter.since_ms)
-        inquest.filter.newest = TAIL_CALLS;
-    if (inquest_is_early(&inquest))
-        print_line(stderr, "reach: no call has been recorded in %s yet", inquest.trail.folder);
-    else if (!inquest_select(&inquest, print_if_ended, &listing) ||
-             !cursor_at_end(&listing.cursor, &inquest.trail.reader, &inquest.error))
-        return trouble(&inquest.error);
-    for (bool has_failed = false; inquest_pause(&inquest, has_failed);)
-        has_failed = !read_on(&inquest, &listing);
+    SCOPED(query_free) AuditQuery query = {0};
+    Listing listing = {&query.filter, option_value(arguments, "json")};
+    if (!query_begin(&query, arena, arguments))
+        return trouble(&query.error);
+    if (!query.filter.newest && !query.filter.since_ms)
+        query.filter.newest = TAIL_CALLS;
+    if (query_has_no_journal(&query))
+        print_line(stderr, "reach: no call has been recorded in %s yet", query.log.folder);
+    else if (!query_select(&query, print_if_ended, &listing) ||
+             !cursor_at_end(&listing.cursor, &query.log.reader, &query.error))
+        return trouble(&query.error);
+    for (bool has_failed = false; query_pause(&query, has_failed);)
+        has_failed = !read_on(&query, &listing);
     return STATUS_FINE;
 }
 

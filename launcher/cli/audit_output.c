@@ -1,8 +1,8 @@
-/* The file that a report or an export goes to. */
+#include "cli/audit_output.h"
+
 #include <fcntl.h>
 
 #include "base/path.h"
-#include "cli/audit.h"
 
 static bool fail_to_write(const char *path, Error *error)
 {
@@ -10,13 +10,13 @@ static bool fail_to_write(const char *path, Error *error)
                 "cannot write %s: %m; give --output a file that can be written", path);
 }
 
-FILE *output_open(const Arguments *arguments, const Trail *trail, Error *error)
+FILE *output_open(const Arguments *arguments, const char *journal_folder, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *path = option_value(arguments, "output");
     if (!path || equal(path, "-"))
         return stdout;
-    if (path_within(path_real(&arena, path), path_real(&arena, trail->folder)) &&
+    if (path_within(path_real(&arena, path), path_real(&arena, journal_folder)) &&
         ends_with(path, ".jsonl")) {
         error_set(error, REASON_USAGE, 0, "%s is in the journal's folder; give --output another",
                   path);

@@ -1,6 +1,7 @@
 /* reach audit report */
-#include "audit/report/report.h"
+#include "audit/report/formats.h"
 #include "cli/audit.h"
+#include "cli/audit_output.h"
 
 enum {
     FORMAT_MARKDOWN,
@@ -27,15 +28,16 @@ static const char *scope_of(Arena *arena, const Arguments *arguments)
 
 static int write_report(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(query_free) AuditQuery query = {0};
     SCOPED(report_free)
-    Report report = {&inquest.trail, &inquest.filter, scope_of(arena, arguments)};
-    Error *error = &inquest.error;
+    Report report = {&query.log, &query.filter, scope_of(arena, arguments)};
+    Error *error = &query.error;
     int format;
     FILE *stream;
-    if (!inquest_begin(&inquest, arena, arguments) ||
-        !output_format(arena, arguments, FORMATS, &format, error) || !inquest_refresh(&inquest) ||
-        !report_survey(&report, error) || !(stream = output_open(arguments, &inquest.trail, error)))
+    if (!query_begin(&query, arena, arguments) ||
+        !output_format(arena, arguments, FORMATS, &format, error) || !query_refresh(&query) ||
+        !report_prepare(&report, error) ||
+        !(stream = output_open(arguments, query.log.folder, error)))
         return trouble(error);
     if (!report.total)
         print_line(stderr, "reach: no call matches; `reach audit list` shows what there is");

@@ -1,7 +1,7 @@
 /* reach audit show */
 
 #include "audit/query/calls.h"
-#include "audit/query/story.h"
+#include "audit/query/details.h"
 #include "cli/audit.h"
 #include "cli/show.h"
 
@@ -10,7 +10,7 @@ static const char *const WHO_ASKED =
     "reach_id time ended tool status reason message rule rule_text session agent user role "
     "environment request_id chain_id traceparent uid via trial check manifest manifest_copy "
     "manifest_error command arguments arguments_text cwd";
-static const char *const ON_WHAT_RIGHT =
+static const char *const AUTHORIZATION =
     "stage risk token_chain approval_id decided_by decided_uid "
     "decided decision_reason fallback_action";
 static const char *const HOW_IT_RAN =
@@ -72,14 +72,14 @@ static void show_dropped(Arena *arena, const json_t *dropped)
         print_line(stdout, "%-18s%s", "dropped", dropped_sentence(arena, group));
 }
 
-static void show_story(Arena *arena, const json_t *story)
+static void show_details(Arena *arena, const json_t *details)
 {
-    SCOPED_JSON json_t *call = call_in_words(story);
+    SCOPED_JSON json_t *call = call_for_display(details);
     const json_t *events = json_object_get(call, "events");
     show_part(arena, call, WHO_ASKED);
     putchar('\n');
     show_gates(arena, json_object_get(call, "gate_decisions"));
-    show_part(arena, call, ON_WHAT_RIGHT);
+    show_part(arena, call, AUTHORIZATION);
     show_decisions(arena, json_object_get(call, "decisions"));
     putchar('\n');
     show_part(arena, call, HOW_IT_RAN);
@@ -98,26 +98,25 @@ static bool take_two(void *calls, json_t *call)
 
 static int show(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(query_free) AuditQuery query = {0};
     SCOPED_JSON json_t *calls = json_array();
     const char *id = in_lower_case(arena, arguments->operands.items[0]);
-    inquest.filter.id_prefix = id;
-    if (!inquest_begin(&inquest, arena, arguments) || !inquest_select(&inquest, take_two, calls))
-        return trouble(&inquest.error);
+    query.filter.id_prefix = id;
+    if (!query_begin(&query, arena, arguments) || !query_select(&query, take_two, calls))
+        return trouble(&query.error);
     if (json_array_size(calls) != 1) {
         print_line(stderr, "reach: %s Reach ID starts with `%.80s`; `reach audit list` shows them",
                    json_array_size(calls) ? "more than one" : "no recorded", id);
         return STATUS_TROUBLE;
     }
-    SCOPED(teller_free) Teller teller = {&inquest.trail};
     json_t *call = json_array_get(calls, 0);
-    story_tell(&teller, call);
-    if (!trail_check_index(&inquest.trail, &inquest.error))
-        return trouble(&inquest.error);
+    call_add_details(&query.log, call);
+    if (!call_log_check_index(&query.log, &query.error))
+        return trouble(&query.error);
     if (option_value(arguments, "json"))
         print_json(json_incref(call));
     else
-        show_story(arena, call);
+        show_details(arena, call);
     return STATUS_FINE;
 }
 

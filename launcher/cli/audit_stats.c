@@ -2,6 +2,7 @@
 #include "audit/query/stats.h"
 #include "base/value.h"
 #include "cli/audit.h"
+#include "cli/audit_filter.h"
 
 enum {
     DEFAULT_TOP = 5
@@ -90,14 +91,14 @@ static bool read_grouping(Arena *arena, const Arguments *arguments, Choices *by,
 
 static int sum_up(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
+    SCOPED(query_free) AuditQuery query = {0};
     SCOPED(stats_free) Stats stats = {0};
     uint64_t top = DEFAULT_TOP;
-    if (!inquest_begin(&inquest, arena, arguments) ||
-        !read_grouping(arena, arguments, &stats.by, &inquest.error) ||
-        !option_amount(arguments, "top", UNIT_COUNT, &top, &inquest.error) ||
-        !inquest_select(&inquest, stats_add, &stats))
-        return trouble(&inquest.error);
+    if (!query_begin(&query, arena, arguments) ||
+        !read_grouping(arena, arguments, &stats.by, &query.error) ||
+        !option_amount(arguments, "top", UNIT_COUNT, &top, &query.error) ||
+        !query_select(&query, stats_add, &stats))
+        return trouble(&query.error);
     SCOPED_JSON json_t *rows = stats_json(&stats, top);
     if (!option_value(arguments, "json"))
         print_tables(&stats, rows);

@@ -2,17 +2,19 @@
 #include <inttypes.h>
 
 #include "audit/journal/prune.h"
+#include "audit/query/refresh.h"
 #include "cli/audit.h"
+#include "cli/audit_filter.h"
 #include "cli/desk.h"
 
 static json_t *verification_json(const Verification *verification)
 {
     json_t *findings = json_array();
     for_each(finding, verification->findings)
-        json_array_append_new(findings,
-                              json_pack("{so sI so sb}", "file", json_name(finding->file), "line",
-                                        (json_int_t)finding->line, "message",
-                                        json_name(finding->message), "torn", finding->is_tear));
+        json_array_append_new(findings, json_pack("{so sI so sb}", "file", json_name(finding->file),
+                                                  "line", (json_int_t)finding->line, "message",
+                                                  json_name(finding->message), "torn",
+                                                  finding->is_from_crash));
     json_t *object = json_pack("{sb sI ss so}", "ok", verification->is_intact, "records",
                                (json_int_t)verification->records, "head",
                                verification->head.hash.hex, "findings", findings);
@@ -52,22 +54,20 @@ static bool read_head(Arena *arena, const char *text, Digest *head, Error *error
 
 static int verify(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
-    Trail *trail = &inquest.trail;
+    SCOPED(query_free) AuditQuery query = {0};
+    CallLog *log = &query.log;
     const char *earlier = option_value(arguments, "head");
     Verification verification;
     Digest head;
-    if (!inquest_begin(&inquest, arena, arguments) ||
-        (earlier && !read_head(arena, earlier, &head, &inquest.error)) ||
-        (!reader_open(&trail->reader, trail->folder, &inquest.error) &&
-         !trail->reader.loss.last.seq) ||
-        !journal_verify(arena, &trail->reader, earlier ? &head : NULL, &verification,
-                        &inquest.error))
-        return trouble(&inquest.error);
+    if (!query_begin(&query, arena, arguments) ||
+        (earlier && !read_head(arena, earlier, &head, &query.error)) ||
+        (!reader_open(&log->reader, log->folder, &query.error) && !log->reader.loss.last.seq) ||
+        !journal_verify(arena, &log->reader, earlier ? &head : NULL, &verification, &query.error))
+        return trouble(&query.error);
     if (option_value(arguments, "json"))
         print_json(verification_json(&verification));
     else
-        print_verification(arena, trail->folder, &verification);
+        print_verification(arena, log->folder, &verification);
     return verification.is_intact ? STATUS_FINE : STATUS_FINDINGS;
 }
 
@@ -76,7 +76,7 @@ static void print_pruned(const Pruning *pruning, const Pruned *pruned)
     const Strings *names = &pruned->segments;
     if (names->count)
         printf("%s %zu of the segments, %s to %s: %" PRIu64 " bytes, up to record %" PRIu64 "\n",
-               pruning->only_looks ? "would drop" : "dropped", names->count, names->items[0],
+               pruning->is_dry_run ? "would drop" : "dropped", names->count, names->items[0],
                names->items[names->count - 1], pruned->bytes, pruned->last.seq);
     else if (!pruned->behind.path)
         printf("no segment ends before %s\n", timestamp_of(pruning->before_ms).text);
@@ -99,12 +99,12 @@ static bool read_age(const Arguments *arguments, uint64_t *before_ms, Error *err
 
 static int prune(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(inquest_free) Inquest inquest = {0};
-    Error *error = &inquest.error;
-    if (!inquest_begin(&inquest, arena, arguments) || !options_check_names(arguments, error))
+    SCOPED(query_free) AuditQuery query = {0};
+    Error *error = &query.error;
+    if (!query_begin(&query, arena, arguments) || !options_check_names(arguments, error))
         return trouble(error);
-    Pruning pruning = {inquest.trail.state_folder, 0, option_value(arguments, "dry-run"),
-                       option_value(arguments, "force"), inquest.trail.reader.progress};
+    Pruning pruning = {query.log.state_folder, 0, option_value(arguments, "dry-run"),
+                       option_value(arguments, "force"), query.log.reader.progress};
     SCOPED_JSON json_t *decision = options_decision(arena, arguments);
     Pruned pruned;
     if (!read_age(arguments, &pruning.before_ms, error))
@@ -117,12 +117,12 @@ static int prune(Arena *arena, const Arguments *arguments)
                    "see `reach audit verify`, keep a copy, and then give --force");
         return STATUS_FINDINGS;
     }
-    if (pruned.segments.count && !pruning.only_looks)
-        trail_drop_index(&inquest.trail);
+    if (pruned.segments.count && !pruning.is_dry_run)
+        call_log_drop_index(&query.log);
     if (option_value(arguments, "json"))
         print_json(json_pack("{so sI sI sb}", "segments", json_names(pruned.segments), "bytes",
                              (json_int_t)pruned.bytes, "last_seq", (json_int_t)pruned.last.seq,
-                             "dry_run", pruning.only_looks));
+                             "dry_run", pruning.is_dry_run));
     else
         print_pruned(&pruning, &pruned);
     if (!pruned.behind.path)

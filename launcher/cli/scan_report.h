@@ -1,8 +1,7 @@
 /* Prints what `reach scan` has found. */
 #pragma once
 
-#include "base/text.h"
-#include "policy/manifest/manifest.h"
+#include "cli/scan_summary.h"
 #include "policy/manifest/words.h"
 
 typedef enum {
@@ -14,26 +13,4 @@ typedef enum {
 
 extern const Word FORMAT_WORDS[];
 
-typedef struct {
-    Arena *arena;
-    const Manifest *manifest;
-    json_t *tools; /* a list of what scan_tool() has made */
-    bool allows_unscanned;
-} Report;
-
-int report_status(const Report *report);
 void report_print(const Report *report, ReportFormat format);
-
-/* For the formats. */
-size_t report_count(const Report *report, const char *status);
-/* The folder that a forge takes paths from, which holds the manifest: the top of the repository,
- * or else the current folder, or else the manifest's own. */
-const char *report_root(const Report *report);
-/* From that folder where the file lies there; else absolute. */
-const char *report_path(Arena *arena, const char *root, const char *path);
-/* What was found and where, without the remedy. */
-const char *finding_text(Arena *arena, const json_t *finding);
-/* The lines that the text format has for one tool, less the first. */
-Strings tool_lines(Arena *arena, const json_t *tool);
-void print_sarif(const Report *report);
-void print_junit(const Report *report);

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/scan_report.h"
+#include "cli/scan_formats.h"
 
 #define ROOT_ID "%SRCROOT%"
 #define SETTLE_IT                                                                                  \

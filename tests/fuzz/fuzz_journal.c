@@ -3,8 +3,9 @@
 
 #include "audit/export/alerts.h"
 #include "audit/journal/verify.h"
+#include "audit/query/refresh.h"
 #include "audit/report/csv.h"
-#include "audit/report/report.h"
+#include "audit/report/formats.h"
 #include "support.h"
 
 static const char MANIFEST[] = "reach: {tools: [{name: t}]}\n"
@@ -31,14 +32,14 @@ static bool write_row(void *stream, json_t *call)
 
 static bool write_csv(const Report *report, FILE *stream, Error *error)
 {
-    return trail_select(report->trail, report->filter, write_row, stream, error);
+    return call_log_select(report->log, report->filter, write_row, stream, error);
 }
 
 /* The seeds hold `<planted` and an escape, neither of which may come out alive. */
-static void write_reports(Arena *arena, Trail *trail)
+static void write_reports(Arena *arena, CallLog *log)
 {
-    SCOPED(report_free) Report report = {trail, &(Filter){0}, ""};
-    if (!report_survey(&report, &(Error){0}))
+    SCOPED(report_free) Report report = {log, &(Filter){0}, ""};
+    if (!report_prepare(&report, &(Error){0}))
         return;
     expect(!strstr(written(arena, report_write_page, &report), "<planted"));
     expect(!strchr(written(arena, report_write_markdown, &report), '\x1b'));
@@ -47,17 +48,17 @@ static void write_reports(Arena *arena, Trail *trail)
 
 void fuzz(Arena *arena, Bytes input)
 {
-    SCOPED(trail_free) Trail trail = {".", .is_copy = true};
+    SCOPED(call_log_free) CallLog log = {".", .is_copy = true};
     SCOPED_FD int segment = open(segment_name(1).text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     Verification verification;
     Error error;
     expect(write_all(segment, input.data, input.size));
-    if (!trail_refresh(&trail, &error))
+    if (!call_log_refresh(&log, &error))
         return;
-    expect(journal_verify(arena, &trail.reader, NULL, &verification, &error));
+    expect(journal_verify(arena, &log.reader, NULL, &verification, &error));
     expect(verification.is_intact || verification.findings.count);
-    write_reports(arena, &trail);
+    write_reports(arena, &log);
 
     SCOPED_JSON json_t *memory = json_pack("{si}", "since_ms", 0);
-    alerts_read_journal(&(Watch){fixed_manifest(MANIFEST), "host", memory}, &trail, &error);
+    alerts_read_journal(&(Alerter){fixed_manifest(MANIFEST), "host", memory}, &log, &error);
 }

@@ -33,9 +33,9 @@ static json_t *part_of(json_t *object, const char *key, json_t *(*make)(void))
     return json_object_get(object, key);
 }
 
-json_t *alerts_outbox(const Watch *watch)
+json_t *alerts_outbox(const Alerter *alerter)
 {
-    return part_of(watch->memory, "outbox", json_array);
+    return part_of(alerter->memory, "outbox", json_array);
 }
 
 /* One more match of a rule. */
@@ -46,11 +46,11 @@ typedef struct {
     const char *message; /* for a rule that is built in */
 } Match;
 
-static const char *describe(Arena *arena, const Watch *watch, Match match, const json_t *group)
+static const char *describe(Arena *arena, const Alerter *alerter, Match match, const json_t *group)
 {
     const CallRule *rule = match.rule;
-    SCOPED_JSON json_t *call = call_in_words(match.call);
-    const json_t *event = condition_event(rule, watch->manifest, call);
+    SCOPED_JSON json_t *call = call_for_display(match.call);
+    const json_t *event = condition_event(rule, alerter->manifest, call);
     const char *agent = json_text_at(call, "agent");
     const char *last =
         arena_format(arena, "%s%s%s: %s", json_text_at(call, "tool"), *agent ? " for " : "", agent,
@@ -71,7 +71,7 @@ static const char *describe(Arena *arena, const Watch *watch, Match match, const
                               *who ? " by " : "", who, last);
 }
 
-static void fire(Watch *watch, Match match, json_t *group, const json_t *recent)
+static void fire(Alerter *alerter, Match match, json_t *group, const json_t *recent)
 {
     static const char *const OF_THE_CALL[] = {"reach_id",  "tool",       "agent",  "user",
                                               "session",   "request_id", "status", "reason",
@@ -82,28 +82,30 @@ static void fire(Watch *watch, Match match, json_t *group, const json_t *recent)
     for (size_t i = json_array_size(recent) - MIN(json_array_size(recent), MOST_IDS);
          i < json_array_size(recent); i++)
         json_array_append(ids, json_array_get(json_array_get(recent, i), 1));
-    json_t *alert = json_pack("{so so ss so sI sO so}", "alert", json_name(rule->name.text),
-                              "priority", json_name(rule->priority.text), "time",
-                              timestamp_of(match.ms).text, "host", json_name(watch->host), "count",
-                              (json_int_t)rule->count.value, "by", group, "reach_ids", ids);
+    json_t *alert =
+        json_pack("{so so ss so sI sO so}", "alert", json_name(rule->name.text), "priority",
+                  json_name(rule->priority.text), "time", timestamp_of(match.ms).text, "host",
+                  json_name(alerter->host), "count", (json_int_t)rule->count.value, "by", group,
+                  "reach_ids", ids);
     const char *key = value_key(&arena, alert);
     json_object_update_new(
         alert, json_pack("{ss# so so}", "alert_id", digest_of(key, strlen(key)).hex, 32, "rule",
-                         json_name(manifest_rule(&arena, watch->manifest, rule->line)), "message",
+                         json_name(manifest_rule(&arena, alerter->manifest, rule->line)), "message",
                          match.message ? json_name(match.message)
-                                       : json_string(describe(&arena, watch, match, group))));
+                                       : json_string(describe(&arena, alerter, match, group))));
     for (size_t i = 0; i < COUNT(OF_THE_CALL); i++)
         json_object_set(alert, OF_THE_CALL[i], json_object_get(match.call, OF_THE_CALL[i]));
-    json_object_set(alert, "target",
-                    json_object_get(condition_event(rule, watch->manifest, match.call), "target"));
-    json_array_append_new(alerts_outbox(watch), alert);
+    json_object_set(
+        alert, "target",
+        json_object_get(condition_event(rule, alerter->manifest, match.call), "target"));
+    json_array_append_new(alerts_outbox(alerter), alert);
 }
 
-static json_t *burst_of(Watch *watch, const CallRule *rule, const json_t *group)
+static json_t *burst_of(Alerter *alerter, const CallRule *rule, const json_t *group)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *key = arena_format(&arena, "%s %s", rule->name.text, value_key(&arena, group));
-    return part_of(part_of(watch->memory, "bursts", json_object), key, json_object);
+    return part_of(part_of(alerter->memory, "bursts", json_object), key, json_object);
 }
 
 /* Returns whether the match starts a burst. One is over once the rule has not held for as long as
@@ -129,47 +131,47 @@ static bool count_in(json_t *burst, Match match)
 }
 
 /* A rule with no `by` also counts for each agent, or one's steady matches would hide another's. */
-static void count_match(Watch *watch, Match match)
+static void count_match(Alerter *alerter, Match match)
 {
     const CallRule *rule = match.rule;
-    bool is_wanted = match.ms >= json_count_at(watch->memory, "since_ms");
+    bool is_wanted = match.ms >= json_count_at(alerter->memory, "since_ms");
     SCOPED_JSON json_t *group = condition_group(rule, match.call);
-    json_t *burst = burst_of(watch, rule, group);
+    json_t *burst = burst_of(alerter, rule, group);
     bool is_new = count_in(burst, match);
     if (is_new && is_wanted)
-        fire(watch, match, group, json_object_get(burst, "recent"));
+        fire(alerter, match, group, json_object_get(burst, "recent"));
     if (rule->by.count || match.message)
         return;
     SCOPED_JSON json_t *agent = json_pack("{sO?}", "agent", json_object_get(match.call, "agent"));
-    json_t *own = burst_of(watch, rule, agent);
+    json_t *own = burst_of(alerter, rule, agent);
     if (is_new)
         json_object_set(own, "held", json_object_get(burst, "held"));
     if (count_in(own, match) && is_wanted)
-        fire(watch, match, agent, json_object_get(own, "recent"));
+        fire(alerter, match, agent, json_object_get(own, "recent"));
 }
 
-void alerts_add_failure(Watch *watch, uint64_t ms, const char *message)
+void alerts_add_failure(Alerter *alerter, uint64_t ms, const char *message)
 {
-    count_match(watch, (Match){&UNRECORDED, ms, .message = message});
+    count_match(alerter, (Match){&UNRECORDED, ms, .message = message});
 }
 
-static void add_loss(Watch *watch, uint64_t ms, Loss loss, uint64_t seq)
+static void add_loss(Alerter *alerter, uint64_t ms, Loss loss, uint64_t seq)
 {
     SCOPED(arena_free) Arena arena = {0};
-    if (!loss.last.seq || equal(json_text_at(watch->memory, "lost"), loss.last.hash.hex))
+    if (!loss.last.seq || equal(json_text_at(alerter->memory, "lost"), loss.last.hash.hex))
         return;
-    json_object_set_new(watch->memory, "lost", json_string(loss.last.hash.hex));
-    count_match(watch, (Match){&REWRITTEN, ms, .message = loss_text(&arena, loss, seq)});
+    json_object_set_new(alerter->memory, "lost", json_string(loss.last.hash.hex));
+    count_match(alerter, (Match){&REWRITTEN, ms, .message = loss_text(&arena, loss, seq)});
 }
 
-void alerts_check_end(Watch *watch, const Reader *reader)
+void alerts_check_end(Alerter *alerter, const Reader *reader)
 {
-    add_loss(watch, realtime_ms(), reader->loss, reader->last_seq);
+    add_loss(alerter, realtime_ms(), reader->loss, reader->last_seq);
 }
 
-static void sweep(Watch *watch, uint64_t ms)
+static void sweep(Alerter *alerter, uint64_t ms)
 {
-    json_t *bursts = part_of(watch->memory, "bursts", json_object);
+    json_t *bursts = part_of(alerter->memory, "bursts", json_object);
     const char *key;
     json_t *burst;
     void *next;
@@ -178,7 +180,7 @@ static void sweep(Watch *watch, uint64_t ms)
 }
 
 /* The call with no event but the record's. */
-static json_t *with_one_event(const Step *step)
+static json_t *with_one_event(const ReplayStep *step)
 {
     json_t *call = json_copy(step->call);
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
@@ -189,20 +191,20 @@ static json_t *with_one_event(const Step *step)
 }
 
 /* A rule that asks only for a target holds at the event, while the call still runs. */
-static void apply_rules(Watch *watch, const Step *step, uint64_t ms)
+static void apply_rules(Alerter *alerter, const ReplayStep *step, uint64_t ms)
 {
     bool has_ended = call_has_ended(step->call);
     if (!has_ended && !json_object_get(step->record, "event"))
         return;
     SCOPED_JSON json_t *call = has_ended ? json_incref(step->call) : with_one_event(step);
     const char *id = json_text_at(call, "reach_id");
-    json_t *counted = part_of(watch->memory, "counted", json_object);
-    for_each(rule, watch->manifest->alerts) {
+    json_t *counted = part_of(alerter->memory, "counted", json_object);
+    for_each(rule, alerter->manifest->alerts) {
         if ((!has_ended && !rule->targets.count) ||
             json_object_get(json_object_get(counted, id), rule->name.text) ||
-            !condition_holds(rule, watch->manifest, call))
+            !condition_holds(rule, alerter->manifest, call))
             continue;
-        count_match(watch, (Match){rule, ms, call});
+        count_match(alerter, (Match){rule, ms, call});
         json_object_set_new(part_of(counted, id, json_object), rule->name.text, json_null());
     }
     if (has_ended)
@@ -218,71 +220,71 @@ static const char *failure_in(const json_t *record)
 }
 
 typedef struct {
-    Watch *watch;
+    Alerter *alerter;
     Cursor cursor;
     uint64_t last_ms; /* of the cursor's record */
     uint64_t seen_ms; /* where the cursor is lost, only its time tells what has been seen */
-} Look;
+} Pass;
 
-static bool look_at(void *context, const Step *step)
+static bool take_record(void *context, const ReplayStep *step)
 {
-    Look *look = context;
-    if (!step->record || !cursor_advance(&look->cursor, step->line))
+    Pass *pass = context;
+    if (!step->record || !cursor_advance(&pass->cursor, step->line))
         return true;
-    uint64_t ms = look->last_ms = record_ms(step->record, "time");
-    if (ms <= look->seen_ms)
+    uint64_t ms = pass->last_ms = record_ms(step->record, "time");
+    if (ms <= pass->seen_ms)
         return true;
     if (failure_in(step->record))
-        count_match(look->watch, (Match){&UNRECORDED, ms, step->call, failure_in(step->record)});
-    add_loss(look->watch, ms, loss_in(step->record), look->cursor.head.seq - 1);
+        count_match(pass->alerter, (Match){&UNRECORDED, ms, step->call, failure_in(step->record)});
+    add_loss(pass->alerter, ms, loss_in(step->record), pass->cursor.head.seq - 1);
     if (step->call)
-        apply_rules(look->watch, step, ms);
-    if (look->cursor.head.seq % RECORDS_BETWEEN_SWEEPS == 0)
-        sweep(look->watch, ms);
+        apply_rules(pass->alerter, step, ms);
+    if (pass->cursor.head.seq % RECORDS_BETWEEN_SWEEPS == 0)
+        sweep(pass->alerter, ms);
     return true;
 }
 
-static bool find_start(Look *look, Reader *reader, Error *error)
+static bool find_start(Pass *pass, Reader *reader, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
-    json_t *memory = look->watch->memory;
-    Cursor *cursor = &look->cursor;
+    json_t *memory = pass->alerter->memory;
+    Cursor *cursor = &pass->cursor;
     *cursor = (Cursor){{json_count_at(memory, "seq")}, json_count_at(memory, "place")};
     digest_parse(json_text_at(memory, "hash"), &cursor->head.hash);
     uint64_t seq = cursor->head.seq;
     Digest journal = journal_identity(reader->segments.items[0].path);
-    Whereabouts whereabouts = CURSOR_LOST;
+    CursorStatus status = CURSOR_LOST;
     bool is_replaced = seq && !equal(journal.hex, json_text_at(memory, "journal"));
-    if (!is_replaced && !cursor_find(cursor, reader, &whereabouts, error))
+    if (!is_replaced && !cursor_find(cursor, reader, &status, error))
         return false;
-    if (whereabouts == CURSOR_LOST) {
+    if (status == CURSOR_LOST) {
         *cursor = (Cursor){0};
-        look->seen_ms = look->last_ms;
+        pass->seen_ms = pass->last_ms;
     }
     json_object_set_new(memory, "journal", json_string(journal.hex));
-    if (whereabouts != CURSOR_FOUND)
-        count_match(look->watch,
+    if (status != CURSOR_FOUND)
+        count_match(pass->alerter,
                     (Match){&REWRITTEN, realtime_ms(),
                             .message = arena_format(
                                 &arena, "%s no longer has record %" PRIu64 " as it was: %s",
                                 reader->folder, seq,
-                                whereabouts == CURSOR_PRUNED
+                                status == CURSOR_PRUNED
                                     ? "it was pruned, with later ones that no rule has seen"
                                     : "the journal was cut, rewritten or replaced")});
     return true;
 }
 
-bool alerts_read_journal(Watch *watch, Trail *trail, Error *error)
+bool alerts_read_journal(Alerter *alerter, CallLog *log, Error *error)
 {
-    Look look = {watch, .last_ms = json_count_at(watch->memory, "last_ms")};
-    if (!find_start(&look, &trail->reader, error))
+    Pass pass = {alerter, .last_ms = json_count_at(alerter->memory, "last_ms")};
+    if (!find_start(&pass, &log->reader, error))
         return false;
     bool is_read =
-        trail_replay(trail, cursor_next(&look.cursor), "reading", NULL, look_at, &look, error);
-    json_object_update_new(watch->memory,
-                           json_pack("{sI sI ss sI}", "last_ms", (json_int_t)look.last_ms, "seq",
-                                     (json_int_t)look.cursor.head.seq, "hash",
-                                     look.cursor.head.hash.hex, "place",
-                                     (json_int_t)look.cursor.place));
+        call_log_replay(log, cursor_next(&pass.cursor), "reading", NULL, take_record, &pass, error);
+    json_object_update_new(alerter->memory,
+                           json_pack("{sI sI ss sI}", "last_ms", (json_int_t)pass.last_ms, "seq",
+                                     (json_int_t)pass.cursor.head.seq, "hash",
+                                     pass.cursor.head.hash.hex, "place",
+                                     (json_int_t)pass.cursor.position));
     return is_read;
 }

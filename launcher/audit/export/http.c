@@ -15,7 +15,7 @@ enum {
     LONGEST_WAIT_MS = 10 * 1000,
     LONGEST_PAUSE_S = 60 * 60,
     USUAL_PAUSE_S = 1,
-    CONNECT_PATIENCE_S = 10,
+    CONNECT_TIMEOUT_S = 10,
 };
 
 /* Linked in, its thirty libraries would be in each server, and slow every fork and look-up. */
@@ -76,13 +76,13 @@ const char *http_host(Arena *arena, const char *url)
                         part_of(arena, parsed, CURLUPART_PORT));
 }
 
-void response_free(Response *response)
+void response_free(HttpResponse *response)
 {
     buffer_free(&response->headers);
     buffer_free(&response->body);
 }
 
-const char *response_header(Arena *arena, const Response *response, const char *start)
+const char *response_header(Arena *arena, const HttpResponse *response, const char *start)
 {
     const char *line =
         strcasestr(buffer_text(&response->headers), arena_format(arena, "\n%s", start));
@@ -100,7 +100,7 @@ static size_t take_answer(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static CURLcode perform(const Post *post, CURLU *url, Response *response)
+static CURLcode perform(const HttpPost *post, CURLU *url, HttpResponse *response)
 {
     SCOPED(arena_free) Arena arena = {0};
     CURL *handle = allocated(curl.easy_init());
@@ -112,8 +112,8 @@ static CURLcode perform(const Post *post, CURLU *url, Response *response)
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "reach/" REACH_VERSION);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_text(post->body));
     curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->body->size);
-    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_PATIENCE_S);
-    curl.easy_setopt(handle, CURLOPT_TIMEOUT, post->patience_s);
+    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl.easy_setopt(handle, CURLOPT_TIMEOUT, post->timeout_s);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_answer);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, &response->body);
     curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_answer);
@@ -126,7 +126,7 @@ static CURLcode perform(const Post *post, CURLU *url, Response *response)
 }
 
 /* Retry-After is seconds or a date, which is by the server's clock and to the second. */
-static uint64_t pause_asked_s(const Response *response)
+static uint64_t pause_asked_s(const HttpResponse *response)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *after = response_header(&arena, response, "Retry-After:") ?: "";
@@ -141,7 +141,7 @@ static uint64_t pause_asked_s(const Response *response)
     return then > now ? (uint64_t)MIN(then - now, LONGEST_PAUSE_S) : 0;
 }
 
-static bool post_once(const Post *post, const char *host, Response *response, Error *error)
+static bool post_once(const HttpPost *post, const char *host, HttpResponse *response, Error *error)
 {
     SCOPED(free_url) CURLU *url = allocated(curl.url());
     curl.url_set(url, CURLUPART_URL, post->url, 0);
@@ -167,7 +167,7 @@ static bool post_once(const Post *post, const char *host, Response *response, Er
 }
 
 /* A pause longer than any that is granted means that the clock was set back. */
-static bool sit_out_pause(const Delivery *delivery, const char *host, Error *error)
+static bool wait_for_retry(const Delivery *delivery, const char *host, Error *error)
 {
     for (uint64_t now; (now = realtime_ms()) < delivery->not_before_ms;) {
         uint64_t left_ms = delivery->not_before_ms - now;
@@ -185,14 +185,14 @@ static bool sit_out_pause(const Delivery *delivery, const char *host, Error *err
     return true;
 }
 
-bool http_post(Post post, Response *response, Error *error)
+bool http_post(HttpPost post, HttpResponse *response, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     response_free(response);
     if (!load(error))
         return false;
     const char *host = http_host(&arena, post.url);
-    for (int tries = 1; sit_out_pause(post.delivery, host, error); tries++) {
+    for (int tries = 1; wait_for_retry(post.delivery, host, error); tries++) {
         if (post_once(&post, host, response, error))
             return true;
         if (!error->retry_after_ms || !post.may_come_twice || tries == MOST_TRIES)

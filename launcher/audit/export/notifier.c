@@ -11,10 +11,10 @@
 
 enum {
     MEMORY_VERSION = 1,
-    PATIENCE_S = 10,
+    TIMEOUT_S = 10,
 };
 
-static bool recall(Notifier *notifier, json_t *memory, Error *error)
+static bool load_memory(Notifier *notifier, json_t *memory, Error *error)
 {
     json_object_set_new(memory, "version", json_integer(MEMORY_VERSION));
     if (access(notifier->path, F_OK) < 0 && errno == ENOENT)
@@ -48,7 +48,7 @@ bool notifier_open(Notifier *notifier, const char *state_folder, const char *jou
                                 notifier->webhook ? http_host(arena, notifier->webhook)
                                                   : *notifier->command.items),
                    journal};
-    return recall(notifier, memory, error) &&
+    return load_memory(notifier, memory, error) &&
            delivery_open(&notifier->delivery, arena, state_folder, name, error);
 }
 
@@ -73,11 +73,11 @@ bool notifier_deliver(Notifier *notifier, const json_t *alert, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(buffer_free) Buffer body = {0};
-    SCOPED(response_free) Response response = {0};
+    SCOPED(response_free) HttpResponse response = {0};
     buffer_add_json(&body, alert);
     if (notifier->webhook)
-        return http_post((Post){notifier->webhook, NULL, "application/json", &body, PATIENCE_S,
-                                &notifier->delivery, true},
+        return http_post((HttpPost){notifier->webhook, NULL, "application/json", &body, TIMEOUT_S,
+                                    &notifier->delivery, true},
                          &response, error);
     const char *fault = helper_run(&arena, (Helper){notifier->command, ".", buffer_text(&body)});
     return !fault || fail(error, REASON_EXEC_FAILED, "the command %s", fault);

@@ -15,7 +15,7 @@ typedef struct {
     Delivery delivery;
 } Notifier;
 
-/* Locks out another courier of the same journal, manifest and destination, and fills `memory` with
+/* Locks out another notifier of the same journal, manifest and destination, and fills `memory` with
  * what the last one saved. */
 bool notifier_open(Notifier *notifier, const char *state_folder, const char *journal,
                    const char *manifest, json_t *memory, Error *error);

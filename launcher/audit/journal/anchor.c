@@ -90,41 +90,42 @@ static bool read_last_trailer(int segment, size_t size, Head *head)
     return true;
 }
 
-bool tail_read(int segment, size_t size, Tail *tail)
+bool segment_end_read(int segment, size_t size, SegmentEnd *ending)
 {
-    *tail = (Tail){chain_start()};
-    if (!size || read_last_trailer(segment, size, &tail->head))
+    *ending = (SegmentEnd){chain_start()};
+    if (!size || read_last_trailer(segment, size, &ending->head))
         return true;
     char *text = mmap(NULL, size, PROT_READ, MAP_SHARED, segment, 0);
     if (text == MAP_FAILED)
         return false;
-    tail->is_open = text[size - 1] != '\n';
-    size_t end = size - !tail->is_open;
-    size_t whole = find_head(text, end, &tail->head);
+    ending->is_open = text[size - 1] != '\n';
+    size_t end = size - !ending->is_open;
+    size_t whole = find_head(text, end, &ending->head);
     if (whole <= end)
-        tail->torn = digest_of(text + whole, end - whole);
+        ending->torn = digest_of(text + whole, end - whole);
     munmap(text, size);
     return true;
 }
 
 /* A last record that is half there is reported as torn, and not here, unless it was on the disk. */
-static bool is_missing(const AnchorMark *mark, const Tail *tail, bool may_be_torn)
+static bool is_missing(const AnchorMark *mark, const SegmentEnd *ending, bool may_be_torn)
 {
-    if (!mark->head.seq || mark->head.seq < tail->head.seq)
+    if (!mark->head.seq || mark->head.seq < ending->head.seq)
         return false;
-    if (mark->head.seq == tail->head.seq)
-        return !equal(mark->head.hash.hex, tail->head.hash.hex);
-    return mark->head.seq > tail->head.seq + (may_be_torn && tail->is_open && *tail->torn.hex);
+    if (mark->head.seq == ending->head.seq)
+        return !equal(mark->head.hash.hex, ending->head.hash.hex);
+    return mark->head.seq >
+           ending->head.seq + (may_be_torn && ending->is_open && *ending->torn.hex);
 }
 
 /* Neither file waits for the other, so after a restart the mark of what was written may have
  * reached the disk without its records. */
-Loss anchor_loss(const Anchor *anchor, const Tail *tail)
+Loss anchor_loss(const Anchor *anchor, const SegmentEnd *ending)
 {
     const AnchorMark *written = &anchor->marks[MARK_WRITTEN];
     const AnchorMark *flushed = &anchor->marks[MARK_FLUSHED];
-    bool is_flushed_missing = is_missing(flushed, tail, false);
-    if (!is_missing(written, tail, true))
+    bool is_flushed_missing = is_missing(flushed, ending, false);
+    if (!is_missing(written, ending, true))
         return is_flushed_missing ? (Loss){flushed->head} : (Loss){0};
     bool is_of_this_boot = equal(written->boot, this_boot()) && !equal(written->boot, UNKNOWN_BOOT);
     return (Loss){written->head, !is_of_this_boot && !is_flushed_missing};

@@ -33,10 +33,10 @@ typedef struct {
     Head head;
     bool is_open; /* its last line has no end */
     Digest torn;  /* of what follows its last record; empty where nothing does */
-} Tail;
+} SegmentEnd;
 
 /* On failure errno says why. */
-bool tail_read(int segment, size_t size, Tail *tail);
+bool segment_end_read(int segment, size_t size, SegmentEnd *ending);
 
 /* What is missing from the journal's end. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     bool is_unflushed; /* a power cut could have taken them all */
 } Loss;
 
-Loss anchor_loss(const Anchor *anchor, const Tail *tail);
+Loss anchor_loss(const Anchor *anchor, const SegmentEnd *ending);
 /* As a sentence, for a journal that went on from record `seq`. */
 const char *loss_text(Arena *arena, Loss loss, uint64_t seq);
 

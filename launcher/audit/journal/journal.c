@@ -101,12 +101,12 @@ json_t *journal_record(const char *type, const char *id)
 /* What a crash left half written stays where it is, and a `torn` record vouches for it. A `lost`
  * record keeps what the anchor shows, since that is about to move on. Returns what has to be
  * written ahead of the next record. */
-static const char *mend(Arena *arena, const Tail *tail, Loss loss, Head *head)
+static const char *repair_records(Arena *arena, const SegmentEnd *ending, Loss loss, Head *head)
 {
-    const char *lines = tail->is_open ? "\n" : "";
-    if (*tail->torn.hex) {
+    const char *lines = ending->is_open ? "\n" : "";
+    if (*ending->torn.hex) {
         SCOPED_JSON json_t *torn = journal_record("torn", NULL);
-        json_object_set_new(torn, "sha256", json_string(tail->torn.hex));
+        json_object_set_new(torn, "sha256", json_string(ending->torn.hex));
         lines = arena_format(arena, "%s%s", lines, chain_add(arena, head, torn).data);
     }
     if (loss.last.seq) {
@@ -169,14 +169,14 @@ static bool append_locked(Journal *journal, const json_t *record, Head *head, Er
 {
     SCOPED(arena_free) Arena arena = {0};
     struct stat status;
-    Tail tail;
+    SegmentEnd ending;
     if (!reach_newest(journal, &status, error))
         return false;
-    if (!tail_read(journal->file, (size_t)status.st_size, &tail))
+    if (!segment_end_read(journal->file, (size_t)status.st_size, &ending))
         return fail_to(journal, "read", error);
     Anchor anchor = anchor_read(journal->anchor);
-    *head = tail.head;
-    const char *lines = mend(&arena, &tail, anchor_loss(&anchor, &tail), head);
+    *head = ending.head;
+    const char *lines = repair_records(&arena, &ending, anchor_loss(&anchor, &ending), head);
     if (record)
         lines = arena_format(&arena, "%s%s", lines, chain_add(&arena, head, record).data);
     if (!write_all(journal->file, lines, strlen(lines)) ||
@@ -186,7 +186,7 @@ static bool append_locked(Journal *journal, const json_t *record, Head *head, Er
             errno = 0; /* the next writer finds a torn record, and says so */
         return false;
     }
-    renew_flushed(journal, &anchor.marks[MARK_FLUSHED], tail.head);
+    renew_flushed(journal, &anchor.marks[MARK_FLUSHED], ending.head);
     if (!record)
         return !head->seq || start_segment(journal, &arena, *head) ||
                fail_to(journal, "rotate", error);

@@ -8,17 +8,18 @@ typedef struct {
     unsigned last_segment;
     Arena *arena;
     Strings kept;
-} Sweep;
+} Removal;
 
 static bool find_kept(void *context, const Line *line)
 {
-    Sweep *sweep = context;
-    if (place_segment(line->place) > sweep->last_segment)
+    Removal *removal = context;
+    if (position_segment(line->position) > removal->last_segment)
         return false;
     SCOPED_JSON json_t *record = line_holds(line, "\"kept_sha256\":") ? line_record(line) : NULL;
-    const char *path = archived_call(sweep->arena, sweep->folder, json_text_at(record, "reach_id"));
+    const char *path =
+        archived_call(removal->arena, removal->folder, json_text_at(record, "reach_id"));
     if (path && json_object_get(record, "kept_sha256"))
-        list_add(sweep->arena, &sweep->kept, path);
+        list_add(removal->arena, &removal->kept, path);
     return true;
 }
 
@@ -30,14 +31,14 @@ static bool remove_file(const char *path, Error *error)
 }
 
 /* Oldest first, and each segment before its files, so that what a crash leaves still verifies. */
-static bool remove_all(const Reader *reader, Sweep *sweep, Error *error)
+static bool remove_all(const Reader *reader, Removal *removal, Error *error)
 {
-    if (!reader_walk(reader, 0, NULL, find_kept, sweep, error))
+    if (!reader_walk(reader, 0, NULL, find_kept, removal, error))
         return false;
     for_each(segment, reader->segments)
-        if (segment->number <= sweep->last_segment && !remove_file(segment->path, error))
+        if (segment->number <= removal->last_segment && !remove_file(segment->path, error))
             return false;
-    for_each(path, sweep->kept)
+    for_each(path, removal->kept)
         if (!remove_file(*path, error))
             return false;
     return true;
@@ -50,17 +51,17 @@ static unsigned choose(Arena *arena, const Pruning *pruning, const Reader *reade
     Timestamp limit = timestamp_of(pruning->before_ms);
     Delivery behind = delivery_furthest_behind(arena, pruning->state_folder, reader);
     unsigned last = 0;
-    for_each(stretch, verification->stretches) {
+    for_each(summary, verification->segments) {
         bool is_written_to =
-            !pruning->only_looks && stretch->segment == place_segment(reader_end(reader));
-        if (is_written_to || strcmp(stretch->newest.text, limit.text) >= 0)
+            !pruning->is_dry_run && summary->segment == position_segment(reader_end(reader));
+        if (is_written_to || strcmp(summary->newest.text, limit.text) >= 0)
             break;
-        if (stretch->head.seq > behind.seq)
+        if (summary->head.seq > behind.seq)
             pruned->behind = behind;
         if (pruned->behind.path && !pruning->is_forced)
             break;
-        last = stretch->segment;
-        pruned->last = stretch->head;
+        last = summary->segment;
+        pruned->last = summary->head;
     }
     for_each(segment, reader->segments)
         if (segment->number <= last) {
@@ -89,19 +90,19 @@ bool journal_prune(Arena *arena, const Pruning *pruning, const json_t *decision,
 {
     SCOPED(reader_free) Reader reader = {.progress = pruning->progress};
     SCOPED(journal_close) Journal journal = {0};
-    Sweep sweep = {journal_folder(arena, pruning->state_folder), .arena = arena};
+    Removal removal = {journal_folder(arena, pruning->state_folder), .arena = arena};
     Verification verification;
     *pruned = (Pruned){0};
-    if (!reader_open(&reader, sweep.folder, error) ||
-        (!pruning->only_looks &&
+    if (!reader_open(&reader, removal.folder, error) ||
+        (!pruning->is_dry_run &&
          !(journal_open(&journal, arena, pruning->state_folder, error) &&
-           journal_rotate(&journal, error) && reader_open(&reader, sweep.folder, error))) ||
+           journal_rotate(&journal, error) && reader_open(&reader, removal.folder, error))) ||
         !journal_verify(arena, &reader, NULL, &verification, error))
         return false;
     pruned->is_intact = verification.is_intact;
     if (pruned->is_intact || pruning->is_forced)
-        sweep.last_segment = choose(arena, pruning, &reader, &verification, pruned);
-    return !sweep.last_segment || pruning->only_looks ||
+        removal.last_segment = choose(arena, pruning, &reader, &verification, pruned);
+    return !removal.last_segment || pruning->is_dry_run ||
            (put_on_record(&journal, pruning, decision, pruned, error) &&
-            remove_all(&reader, &sweep, error));
+            remove_all(&reader, &removal, error));
 }

@@ -7,7 +7,7 @@
 typedef struct {
     const char *state_folder;
     uint64_t before_ms;
-    bool only_looks;
+    bool is_dry_run;
     bool is_forced; /* goes on where the journal does not verify, or a destination is behind */
     Progress *progress;
 } Pruning;

@@ -52,12 +52,12 @@ static bool find_loss(Reader *reader, const Anchor *anchor)
     const Segment *newest =
         reader->segments.count ? &reader->segments.items[reader->segments.count - 1] : NULL;
     SCOPED_FD int file = newest ? open(newest->path, O_RDONLY | O_CLOEXEC) : -1;
-    Tail tail;
-    if ((newest && file < 0) || !tail_read(file, newest ? newest->size : 0, &tail))
+    SegmentEnd ending;
+    if ((newest && file < 0) || !segment_end_read(file, newest ? newest->size : 0, &ending))
         return false;
     reader->has_anchor = anchor->marks[MARK_WRITTEN].head.seq;
-    reader->last_seq = tail.head.seq;
-    reader->loss = anchor_loss(anchor, &tail);
+    reader->last_seq = ending.head.seq;
+    reader->loss = anchor_loss(anchor, &ending);
     return true;
 }
 
@@ -93,29 +93,29 @@ void reader_free(Reader *reader)
     *reader = (Reader){0};
 }
 
-Place reader_end(const Reader *reader)
+Position reader_end(const Reader *reader)
 {
     if (!reader->segments.count)
         return 0;
     const Segment *newest = &reader->segments.items[reader->segments.count - 1];
-    return place_of(newest->number, newest->size);
+    return position_of(newest->number, newest->size);
 }
 
-Place reader_back(const Reader *reader, uint64_t bytes)
+Position reader_back(const Reader *reader, uint64_t bytes)
 {
     for (size_t i = reader->segments.count; i-- > 0; bytes -= reader->segments.items[i].size)
         if (reader->segments.items[i].size >= bytes)
-            return place_of(reader->segments.items[i].number,
-                            reader->segments.items[i].size - bytes);
+            return position_of(reader->segments.items[i].number,
+                               reader->segments.items[i].size - bytes);
     return 0;
 }
 
-static uint64_t bytes_after(const Reader *reader, Place place)
+static uint64_t bytes_after(const Reader *reader, Position position)
 {
     uint64_t bytes = 0;
     for_each(segment, reader->segments) {
-        Place end = place_of(segment->number, segment->size);
-        bytes += end > place ? MIN(end - place, segment->size) : 0;
+        Position end = position_of(segment->number, segment->size);
+        bytes += end > position ? MIN(end - position, segment->size) : 0;
     }
     return bytes;
 }
@@ -124,7 +124,7 @@ static uint64_t bytes_after(const Reader *reader, Place place)
 static bool next_line(const Segment *segment, FILE *stream, char **text, size_t *capacity,
                       Line *line)
 {
-    uint64_t offset = place_offset(line->place);
+    uint64_t offset = position_offset(line->position);
     ssize_t got = offset < segment->size ? getline(text, capacity, stream) : -1;
     if (got <= 0)
         return false;
@@ -144,10 +144,10 @@ typedef struct {
     bool goes_on;
 } Walk;
 
-static void report(const Walk *walk, Place place)
+static void report(const Walk *walk, Position position)
 {
     if (walk->work && walk->reader->progress)
-        walk->reader->progress(walk->work, walk->total - bytes_after(walk->reader, place),
+        walk->reader->progress(walk->work, walk->total - bytes_after(walk->reader, position),
                                walk->total);
 }
 
@@ -157,47 +157,47 @@ static bool walk_segment(Walk *walk, const Segment *segment, uint64_t offset)
     SCOPED_STREAM FILE *stream = fopen(segment->path, "re");
     SCOPED_MEMORY char *text = NULL;
     size_t capacity = 0;
-    Line line = {segment->path, !offset, place_of(segment->number, offset - (offset > 0))};
-    if (!stream || fseeko(stream, (off_t)place_offset(line.place), SEEK_SET) < 0)
+    Line line = {segment->path, !offset, position_of(segment->number, offset - (offset > 0))};
+    if (!stream || fseeko(stream, (off_t)position_offset(line.position), SEEK_SET) < 0)
         return false;
     for (; walk->goes_on && next_line(segment, stream, &text, &capacity, &line);
-         line.place += line.size + 1) {
+         line.position += line.size + 1) {
         walk->goes_on = !line.number || walk->visit(walk->context, &line);
         if (++line.number % LINES_BETWEEN_REPORTS == 0)
-            report(walk, line.place);
+            report(walk, line.position);
     }
     return !ferror(stream);
 }
 
-bool reader_walk(const Reader *reader, Place from, const char *work, LineVisitor *visit,
+bool reader_walk(const Reader *reader, Position from, const char *work, LineVisitor *visit,
                  void *context, Error *error)
 {
     Walk walk = {reader, work, bytes_after(reader, from), visit, context, true};
     bool is_read = true;
     for_each(segment, reader->segments)
-        if (is_read && walk.goes_on && place_of(segment->number, segment->size) > from)
-            is_read =
-                walk_segment(&walk, segment,
-                             segment->number == place_segment(from) ? place_offset(from) : 0) ||
-                fail_to_read(segment->path, error);
+        if (is_read && walk.goes_on && position_of(segment->number, segment->size) > from)
+            is_read = walk_segment(&walk, segment,
+                                   segment->number == position_segment(from) ? position_offset(from)
+                                                                             : 0) ||
+                      fail_to_read(segment->path, error);
     report(&walk, reader_end(reader));
     return is_read;
 }
 
-bool reader_line(Reader *reader, Place place, Line *line)
+bool reader_line(Reader *reader, Position position, Line *line)
 {
-    if (!reader->open_segment || reader->open_segment->number != place_segment(place)) {
+    if (!reader->open_segment || reader->open_segment->number != position_segment(position)) {
         close_stream(&reader->stream);
         reader->open_segment = NULL;
         reader->stream = NULL;
         for_each(segment, reader->segments)
-            if (segment->number == place_segment(place) &&
+            if (segment->number == position_segment(position) &&
                 (reader->stream = fopen(segment->path, "re")))
                 reader->open_segment = segment;
     }
     const Segment *segment = reader->open_segment;
-    *line = (Line){segment ? segment->path : NULL, .place = place};
-    return segment && fseeko(reader->stream, (off_t)place_offset(place), SEEK_SET) == 0 &&
+    *line = (Line){segment ? segment->path : NULL, .position = position};
+    return segment && fseeko(reader->stream, (off_t)position_offset(position), SEEK_SET) == 0 &&
            next_line(segment, reader->stream, &reader->text, &reader->capacity, line);
 }
 
@@ -239,6 +239,6 @@ Digest journal_identity(const char *segment_path)
 {
     Digest identity = {""};
     Walk walk = {.visit = take_identity, .context = &identity, .goes_on = true};
-    walk_segment(&walk, &(Segment){1, segment_path, place_of(1, 0) - 1}, 0);
+    walk_segment(&walk, &(Segment){1, segment_path, position_of(1, 0) - 1}, 0);
     return identity;
 }

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     const char *file;
     size_t number; /* from where the reading began */
-    Place place;
+    Position position;
     const char *text; /* without its end; the reader's, until it reads again */
     size_t size;
     bool is_ended;
@@ -47,14 +47,14 @@ typedef bool LineVisitor(void *context, const Line *line);
 bool reader_open(Reader *reader, const char *folder, Error *error);
 void reader_free(Reader *reader);
 
-Place reader_end(const Reader *reader);
+Position reader_end(const Reader *reader);
 /* So many bytes before the end. */
-Place reader_back(const Reader *reader, uint64_t bytes);
+Position reader_back(const Reader *reader, uint64_t bytes);
 /* Visits each line that starts at `from` or later. `work` names that for `progress`, or is NULL. */
-bool reader_walk(const Reader *reader, Place from, const char *work, LineVisitor *visit,
+bool reader_walk(const Reader *reader, Position from, const char *work, LineVisitor *visit,
                  void *context, Error *error);
 /* False where there is no line there. Unlike a walk's, it lasts until the next of these. */
-bool reader_line(Reader *reader, Place place, Line *line);
+bool reader_line(Reader *reader, Position position, Line *line);
 
 /* NULL where the line is no record. The caller frees it. */
 json_t *line_record(const Line *line);

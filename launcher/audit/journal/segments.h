@@ -17,24 +17,24 @@ typedef LIST(unsigned) SegmentNumbers;
 /* Oldest first. On failure errno says why. */
 bool segments_in(Arena *arena, int folder, SegmentNumbers *numbers);
 
-/* Where a line starts. A later line has a greater place, and 0 is before all. */
-typedef uint64_t Place;
+/* Where a line starts. A later line has a greater position, and 0 is before all. */
+typedef uint64_t Position;
 
 enum {
     OFFSET_BITS = 36
 };
 
-static inline Place place_of(unsigned segment, uint64_t offset)
+static inline Position position_of(unsigned segment, uint64_t offset)
 {
-    return (Place)segment << OFFSET_BITS | offset;
+    return (Position)segment << OFFSET_BITS | offset;
 }
 
-static inline unsigned place_segment(Place place)
+static inline unsigned position_segment(Position position)
 {
-    return (unsigned)(place >> OFFSET_BITS);
+    return (unsigned)(position >> OFFSET_BITS);
 }
 
-static inline uint64_t place_offset(Place place)
+static inline uint64_t position_offset(Position position)
 {
-    return place - place_of(place_segment(place), 0);
+    return position - position_of(position_segment(position), 0);
 }

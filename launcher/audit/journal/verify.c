@@ -34,8 +34,8 @@ static void add_finding(Verifier *verifier, Finding finding)
     Verification *result = verifier->result;
     /* However many tears come first, the first sign of tampering is listed. */
     bool is_listed =
-        result->findings.count < MAX_FINDINGS || (result->is_intact && !finding.is_tear);
-    result->is_intact = result->is_intact && finding.is_tear;
+        result->findings.count < MAX_FINDINGS || (result->is_intact && !finding.is_from_crash);
+    result->is_intact = result->is_intact && finding.is_from_crash;
     result->findings_left_out += !is_listed;
     if (!is_listed)
         return;
@@ -65,11 +65,11 @@ static void settle_strays(Verifier *verifier, const Line *next)
         return;
     SCOPED_JSON json_t *record = next ? line_record(next) : NULL;
     Digest digest = digest_of(buffer_text(&verifier->strays), verifier->strays.size);
-    finding.is_tear = verifier->has_whole_stray ? false
-                      : next                    ? equal(json_text_at(record, "type"), "torn") &&
-                                   equal(json_text_at(record, "sha256"), digest.hex)
-                             : verifier->has_one_open_stray;
-    finding.message = !finding.is_tear ? "this line is no record: it was inserted or damaged"
+    finding.is_from_crash = verifier->has_whole_stray ? false
+                            : next ? equal(json_text_at(record, "type"), "torn") &&
+                                         equal(json_text_at(record, "sha256"), digest.hex)
+                                   : verifier->has_one_open_stray;
+    finding.message = !finding.is_from_crash ? "this line is no record: it was inserted or damaged"
                       : next
                           ? "a record was torn here, as by a crash, and the next writer noted that"
                           : "the last record is torn, as by a crash; the next call will note "
@@ -83,10 +83,9 @@ static const char *fault_in_order(Arena *arena, const Verifier *verifier, const 
                                   const Trailer *trailer)
 {
     const Verification *result = verifier->result;
-    unsigned expected = result->stretches.count
-                            ? result->stretches.items[result->stretches.count - 1].segment + 1
-                            : 1;
-    unsigned segment = place_segment(line->place);
+    unsigned expected =
+        result->segments.count ? result->segments.items[result->segments.count - 1].segment + 1 : 1;
+    unsigned segment = position_segment(line->position);
     uint64_t seq = trailer->head.seq;
     if (seq == result->head.seq + 1)
         return equal(trailer->prev.hex, result->head.hash.hex)
@@ -161,23 +160,23 @@ static void add_loss(Verifier *verifier, Finding finding, Loss loss)
     if (!loss.last.seq)
         return;
     finding.message = loss_text(&arena, loss, verifier->last_own_seq);
-    finding.is_tear = loss.is_unflushed;
+    finding.is_from_crash = loss.is_unflushed;
     add_finding(verifier, finding);
 }
 
-static void note_stretch(Verifier *verifier, const Line *line)
+static void summarize_segment(Verifier *verifier, const Line *line)
 {
     Verification *result = verifier->result;
-    unsigned segment = place_segment(line->place);
-    if (!result->stretches.count ||
-        result->stretches.items[result->stretches.count - 1].segment != segment)
-        list_add(verifier->arena, &result->stretches, (Stretch){segment});
-    Stretch *stretch = &result->stretches.items[result->stretches.count - 1];
+    unsigned segment = position_segment(line->position);
+    if (!result->segments.count ||
+        result->segments.items[result->segments.count - 1].segment != segment)
+        list_add(verifier->arena, &result->segments, (SegmentSummary){segment});
+    SegmentSummary *summary = &result->segments.items[result->segments.count - 1];
     /* A record is longer after its time than a time is, by its two hashes. */
     const char *time = memmem(line->text, line->size - DIGEST_LENGTH, TIME_KEY, strlen(TIME_KEY));
-    stretch->head = result->head;
-    if (time && memcmp(time + strlen(TIME_KEY), stretch->newest.text, TIME_LENGTH) > 0)
-        memcpy(stretch->newest.text, time + strlen(TIME_KEY), TIME_LENGTH);
+    summary->head = result->head;
+    if (time && memcmp(time + strlen(TIME_KEY), summary->newest.text, TIME_LENGTH) > 0)
+        memcpy(summary->newest.text, time + strlen(TIME_KEY), TIME_LENGTH);
 }
 
 static bool check_line(void *context, const Line *line)
@@ -203,7 +202,7 @@ static bool check_line(void *context, const Line *line)
         verifier->sought = NULL;
     verifier->result->head = trailer.head;
     verifier->result->records++;
-    note_stretch(verifier, line);
+    summarize_segment(verifier, line);
     return true;
 }
 

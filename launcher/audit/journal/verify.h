@@ -8,7 +8,7 @@ typedef struct {
     const char *file;
     size_t line; /* 0 where it is about the whole file */
     const char *message;
-    bool is_tear; /* left by a crash, and no sign of tampering */
+    bool is_from_crash; /* left by a crash, and no sign of tampering */
 } Finding;
 
 /* How one segment ends. */
@@ -16,13 +16,13 @@ typedef struct {
     unsigned segment;
     Head head;
     Timestamp newest; /* of its records' times */
-} Stretch;
+} SegmentSummary;
 
 typedef struct {
     Head head;
     uint64_t records;
     uint64_t pruned; /* records before those */
-    LIST(Stretch) stretches;
+    LIST(SegmentSummary) segments;
     LIST(Finding) findings;
     uint64_t findings_left_out;
     bool is_intact;

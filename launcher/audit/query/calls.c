@@ -51,7 +51,7 @@ static void merge(json_t *call, json_t *record)
         json_object_del(call, OF_THE_RECORD[i]);
 }
 
-void call_absorb(json_t *call, json_t *record)
+void call_add_record(json_t *call, json_t *record)
 {
     if (!json_object_size(call)) {
         json_object_set(call, "reach_id", json_object_get(record, "reach_id"));
@@ -64,7 +64,7 @@ void call_absorb(json_t *call, json_t *record)
     if (call_has_failed(record))
         json_object_set_new(call, "failed", json_true());
     if (is_of_type(record, "unfinished"))
-        call_conclude(call, false);
+        call_mark_unended(call, false);
 }
 
 bool call_has_ended(const json_t *call)
@@ -72,7 +72,7 @@ bool call_has_ended(const json_t *call)
     return json_object_get(call, "status");
 }
 
-void call_conclude(json_t *call, bool runs)
+void call_mark_unended(json_t *call, bool runs)
 {
     if (call_has_ended(call))
         return;
@@ -97,12 +97,12 @@ static const char *failure_of(Arena *arena, const json_t *call)
                         json_count_at(call, key));
 }
 
-json_t *call_in_words(const json_t *call)
+json_t *call_for_display(const json_t *call)
 {
     SCOPED(arena_free) Arena arena = {0};
-    json_t *told = json_copy((json_t *)call);
+    json_t *shown = json_copy((json_t *)call);
     if (call_has_failed(call))
-        json_object_update_new(told, json_pack("{ss ss}", "status", STATUS_FAILED, "reason",
-                                               failure_of(&arena, call)));
-    return told;
+        json_object_update_new(shown, json_pack("{ss ss}", "status", STATUS_FAILED, "reason",
+                                                failure_of(&arena, call)));
+    return shown;
 }

@@ -8,11 +8,11 @@
 bool record_opens_call(const json_t *record);
 
 /* `call` starts as an empty object. */
-void call_absorb(json_t *call, json_t *record);
+void call_add_record(json_t *call, json_t *record);
 bool call_has_ended(const json_t *call);
 /* Gives a call with no end the status `running` or `unfinished`. */
-void call_conclude(json_t *call, bool runs);
+void call_mark_unended(json_t *call, bool runs);
 bool call_is(const json_t *call, const char *status);
 /* A copy for people, who read `allowed ok` as a success: a failed call's status becomes `failed`,
  * and its reason says how the tool ended. */
-json_t *call_in_words(const json_t *call);
+json_t *call_for_display(const json_t *call);

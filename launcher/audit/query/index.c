@@ -6,8 +6,8 @@
 #include "audit/journal/reader.h"
 #include "audit/query/calls.h"
 
-/* A call that has ended has the place of its last record for a key, so words come in rising order,
- * which FTS5 needs to be quick. One that has not has a negative key and no words. */
+/* A call that has ended has the position of its last record for a key, so words come in rising
+ * order, which FTS5 needs to be quick. One that has not has a negative key and no words. */
 static const char TABLES[] =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;"
     "CREATE TABLE IF NOT EXISTS marks (one INTEGER PRIMARY KEY, mark);"
@@ -23,9 +23,9 @@ typedef enum {
     PUT_WORDS,
     GET_CALL,
     GET_DECISIONS,
-} Often;
+} Statement;
 
-static const char *const OFTEN[INDEX_STATEMENTS] = {
+static const char *const STATEMENTS[INDEX_STATEMENTS] = {
     [PUT_CALL] = "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?)",
     [PUT_WORDS] = "INSERT INTO words (rowid, text) VALUES (?, ?)",
     [GET_CALL] = "SELECT places FROM calls WHERE id = ?",
@@ -33,7 +33,7 @@ static const char *const OFTEN[INDEX_STATEMENTS] = {
 };
 
 enum {
-    PATIENCE_MS = 10000
+    BUSY_TIMEOUT_MS = 10000
 };
 
 static bool works(Index *index, int code)
@@ -63,10 +63,10 @@ static void finalize(sqlite3_stmt **statement)
     sqlite3_finalize(*statement);
 }
 
-static sqlite3_stmt *often(Index *index, Often which)
+static sqlite3_stmt *cached(Index *index, Statement which)
 {
     if (!index->statements[which])
-        index->statements[which] = prepare(index, OFTEN[which]);
+        index->statements[which] = prepare(index, STATEMENTS[which]);
     return index->statements[which];
 }
 
@@ -84,9 +84,9 @@ static json_t *step(Index *index, sqlite3_stmt *statement)
     return NULL;
 }
 
-static void bind_text(sqlite3_stmt *statement, int place, const char *text)
+static void bind_text(sqlite3_stmt *statement, int parameter, const char *text)
 {
-    sqlite3_bind_text(statement, place, text, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, parameter, text, -1, SQLITE_STATIC);
 }
 
 void index_open(Index *index, const char *path)
@@ -96,7 +96,7 @@ void index_open(Index *index, const char *path)
     works(index,
           sqlite3_open_v2(path, &index->database,
                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL));
-    sqlite3_busy_timeout(index->database, PATIENCE_MS);
+    sqlite3_busy_timeout(index->database, BUSY_TIMEOUT_MS);
     execute(index, TABLES);
     umask(mask);
 }
@@ -135,12 +135,12 @@ void index_commit(Index *index, const json_t *mark)
     json_decref(index_mark(index));
 }
 
-void index_put_call(Index *index, const json_t *call, const json_t *places)
+void index_put_call(Index *index, const json_t *call, const json_t *positions)
 {
-    json_int_t first = json_integer_value(json_array_get(places, 0));
-    json_int_t last = json_integer_value(json_array_get(places, json_array_size(places) - 1));
-    SCOPED_MEMORY char *listed = json_line(places);
-    sqlite3_stmt *statement = often(index, PUT_CALL);
+    json_int_t first = json_integer_value(json_array_get(positions, 0));
+    json_int_t last = json_integer_value(json_array_get(positions, json_array_size(positions) - 1));
+    SCOPED_MEMORY char *listed = json_line(positions);
+    sqlite3_stmt *statement = cached(index, PUT_CALL);
     sqlite3_bind_int64(statement, 1, call_has_ended(call) ? last : -first);
     bind_text(statement, 2, json_text_at(call, "reach_id"));
     sqlite3_bind_int64(statement, 3, (sqlite3_int64)record_ms(call, "time"));
@@ -151,28 +151,28 @@ void index_put_call(Index *index, const json_t *call, const json_t *places)
         return;
     SCOPED(buffer_free) Buffer words = {0};
     words_of_call(call, &words);
-    statement = often(index, PUT_WORDS);
+    statement = cached(index, PUT_WORDS);
     sqlite3_bind_int64(statement, 1, last);
     bind_text(statement, 2, buffer_text(&words));
     step(index, statement);
 }
 
-void index_put_decision(Index *index, const char *subject, Place place)
+void index_put_decision(Index *index, const char *subject, Position position)
 {
     SCOPED(finalize)
     sqlite3_stmt *statement = prepare(index, "REPLACE INTO decisions VALUES (?, ?)");
     bind_text(statement, 1, subject);
-    sqlite3_bind_int64(statement, 2, (sqlite3_int64)place);
+    sqlite3_bind_int64(statement, 2, (sqlite3_int64)position);
     step(index, statement);
 }
 
-static json_t *look_up(Index *index, Often which, const char *key)
+static json_t *look_up(Index *index, Statement which, const char *key)
 {
-    sqlite3_stmt *statement = often(index, which);
+    sqlite3_stmt *statement = cached(index, which);
     bind_text(statement, 1, key);
-    json_t *places = step(index, statement);
+    json_t *positions = step(index, statement);
     sqlite3_reset(statement);
-    return places ?: json_array();
+    return positions ?: json_array();
 }
 
 json_t *index_call(Index *index, const char *id)
@@ -186,7 +186,7 @@ json_t *index_decisions(Index *index, const char *subject)
 }
 
 /* A + keeps SQLite from going through all calls by their time. */
-void index_search(Index *index, const Filter *filter, PlacesVisitor *visit, void *context)
+void index_search(Index *index, const Filter *filter, PositionsVisitor *visit, void *context)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(buffer_free) Buffer words = {0};
@@ -208,7 +208,7 @@ void index_search(Index *index, const Filter *filter, PlacesVisitor *visit, void
     if (narrowing)
         bind_text(statement, 3, filter->id_prefix ?: buffer_text(&words));
     for (bool goes_on = true; goes_on;) {
-        SCOPED_JSON json_t *places = step(index, statement);
-        goes_on = places && visit(context, places);
+        SCOPED_JSON json_t *positions = step(index, statement);
+        goes_on = positions && visit(context, positions);
     }
 }

@@ -26,15 +26,15 @@ void index_remove(const char *path);
 json_t *index_mark(Index *index);
 void index_commit(Index *index, const json_t *mark);
 
-/* `places` is a list of those of its records. */
-void index_put_call(Index *index, const json_t *call, const json_t *places);
-void index_put_decision(Index *index, const char *subject, Place place);
+/* `positions` is a list of those of its records. */
+void index_put_call(Index *index, const json_t *call, const json_t *positions);
+void index_put_decision(Index *index, const char *subject, Position position);
 
-/* Both return a list of places, which the caller frees. */
+/* Both return a list of positions, which the caller frees. */
 json_t *index_call(Index *index, const char *id);
 json_t *index_decisions(Index *index, const char *subject);
 
 /* Returns whether to go on. */
-typedef bool PlacesVisitor(void *context, json_t *places);
+typedef bool PositionsVisitor(void *context, json_t *positions);
 /* Visits at least each call that passes: oldest first, or under `newest` the other way. */
-void index_search(Index *index, const Filter *filter, PlacesVisitor *visit, void *context);
+void index_search(Index *index, const Filter *filter, PositionsVisitor *visit, void *context);

@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "audit/query/calls.h"
-#include "audit/report/report.h"
+#include "audit/report/formats.h"
 #include "base/value.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     FILE *stream;
-    Teller teller;
+    CallLog *log;
     Arena arena;
     size_t notable;
 } Writer;
@@ -167,11 +167,11 @@ static bool write_if_notable(void *context, json_t *call)
         fputs("\n## Calls that were refused, failed or watched\n", writer->stream);
     if (++writer->notable > MOST_DETAILED)
         return true;
-    story_tell(&writer->teller, call);
-    SCOPED_JSON json_t *told = call_in_words(call);
+    call_add_details(writer->log, call);
+    SCOPED_JSON json_t *shown = call_for_display(call);
     fprintf(writer->stream, "\n### %s %s: %s %s\n\n", field(writer, call, "time"),
-            field(writer, call, "tool"), field(writer, told, "status"),
-            field(writer, told, "reason"));
+            field(writer, call, "tool"), field(writer, shown, "status"),
+            field(writer, shown, "reason"));
     for (size_t i = 0; i < COUNT(LINES); i++)
         if (*field(writer, call, LINES[i][1]))
             fprintf(writer->stream, "- %s: %s\n", LINES[i][0], field(writer, call, LINES[i][1]));
@@ -191,25 +191,24 @@ static bool write_if_notable(void *context, json_t *call)
 
 static bool write_in_timeline(void *writer, json_t *call)
 {
-    SCOPED_JSON json_t *told = call_in_words(call);
-    write_row(writer, told, TIMELINE);
+    SCOPED_JSON json_t *shown = call_for_display(call);
+    write_row(writer, shown, TIMELINE);
     return true;
 }
 
 bool report_write_markdown(const Report *report, FILE *stream, Error *error)
 {
-    Writer writer = {stream, {report->trail}};
+    Writer writer = {stream, report->log};
     write_summary(&writer, report);
     write_decisions(&writer, report->decisions);
-    bool is_read = trail_select(report->trail, report->filter, write_if_notable, &writer, error);
+    bool is_read = call_log_select(report->log, report->filter, write_if_notable, &writer, error);
     if (writer.notable > MOST_DETAILED)
         fprintf(stream, "\nAnd %zu more, which `reach audit show` and the HTML report have.\n",
                 writer.notable - MOST_DETAILED);
     if (report->total)
         write_header(&writer, "Timeline", TIMELINE);
     is_read =
-        is_read && trail_select(report->trail, report->filter, write_in_timeline, &writer, error);
-    teller_free(&writer.teller);
+        is_read && call_log_select(report->log, report->filter, write_in_timeline, &writer, error);
     arena_free(&writer.arena);
     return is_read;
 }

@@ -3,7 +3,7 @@
 
 #include "audit/journal/events.h"
 #include "audit/query/calls.h"
-#include "audit/report/report.h"
+#include "audit/report/formats.h"
 
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"launcher/audit/report/" file "\"\n"        \
@@ -40,7 +40,7 @@ static void write_line(FILE *stream, const json_t *value)
 }
 
 /* The page has no other way to put them into words. */
-static void spell_decisions(json_t *decisions)
+static void format_decisions(json_t *decisions)
 {
     SCOPED(arena_free) Arena arena = {0};
     size_t index;
@@ -51,7 +51,7 @@ static void spell_decisions(json_t *decisions)
                                      decision_sentence(&arena, decision)));
 }
 
-static void spell_dropped(json_t *dropped)
+static void format_dropped(json_t *dropped)
 {
     SCOPED(arena_free) Arena arena = {0};
     size_t index;
@@ -62,7 +62,7 @@ static void spell_dropped(json_t *dropped)
 
 typedef struct {
     FILE *stream;
-    Teller teller;
+    CallLog *log;
 } Writer;
 
 static bool write_call(void *context, json_t *call)
@@ -71,9 +71,9 @@ static bool write_call(void *context, json_t *call)
         "gates",           "manifest_copy", "manifest_copy_sha256",
         "manifest_sha256", "output_sha256", "kept_sha256"};
     Writer *writer = context;
-    story_tell(&writer->teller, call);
-    spell_decisions(json_object_get(call, "decisions"));
-    spell_dropped(json_object_get(call, "dropped"));
+    call_add_details(writer->log, call);
+    format_decisions(json_object_get(call, "decisions"));
+    format_dropped(json_object_get(call, "dropped"));
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
         json_object_del(call, EVENT_LISTS[kind]);
     for (size_t i = 0; i < COUNT(LEFT_OUT); i++)
@@ -83,8 +83,8 @@ static bool write_call(void *context, json_t *call)
         json_object_get(call, "arguments") ? json_line(json_object_get(call, "arguments")) : NULL;
     if (arguments)
         json_object_set_new(call, "arguments", json_string(arguments));
-    SCOPED_JSON json_t *told = call_in_words(call);
-    write_line(writer->stream, told);
+    SCOPED_JSON json_t *shown = call_for_display(call);
+    write_line(writer->stream, shown);
     return !ferror(writer->stream);
 }
 
@@ -98,12 +98,11 @@ bool report_write_page(const Report *report, FILE *stream, Error *error)
             "<title>Reach audit replay</title>\n<style>%s</style>\n%s"
             "<script id=\"data\" type=\"application/jsonl\">",
             hash_of(PAGE_STYLE).text, hash_of(PAGE_SCRIPT).text, PAGE_STYLE, PAGE_BODY);
-    spell_decisions(report->decisions);
+    format_decisions(report->decisions);
     json_object_set(report->facts, "decisions", report->decisions);
     write_line(stream, report->facts);
-    Writer writer = {stream, {report->trail}};
-    bool is_read = trail_select(report->trail, report->filter, write_call, &writer, error);
-    teller_free(&writer.teller);
+    Writer writer = {stream, report->log};
+    bool is_read = call_log_select(report->log, report->filter, write_call, &writer, error);
     fprintf(stream, "</script>\n<script>%s</script>\n</html>\n", PAGE_SCRIPT);
     return is_read;
 }

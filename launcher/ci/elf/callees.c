@@ -16,12 +16,12 @@ enum {
 
 /* Writing to a descriptor is not here, since its opening is. */
 static const Callee CALLEES[] = {
-    {"open", OPERATION_WRITE, 0, SIGN_BITS, 1, OPEN_WRITES},
-    {"openat", OPERATION_WRITE, 1, SIGN_BITS, 2, OPEN_WRITES},
-    {"open_by_handle_at", OPERATION_WRITE, -1, SIGN_BITS, 2, OPEN_WRITES},
-    {"posix_spawn_file_actions_addopen", OPERATION_WRITE, 2, SIGN_BITS, 3, OPEN_WRITES},
-    {"@(openat2|io_uring_setup)", OPERATION_WRITE, -1, SIGN_HIDDEN},
-    {"@(fopen|freopen|setmntent|gzopen|BZ2_bzopen)", OPERATION_WRITE, 0, SIGN_MODE, 1},
+    {"open", OPERATION_WRITE, 0, CONDITION_BITS, 1, OPEN_WRITES},
+    {"openat", OPERATION_WRITE, 1, CONDITION_BITS, 2, OPEN_WRITES},
+    {"open_by_handle_at", OPERATION_WRITE, -1, CONDITION_BITS, 2, OPEN_WRITES},
+    {"posix_spawn_file_actions_addopen", OPERATION_WRITE, 2, CONDITION_BITS, 3, OPEN_WRITES},
+    {"@(openat2|io_uring_setup)", OPERATION_WRITE, -1, CONDITION_HIDDEN},
+    {"@(fopen|freopen|setmntent|gzopen|BZ2_bzopen)", OPERATION_WRITE, 0, CONDITION_MODE, 1},
     {"@(creat|truncate|unlink|remove|rmdir|mkdir|mknod|mkfifo|?(l)chmod|?(l)chown|utime|?(l)utimes|"
      "?(l)@(set|remove)xattr|sqlite3_open)",
      OPERATION_WRITE, 0},
@@ -31,18 +31,18 @@ static const Callee CALLEES[] = {
     {"@(renameat?(2)|linkat)", OPERATION_WRITE, 3},
     {"@(fchmod|fchown|futimes|futimens|f@(set|remove)xattr|mk?(o)stemp?(s)|mkdtemp|tmpfile)",
      OPERATION_WRITE, -1},
-    {"sqlite3_open_v2", OPERATION_WRITE, 0, SIGN_BITS, 2, SQLITE_OPEN_READWRITE},
+    {"sqlite3_open_v2", OPERATION_WRITE, 0, CONDITION_BITS, 2, SQLITE_OPEN_READWRITE},
 
-    {"_ZNSt13basic_filebufI?St11char_traitsI?EE4openE*", OPERATION_WRITE, -1, SIGN_BITS, 2,
+    {"_ZNSt13basic_filebufI?St11char_traitsI?EE4openE*", OPERATION_WRITE, -1, CONDITION_BITS, 2,
      STREAM_WRITES, "std::filebuf::open"},
     {"_ZNSt13basic_fstreamI?St11char_traitsI?EE@(C[12]|4open)E[PR]K*", OPERATION_WRITE, -1,
-     SIGN_BITS, 2, STREAM_WRITES, "std::fstream"},
+     CONDITION_BITS, 2, STREAM_WRITES, "std::fstream"},
     {"_ZNSt14basic_ofstreamI?St11char_traitsI?EE@(C[12]|4open)E[PR]K*", OPERATION_WRITE, -1,
      .name = "std::ofstream"},
     {"_ZNSt10filesystem+([0-9])@(remove|rename|copy|create_|resize_file|permissions)*",
      OPERATION_WRITE, -1, .name = "std::filesystem"},
 
-    {"os.OpenFile", OPERATION_WRITE, -1, SIGN_BITS, 2, OPEN_WRITES},
+    {"os.OpenFile", OPERATION_WRITE, -1, CONDITION_BITS, 2, OPEN_WRITES},
     {"os.@(Create*|WriteFile|Remove?(All)|removeAll|Mkdir*|[Rr]ename|[Cc]hmod|Chown|Chtimes|Link|"
      "Symlink|Truncate)",
      OPERATION_WRITE, -1},
@@ -50,13 +50,13 @@ static const Callee CALLEES[] = {
     {"net.Listen?(TCP|UDP|Unix|Packet)", OPERATION_LISTEN, -1},
 
     {"connect", OPERATION_CONNECT, -1},
-    {"sendto", OPERATION_CONNECT, -1, SIGN_POINTER, 4},
-    {"send?(m)msg", OPERATION_CONNECT, -1, SIGN_HIDDEN},
+    {"sendto", OPERATION_CONNECT, -1, CONDITION_POINTER, 4},
+    {"send?(m)msg", OPERATION_CONNECT, -1, CONDITION_HIDDEN},
     {"listen", OPERATION_LISTEN, -1},
-    {"bind", OPERATION_LISTEN, -1, SIGN_HIDDEN},
+    {"bind", OPERATION_LISTEN, -1, CONDITION_HIDDEN},
 
     {"@(?(f)exec[lv]?(e|p|pe|eat)|posix_spawn?(p)|system|popen|dl?(m)open)", OPERATION_EXEC, -1},
-    {"syscall", OPERATION_SYSCALL, -1, SIGN_NUMBER, 0},
+    {"syscall", OPERATION_SYSCALL, -1, CONDITION_NUMBER, 0},
 };
 
 /* The C library has checked, large-file and inner forms of most. */

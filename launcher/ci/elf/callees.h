@@ -7,19 +7,19 @@
 
 /* What says whether one call does so. */
 typedef enum {
-    SIGN_NONE,    /* each does */
-    SIGN_HIDDEN,  /* something that cannot be followed */
-    SIGN_BITS,    /* the argument has one of `bits` */
-    SIGN_MODE,    /* it is fopen's mode */
-    SIGN_POINTER, /* it is not NULL */
-    SIGN_NUMBER,  /* it is a syscall's number, with that one's arguments after it */
-} Sign;
+    CONDITION_NONE,    /* each does */
+    CONDITION_HIDDEN,  /* something that cannot be followed */
+    CONDITION_BITS,    /* the argument has one of `bits` */
+    CONDITION_MODE,    /* it is fopen's mode */
+    CONDITION_POINTER, /* it is not NULL */
+    CONDITION_NUMBER,  /* it is a syscall's number, with that one's arguments after it */
+} Condition;
 
 typedef struct {
     const char *names; /* an extended pattern of the shell */
     Operation operation;
     int path; /* the argument that names the file, or -1 */
-    Sign sign;
+    Condition condition;
     int argument;
     uint32_t bits;
     const char *name; /* for people, where the symbol is mangled */

@@ -14,13 +14,13 @@ enum {
 
 typedef struct {
     uint64_t address; /* 0 where it is free */
-    Guess value;
+    ValueSet value;
 } Local;
 
 /* A local that is not listed may hold anything. */
 typedef struct {
     bool is_reached;
-    Guess registers[REGISTER_COUNT];
+    ValueSet registers[REGISTER_COUNT];
     Local locals[MOST_LOCALS];
     size_t locals_made;
 } State;
@@ -48,7 +48,7 @@ static Local *local_at(State *state, uint64_t address)
     return NULL;
 }
 
-static void set_local(State *state, uint64_t address, const Guess *value)
+static void set_local(State *state, uint64_t address, const ValueSet *value)
 {
     bool is_known = value->count || value->parameters || value->set_bits || ~value->unknown_bits;
     Local *local = local_at(state, address);
@@ -60,12 +60,12 @@ static void set_local(State *state, uint64_t address, const Guess *value)
 
 static bool address_of(const State *state, Operand memory, uint64_t *address)
 {
-    const Guess *base = memory.reg == NO_REGISTER ? NULL : &state->registers[memory.reg];
+    const ValueSet *base = memory.reg == NO_REGISTER ? NULL : &state->registers[memory.reg];
     *address = memory.value + (base ? base->constants[0] : 0);
-    return !base || guess_is_exact(base);
+    return !base || value_set_is_exact(base);
 }
 
-static Guess load(Walk *walk, Operand memory)
+static ValueSet load(Walk *walk, Operand memory)
 {
     uint64_t address;
     uint64_t value = 0;
@@ -74,23 +74,23 @@ static Guess load(Walk *walk, Operand memory)
     if (is_on_stack(address))
         return local_at(&walk->now, address) ? local_at(&walk->now, address)->value : ANYTHING;
     if (walk->flow->is_slot(walk->flow, address))
-        return guess_exactly(address);
+        return value_set_exactly(address);
     const uint8_t *bytes = image_bytes(walk->flow->image, address, memory.size, true);
     if (!bytes)
         return ANYTHING;
     memcpy(&value, bytes, memory.size);
-    return guess_exactly(value);
+    return value_set_exactly(value);
 }
 
-static Guess value_of(Walk *walk, Operand operand)
+static ValueSet value_of(Walk *walk, Operand operand)
 {
-    return operand.kind == OPERAND_CONSTANT   ? guess_exactly(operand.value)
+    return operand.kind == OPERAND_CONSTANT   ? value_set_exactly(operand.value)
            : operand.kind == OPERAND_REGISTER ? walk->now.registers[operand.reg]
            : operand.kind == OPERAND_MEMORY   ? load(walk, operand)
                                               : ANYTHING;
 }
 
-static void assign(State *state, Operand to, const Guess *value)
+static void assign(State *state, Operand to, const ValueSet *value)
 {
     uint64_t address;
     if (to.kind == OPERAND_REGISTER)
@@ -107,11 +107,11 @@ static bool join(Walk *walk, State *to, State *from)
     if (has_grown)
         *to = *from;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
-        has_grown |= guess_widen(&to->registers[i], &from->registers[i]);
+        has_grown |= value_set_widen(&to->registers[i], &from->registers[i]);
     for (Local *local = to->locals; local < to->locals + MOST_LOCALS; local++) {
         const Local *other = local->address ? local_at(from, local->address) : NULL;
         if (local->address)
-            has_grown |= guess_widen(&local->value, other ? &other->value : &ANYTHING);
+            has_grown |= value_set_widen(&local->value, other ? &other->value : &ANYTHING);
     }
     return has_grown;
 }
@@ -138,7 +138,7 @@ static void forget_record(State *state, uint64_t address)
     set_local(state, address, &ANYTHING);
     for (Local *local = state->locals; local < state->locals + MOST_LOCALS; local++)
         if (local->address - address < LARGEST_RECORD)
-            guess_widen(&local->value, &ANYTHING);
+            value_set_widen(&local->value, &ANYTHING);
 }
 
 /* A local whose address it has been given may have changed too. Across a call of a function that
@@ -148,18 +148,18 @@ static void return_from_call(Walk *walk, const Step *call)
     const Flow *flow = walk->flow;
     State *now = &walk->now;
     for (int reg = 0; reg < REGISTER_COUNT; reg++) {
-        Guess *held = &now->registers[reg];
+        ValueSet *held = &now->registers[reg];
         if (flow->machine->kept_by_calls >> reg & 1 ||
             (call->a.kind == OPERAND_CONSTANT && reg != flow->machine->of_go.of[0] &&
-             guess_is_exact(held) && flow->is_slot(flow, held->constants[0])))
+             value_set_is_exact(held) && flow->is_slot(flow, held->constants[0])))
             continue;
-        if (reg != SPARE_REGISTER && guess_is_exact(held) && is_on_stack(held->constants[0]))
+        if (reg != SPARE_REGISTER && value_set_is_exact(held) && is_on_stack(held->constants[0]))
             forget_record(now, held->constants[0]);
         *held = ANYTHING;
     }
 }
 
-static void take_control_step(Walk *walk, const Step *step, const Guess *target)
+static void take_control_step(Walk *walk, const Step *step, const ValueSet *target)
 {
     const Machine *machine = walk->flow->machine;
     size_t index = step_at(walk, step->a);
@@ -169,7 +169,7 @@ static void take_control_step(Walk *walk, const Step *step, const Guess *target)
         return_from_call(walk, step);
     else if (index < walk->count)
         walk->has_grown |= join(walk, walk->joins[index], &walk->now);
-    else if (step->kind == STEP_JUMP && !guess_is_closed(target))
+    else if (step->kind == STEP_JUMP && !value_set_is_closed(target))
         walk->has_grown |= join(walk, &walk->cases, &walk->now);
     walk->now.is_reached = step->kind < STEP_JUMP;
 }
@@ -203,19 +203,19 @@ static void pass(Walk *walk, bool is_last)
 {
     const Flow *flow = walk->flow;
     know_nothing(&walk->now);
-    walk->now.registers[flow->machine->stack_pointer] = guess_exactly(STACK_START);
+    walk->now.registers[flow->machine->stack_pointer] = value_set_exactly(STACK_START);
     for (const int *reg = flow->parameters->of; reg < flow->parameters->of + MOST_ARGUMENTS; reg++)
         if (*reg != NO_REGISTER)
-            walk->now.registers[*reg] = (Guess){.parameters = UINT64_C(1) << *reg};
+            walk->now.registers[*reg] = (ValueSet){.parameters = UINT64_C(1) << *reg};
     walk->has_grown = false;
     for (size_t i = 0; i < walk->count && --*flow->work >= 0; i++) {
         const Step *step = &walk->steps[i];
         if (!arrive(walk, i, is_last) || step->kind == STEP_PADDING)
             continue;
-        Guess a = value_of(walk, step->a);
+        ValueSet a = value_of(walk, step->a);
         if (step->kind < STEP_SYSCALL) {
-            Guess b = value_of(walk, step->b);
-            Guess result = guess_after(step->kind, &a, &b);
+            ValueSet b = value_of(walk, step->b);
+            ValueSet result = value_set_after(step->kind, &a, &b);
             assign(&walk->now, step->to, &result);
             continue;
         }

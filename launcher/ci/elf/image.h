@@ -51,8 +51,6 @@ const uint8_t *image_bytes(const Image *image, uint64_t address, uint64_t size, 
 /* A constant string, or NULL. */
 const char *image_string(const Image *image, uint64_t address);
 
-/* symbols.c: finds the functions and imports. The addresses are of two segments, or 0. */
-void image_read_symbols(Image *image, uint64_t dynamic, uint64_t unwind_table);
 void image_sort_functions(Image *image);
 /* The last that starts at or before the address, or NULL. */
 const Symbol *image_function_at(const Image *image, uint64_t address);

@@ -57,7 +57,7 @@ typedef struct {
 /* Registers in the order of their arguments, filled up with NO_REGISTER. */
 typedef struct {
     int of[MOST_ARGUMENTS];
-} Places;
+} ArgumentRegisters;
 
 typedef struct {
     cs_arch architecture;
@@ -66,9 +66,9 @@ typedef struct {
     unsigned shortest_instruction;
     int stack_pointer;
     uint64_t kept_by_calls; /* a bit for each register */
-    Places of_c;
-    Places of_go;
-    Places of_syscall; /* the number first */
+    ArgumentRegisters of_c;
+    ArgumentRegisters of_go;
+    ArgumentRegisters of_syscall; /* the number first */
     void (*translate)(Steps *steps);
 } Machine;
 

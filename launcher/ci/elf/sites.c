@@ -1,12 +1,14 @@
 /* Decodes all the code once, and follows only the functions that come near a target. */
+#include "ci/elf/sites.h"
+
 #include <sys/param.h>
 
-#include "ci/elf/search.h"
+#include "ci/elf/targets.h"
 
 #define MOST_WORK INT64_C(1000000000) /* steps: about a minute */
 
 enum {
-    LONGEST_PIECE = 128 * 1024,
+    LONGEST_CHUNK = 128 * 1024,
     PAGE_BYTES = 4096,
 };
 
@@ -14,11 +16,11 @@ enum {
 typedef struct {
     Range code;
     bool is_due;
-} Piece;
+} Chunk;
 
 typedef struct {
     uint64_t target;
-    size_t piece;
+    size_t chunk;
 } Edge;
 
 typedef struct {
@@ -28,9 +30,9 @@ typedef struct {
     int64_t work;
     Target raw_syscall;
     bool is_near_slot[PAGE_BYTES]; /* AArch64 loads a slot by its place in a page */
-    LIST(Piece) pieces;
+    LIST(Chunk) chunks;
     LIST(Edge) edges;
-    Steps steps; /* of the piece at hand */
+    Steps steps; /* of the chunk at hand */
 } Sweep;
 
 static void decode(Sweep *sweep, Range code)
@@ -58,7 +60,8 @@ static bool is_slot(const Flow *flow, uint64_t address)
     return sweep->is_near_slot[address % PAGE_BYTES] && targets_at(&sweep->search, address);
 }
 
-static void visit_call(const Flow *flow, const Step *step, const Guess *to, const Guess *registers)
+static void visit_call(const Flow *flow, const Step *step, const ValueSet *to,
+                       const ValueSet *registers)
 {
     Sweep *sweep = flow->context;
     Search *search = &sweep->search;
@@ -74,11 +77,12 @@ static void visit_call(const Flow *flow, const Step *step, const Guess *to, cons
 }
 
 /* A stub is all the steps since the last that led elsewhere. */
-static void visit_stub(const Flow *flow, const Step *step, const Guess *to, const Guess *registers)
+static void visit_stub(const Flow *flow, const Step *step, const ValueSet *to,
+                       const ValueSet *registers)
 {
     Sweep *sweep = flow->context;
     (void)registers;
-    if (!guess_is_exact(to) || !is_slot(flow, to->constants[0]))
+    if (!value_set_is_exact(to) || !is_slot(flow, to->constants[0]))
         return;
     do
         targets_alias(&sweep->search, step->address, to->constants[0]);
@@ -96,14 +100,14 @@ static void follow(Sweep *sweep, bool holds_stubs)
 
 static Range part_of(const Range *code, uint64_t offset, uint64_t end)
 {
-    return (Range){code->address + offset, MIN(MIN(end, code->size) - offset, LONGEST_PIECE),
+    return (Range){code->address + offset, MIN(MIN(end, code->size) - offset, LONGEST_CHUNK),
                    code->bytes + offset, .holds_stubs = code->holds_stubs};
 }
 
-static void cut_into_pieces(Sweep *sweep)
+static void cut_into_chunks(Sweep *sweep)
 {
     const Image *image = sweep->search.image;
-    sweep->pieces = (__typeof__(sweep->pieces)){0};
+    sweep->chunks = (__typeof__(sweep->chunks)){0};
     for_each(code, image->code)
         for (uint64_t offset = 0; offset < code->size;) {
             const Symbol *last = image_function_at(image, code->address + offset);
@@ -112,7 +116,7 @@ static void cut_into_pieces(Sweep *sweep)
                                  next == image->functions.count || code->holds_stubs
                                      ? code->size
                                      : image->functions.items[next].address - code->address);
-            list_add(image->arena, &sweep->pieces, (Piece){part});
+            list_add(image->arena, &sweep->chunks, (Chunk){part});
             offset += part.size;
         }
 }
@@ -121,19 +125,19 @@ static void cut_into_pieces(Sweep *sweep)
 static void find_functions(Sweep *sweep)
 {
     Image *image = sweep->search.image;
-    for_each(piece, sweep->pieces) {
-        decode(sweep, piece->code);
+    for_each(chunk, sweep->chunks) {
+        decode(sweep, chunk->code);
         for_each(step, sweep->steps.list)
             if (step->kind == STEP_CALL && step->a.kind == OPERAND_CONSTANT)
                 list_add(image->arena, &image->functions, (Symbol){step->a.value});
     }
     image_sort_functions(image);
-    cut_into_pieces(sweep);
+    cut_into_chunks(sweep);
 }
 
 static bool comes_near_target(Sweep *sweep, size_t index)
 {
-    const Range *code = &sweep->pieces.items[index].code;
+    const Range *code = &sweep->chunks.items[index].code;
     bool is_near = false;
     for_each(step, sweep->steps.list) {
         uint64_t to = step->a.value;
@@ -164,11 +168,11 @@ static void follow_wrappers(Sweep *sweep, size_t known)
         sweep->work -= (int64_t)sweep->edges.count;
         for_each(edge, sweep->edges)
             if (json_object_getn(fresh, (char *)&edge->target, sizeof edge->target))
-                sweep->pieces.items[edge->piece].is_due = true;
-        for_each(piece, sweep->pieces)
-            if (piece->is_due) {
-                piece->is_due = false;
-                decode(sweep, piece->code);
+                sweep->chunks.items[edge->chunk].is_due = true;
+        for_each(chunk, sweep->chunks)
+            if (chunk->is_due) {
+                chunk->is_due = false;
+                decode(sweep, chunk->code);
                 follow(sweep, false);
             }
     }
@@ -181,14 +185,14 @@ static void sweep_code(Sweep *sweep)
     for_each(target, search->targets)
         if (target->to->kind != TARGET_FUNCTION)
             sweep->is_near_slot[target->to->address % PAGE_BYTES] = true;
-    cut_into_pieces(sweep);
+    cut_into_chunks(sweep);
     if (!search->image->lists_all_functions)
         find_functions(sweep);
     for (int of_stubs = true; of_stubs >= 0; of_stubs--)
-        for (size_t i = 0; i < sweep->pieces.count && sweep->work >= 0; i++) {
-            if (sweep->pieces.items[i].code.holds_stubs != of_stubs)
+        for (size_t i = 0; i < sweep->chunks.count && sweep->work >= 0; i++) {
+            if (sweep->chunks.items[i].code.holds_stubs != of_stubs)
                 continue;
-            decode(sweep, sweep->pieces.items[i].code);
+            decode(sweep, sweep->chunks.items[i].code);
             if (of_stubs || comes_near_target(sweep, i))
                 follow(sweep, of_stubs);
         }
@@ -204,7 +208,7 @@ bool sites_find(Image *image, Texts denied_symbols, Sites *sites, Error *error)
     Sweep sweep = {{image, machine, image->is_go ? machine->of_go : machine->of_c,
                     .targets_at = targets, .sites_at = seen},
                    .work = MOST_WORK,
-                   .raw_syscall = {.places = machine->of_syscall},
+                   .raw_syscall = {.argument_registers = machine->of_syscall},
                    .steps = {&for_steps}};
     sweep.raw_syscall.callee = callee_named(image->arena, "syscall", &sweep.raw_syscall.name);
     cs_err fault = cs_open(machine->architecture, machine->mode, &sweep.capstone);

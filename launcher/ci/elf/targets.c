@@ -1,9 +1,9 @@
-/* What a call of a target comes to, given its arguments. */
+#include "ci/elf/targets.h"
+
 #include <fnmatch.h>
 #include <sys/param.h>
 
 #include "base/syscall_names.h"
-#include "ci/elf/search.h"
 
 #define UNKNOWN_FLAGS "its flags could not be followed"
 #define UNKNOWN_NUMBER "its number could not be followed"
@@ -18,7 +18,7 @@ static const Callee DENIED = {"", OPERATION_WRITE, -1};
 typedef struct {
     Search *search;
     uint64_t address;
-    Guess arguments[MOST_ARGUMENTS + 1];
+    ValueSet arguments[MOST_ARGUMENTS + 1];
 } Call;
 
 static json_t *indexes_at(json_t *map, uint64_t address)
@@ -49,7 +49,8 @@ static void add_target(Search *search, Target target)
         const Target *known = search->targets.items[json_integer_value(index)].to;
         if (i + 1 == MOST_AT_ONE_ADDRESS ||
             (known->callee == target.callee && known->inner_site == target.inner_site &&
-             memcmp(&known->places, &target.places, sizeof target.places) == 0))
+             memcmp(&known->argument_registers, &target.argument_registers,
+                    sizeof target.argument_registers) == 0))
             return;
     }
     json_array_append_new(indexes, json_integer((json_int_t)search->targets.count));
@@ -95,7 +96,7 @@ static bool names_match(const char *pattern, const char *symbol)
 static void add_if_known(Search *search, Texts denied, Target target)
 {
     const Image *image = search->image;
-    target.places = search->parameters;
+    target.argument_registers = search->parameters;
     for_each(pattern, denied)
         if (names_match(pattern->text, target.name))
             target.callee = &DENIED;
@@ -120,19 +121,19 @@ void targets_gather(Search *search, Texts denied_symbols)
                 (Target){function->address, .name = function->name, .kind = TARGET_FUNCTION});
 }
 
-static int sole_parameter(const Guess *guess)
+static int sole_parameter(const ValueSet *set)
 {
-    bool is_sole = __builtin_popcountll(guess->parameters) == 1 && !guess->count &&
-                   !guess->set_bits && !guess->unknown_bits;
-    return is_sole ? __builtin_ctzll(guess->parameters) : NO_REGISTER;
+    bool is_sole = __builtin_popcountll(set->parameters) == 1 && !set->count && !set->set_bits &&
+                   !set->unknown_bits;
+    return is_sole ? __builtin_ctzll(set->parameters) : NO_REGISTER;
 }
 
 /* The function's own callers decide. */
 static void add_wrapper(const Call *call, const Callee *callee, const char *name,
-                        const Guess *arguments)
+                        const ValueSet *arguments)
 {
     const Symbol *function = image_function_at(call->search->image, call->address);
-    Guess *supplied = arena_alloc(call->search->image->arena, MOST_ARGUMENTS * sizeof *supplied);
+    ValueSet *supplied = arena_alloc(call->search->image->arena, MOST_ARGUMENTS * sizeof *supplied);
     Target wrapper = {function ? function->address : 0,
                       callee,
                       name,
@@ -140,12 +141,12 @@ static void add_wrapper(const Call *call, const Callee *callee, const char *name
                       .inner_site = call->address,
                       .supplied = supplied};
     for (int i = 0; i < MOST_ARGUMENTS; i++) {
-        bool matters = callee->sign == SIGN_NUMBER || i == callee->path;
-        wrapper.places.of[i] = matters ? sole_parameter(&arguments[i]) : NO_REGISTER;
+        bool matters = callee->condition == CONDITION_NUMBER || i == callee->path;
+        wrapper.argument_registers.of[i] = matters ? sole_parameter(&arguments[i]) : NO_REGISTER;
         supplied[i] = matters && !arguments[i].parameters ? arguments[i] : ANYTHING;
     }
     for (int reg = 0; reg < REGISTER_COUNT; reg++) {
-        wrapper.places.of[callee->argument] = reg;
+        wrapper.argument_registers.of[callee->argument] = reg;
         if (arguments[callee->argument].parameters >> reg & 1)
             add_target(call->search, wrapper);
     }
@@ -157,31 +158,32 @@ static bool mode_writes(const char *mode)
 }
 
 /* Returns whether the call may have its effect. `doubt` stays NULL where it has on some way. */
-static bool weigh(const Image *image, const Callee *callee, const Guess *sign, const char **doubt)
+static bool may_take_effect(const Image *image, const Callee *callee, const ValueSet *condition,
+                            const char **doubt)
 {
-    bool is_unknown = sign->set_bits || sign->unknown_bits;
-    switch (callee->sign) {
-    case SIGN_NONE:
+    bool is_unknown = condition->set_bits || condition->unknown_bits;
+    switch (callee->condition) {
+    case CONDITION_NONE:
         return true;
-    case SIGN_HIDDEN:
+    case CONDITION_HIDDEN:
         *doubt = "what it asks for lies in memory";
         return true;
-    case SIGN_POINTER:
-        return is_unknown || guess_known_bits(sign);
-    case SIGN_BITS:
-        if (guess_known_bits(sign) & callee->bits)
+    case CONDITION_POINTER:
+        return is_unknown || value_set_known_bits(condition);
+    case CONDITION_BITS:
+        if (value_set_known_bits(condition) & callee->bits)
             return true;
-        is_unknown = sign->unknown_bits & callee->bits;
+        is_unknown = condition->unknown_bits & callee->bits;
         break;
-    case SIGN_MODE:
-        for (size_t i = 0; i < sign->count; i++) {
-            const char *mode = image_string(image, sign->constants[i]);
+    case CONDITION_MODE:
+        for (size_t i = 0; i < condition->count; i++) {
+            const char *mode = image_string(image, condition->constants[i]);
             if (mode && *mode && mode_writes(mode))
                 return true;
-            is_unknown = is_unknown || (!mode && sign->constants[i]);
+            is_unknown = is_unknown || (!mode && condition->constants[i]);
         }
         break;
-    case SIGN_NUMBER:
+    case CONDITION_NUMBER:
         *doubt = UNKNOWN_NUMBER;
         return is_unknown;
     }
@@ -189,34 +191,35 @@ static bool weigh(const Image *image, const Callee *callee, const Guess *sign, c
     return is_unknown;
 }
 
-static void judge(const Call *call, const Callee *callee, const char *name, const Guess *arguments)
+static void judge(const Call *call, const Callee *callee, const char *name,
+                  const ValueSet *arguments)
 {
     const Image *image = call->search->image;
-    const Guess *sign = &arguments[callee->argument];
+    const ValueSet *condition = &arguments[callee->argument];
     Site site = {call->address, name, callee->operation, .is_denied = callee == &DENIED};
-    if (callee->path >= 0 && guess_is_exact(&arguments[callee->path]) &&
+    if (callee->path >= 0 && value_set_is_exact(&arguments[callee->path]) &&
         arguments[callee->path].constants[0])
         site.path = image_string(image, arguments[callee->path].constants[0]);
-    if (weigh(image, callee, sign, &site.doubt))
+    if (may_take_effect(image, callee, condition, &site.doubt))
         add_site(call->search, site);
-    if (callee->sign >= SIGN_BITS && sign->parameters)
+    if (callee->condition >= CONDITION_BITS && condition->parameters)
         add_wrapper(call, callee, name, arguments);
-    for (size_t i = 0; callee->sign == SIGN_NUMBER && i < sign->count; i++) {
+    for (size_t i = 0; callee->condition == CONDITION_NUMBER && i < condition->count; i++) {
         const char *syscall =
             syscall_name_of(image->arena, call->search->machine->seccomp_architecture,
-                            (int)(sign->constants[i] & INT32_MAX));
+                            (int)(condition->constants[i] & INT32_MAX));
         const Callee *inner = syscall ? callee_named(image->arena, syscall, &name) : NULL;
-        if (inner && inner->sign != SIGN_NUMBER)
+        if (inner && inner->condition != CONDITION_NUMBER)
             judge(call, inner, name, arguments + 1);
     }
 }
 
-void targets_judge(Search *search, Target *target, const Step *step, const Guess *registers)
+void targets_judge(Search *search, Target *target, const Step *step, const ValueSet *registers)
 {
     Call call = {search, step->address};
     call.arguments[MOST_ARGUMENTS] = ANYTHING;
     for (int i = 0; i < MOST_ARGUMENTS; i++) {
-        int reg = target->places.of[i];
+        int reg = target->argument_registers.of[i];
         call.arguments[i] = reg != NO_REGISTER ? registers[reg]
                             : target->supplied ? target->supplied[i]
                                                : ANYTHING;
@@ -232,8 +235,8 @@ void targets_add_uncalled(Search *search)
         const Callee *callee = target->callee;
         Site site = {target->inner_site, target->name, callee->operation,
                      .is_denied = callee == &DENIED};
-        if (callee->sign != SIGN_NONE)
-            site.doubt = callee->sign == SIGN_NUMBER ? UNKNOWN_NUMBER : UNKNOWN_FLAGS;
+        if (callee->condition != CONDITION_NONE)
+            site.doubt = callee->condition == CONDITION_NUMBER ? UNKNOWN_NUMBER : UNKNOWN_FLAGS;
         if (target->kind == TARGET_FUNCTION) {
             site.address = target->address;
             site.doubt = site.is_denied ? NULL /* it may be inlined */ : "no call of it was found";

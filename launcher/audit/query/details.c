@@ -1,4 +1,4 @@
-#include "audit/query/story.h"
+#include "audit/query/details.h"
 
 #include <sys/param.h>
 
@@ -27,20 +27,20 @@ static json_t *lines_of(const char *text)
 }
 
 /* A list of lines, or a string that says why not. */
-static json_t *manifest_of(Teller *teller, const char *path, const char *sha256)
+static json_t *manifest_of(CallLog *log, const char *path, const char *sha256)
 {
     SCOPED(arena_free) Arena arena = {0};
-    teller->manifests = teller->manifests ?: json_object();
-    if (json_object_get(teller->manifests, sha256))
-        return json_object_get(teller->manifests, sha256);
-    if (json_object_size(teller->manifests) >= MOST_MANIFESTS)
-        json_object_clear(teller->manifests);
+    log->manifests = log->manifests ?: json_object();
+    if (json_object_get(log->manifests, sha256))
+        return json_object_get(log->manifests, sha256);
+    if (json_object_size(log->manifests) >= MOST_MANIFESTS)
+        json_object_clear(log->manifests);
     Bytes text = {""};
     const char *fault = archive_fault(path, sha256);
     if (!fault && !read_file(&arena, path, MANIFEST_MAX_BYTES, &text))
         fault = "cannot be read";
     json_t *manifest = fault ? json_string(fault) : lines_of(text.data);
-    json_object_set_new(teller->manifests, sha256, manifest);
+    json_object_set_new(log->manifests, sha256, manifest);
     return manifest;
 }
 
@@ -89,25 +89,25 @@ static json_t *event_at(const json_t *call, const json_t *lines, EventKind kind,
         return NULL;
     const json_t *times = json_object_get(json_object_get(call, "event_times"), EVENT_LISTS[kind]);
     json_t *time = json_array_get(times, index) ?: json_object_get(call, "ended");
-    json_t *told = json_pack("{ss sO?}", "kind", EVENT_NAMES[kind], "time", time);
-    json_object_update(told, event);
-    quote_rule(told, lines);
-    return told;
+    json_t *shown = json_pack("{ss sO?}", "kind", EVENT_NAMES[kind], "time", time);
+    json_object_update(shown, event);
+    quote_rule(shown, lines);
+    return shown;
 }
 
 /* In the journal's order, since many share a millisecond. Those with no record come last. */
 static json_t *events_in_order(const json_t *call, const json_t *lines)
 {
     json_t *events = json_array();
-    size_t told[EVENT_KINDS] = {0};
+    size_t shown[EVENT_KINDS] = {0};
     size_t index;
     json_t *name, *event;
     json_array_foreach(json_object_get(call, "event_kinds"), index, name)
         for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
             if (equal(json_string_value(name) ?: "", EVENT_NAMES[kind]))
-                json_array_append_new(events, event_at(call, lines, kind, told[kind]++));
+                json_array_append_new(events, event_at(call, lines, kind, shown[kind]++));
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
-        while ((event = event_at(call, lines, kind, told[kind]++)))
+        while ((event = event_at(call, lines, kind, shown[kind]++)))
             json_array_append_new(events, event);
     return events;
 }
@@ -137,26 +137,26 @@ json_t *decisions_in_order(const json_t *records)
     return list;
 }
 
-static json_t *decisions_behind(Trail *trail, const json_t *call)
+static json_t *decisions_behind(CallLog *log, const json_t *call)
 {
     SCOPED_JSON json_t *records = json_object();
     const json_t *tokens = json_object_get(call, "token_chain");
     for (size_t i = 0; i < json_array_size(tokens); i++)
-        trail_decisions(trail, json_string_value(json_array_get(tokens, i)) ?: "", records);
-    trail_decisions(trail, json_text_at(call, "approval_id"), records);
-    trail_decisions(trail, json_text_at(call, "reach_id"), records);
+        call_log_decisions(log, json_string_value(json_array_get(tokens, i)) ?: "", records);
+    call_log_decisions(log, json_text_at(call, "approval_id"), records);
+    call_log_decisions(log, json_text_at(call, "reach_id"), records);
     return decisions_in_order(records);
 }
 
-void story_tell(Teller *teller, json_t *call)
+void call_add_details(CallLog *log, json_t *call)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const char *folder = teller->trail->folder;
+    const char *folder = log->folder;
     const char *sha256 =
         json_text_at(call, json_object_get(call, "manifest_copy_sha256") ? "manifest_copy_sha256"
                                                                          : "manifest_sha256");
     const char *path = archived_manifest(&arena, folder, sha256);
-    const json_t *lines = path ? manifest_of(teller, path, sha256) : NULL;
+    const json_t *lines = path ? manifest_of(log, path, sha256) : NULL;
     if (json_is_array(lines))
         json_object_set_new(call, "manifest_copy", json_name(path));
     else if (lines && !equal(json_text_at(call, "reason"), "manifest_invalid"))
@@ -172,15 +172,10 @@ void story_tell(Teller *teller, json_t *call)
     }
     quote_rule(call, lines);
     json_object_set_new(call, "gate_decisions", gate_decisions(call, lines));
-    json_object_set_new(call, "decisions", decisions_behind(teller->trail, call));
+    json_object_set_new(call, "decisions", decisions_behind(log, call));
     json_object_set_new(call, "events", events_in_order(call, lines));
     json_object_del(call, "event_times");
     json_object_del(call, "event_kinds");
-}
-
-void teller_free(Teller *teller)
-{
-    json_decref(teller->manifests);
 }
 
 const char *decision_sentence(Arena *arena, const json_t *decision)

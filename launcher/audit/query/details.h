@@ -2,17 +2,12 @@
  * decisions that it rests on. */
 #pragma once
 
-#include "audit/query/trail.h"
+#include "audit/query/call_log.h"
 
-typedef struct {
-    Trail *trail;
-    json_t *manifests; /* the lines of each that has been read, or what is wrong with it */
-} Teller;
+void call_add_details(CallLog *log, json_t *call);
 
-void story_tell(Teller *teller, json_t *call);
-void teller_free(Teller *teller);
-
-/* A list of the records that trail_decisions() has gathered, oldest first. The caller frees it. */
+/* A list of the records that call_log_decisions() has gathered, oldest first. The caller frees it.
+ */
 json_t *decisions_in_order(const json_t *records);
 /* One of them as a sentence, with no time. */
 const char *decision_sentence(Arena *arena, const json_t *decision);

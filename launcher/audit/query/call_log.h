@@ -14,41 +14,40 @@ typedef struct {
     bool is_copy;             /* or another state folder's, and so only to be read */
     Reader reader;
     Index index;
+    json_t *manifests; /* the lines of each archived one that was read, or what is wrong with it */
 
     Arena arena; /* of what follows, which each refresh makes anew */
+    const char *index_path;
     Strings running;
     uint64_t unreadable; /* lines that are no record */
     uint64_t losses;     /* `lost` records, and so places where the end was once missing */
-    Error index_trouble; /* why the index lasts only as long as the process; or empty */
-} Trail;
+    Error index_error;   /* why the index lasts only as long as the process; or empty */
+} CallLog;
 
-/* Opens the journal, or looks at it again, and brings the index up to its end. */
-bool trail_refresh(Trail *trail, Error *error);
-/* So that no word of a pruned call stays behind. */
-void trail_drop_index(Trail *trail);
-void trail_free(Trail *trail);
+void call_log_free(CallLog *log);
 
 /* Returns whether to go on. */
 typedef bool CallVisitor(void *context, json_t *call);
 /* Oldest first. */
-bool trail_select(Trail *trail, const Filter *filter, CallVisitor *visit, void *context,
-                  Error *error);
-/* Adds to `records`, under their places, the decisions on an approval, token, call or session. */
-void trail_decisions(Trail *trail, const char *subject, json_t *records);
+bool call_log_select(CallLog *log, const Filter *filter, CallVisitor *visit, void *context,
+                     Error *error);
+/* Adds to `records`, under their positions, the decisions on an approval, token, call or session.
+ */
+void call_log_decisions(CallLog *log, const char *subject, json_t *records);
 
 /* One line on the way through the journal. */
 typedef struct {
     const Line *line;
     json_t *record; /* NULL where it is none */
     json_t *call;   /* as far as this record, if that adds to one which had not ended; else NULL */
-    json_t *places; /* of that call's records */
-} Step;
+    json_t *positions; /* of that call's records */
+} ReplayStep;
 
-typedef bool StepVisitor(void *context, const Step *step);
+typedef bool StepVisitor(void *context, const ReplayStep *step);
 /* `open_calls` is NULL but for the indexing itself, which finds in it the calls that have begun and
- * not ended, as [call, places], and empties it once the index has them. */
-bool trail_replay(Trail *trail, Place from, const char *work, json_t *open_calls,
-                  StepVisitor *visit, void *context, Error *error);
+ * not ended, as [call, positions], and empties it once the index has them. */
+bool call_log_replay(CallLog *log, Position from, const char *work, json_t *open_calls,
+                     StepVisitor *visit, void *context, Error *error);
 
 /* False where the index has failed, which it then removes. */
-bool trail_check_index(Trail *trail, Error *error);
+bool call_log_check_index(CallLog *log, Error *error);

@@ -15,29 +15,29 @@ typedef struct {
     uint64_t parameters;   /* a bit for each register, as the function was given it */
     uint64_t set_bits;     /* that the code itself sets on some way */
     uint64_t unknown_bits; /* that come from where nobody can follow */
-} Guess;
+} ValueSet;
 
-#define ANYTHING ((Guess){.unknown_bits = UINT64_MAX})
+#define ANYTHING ((ValueSet){.unknown_bits = UINT64_MAX})
 
-static inline Guess guess_exactly(uint64_t value)
+static inline ValueSet value_set_exactly(uint64_t value)
 {
-    return (Guess){1, {value}};
+    return (ValueSet){1, {value}};
 }
 
 /* Whether the constants are all that it can be. */
-static inline bool guess_is_closed(const Guess *guess)
+static inline bool value_set_is_closed(const ValueSet *set)
 {
-    return !(guess->parameters | guess->set_bits | guess->unknown_bits);
+    return !(set->parameters | set->set_bits | set->unknown_bits);
 }
 
-static inline bool guess_is_exact(const Guess *guess)
+static inline bool value_set_is_exact(const ValueSet *set)
 {
-    return guess->count == 1 && guess_is_closed(guess);
+    return set->count == 1 && value_set_is_closed(set);
 }
 
 /* All that is set in some constant, or in `set_bits`. */
-uint64_t guess_known_bits(const Guess *guess);
+uint64_t value_set_known_bits(const ValueSet *set);
 /* Returns whether `to` has grown. */
-bool guess_widen(Guess *to, const Guess *by);
+bool value_set_widen(ValueSet *to, const ValueSet *by);
 /* For the steps from STEP_MOVE to STEP_EITHER. */
-Guess guess_after(StepKind kind, const Guess *a, const Guess *b);
+ValueSet value_set_after(StepKind kind, const ValueSet *a, const ValueSet *b);
