@@ -235,7 +235,8 @@ static void correct_outcome(Call *call)
     bool was_ended = flow->has_ended_tool && result->outcome.reason == REASON_OUTPUT_TOO_LARGE;
     if (was_ended) {
         result->outcome = (Error){0};
-        outcome_decide(result, &call->plan, REASON_OK);
+        outcome_decide(result, &call->plan.declared, &call->plan.limits,
+                       &call->admission.tool->output, REASON_OK);
     }
     if (result->outcome.reason != REASON_OK)
         return;

@@ -4,6 +4,7 @@
 #include "base/pause.h"
 #include "call/flow.h"
 #include "call/parts.h"
+#include "output/bounds.h"
 #include "output/outcome.h"
 #include "sandbox/ebpf/choice.h"
 #include "sandbox/setup/filter.h"
@@ -71,7 +72,7 @@ static bool open_streams(Call *call, Error *error)
     bool gathers = gathers_output(call);
     const Scrubber *scrubber = gathers ? &call->secrets : &call->admission.scrubber;
     call->captures[0] =
-        (Capture){-1, gathers ? -1 : STDOUT_FILENO, tool_most_output(tool), {scrubber}};
+        (Capture){-1, gathers ? -1 : STDOUT_FILENO, most_gathered_bytes(&tool->output), {scrubber}};
     call->captures[1] =
         (Capture){-1, gathers ? -1 : STDERR_FILENO, tool->output.payload.value + 1, {scrubber}};
     bool copies = triggers_need_copy(call);
@@ -143,7 +144,7 @@ static bool run_tool(Call *call, Error *error)
         call,
         &call->secrets,
         &call->admission.unrecorded,
-        gathers_output(call) && !tool->side_effect.value ? tool_most_output(tool) : 0,
+        gathers_output(call) && !tool->side_effect.value ? most_gathered_bytes(&tool->output) : 0,
         flow_advance};
     flow_begin(call);
     bool has_run = supervise(&call->sandbox, &supervision, error);
@@ -160,11 +161,11 @@ static bool run_tool(Call *call, Error *error)
                     "the tool's process was killed from outside before it could start; try again");
     if (!has_run)
         return false;
-    outcome_decide(result, &call->plan, limit);
+    outcome_decide(result, &call->plan.declared, &call->plan.limits, &tool->output, limit);
     if (supervision.left.count)
-        outcome_add_left_behind(result, &call->plan, &supervision.left);
+        outcome_add_left_behind(result, &call->plan.declared, &supervision.left);
     if (supervision.may_have_interrupted)
-        outcome_add_interruption(result, &call->plan);
+        outcome_add_interruption(result, &call->plan.declared);
     return true;
 }
 

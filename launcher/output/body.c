@@ -46,7 +46,7 @@ static size_t offset_of(const Body *body, const char *at)
     return (size_t)(at - body->text.data);
 }
 
-static Form flawed(Body *body, const char *flaw, const char *at)
+static Form not_json(Body *body, const char *flaw, const char *at)
 {
     body->flaw = flaw;
     body->flaw_offset = offset_of(body, at);
@@ -59,14 +59,14 @@ static Form find_form(Body *body)
     ScanFault fault = {(const char *)u8_check((const uint8_t *)all.start, span_size(all))};
     size_t values = 0;
     if (fault.at)
-        return flawed(body, "it is not UTF-8", fault.at);
+        return not_json(body, "it is not UTF-8", fault.at);
     for (const char *at = all.start; at < all.end; values++) {
         const char *end = scan_value(at, &fault);
         at = end ? scan_space(end) : NULL;
         if (fault.is_too_deep)
-            return flawed(body, "it nests deeper than the limit of 100 levels", fault.at);
+            return not_json(body, "it nests deeper than the limit of 100 levels", fault.at);
         if (!at || (at < all.end && !memchr(end, '\n', (size_t)(at - end))))
-            return flawed(body, "it is not JSON", at ?: fault.at);
+            return not_json(body, "it is not JSON", at ?: fault.at);
     }
     return values != 1 ? FORM_LINES : *all.start == '[' ? FORM_LIST : FORM_VALUE;
 }
@@ -142,7 +142,7 @@ static const char *last_whole_row(const char *at, unsigned depth, Buffer *closin
 {
     bool is_list = *at == '[';
     const char *end = NULL;
-    if ((!is_list && *at != '{') || depth > MAX_OUTPUT_DEPTH)
+    if ((!is_list && *at != '{') || depth > MAX_SCAN_DEPTH)
         return NULL;
     for (;; at = scan_space(end)) {
         at = scan_space(at + 1);

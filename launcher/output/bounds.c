@@ -1,32 +1,12 @@
 #include "output/bounds.h"
 
-#include "output/model.h"
+#include <sys/param.h>
 
-enum {
-    SIXTHS = 6 /* of a token */
-};
+#include "output/measure.h"
 
-/* Three ASCII characters make a token, as in dense JSON. A Chinese character has three bytes, and
- * so makes one and a half. A control character goes back as \u0000. */
-static unsigned sixths_in(unsigned char byte)
+uint64_t most_gathered_bytes(const OutputRules *rules)
 {
-    return byte > 0x7f ? 3 : byte >= ' ' || byte == '\n' || byte == '\t' || byte == '\r' ? 2 : 12;
-}
-
-/* How many of its bytes fit. Takes them off `room`. */
-static uint64_t take_tokens(const Buffer *text, uint64_t *room)
-{
-    size_t size = 0;
-    while (size < text->size && sixths_in((unsigned char)text->data[size]) <= *room)
-        *room -= sixths_in((unsigned char)text->data[size++]);
-    return size;
-}
-
-uint64_t token_sixths(const Buffer *text)
-{
-    uint64_t room = UINT64_MAX;
-    take_tokens(text, &room);
-    return UINT64_MAX - room;
+    return MAX(64 * MIB, 2 * rules->payload.value);
 }
 
 /* How many bytes of a stream fit, once what has been sent and the output have had their share. */
@@ -44,8 +24,8 @@ static uint64_t room_for(const Reply *reply, const Body *body, Measure measure, 
         most = less(most * SIXTHS, sent->token_sixths + token_sixths(before));
         return take_tokens(&body->text, &most);
     case MEASURE_ESCAPED:
-        model_take_room(before, &most);
-        return model_take_room(&body->text, &most);
+        take_escaped(before, &most);
+        return take_escaped(&body->text, &most);
     default:
         return UINT64_MAX;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/reply.h"
+#include "policy/manifest/manifest.h"
 
 typedef enum {
     MEASURE_ROWS,
@@ -11,7 +12,8 @@ typedef enum {
     MEASURE_ESCAPED, /* bytes in a JSON string */
 } Measure;
 
-uint64_t token_sixths(const Buffer *text);
+/* Of one stream, in memory. */
+uint64_t most_gathered_bytes(const OutputRules *rules);
 /* `most` is for the whole call, with what has been sent. `limit` says which it is, for a message.
  */
 void reply_cut(Reply *reply, Measure measure, uint64_t most, Text limit);

@@ -1,8 +1,8 @@
 #include "output/fields.h"
 
 #include <ctype.h>
+#include <unicase.h>
 
-#include "base/buffer.h"
 #include "policy/manifest/data_rules.h"
 
 enum {
@@ -51,4 +51,20 @@ json_t *fields_json(const json_t *names)
     json_object_foreach((json_t *)names, name, nothing)
         json_array_append_new(list, json_string(name));
     return list;
+}
+
+void fields_add_folded(Buffer *folded, const char *name, size_t size)
+{
+    char *lower = buffer_extend(folded, size);
+    bool is_ascii = true;
+    for (size_t i = 0; i < size; i++) {
+        lower[i] = (char)tolower((unsigned char)name[i]);
+        is_ascii &= isascii(name[i]);
+    }
+    if (is_ascii)
+        return;
+    buffer_cut(folded, folded->size - size);
+    SCOPED_MEMORY char *text =
+        allocated(u8_casefold((const uint8_t *)name, size, NULL, UNINORM_NFC, NULL, &size));
+    buffer_add(folded, text, size);
 }

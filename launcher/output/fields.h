@@ -1,6 +1,7 @@
 /* The names of the fields that went back, or did not. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 enum {
@@ -14,3 +15,5 @@ bool looks_like_name(const char *name, size_t size);
 void fields_note(json_t *names, const char *path, size_t size);
 /* As a list. `names` may be NULL. */
 json_t *fields_json(const json_t *names);
+/* Adds a name with all letter cases made one, as masks compare it. */
+void fields_add_folded(Buffer *folded, const char *name, size_t size);

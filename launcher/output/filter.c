@@ -1,9 +1,7 @@
 #include "output/filter.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <sys/param.h>
-#include <unicase.h>
 
 #include "output/fields.h"
 #include "output/mask.h"
@@ -13,7 +11,7 @@
 
 enum {
     MOST_COLUMNS = 256,
-    MOST_QUOTINGS = 3, /* of JSON in a string, in JSON in a string */
+    MOST_NESTED_STRINGS = 3, /* of JSON in a string, in JSON in a string */
 };
 
 /* The masks for the cells of a table whose rows are lists. */
@@ -33,7 +31,7 @@ typedef struct {
     Columns columns; /* by the last header that named a masked field */
     size_t masked;   /* values */
     size_t hidden_names;
-    uint64_t unmade; /* bytes of the hashes that were left out */
+    uint64_t skipped_bytes; /* bytes of the hashes that were left out */
 } Walk;
 
 /* What holds for a value, and for all beneath it. */
@@ -41,11 +39,11 @@ typedef struct {
     bool is_listed;
     bool is_member; /* and not a row */
     MaskKind mask;
-    bool is_beyond; /* so far into its list that it is sure to be cut off */
-    bool is_item;   /* of a list, or a line */
+    bool is_past_limit; /* so far into its list that it is sure to be cut off */
+    bool is_item;       /* of a list, or a line */
     bool is_in_cell;
-    unsigned quotings;
-} Standing;
+    unsigned nested_strings;
+} Context;
 
 static void index_fields(Walk *walk, Texts fields)
 {
@@ -57,23 +55,6 @@ static void index_fields(Walk *walk, Texts fields)
         json_object_set_new_nocheck(walk->fields, field->text, json_true());
 }
 
-/* Makes all letter cases one. */
-static void add_folded(Buffer *folded, const char *name, size_t size)
-{
-    char *lower = buffer_extend(folded, size);
-    bool is_ascii = true;
-    for (size_t i = 0; i < size; i++) {
-        lower[i] = (char)tolower((unsigned char)name[i]);
-        is_ascii &= isascii(name[i]);
-    }
-    if (is_ascii)
-        return;
-    buffer_cut(folded, folded->size - size);
-    SCOPED_MEMORY char *text =
-        allocated(u8_casefold((const uint8_t *)name, size, NULL, UNINORM_NFC, NULL, &size));
-    buffer_add(folded, text, size);
-}
-
 static MaskKind mask_at(const Walk *walk, const char *folded, size_t size)
 {
     return (MaskKind)json_integer_value(json_object_getn(walk->masks, folded, size));
@@ -83,7 +64,7 @@ static void index_masks(Walk *walk, Masks masks)
 {
     for_each(mask, masks) {
         SCOPED(buffer_free) Buffer folded = {0};
-        add_folded(&folded, mask->field.text, strlen(mask->field.text));
+        fields_add_folded(&folded, mask->field.text, strlen(mask->field.text));
         MaskKind kind = walk->filter->masks_fully ? MASK_FULL : (MaskKind)mask->kind.value;
         if (kind > mask_at(walk, folded.data, folded.size))
             json_object_setn_new_nocheck(walk->masks, folded.data, folded.size, json_integer(kind));
@@ -116,7 +97,7 @@ static MaskKind mask_of_member(Walk *walk, size_t name_at, MaskKind inherited)
     size_t end = folded->size;
     if (!walk->most_names)
         return inherited;
-    add_folded(folded, walk->path.data + name_at, walk->path.size - name_at);
+    fields_add_folded(folded, walk->path.data + name_at, walk->path.size - name_at);
     do {
         const char *dot =
             end < folded->size ? memchr(folded->data + end + 1, '.', folded->size - end - 1) : NULL;
@@ -130,7 +111,7 @@ static MaskKind mask_of_member(Walk *walk, size_t name_at, MaskKind inherited)
 static void extend_path(Walk *walk, Span name, bool is_nested)
 {
     buffer_add_text(&walk->path, is_nested ? "." : "");
-    SCOPED_JSON json_t *owner = scan_meaning(name, &name);
+    SCOPED_JSON json_t *owner = scan_decode(name, &name);
     buffer_add(&walk->path, name.start, span_size(name));
 }
 
@@ -140,22 +121,22 @@ static void note(const Walk *walk, json_t *names)
 }
 
 /* A hash is slow and may be longer than its value, so none is made that is sure to be cut off. */
-static void add_masked(Walk *walk, Span value, Standing standing)
+static void add_masked(Walk *walk, Span value, Context context)
 {
     walk->masked++;
-    if (standing.mask != MASK_HASH || !standing.is_beyond) {
-        mask_value(&walk->output, value, standing.mask, walk->filter->mask_key);
+    if (context.mask != MASK_HASH || !context.is_past_limit) {
+        mask_value(&walk->output, value, context.mask, walk->filter->mask_key);
         return;
     }
     buffer_add_text(&walk->output, "\"\"");
-    walk->unmade += HASH_DIGITS;
+    walk->skipped_bytes += HASH_DIGITS;
 }
 
 /* A key within a masked field may be the very data. The number keeps such keys apart. */
-static void add_name(Walk *walk, Span written, size_t meant_at, MaskKind mask)
+static void add_name(Walk *walk, Span written, size_t decoded_at, MaskKind mask)
 {
     char hidden[sizeof "\"*18446744073709551615\""];
-    if (!mask || looks_like_name(walk->path.data + meant_at, walk->path.size - meant_at)) {
+    if (!mask || looks_like_name(walk->path.data + decoded_at, walk->path.size - decoded_at)) {
         buffer_add(&walk->output, written.start, span_size(written));
         return;
     }
@@ -164,9 +145,9 @@ static void add_name(Walk *walk, Span written, size_t meant_at, MaskKind mask)
 }
 
 /* Each of these takes the start of a value or a member, and returns its end. */
-static const char *walk_value(Walk *walk, const char *at, Standing standing);
+static const char *walk_value(Walk *walk, const char *at, Context context);
 
-static const char *walk_member(Walk *walk, const char *at, Standing outer)
+static const char *walk_member(Walk *walk, const char *at, Context outer)
 {
     const Filter *filter = walk->filter;
     Span name = {at, scan_value(at, NULL)};
@@ -185,9 +166,9 @@ static const char *walk_member(Walk *walk, const char *at, Standing outer)
         add_name(walk, name, name_at + outer.is_member, outer.mask);
         buffer_add_text(&walk->output, ":");
         at = walk_value(walk, at,
-                        (Standing){is_listed, true, mask_of_member(walk, name_at, outer.mask),
-                                   outer.is_beyond, .is_in_cell = outer.is_in_cell,
-                                   .quotings = outer.quotings});
+                        (Context){is_listed, true, mask_of_member(walk, name_at, outer.mask),
+                                  outer.is_past_limit, .is_in_cell = outer.is_in_cell,
+                                  .nested_strings = outer.nested_strings});
     } else {
         note(walk, filter->removed);
         at = scan_value(at, NULL);
@@ -247,36 +228,36 @@ static void read_header(Walk *walk, const char *at, bool is_among_rows)
 }
 
 /* Whether the list is a row under a header. It may be a header itself. */
-static bool is_table_row(Walk *walk, const char *at, Standing standing)
+static bool is_table_row(Walk *walk, const char *at, Context context)
 {
-    if (!walk->most_names || standing.is_in_cell)
+    if (!walk->most_names || context.is_in_cell)
         return false;
     bool has_header = walk->columns.count;
     const char *key = buffer_text(&walk->folded) + less(walk->folded.size, strlen("column_names"));
-    if (standing.is_item || fnmatch(KEYS_OF_HEADERS, key, FNM_EXTMATCH) == 0)
-        read_header(walk, at, standing.is_item);
-    return has_header && standing.is_item;
+    if (context.is_item || fnmatch(KEYS_OF_HEADERS, key, FNM_EXTMATCH) == 0)
+        read_header(walk, at, context.is_item);
+    return has_header && context.is_item;
 }
 
-static const char *walk_members(Walk *walk, const char *at, Standing standing)
+static const char *walk_members(Walk *walk, const char *at, Context context)
 {
     Buffer *output = &walk->output;
     bool is_object = *at == '{';
     size_t start = output->size;
-    bool has_cells = !is_object && is_table_row(walk, at, standing);
-    const MaskKind inherited = standing.mask;
+    bool has_cells = !is_object && is_table_row(walk, at, context);
+    const MaskKind inherited = context.mask;
     size_t column = 0;
-    standing.is_item = true;
-    standing.is_in_cell |= has_cells;
+    context.is_item = true;
+    context.is_in_cell |= has_cells;
     buffer_add(output, at, 1);
     for (at = scan_space(at + 1); *at != '}' && *at != ']'; at = scan_space(at + (*at == ','))) {
         size_t size = output->size;
-        standing.mask = has_cells && column < walk->columns.count
-                            ? MAX(inherited, walk->columns.of[column])
-                            : inherited;
+        context.mask = has_cells && column < walk->columns.count
+                           ? MAX(inherited, walk->columns.of[column])
+                           : inherited;
         column++;
-        standing.is_beyond |= !is_object && size - start > walk->filter->most_bytes;
-        at = scan_space((is_object ? walk_member : walk_value)(walk, at, standing));
+        context.is_past_limit |= !is_object && size - start > walk->filter->most_bytes;
+        at = scan_space((is_object ? walk_member : walk_value)(walk, at, context));
         if (output->size > size)
             buffer_add_text(output, ",");
     }
@@ -287,41 +268,41 @@ static const char *walk_members(Walk *walk, const char *at, Standing standing)
 }
 
 /* Adds a string that holds JSON with a masked field. Returns false for any other value. */
-static bool add_quoted_json(Walk *walk, Span value, Standing standing)
+static bool add_quoted_json(Walk *walk, Span value, Context context)
 {
     const char *first = scan_space(value.start + 1);
     Span json;
     SCOPED_JSON json_t *owner = walk->most_names && *value.start == '"' && strchr("{[\\", *first)
-                                    ? scan_meaning(value, &json)
+                                    ? scan_decode(value, &json)
                                     : NULL;
     const char *start = owner ? scan_space(json.start) : "";
     const char *end = *start == '{' || *start == '[' ? scan_value(start, NULL) : NULL;
     if (!end || scan_space(end) != json.end)
         return false;
-    if (++standing.quotings > MOST_QUOTINGS) {
-        add_masked(walk, value, (Standing){.mask = MASK_FULL});
+    if (++context.nested_strings > MOST_NESTED_STRINGS) {
+        add_masked(walk, value, (Context){.mask = MASK_FULL});
         return true;
     }
     size_t masked = walk->masked;
     Buffer outer = walk->output;
     walk->output = (Buffer){0};
-    walk_members(walk, start, standing);
+    walk_members(walk, start, context);
     if (walk->masked > masked)
         scan_add_string(&outer, &walk->output);
     buffer_move(&walk->output, &outer);
     return walk->masked > masked;
 }
 
-static const char *walk_value(Walk *walk, const char *at, Standing standing)
+static const char *walk_value(Walk *walk, const char *at, Context context)
 {
     if (*at == '{' || *at == '[')
-        return walk_members(walk, at, standing);
+        return walk_members(walk, at, context);
     Span value = {at, scan_value(at, NULL)};
-    if (!standing.is_listed)
+    if (!context.is_listed)
         note(walk, walk->filter->removed);
-    else if (standing.mask && *at != 'n')
-        add_masked(walk, value, standing);
-    else if (!add_quoted_json(walk, value, standing))
+    else if (context.mask && *at != 'n')
+        add_masked(walk, value, context);
+    else if (!add_quoted_json(walk, value, context))
         buffer_add(&walk->output, value.start, span_size(value));
     return value.end;
 }
@@ -338,8 +319,8 @@ uint64_t filter_apply(const Filter *filter, Body *body)
     Span all = body_span(body);
     for (const char *at = all.start; at < all.end;) {
         size_t size = walk.output.size;
-        Standing row = {!filter->view->fields.line, .is_beyond = size > filter->most_bytes,
-                        .is_item = true};
+        Context row = {!filter->view->fields.line, .is_past_limit = size > filter->most_bytes,
+                       .is_item = true};
         at = scan_space(walk_value(&walk, at, row));
         if (walk.output.size > size)
             buffer_add_text(&walk.output, "\n");
@@ -348,5 +329,5 @@ uint64_t filter_apply(const Filter *filter, Body *body)
     buffer_free(&walk.folded);
     buffer_move(&body->text, &walk.output);
     body_recount(body);
-    return body->text.size + walk.unmade;
+    return body->text.size + walk.skipped_bytes;
 }

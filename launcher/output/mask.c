@@ -37,7 +37,7 @@ void mask_value(Buffer *output, Span value, MaskKind kind, const char *key)
         buffer_add_text(output, "\"****\"");
         return;
     }
-    SCOPED_JSON json_t *owner = scan_meaning(value, &value);
+    SCOPED_JSON json_t *owner = scan_decode(value, &value);
     SCOPED(buffer_free) Buffer masked = {0};
     if (kind == MASK_HASH)
         buffer_add(&masked, digest_keyed(key, value.start, span_size(value)).hex, HASH_DIGITS);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "output/scan.h"
+#include "base/json_scan.h"
 #include "policy/manifest/data_rules.h"
 
 enum {

@@ -1,5 +1,7 @@
 #include "output/model.h"
 
+#include "output/measure.h"
+
 #include <unictype.h>
 #include <unistr.h>
 
@@ -16,27 +18,6 @@ static const char *const SHOWN_FIELDS[] = {
     "truncated",         "total_rows", "retry_after_s", "approval_id", "fallback_action",
     "original_reach_id",
 };
-
-static unsigned escaped_size(ucs4_t character, int bytes)
-{
-    if (character >= 0x80) /* what is not UTF-8 becomes U+FFFD */
-        return (unsigned)(character == 0xfffd ? 3 * bytes : bytes);
-    return character && strchr("\"\\\b\f\n\r\t", (int)character) ? 2 : character < ' ' ? 6 : 1;
-}
-
-uint64_t model_take_room(const Buffer *text, uint64_t *room)
-{
-    size_t size = 0;
-    while (size < text->size) {
-        ucs4_t character;
-        int bytes = u8_mbtouc(&character, (const uint8_t *)text->data + size, text->size - size);
-        if (escaped_size(character, bytes) > *room)
-            break;
-        *room -= escaped_size(character, bytes);
-        size += (size_t)bytes;
-    }
-    return size;
-}
 
 /* A message gives the cause, and after a semicolon the remedy, which may be for a person. */
 static const char *cause_of(Arena *arena, const char *message)
@@ -127,7 +108,7 @@ static bool is_blank(const Buffer *text)
 }
 
 /* False where standard error goes back whole. */
-static bool shorten_complaints(const Result *result, Buffer *shortened)
+static bool shorten_errors(const Result *result, Buffer *shortened)
 {
     const Buffer *errors = &result->reply.errors.text;
     uint64_t refusals = 0;
@@ -172,8 +153,8 @@ static bool fits_twice(const Buffer *output, const Buffer *errors)
 {
     uint64_t room = LARGEST_TWICE_ESCAPED;
     return output->size + errors->size <= LARGEST_TWICE &&
-           model_take_room(output, &room) == output->size &&
-           model_take_room(errors, &room) == errors->size;
+           take_escaped(output, &room) == output->size &&
+           take_escaped(errors, &room) == errors->size;
 }
 
 static void add_structured(Buffer *line, Arena *arena, const Result *result, const Buffer *errors,
@@ -216,7 +197,7 @@ void model_add_result(Buffer *line, const Result *result)
     const char *message = message_for(&arena, result);
     SCOPED(buffer_free) Buffer shortened = {0};
     const Buffer *errors =
-        shorten_complaints(result, &shortened) ? &shortened : &result->reply.errors.text;
+        shorten_errors(result, &shortened) ? &shortened : &result->reply.errors.text;
     SCOPED_JSON json_t *rest =
         json_pack("{so sb}", "content", content_of(&arena, result, errors, message), "isError",
                   result_exit_status(result) != 0);

@@ -12,6 +12,3 @@ json_t *model_result_schema(json_t *of_output);
 /* The official clients hang up at a message of 10 MiB. This much of one is for the tool's two
  * streams, once they are escaped. */
 #define MODEL_ROOM (9 * MIB)
-
-/* How many of its bytes fit once they are in a JSON string. Takes them off `room`. */
-uint64_t model_take_room(const Buffer *text, uint64_t *room);

@@ -3,13 +3,15 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/bounds.h"
+#include "policy/manifest/words.h"
 
 static const struct {
     Reason reason;
     size_t offset;
     Unit unit;
     const char *key;
-    const char *deed;
+    const char *verb;
 } LIMITS[] = {
     {REASON_TIMEOUT, offsetof(Limits, timeout), UNIT_MILLISECONDS, "timeout",
      "was killed at its timeout"},
@@ -23,38 +25,38 @@ static const struct {
      "passed its limit on a file's size"},
 };
 
-static void describe_limit(Result *result, const Plan *plan, Reason limit)
+static void describe_limit(Result *result, const PlannedTool *tool, const Limits *limits,
+                           Reason limit)
 {
     for (size_t i = 0; i < COUNT(LIMITS); i++) {
-        const Amount *amount = (const Amount *)((const char *)&plan->limits + LIMITS[i].offset);
+        const Amount *amount = (const Amount *)((const char *)limits + LIMITS[i].offset);
         if (LIMITS[i].reason == limit)
-            error_set(&result->outcome, limit, amount->line ?: plan->tool->line,
-                      "%s %s of %s; if it needs more, raise `sandbox.limits.%s`",
-                      plan->tool->name.text, LIMITS[i].deed,
-                      amount_format(&result->arena, LIMITS[i].unit, amount->value), LIMITS[i].key);
+            error_set(&result->outcome, limit, amount->line ?: tool->line,
+                      "%s %s of %s; if it needs more, raise `sandbox.limits.%s`", tool->name,
+                      LIMITS[i].verb, amount_format(&result->arena, LIMITS[i].unit, amount->value),
+                      LIMITS[i].key);
     }
 }
 
-static Reason violation_reason(const Tool *tool)
+static Reason violation_reason(const PlannedTool *tool)
 {
-    return tool->run.on_violation.value == ON_VIOLATION_WARN ? REASON_OK : REASON_UNDECLARED_ACCESS;
+    return tool->on_violation == ON_VIOLATION_WARN ? REASON_OK : REASON_UNDECLARED_ACCESS;
 }
 
-static void describe_violation(Result *result, const Plan *plan)
+static void describe_violation(Result *result, const PlannedTool *tool)
 {
-    const Tool *tool = plan->tool;
     const Event *first = &result->events.of[EVENT_VIOLATION].items[0];
     size_t others = result->events.of[EVENT_VIOLATION].count - 1;
     error_set(&result->outcome, violation_reason(tool), 0,
-              "%s is %s %s tool, and tried to %s %.1500s%s", tool->name.text,
-              tool->level.value == LEVEL_ADMIN ? "an" : "a",
-              word_name(LEVEL_WORDS, tool->level.value), operation_deed(first->operation),
-              first->target, others ? arena_format(&result->arena, " (and %zu more)", others) : "");
+              "%s is %s %s tool, and tried to %s %.1500s%s", tool->name,
+              tool->level == LEVEL_ADMIN ? "an" : "a", word_name(LEVEL_WORDS, tool->level),
+              operation_deed(first->operation), first->target,
+              others ? arena_format(&result->arena, " (and %zu more)", others) : "");
     result->rule = first->rule;
 }
 
 /* A tool under a view could put its data in a target. */
-static void count_violations(Result *result, const Tool *tool)
+static void count_violations(Result *result, const PlannedTool *tool)
 {
     uint64_t count = 0;
     for_each(event, result->events.of[EVENT_VIOLATION])
@@ -62,32 +64,31 @@ static void count_violations(Result *result, const Tool *tool)
     error_set(&result->outcome, violation_reason(tool), tool->line,
               "%s tried to go beyond its plan %" PRIu64 " time%s; since its output is filtered, "
               "give the user the Reach ID",
-              tool->name.text, count, count == 1 ? "" : "s");
+              tool->name, count, count == 1 ? "" : "s");
 }
 
-void outcome_decide(Result *result, const Plan *plan, Reason limit)
+void outcome_decide(Result *result, const PlannedTool *tool, const Limits *limits,
+                    const OutputRules *rules, Reason limit)
 {
     if (limit == REASON_OUTPUT_TOO_LARGE)
-        error_set(&result->outcome, limit, plan->tool->output.payload.line ?: plan->tool->line,
-                  "%s was killed once it had printed over %s; ask it for less",
-                  plan->tool->name.text,
-                  amount_format(&result->arena, UNIT_BYTES, tool_most_output(plan->tool)));
+        error_set(&result->outcome, limit, rules->payload.line ?: tool->line,
+                  "%s was killed once it had printed over %s; ask it for less", tool->name,
+                  amount_format(&result->arena, UNIT_BYTES, most_gathered_bytes(rules)));
     else if (limit == REASON_CANCELLED)
         error_set(&result->outcome, limit, 0,
-                  "the caller cancelled the call or went away, so %s was killed",
-                  plan->tool->name.text);
+                  "the caller cancelled the call or went away, so %s was killed", tool->name);
     else if (limit != REASON_OK)
-        describe_limit(result, plan, limit);
-    else if (result->events.of[EVENT_VIOLATION].count && view_line(&plan->tool->output.view))
-        count_violations(result, plan->tool);
+        describe_limit(result, tool, limits, limit);
+    else if (result->events.of[EVENT_VIOLATION].count && tool->has_view)
+        count_violations(result, tool);
     else if (result->events.of[EVENT_VIOLATION].count)
-        describe_violation(result, plan);
+        describe_violation(result, tool);
     else if (result->events.unjudged) /* or a flood of probes could hide one */
-        error_set(&result->outcome, violation_reason(plan->tool), plan->tool->line,
+        error_set(&result->outcome, violation_reason(tool), tool->line,
                   "%s was refused faster than that could be recorded, and %" PRIu64
                   " refusals may have been violations; follow the hints of its probes, or use "
                   "--enforcer landlock to see them all",
-                  plan->tool->name.text, result->events.unjudged);
+                  tool->name, result->events.unjudged);
 }
 
 static void warn(Result *result, const char *sentence)
@@ -99,30 +100,29 @@ static void warn(Result *result, const char *sentence)
 }
 
 /* A tool that has failed keeps its own status. One under a view could put its data in a name. */
-void outcome_add_left_behind(Result *result, const Plan *plan, const LeftBehind *left)
+void outcome_add_left_behind(Result *result, const PlannedTool *tool, const LeftBehind *left)
 {
     Arena *arena = &result->arena;
-    const char *who = view_line(&plan->tool->output.view)
-                          ? "a process"
-                          : arena_format(arena, "the process `%s`", left->name);
-    if (left->count > 1 && !view_line(&plan->tool->output.view))
+    const char *who =
+        tool->has_view ? "a process" : arena_format(arena, "the process `%s`", left->name);
+    if (left->count > 1 && !tool->has_view)
         who = arena_format(arena, "%s and %u more", who, left->count - 1);
     warn(result,
          arena_format(arena,
                       "%s exited and left %s %s, which Reach then ended%s; have the tool wait for "
                       "its children, or stop them, before it exits",
-                      plan->tool->name.text, who, left->was_at_work ? "at work" : "waiting",
+                      tool->name, who, left->was_at_work ? "at work" : "waiting",
                       left->was_at_work ? ", so that work is unfinished" : ""));
     if (left->was_at_work && result_exit_status(result) == 0)
         result->outcome.reason = result->ending.limit = REASON_CHILDREN_KILLED;
 }
 
-void outcome_add_interruption(Result *result, const Plan *plan)
+void outcome_add_interruption(Result *result, const PlannedTool *tool)
 {
     warn(result,
          arena_format(&result->arena,
                       "%s handles signals, and one may have made a syscall such as open fail "
                       "with EINTR, since Reach could not trace it; let the launcher use "
                       "ptrace, and do not run it under a debugger",
-                      plan->tool->name.text));
+                      tool->name));
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "output/result.h"
+#include "policy/manifest/manifest.h"
+#include "policy/plan/plan.h"
 
 /* The processes that had outlived the tool's first, and whose end may have lost something. */
 typedef struct {
@@ -11,7 +13,8 @@ typedef struct {
 } LeftBehind;
 
 /* `limit` is the one that was hit, or REASON_OK. */
-void outcome_decide(Result *result, const Plan *plan, Reason limit);
+void outcome_decide(Result *result, const PlannedTool *tool, const Limits *limits,
+                    const OutputRules *rules, Reason limit);
 /* Both add to what that has decided. */
-void outcome_add_left_behind(Result *result, const Plan *plan, const LeftBehind *left);
-void outcome_add_interruption(Result *result, const Plan *plan);
+void outcome_add_left_behind(Result *result, const PlannedTool *tool, const LeftBehind *left);
+void outcome_add_interruption(Result *result, const PlannedTool *tool);

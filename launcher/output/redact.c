@@ -17,12 +17,12 @@ static void redact_lines(const Body *body, Scrub *scrub, Buffer *clean)
 
 static void redact_scalar(Span written, Scrub *scrub, Buffer *clean)
 {
-    Span meant;
-    SCOPED_JSON json_t *owner = scan_meaning(written, &meant);
+    Span decoded;
+    SCOPED_JSON json_t *owner = scan_decode(written, &decoded);
     SCOPED(buffer_free) Buffer scrubbed = {0};
-    add_scrubbed(&scrubbed, scrub, meant);
-    if (scrubbed.size == span_size(meant) &&
-        memcmp(buffer_text(&scrubbed), meant.start, scrubbed.size) == 0)
+    add_scrubbed(&scrubbed, scrub, decoded);
+    if (scrubbed.size == span_size(decoded) &&
+        memcmp(buffer_text(&scrubbed), decoded.start, scrubbed.size) == 0)
         buffer_add(clean, written.start, span_size(written));
     else
         scan_add_string(clean, &scrubbed);

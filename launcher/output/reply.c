@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/digest.h"
-#include "output/bounds.h"
 #include "output/fields.h"
+#include "output/measure.h"
 
 enum {
     MOST_WITHHELD_BYTES = 4096

@@ -36,9 +36,9 @@ typedef struct {
     uint64_t longest;
     uint64_t row_bytes; /* what would go with all of them */
     uint64_t holders;   /* an object's members that hold some */
-} Tally;
+} Counts;
 
-static Tally tally_of(const char *at, Place place);
+static Counts count_value(const char *at, Place place);
 
 static const char *next_member(const char *end)
 {
@@ -106,25 +106,25 @@ static Place place_of_member(const char *member, Place place)
     return place;
 }
 
-static Tally tally_object(const char *at, Place place)
+static Counts count_object(const char *at, Place place)
 {
-    Tally tally = {{at}};
+    Counts counts = {{at}};
     place = place_of_members(at, place);
     for (at = scan_space(at + 1); *at != '}';) {
-        Tally member = tally_of(past_name(at), place_of_member(at, place));
-        tally.rows += member.rows;
-        tally.row_bytes += member.row_bytes;
-        tally.holders += member.rows > 0;
-        tally.longest = MAX(tally.longest, member.longest);
+        Counts member = count_value(past_name(at), place_of_member(at, place));
+        counts.rows += member.rows;
+        counts.row_bytes += member.row_bytes;
+        counts.holders += member.rows > 0;
+        counts.longest = MAX(counts.longest, member.longest);
         at = next_member(member.text.end);
     }
-    tally.text.end = at + 1;
-    return tally;
+    counts.text.end = at + 1;
+    return counts;
 }
 
-static Tally tally_list(const char *at, Place place)
+static Counts count_list(const char *at, Place place)
 {
-    Tally tally = {{at}};
+    Counts counts = {{at}};
     uint64_t items = 0;
     uint64_t decimals = 0;
     uint64_t label_bytes = 0;
@@ -134,9 +134,9 @@ static Tally tally_list(const char *at, Place place)
     bool has_rows = place.level == PLACE_BARE;
     Place inner = place_of_items(at, place);
     for (at = scan_space(at + 1); *at != ']' && *at != '}'; at = next_member(end)) {
-        at = *tally.text.start == '{' ? past_name(at) : at;
-        Tally item = tally_of(at, inner);
-        bool is_row = !is_label(tally.text.start, at);
+        at = *counts.text.start == '{' ? past_name(at) : at;
+        Counts item = count_value(at, inner);
+        bool is_row = !is_label(counts.text.start, at);
         label_bytes += is_row ? 0 : (uint64_t)(item.text.end - end);
         end = item.text.end;
         if (!is_row)
@@ -146,10 +146,10 @@ static Tally tally_list(const char *at, Place place)
         is_nested |= *at == '{' || *at == '[';
         decimals += *at != '"' && !is_nested && memchr(at, '.', span_size(item.text));
         has_rows |= item.rows > 0;
-        tally.rows += MAX(item.rows, 1);
-        tally.longest = MAX(tally.longest, item.longest);
+        counts.rows += MAX(item.rows, 1);
+        counts.longest = MAX(counts.longest, item.longest);
     }
-    tally.text.end = at + 1;
+    counts.text.end = at + 1;
     bool is_header = place.level == PLACE_HEADER && items <= MOST_CELLS;
     bool is_vector = place.level == PLACE_ROW && 2 * decimals > items;
     if (is_nested && !is_header)
@@ -158,34 +158,34 @@ static Tally tally_list(const char *at, Place place)
     else if (!is_header && !is_vector)
         has_rows |= items > (place.is_item ? MOST_CELLS : MOST_TAGS);
     if (has_rows && items)
-        tally.row_bytes = span_size(tally.text) - strlen("[]") - label_bytes;
+        counts.row_bytes = span_size(counts.text) - strlen("[]") - label_bytes;
     else
-        tally = (Tally){tally.text, 0, MAX(tally.longest, is_nested && !is_header ? items : 0)};
-    return tally;
+        counts = (Counts){counts.text, 0, MAX(counts.longest, is_nested && !is_header ? items : 0)};
+    return counts;
 }
 
-static Tally tally_of(const char *at, Place place)
+static Counts count_value(const char *at, Place place)
 {
-    return has_items(at, place) ? tally_list(at, place)
-           : *at == '{'         ? tally_object(at, place)
-                                : (Tally){{at, scan_loosely(at)}};
+    return has_items(at, place) ? count_list(at, place)
+           : *at == '{'         ? count_object(at, place)
+                                : (Counts){{at, scan_loosely(at)}};
 }
 
-static Tally tally_whole(const char *value, bool is_line, Place *place)
+static Counts count_whole(const char *value, bool is_line, Place *place)
 {
     *place = (Place){is_line ? PLACE_ROW : *value == '[' ? PLACE_BARE : PLACE_WRAPPER, is_line};
-    Tally tally = tally_of(value, *place);
-    if (tally.rows || place->level != PLACE_WRAPPER)
-        return tally;
+    Counts counts = count_value(value, *place);
+    if (counts.rows || place->level != PLACE_WRAPPER)
+        return counts;
     place->level = PLACE_BARE;
-    return tally_of(value, *place);
+    return count_value(value, *place);
 }
 
 RowCount rows_count(const char *value, bool is_line)
 {
     Place place;
-    Tally tally = tally_whole(value, is_line, &place);
-    return (RowCount){tally.rows ?: is_line || *value != '[', tally.longest};
+    Counts counts = count_whole(value, is_line, &place);
+    return (RowCount){counts.rows ?: is_line || *value != '[', counts.longest};
 }
 
 /* An equal share, and whatever those that follow have no need of. */
@@ -199,10 +199,10 @@ static void copy(RowCut *cut, const char *start, const char *end)
     buffer_add(&cut->kept, start, (size_t)(end - start));
 }
 
-/* Each of these returns how many of the tally's rows it has kept. */
-static uint64_t cut_value(RowCut *cut, Tally tally, Place place, Room room);
+/* Each of these returns how many of the value's rows it has kept. */
+static uint64_t cut_value(RowCut *cut, Counts counts, Place place, Room room);
 
-static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
+static uint64_t cut_object(RowCut *cut, Counts left, Place place, Room room)
 {
     const char *copied = left.text.start;
     uint64_t rows = 0;
@@ -210,7 +210,7 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
     room.bytes = less(room.bytes, span_size(left.text) - left.row_bytes);
     for (const char *at = scan_space(copied + 1); *at != '}'; at = next_member(copied)) {
         Place own = place_of_member(at, place);
-        Tally member = tally_of(past_name(at), own);
+        Counts member = count_value(past_name(at), own);
         uint64_t frame = span_size(member.text) - member.row_bytes;
         Room share = {0, frame};
         left.rows -= member.rows;
@@ -232,7 +232,7 @@ static uint64_t cut_object(RowCut *cut, Tally left, Place place, Room room)
 }
 
 /* As one row, or as those that it holds. */
-static uint64_t cut_item(RowCut *cut, Tally item, Place place, Room room)
+static uint64_t cut_item(RowCut *cut, Counts item, Place place, Room room)
 {
     size_t size = cut->kept.size;
     if (!room.rows || (!item.longest && span_size(item.text) - item.row_bytes > room.bytes))
@@ -241,7 +241,7 @@ static uint64_t cut_item(RowCut *cut, Tally item, Place place, Room room)
     return cut->kept.size - size <= room.bytes ? rows : 0;
 }
 
-static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
+static uint64_t cut_list(RowCut *cut, Counts list, Place place, Room room)
 {
     const char *copied = list.text.start + 1;
     const char *at = scan_space(copied);
@@ -256,7 +256,7 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
          at = next_member(copied)) {
         const char *from = cut->kept.size > start + 1 || goes_on ? copied : at;
         at = *list.text.start == '{' ? past_name(at) : at;
-        Tally item = tally_of(at, inner);
+        Counts item = count_value(at, inner);
         size_t size = cut->kept.size;
         bool stays = is_label(list.text.start, at);
         frame -= stays ? (uint64_t)(item.text.end - copied) : 0;
@@ -279,21 +279,21 @@ static uint64_t cut_list(RowCut *cut, Tally list, Place place, Room room)
     return list.rows ? rows : 0;
 }
 
-static uint64_t cut_value(RowCut *cut, Tally tally, Place place, Room room)
+static uint64_t cut_value(RowCut *cut, Counts counts, Place place, Room room)
 {
-    bool fits = !tally.rows || (tally.rows <= room.rows && span_size(tally.text) <= room.bytes);
-    if (!fits || tally.longest > cut->most_items)
-        return (has_items(tally.text.start, place) ? cut_list : cut_object)(cut, tally, place,
-                                                                            room);
-    copy(cut, tally.text.start, tally.text.end);
-    return tally.rows;
+    bool fits = !counts.rows || (counts.rows <= room.rows && span_size(counts.text) <= room.bytes);
+    if (!fits || counts.longest > cut->most_items)
+        return (has_items(counts.text.start, place) ? cut_list : cut_object)(cut, counts, place,
+                                                                             room);
+    copy(cut, counts.text.start, counts.text.end);
+    return counts.rows;
 }
 
 uint64_t rows_cut(RowCut *cut, const char *value, bool is_line, Room room)
 {
     Place place;
-    Tally tally = tally_whole(value, is_line, &place);
-    uint64_t rows = cut_item(cut, tally, place, room);
+    Counts counts = count_whole(value, is_line, &place);
+    uint64_t rows = cut_item(cut, counts, place, room);
     cut->has_dropped |= !rows;
     return rows;
 }

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "output/scan.h"
+#include "base/json_scan.h"
 
 typedef struct {
     uint64_t rows;

@@ -1,7 +1,7 @@
 #include "server/mcp/message.h"
 
 #include "base/buffer.h"
-#include "output/scan.h"
+#include "base/json_scan.h"
 
 json_t *rpc_error(int code, const char *format, ...)
 {
@@ -13,37 +13,19 @@ json_t *rpc_error(int code, const char *format, ...)
     return json_pack("{si so}", "code", code, "message", json_name(text));
 }
 
-static const char *skip_string(const char *at)
-{
-    for (at++; *at && *at != '"'; at++)
-        at += *at == '\\' && at[1];
-    return at + (*at == '"');
-}
-
-/* Only matches quotes and brackets, so that a request with bad arguments still gets its answer. */
-static const char *skip_value(const char *at)
-{
-    if (*at != '"' && *at != '{' && *at != '[')
-        return at + strcspn(at, ",}] \t\r");
-    size_t depth = 0;
-    do {
-        depth += *at == '{' || *at == '[';
-        depth -= *at == '}' || *at == ']';
-        at = *at == '"' ? skip_string(at) : at + 1;
-    } while (depth && *at);
-    return at;
-}
-
-/* The value under `name` in the object at `at`; or no span. */
+/* The value under `name` in the object at `at`; or no span. It takes more than jansson does, so
+ * that the gates get to refuse such arguments as a NaN or a key that comes twice. */
 static Span find_member(const char *at, const char *name)
 {
     if (!at || *at != '{')
         return (Span){0};
     do {
         const char *key = scan_space(at + 1);
-        if (*key != '"' || *(at = scan_space(skip_string(key))) != ':')
+        if (*key != '"' || !(at = scan_loosely(key)) || *(at = scan_space(at)) != ':')
             break;
-        Span value = {scan_space(at + 1), skip_value(scan_space(at + 1))};
+        Span value = {scan_space(at + 1), scan_loosely(scan_space(at + 1))};
+        if (!value.end)
+            break;
         if (starts_with(key + 1, name) && key[strlen(name) + 1] == '"')
             return value;
         at = scan_space(value.end);
@@ -99,9 +81,9 @@ static Span find_last_id(Bytes line)
     if (!comma || !starts_with(scan_space(comma + 1), KEY))
         return (Span){0};
     const char *start = scan_space(scan_space(comma + 1) + strlen(KEY));
-    const char *after = scan_space(skip_value(start));
-    return *after == '}' && scan_space(after + 1) == end ? (Span){start, skip_value(start)}
-                                                         : (Span){0};
+    Span id = {start, scan_loosely(start)};
+    const char *after = id.end ? scan_space(id.end) : "";
+    return *after == '}' && scan_space(after + 1) == end ? id : (Span){0};
 }
 
 void rpc_salvage_id(Bytes line, RpcMessage *message)
@@ -127,7 +109,7 @@ json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
     }
     json_t *found = json_object_get(json_object_get(message->whole, "params"), "arguments");
     char *text = arguments.start ? arena_slice(arena, arguments.start, span_size(arguments)) : NULL;
-    if (found && !text) { /* its name was written with escapes */
+    if (found && !text) { /* they nest too deeply to scan, or their name has escapes */
         SCOPED_MEMORY char *written = json_line(found);
         text = arena_copy(arena, written);
     }

@@ -1,7 +1,5 @@
 #include "server/tool_list/shapes.h"
 
-#include <unicase.h>
-
 #include "base/text.h"
 #include "base/value.h"
 #include "output/fields.h"
@@ -66,21 +64,16 @@ static bool leads_to_listed(const View *view, const char *path)
     return false;
 }
 
-/* In one letter case, as the filter compares names. */
-static const char *folded(Arena *arena, const char *text)
-{
-    size_t size;
-    SCOPED_MEMORY char *result = allocated(
-        u8_casefold((const uint8_t *)text, strlen(text) + 1, NULL, UNINORM_NFC, NULL, &size));
-    return arena_copy(arena, result);
-}
-
 static bool is_masked(const View *view, const char *path)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    for_each(mask, view->masks)
-        if (field_has_caseless(folded(&arena, path), folded(&arena, mask->field.text)))
+    SCOPED(buffer_free) Buffer field = {0};
+    fields_add_folded(&field, path, strlen(path));
+    for_each(mask, view->masks) {
+        SCOPED(buffer_free) Buffer masked = {0};
+        fields_add_folded(&masked, mask->field.text, strlen(mask->field.text));
+        if (field_has_caseless(buffer_text(&field), buffer_text(&masked)))
             return true;
+    }
     return false;
 }
 

@@ -1,4 +1,4 @@
-#include "output/scan.h"
+#include "base/json_scan.h"
 
 #include <ctype.h>
 
@@ -70,7 +70,7 @@ static const char *scan_name(const char *at, bool is_loose)
 static const char *scan_members(const char *at, unsigned depth, ScanFault *fault)
 {
     char closing = *at == '{' ? '}' : ']';
-    if (depth > MAX_OUTPUT_DEPTH) {
+    if (depth > MAX_SCAN_DEPTH) {
         fault->is_too_deep = true;
         return NULL;
     }
@@ -125,16 +125,16 @@ const char *scan_loosely(const char *at)
     return scan_at_depth(at, 0, &(ScanFault){.is_loose = true});
 }
 
-json_t *scan_meaning(Span scalar, Span *meant)
+json_t *scan_decode(Span scalar, Span *decoded)
 {
     bool is_string = *scalar.start == '"';
-    *meant = (Span){scalar.start + is_string, scalar.end - is_string};
+    *decoded = (Span){scalar.start + is_string, scalar.end - is_string};
     if (!memchr(scalar.start, '\\', span_size(scalar)))
         return NULL;
     json_t *string =
         json_loadb(scalar.start, span_size(scalar), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    meant->start = json_string_value(string);
-    meant->end = meant->start + json_string_length(string);
+    decoded->start = json_string_value(string);
+    decoded->end = decoded->start + json_string_length(string);
     return string;
 }
 

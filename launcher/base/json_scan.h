@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 enum {
-    MAX_OUTPUT_DEPTH = 100 /* deeper output is text, so that it cannot break the caller's parser */
+    MAX_SCAN_DEPTH = 100 /* deeper output is text, so that it cannot break the caller's parser */
 };
 
 typedef struct {
@@ -42,7 +42,7 @@ const char *scan_value(const char *at, ScanFault *fault);
 /* The same, but it takes what Python's `json` writes too: NaN, Infinity and lone surrogates. */
 const char *scan_loosely(const char *at);
 /* A number as it is, or a string without its quotes and escapes. The caller frees the result, which
- * owns `meant` and may be NULL. */
-json_t *scan_meaning(Span scalar, Span *meant);
+ * owns `decoded` and may be NULL. */
+json_t *scan_decode(Span scalar, Span *decoded);
 /* The other way: adds UTF-8 as a JSON string. */
 void scan_add_string(Buffer *json, const Buffer *text);
