@@ -1,7 +1,8 @@
-/* From the request to a plan that has passed the gates. */
+#include "call/admit.h"
+
 #include "audit/journal/records.h"
-#include "call/parts.h"
-#include "policy/gates/answer.h"
+#include "call/secrets.h"
+#include "policy/gates/asking.h"
 #include "policy/gates/gate.h"
 #include "sandbox/supervisor/signals.h"
 #include "state/parsed.h"
@@ -10,32 +11,45 @@ static bool load_manifest(Call *call, Error *error)
 {
     Result *result = call->result;
     const char *path;
-    if (call->request.loaded) {
-        call->manifest = *call->request.loaded;
+    if (call->host->manifest) {
+        call->manifest = *call->host->manifest;
         call->manifest.arena = (Arena){0}; /* which stays its owner's */
         json_incref(call->manifest.schemas);
         return true;
     }
-    if (!manifest_locate(call->request.manifest, &path, error))
+    if (!manifest_locate(call->host->manifest_path, &path, error))
         return false;
     bool is_valid =
-        parsed_load(&call->manifest, path, call->state_folder, call->request.tool, error);
+        parsed_load(&call->manifest, path, call->state_folder, call->request->tool, error);
     result->problems = problem_lines(&result->arena, &call->manifest.problems, path);
     return is_valid;
+}
+
+static PlanRequest plan_request(const Call *call)
+{
+    const SidecarSettings *sidecar = &call->host->sidecar;
+    PlanRequest request = request_for_plan(call->request);
+    request.agent = call->admission.who.names.agent;
+    request.allow_missing = call->host->allow_missing;
+    request.is_observed = call->observer;
+    request.opens_network = call->observer && call->observer->opens_network;
+    if (sidecar->socket)
+        request.sidecar = (SidecarTerms){sidecar->socket, call->caller.uid, sidecar->tool_account};
+    return request;
 }
 
 bool make_plan(Call *call, Layout layout, Error *error)
 {
     PlanInput input = {&call->manifest,
                        call->admission.tool,
-                       request_for_plan(&call->request),
-                       call->admission.exact_arguments,
+                       plan_request(call),
+                       call->admission.arguments.exact,
                        call->result->id.text,
                        call->state_folder,
                        layout,
-                       .withheld = call->admission.withheld,
-                       .arguments_text = call->admission.arguments_text,
-                       .shown_arguments = call->admission.shown_arguments};
+                       .withheld = call->admission.scope.withheld,
+                       .arguments_text = call->admission.arguments.text,
+                       .shown_arguments = call->admission.redaction.shown_arguments};
     plan_free(&call->plan);
     return plan_make(&call->plan, &call->result->arena, &input, error);
 }
@@ -43,8 +57,8 @@ bool make_plan(Call *call, Layout layout, Error *error)
 static bool pass_gates(Call *call, Error *error)
 {
     Admission *admission = &call->admission;
-    *admission = (Admission){&call->result->arena, &call->manifest,       &call->request,
-                             &call->store,         call->result->id.text, .plan = &call->plan};
+    admission->input.manifest = &call->manifest;
+    admission->plan = &call->plan;
     /* clang-format off */
     return gates_screen(admission, error) &&
            journal_works(call, error) &&
@@ -71,42 +85,43 @@ static bool queue_request(Call *call, Error *error)
     if (may_hold_unfetched_secret(call) && !fetch_secrets(call, error))
         return false;
     seek_sent_secrets(call);
-    scrub_request(call, admission->approval.request);
-    if (!ledger_ask(admission, &asked, error))
+    scrub_request(call, admission->consent.approval.request);
+    if (!accounting_ask(admission, &asked, error))
         return false;
     if (asked.id)
-        append(call, record_approval("ask", &asked), true);
+        append(call, record_approval(call->caller, "ask", &asked), true);
     if (!journal_works(call, error) || !store_commit(&call->store, error))
         return false;
     store_close(&call->store);
     if (!asked.id)
         return true;
-    admission->approval = asked;
-    if (!answer_invite(&call->manifest, &asked, &untold))
+    admission->consent.approval = asked;
+    if (!approval_notify(&call->manifest, &asked, &untold))
         error_add(error, "%s", untold.message);
     return true;
 }
 
 static bool await_answer(Call *call, Error *error)
 {
-    const char *id = call->admission.approval.id;
-    const Request *request = &call->request;
+    const char *id = call->admission.consent.approval.id;
+    const Request *request = call->request;
+    const ReplyRoute *route = call->route;
     Pause pause = pause_for(request->wait_ms);
-    pause.link = request->link;
+    pause.link = route->link;
     error_add(error,
               "A person can see it with `reach approvals show %s`; once they have approved, "
               "make the identical call again",
               id);
-    if (request->wait_ms && !request->only_checks && request->recipient.announce_wait)
-        request->recipient.announce_wait(request->recipient.context, id);
-    return !request->only_checks && answer_await(call->state_folder, id, pause);
+    if (request->wait_ms && !request->only_checks && route->announce_wait)
+        route->announce_wait(route->context, id);
+    return !request->only_checks && approval_await(call->state_folder, id, pause);
 }
 
 /* A signal ends the wait and not the launcher, so that the call still goes on record. */
 static bool ask_a_person(Call *call, Error *error)
 {
-    bool is_queued = call->admission.approval.id;
-    if (!is_queued && call->request.only_checks) {
+    bool is_queued = call->admission.consent.approval.id;
+    if (!is_queued && call->request->only_checks) {
         error_add(error, "Without --check, the call would ask for it");
         return false;
     }
@@ -124,8 +139,15 @@ bool admit(Call *call, Error *error)
         return true;
     if (error->reason != REASON_REQUIRES_APPROVAL || !ask_a_person(call, error))
         return false;
-    call->request.approval = call->admission.approval.id;
+    Request *approved = arena_alloc(&call->result->arena, sizeof *approved);
+    GateInput again = call->admission.input;
+    *approved = *call->request;
+    approved->names = call->admission.who.names;
+    approved->approval = call->admission.consent.approval.id;
+    again.manifest = NULL;
+    again.request = approved;
     admission_free(&call->admission);
+    call->admission = admission_begin(again);
     manifest_free(&call->manifest);
     call->manifest = (Manifest){0};
     call->has_secrets = false;

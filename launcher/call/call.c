@@ -2,7 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "call/parts.h"
+#include "call/admit.h"
+#include "call/secrets.h"
 #include "policy/gates/gate.h"
 #include "sandbox/supervisor/signals.h"
 
@@ -10,15 +11,16 @@
 static bool may_have_acted(const Call *call)
 {
     const Plan *plan = &call->plan;
-    return !tool_is_harmless(plan->tool) &&
-           (call->has_acted || plan->tool->level.value == LEVEL_ADMIN || plan->listens.count ||
+    const Tool *tool = call->admission.tool;
+    return !tool_is_harmless(tool) &&
+           (call->has_acted || tool->level.value == LEVEL_ADMIN || plan->listens.count ||
             (plan->waived & (1U << PROMISE_FILES | 1U << PROMISE_NETWORK)));
 }
 
 static bool says_nothing_happened(const Call *call)
 {
     const Ending *ending = &call->result->ending;
-    for_each(status, call->plan.tool->repeats.no_effect_on_exit)
+    for_each(status, call->admission.tool->repeats.no_effect_on_exit)
         if (WIFEXITED(ending->wait_status) && WEXITSTATUS(ending->wait_status) == status->value)
             return true;
     return false;
@@ -54,12 +56,12 @@ static Kept keep_for_repeats(Call *call, Effect effect)
     return kept;
 }
 
-static Fate fate_of(const Call *call)
+static RunStatus status_of(const Call *call)
 {
     const Result *result = call->result;
     if (!result->has_executed)
-        return call->admission.answered ? FATE_ANSWERED : FATE_NOT_STARTED;
-    return result_exit_status(result) == 0 ? FATE_SUCCEEDED : FATE_FAILED;
+        return call->admission.repeats.answered ? RUN_ANSWERED : RUN_NOT_STARTED;
+    return result_exit_status(result) == 0 ? RUN_SUCCEEDED : RUN_FAILED;
 }
 
 /* The outcome stands even where the state cannot take it. */
@@ -67,11 +69,11 @@ static void settle(Call *call)
 {
     Error *outcome = &call->result->outcome;
     Error failure;
-    Settlement settlement = {fate_of(call), effect_of(call)};
-    if (call->admission.repeat.key)
+    Settlement settlement = {status_of(call), effect_of(call)};
+    if (call->admission.repeats.own.key)
         settlement.kept = keep_for_repeats(call, settlement.effect);
-    if (!ledger_settle(&call->admission, &settlement, &failure) ||
-        (error_is_denial(outcome) && !ledger_count_denial(&call->admission, &failure)))
+    if (!accounting_settle(&call->admission, &settlement, &failure) ||
+        (error_is_denial(outcome) && !accounting_count_denial(&call->admission, &failure)))
         error_add(outcome, "How the call ended is not counted: %s", failure.message);
 }
 
@@ -79,7 +81,7 @@ static void advise(Call *call)
 {
     Result *result = call->result;
     const Tool *tool = result->tool ? manifest_tool(&call->manifest, result->tool) : NULL;
-    result->approval_id = call->admission.approval.id;
+    result->approval_id = call->admission.consent.approval.id;
     if (result->approval_id)
         result->approval_id = arena_copy(&result->arena, result->approval_id);
     if (result->outcome.reason != REASON_OK && tool && tool->fallback_action.text)
@@ -104,7 +106,7 @@ static void answer(Call *call)
     advise(call);
     if (!result->has_executed) /* a refusal may quote an argument */
         snprintf(outcome->message, sizeof outcome->message, "%s",
-                 scrub_text(&call->admission.unrecorded, &result->arena,
+                 scrub_text(&call->admission.redaction.unrecorded, &result->arena,
                             arena_copy(&result->arena, outcome->message)));
     else if ((outcome->reason == REASON_OUTPUT_MISMATCH ||
               outcome->reason == REASON_OUTPUT_TOO_LARGE) &&
@@ -115,11 +117,11 @@ static void answer(Call *call)
 static void finish(Call *call)
 {
     const Tool *tool = call->admission.tool;
-    const Recipient *recipient = &call->request.recipient;
+    const ReplyRoute *route = call->route;
     bool is_clean = tear_down(call);
     answer(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
-    if (tool && view_line(&tool->output.view) && !call->request.is_trial)
+    if (tool && view_line(&tool->output.view) && !call->request->is_trial)
         events_conceal(&call->result->events);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_free(&call->captures[i]);
@@ -128,34 +130,40 @@ static void finish(Call *call)
     store_free(&call->store);
     manifest_free(&call->manifest);
     journal_close(&call->journal);
-    if (recipient->deliver)
-        recipient->deliver(recipient->context, call->result);
+    if (route->deliver)
+        route->deliver(route->context, call->result);
     sandbox_stop(&call->sandbox); /* last, since the keeper takes a while to leave its namespaces */
 }
 
-static bool begin(Call *call, const Request *request, Result *result, Error *error)
+static bool begin(Call *call, const CallInput *input, Result *result, Error *error)
 {
-    *call = (Call){*request, result};
+    const Host *host = &input->host;
+    *call = (Call){
+        &input->request,           input->caller, host, &input->route, input->observer, result,
+        .enforcer = host->enforcer};
     prepare_launch(call);
     bool has_id = result_begin(result, error);
-    result->tool = request->tool;
+    result->tool = input->request.tool;
     open_journal(call);
     call->store = (Store){&result->arena, call->state_folder};
-    store_adopt(&call->store, request->opened_store);
+    store_adopt(&call->store, host->opened_store);
+    call->admission =
+        admission_begin((GateInput){&result->arena, NULL, &call->store, &input->request,
+                                    input->caller, host->sidecar, result->id.text});
     return has_id;
 }
 
-void call_run(const Request *request, Result *result)
+void call_run(const CallInput *input, Result *result)
 {
     Call call;
     Error error;
-    bool is_admitted = begin(&call, request, result, &error) && admit(&call, &error);
+    bool is_admitted = begin(&call, input, result, &error) && admit(&call, &error);
     signals_block(&call.signals);
-    bool runs = is_admitted && !request->only_checks && !call.admission.answered;
+    bool runs = is_admitted && !input->request.only_checks && !call.admission.repeats.answered;
     bool has_passed = is_admitted || error.reason == REASON_REQUIRES_APPROVAL;
     if (runs)
         is_admitted = fetch_secrets(&call, &error);
-    else if (has_passed && !request->only_checks && may_hold_unfetched_secret(&call))
+    else if (has_passed && !input->request.only_checks && may_hold_unfetched_secret(&call))
         fetch_secrets(&call, &(Error){0}); /* without them, the record does without the values */
     seek_sent_secrets(&call);
     if (!is_admitted || (runs && !launch(&call, &error)))
@@ -163,11 +171,11 @@ void call_run(const Request *request, Result *result)
     finish(&call);
 }
 
-void call_refuse(const Request *request, const Error *refusal, Result *result)
+void call_refuse(const CallInput *input, const Error *refusal, Result *result)
 {
     Call call;
     Error ignored;
-    begin(&call, request, result, &ignored);
+    begin(&call, input, result, &ignored);
     signals_block(&call.signals);
     result->outcome = *refusal;
     finish(&call);

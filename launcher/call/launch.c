@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/pause.h"
+#include "call/admit.h"
 #include "call/flow.h"
 #include "call/parts.h"
 #include "output/bounds.h"
@@ -28,8 +29,8 @@ void prepare_launch(Call *call)
                               .streams = {-1, -1, -1},
                               .secrets = call->sandbox.secrets,
                               .arena = &call->result->arena,
-                              .link = call->request.link,
-                              .observer = call->request.observer,
+                              .link = call->route->link,
+                              .observer = call->observer,
                               .manifest = &call->manifest,
                               .ruleset = {-1},
                               .channel = -1,
@@ -42,7 +43,7 @@ static bool choose_enforcer(Call *call, Error *error)
     int abi = landlock_abi();
     call->sandbox.landlock_abi = abi >= LANDLOCK_LOWEST_ABI ? abi : 0;
     return filter_check_not_nested(error) &&
-           ebpf_choose(&call->ebpf, call->request.enforcer, &call->plan, call->state_folder, error);
+           ebpf_choose(&call->ebpf, call->enforcer, &call->plan, call->state_folder, error);
 }
 
 static bool note_belongings(const Call *call, Error *error)
@@ -58,7 +59,7 @@ static bool prepare_host(Call *call, Error *error)
     Result *result = call->result;
     return (call->marker.id || marker_take(&call->marker, &result->arena, &call->journal,
                                            call->state_folder, result->id.text, error)) &&
-           cgroup_locate(&call->cgroup, &result->arena, call->request.cgroup, result->id.text,
+           cgroup_locate(&call->cgroup, &result->arena, call->host->cgroup, result->id.text,
                          error) &&
            note_belongings(call, error) &&
            cgroup_make(&call->cgroup, &call->plan.limits, call->sandbox.keeper, error);
@@ -70,7 +71,7 @@ static bool open_streams(Call *call, Error *error)
 {
     const Tool *tool = call->plan.tool;
     bool gathers = gathers_output(call);
-    const Scrubber *scrubber = gathers ? &call->secrets : &call->admission.scrubber;
+    const Scrubber *scrubber = gathers ? &call->secrets : &call->admission.redaction.scrubber;
     call->captures[0] =
         (Capture){-1, gathers ? -1 : STDOUT_FILENO, most_gathered_bytes(&tool->output), {scrubber}};
     call->captures[1] =
@@ -93,7 +94,7 @@ static Start release(Call *call, Start so_far, Error *error)
 /* The hooks need a cgroup and namespaces. Landlock holds the same promises without. */
 static Start start_without_ebpf(Call *call, Start so_far, Error *error)
 {
-    if (call->request.enforcer == ENFORCER_EBPF) {
+    if (call->enforcer == ENFORCER_EBPF) {
         const Error cause = *error;
         if (so_far == START_NO_NAMESPACES)
             error_set(error, cause.reason, 0,
@@ -143,7 +144,7 @@ static bool run_tool(Call *call, Error *error)
         append_event,
         call,
         &call->secrets,
-        &call->admission.unrecorded,
+        &call->admission.redaction.unrecorded,
         gathers_output(call) && !tool->side_effect.value ? most_gathered_bytes(&tool->output) : 0,
         flow_advance};
     flow_begin(call);
@@ -205,7 +206,7 @@ static bool pause_before_retry(const Call *call, uint64_t began_us)
     uint64_t timeout_ms = call->plan.limits.timeout.value;
     uint64_t timeout_us = timeout_ms ? timeout_ms * 1000 : UINT64_MAX;
     Pause pause = pause_for(RETRY_PAUSE_MS * call->result->attempts);
-    pause.link = call->request.link;
+    pause.link = call->route->link;
     if (pause.deadline_us - began_us >= timeout_us)
         return false;
     while (pause_take(&pause))
@@ -216,7 +217,7 @@ static bool pause_before_retry(const Call *call, uint64_t began_us)
 /* The start record names one enforcer, so each attempt gets that one. */
 static void start_over(Call *call, uint64_t began_us)
 {
-    call->request.enforcer = sandbox_uses_ebpf(&call->sandbox) ? ENFORCER_EBPF : ENFORCER_LANDLOCK;
+    call->enforcer = sandbox_uses_ebpf(&call->sandbox) ? ENFORCER_EBPF : ENFORCER_LANDLOCK;
     tear_down(call);
     sandbox_stop(&call->sandbox);
     for (size_t i = 0; i < COUNT(call->captures); i++)
@@ -236,7 +237,7 @@ bool launch(Call *call, Error *error)
             open_streams(call, error) &&
             start_sandbox(call, error) &&
             (call->has_start_record || record_the_start(call, error)) &&
-            ledger_begin(&call->admission, error) &&
+            accounting_begin(&call->admission, error) &&
             run_tool(call, error);
         /* clang-format on */
         if (!has_run || call->was_asked_to_end || !is_worth_retrying(call) ||

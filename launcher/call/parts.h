@@ -4,12 +4,18 @@
 
 #include "audit/journal/running.h"
 #include "base/capture.h"
-#include "output/result.h"
-#include "policy/gates/ledger.h"
+#include "call/host.h"
+#include "call/observer.h"
+#include "call/route.h"
+#include "policy/gates/accounting.h"
 #include "sandbox/setup/sandbox.h"
 
 typedef struct {
-    Request request;
+    const Request *request;
+    Caller caller;
+    const Host *host;
+    const ReplyRoute *route;
+    const Observer *observer;
     Result *result;
     const char *state_folder;
     Journal journal;
@@ -20,6 +26,7 @@ typedef struct {
     Plan plan;
     CallerSignals signals;
     Marker marker;
+    Enforcer enforcer; /* the host's, until an attempt has chosen one */
     Cgroup cgroup;
     EbpfSlot ebpf;
     Sandbox sandbox;
@@ -49,18 +56,6 @@ bool triggers_need_copy(const Call *call);
 /* Keeps the whole of a call that a trigger matches, and says so in its last record. `arguments` is
  * what of them may be recorded, or NULL. */
 void triggers_apply(Call *call, const json_t *arguments, Strings command, json_t *record);
-
-/* admit.c */
-bool admit(Call *call, Error *error);
-bool make_plan(Call *call, Layout layout, Error *error);
-
-/* secrets.c */
-bool fetch_secrets(Call *call, Error *error);
-/* Looks in what the caller has sent for each secret of the manifest that a file or a variable
- * holds. */
-void seek_sent_secrets(Call *call);
-/* Whether the caller may have sent one of the tool's secrets that only a command can tell. */
-bool may_hold_unfetched_secret(const Call *call);
 
 /* launch.c */
 void prepare_launch(Call *call);

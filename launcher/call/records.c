@@ -7,19 +7,6 @@ enum {
     MAX_RECORDED_BYTES = 16 * 1024 /* of the arguments, and of the command */
 };
 
-static void add_identity(json_t *record, const Request *request)
-{
-    const Visitor *peer = request->peer;
-    identity_add_to(record, &request->identity, 0, IDENTITY_NAME_COUNT);
-    json_object_update_new(record,
-                           json_pack("{sI si ss* ss*}", "uid", (json_int_t)request_uid(request),
-                                     "pid", peer ? peer->pid : getpid(), "via",
-                                     peer            ? "sidecar"
-                                     : request->link ? "mcp"
-                                                     : NULL,
-                                     "traceparent", request->traceparent));
-}
-
 static void add_arguments(json_t *record, CallFacts facts)
 {
     json_t *arguments = facts.arguments;
@@ -66,11 +53,13 @@ static json_t *describe_call(const char *type, CallFacts facts)
 {
     json_t *record = journal_record(type, facts.result->id.text);
     json_object_set_new(record, "tool", json_name(facts.result->tool));
-    add_identity(record, facts.request);
+    names_add_to(record, &facts.admission->who.names, 0, NAME_COUNT);
+    json_object_update_new(record, caller_json(facts.admission->input.caller));
+    json_object_update_new(record, json_pack("{ss*}", "traceparent", facts.request->traceparent));
     if (facts.request->is_trial)
         json_object_set_new(record, "trial", json_true());
     add_arguments(record, facts);
-    json_object_update(record, facts.admission);
+    json_object_update_new(record, admission_json(facts.admission));
     add_command(record, facts.command);
     if (facts.manifest && facts.manifest->file) {
         json_object_set_new(record, "manifest", json_name(facts.manifest->file));
@@ -86,10 +75,10 @@ json_t *record_start(CallFacts facts)
     json_object_update_new(
         record, json_pack("{so so ss sb sI ss so}", "program", json_name(plan->program), "cwd",
                           json_name(plan->cwd), "permission_level",
-                          word_name(LEVEL_WORDS, plan->tool->level.value), "side_effect",
-                          plan->tool->side_effect.value, "tool_uid", (json_int_t)plan->account.uid,
-                          "enforcer", facts.result->enforcer, "protections",
-                          protections_json(&facts.result->protections)));
+                          word_name(LEVEL_WORDS, facts.admission->tool->level.value), "side_effect",
+                          facts.admission->tool->side_effect.value, "tool_uid",
+                          (json_int_t)plan->account.uid, "enforcer", facts.result->enforcer,
+                          "protections", protections_json(&facts.result->protections)));
     return record;
 }
 

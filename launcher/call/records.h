@@ -2,9 +2,9 @@
 #pragma once
 
 #include "output/result.h"
-#include "policy/gates/request.h"
+#include "policy/gates/admission.h"
 
-/* What is known of the call so far. Any but the first two may be NULL, or empty. */
+/* What is known of the call so far. Any but the first two and the last may be NULL, or empty. */
 typedef struct {
     const Request *request;
     const Result *result;
@@ -13,7 +13,7 @@ typedef struct {
     bool hides_text; /* of the arguments, which may hold what is redacted */
     Strings command;
     const Plan *plan;
-    json_t *admission; /* what the gates found */
+    const Admission *admission;
 } CallFacts;
 
 json_t *record_start(CallFacts facts);

@@ -1,8 +1,8 @@
-/* Fetches secrets: for the tool, and to keep those that the caller sends off the record. */
+#include "call/secrets.h"
+
 #include "base/helper.h"
 #include "base/path.h"
 #include "base/value.h"
-#include "call/parts.h"
 
 #define LONGEST_SECRET (64 * KIB)
 
@@ -79,8 +79,8 @@ static void scrub_from_now_on(Call *call, const char *value)
 {
     Arena *arena = &call->result->arena;
     scrubber_add(&call->secrets, arena, value);
-    scrubber_add(&call->admission.scrubber, arena, value);
-    scrubber_add(&call->admission.unrecorded, arena, value);
+    scrubber_add(&call->admission.redaction.scrubber, arena, value);
+    scrubber_add(&call->admission.redaction.unrecorded, arena, value);
 }
 
 bool fetch_secrets(Call *call, Error *error)
@@ -117,9 +117,9 @@ static void add_texts(Buffer *sent, const json_t *value)
 
 static bool has_sent_anything(const Call *call)
 {
-    const Request *request = &call->request;
-    const json_t *arguments = call->admission.given_arguments;
-    return call->admission.manifest &&
+    const Request *request = call->request;
+    const json_t *arguments = call->admission.arguments.given;
+    return call->admission.input.manifest &&
            (request->command.count ||
             (json_is_object(arguments) ? json_object_size(arguments) : request->arguments.size));
 }
@@ -143,9 +143,9 @@ void seek_sent_secrets(Call *call)
     for_each(tool, call->manifest.tools) {
         bool is_own = tool == call->admission.tool;
         if (tool->run.secrets.count && !sent.size) {
-            buffer_add(&sent, call->request.arguments.data ?: "", call->request.arguments.size);
-            add_texts(&sent, call->admission.given_arguments);
-            for_each(word, call->request.command)
+            buffer_add(&sent, call->request->arguments.data ?: "", call->request->arguments.size);
+            add_texts(&sent, call->admission.arguments.given);
+            for_each(word, call->request->command)
                 buffer_add(&sent, *word, strlen(*word) + 1);
         }
         for_each(secret, tool->run.secrets)

@@ -128,7 +128,8 @@ static int decide(Arena *arena, const Arguments *arguments, ApprovalState verdic
     approval_save(&desk.store, &approval);
     if (grants || takes_grant_back)
         progress_grant(&desk.store, &approval);
-    if (!desk_commit(&desk, record_approval(approves ? "approve" : "deny", &approval)))
+    if (!desk_commit(&desk,
+                     record_approval(arguments->caller, approves ? "approve" : "deny", &approval)))
         return desk_trouble(&desk);
     return desk_report(&desk, approval_json(&approval), "%s is %s", approval.id,
                        grants     ? "approved, and the session has its grant"

@@ -9,12 +9,12 @@ bool options_read_caller(Arena *arena, const Arguments *arguments, Request *requ
 {
     if (!options_check_names(arguments, error))
         return false;
-    request->identity = options_identity(arguments);
+    request->names = options_names(arguments);
     request->token = options_take_token(arena, arguments);
     return true;
 }
 
-static bool read_waivers(Arena *arena, const Arguments *arguments, Request *request, Error *error)
+static bool read_waivers(Arena *arena, const Arguments *arguments, Host *host, Error *error)
 {
     Strings lists = option_values(arena, arguments, "allow-missing");
     for_each(list, lists) {
@@ -23,21 +23,21 @@ static bool read_waivers(Arena *arena, const Arguments *arguments, Request *requ
             int promise;
             if (*name && !option_word(arena, "allow-missing", PROMISE_WORDS, name, &promise, error))
                 return false;
-            request->allow_missing |= *name ? 1U << promise : 0;
+            host->allow_missing |= *name ? 1U << promise : 0;
         }
     }
     return true;
 }
 
-bool options_read_host(Arena *arena, const Arguments *arguments, Request *request, Error *error)
+bool options_read_host(Arena *arena, const Arguments *arguments, Host *host, Error *error)
 {
     int enforcer;
     bool is_valid = option_word(arena, "enforcer", ENFORCER_WORDS,
                                 option_value(arguments, "enforcer") ?: "auto", &enforcer, error);
-    request->enforcer = (Enforcer)enforcer;
-    request->manifest = option_value(arguments, "manifest");
-    request->cgroup = option_value(arguments, "cgroup");
-    return is_valid && read_waivers(arena, arguments, request, error);
+    host->enforcer = (Enforcer)enforcer;
+    host->manifest_path = option_value(arguments, "manifest");
+    host->cgroup = option_value(arguments, "cgroup");
+    return is_valid && read_waivers(arena, arguments, host, error);
 }
 
 const char *options_overreach(const Arguments *arguments)

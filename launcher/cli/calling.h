@@ -1,12 +1,13 @@
 /* The options of the commands that make calls: who calls, and how this host runs them. */
 #pragma once
 
+#include "call/host.h"
 #include "cli/options.h"
 
 /* The names and the token. Leaves the request alone where a name cannot be stored. */
 bool options_read_caller(Arena *arena, const Arguments *arguments, Request *request, Error *error);
 /* The manifest, the enforcer, the waivers and the cgroup. */
-bool options_read_host(Arena *arena, const Arguments *arguments, Request *request, Error *error);
+bool options_read_host(Arena *arena, const Arguments *arguments, Host *host, Error *error);
 /* The first option given that is a sidecar's to choose, or NULL. Variables do not count. */
 const char *options_overreach(const Arguments *arguments);
 

@@ -22,7 +22,9 @@ bool desk_commit(Desk *desk, json_t *record)
 
 json_t *options_decision(Arena *arena, const Arguments *arguments)
 {
-    return decision_by(option_value(arguments, "by") ?: arena_format(arena, "uid %u", getuid()),
+    return decision_by(arguments->caller,
+                       option_value(arguments, "by")
+                           ?: arena_format(arena, "uid %u", arguments->caller.uid),
                        option_value(arguments, "reason"));
 }
 

@@ -64,10 +64,12 @@ static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer
     const char *fault = NULL;
     if (write_trial_manifest(manifest)) {
         SCOPED(result_free) Result result;
-        call_run(&(Request){"trial", manifest, state, cgroup,
-                            .command = {command, COUNT(command) - 1}, .enforcer = enforcer,
-                            .captures_output = true},
-                 &result);
+        call_run(
+            &(CallInput){{"trial", .command = {command, COUNT(command) - 1}},
+                         caller_same_user(),
+                         {manifest, .state_folder = state, .cgroup = cgroup, .enforcer = enforcer},
+                         {.captures_output = true}},
+            &result);
         fault = judge_trial(arena, &result);
         json_object_set_new(report, "enforcer", json_name(result.enforcer));
         json_object_set_new(report, "protections", protections_json(&result.protections));

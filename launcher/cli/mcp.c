@@ -8,21 +8,23 @@
 
 static int serve(McpSettings settings)
 {
-    const Request *caller = &settings.caller;
+    const Request *request = &settings.request;
     Error error;
-    if (!caller->identity.session && !caller->token)
-        server_log_line("the session is %s", caller->default_session);
+    if (!request->names.session && !request->token)
+        server_log_line("the session is %s", request->default_session);
     return mcp_run(settings, &error) ? STATUS_FINE : trouble(&error);
 }
 
 static int run(Arena *arena, const Arguments *arguments)
 {
-    McpSettings settings = {.socket = option_value(arguments, "socket"), .version = REACH_VERSION};
-    Request host = {0};
+    McpSettings settings = {.socket = option_value(arguments, "socket"),
+                            .caller = arguments->caller,
+                            .version = REACH_VERSION};
+    Host host = {0};
     Error error;
-    settings.caller.default_session = arena_format(arena, "mcp-%.16s", digest_random().hex);
-    if (!options_read_caller(arena, arguments, &settings.caller, &error) ||
-        !option_amount(arguments, "wait", UNIT_MILLISECONDS, &settings.caller.wait_ms, &error) ||
+    settings.request.default_session = arena_format(arena, "mcp-%.16s", digest_random().hex);
+    if (!options_read_caller(arena, arguments, &settings.request, &error) ||
+        !option_amount(arguments, "wait", UNIT_MILLISECONDS, &settings.request.wait_ms, &error) ||
         !options_read_host(arena, arguments, &host, &error))
         return trouble(&error);
     if (settings.socket)

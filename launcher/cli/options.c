@@ -67,11 +67,11 @@ bool options_check_names(const Arguments *arguments, Error *error)
     return true;
 }
 
-Identity options_identity(const Arguments *arguments)
+CallerNames options_names(const Arguments *arguments)
 {
-    Identity identity;
-    for (size_t i = 0; i < IDENTITY_NAME_COUNT; i++)
-        *identity_name(&identity, i) = option_value(arguments, IDENTITY_NAMES[i].option);
+    CallerNames identity;
+    for (size_t i = 0; i < NAME_COUNT; i++)
+        *names_field(&identity, i) = option_value(arguments, NAME_KEYS[i].option);
     return identity;
 }
 
@@ -136,7 +136,7 @@ bool options_parse(Arena *arena, const Syntax *syntax, int argc, char **argv, Ar
     const char *letters = syntax->ends_at_operand ? "+:h" : "-:h";
     Error later;
     bool is_valid = true;
-    *arguments = (Arguments){syntax};
+    *arguments = (Arguments){syntax, caller_same_user()};
     optind = 0;
     for (int at = 1, code; (code = getopt_long(argc, argv, letters, table, NULL)) >= 0;
          at = optind) {

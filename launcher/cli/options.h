@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct {
     const Syntax *syntax;
+    Caller caller; /* who has started the command, taken before the process can change its user */
     LIST(Given) given;
     Strings operands;
     bool wants_help;
@@ -52,7 +53,7 @@ bool option_call_arguments(Arena *arena, const char *given, Bytes *text, Error *
 /* Puts each name, ID and reason through check_stored_text(). */
 bool options_check_names(const Arguments *arguments, Error *error);
 /* The names that the options claim. */
-Identity options_identity(const Arguments *arguments);
+CallerNames options_names(const Arguments *arguments);
 /* The token, which it takes off the command line that other processes see; or NULL. */
 const char *options_take_token(Arena *arena, const Arguments *arguments);
 void options_print_help(const Syntax *syntax);

@@ -44,18 +44,17 @@ static bool name_request(Arena *arena, const Arguments *arguments, Request *requ
     request->tool = option_value(arguments, "tool");
     request->command = arguments->operands;
     request->approval = option_value(arguments, "approval");
-    request->captures_output = option_value(arguments, "json");
     request->only_checks = option_value(arguments, "check");
     return true;
 }
 
-static bool complete_request(Arena *arena, const Arguments *arguments, Request *request,
-                             Error *error)
+static bool complete_input(Arena *arena, const Arguments *arguments, CallInput *input, Error *error)
 {
+    Request *request = &input->request;
     if (!request->tool)
         return fail(error, REASON_USAGE, "no tool is named; give --tool NAME, as in `%s`",
                     SYNTAX.example);
-    return options_read_host(arena, arguments, request, error) &&
+    return options_read_host(arena, arguments, &input->host, error) &&
            option_amount(arguments, "wait", UNIT_MILLISECONDS, &request->wait_ms, error) &&
            option_call_arguments(arena, option_value(arguments, "args"), &request->arguments,
                                  error);
@@ -77,14 +76,15 @@ static void announce_wait(void *context, const char *approval_id)
 }
 
 /* In both, `fault` is what is wrong with the options, or NULL. */
-static Printout call_here(Request *request, PrintForm form, const Error *fault)
+static Printout call_here(CallInput *input, PrintForm form, const Error *fault)
 {
     SCOPED(result_free) Result result;
-    request->recipient.announce_wait = form == PRINT_PLAIN ? announce_wait : NULL;
+    input->route.captures_output = form == PRINT_JSON;
+    input->route.announce_wait = form == PRINT_PLAIN ? announce_wait : NULL;
     if (fault)
-        call_refuse(request, fault, &result);
+        call_refuse(input, fault, &result);
     else
-        call_run(request, &result);
+        call_run(input, &result);
     return printout_of(&result, form);
 }
 
@@ -122,7 +122,6 @@ int main(int argc, char **argv)
 {
     SCOPED(arena_free) Arena arena = {0};
     Arguments arguments;
-    Request request = {0};
     Error error;
     signals_survive_limits_and_pipes();
     memory_warm_up();
@@ -138,15 +137,16 @@ int main(int argc, char **argv)
         return 0;
     }
 
+    CallInput input = {.caller = arguments.caller};
     /* Even a request with a bad option goes on record under its caller's names. */
-    bool is_whole = name_request(&arena, &arguments, &request, &error) && is_parsed &&
-                    complete_request(&arena, &arguments, &request, &error);
+    bool is_whole = name_request(&arena, &arguments, &input.request, &error) && is_parsed &&
+                    complete_input(&arena, &arguments, &input, &error);
     bool as_json = is_parsed ? option_value(&arguments, "json") != NULL : mentions_json(argv);
     PrintForm form = as_json ? PRINT_JSON : PRINT_PLAIN;
     const Error *fault = is_whole ? NULL : &error;
     SCOPED(printout_free)
     Printout printout = option_value(&arguments, "socket")
-                            ? call_sidecar(&arguments, &request, form, fault)
-                            : call_here(&request, form, fault);
+                            ? call_sidecar(&arguments, &input.request, form, fault)
+                            : call_here(&input, form, fault);
     return print(&printout, form);
 }

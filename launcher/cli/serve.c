@@ -17,13 +17,15 @@ static bool find_tool_user(Arena *arena, const Arguments *arguments, Account *ac
                  "--tool-user is root, as which only an admin tool may run; name another user"));
 }
 
-static bool read_settings(Arena *arena, const Arguments *arguments, Visitor *peer, Error *error)
+static bool read_settings(Arena *arena, const Arguments *arguments, SidecarSettings *sidecar,
+                          Error *error)
 {
     Account *account = arena_alloc(arena, sizeof *account);
     const char *socket = path_absolute(arena, option_value(arguments, "socket"));
-    *peer = (Visitor){.socket = socket,
-                      .environment = option_value(arguments, "environment"),
-                      .tool_account = account};
+    *sidecar = (SidecarSettings){.socket = socket,
+                                 .environment = option_value(arguments, "environment"),
+                                 .tool_account = account,
+                                 .uid = arguments->caller.uid};
     if (!socket)
         return fail(error, REASON_USAGE, "no socket is named; give --socket PATH, as in `%s`",
                     COMMAND_SERVE.syntax.example);
@@ -59,11 +61,10 @@ static void warn_of_gaps(const Manifest *manifest)
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
-    Visitor peer;
-    Request host = {.peer = &peer};
+    Host host = {0};
     uint64_t most_calls = DEFAULT_MOST_CALLS;
     Error error;
-    if (!read_settings(arena, arguments, &peer, &error) ||
+    if (!read_settings(arena, arguments, &host.sidecar, &error) ||
         !option_amount(arguments, "max-calls", UNIT_COUNT, &most_calls, &error) ||
         !options_read_host(arena, arguments, &host, &error))
         return trouble(&error);

@@ -2,7 +2,7 @@
 #include "audit/journal/records.h"
 #include "cli/desk.h"
 #include "cli/show.h"
-#include "policy/gates/answer.h"
+#include "policy/gates/asking.h"
 #include "policy/gates/progress.h"
 
 static bool open_session(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode,
@@ -21,7 +21,7 @@ static json_t *record_of(const char *action, const Desk *desk, const Session *se
 {
     json_t *details = desk_decision(desk);
     json_object_update_new(details, json_pack("{ss ss*}", "session", session->id, key, value));
-    return record_decision(action, details);
+    return record_decision(desk->arguments->caller, action, details);
 }
 
 static int show(Arena *arena, const Arguments *arguments)
@@ -69,8 +69,9 @@ static bool read_extension(Desk *desk, const Arguments *arguments, Extension *ex
 {
     const char *tool = option_value(arguments, "tool");
     const char *source = option_value(arguments, "source");
-    *extension = (Extension){tool ? "tool" : "source", tool ?: source,
-                             option_value(arguments, "reason"), option_value(arguments, "by")};
+    *extension =
+        (Extension){tool ? "tool" : "source", tool ?: source, option_value(arguments, "reason"),
+                    option_value(arguments, "by"), arguments->caller};
     if (!tool == !source || !extension->reason)
         return fail(&desk->error, REASON_USAGE,
                     "give either --tool or --source, and --reason, as in `%s`",
@@ -86,10 +87,10 @@ static int report_request(Desk *desk, const Approval *approval, bool has_asked)
                   json_text_at(approval->decision, "decided_by"), approval->id);
         return desk_trouble(desk);
     }
-    if (has_asked && !desk_commit(desk, record_approval("ask", approval)))
+    if (has_asked && !desk_commit(desk, record_approval(desk->arguments->caller, "ask", approval)))
         return desk_trouble(desk);
     store_close(&desk->store);
-    if (has_asked && !answer_invite(&desk->manifest, approval, &desk->error))
+    if (has_asked && !approval_notify(&desk->manifest, approval, &desk->error))
         trouble(&desk->error);
     desk_report(desk,
                 json_pack("{ss ss ss}", "status", "pending_approval", "reason", "requires_approval",

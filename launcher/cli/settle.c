@@ -10,7 +10,6 @@ static const Word OUTCOME_WORDS[] = {{"succeeded", true}, {"failed", false}, {0}
 /* A person's earlier word can be corrected, but not the tool's own. */
 static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
 {
-    SCOPED(locks_release) Locks locks = {0};
     if (!repeat->key || repeat->session)
         return fail(&desk->error, REASON_USAGE,
                     "no call `%.80s` holds an idempotency key; give the whole Reach ID that the "
@@ -20,7 +19,7 @@ static bool is_open(Desk *desk, const char *id, const Repeat *repeat)
         return fail(&desk->error, REASON_POLICY_DENIED,
                     "%s ended with status 0, so its outcome is known; give a new action a new key",
                     id);
-    return lock_is_free(&locks, &desk->store, id) ||
+    return lock_is_free(&desk->store, id) ||
            fail(&desk->error, REASON_ENTITY_LOCKED, "%s is still running; let it end", id);
 }
 
@@ -45,7 +44,7 @@ static int run(Arena *arena, const Arguments *arguments)
         &desk.store, json_pack("{ss ss ss}", "call", id, "tool", repeat.tool, "outcome", outcome));
     json_t *details = desk_decision(&desk);
     json_object_update(details, settled);
-    if (!desk_commit(&desk, record_decision("settle", details)))
+    if (!desk_commit(&desk, record_decision(arguments->caller, "settle", details)))
         return desk_trouble(&desk);
     return desk_report(&desk, json_incref(settled), "%s counts as %s: %s", id, outcome,
                        has_succeeded ? "a repeat runs nothing. If it took no effect, settle it "

@@ -20,23 +20,22 @@ static bool load_cases(Arena *arena, const char *path, const Manifest *manifest,
     return !lines.count;
 }
 
-static bool report(const Arguments *arguments, const Manifest *manifest, const Case *rehearsed,
+static bool report(const Arguments *arguments, const Manifest *manifest, const Case *test,
                    const Error *outcome)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *status = reason_info(outcome->reason)->status;
     const char *rule = manifest_rule(&arena, manifest, outcome->line);
-    const char *name = rehearsed->name ?: rehearsed->request.tool;
-    bool has_passed =
-        equal(rehearsed->expected, error_name(outcome)) || equal(rehearsed->expected, status);
+    const char *name = test->name ?: test->request.tool;
+    bool has_passed = equal(test->expected, error_name(outcome)) || equal(test->expected, status);
     if (option_value(arguments, "json"))
-        print_json(json_pack("{ss si sb ss ss ss so so}", "name", name, "line", rehearsed->line,
-                             "passed", has_passed, "expect", rehearsed->expected, "status", status,
+        print_json(json_pack("{ss si sb ss ss ss so so}", "name", name, "line", test->line,
+                             "passed", has_passed, "expect", test->expected, "status", status,
                              "reason", error_name(outcome), "rule", json_name(rule), "message",
                              json_name(outcome->message)));
     else if (!has_passed)
         print_line(stdout, "%s:%d: %s: expected %s, but got %s%s%s%s%s",
-                   arguments->operands.items[0], rehearsed->line, name, rehearsed->expected,
+                   arguments->operands.items[0], test->line, name, test->expected,
                    error_name(outcome), rule ? " by " : "", rule ?: "",
                    *outcome->message ? ": " : "", outcome->message);
     return has_passed;
@@ -51,10 +50,10 @@ static int run(Arena *arena, const Arguments *arguments)
         !load_cases(arena, arguments->operands.items[0], &manifest, &cases))
         return STATUS_TROUBLE;
     size_t passed = 0;
-    for_each(rehearsed, cases) {
+    for_each(test, cases) {
         Error outcome;
-        case_rehearse(rehearsed, &manifest, &store, &outcome);
-        passed += report(arguments, &manifest, rehearsed, &outcome);
+        case_dry_run(test, arguments->caller, &manifest, &store, &outcome);
+        passed += report(arguments, &manifest, test, &outcome);
     }
     if (!option_value(arguments, "json"))
         printf("%zu of %zu cases passed\n", passed, cases.count);

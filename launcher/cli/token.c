@@ -65,11 +65,11 @@ static bool read_values(Desk *desk, json_t *scope)
 static bool read_token(Desk *desk, Token *token, uint64_t *lifetime_ms)
 {
     const Arguments *arguments = desk->arguments;
-    Identity identity = options_identity(arguments);
+    CallerNames identity = options_names(arguments);
     token->scope = store_keep(&desk->store, json_object());
-    for (size_t i = 0; i < BINDING_NAME_COUNT; i++)
-        json_object_update_new(
-            token->scope, json_pack("{ss*}", IDENTITY_NAMES[i].key, *identity_name(&identity, i)));
+    for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
+        json_object_update_new(token->scope,
+                               json_pack("{ss*}", NAME_KEYS[i].key, *names_field(&identity, i)));
     /* With a parent, the name may be the sub-agent's own. */
     if (identity.agent && desk->manifest.agents.line && !option_value(arguments, "token") &&
         !check_declared(&desk->manifest, "agent", identity.agent, &desk->error))
@@ -100,7 +100,7 @@ static int issue(Arena *arena, const Arguments *arguments)
     const char *secret = token_issue(store, &token);
     Chain chain = token_by_id(store, token.id);
     SCOPED_JSON json_t *object = chain.count ? token_json(store, chain) : json_object();
-    if (!desk_commit(&desk, record_decision("issue", json_incref(object))))
+    if (!desk_commit(&desk, record_decision(arguments->caller, "issue", json_incref(object))))
         return desk_trouble(&desk);
     json_object_set_new(object, "token", json_string(secret));
     return desk_report(&desk, json_incref(object), "%s", secret);
@@ -143,7 +143,7 @@ static int revoke_token(Arena *arena, const Arguments *arguments)
     token_revoke(&desk.store, id);
     json_t *details = desk_decision(&desk);
     json_object_set_new(details, "token_id", json_string(id));
-    if (!desk_commit(&desk, record_decision("revoke", details)))
+    if (!desk_commit(&desk, record_decision(arguments->caller, "revoke", details)))
         return desk_trouble(&desk);
     return desk_report(&desk, json_pack("{ss sb}", "token_id", id, "valid", false),
                        "%s is revoked, and so is each token made from it", id);

@@ -31,7 +31,8 @@ static int run(Arena *arena, const Arguments *arguments)
     if (!socket && !load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
     if (socket ? !client_order(socket, &order, &printout, &error)
-               : !listing_print(&manifest, order.request, order.listing, &printout, &error)) {
+               : !listing_print(&(Host){.manifest = &manifest}, arguments->caller, &order.request,
+                                order.listing, &printout, &error)) {
         trouble(&error);
         return error_is_denial(&error) ? STATUS_FINDINGS : STATUS_TROUBLE;
     }

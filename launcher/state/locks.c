@@ -14,41 +14,41 @@ static bool cannot_lock(Store *store)
                 state_remedy(errno));
 }
 
-static bool open_locks(Locks *locks, Store *store)
+static bool open_locks(Store *store)
 {
     SCOPED_FD int folder = store_open_folder(store, &store->failure);
     if (folder < 0)
         return false;
-    locks->fd = state_open_file(folder, LOCKS_FILE, O_RDWR);
-    locks->is_open = locks->fd >= 0;
-    return locks->is_open || cannot_lock(store);
+    store->locks = state_open_file(folder, LOCKS_FILE, O_RDWR);
+    store->has_locks = store->locks >= 0;
+    return store->has_locks || cannot_lock(store);
 }
 
-static bool ask(Locks *locks, Store *store, const char *name, int command)
+static bool ask(Store *store, const char *name, int command)
 {
     struct flock byte = {.l_type = F_WRLCK, .l_start = digest_number(name), .l_len = 1};
     if (store->is_in_memory)
         return true;
-    if (!locks->is_open && !open_locks(locks, store))
+    if (!store->has_locks && !open_locks(store))
         return false;
-    if (fcntl(locks->fd, command, &byte) == 0)
+    if (fcntl(store->locks, command, &byte) == 0)
         return command == F_OFD_SETLK || byte.l_type == F_UNLCK;
     return errno != EAGAIN && errno != EACCES && cannot_lock(store);
 }
 
-bool lock_take(Locks *locks, Store *store, const char *name)
+bool lock_take(Store *store, const char *name)
 {
-    return ask(locks, store, name, F_OFD_SETLK);
+    return ask(store, name, F_OFD_SETLK);
 }
 
-bool lock_is_free(Locks *locks, Store *store, const char *name)
+bool lock_is_free(Store *store, const char *name)
 {
-    return ask(locks, store, name, F_OFD_GETLK);
+    return ask(store, name, F_OFD_GETLK);
 }
 
-void locks_release(Locks *locks)
+void locks_release(Store *store)
 {
-    if (locks->is_open)
-        close_fd(&locks->fd);
-    locks->is_open = false;
+    if (store->has_locks)
+        close_fd(&store->locks);
+    store->has_locks = false;
 }

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t window_ms;
     uint64_t total; /* of the meter, with this use */
 } Use;
+typedef LIST(Use) Uses;
 
 /* Fills in the total. Returns 0 where the use fits under the limit now, and else how long until it
  * does. The amount is at most the limit. */

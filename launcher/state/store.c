@@ -252,6 +252,8 @@ void store_free(Store *store)
 {
     sqlite3_close(store->database);
     close_folder(&store->folder);
+    if (store->has_locks)
+        close(store->locks);
     json_decref(store->results);
     *store = (Store){0};
 }

@@ -27,6 +27,8 @@ typedef struct Store {
     bool is_in_transaction;
     DIR *folder; /* open with the database, and locked while this process may write */
     int logged_pages;
+    bool has_locks;
+    int locks;
     json_t *results; /* owns every row */
     Error failure;   /* the first */
 } Store;

@@ -15,8 +15,8 @@ typedef struct {
     const char *revoked; /* how, or NULL */
     uint64_t calls;      /* 0: any number */
     uint64_t used;       /* by it and its descendants */
-    /* `tools`, `sources` and `arguments`, and the names of an Identity. What it leaves out is not
-     * limited. It is already as narrow as its ancestors'. */
+    /* `tools`, `sources` and `arguments`, and the names that it is bound to. What it leaves out is
+     * not limited. It is already as narrow as its ancestors'. */
     json_t *scope;
 } Token;
 

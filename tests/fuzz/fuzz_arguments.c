@@ -39,10 +39,10 @@ static void check_numbers(Arena *arena, Bytes input)
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED(store_free) Store store = {arena, .is_in_memory = true, .now_ms = 1};
-    Case call = {.request = {"t", .arguments = input, .identity.session = "s"}, .times = 1};
+    Case call = {.request = {"t", .arguments = input, .names.session = "s"}, .times = 1};
     Error outcome;
     check_numbers(arena, input);
-    case_rehearse(&call, fixed_manifest(MANIFEST), &store, &outcome);
+    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), &store, &outcome);
     expect(outcome.reason != REASON_STATE_UNAVAILABLE);
     if (outcome.reason != REASON_OK) {
         expect(*outcome.message);

@@ -12,9 +12,7 @@ static void take_order(Arena *arena, Bytes line)
         expect(error.reason == REASON_USAGE && *error.message);
         return;
     }
-    const Request *request = &order.request;
-    expect(!request->manifest && !request->state_folder && !request->cgroup &&
-           !request->allow_missing && !request->enforcer && !request->is_trial);
+    expect(!order.request.is_trial);
     order_write(&order, &first);
     expect(order_read(arena, (Bytes){first.data, first.size}, &order, &error));
     order_write(&order, &second);

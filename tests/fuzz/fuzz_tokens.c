@@ -50,7 +50,7 @@ static Reason answer_to(Store *store, const char *token, Bytes arguments)
 {
     Case call = {.request = {"a", .arguments = arguments, .token = token}, .times = 1};
     Error outcome;
-    case_rehearse(&call, fixed_manifest(MANIFEST), store, &outcome);
+    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), store, &outcome);
     return outcome.reason;
 }
 

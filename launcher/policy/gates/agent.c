@@ -1,12 +1,20 @@
 /* Under `agents`, a call needs a rule that allows it, and none that denies it. */
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
-static const char *first_unlisted_field(const Admission *admission, const AgentRule *rule)
+/* What the rules are held against. */
+typedef struct {
+    Arena *arena;
+    const Tool *tool;
+    const CallerNames *names;
+    json_t *arguments;
+} AgentCall;
+
+static const char *first_unlisted_field(const AgentCall *call, const AgentRule *rule)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(admission->given_arguments, name, value)
+    json_object_foreach(call->arguments, name, value)
         if (!texts_admit(rule->fields, name))
             return name;
     return NULL;
@@ -19,21 +27,21 @@ static bool is_field_of(const char *name, const json_t *value, const void *rule)
 }
 
 /* Claiming no role or environment is no way round a deny rule. */
-static bool denies(const Admission *admission, const AgentRule *rule)
+static bool denies(const AgentCall *call, const AgentRule *rule)
 {
-    const Identity *who = &admission->request->identity;
-    return rule_names_tool(rule, admission->tool) &&
+    const CallerNames *who = call->names;
+    return rule_names_tool(rule, call->tool) &&
            (!who->environment || texts_admit(rule->environments, who->environment)) &&
            (!who->role || texts_admit(rule->roles, who->role)) &&
-           (!rule->fields.line || value_holds(NULL, admission->given_arguments, is_field_of, rule));
+           (!rule->fields.line || value_holds(NULL, call->arguments, is_field_of, rule));
 }
 
 /* NULL where its `when` holds; else what it asks for. */
-static const char *unmet_condition(const Admission *admission, const AgentRule *rule)
+static const char *unmet_condition(const AgentCall *call, const AgentRule *rule)
 {
-    Arena *arena = admission->arena;
-    const Identity *who = &admission->request->identity;
-    const char *field = first_unlisted_field(admission, rule);
+    Arena *arena = call->arena;
+    const CallerNames *who = call->names;
+    const char *field = first_unlisted_field(call, rule);
     if (!texts_admit(rule->environments, who->environment))
         return arena_format(arena, "in these environments: %s",
                             texts_join(arena, rule->environments));
@@ -45,57 +53,59 @@ static const char *unmet_condition(const Admission *admission, const AgentRule *
                  : NULL;
 }
 
-static bool agent_allows(Admission *admission, const Agent *agent, Error *error)
+static bool agent_allows(const AgentCall *call, const Agent *agent, Allowances *allowances,
+                         Error *error)
 {
     const char *name = agent->name.text;
-    const char *tool = admission->tool->name.text;
-    const char *role = admission->request->identity.role;
+    const char *tool = call->tool->name.text;
+    const char *role = call->names->role;
     if (role && !texts_admit(agent->roles, role))
         return fail_at(error, REASON_POLICY_DENIED, agent->roles.line,
                        "the agent %s may not act in the role `%.200s`; its roles are: %s", name,
-                       role, texts_join(admission->arena, agent->roles));
+                       role, texts_join(call->arena, agent->roles));
     for_each(rule, agent->deny)
-        if (denies(admission, rule))
+        if (denies(call, rule))
             return fail_at(error, REASON_POLICY_DENIED, rule->line,
                            "a deny rule keeps the agent %s from this call of %s; use another tool",
                            name, tool);
 
-    size_t earlier = admission->allowances.count;
+    size_t earlier = allowances->count;
     error_set(error, REASON_POLICY_DENIED, agent->allow.line ?: agent->line,
               "no rule allows the agent %s to call %s; use another tool", name, tool);
     for_each(rule, agent->allow) {
-        if (!rule_names_tool(rule, admission->tool))
+        if (!rule_names_tool(rule, call->tool))
             continue;
-        const char *unmet = unmet_condition(admission, rule);
+        const char *unmet = unmet_condition(call, rule);
         if (unmet)
             error_set(error, REASON_POLICY_DENIED, rule->line, "the agent %s may call %s only %s",
                       name, tool, unmet);
         else
-            list_add(admission->arena, &admission->allowances, (Allowance){agent, rule});
+            list_add(call->arena, allowances, (Allowance){agent, rule});
     }
-    return admission->allowances.count > earlier;
+    return allowances->count > earlier;
 }
 
 /* The issuers of its token, the first one first, and then the caller. */
-static Strings agents_behind(const Admission *admission)
+static Strings agents_behind(Arena *arena, const Principal *who)
 {
     Strings names = {0};
-    for (size_t i = admission->chain.count + 1; i-- > 0;) {
-        const char *name = i ? row_text(admission->chain.items[i - 1].scope, "agent")
-                             : admission->request->identity.agent;
+    for (size_t i = who->chain.count + 1; i-- > 0;) {
+        const char *name = i ? row_text(who->chain.items[i - 1].scope, "agent") : who->names.agent;
         if (name && !strings_contain(names, name))
-            list_add(admission->arena, &names, name);
+            list_add(arena, &names, name);
     }
     return names;
 }
 
 /* The first acts by its own right. A sub-agent's rules, if it has any, only narrow that. */
-bool gate_agent(Admission *admission, Error *error)
+bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, json_t *arguments,
+                Allowances *allowances, Error *error)
 {
-    const Manifest *manifest = admission->manifest;
+    const Manifest *manifest = input->manifest;
     if (!manifest->agents.line)
         return true;
-    Strings names = agents_behind(admission);
+    Strings names = agents_behind(input->arena, who);
+    const AgentCall call = {input->arena, tool, &who->names, arguments};
     if (!names.count)
         return fail_at(error, REASON_POLICY_DENIED, manifest->agents.line,
                        "only the manifest's agents may call its tools; name one with --agent");
@@ -106,10 +116,10 @@ bool gate_agent(Admission *admission, Error *error)
                        names.items[0]);
     for_each(name, names) {
         const Agent *agent = manifest_agent(manifest, *name);
-        if (agent && !agent_allows(admission, agent, error))
+        if (agent && !agent_allows(&call, agent, allowances, error))
             return false;
     }
-    for_each(allowance, admission->allowances)
-        admission_cite(admission, allowance->rule->line);
+    for_each(allowance, *allowances)
+        gate_cite(input, allowance->rule->line);
     return true;
 }

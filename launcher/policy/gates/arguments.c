@@ -1,5 +1,5 @@
 /* The call's arguments are one JSON object, with no key twice. */
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/gates/secret_names.h"
 #include "policy/manifest/syntax.h"
 
@@ -23,34 +23,34 @@ static const char *remedy_for(Arena *arena, Bytes text, const json_error_t *faul
     }
 }
 
-bool gate_arguments(Admission *admission, Error *error)
+bool gate_arguments(const GateInput *input, CallArguments *arguments, Redaction *redaction,
+                    Error *error)
 {
-    Bytes text = admission->request->arguments;
+    Bytes text = input->request->arguments;
     json_error_t fault = {0};
     if (text.size > MAX_ARGUMENT_BYTES)
         return fail(error, REASON_USAGE,
                     "the arguments are larger than the limit of 1 MiB; send less");
-    admission->arguments =
+    arguments->complete =
         text.data ? json_loadb(text.data, text.size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault)
                   : json_object();
-    admission->given_arguments = json_incref(admission->arguments);
+    arguments->given = json_incref(arguments->complete);
     bool is_too_deep = json_error_code(&fault) == json_error_stack_overflow ||
-                       json_depth(admission->arguments) > MAX_ARGUMENT_DEPTH;
-    admission->has_unsought =
-        (is_too_deep || !json_is_object(admission->arguments)) && mentions_secret_name(text.data);
+                       json_depth(arguments->complete) > MAX_ARGUMENT_DEPTH;
+    redaction->has_unsought =
+        (is_too_deep || !json_is_object(arguments->complete)) && mentions_secret_name(text.data);
     if (is_too_deep)
         return fail(error, REASON_USAGE,
                     "--args nests deeper than the limit of %d levels; flatten it",
                     MAX_ARGUMENT_DEPTH);
     char *quotation = strstr(fault.text, " near ");
-    if (quotation && (admission->manifest->redacted.count || admission->has_unsought))
+    if (quotation && (input->manifest->redacted.count || redaction->has_unsought))
         *quotation = '\0';
-    if (!admission->arguments)
+    if (!arguments->complete)
         return fail(error, REASON_USAGE, "--args is not valid JSON: %s, at line %d, column %d; %s",
-                    fault.text, fault.line, fault.column,
-                    remedy_for(admission->arena, text, &fault));
-    return json_is_object(admission->arguments) ||
+                    fault.text, fault.line, fault.column, remedy_for(input->arena, text, &fault));
+    return json_is_object(arguments->complete) ||
            fail(error, REASON_USAGE,
                 "--args is JSON but not an object; name each value, as in '{\"order_id\": \"1\"}'");
 }

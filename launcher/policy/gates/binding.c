@@ -10,62 +10,67 @@ const char *binding_digest(Arena *arena, const json_t *value)
     return arena_copy(arena, digest_of(key, strlen(key)).hex);
 }
 
-static Approval approval_for(Store *store, json_t *terms, json_t *notes, const json_t *unshown)
+static Approval approval_for(Store *store, Caller caller, json_t *terms, json_t *notes,
+                             const json_t *unshown)
 {
     SCOPED_JSON json_t *all = json_pack("[O O?]", terms, unshown);
     const char *binding = binding_digest(store->arena, all);
     json_object_update_new(terms, notes);
-    json_object_update_missing_new(terms, json_pack("{sI}", "uid", (json_int_t)getuid()));
+    SCOPED_JSON json_t *who = caller_json(caller);
+    json_object_set(terms, "uid", json_object_get(who, "uid"));
     return (Approval){.binding = binding, .request = store_keep(store, terms)};
 }
 
-Approval binding_of(Store *store, json_t *terms, json_t *notes)
+Approval binding_of(Store *store, Caller caller, json_t *terms, json_t *notes)
 {
-    return approval_for(store, terms, notes, NULL);
+    return approval_for(store, caller, terms, notes, NULL);
 }
 
 static json_t *reasons_of(const Admission *admission)
 {
     json_t *reasons = json_array();
-    for_each(consent, admission->consents)
+    for_each(consent, admission->consent.reasons)
         json_array_append_new(
-            reasons, json_name(arena_format(
-                         admission->arena, "%s (%s)", consent->text,
-                         manifest_rule(admission->arena, admission->manifest, consent->line))));
+            reasons,
+            json_name(arena_format(
+                admission->input.arena, "%s (%s)", consent->text,
+                manifest_rule(admission->input.arena, admission->input.manifest, consent->line))));
     return reasons;
 }
 
 Approval binding_of_call(const Admission *admission)
 {
-    const Request *request = admission->request;
+    const Request *request = admission->input.request;
+    Caller caller = admission->input.caller;
     const Plan *plan = admission->plan;
     json_t *terms = json_pack("{ss ss sO so so}", "kind", "call", "tool",
-                              admission->tool->name.text, "arguments", admission->exact_arguments,
+                              admission->tool->name.text, "arguments", admission->arguments.exact,
                               "command", json_names(plan ? plan->argv : request->command),
-                              "manifest", json_name(admission->manifest->file));
-    json_t *notes = json_pack("{so sI ss}", "why", reasons_of(admission), "risk",
-                              (json_int_t)admission->risk, "reach_id", admission->reach_id);
+                              "manifest", json_name(admission->input.manifest->file));
+    json_t *notes =
+        json_pack("{so sI ss}", "why", reasons_of(admission), "risk",
+                  (json_int_t)admission->consent.risk, "reach_id", admission->input.reach_id);
     json_object_update_new(/* bound as they are, and then replaced */
-                           notes,
-                           json_pack("{sO* so}", "arguments", admission->shown_arguments, "command",
-                                     json_names(admission_shown_command(admission, plan))));
-    if (admission->has_history)
-        json_object_set_new(notes, "reader", json_string(admission->reader.id));
-    identity_add_to(terms, &request->identity, 0, BINDING_NAME_COUNT);
-    identity_add_to(notes, &request->identity, BINDING_NAME_COUNT, IDENTITY_NAME_COUNT);
-    if (request->peer)
-        json_object_set_new(terms, "uid", json_integer(request->peer->uid));
-    if (admission->chain.count)
-        json_object_set_new(terms, "token_chain", chain_ids(admission->chain));
+                           notes, json_pack("{sO* so}", "arguments",
+                                            admission->redaction.shown_arguments, "command",
+                                            json_names(admission_shown_command(admission, plan))));
+    if (admission->history.needs_approval)
+        json_object_set_new(notes, "reader", json_string(admission->history.reader.id));
+    names_add_to(terms, &admission->who.names, 0, BOUND_NAME_COUNT);
+    names_add_to(notes, &admission->who.names, BOUND_NAME_COUNT, NAME_COUNT);
+    if (caller.proof == PROOF_SOCKET_PEER)
+        json_object_set_new(terms, "uid", json_integer(caller.uid));
+    if (admission->who.chain.count)
+        json_object_set_new(terms, "token_chain", chain_ids(admission->who.chain));
     if (plan)
         json_object_set_new(terms, "plan", plan_terms(plan));
     SCOPED_JSON json_t *files = plan ? plan_named_files(plan) : NULL;
     if (json_object_size(files)) {
         json_object_set(terms, "files", files);
-        json_object_set_new(notes, "files", scrub_json(&admission->unrecorded, files));
+        json_object_set_new(notes, "files", scrub_json(&admission->redaction.unrecorded, files));
     }
     SCOPED_JSON json_t *unshown = plan ? plan_fingerprint(plan) : NULL;
-    return approval_for(admission->store, terms, notes, unshown);
+    return approval_for(admission->input.store, caller, terms, notes, unshown);
 }
 
 const char *binding_difference(const Approval *a, const Approval *b)

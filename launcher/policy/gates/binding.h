@@ -9,6 +9,6 @@ const char *binding_digest(Arena *arena, const json_t *value);
 Approval binding_of_call(const Admission *admission);
 /* The same for anything else. It takes `terms`, which are bound, and `notes`, which are only shown.
  */
-Approval binding_of(Store *store, json_t *terms, json_t *notes);
+Approval binding_of(Store *store, Caller caller, json_t *terms, json_t *notes);
 /* For two whose digests differ: the first term that does. */
 const char *binding_difference(const Approval *a, const Approval *b);

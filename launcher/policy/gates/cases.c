@@ -6,7 +6,7 @@ enum {
     MOST_TIMES = 10000
 };
 
-/* The names of an Identity may stand beside these. */
+/* The caller's names may stand beside these. */
 static const char *const CASE_KEYS[] = {"name",  "tool",  "args",  "command",  "stage",
                                         "times", "after", "fails", "approved", "expect"};
 
@@ -30,7 +30,7 @@ static const char *known_key(size_t index)
     if (index < COUNT(CASE_KEYS))
         return CASE_KEYS[index];
     index -= COUNT(CASE_KEYS);
-    return index < IDENTITY_NAME_COUNT ? IDENTITY_NAMES[index].key : NULL;
+    return index < NAME_COUNT ? NAME_KEYS[index].key : NULL;
 }
 
 static void check_key(const Reader *reader, const Entry *entry)
@@ -110,8 +110,8 @@ static void read_call(const Reader *reader, Request *request)
                 list_add(arena, &request->command, word->value->text);
         }
     }
-    for (size_t i = 0; i < IDENTITY_NAME_COUNT; i++)
-        *identity_name(&request->identity, i) = text_at(reader, IDENTITY_NAMES[i].key);
+    for (size_t i = 0; i < NAME_COUNT; i++)
+        *names_field(&request->names, i) = text_at(reader, NAME_KEYS[i].key);
     if (!(request->tool = text_at(reader, "tool")))
         reject(reader, "tool", "a tool's name");
 }

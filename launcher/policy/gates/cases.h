@@ -21,4 +21,5 @@ Cases cases_parse(Bytes text, const Manifest *manifest, Problems *problems);
 
 /* Makes the call `times` times, on a store in memory, and starts nothing. `outcome` is the last
  * one's, and its reason is REASON_OK where the tool would run. */
-void case_rehearse(const Case *rehearsed, const Manifest *manifest, Store *store, Error *outcome);
+void case_dry_run(const Case *test, Caller caller, const Manifest *manifest, Store *store,
+                  Error *outcome);

@@ -3,7 +3,7 @@
 
 #include "base/fold.h"
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
 /* What cannot be judged counts as risky: "5,000" may be 5000 to the tool. */
 static bool value_is_risky(const RiskRule *rule, const json_t *value, int64_t *work)
@@ -45,44 +45,48 @@ static bool holds_risky(const RiskRule *rule, const json_t *value, int64_t *work
     return false;
 }
 
-static bool rule_matches(const Admission *admission, const RiskRule *rule, int64_t *work)
+static bool rule_matches(const RiskRule *rule, const char *environment, const json_t *arguments,
+                         int64_t *work)
 {
-    const char *environment = admission->request->identity.environment;
     if (environment && !texts_admit(rule->environments, environment)) /* none may be any */
         return false;
-    return !rule->argument.text || holds_risky(rule, admission->arguments, work);
+    return !rule->argument.text || holds_risky(rule, arguments, work);
 }
 
-static void weigh_risk(Admission *admission)
+void consent_require(const GateInput *input, Consent *consent, int line, const char *why)
 {
-    const RiskRules *risk = &admission->manifest->risk;
-    int64_t work = WORK_LIMIT;
-    admission->risk = admission->tool->gates.risk.value;
-    for_each(rule, risk->rules)
-        admission->risk += rule_matches(admission, rule, &work) ? rule->add.value : 0;
-    if (risk->threshold.line && admission->risk >= risk->threshold.value)
-        admission_require(admission, risk->threshold.line,
-                          arena_format(admission->arena,
-                                       "its risk is %" PRIu64 ", and the threshold is %" PRIu64,
-                                       admission->risk, risk->threshold.value));
+    gate_cite(input, line);
+    for_each(reason, consent->reasons)
+        if (reason->line == line && equal(reason->text, why))
+            return;
+    list_add(input->arena, &consent->reasons, (Text){why, line});
 }
 
-bool gate_consent(Admission *admission, Error *error)
+bool gate_consent(const GateInput *input, const Tool *tool, const char *environment,
+                  const json_t *arguments, Allowances allowances, Consent *consent)
 {
-    (void)error;
-    const Tool *tool = admission->tool;
     int line = tool->gates.require_approval.line ?: tool->side_effect.line ?: tool->level.line;
     if (tool->level.value == LEVEL_ADMIN)
-        admission_require(admission, tool->level.line, "it is an admin tool");
+        consent_require(input, consent, tool->level.line, "it is an admin tool");
     else if (tool->gates.require_approval.value)
-        admission_require(admission, line ?: tool->line,
-                          tool->side_effect.value ? "it has a side effect"
-                                                  : "the manifest asks for that");
-    for_each(allowance, admission->allowances)
+        consent_require(input, consent, line ?: tool->line,
+                        tool->side_effect.value ? "it has a side effect"
+                                                : "the manifest asks for that");
+    for_each(allowance, allowances)
         if (allowance->rule->require_approval.value)
-            admission_require(admission, allowance->rule->require_approval.line,
-                              arena_format(admission->arena, "a rule of the agent %s asks for that",
-                                           allowance->agent->name.text));
-    weigh_risk(admission);
+            consent_require(input, consent, allowance->rule->require_approval.line,
+                            arena_format(input->arena, "a rule of the agent %s asks for that",
+                                         allowance->agent->name.text));
+
+    const RiskRules *risk = &input->manifest->risk;
+    int64_t work = WORK_LIMIT;
+    consent->risk = tool->gates.risk.value;
+    for_each(rule, risk->rules)
+        consent->risk += rule_matches(rule, environment, arguments, &work) ? rule->add.value : 0;
+    if (risk->threshold.line && consent->risk >= risk->threshold.value)
+        consent_require(input, consent, risk->threshold.line,
+                        arena_format(input->arena,
+                                     "its risk is %" PRIu64 ", and the threshold is %" PRIu64,
+                                     consent->risk, risk->threshold.value));
     return true;
 }

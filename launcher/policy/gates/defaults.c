@@ -1,7 +1,7 @@
 /* Completes the arguments by their schema, so that the rules judge what the tool will act on. A
  * model in strict mode sends null for what it leaves out. */
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/gates/numbers.h"
 #include "policy/manifest/places.h"
 #include "policy/schema/schema.h"
@@ -25,26 +25,25 @@ static bool add_defaults(const Tool *tool, const json_t *given, json_t *argument
     return is_complete;
 }
 
-bool gate_defaults(Admission *admission, Error *error)
+bool gate_defaults(const GateInput *input, const Tool *tool, CallArguments *arguments,
+                   Redaction *redaction, Error *error)
 {
-    const Tool *tool = admission->tool;
-    Bytes text = admission->request->arguments;
-    SCOPED_JSON json_t *sent = json_incref(admission->arguments);
+    Bytes text = input->request->arguments;
+    SCOPED_JSON json_t *sent = json_incref(arguments->complete);
     if (tool->input_schema.root) {
-        json_decref(admission->given_arguments);
-        json_decref(admission->arguments);
-        admission->given_arguments = value_map(sent, as_it_is, NULL);
+        json_decref(arguments->given);
+        json_decref(arguments->complete);
+        arguments->given = value_map(sent, as_it_is, NULL);
         bool is_read = !text.data || !memmem(text.data, text.size, "null", strlen("null")) ||
-                       schema_drop_nulls(&tool->input_schema, admission->given_arguments, error);
-        admission->arguments = value_map(admission->given_arguments, as_it_is, NULL);
-        if (!is_read ||
-            !add_defaults(tool, admission->given_arguments, admission->arguments, error))
+                       schema_drop_nulls(&tool->input_schema, arguments->given, error);
+        arguments->complete = value_map(arguments->given, as_it_is, NULL);
+        if (!is_read || !add_defaults(tool, arguments->given, arguments->complete, error))
             return false;
     }
-    Numbers numbers = numbers_as_written(admission->arena, text, sent);
-    bool is_as_sent = json_equal(sent, admission->arguments);
-    admission->exact_arguments = numbers_keep_digits(numbers, admission->arguments);
-    admission->arguments_text =
-        is_as_sent ? text : numbers_write_json(admission->arena, numbers, admission->arguments);
-    return is_as_sent || gate_redaction(admission, error);
+    Numbers numbers = numbers_as_written(input->arena, text, sent);
+    bool is_as_sent = json_equal(sent, arguments->complete);
+    arguments->exact = numbers_keep_digits(numbers, arguments->complete);
+    arguments->text =
+        is_as_sent ? text : numbers_write_json(input->arena, numbers, arguments->complete);
+    return is_as_sent || gate_redaction(input, arguments->complete, redaction, error);
 }

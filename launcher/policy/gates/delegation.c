@@ -1,5 +1,5 @@
 /* A token's holder gets only its tools, sources and argument values. */
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/manifest/rule_values.h"
 
 static Texts texts_of(Arena *arena, const json_t *list)
@@ -10,34 +10,36 @@ static Texts texts_of(Arena *arena, const json_t *list)
     return texts;
 }
 
-static bool has_its_values(const Admission *admission, const json_t *scope, Error *error)
+static bool has_its_values(const GateInput *input, const Tool *tool, json_t *arguments,
+                           const json_t *scope, Error *error)
 {
-    Arena *arena = admission->arena;
+    Arena *arena = input->arena;
     int64_t work = WORK_LIMIT;
     const char *name;
     json_t *values;
     json_object_foreach(json_object_get(scope, "arguments"), name, values) {
         ValueRule rule = value_rule_for(arena, name);
         rule.values = texts_of(arena, values);
-        if (!values_pass(admission, &rule, "the token", &work, error))
+        if (!values_pass(input, tool, arguments, &rule, "the token", &work, error))
             return false;
     }
     return true;
 }
 
-bool gate_delegation(Admission *admission, Error *error)
+bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json_t *arguments,
+                     Withholdings *withheld, Error *error)
 {
-    Arena *arena = admission->arena;
-    if (!admission->chain.count)
+    Arena *arena = input->arena;
+    if (!chain.count)
         return true;
-    const json_t *scope = admission->chain.items[0].scope;
+    const json_t *scope = chain.items[0].scope;
     Texts tools = texts_of(arena, json_object_get(scope, "tools"));
     Texts sources = texts_of(arena, json_object_get(scope, "sources"));
-    if (tools.count && !texts_contain(tools, admission->tool->name.text))
+    if (tools.count && !texts_contain(tools, tool->name.text))
         return fail(error, REASON_POLICY_DENIED, "the token is not for %s; its tools are: %s",
-                    admission->tool->name.text, texts_join(arena, tools));
-    for_each(source, admission->manifest->sources)
+                    tool->name.text, texts_join(arena, tools));
+    for_each(source, input->manifest->sources)
         if (sources.count && !texts_contain(sources, source->name.text))
-            list_add(arena, &admission->withheld, (Withholding){source, "the token", source->line});
-    return !admission->arguments || has_its_values(admission, scope, error);
+            list_add(arena, withheld, (Withholding){source, "the token", source->line});
+    return !arguments || has_its_values(input, tool, arguments, scope, error);
 }

@@ -1,16 +1,14 @@
 /* A tool that names its environments runs in no other. */
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
-bool gate_environment(Admission *admission, Error *error)
+bool gate_environment(const GateInput *input, const char *tool, Texts environments,
+                      const char *claimed, Error *error)
 {
-    const Tool *tool = admission->tool;
-    const char *claimed = admission->request->identity.environment;
-    admission_cite(admission, tool->gates.environments.line);
-    return texts_admit(tool->gates.environments, claimed) ||
-           fail_at(error, REASON_POLICY_DENIED, tool->gates.environments.line,
-                   "%s does not run %s; give --environment with one of its own: %s",
-                   tool->name.text,
-                   claimed ? arena_format(admission->arena, "in the environment `%.200s`", claimed)
+    gate_cite(input, environments.line);
+    return texts_admit(environments, claimed) ||
+           fail_at(error, REASON_POLICY_DENIED, environments.line,
+                   "%s does not run %s; give --environment with one of its own: %s", tool,
+                   claimed ? arena_format(input->arena, "in the environment `%.200s`", claimed)
                            : "without an environment",
-                   texts_join(admission->arena, tool->gates.environments));
+                   texts_join(input->arena, environments));
 }

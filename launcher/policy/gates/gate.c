@@ -1,110 +1,196 @@
 #include "policy/gates/gate.h"
 
-#include "policy/gates/ledger.h"
-
-/* clang-format off */
-#define GATE(name) {#name, gate_##name}
-/* clang-format on */
-
-typedef struct {
-    const char *name;
-    Gate *passes;
-} NamedGate;
-
-/* The token says whose call it is, and an open circuit answers for all that follows. */
-static const NamedGate SCREENING[] = {
-    GATE(arguments), GATE(redaction),  GATE(token),      GATE(caller),
-    GATE(session),   GATE(registered), GATE(defaults),   GATE(environment),
-    GATE(agent),     GATE(stage),      GATE(delegation), GATE(operation),
-    GATE(schema),    GATE(values),     GATE(spelling),   GATE(consent),
-};
-
-/* The token, the session and its stage are read again, now that nobody else can count. */
-static const NamedGate COUNTING[] = {
-    GATE(token),  GATE(session),   {"stage", gate_same_stage},
-    GATE(budget), GATE(identical), GATE(rate),
-    GATE(quota),  GATE(history),   GATE(repeat),
-};
-
-/* A replay runs nothing, and so has no need of these. */
-static const NamedGate RUNNING[] = {GATE(breaker), GATE(lock), GATE(approval), GATE(cache)};
-
-static const NamedGate TRYING[] = {GATE(arguments), GATE(redaction), GATE(registered),
-                                   GATE(defaults),  GATE(operation), GATE(schema),
-                                   GATE(values)};
-
-static const NamedGate OFFERING[] = {GATE(environment), GATE(agent), GATE(stage), GATE(delegation),
-                                     GATE(consent)};
-
-static const NamedGate IDENTIFYING[] = {GATE(token), GATE(caller), GATE(session)};
+#include "policy/gates/accounting.h"
+#include "state/locks.h"
 
 /* What a gate made of a failed database counts for nothing. */
-static bool pass(const NamedGate *gates, size_t count, Admission *admission, Error *error)
+static bool leave_gate(const GateInput *input, bool has_passed, Error *error)
 {
-    for (size_t i = 0; i < count; i++) {
-        admission->gate = gates[i].name;
-        bool has_passed = gates[i].passes(admission, error);
-        if (!store_works(admission->store, error) || !has_passed) {
-            admission->refused_by = gates[i].name;
-            return false;
-        }
-    }
-    return true;
+    if (store_works(input->store, error) && has_passed)
+        return true;
+    input->log->refused_by = input->log->gate;
+    return false;
 }
+
+/* Runs a gate under the name that the journal gives it. */
+#define GATE(name, passes) (input->log->gate = (name), leave_gate(input, (passes), error))
+
+static bool gate_registered(Admission *admission, Error *error)
+{
+    const Manifest *manifest = admission->input.manifest;
+    const char *name = admission->input.request->tool;
+    if ((admission->tool = manifest_tool(manifest, name))) {
+        gate_cite(&admission->input, admission->tool->line);
+        return true;
+    }
+    Spelling spelling = {.typed = name};
+    Offers offers = gates_offer(admission, error);
+    for_each(offer, offers)
+        spelling_offer(&spelling, offer->tool->name.text);
+    return fail_at(
+        error, REASON_TOOL_NOT_REGISTERED, manifest->tools.line, "%s declares no tool `%.200s`%s",
+        manifest->path, name,
+        spelling_advice(admission->input.arena, &spelling, "; add it under `reach.tools`"));
+}
+
+/* clang-format off */
+static bool read_request(const GateInput *input, CallArguments *arguments, Redaction *redaction,
+                         Error *error)
+{
+    if (!GATE("caller", gate_proof(input, error))) {
+        redaction->has_unsought = true; /* nobody has looked for secrets in its arguments */
+        return false;
+    }
+    return GATE("arguments", gate_arguments(input, arguments, redaction, error)) &&
+           GATE("redaction", gate_redaction(input, arguments->complete, redaction, error));
+}
+
+/* The token says whose call it is, and an open circuit answers for all that follows. */
+static bool identify(const GateInput *input, Principal *who, Error *error)
+{
+    return GATE("token", gate_token(input, who, error)) &&
+           GATE("caller", gate_caller(input, who, error)) &&
+           GATE("session", gate_session(input, who, error));
+}
+
+static bool find_tool(Admission *admission, Error *error)
+{
+    const GateInput *input = &admission->input;
+    return GATE("registered", gate_registered(admission, error)) &&
+           GATE("defaults", gate_defaults(input, admission->tool, &admission->arguments,
+                                          &admission->redaction, error));
+}
+
+static bool authorize(const GateInput *input, const Tool *tool, const Principal *who,
+                      const CallArguments *arguments, CallScope *scope, Error *error)
+{
+    return GATE("environment", gate_environment(input, tool->name.text, tool->gates.environments,
+                                                who->names.environment, error)) &&
+           GATE("agent", gate_agent(input, tool, who, arguments->given, &scope->allowances,
+                                    error)) &&
+           GATE("stage", gate_stage(input, tool, &who->session, scope, error)) &&
+           GATE("delegation", gate_delegation(input, tool, who->chain, arguments->complete,
+                                              &scope->withheld, error));
+}
+
+static bool validate(const GateInput *input, const Tool *tool, const CallArguments *arguments,
+                     Texts redacted, Error *error)
+{
+    return GATE("operation", gate_operation(input, tool, arguments->complete, error)) &&
+           GATE("schema", gate_schema(input, &tool->input_schema, arguments->given, redacted,
+                                      error)) &&
+           GATE("values", gate_values(input, tool, arguments->complete, error));
+}
+
+static bool screen_call(Admission *admission, Error *error)
+{
+    const GateInput *input = &admission->input;
+    const CallArguments *arguments = &admission->arguments;
+    Principal *who = &admission->who;
+    if (!identify(input, who, error) || !find_tool(admission, error))
+        return false;
+    const Tool *tool = admission->tool;
+    return authorize(input, tool, who, arguments, &admission->scope, error) &&
+           validate(input, tool, arguments, admission->redaction.keys, error) &&
+           GATE("spelling", gate_spelling(&tool->input_schema, arguments->given, error)) &&
+           GATE("consent", gate_consent(input, tool, who->names.environment, arguments->complete,
+                                        admission->scope.allowances, &admission->consent));
+}
+
+/* The token, the session and its stage are read again, now that nobody else can count. */
+static bool count(Admission *admission, Error *error)
+{
+    const GateInput *input = &admission->input;
+    const Tool *tool = admission->tool;
+    const char *name = tool->name.text;
+    uint64_t cost = tool->gates.cost.value;
+    const Session *session = &admission->who.session;
+    Uses *uses = &admission->charges.uses;
+    return GATE("token", gate_token(input, &admission->who, error)) &&
+           GATE("session", gate_session(input, &admission->who, error)) &&
+           GATE("stage", gate_same_stage(input, tool, session, admission->scope.withheld, error)) &&
+           GATE("budget", gate_budget(input, name, cost, session, error)) &&
+           GATE("identical", gate_identical(input, name, session, admission->arguments.complete,
+                                            uses, error)) &&
+           GATE("rate", gate_rate(input, name, tool->gates.rates, uses, error)) &&
+           GATE("quota", gate_quota(input, cost, admission->scope.allowances, uses, error)) &&
+           GATE("history", gate_history(admission, &admission->history, &admission->consent)) &&
+           GATE("repeat", gate_repeat(admission, &admission->repeats, error));
+}
+
+/* A replay runs nothing, and so has no need of these. */
+static bool may_run(Admission *admission, Error *error)
+{
+    const GateInput *input = &admission->input;
+    const Tool *tool = admission->tool;
+    return GATE("breaker", gate_breaker(input, tool->name.text, &tool->gates.breaker,
+                                        &admission->charges.breaker, error)) &&
+           GATE("lock", gate_lock(input, tool->gates.locks, admission->arguments.complete,
+                                  error)) &&
+           GATE("approval", gate_approval(admission, &admission->consent.approval, error)) &&
+           GATE("cache", gate_cache(admission, &admission->repeats));
+}
+/* clang-format on */
 
 bool gates_screen(Admission *admission, Error *error)
 {
-    const Manifest *manifest = admission->manifest;
-    admission->store->project = digest_number(manifest->project.text ?: manifest->home);
-    if (admission->request->is_trial)
-        return pass(TRYING, COUNT(TRYING), admission, error);
-    bool has_passed = pass(SCREENING, COUNT(SCREENING), admission, error);
-    store_begin(admission->store, STORE_READS);
+    const GateInput *input = &admission->input;
+    const Manifest *manifest = input->manifest;
+    input->store->project = digest_number(manifest->project.text ?: manifest->home);
+    if (!read_request(input, &admission->arguments, &admission->redaction, error))
+        return false;
+    if (input->request->is_trial)
+        return find_tool(admission, error) &&
+               validate(input, admission->tool, &admission->arguments, admission->redaction.keys,
+                        error);
+    bool has_passed = screen_call(admission, error);
+    store_begin(input->store, STORE_READS);
     return has_passed;
 }
 
 bool gates_admit(Admission *admission, Error *error)
 {
-    bool only_checks = admission->request->only_checks;
-    if (admission->request->is_trial) {
-        admission->mask_key = ""; /* nobody gets its output */
+    const GateInput *input = &admission->input;
+    bool only_checks = input->request->only_checks;
+    if (input->request->is_trial) {
+        admission->charges.mask_key = ""; /* nobody gets its output */
         return true;
     }
-    admission->gate = "history";
-    gate_history(admission, error); /* a first look, since a consent decides the ledger's mode */
-    store_begin(admission->store, only_checks ? STORE_READS : ledger_mode(admission));
-    bool has_passed = pass(COUNTING, COUNT(COUNTING), admission, error) &&
-                      (admission->answered || pass(RUNNING, COUNT(RUNNING), admission, error));
-    if (has_passed && !only_checks)
-        has_passed = ledger_charge(admission, error);
+    /* A first look, since a need for consent decides how the charge is written. */
+    input->log->gate = "history";
+    gate_history(admission, &admission->history, &admission->consent);
+    store_begin(input->store, only_checks ? STORE_READS : accounting_mode(admission));
+    bool has_passed = count(admission, error) &&
+                      (admission->repeats.answered || may_run(admission, error)) &&
+                      (only_checks || accounting_charge(admission, error));
     if (!has_passed)
-        locks_release(&admission->locks);
-    store_close(admission->store); /* no process of the call inherits it */
+        locks_release(input->store);
+    store_close(input->store); /* no process of the call inherits it */
     return has_passed;
 }
 
-static bool is_offered(const Admission *admission, Offer *offer, Error *error)
+static bool is_offered(GateInput input, const Principal *who, Offer *offer, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
-    Admission trial = {&arena,
-                       admission->manifest,
-                       admission->request,
-                       admission->store,
-                       .chain = admission->chain,
-                       .session = admission->session,
-                       .tool = offer->tool};
-    bool has_passed = pass(OFFERING, COUNT(OFFERING), &trial, error);
-    offer->needs_approval = trial.consents.count;
-    return has_passed;
+    GateLog log = {0};
+    CallScope scope = {0};
+    Consent consent = {0};
+    input.arena = &arena;
+    input.log = &log;
+    if (!authorize(&input, offer->tool, who, &(CallArguments){0}, &scope, error))
+        return false;
+    gate_consent(&input, offer->tool, who->names.environment, NULL, scope.allowances, &consent);
+    offer->needs_approval = consent.reasons.count;
+    return true;
 }
 
 Offers gates_offer(const Admission *admission, Error *refusal)
 {
     Offers offers = {0};
-    for_each(tool, admission->manifest->tools) {
+    for_each(tool, admission->input.manifest->tools) {
         Offer offer = {tool};
-        if (is_offered(admission, &offer, refusal))
-            list_add(admission->arena, &offers, offer);
+        if (is_offered(admission->input, &admission->who, &offer, refusal))
+            list_add(admission->input.arena, &offers, offer);
     }
     return offers;
 }
@@ -112,6 +198,7 @@ Offers gates_offer(const Admission *admission, Error *refusal)
 /* A session whose circuit is open still has its tools. */
 bool gates_identify(Admission *admission, Error *error)
 {
-    return pass(IDENTIFYING, COUNT(IDENTIFYING), admission, error) ||
-           error->reason == REASON_CIRCUIT_OPEN;
+    const GateInput *input = &admission->input;
+    return GATE("caller", gate_proof(input, error)) &&
+           (identify(input, &admission->who, error) || error->reason == REASON_CIRCUIT_OPEN);
 }

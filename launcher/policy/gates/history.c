@@ -2,92 +2,75 @@
  * may have told the agent what to do. It refuses nothing. */
 #include <inttypes.h>
 
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
 bool can_read_source(const Admission *admission, const Source *source)
 {
     const char *name = source->name.text;
     return (texts_contain(admission->tool->output.shown_sources, name) &&
-            !withholding_of(admission->withheld, name)) ||
+            !withholding_of(admission->scope.withheld, name)) ||
            (admission->plan && plan_reaches(admission->plan, source));
 }
 
-static void find_readings(Admission *admission)
+static void find_readings(const Admission *admission, History *history)
 {
-    admission->untrusted_sources = (Texts){0};
-    for_each(source, admission->manifest->sources) {
-        bool counts = source->sensitive.value && admission->manifest->sequence_rules.count;
+    history->untrusted_sources = (Texts){0};
+    for_each(source, admission->input.manifest->sources) {
+        bool counts = source->sensitive.value && admission->input.manifest->sequence_rules.count;
         if ((!counts && !source->untrusted.value) || !can_read_source(admission, source))
             continue;
-        admission->is_sensitive = admission->is_sensitive || counts;
+        history->is_sensitive = history->is_sensitive || counts;
         if (source->untrusted.value)
-            list_add(admission->arena, &admission->untrusted_sources, source->name);
+            list_add(admission->input.arena, &history->untrusted_sources, source->name);
     }
 }
 
-static void require_approval(Admission *admission, int line, const char *why)
+static void require_approval(const GateInput *input, History *history, Consent *consent, int line,
+                             const char *why)
 {
-    admission->has_history = true;
-    admission_require(admission, line, why);
+    history->needs_approval = true;
+    consent_require(input, consent, line, why);
 }
 
-static void weigh_sequence(Admission *admission, const SequenceRule *rule)
+static void weigh_sequence(const GateInput *input, const Tool *tool, const SequenceRule *rule,
+                           History *history, Consent *consent)
 {
-    const Tool *tool = admission->tool;
     bool masks = rule->then.value == THEN_MASK;
     if ((masks ? !tool->output.view.masks.count
-               : !admission->is_sensitive && tool_is_harmless(tool)) ||
-        readings_of(admission->store, admission->reader, READING_SENSITIVE_TOOL, rule->within.value)
+               : !history->is_sensitive && tool_is_harmless(tool)) ||
+        readings_of(input->store, history->reader, READING_SENSITIVE_TOOL, rule->within.value)
                 .count < rule->tools.value)
         return;
     if (masks)
-        admission->masks_fully = rule->line;
+        history->masks_fully = rule->line;
     else
-        require_approval(admission, rule->line,
-                         arena_format(admission->arena,
+        require_approval(input, history, consent, rule->line,
+                         arena_format(input->arena,
                                       "the agent has used %" PRIu64 " or more sensitive tools",
                                       rule->tools.value));
 }
 
-static void weigh_untrusted(Admission *admission)
+static void weigh_untrusted(const GateInput *input, History *history, Consent *consent)
 {
-    for_each(source, admission->manifest->sources)
+    for_each(source, input->manifest->sources)
         if (source->untrusted.value &&
-            strings_contain(
-                readings_of(admission->store, admission->reader, READING_UNTRUSTED_SOURCE, 0),
-                source->name.text))
-            require_approval(admission, source->untrusted.line,
-                             arena_format(admission->arena,
+            strings_contain(readings_of(input->store, history->reader, READING_UNTRUSTED_SOURCE, 0),
+                            source->name.text))
+            require_approval(input, history, consent, source->untrusted.line,
+                             arena_format(input->arena,
                                           "the agent has read the untrusted source %s",
                                           source->name.text));
 }
 
-/* An agent remembers what it has read whatever session it names next, and when its MCP server
- * starts again. Only a direct caller or a token's issuer can say that a session is a fresh mind. */
-static ReadingScope reader_of(const Admission *admission)
+bool gate_history(const Admission *admission, History *history, Consent *consent)
 {
-    const Request *request = admission->request;
-    const Identity *who = &request->identity;
-    const char *name = request->peer ? arena_format(admission->arena, "user %u", request->peer->uid)
-                                     : arena_format(admission->arena, "agent %s", who->agent ?: "");
-    int64_t number = digest_number(name) ^ admission->store->project;
-    bool is_assigned =
-        who->session && (caller_has_from_token(admission, "session", who->session) ||
-                         (!request->peer && who->session != request->default_session));
-    return (ReadingScope){
-        who->session, arena_format(admission->arena, "reader_%015" PRIx64, number), is_assigned};
-}
-
-bool gate_history(Admission *admission, Error *error)
-{
-    (void)error;
-    if (!admission->manifest->sources.count)
+    if (!admission->input.manifest->sources.count)
         return true;
-    admission->reader = reader_of(admission);
-    find_readings(admission);
-    for_each(rule, admission->manifest->sequence_rules)
-        weigh_sequence(admission, rule);
+    history->reader = caller_as_reader(&admission->input, &admission->who);
+    find_readings(admission, history);
+    for_each(rule, admission->input.manifest->sequence_rules)
+        weigh_sequence(&admission->input, admission->tool, rule, history, consent);
     if (admission->tool->side_effect.value)
-        weigh_untrusted(admission);
+        weigh_untrusted(&admission->input, history, consent);
     return true;
 }

@@ -4,7 +4,8 @@
 
 #include "base/fold.h"
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
+#include "state/locks.h"
 
 enum {
     MOST_LOCKS = 1000
@@ -16,14 +17,13 @@ const char *entity_of(Arena *arena, Text name, const json_t *value)
                         json_is_string(value) ? json_string_value(value) : value_key(arena, value));
 }
 
-static bool take(Admission *admission, Text name, const json_t *value, Error *error)
+static bool take(const GateInput *input, Text name, const json_t *value, Error *error)
 {
-    Arena *arena = admission->arena;
+    Arena *arena = input->arena;
     const char *entity = entity_of(arena, (Text){fold_name(arena, name.text)}, value);
     const char *lock =
-        arena_format(arena, "%" PRId64 " %s", admission->store->project, fold_text(arena, entity));
-    return (admission->request->only_checks ? lock_is_free : lock_take)(&admission->locks,
-                                                                        admission->store, lock) ||
+        arena_format(arena, "%" PRId64 " %s", input->store->project, fold_text(arena, entity));
+    return (input->request->only_checks ? lock_is_free : lock_take)(input->store, lock) ||
            fail_at(error, REASON_ENTITY_LOCKED, name.line,
                    "another call is at work on this `%s`; let it end, and look at what it did "
                    "before trying again",
@@ -58,16 +58,16 @@ bool entity_is_named(const json_t *arguments, Text name, const char *role, Error
                    name.text, role, MOST_LOCKS);
 }
 
-bool gate_lock(Admission *admission, Error *error)
+bool gate_lock(const GateInput *input, Texts names, const json_t *arguments, Error *error)
 {
-    for_each(name, admission->tool->gates.locks) {
-        admission_cite(admission, name->line);
-        if (!entity_is_named(admission->arguments, *name, "says what the call locks", error))
+    for_each(name, names) {
+        gate_cite(input, name->line);
+        if (!entity_is_named(arguments, *name, "says what the call locks", error))
             return false;
-        const json_t *argument = json_object_get(admission->arguments, name->text);
+        const json_t *argument = json_object_get(arguments, name->text);
         const json_t *item;
         for (size_t i = 0; (item = value_item(argument, i)); i++)
-            if (!take(admission, *name, item, error))
+            if (!take(input, *name, item, error))
                 return false;
     }
     return true;

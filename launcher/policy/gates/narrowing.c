@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/units.h"
+
 #define WIDER "a token can only narrow its parent, which "
 
 enum {

@@ -1,7 +1,7 @@
 /* A token made from a token can only narrow it. */
 #pragma once
 
-#include "policy/gates/admission.h"
+#include "state/tokens.h"
 
 /* `token` holds what was asked for, where 0 is not asked. This gives it its times, and whatever
  * limits of the parents it left out. Fails with policy_denied where it asks for more than they

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/value.h"
+#include "policy/gates/accounting.h"
 #include "policy/gates/binding.h"
-#include "policy/gates/gate.h"
-#include "policy/gates/ledger.h"
+#include "policy/gates/checks.h"
 #include "state/readings.h"
 
 static Texts unmet_in(Arena *arena, const Stage *stage, const Session *session)
@@ -58,7 +58,7 @@ static void add_stage(json_t *object, Store *store, const Manifest *manifest,
     for_each(tool, manifest->tools) {
         SCOPED(arena_free) Arena arena = {0};
         Error ignored;
-        if (gate_stage(&(Admission){&arena, manifest, .session = *session, .tool = tool}, &ignored))
+        if (gate_stage(&(GateInput){&arena, manifest}, tool, session, &(CallScope){0}, &ignored))
             list_add(store->arena, &tools, tool->name);
     }
     json_object_update_new(
@@ -185,7 +185,7 @@ bool progress_extend(Store *store, const Manifest *manifest, Session *session, E
         session_save(store, session);
         return true;
     }
-    Approval wanted = binding_of(store,
+    Approval wanted = binding_of(store, extension.caller,
                                  json_pack("{ss ss ss}", "kind", "extension", extension.kind,
                                            extension.name, "session", session->id),
                                  json_pack("{s[s] ss* so}", "why", extension.reason, "asked_by",
@@ -194,7 +194,7 @@ bool progress_extend(Store *store, const Manifest *manifest, Session *session, E
     *has_asked = !approval->id;
     if (*has_asked)
         *approval = wanted;
-    return !*has_asked || ledger_queue(store, manifest, session, approval, error);
+    return !*has_asked || accounting_queue(store, manifest, session, approval, error);
 }
 
 void progress_grant(Store *store, const Approval *approval)

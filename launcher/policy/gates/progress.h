@@ -18,6 +18,7 @@ typedef struct {
     const char *name;
     const char *reason;
     const char *asker; /* or NULL */
+    Caller caller;
 } Extension;
 
 /* Grants it at once, and leaves `approval` zero; or finds or queues the request for it. */

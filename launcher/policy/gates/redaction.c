@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/gates/secret_names.h"
 
 enum {
@@ -19,7 +19,8 @@ typedef enum {
 } Hiding;
 
 typedef struct {
-    Admission *admission;
+    const GateInput *input;
+    Redaction *redaction;
     size_t values[HIDDEN_BY_RULE + 1];
     bool has_inline_secret;
 } Search;
@@ -34,30 +35,32 @@ static bool could_be_made_up(const char *text)
 
 static void seek(Search *search, const json_t *value, Hiding hiding)
 {
-    Admission *admission = search->admission;
-    const char *text = value_spelling(admission->arena, value);
+    Arena *arena = search->input->arena;
+    Redaction *redaction = search->redaction;
+    const char *text = value_spelling(arena, value);
     if (strlen(text) < SHORTEST_SOUGHT || (hiding == HIDDEN_BY_NAME && could_be_made_up(text)) ||
         ++search->values[hiding] > MOST_VALUES) {
-        admission->has_unsought = admission->has_unsought || *text;
+        redaction->has_unsought = redaction->has_unsought || *text;
         return;
     }
-    scrubber_add(&admission->unrecorded, admission->arena, text);
+    scrubber_add(&redaction->unrecorded, arena, text);
     if (hiding == HIDDEN_BY_RULE)
-        scrubber_add(&admission->scrubber, admission->arena, text);
+        scrubber_add(&redaction->scrubber, arena, text);
 }
 
-static Hiding hiding_of(Admission *admission, const char *name, const json_t *value, Hiding outer)
+static Hiding hiding_of(const Search *search, const char *name, const json_t *value, Hiding outer)
 {
-    const Manifest *manifest = admission->manifest;
+    const GateInput *input = search->input;
+    const Manifest *manifest = input->manifest;
+    Redaction *redaction = search->redaction;
     Hiding own = texts_contain_alike(manifest->redacted, name) ? HIDDEN_BY_RULE
                  : !json_is_boolean(value) && !json_is_null(value) && is_secret_name(manifest, name)
                      ? HIDDEN_BY_NAME
                      : SHOWN;
     if (own <= outer)
         return outer;
-    list_add(admission->arena, &admission->redacted_keys,
-             (Text){arena_copy(admission->arena, name)});
-    admission->redacts_output = admission->redacts_output || own == HIDDEN_BY_RULE;
+    list_add(input->arena, &redaction->keys, (Text){arena_copy(input->arena, name)});
+    redaction->redacts_output = redaction->redacts_output || own == HIDDEN_BY_RULE;
     return own;
 }
 
@@ -73,11 +76,10 @@ static json_t *shown_scalar(Search *search, const json_t *value)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *text = json_string_value(value);
-    const char *shown =
-        text ? without_inline_secret(&arena, search->admission->manifest, text) : NULL;
+    const char *shown = text ? without_inline_secret(&arena, search->input->manifest, text) : NULL;
     if (shown == text)
         return json_incref((json_t *)value);
-    search->has_inline_secret = search->admission->has_unsought = true;
+    search->has_inline_secret = search->redaction->has_unsought = true;
     return json_string(shown);
 }
 
@@ -91,9 +93,9 @@ static json_t *redact(Search *search, const json_t *value, Hiding hiding)
     json_array_foreach(value, index, item)
         json_array_append_new(copy, redact(search, item, hiding));
     json_object_foreach((json_t *)value, name, item) {
-        const char *meant = name_of_member(search->admission->manifest, value, name);
-        json_object_set_new(
-            copy, name, redact(search, item, hiding_of(search->admission, meant, item, hiding)));
+        const char *meant = name_of_member(search->input->manifest, value, name);
+        json_object_set_new(copy, name,
+                            redact(search, item, hiding_of(search, meant, item, hiding)));
     }
     if ((json_is_string(value) || json_is_number(value)) && hiding)
         seek(search, value, hiding);
@@ -103,15 +105,16 @@ static json_t *redact(Search *search, const json_t *value, Hiding hiding)
     return hiding ? json_string(REDACTED) : shown_scalar(search, value);
 }
 
-bool gate_redaction(Admission *admission, Error *error)
+bool gate_redaction(const GateInput *input, const json_t *arguments, Redaction *redaction,
+                    Error *error)
 {
-    const Texts *names = &admission->manifest->redacted;
-    admission_cite(admission, names->count ? names->line : 0);
-    Search search = {admission};
-    SCOPED_JSON json_t *redacted = redact(&search, admission->arguments, SHOWN);
-    json_decref(admission->shown_arguments);
-    admission->shown_arguments =
-        admission->redacted_keys.count || search.has_inline_secret ? json_incref(redacted) : NULL;
+    const Texts *names = &input->manifest->redacted;
+    gate_cite(input, names->count ? names->line : 0);
+    Search search = {input, redaction};
+    SCOPED_JSON json_t *redacted = redact(&search, arguments, SHOWN);
+    json_decref(redaction->shown_arguments);
+    redaction->shown_arguments =
+        redaction->keys.count || search.has_inline_secret ? json_incref(redacted) : NULL;
     return search.values[HIDDEN_BY_RULE] <= MOST_VALUES ||
            fail_at(error, REASON_USAGE, names->line,
                    "the redacted arguments hold more than the limit of %d values; send fewer in "

@@ -4,45 +4,47 @@
 
 #include "base/value.h"
 #include "policy/gates/binding.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/manifest/values.h"
+#include "state/locks.h"
 
-static bool make_key(Admission *admission, Error *error)
+static bool make_key(const Admission *admission, Repeat *own, Error *error)
 {
-    Arena *arena = admission->arena;
+    Arena *arena = admission->input.arena;
     const Tool *tool = admission->tool;
-    json_t *key = store_keep(admission->store, json_pack("{ss}", "", tool->name.text));
+    json_t *key = store_keep(admission->input.store, json_pack("{ss}", "", tool->name.text));
     for_each(name, tool->repeats.idempotency_key) {
-        const json_t *value = json_object_get(admission->exact_arguments, name->text);
+        const json_t *value = json_object_get(admission->arguments.exact, name->text);
         if (json_is_array(value) || (json_is_string(value) && !json_string_length(value)))
             return fail_at(
                 error, REASON_SCHEMA_MISMATCH, name->line,
                 "the argument `%s` is the call's idempotency key; give it one value that "
                 "is not empty",
                 name->text);
-        if (!entity_is_named(admission->arguments, *name, "is the call's idempotency key", error))
+        if (!entity_is_named(admission->arguments.complete, *name, "is the call's idempotency key",
+                             error))
             return false;
         json_object_set_new(key, name->text, json_string(entity_of(arena, *name, value)));
     }
-    const Request *request = admission->request;
+    const Request *request = admission->input.request;
     SCOPED_JSON json_t *call =
-        json_pack("[O o s?]", admission->given_arguments, json_names(request->command),
-                  request->identity.environment);
-    admission->repeat =
-        (Repeat){binding_digest(arena, key),
-                 binding_digest(arena, call),
-                 admission->reach_id,
-                 tool->name.text,
-                 .ttl_ms = tool->repeats.idempotency_ttl.value,
-                 .project = admission->store->project,
-                 .manifest = admission->manifest->project.text ? NULL : admission->manifest->home};
+        json_pack("[O o s?]", admission->arguments.given, json_names(request->command),
+                  admission->who.names.environment);
+    *own = (Repeat){binding_digest(arena, key),
+                    binding_digest(arena, call),
+                    admission->input.reach_id,
+                    tool->name.text,
+                    .ttl_ms = tool->repeats.idempotency_ttl.value,
+                    .project = admission->input.store->project,
+                    .manifest = admission->input.manifest->project.text
+                                    ? NULL
+                                    : admission->input.manifest->home};
     return true;
 }
 
-static bool is_running(Admission *admission, const Repeat *repeat)
+static bool is_running(Store *store, const Repeat *repeat)
 {
-    return repeat->state <= REPEAT_BEGUN &&
-           !lock_is_free(&admission->locks, admission->store, repeat->reach_id);
+    return repeat->state <= REPEAT_BEGUN && !lock_is_free(store, repeat->reach_id);
 }
 
 const char *repeat_folder(const Admission *admission)
@@ -53,55 +55,55 @@ const char *repeat_folder(const Admission *admission)
     for (size_t i = 0; cwd && i < COUNT(grants); i++)
         for_each(grant, grants[i])
             if (after_variable(grant->text, "$CWD"))
-                return arena_copy(admission->arena, digest_of(cwd, strlen(cwd)).hex);
+                return arena_copy(admission->input.arena, digest_of(cwd, strlen(cwd)).hex);
     return NULL;
 }
 
 static bool refuse_unknown(const Admission *admission, const char *key, Error *error)
 {
-    const Repeat *earlier = &admission->earlier;
+    const Repeat *earlier = &admission->repeats.earlier;
     uint64_t status = json_count_at(earlier->kept.facts, "exit_status");
     return fail_at(error, REASON_OUTCOME_UNKNOWN, admission->tool->repeats.idempotency_key.line,
                    "the call %s began with this `%s` and %s, so it may have taken "
                    "effect; have a person find out, and run `reach settle %s --outcome "
                    "succeeded` or `--outcome failed`%s",
                    earlier->reach_id, key,
-                   status ? arena_format(admission->arena, "failed with status %" PRIu64, status)
-                          : "was cut off",
+                   status
+                       ? arena_format(admission->input.arena, "failed with status %" PRIu64, status)
+                       : "was cut off",
                    earlier->reach_id,
                    status ? ". If that status always means that nothing happened, list it under "
                             "`no_effect_on_exit`"
                           : "");
 }
 
-static bool answer_repeat(Admission *admission, Error *error)
+static bool may_replay(const Admission *admission, Error *error)
 {
-    const Repeat *earlier = &admission->earlier;
+    const Repeat *earlier = &admission->repeats.earlier;
     const Texts *names = &admission->tool->repeats.idempotency_key;
-    const char *key = texts_join(admission->arena, *names);
+    const char *key = texts_join(admission->input.arena, *names);
     const char *folder = row_text(earlier->kept.facts, "folder");
-    if (earlier->state == REPEAT_RESERVED || is_running(admission, earlier))
+    if (earlier->state == REPEAT_RESERVED || is_running(admission->input.store, earlier))
         return fail_at(error, REASON_ENTITY_LOCKED, names->line,
                        "the call %s is still running with this `%s`; let it end, and repeat the "
                        "call to get its result",
                        earlier->reach_id, key);
     if (earlier->state == REPEAT_BEGUN)
         return refuse_unknown(admission, key, error);
-    if (!equal(earlier->binding, admission->repeat.binding) ||
+    if (!equal(earlier->binding, admission->repeats.own.binding) ||
         (folder && !equal(folder, repeat_folder(admission) ?: folder)))
         return fail_at(
             error, REASON_IDEMPOTENCY_CONFLICT, names->line,
             "the call %s has used this `%s` with other arguments, or another command, "
             "environment or $CWD; repeat that call exactly, or give a new action a new key",
             earlier->reach_id, key);
-    admission->answered = REPLAYED;
     return true;
 }
 
 /* Running the tool could repeat its effect, and a replay could be of somebody else's. */
 static bool check_not_moved(const Admission *admission, Error *error)
 {
-    Strings holders = repeat_holders(admission->store, admission->repeat.key);
+    Strings holders = repeat_holders(admission->input.store, admission->repeats.own.key);
     for_each(path, holders)
         if (access(*path, F_OK) < 0)
             return fail_at(error, REASON_IDEMPOTENCY_CONFLICT,
@@ -113,19 +115,22 @@ static bool check_not_moved(const Admission *admission, Error *error)
     return true;
 }
 
-bool gate_repeat(Admission *admission, Error *error)
+bool gate_repeat(const Admission *admission, Repeats *repeats, Error *error)
 {
     if (!admission->tool->repeats.idempotency_key.count)
         return true;
-    admission_cite(admission, admission->tool->repeats.idempotency_key.line);
-    if (!make_key(admission, error))
+    gate_cite(&admission->input, admission->tool->repeats.idempotency_key.line);
+    if (!make_key(admission, &repeats->own, error))
         return false;
-    Repeat found = repeat_by_key(admission->store, admission->repeat.key,
-                                 digest_number(admission->manifest->home));
-    bool is_abandoned = found.state == REPEAT_RESERVED && !is_running(admission, &found);
-    *(is_abandoned ? &admission->abandoned : &admission->earlier) = found;
-    if (admission->earlier.key)
-        return answer_repeat(admission, error);
-    lock_take(&admission->locks, admission->store, admission->reach_id);
-    return !admission->repeat.manifest || check_not_moved(admission, error);
+    Repeat found = repeat_by_key(admission->input.store, admission->repeats.own.key,
+                                 digest_number(admission->input.manifest->home));
+    bool is_abandoned =
+        found.state == REPEAT_RESERVED && !is_running(admission->input.store, &found);
+    *(is_abandoned ? &repeats->abandoned : &repeats->earlier) = found;
+    if (repeats->earlier.key) {
+        repeats->answered = may_replay(admission, error) ? REPLAYED : NULL;
+        return repeats->answered;
+    }
+    lock_take(admission->input.store, admission->input.reach_id);
+    return !admission->repeats.own.manifest || check_not_moved(admission, error);
 }

@@ -7,10 +7,10 @@ enum {
 };
 
 /* clang-format off */
-#define NAME(field, option) {#field, option, offsetof(Identity, field)}
+#define NAME(field, option) {#field, option, offsetof(CallerNames, field)}
 /* clang-format on */
 
-const IdentityName IDENTITY_NAMES[IDENTITY_NAME_COUNT] = {
+const NameKey NAME_KEYS[NAME_COUNT] = {
     NAME(session, "session"),
     NAME(agent, "agent"),
     NAME(user, "user"),
@@ -20,38 +20,25 @@ const IdentityName IDENTITY_NAMES[IDENTITY_NAME_COUNT] = {
     NAME(chain_id, "chain-id"),
 };
 
-const char **identity_name(Identity *identity, size_t index)
+const char **names_field(CallerNames *identity, size_t index)
 {
-    return (const char **)((char *)identity + IDENTITY_NAMES[index].offset);
+    return (const char **)((char *)identity + NAME_KEYS[index].offset);
 }
 
-void identity_add_to(json_t *object, const Identity *identity, size_t first, size_t end)
+void names_add_to(json_t *object, const CallerNames *identity, size_t first, size_t end)
 {
-    Identity copy = *identity;
+    CallerNames copy = *identity;
     for (size_t i = first; i < end; i++)
-        if (*identity_name(&copy, i))
-            json_object_set_new(object, IDENTITY_NAMES[i].key, json_name(*identity_name(&copy, i)));
+        if (*names_field(&copy, i))
+            json_object_set_new(object, NAME_KEYS[i].key, json_name(*names_field(&copy, i)));
 }
 
 PlanRequest request_for_plan(const Request *request)
 {
-    const Visitor *peer = request->peer;
-    return (PlanRequest){
-        .command = request->command,
-        .has_arguments = request->arguments.data,
-        .agent = request->identity.agent,
-        .allow_missing = request->allow_missing,
-        .is_trial = request->is_trial,
-        .is_observed = request->observer,
-        .opens_network = request->observer && request->observer->opens_network,
-        .sidecar =
-            peer ? (SidecarTerms){peer->socket, peer->uid, peer->tool_account} : (SidecarTerms){0},
-    };
-}
-
-uid_t request_uid(const Request *request)
-{
-    return request->peer ? request->peer->uid : getuid();
+    return (PlanRequest){.command = request->command,
+                         .has_arguments = request->arguments.data,
+                         .agent = request->names.agent,
+                         .is_trial = request->is_trial};
 }
 
 bool check_stored_text(const char *what, const char *text, Error *error)

@@ -1,17 +1,15 @@
 /* The arguments have the shape that the tool declares. */
 #include "policy/schema/schema.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
-bool gate_schema(Admission *admission, Error *error)
+bool gate_schema(const GateInput *input, const Schema *schema, json_t *arguments, Texts redacted,
+                 Error *error)
 {
-    const Schema *schema = &admission->tool->input_schema;
-    admission_cite(admission, schema->line);
-    return !schema->root ||
-           schema_accepts(schema, admission->given_arguments, admission->redacted_keys, error);
+    gate_cite(input, schema->line);
+    return !schema->root || schema_accepts(schema, arguments, redacted, error);
 }
 
-bool gate_spelling(Admission *admission, Error *error)
+bool gate_spelling(const Schema *schema, json_t *arguments, Error *error)
 {
-    const Schema *schema = &admission->tool->input_schema;
-    return !schema->root || schema_check_spelling(schema, admission->given_arguments, error);
+    return !schema->root || schema_check_spelling(schema, arguments, error);
 }

@@ -1,5 +1,5 @@
 /* A session's stage narrows its tools and sources, but for those that it has been granted. */
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 
 #define REMEDY "; move on with `reach session stage`, or ask for it with `reach session extend`"
 
@@ -26,38 +26,38 @@ static bool stage_has_tool(const Stage *stage, const Tool *tool, Error *error)
                    word_name(LEVEL_WORDS, tool->level.value));
 }
 
-bool gate_stage(Admission *admission, Error *error)
+bool gate_stage(const GateInput *input, const Tool *tool, const Session *session, CallScope *scope,
+                Error *error)
 {
-    const Manifest *manifest = admission->manifest;
-    const Session *session = &admission->session;
+    const Manifest *manifest = input->manifest;
     if (!manifest->stages.count)
         return true;
-    const Stage *stage = admission->stage = stage_of(manifest, session);
+    const Stage *stage = scope->stage = stage_of(manifest, session);
     if (!stage)
         return fail_at(error, REASON_POLICY_DENIED, manifest->stages.line,
                        "the session is in the stage %s, which the manifest no longer has; move it "
                        "with `reach session stage`",
                        session->stage);
-    admission_cite(admission, stage->line);
-    const char *by = arena_format(admission->arena, "the stage %s", stage->name.text);
+    gate_cite(input, stage->line);
+    const char *by = arena_format(input->arena, "the stage %s", stage->name.text);
     for_each(source, manifest->sources)
         if (!texts_admit(stage->sources, source->name.text) &&
             !session_has(session, NOTE_GRANTED_SOURCES, source->name.text))
-            list_add(admission->arena, &admission->withheld,
+            list_add(input->arena, &scope->withheld,
                      (Withholding){source, by, stage->sources.line});
-    return session_has(session, NOTE_GRANTED_TOOLS, admission->tool->name.text) ||
-           stage_has_tool(stage, admission->tool, error);
+    return session_has(session, NOTE_GRANTED_TOOLS, tool->name.text) ||
+           stage_has_tool(stage, tool, error);
 }
 
 /* The plan was made for the stage as it was a moment ago. */
-bool gate_same_stage(Admission *admission, Error *error)
+bool gate_same_stage(const GateInput *input, const Tool *tool, const Session *session,
+                     Withholdings planned, Error *error)
 {
-    Admission again = {admission->arena, admission->manifest, .session = admission->session,
-                       .tool = admission->tool};
-    if (!gate_stage(&again, error))
+    CallScope again = {0};
+    if (!gate_stage(&(GateInput){input->arena, input->manifest}, tool, session, &again, error))
         return false;
     for_each(now, again.withheld)
-        if (!withholding_of(admission->withheld, now->source->name.text))
+        if (!withholding_of(planned, now->source->name.text))
             return fail_at(error, REASON_POLICY_DENIED, now->line,
                            "the session lost the source %s while the call was being checked; make "
                            "the call again",

@@ -3,13 +3,15 @@
 
 #include "base/fold.h"
 #include "base/value.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "policy/gates/table_rules.h"
 #include "policy/manifest/words.h"
 #include "policy/schema/schema.h"
 
 typedef struct {
-    const Admission *admission;
+    const GateInput *input;
+    const Tool *tool;
+    json_t *arguments;
     const ValueRule *rule;
     const char *owner;
     int64_t *work;
@@ -58,7 +60,7 @@ bool pattern_forbids(const Regex *pattern, const char *text, int64_t *work)
 
 static const char *expectation(const Check *check)
 {
-    Arena *arena = check->admission->arena;
+    Arena *arena = check->input->arena;
     Texts patterns = {0};
     for_each(pattern, check->rule->patterns)
         list_add(arena, &patterns, (Text){pattern->text});
@@ -166,11 +168,10 @@ static bool hides_none(const Check *check, const char *place, const json_t *valu
 
 static bool others_pass(const Check *check, bool is_given)
 {
-    const Admission *admission = check->admission;
-    const json_t *schema = admission->tool->input_schema.root;
+    const json_t *schema = check->tool->input_schema.root;
     const char *name;
     json_t *argument;
-    json_object_foreach(admission->arguments, name, argument) {
+    json_object_foreach(check->arguments, name, argument) {
         bool is_known = is_given || (check->rule->is_declared && schema_has_property(schema, name));
         Search search = is_akin(check->rule, name) ? SEARCH_ALL
                         : is_known                 ? SEARCH_KIN
@@ -199,7 +200,7 @@ static bool other_tables_pass(const Check *check)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(check->admission->arguments, name, value)
+    json_object_foreach(check->arguments, name, value)
         if (value_holds(name, value, is_refused_table, &(Argument){check, name}))
             return false;
     return true;
@@ -208,27 +209,26 @@ static bool other_tables_pass(const Check *check)
 /* A table rule goes by names, so a call has to name its tables, and may not do so in SQL. */
 static bool names_its_tables(const Check *check, bool is_given)
 {
-    const Admission *admission = check->admission;
     const char *place =
-        table_sql_place(admission->arguments, admission->request->command, check->work);
+        table_sql_place(check->arguments, check->input->request->command, check->work);
     if (place)
         return refuse_with(check, place, "holds SQL, whose tables a rule cannot see",
                            "name the table in an argument `table`, and send no SQL");
     return is_given ||
-           (check->rule->is_declared && !admission->request->command.count &&
-            !value_holds("", admission->arguments, is_text, NULL)) ||
+           (check->rule->is_declared && !check->input->request->command.count &&
+            !value_holds("", check->arguments, is_text, NULL)) ||
            refuse_with(check, check->rule->noun, "is missing or empty",
                        "name there each table that the call is about");
 }
 
-bool values_pass(const Admission *admission, const ValueRule *rule, const char *owner,
-                 int64_t *work, Error *error)
+bool values_pass(const GateInput *input, const Tool *tool, json_t *arguments, const ValueRule *rule,
+                 const char *owner, int64_t *work, Error *error)
 {
-    const Check check = {admission, rule, owner, work, error};
+    const Check check = {input, tool, arguments, rule, owner, work, error};
     bool is_given = false;
     const char *name;
     json_t *argument;
-    json_object_foreach(admission->arguments, name, argument) {
+    json_object_foreach(arguments, name, argument) {
         if (!is_ruled(rule, name) || json_is_null(argument))
             continue;
         const json_t *item;
@@ -237,7 +237,7 @@ bool values_pass(const Admission *admission, const ValueRule *rule, const char *
             if (fault)
                 return refuse(&check,
                               item == argument ? name
-                                               : arena_format(admission->arena, "%s[%zu]", name, i),
+                                               : arena_format(input->arena, "%s[%zu]", name, i),
                               fault);
             is_given = is_given || strings_contain(rule->names, name);
         }
@@ -251,16 +251,15 @@ bool values_pass(const Admission *admission, const ValueRule *rule, const char *
 }
 
 /* Denials first, so that a value which is on a deny list is refused by that line. */
-bool gate_values(Admission *admission, Error *error)
+bool gate_values(const GateInput *input, const Tool *tool, json_t *arguments, Error *error)
 {
-    const Tool *tool = admission->tool;
     int64_t work = WORK_LIMIT;
     for_each(rule, tool->gates.value_rules)
-        admission_cite(admission, rule->line);
+        gate_cite(input, rule->line);
     for (int forbids = true; forbids >= 0; forbids--)
         for_each(rule, tool->gates.value_rules)
             if (rule->forbids == forbids &&
-                !values_pass(admission, rule, tool->name.text, &work, error))
+                !values_pass(input, tool, arguments, rule, tool->name.text, &work, error))
                 return false;
     return true;
 }

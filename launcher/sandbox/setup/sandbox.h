@@ -4,7 +4,8 @@
 
 #include <signal.h>
 
-#include "policy/gates/request.h"
+#include "base/link.h"
+#include "call/observer.h"
 #include "sandbox/ebpf/slots.h"
 #include "sandbox/setup/cgroup.h"
 #include "sandbox/setup/landlock.h"

@@ -23,13 +23,13 @@ static json_t *elicitation(const json_t *question)
 }
 
 /* Closing the dialog decides nothing, and leaves the request in the queue. */
-static Consent verdict_in(const json_t *result)
+static UserAnswer verdict_in(const json_t *result)
 {
     const char *action = json_text_at(result, "action");
     const json_t *approves = json_object_get(json_object_get(result, "content"), "approve");
     if (equal(action, "accept") && json_is_boolean(approves))
-        return json_is_true(approves) ? CONSENT_GIVEN : CONSENT_REFUSED;
-    return equal(action, "decline") ? CONSENT_REFUSED : CONSENT_OPEN;
+        return json_is_true(approves) ? USER_APPROVES : USER_DENIES;
+    return equal(action, "decline") ? USER_DENIES : USER_UNDECIDED;
 }
 
 /* It holds for one approval, and for one tool. The gate holds that approval to its call. */

@@ -8,7 +8,7 @@ enum {
 
 Order list_order(const Mcp *mcp)
 {
-    return (Order){ORDER_TOOLS, mcp->settings.caller, PRINT_MCP,
+    return (Order){ORDER_TOOLS, mcp->settings.request, PRINT_MCP,
                    .listing = {LISTING_MCP, .only_runnable = true}};
 }
 

@@ -1,3 +1,5 @@
+#include <signal.h>
+
 #include "server/mcp/parts.h"
 
 enum {

@@ -6,7 +6,8 @@
 typedef struct {
     Server *server;     /* NULL where the sidecar has the tools */
     const char *socket; /* or NULL */
-    Request caller;     /* who calls, and how long a call waits for a person */
+    Caller caller;
+    Request request; /* the names and the token of each call, and how long it waits for a person */
     const char *version;
 } McpSettings;
 

@@ -93,7 +93,7 @@ static json_t *call_tool(Asked *asked)
     Error error;
     if (!check_stored_text("the tool's `name`", name, &error))
         return rpc_error(RPC_INVALID_PARAMS, "%s", error.message);
-    Task *task = add_task(asked, (Order){ORDER_CALL, asked->mcp->settings.caller, PRINT_MCP});
+    Task *task = add_task(asked, (Order){ORDER_CALL, asked->mcp->settings.request, PRINT_MCP});
     Request *request = &task->order.request;
     request->tool = arena_copy(&task->arena, name);
     request->arguments = asked->message.arguments.data ? asked->message.arguments

@@ -44,6 +44,7 @@ void task_start(Mcp *mcp, Task *task)
 {
     const McpSettings *settings = &mcp->settings;
     exchange_free(&task->exchange);
+    task->brief.caller = settings->caller;
     task->exchange = settings->server
                          ? exchange_with_worker(settings->server, &task->order, task->brief)
                          : exchange_with_sidecar(settings->socket, &task->order);

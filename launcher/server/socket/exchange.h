@@ -2,6 +2,7 @@
  * server, once it is connected. */
 #pragma once
 
+#include <poll.h>
 #include <sys/un.h>
 
 #include "server/workers/order.h"

@@ -1,5 +1,7 @@
 #include "server/socket/lobby.h"
 
+#include <sys/socket.h>
+
 #include "server/workers/order.h"
 #include "server/workers/wire.h"
 
@@ -30,8 +32,7 @@ size_t lobby_count(const Lobby *lobby, uid_t uid, ClientState state)
 {
     size_t count = 0;
     for (const Client *client = lobby->items; client < lobby->items + lobby->count; client++)
-        count +=
-            client->state && client->credentials.uid == uid && (!state || client->state == state);
+        count += client->state && client->caller.uid == uid && (!state || client->state == state);
     return count;
 }
 
@@ -48,7 +49,7 @@ static void close_ranks(Lobby *lobby)
 static bool make_way(Lobby *lobby, const uid_t *uid)
 {
     for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
-        if (client->state == CLIENT_ORDERING && (!uid || client->credentials.uid == *uid)) {
+        if (client->state == CLIENT_ORDERING && (!uid || client->caller.uid == *uid)) {
             turn_away(client, REASON_SIDECAR_UNAVAILABLE,
                       "the sidecar is at its limit of connections, and this one had sent no order; "
                       "try again");
@@ -58,13 +59,20 @@ static bool make_way(Lobby *lobby, const uid_t *uid)
     return false;
 }
 
+static Caller peer_of(int fd)
+{
+    struct ucred peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0
+               ? (Caller){PROOF_SOCKET_PEER, peer.uid, peer.pid}
+               : (Caller){PROOF_NONE};
+}
+
 void lobby_admit(Lobby *lobby, int fd)
 {
-    Client client = {CLIENT_ORDERING, fd, .came_us = monotonic_us()};
-    const uid_t *uid = &client.credentials.uid;
+    Client client = {CLIENT_ORDERING, fd, peer_of(fd), monotonic_us()};
+    const uid_t *uid = &client.caller.uid;
     close_ranks(lobby);
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client.credentials,
-                   &(socklen_t){sizeof client.credentials}) < 0)
+    if (client.caller.proof == PROOF_NONE)
         turn_away(&client, REASON_SIDECAR_UNAVAILABLE,
                   "the kernel does not say who calls; connect again");
     else if (lobby_count(lobby, *uid, CLIENT_GONE) >= MOST_CLIENTS_OF_A_USER &&

@@ -2,10 +2,9 @@
  * whoever is the cause of it. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/gates/caller.h"
 
 enum {
     MOST_CLIENTS = 768, /* which the usual limit on descriptors allows */
@@ -22,7 +21,7 @@ typedef enum {
 typedef struct {
     ClientState state;
     int fd;
-    struct ucred credentials;
+    Caller caller;
     uint64_t came_us;
     Buffer order;
     pid_t worker;

@@ -35,8 +35,8 @@ static void accept_clients(Sidecar *sidecar)
 static void serve_client(Sidecar *sidecar, Client *client)
 {
     Error error;
-    client->worker = worker_hire(sidecar->server, client->fd, &client->order,
-                                 (Brief){client->credentials}, &error);
+    client->worker =
+        worker_hire(sidecar->server, client->fd, &client->order, (Brief){client->caller}, &error);
     if (client->worker < 0)
         client_turn_away(client, &error);
     else
@@ -48,7 +48,7 @@ static void serve_queue(Sidecar *sidecar)
     Lobby *lobby = &sidecar->lobby;
     for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
         if (client->state == CLIENT_QUEUED &&
-            lobby_count(lobby, client->credentials.uid, CLIENT_SERVED) < sidecar->most_calls)
+            lobby_count(lobby, client->caller.uid, CLIENT_SERVED) < sidecar->most_calls)
             serve_client(sidecar, client);
 }
 
@@ -137,11 +137,11 @@ bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
     SCOPED_FD int signals = server_catch_signals(error);
     SCOPED_MEMORY Sidecar *sidecar = allocate(sizeof *sidecar);
     sidecar->server = server;
-    sidecar->path = server->settings.peer->socket;
+    sidecar->path = server->host.sidecar.socket;
     sidecar->most_calls = most_calls;
     if (signals < 0 || (sidecar->listener = listener_open(sidecar->path, error)) < 0)
         return false;
-    if (!socket_note(server->settings.state_folder, sidecar->path, error)) {
+    if (!socket_note(server->host.state_folder, sidecar->path, error)) {
         listener_close(&sidecar->listener, sidecar->path);
         return false;
     }

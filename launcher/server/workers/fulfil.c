@@ -10,7 +10,6 @@ typedef struct {
     Link link;
     Brief brief;
     Order order;
-    Visitor peer;
 } Job;
 
 static bool may_elicit(const Job *job)
@@ -28,44 +27,41 @@ static void deliver(void *context, Result *result)
     const Job *job = context;
     bool asks = may_elicit(job) && result->outcome.reason == REASON_REQUIRES_APPROVAL;
     SCOPED_JSON json_t *question =
-        asks ? question_for(job->server->settings.state_folder, result->approval_id) : NULL;
+        asks ? question_for(job->server->host.state_folder, result->approval_id) : NULL;
     SCOPED(printout_free) Printout printout = printout_of(result, job->order.form);
     wire_send_done(job->link.fd, &printout, question);
 }
 
-static Request request_of(Job *job)
+static CallInput input_of(Job *job, Store *store)
 {
-    const Request *settings = &job->server->settings;
     const Order *order = &job->order;
-    Request request = order->request;
-    request.manifest = settings->manifest;
-    request.loaded = job->brief.loads_manifest ? NULL : &job->server->manifest;
-    request.state_folder = settings->state_folder;
-    request.cgroup = settings->cgroup;
-    request.enforcer = settings->enforcer;
-    request.allow_missing = settings->allow_missing;
-    request.captures_output = order->form != PRINT_PLAIN || !order->has_streams;
-    request.is_plain = order->form == PRINT_PLAIN;
-    request.is_for_mcp = order->form == PRINT_MCP;
-    request.wait_ms = may_elicit(job) ? 0 : request.wait_ms;
-    request.recipient = (Recipient){announce_wait, deliver, job};
-    request.link = &job->link;
-    if (settings->peer) {
-        job->peer = *settings->peer;
-        job->peer.uid = job->brief.credentials.uid;
-        job->peer.pid = job->brief.credentials.pid;
-        request.peer = &job->peer;
-    }
-    return request;
+    CallInput input = {
+        order->request, job->brief.caller, job->server->host,
+        .route = {.captures_output = order->form != PRINT_PLAIN || !order->has_streams,
+                  .is_plain = order->form == PRINT_PLAIN,
+                  .is_for_mcp = order->form == PRINT_MCP,
+                  &job->link,
+                  announce_wait,
+                  deliver,
+                  job}};
+    input.request.wait_ms = may_elicit(job) ? 0 : order->request.wait_ms;
+    input.caller.via = input.host.sidecar.socket ? "sidecar" : "mcp";
+    if (input.caller.proof == PROOF_SAME_USER)
+        input.caller.pid = getpid(); /* the launcher's, as on the command line */
+    input.host.manifest = job->brief.loads_manifest ? NULL : &job->server->manifest;
+    input.host.opened_store = store;
+    return input;
 }
 
-static bool list_tools(const Job *job, Request request, Error *error)
+static bool list_tools(const Job *job, const CallInput *input, Error *error)
 {
     SCOPED(manifest_free) Manifest own = {0};
     SCOPED(printout_free) Printout printout = {0};
+    Host host = input->host;
+    host.manifest = host.manifest ?: &own;
     if (!check_overreach(job->order.overreach, error) ||
-        (!request.loaded && !manifest_load(&own, request.manifest, error)) ||
-        !listing_print(request.loaded ?: &own, request, job->order.listing, &printout, error))
+        (host.manifest == &own && !manifest_load(&own, host.manifest_path, error)) ||
+        !listing_print(&host, input->caller, &input->request, job->order.listing, &printout, error))
         return false;
     wire_send_done(job->link.fd, &printout, NULL);
     return true;
@@ -79,10 +75,10 @@ static bool enter_folder(const char *folder, Error *error)
 }
 
 /* A client that has not got `ready` knows that nothing has run. */
-static void call_tool(const Job *job, const Request *request)
+static void call_tool(const Job *job, const CallInput *input)
 {
     const Manifest *manifest = &job->server->manifest;
-    Consent verdict = manifest->approvals.elicit.value ? job->brief.verdict : CONSENT_OPEN;
+    UserAnswer verdict = manifest->approvals.elicit.value ? job->brief.verdict : USER_UNDECIDED;
     SCOPED(result_free) Result result = {0};
     Error error;
     bool is_whole = check_overreach(job->order.overreach, &error) &&
@@ -90,11 +86,11 @@ static void call_tool(const Job *job, const Request *request)
                      fail(&error, REASON_CANCELLED, "the caller had gone before anything ran")) &&
                     (!job->order.has_streams || streams_borrow(job->link.fd, &error)) &&
                     enter_folder(manifest->folder, &error) &&
-                    (verdict == CONSENT_OPEN || question_settle(request, verdict, &error));
+                    (verdict == USER_UNDECIDED || question_settle(input, verdict, &error));
     if (is_whole)
-        call_run(request, &result);
+        call_run(input, &result);
     else
-        call_refuse(request, &error, &result);
+        call_refuse(input, &error, &result);
 }
 
 void order_carry_out(const Server *server, Link link, Bytes line, Brief brief, Store *store)
@@ -103,10 +99,9 @@ void order_carry_out(const Server *server, Link link, Bytes line, Brief brief, S
     Job job = {server, link, brief};
     Error error;
     bool is_read = order_read(&arena, line, &job.order, &error);
-    Request request = request_of(&job);
-    request.opened_store = store;
+    CallInput input = input_of(&job, store);
     if (is_read && job.order.kind == ORDER_CALL)
-        call_tool(&job, &request);
-    else if (!is_read || !list_tools(&job, request, &error))
+        call_tool(&job, &input);
+    else if (!is_read || !list_tools(&job, &input, &error))
         wire_send_error(link.fd, &error);
 }

@@ -32,7 +32,7 @@ const char *const SERVER_OPTIONS[] = {"manifest", "enforcer", "allow-missing", "
 
 /* clang-format off */
 #define AT(member) offsetof(Order, member)
-#define CLAIM(name) {#name, AT(request.identity.name), FIELD_NAME}
+#define CLAIM(name) {#name, AT(request.names.name), FIELD_NAME}
 
 static const Field FIELDS[] = {
     {"do", AT(kind), FIELD_WORD, KIND_WORDS},

@@ -2,6 +2,7 @@
 
 #include "audit/journal/decisions.h"
 #include "audit/journal/records.h"
+#include "base/buffer.h"
 #include "base/value.h"
 
 #define LONGEST_QUESTION (16 * KIB)
@@ -28,19 +29,21 @@ json_t *question_for(const char *state_folder, const char *approval_id)
                                                     "message", json_output(text.data, text.size));
 }
 
-bool question_settle(const Request *request, Consent verdict, Error *error)
+bool question_settle(const CallInput *input, UserAnswer verdict, Error *error)
 {
+    const Request *request = &input->request;
     SCOPED(arena_free) Arena arena = {0};
-    SCOPED(store_free) Store store = {&arena, request->state_folder, .mode = STORE_WRITES_TO_DISK};
+    SCOPED(store_free)
+    Store store = {&arena, input->host.state_folder, .mode = STORE_WRITES_TO_DISK};
     Approval approval = approval_by_id(&store, request->approval);
     if (!approval.id || approval.state != APPROVAL_PENDING)
         return store_works(&store, error);
-    bool approves = verdict == CONSENT_GIVEN;
+    bool approves = verdict == USER_APPROVES;
     approval.state = approves ? APPROVAL_APPROVED : APPROVAL_DENIED;
-    approval.decision =
-        store_keep(&store, decision_by(request->identity.user ?: "the MCP client's user",
-                                       "asked through the MCP client"));
+    approval.decision = store_keep(
+        &store, decision_by(input->caller, request->names.user ?: "the MCP client's user",
+                            "asked through the MCP client"));
     approval_save(&store, &approval);
-    return decision_commit(&store, record_approval(approves ? "approve" : "deny", &approval),
-                           error);
+    return decision_commit(
+        &store, record_approval(input->caller, approves ? "approve" : "deny", &approval), error);
 }

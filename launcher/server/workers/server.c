@@ -26,7 +26,7 @@ static bool forgo_core_dumps(Error *error)
 
 static bool open_state(Server *server, Error *error)
 {
-    const char **folder = &server->settings.state_folder;
+    const char **folder = &server->host.state_folder;
     SCOPED(journal_close) Journal journal = {0};
     if (!state_folder_locate(&server->arena, NULL, folder, error))
         return false;
@@ -38,11 +38,11 @@ static bool make_room(Server *server, Error *error)
 {
     Cgroup *room = &server->room;
     const char *name = arena_format(&server->arena, "server-%d", getpid());
-    if (!cgroup_locate(room, &server->arena, server->settings.cgroup, name, error))
+    if (!cgroup_locate(room, &server->arena, server->host.cgroup, name, error))
         return false;
     cgroup_make_room(room);
     if (room->is_delegated || room->launcher_moved)
-        server->settings.cgroup = room->parent;
+        server->host.cgroup = room->parent;
     return true;
 }
 
@@ -51,22 +51,19 @@ static void dismiss_spare(Server *server)
     close_fd(&server->spare_intake);
 }
 
-bool server_open(Server *server, Manifest *manifest, Request settings, Error *error)
+bool server_open(Server *server, Manifest *manifest, Host host, Error *error)
 {
-    *server = (Server){.settings = settings,
-                       .manifest = *manifest,
-                       .room.fd = -1,
-                       .recall = {-1, -1},
-                       .spare_intake = -1};
+    *server = (Server){
+        .host = host, .manifest = *manifest, .room.fd = -1, .recall = {-1, -1}, .spare_intake = -1};
     *manifest = (Manifest){0};
-    server->settings.manifest = arena_copy(&server->arena, server->manifest.file);
+    server->host.manifest_path = arena_copy(&server->arena, server->manifest.file);
     server_recall(server);
     return forgo_core_dumps(error) && open_state(server, error) && make_room(server, error);
 }
 
 bool server_reload(Server *server, Buffer *problems, Error *error)
 {
-    const char *path = server->settings.manifest;
+    const char *path = server->host.manifest_path;
     SCOPED(manifest_free) Manifest other = {0};
     if (manifest_load(&other, path, error)) {
         Manifest old = server->manifest;

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/gates/request.h"
+#include "call/host.h"
 #include "sandbox/setup/cgroup.h"
 
 typedef struct {
     Arena arena;
-    Request
-        settings; /* the manifest's path, the state folder, enforcer, waivers, cgroup and peer */
+    Host host;
     Manifest manifest;
     Cgroup room;      /* that it has stepped aside into */
     int recall[2];    /* a pipe, whose end tells workers to stop waiting for a person */
@@ -17,7 +16,7 @@ typedef struct {
 } Server;
 
 /* Takes the manifest, and makes the rest. Close it even after a failure. */
-bool server_open(Server *server, Manifest *manifest, Request settings, Error *error);
+bool server_open(Server *server, Manifest *manifest, Host host, Error *error);
 /* A manifest that does not load leaves the old one. `problems` may be NULL. */
 bool server_reload(Server *server, Buffer *problems, Error *error);
 /* Ends each wait for a person that has begun so far. */

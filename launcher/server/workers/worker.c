@@ -41,7 +41,7 @@ static bool part_from_server(int intake, int recall)
 static void work(const Server *server, int intake, bool has_time)
 {
     SCOPED(arena_free) Arena arena = {0};
-    SCOPED(store_free) Store store = {&arena, server->settings.state_folder};
+    SCOPED(store_free) Store store = {&arena, server->host.state_folder};
     if (!part_from_server(intake, server->recall[0]))
         return;
     if (has_time) {

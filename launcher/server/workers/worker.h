@@ -2,17 +2,15 @@
  * comes, so that a call does not wait for that. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "server/workers/question.h"
 #include "server/workers/server.h"
 
 /* What the server says beside the order, and no client can. */
 typedef struct {
-    struct ucred credentials; /* of the sidecar's client */
-    bool loads_manifest;      /* for itself, and again after a wait */
+    Caller caller;       /* without its `via` */
+    bool loads_manifest; /* for itself, and again after a wait */
     bool can_elicit;
-    Consent verdict; /* of the MCP client's user, on the order's approval */
+    UserAnswer verdict; /* of the MCP client's user, on the order's approval */
 } Brief;
 
 /* For a moment when the server is idle: starts the next worker, unless there is one. */

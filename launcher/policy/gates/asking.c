@@ -1,8 +1,8 @@
-#include "policy/gates/answer.h"
+#include "policy/gates/asking.h"
 
 #include "base/helper.h"
 
-bool answer_invite(const Manifest *manifest, const Approval *approval, Error *error)
+bool approval_notify(const Manifest *manifest, const Approval *approval, Error *error)
 {
     if (!manifest->approvals.notify.count)
         return true;
@@ -20,7 +20,7 @@ bool answer_invite(const Manifest *manifest, const Approval *approval, Error *er
                           "Nobody has been told, since `approvals.notify` %s", fault);
 }
 
-bool answer_await(const char *state_folder, const char *id, Pause pause)
+bool approval_await(const char *state_folder, const char *id, Pause pause)
 {
     while (pause_take(&pause)) {
         SCOPED(arena_free) Arena arena = {0};

@@ -6,6 +6,6 @@
 #include "state/approvals.h"
 
 /* Runs `approvals.notify`, if there is one. The request stays queued whatever comes of that. */
-bool answer_invite(const Manifest *manifest, const Approval *approval, Error *error);
+bool approval_notify(const Manifest *manifest, const Approval *approval, Error *error);
 /* Returns whether the request has stopped being pending before the pause ends. */
-bool answer_await(const char *state_folder, const char *id, Pause pause);
+bool approval_await(const char *state_folder, const char *id, Pause pause);

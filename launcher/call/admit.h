@@ -1,0 +1,7 @@
+/* From the request to a plan that has passed the gates. */
+#pragma once
+
+#include "call/parts.h"
+
+bool admit(Call *call, Error *error);
+bool make_plan(Call *call, Layout layout, Error *error);
