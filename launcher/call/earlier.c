@@ -7,8 +7,9 @@ static const char *view_digest(const Call *call)
 {
     Arena *arena = &call->result->arena;
     const View *view = &call->admission.tool->output.view;
-    SCOPED_JSON json_t *terms = json_pack("[b b o]", call->admission.masks_fully, view->fields.line,
-                                          json_names(texts_strings(arena, view->fields)));
+    SCOPED_JSON json_t *terms =
+        json_pack("[b b o]", call->admission.history.masks_fully, view->fields.line,
+                  json_names(texts_strings(arena, view->fields)));
     for_each(mask, view->masks)
         json_array_append_new(terms, json_pack("[s i]", mask->field.text, mask->kind.value));
     return binding_digest(arena, terms);
@@ -33,8 +34,8 @@ Kept keep_reply(Call *call)
 /* This call may be in another stage, or have a narrower token. */
 static const Withholding *withheld_since(const Admission *admission)
 {
-    const json_t *sources = json_object_get(admission->earlier.kept.facts, "sources");
-    for_each(withholding, admission->withheld)
+    const json_t *sources = json_object_get(admission->repeats.earlier.kept.facts, "sources");
+    for_each(withholding, admission->scope.withheld)
         if (json_object_get(sources, withholding->source->name.text))
             return withholding;
     return NULL;
@@ -51,7 +52,7 @@ static void hold_to_present_view(Call *call)
 {
     Reply *reply = &call->result->reply;
     if (!view_line(&call->admission.tool->output.view) ||
-        equal(json_text_at(call->admission.earlier.kept.facts, "view"), view_digest(call)))
+        equal(json_text_at(call->admission.repeats.earlier.kept.facts, "view"), view_digest(call)))
         return;
     body_free(&reply->errors);
     if (reply->output.form != FORM_TEXT) {
@@ -70,18 +71,19 @@ void take_earlier_reply(Call *call)
 {
     const Admission *admission = &call->admission;
     const Withholding *withheld = withheld_since(admission);
-    const char *reason = row_text(admission->earlier.kept.facts, "reason");
+    const char *reason = row_text(admission->repeats.earlier.kept.facts, "reason");
     Error *outcome = &call->result->outcome;
-    snprintf(outcome->name, sizeof outcome->name, "%s", admission->answered);
-    reply_restore(&call->result->reply, withheld ? &(Kept){0} : &admission->earlier.kept);
-    if (admission->earlier.state == REPEAT_SETTLED)
+    snprintf(outcome->name, sizeof outcome->name, "%s", admission->repeats.answered);
+    reply_restore(&call->result->reply, withheld ? &(Kept){0} : &admission->repeats.earlier.kept);
+    if (admission->repeats.earlier.state == REPEAT_SETTLED)
         error_add(outcome, "A person has settled the first call, whose output is lost");
     if (reason)
         error_add(outcome, "The first call exited 0, but ended as %s", reason);
     if (withheld)
         error_add(outcome, "The first call's output does not go back, since %s withholds %s",
                   withheld->by, withheld->source->name.text);
-    if (withheld || json_is_true(json_object_get(admission->earlier.kept.facts, "withheld")))
+    if (withheld ||
+        json_is_true(json_object_get(admission->repeats.earlier.kept.facts, "withheld")))
         note_missing_output(call);
     hold_to_present_view(call);
     cut_for_tool(call);

@@ -48,13 +48,13 @@ void flow_begin(Call *call)
 {
     const Tool *tool = call->admission.tool;
     const SessionRules *session = &call->manifest.session;
-    if (is_plain(call) || call->admission.repeat.key)
+    if (is_plain(call) || call->admission.repeats.own.key)
         call->captures[1].limit = tool_most_output(tool);
-    if (call->request.captures_output || !gathers_output(call))
+    if (call->route->captures_output || !gathers_output(call))
         return;
     bool has_quota = session->rows.value || session->bytes.value;
     Pace pace = view_line(&tool->output.view) || tool->output.output_schema.root ? PACE_ON_DEMAND
-                : call->admission.repeat.key || tool->repeats.retry.line         ? PACE_WHEN_FULL
+                : call->admission.repeats.own.key || tool->repeats.retry.line    ? PACE_WHEN_FULL
                                                                                  : PACE_STEADY;
     struct stat input = {0};
     bool may_converse = input_is_open(call, &input);
@@ -62,8 +62,8 @@ void flow_begin(Call *call)
         return;
     call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
     *call->flow = (Flow){pace, may_converse, input};
-    if (has_quota && call->admission.session.id) /* opens it, as the tool's user could not */
-        session_reload(&call->store, &call->admission.session);
+    if (has_quota && call->admission.who.session.id) /* opens it, as the tool's user could not */
+        session_reload(&call->store, &call->admission.who.session);
     store_begin(&call->store, STORE_READS);
 }
 
@@ -128,7 +128,7 @@ static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
     const Flow *flow = call->flow;
     const Framing *framing = &flow->framings[stream];
     const Capture *capture = &call->captures[stream];
-    bool keeps_lines = call->admission.redacts_output;
+    bool keeps_lines = call->admission.redaction.redacts_output;
     if (capture_overflows(capture) || capture_has_backlog(capture))
         return 0;
     if (flow->pace == PACE_WHEN_FULL && !has_size_limit(call) && !keeps_lines)

@@ -3,11 +3,11 @@
 #include "base/value.h"
 #include "call/parts.h"
 #include "call/records.h"
+#include "call/secrets.h"
 
 static void facts_free(CallFacts *facts)
 {
     json_decref(facts->arguments);
-    json_decref(facts->admission);
 }
 
 static json_t *hide_value(const json_t *value, const void *context)
@@ -18,7 +18,8 @@ static json_t *hide_value(const json_t *value, const void *context)
 
 static json_t *recorded_arguments(const Call *call)
 {
-    const json_t *arguments = call->admission.shown_arguments ?: call->admission.arguments;
+    const json_t *arguments =
+        call->admission.redaction.shown_arguments ?: call->admission.arguments.complete;
     SCOPED_JSON json_t *scrubbed = scrub_json(&call->secrets, arguments);
     return may_hold_unfetched_secret(call) ? value_map(scrubbed, hide_value, NULL)
                                            : json_incref(scrubbed);
@@ -28,27 +29,28 @@ static json_t *recorded_arguments(const Call *call)
 static CallFacts facts_of(const Call *call, const Plan *plan)
 {
     const Admission *admission = &call->admission;
-    bool are_parsed = admission->arguments && !equal(admission->refused_by ?: "", "arguments");
+    bool are_parsed = admission->arguments.complete &&
+                      !equal(admission->input.log->refused_by ?: "", "arguments");
     bool is_in_doubt = may_hold_unfetched_secret(call);
     json_t *shown = are_parsed ? recorded_arguments(call) : NULL;
-    bool hides_text = !admission->manifest || call->manifest.redacted.count || is_in_doubt ||
-                      admission->shown_arguments || admission->has_unsought ||
-                      admission->unrecorded.count;
-    Strings command =
-        admission->manifest ? admission_shown_command(admission, plan) : call->request.command;
+    bool hides_text = !admission->input.manifest || call->manifest.redacted.count || is_in_doubt ||
+                      admission->redaction.shown_arguments || admission->redaction.has_unsought ||
+                      admission->redaction.unrecorded.count;
+    Strings command = admission->input.manifest ? admission_shown_command(admission, plan)
+                                                : call->request->command;
     command = scrub_strings(&call->secrets, &call->result->arena, command);
-    if (command.count && (is_in_doubt || !admission->manifest ||
-                          (!are_parsed && hides_text && call->request.arguments.data)))
+    if (command.count && (is_in_doubt || !admission->input.manifest ||
+                          (!are_parsed && hides_text && call->request->arguments.data)))
         command.count = 1;
-    return (CallFacts){&call->request, call->result, &call->manifest,          shown, hides_text,
-                       command,        plan,         admission_json(admission)};
+    return (CallFacts){call->request, call->result, &call->manifest, shown, hides_text,
+                       command,       plan,         admission};
 }
 
 /* An invalid one is not kept, since it may be any file at all. */
 static bool keep_manifest(Call *call, json_t *record, Error *error)
 {
     Digest copy;
-    if (!call->journal.path || !call->admission.manifest)
+    if (!call->journal.path || !call->admission.input.manifest)
         return true;
     bool is_kept = archive_manifest(&call->journal, &call->manifest, &copy, error);
     if (!equal(copy.hex, call->manifest.digest.hex))
@@ -58,8 +60,8 @@ static bool keep_manifest(Call *call, json_t *record, Error *error)
 
 static json_t *last_record(Call *call)
 {
-    const Request *request = &call->request;
-    bool has_triggers = call->admission.manifest && call->manifest.triggers.count &&
+    const Request *request = call->request;
+    bool has_triggers = call->admission.input.manifest && call->manifest.triggers.count &&
                         call->journal.path && !request->is_trial && !request->only_checks;
     if (call->has_start_record && !has_triggers)
         return record_end(call->result);
@@ -93,7 +95,7 @@ bool append_event(void *call, EventKind kind, const Event *event)
 void open_journal(Call *call)
 {
     Arena *arena = &call->result->arena;
-    if (state_folder_locate(arena, call->request.state_folder, &call->state_folder,
+    if (state_folder_locate(arena, call->host->state_folder, &call->state_folder,
                             &call->journal_failure))
         journal_open(&call->journal, arena, call->state_folder, &call->journal_failure);
 }
@@ -123,7 +125,7 @@ bool record_the_end(Call *call)
     result->rule = result->rule ?: manifest_rule(&result->arena, &call->manifest, outcome->line);
     if (!result->enforcer)
         result->protections = (Protections){0};
-    if (call->request.only_checks && outcome->reason == REASON_OK)
+    if (call->request->only_checks && outcome->reason == REASON_OK)
         return true;
     if (call->has_start_record && call->journal_failure.reason != REASON_OK)
         *outcome = call->journal_failure;

@@ -9,9 +9,9 @@
 bool gathers_output(const Call *call)
 {
     const Tool *tool = call->admission.tool;
-    return call->request.captures_output || view_line(&tool->output.view) ||
+    return call->route->captures_output || view_line(&tool->output.view) ||
            tool->output.output_schema.root || tool->repeats.retry.line ||
-           call->admission.repeat.key || has_size_limit(call);
+           call->admission.repeats.own.key || has_size_limit(call);
 }
 
 static bool is_json(const Body *output, const Tool *tool, Error *error)
@@ -30,10 +30,12 @@ void apply_view(Call *call)
     Reply *reply = &call->result->reply;
     reply->removed = reply->removed ?: json_object();
     reply->returned = reply->returned ?: json_object();
-    Filter filter = {
-        &tool->output.view,  admission->masks_fully,
-        admission->mask_key, cuts_to_payload(call) ? tool->output.payload.value : UINT64_MAX,
-        reply->removed,      reply->returned};
+    Filter filter = {&tool->output.view,
+                     admission->history.masks_fully,
+                     admission->charges.mask_key,
+                     cuts_to_payload(call) ? tool->output.payload.value : UINT64_MAX,
+                     reply->removed,
+                     reply->returned};
     reply->total_bytes = less(reply->total_bytes, reply->output.text.size);
     reply->total_rows = less(reply->total_rows, reply->output.rows);
     reply->total_bytes += filter_apply(&filter, &reply->output);
@@ -102,8 +104,8 @@ void apply_rules(Call *call, bool is_text)
     if (reply->lacks_rows) /* nothing follows a gap */
         body_free(&reply->output);
     cut_for_tool(call);
-    if (call->admission.redacts_output) {
-        reply_redact(reply, &call->admission.scrubber);
+    if (call->admission.redaction.redacts_output) {
+        reply_redact(reply, &call->admission.redaction.scrubber);
         cut_for_tool(call); /* the marker may be longer than the value */
     }
 }
@@ -120,7 +122,7 @@ static void take_captures(Call *call)
         flow_end(call);
     if (!call->admission.tool->repeats.idempotency_key.count &&
         (reply->sent.has_begun || reply->is_partial))
-        call->admission.repeat.key = NULL; /* what is not whole is not cached */
+        call->admission.repeats.own.key = NULL; /* what is not whole is not cached */
 }
 
 /* It may have been other data, and only the reader can tell. */
@@ -137,11 +139,11 @@ void shape_reply(Call *call)
 {
     Result *result = call->result;
     const Admission *admission = &call->admission;
-    if (admission->earlier.key && !call->request.only_checks)
-        result->original_id = arena_copy(&result->arena, admission->earlier.reach_id);
+    if (admission->repeats.earlier.key && !call->request->only_checks)
+        result->original_id = arena_copy(&result->arena, admission->repeats.earlier.reach_id);
     if (result->has_executed)
         take_captures(call);
-    else if (admission->answered && admission->is_charged)
+    else if (admission->repeats.answered && admission->charges.is_charged)
         take_earlier_reply(call);
     if (!admission->tool ||
         !view_line(&admission->tool->output.view)) /* it would tell of removed fields */

@@ -17,19 +17,19 @@ bool has_size_limit(const Call *call)
 
 bool is_plain(const Call *call)
 {
-    return !call->request.captures_output || call->request.is_plain;
+    return !call->route->captures_output || call->route->is_plain;
 }
 
 /* The default is no limit on plain output, which a repeat may also ask for. */
 bool cuts_to_payload(const Call *call)
 {
     return call->admission.tool->output.payload.line ||
-           (!is_plain(call) && !call->admission.repeat.key);
+           (!is_plain(call) && !call->admission.repeats.own.key);
 }
 
 static Amount token_budget(const Call *call)
 {
-    const Stage *stage = call->admission.stage;
+    const Stage *stage = call->admission.scope.stage;
     Amount budget = call->manifest.session.tokens;
     return stage && stage->token_share.line
                ? (Amount){budget.value * stage->token_share.value / 1000, stage->token_share.line}
@@ -45,7 +45,7 @@ bool errors_leave_room(const Call *call, uint64_t size)
     return (!reply->is_truncated || reply->lacks_rows) &&
            (!rules->tokens.value || size <= token_budget(call).value * 3 / 4) &&
            (!rules->bytes.value ||
-            size <= less(rules->bytes.value, call->admission.session.bytes) / 4);
+            size <= less(rules->bytes.value, call->admission.who.session.bytes) / 4);
 }
 
 /* Output that is cut to nothing, or plain output that is cut by no rule of the manifest, must not
@@ -130,7 +130,7 @@ static void draw_on_quota(Call *call)
 {
     const SessionRules *rules = &call->manifest.session;
     Reply *reply = &call->result->reply;
-    Session *session = &call->admission.session;
+    Session *session = &call->admission.who.session;
     Error failure;
     if (!rules->rows.value && !rules->bytes.value)
         return;
@@ -195,7 +195,7 @@ void cut_for_session(Call *call)
 {
     if (!is_plain(call) && !cuts_to_payload(call))
         cut_to_payload(call);
-    if (call->request.is_for_mcp)
+    if (call->route->is_for_mcp)
         cut(call, MEASURE_ESCAPED, MODEL_ROOM, 0, "an MCP client takes no message over 10 MiB");
     draw_for_session(call);
     judge_cut(call);

@@ -9,7 +9,7 @@
 static json_t *names_of(const Call *call)
 {
     json_t *names = json_pack("{so}", "tool", json_name(call->result->tool));
-    identity_add_to(names, &call->request.identity, 0, IDENTITY_NAME_COUNT);
+    names_add_to(names, &call->admission.who.names, 0, NAME_COUNT);
     return names;
 }
 
@@ -21,7 +21,7 @@ static bool has_view(const Call *call)
 
 bool triggers_need_copy(const Call *call)
 {
-    if (!call->manifest.triggers.count || has_view(call) || call->request.is_trial)
+    if (!call->manifest.triggers.count || has_view(call) || call->request->is_trial)
         return false;
     SCOPED_JSON json_t *names = names_of(call);
     for_each(trigger, call->manifest.triggers)
@@ -52,7 +52,7 @@ static void add_stream(const Call *call, json_t *whole, const char *key, const C
 {
     const Buffer *text = capture->copy_limit ? &capture->copy : &reply->text;
     SCOPED(buffer_free) Buffer clean = {0};
-    Scrub scrub = {&call->admission.unrecorded};
+    Scrub scrub = {&call->admission.redaction.unrecorded};
     scrub_more(&scrub, buffer_text(text), MIN(text->size, MOST_KEPT_BYTES), &clean);
     scrub_end(&scrub, &clean);
     json_object_set_new(whole, key, json_bytes(buffer_text(&clean), clean.size));
@@ -65,11 +65,11 @@ static void add_stream(const Call *call, json_t *whole, const char *key, const C
 static void keep_whole(Call *call, const json_t *arguments, Strings command, json_t *record)
 {
     const Reply *reply = &call->result->reply;
-    SCOPED_JSON json_t *whole =
-        json_pack("{ss sO? so sb}", "reach_id", call->result->id.text, "arguments", arguments,
-                  "command", json_names(command), "truncated",
-                  call->admission.has_unsought || (!arguments && call->request.arguments.data));
-    if (!call->admission.has_unsought) {
+    SCOPED_JSON json_t *whole = json_pack(
+        "{ss sO? so sb}", "reach_id", call->result->id.text, "arguments", arguments, "command",
+        json_names(command), "truncated",
+        call->admission.redaction.has_unsought || (!arguments && call->request->arguments.data));
+    if (!call->admission.redaction.has_unsought) {
         add_stream(call, whole, "stdout", &call->captures[0], &reply->output);
         add_stream(call, whole, "stderr", &call->captures[1], &reply->errors);
     }

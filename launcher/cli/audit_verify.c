@@ -103,8 +103,12 @@ static int prune(Arena *arena, const Arguments *arguments)
     Error *error = &query.error;
     if (!query_begin(&query, arena, arguments) || !options_check_names(arguments, error))
         return trouble(error);
-    Pruning pruning = {query.log.state_folder, 0, option_value(arguments, "dry-run"),
-                       option_value(arguments, "force"), query.log.reader.progress};
+    Pruning pruning = {query.log.state_folder,
+                       0,
+                       option_value(arguments, "dry-run"),
+                       option_value(arguments, "force"),
+                       query.log.reader.progress,
+                       arguments->caller};
     SCOPED_JSON json_t *decision = options_decision(arena, arguments);
     Pruned pruned;
     if (!read_age(arguments, &pruning.before_ms, error))

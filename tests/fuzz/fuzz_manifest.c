@@ -10,9 +10,10 @@ static void list_tools(const Manifest *manifest)
 {
     for (const Word *form = LISTING_WORDS; form->word; form++) {
         SCOPED(printout_free) Printout printout = {0};
-        Request request = {.state_folder = "state"};
+        Host host = {.manifest = manifest, .state_folder = "state"};
         Listing listing = {(ListingForm)form->value};
-        if (listing_print(manifest, request, listing, &printout, &(Error){0}) &&
+        if (listing_print(&host, caller_same_user(), &(Request){0}, listing, &printout,
+                          &(Error){0}) &&
             listing.form == LISTING_MCP)
             expect_json_lines(&printout.output);
     }

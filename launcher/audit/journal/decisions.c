@@ -3,9 +3,9 @@
 #include "audit/journal/journal.h"
 #include "base/clock.h"
 
-json_t *decision_by(const char *who, const char *reason)
+json_t *decision_by(Caller caller, const char *who, const char *reason)
 {
-    return json_pack("{ss sI ss ss*}", "decided_by", who, "decided_uid", (json_int_t)getuid(),
+    return json_pack("{ss sI ss ss*}", "decided_by", who, "decided_uid", (json_int_t)caller.uid,
                      "decided", timestamp_of(realtime_ms()).text, "decision_reason", reason);
 }
 

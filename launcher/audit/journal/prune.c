@@ -80,7 +80,7 @@ static bool put_on_record(Journal *journal, const Pruning *pruning, const json_t
                   json_names(pruned->segments), "last_seq", (json_int_t)pruned->last.seq,
                   "last_hash", pruned->last.hash.hex, "intact", pruned->is_intact);
     json_object_update(details, (json_t *)decision);
-    SCOPED_JSON json_t *record = record_decision("prune", details);
+    SCOPED_JSON json_t *record = record_decision(pruning->caller, "prune", details);
     return journal_append(journal, record, true, error);
 }
 

@@ -3,6 +3,7 @@
 
 #include "audit/journal/delivery.h"
 #include "audit/journal/verify.h"
+#include "policy/gates/caller.h"
 
 typedef struct {
     const char *state_folder;
@@ -10,6 +11,7 @@ typedef struct {
     bool is_dry_run;
     bool is_forced; /* goes on where the journal does not verify, or a destination is behind */
     Progress *progress;
+    Caller caller;
 } Pruning;
 
 typedef struct {

@@ -2,17 +2,16 @@
 
 #include "audit/journal/journal.h"
 
-json_t *record_decision(const char *action, json_t *details)
+json_t *record_decision(Caller caller, const char *action, json_t *details)
 {
     json_t *record = journal_record("decision", NULL);
     json_object_set_new(record, "action", json_string(action));
-    json_object_update_new(record,
-                           json_pack("{sI si}", "uid", (json_int_t)getuid(), "pid", getpid()));
+    json_object_update_new(record, caller_json(caller));
     json_object_update_new(record, details);
     return record;
 }
 
-json_t *record_approval(const char *action, const Approval *approval)
+json_t *record_approval(Caller caller, const char *action, const Approval *approval)
 {
     json_t *details = json_pack("{ss ss*}", "approval_id", approval->id, "call",
                                 row_text(approval->request, "reach_id"));
@@ -20,5 +19,5 @@ json_t *record_approval(const char *action, const Approval *approval)
     for (size_t i = 0; i < COUNT(KEPT); i++)
         json_object_set(details, KEPT[i], json_object_get(approval->request, KEPT[i]));
     json_object_update(details, approval->decision);
-    return record_decision(action, details);
+    return record_decision(caller, action, details);
 }

@@ -186,8 +186,10 @@ json_t *learn(Arena *arena, const Lesson *lesson, Error *error)
     SCOPED(needs_free) Needs needs = needs_begin();
     SCOPED(result_free) Result result;
     const Observer observer = {needs_observe, &needs, lesson->allows_effects};
-    call_run(&(Request){lesson->name, .command = lesson->command, .enforcer = ENFORCER_LANDLOCK,
-                        .loaded = &manifest, .is_trial = true, .observer = &observer},
+    call_run(&(CallInput){{lesson->name, .command = lesson->command, .is_trial = true},
+                          caller_same_user(),
+                          {.manifest = &manifest, .enforcer = ENFORCER_LANDLOCK},
+                          .observer = &observer},
              &result);
     *error = result.outcome;
     return result.has_executed ? draft(arena, lesson, &needs, &result) : NULL;

@@ -26,12 +26,12 @@ static json_t *examples_of(const json_t *schema)
     return json_pack("[o]", made);
 }
 
-static json_t *make_call(const void *request)
+static json_t *make_call(const void *input)
 {
     Result result;
     SCOPED_FD int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
-    call_run(request, &result);
+    call_run(input, &result);
     json_t *summary = result_summary(&result);
     const Buffer *errors = &result.reply.errors.text;
     json_object_set_new(summary, "stderr", json_output(errors->data, errors->size));
@@ -94,10 +94,11 @@ static void add_failure(const Scan *scan, const json_t *call, size_t number)
 static bool make_trial(const Scan *scan, Bytes arguments, size_t number)
 {
     const ScanOptions *options = scan->options;
-    Request request = {scan->plan->tool->name.text, .loaded = options->manifest,
-                       .arguments = arguments,      .command = options->command,
-                       .captures_output = true,     .is_trial = true};
-    SCOPED_JSON json_t *call = apart(make_call, &request);
+    CallInput input = {{scan->plan->tool->name.text, arguments, options->command, .is_trial = true},
+                       caller_same_user(),
+                       {.manifest = options->manifest},
+                       {.captures_output = true}};
+    SCOPED_JSON json_t *call = apart(make_call, &input);
     size_t index;
     const json_t *event;
     json_array_foreach(json_object_get(call, "violations"), index, event)

@@ -36,7 +36,7 @@ static Offers offers_for(const Admission *admission, Listing listing, Buffer *no
     Offers offers = {0};
     for_each(offer, all)
         if (offer->tool->run.command.count || !listing.only_runnable)
-            list_add(admission->arena, &offers, *offer);
+            list_add(admission->input.arena, &offers, *offer);
         else
             buffer_add_line(notes,
                             "reach: %s is not offered, since it has no `command`; give it one",
@@ -49,29 +49,32 @@ static Offers offers_for(const Admission *admission, Listing listing, Buffer *no
 static bool make_menu(Admission *admission, Listing listing, Menu *menu, Buffer *notes,
                       Error *error)
 {
-    Store *store = admission->store;
+    Store *store = admission->input.store;
     if (!check_task(listing.task, error) ||
-        !state_folder_locate(admission->arena, admission->request->state_folder,
-                             &store->state_folder, error) ||
+        !state_folder_locate(admission->input.arena, store->state_folder, &store->state_folder,
+                             error) ||
         !gates_identify(admission, error))
         return false;
-    *menu =
-        (Menu){admission->manifest, offers_for(admission, listing, notes), listing.task != NULL};
-    if (listing.form == LISTING_PROMPT && admission->session.id)
-        menu->progress = progress_summary(
-            admission->arena,
-            store_keep(store, progress_json(store, admission->manifest, &admission->session)));
+    *menu = (Menu){admission->input.manifest, offers_for(admission, listing, notes),
+                   listing.task != NULL};
+    if (listing.form == LISTING_PROMPT && admission->who.session.id)
+        menu->progress =
+            progress_summary(admission->input.arena,
+                             store_keep(store, progress_json(store, admission->input.manifest,
+                                                             &admission->who.session)));
     return store_works(store, error) &&
-           (!listing.task || rank_offers(admission->manifest, store->state_folder, listing.task,
-                                         &menu->offers, error));
+           (!listing.task || rank_offers(admission->input.manifest, store->state_folder,
+                                         listing.task, &menu->offers, error));
 }
 
-bool listing_print(const Manifest *manifest, Request request, Listing listing, Printout *printout,
-                   Error *error)
+bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,
+                   Printout *printout, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
-    SCOPED(store_free) Store store = {&arena};
-    SCOPED(admission_free) Admission admission = {&arena, manifest, &request, &store};
+    SCOPED(store_free) Store store = {&arena, host->state_folder};
+    SCOPED(admission_free)
+    Admission admission = admission_begin(
+        (GateInput){&arena, host->manifest, &store, request, caller, host->sidecar});
     Menu menu;
     return make_menu(&admission, listing, &menu, &printout->notes, error) &&
            menu_print(&menu, listing.form, printout, error);

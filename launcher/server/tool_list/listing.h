@@ -1,8 +1,8 @@
 /* The tools that one caller is offered, in the form that it asks for. */
 #pragma once
 
+#include "call/host.h"
 #include "output/printout.h"
-#include "policy/gates/request.h"
 
 #define LONGEST_TASK (16 * KIB)
 
@@ -25,6 +25,7 @@ typedef struct {
     bool only_runnable; /* leaves out those without a `command` */
 } Listing;
 
-/* Uses nothing up. Of the request, only who asks and the state folder count. */
-bool listing_print(const Manifest *manifest, Request request, Listing listing, Printout *printout,
-                   Error *error);
+/* Uses nothing up. The host has its manifest loaded. Of the request, the names and the token count.
+ */
+bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,
+                   Printout *printout, Error *error);
