@@ -1,9 +1,10 @@
 """The manual's examples, run as a reader would, and its links.
 
 A `console` block is typed into one shell for the page, and must print what it shows. There `...`
-stands for any text, or on a line of its own for any lines. An ID stands for the one that the
-command prints, there and in what follows. A block whose first line is `# NAME.yaml` is saved as
-that file. An `sh` block is not run.
+stands for any text, or on a line of its own for any lines. A time stands for any time, and an ID
+for the one that the command prints, there and in what follows. A command that shows nothing must
+exit with 0. A block whose first line is `# NAME.yaml` is saved as that file. An `sh` block is not
+run.
 """
 
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from world import wait_until
+from world import PATIENCE, wait_until
 
 pytestmark = pytest.mark.portable
 
@@ -24,18 +25,21 @@ PAGES = {
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", re.M)
 ID = r"(?:ap_[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z"
 
 
 def pattern_of(shown):
-    def line(text):
-        if text == "...":
-            return r"(?:.*\n)*"
-        return re.sub(ID, f"({ID})", ".*".join(map(literal, text.split("...")))) + "\n"
+    wildcards = {r"^\.\.\.\n": r"(?:.*\n)*", r"\.\.\.": ".*", TIME: TIME, ID: f"({ID})"}
+    kinds = "|".join(f"({wildcard})" for wildcard in wildcards)
 
-    def literal(text):
-        return re.escape(text).replace(r"\-", "-")
+    def replace(match):
+        return (
+            list(wildcards.values())[match.lastindex - 1]
+            if match.lastindex
+            else re.escape(match[0])
+        )
 
-    return "".join(map(line, shown.splitlines()))
+    return re.sub(f"{kinds}|.", replace, shown, flags=re.M)
 
 
 class Reader:
@@ -62,24 +66,29 @@ class Reader:
         (self.folder / name).write_text(text)
         self.world.own(self.folder / name)
 
-    def type(self, command, shown):
-        command = self.translate(command.replace("\n> ", "\n"))
-        output, done = (self.world.root / name for name in ("output", "done"))
-        self.shell.stdin.write(
-            f'(exit "${{last-0}}"); {{ {command}}} </dev/null >{output} 2>&1; last=$?; : >{done}\n'
-        )
+    def run(self, command):
+        """Its two streams as a terminal would show them, and its exit status."""
+        output, status = self.world.root / "output", self.world.root / "status"
+        self.shell.stdin.write(f'(exit "${{last-0}}"); {{ {command}}} </dev/null >{output} 2>&1\n')
+        self.shell.stdin.write(f"last=$?; echo $last >{status}.new; mv {status}.new {status}\n")
         self.shell.stdin.flush()
-        wait_until(lambda: done.exists() or self.shell.poll() is not None)
-        done.unlink()
-        printed = output.read_text()
+        wait_until(lambda: status.exists() or self.shell.poll() is not None)
+        result = output.read_text(), int(status.read_text())
         output.unlink()
-        match = re.fullmatch(pattern_of(shown.replace("/home/you", self.translate("/home/you"))), printed)
+        status.unlink()
+        return result
+
+    def type(self, command, shown):
+        printed, status = self.run(self.translate(command.replace("\n> ", "\n")))
+        printed = printed.replace(self.meanings["/home/you"], "/home/you")
+        match = re.fullmatch(pattern_of(shown), printed)
         assert match, f"$ {command}{printed}but the page shows:\n{shown}"
+        assert shown or status == 0, command
         for example, real in zip(re.findall(ID, shown), match.groups()):
             assert self.meanings.setdefault(example, real) == real
 
     def leave(self):
-        self.shell.communicate("jobs -p | xargs -r kill; wait\n")
+        self.shell.communicate("jobs -p | xargs -r kill; wait\n", timeout=PATIENCE)
 
 
 @pytest.fixture
