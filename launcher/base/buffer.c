@@ -25,23 +25,6 @@ void buffer_add_text(Buffer *buffer, const char *text)
     buffer_add(buffer, text, strlen(text));
 }
 
-void buffer_add_line(Buffer *buffer, const char *format, ...)
-{
-    SCOPED(arena_free) Arena arena = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_add_text(buffer, printable(&arena, arena_vformat(&arena, format, arguments)));
-    va_end(arguments);
-    buffer_add_text(buffer, "\n");
-}
-
-void buffer_add_json(Buffer *buffer, const json_t *value)
-{
-    SCOPED_MEMORY char *line = json_line(value);
-    buffer_add_text(buffer, line);
-    buffer_add_text(buffer, "\n");
-}
-
 ssize_t buffer_read(Buffer *buffer, int fd)
 {
     char piece[64 * 1024] __attribute__((uninitialized));

@@ -1,8 +1,6 @@
 /* Bytes that grow, and are too many for an arena. Zero is an empty buffer. */
 #pragma once
 
-#include "base/text.h"
-
 #include "base/memory.h"
 
 typedef struct {
@@ -15,10 +13,6 @@ typedef struct {
 char *buffer_extend(Buffer *buffer, size_t size);
 void buffer_add(Buffer *buffer, const void *data, size_t size);
 void buffer_add_text(Buffer *buffer, const char *text);
-/* Adds a line, escaped as printable() does. */
-void buffer_add_line(Buffer *buffer, const char *format, ...) PRINTF(2);
-/* Adds the value as one line, with its end. */
-void buffer_add_json(Buffer *buffer, const json_t *value);
 /* Adds what one read gives, and returns as read() does. */
 ssize_t buffer_read(Buffer *buffer, int fd);
 /* Keeps the first `size` bytes. */

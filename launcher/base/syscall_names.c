@@ -3,7 +3,7 @@
 #include <seccomp.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 /* From FIRST_SHARED on, all architectures number alike, and the table below has the names. Every
  * libseccomp knows the older ones, but for x86-64's last two. */

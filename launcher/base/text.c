@@ -14,28 +14,6 @@ enum {
     LONGEST_WORD = 64,
 };
 
-bool ends_with(const char *text, const char *suffix)
-{
-    size_t length = strlen(text);
-    return length >= strlen(suffix) && equal(text + length - strlen(suffix), suffix);
-}
-
-char *in_lower_case(Arena *arena, const char *text)
-{
-    char *copy = arena_copy(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
-bool strings_contain(Strings strings, const char *text)
-{
-    for_each(item, strings)
-        if (equal(*item, text))
-            return true;
-    return false;
-}
-
 typedef enum {
     FOR_OUTPUT,
     FOR_NAME,
@@ -128,8 +106,12 @@ json_t *json_output(const char *data, size_t size)
 
 const char *json_text_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    return json_string_at(object, key) ?: "";
+}
+
+const char *json_string_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
 }
 
 uint64_t json_count_at(const json_t *object, const char *key)
@@ -202,6 +184,23 @@ void print_line(FILE *stream, const char *format, ...)
     va_start(arguments, format);
     fprintf(stream, "%s\n", printable(&arena, arena_vformat(&arena, format, arguments)));
     va_end(arguments);
+}
+
+void buffer_add_line(Buffer *buffer, const char *format, ...)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_text(buffer, printable(&arena, arena_vformat(&arena, format, arguments)));
+    va_end(arguments);
+    buffer_add_text(buffer, "\n");
+}
+
+void buffer_add_json(Buffer *buffer, const json_t *value)
+{
+    SCOPED_MEMORY char *line = json_line(value);
+    buffer_add_text(buffer, line);
+    buffer_add_text(buffer, "\n");
 }
 
 static bool same_letter(char a, char b)

@@ -5,26 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "base/memory.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static inline bool equal(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0;
-}
-
-static inline bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-bool ends_with(const char *text, const char *suffix);
-/* A copy, with its ASCII letters in lower case. */
-char *in_lower_case(Arena *arena, const char *text);
-bool strings_contain(Strings strings, const char *text);
+#include "base/buffer.h"
+#include "base/strings.h"
 
 static inline void release_json(json_t **value)
 {
@@ -46,6 +29,8 @@ const char *name_from_json(Arena *arena, const char *text);
 json_t *json_output(const char *data, size_t size);
 /* The string under `key`, or "". */
 const char *json_text_at(const json_t *object, const char *key);
+/* The same, or NULL. */
+const char *json_string_at(const json_t *object, const char *key);
 /* The integer under `key`, or 0. */
 uint64_t json_count_at(const json_t *object, const char *key);
 /* How deeply arrays and objects nest in it: 0 for any other value. */
@@ -60,6 +45,11 @@ char *printable(Arena *arena, const char *text);
 char *visible(Arena *arena, const char *text);
 /* Prints one line, escaped as printable() does. */
 void print_line(FILE *stream, const char *format, ...) PRINTF(2);
+
+/* Adds a line, escaped as printable() does. */
+void buffer_add_line(Buffer *buffer, const char *format, ...) PRINTF(2);
+/* Adds the value as one line, with its end. */
+void buffer_add_json(Buffer *buffer, const json_t *value);
 
 /* Finds the candidate that a mistyped word most likely meant. */
 typedef struct {

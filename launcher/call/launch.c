@@ -232,7 +232,6 @@ bool launch(Call *call, Error *error)
     for (uint64_t began_us = monotonic_us();; start_over(call, began_us)) {
         /* clang-format off */
         bool has_run =
-            plan_is_certain(&call->plan, error) &&
             choose_enforcer(call, error) &&
             open_streams(call, error) &&
             start_sandbox(call, error) &&

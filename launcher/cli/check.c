@@ -22,13 +22,15 @@ static void check_tool(PlanInput input, const Tool *tool, Report *report)
     SCOPED(plan_free) Plan plan = {0};
     Error error;
     Problems faults = {&arena};
+    Warnings warnings = {0};
     input.tool = tool;
+    input.warnings = &warnings;
     input.faults = &faults;
-    if (!preview_plan_by(&arena, input, (Request){tool->name.text}, &plan, &error))
+    if (!preview_plan(&arena, &input, tool->name.text, &plan, &error))
         add_once(&report->warnings, error.line ?: tool->line, error.message);
     for_each(fault, faults.list)
         add_once(&report->errors, fault->line, fault->message);
-    for_each(warning, plan.warnings)
+    for_each(warning, warnings)
         add_once(&report->warnings, warning->line, warning->message);
 }
 
@@ -77,7 +79,7 @@ static int run(Arena *arena, const Arguments *arguments)
         return trouble(&error);
 
     Report report = {manifest.problems, manifest.warnings};
-    PlanInput input = {&manifest, .survey = survey_start(arena), .is_only_checked = true};
+    PlanInput input = {&manifest, .shared = manifest_paths_make(arena), .is_only_checked = true};
     for (size_t i = 0; is_loaded && i < manifest.tools.count; i++)
         check_tool(input, &manifest.tools.items[i], &report);
     if (option_value(arguments, "json"))

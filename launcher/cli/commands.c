@@ -35,20 +35,13 @@ bool load_path_or_complain(const char *given, Manifest *manifest)
     return false;
 }
 
-bool preview_plan_by(Arena *arena, PlanInput input, Request request, Plan *plan, Error *error)
+bool preview_plan(Arena *arena, PlanInput *input, const char *tool, Plan *plan, Error *error)
 {
-    input.request = request_for_plan(&request);
-    input.id = "REACH_ID";
-    input.tool = input.tool ?: manifest_tool(input.manifest, request.tool);
-    return (input.tool || check_declared(input.manifest, "tool", request.tool, error)) &&
-           state_folder_locate(arena, NULL, &input.state_folder, error) &&
-           plan_make(plan, arena, &input, error);
-}
-
-bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
-                  Plan *plan, Error *error)
-{
-    return preview_plan_by(arena, (PlanInput){manifest, .faults = faults}, request, plan, error);
+    input->id = "REACH_ID";
+    input->tool = input->tool ?: manifest_tool(input->manifest, tool);
+    return (input->tool || check_declared(input->manifest, "tool", tool, error)) &&
+           state_folder_locate(arena, NULL, &input->state_folder, error) &&
+           plan_make(plan, arena, input, error);
 }
 
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error)

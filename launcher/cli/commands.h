@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "policy/plan/plan.h"
+#include "policy/plan/make.h"
 
 enum {
     STATUS_FINE,
@@ -38,10 +38,8 @@ void print_json(json_t *value);
 /* Loads the manifest that the options name, and prints all that is wrong with it. */
 bool load_or_complain(const Arguments *arguments, Manifest *manifest);
 bool load_path_or_complain(const char *given, Manifest *manifest);
-/* The plan that a call from here would get, with `{name}` places left in its command. */
-bool preview_plan(Arena *arena, const Manifest *manifest, Request request, Problems *faults,
-                  Plan *plan, Error *error);
-/* The same for one plan of many. `input` has the manifest, and what the plans share. */
-bool preview_plan_by(Arena *arena, PlanInput input, Request request, Plan *plan, Error *error);
+/* The plan that a call from here would get, with `{name}` places left in its command. It completes
+ * `input`, which needs only the manifest. */
+bool preview_plan(Arena *arena, PlanInput *input, const char *tool, Plan *plan, Error *error);
 /* `kind` is tool, source, stage or agent. */
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

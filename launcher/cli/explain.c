@@ -10,12 +10,13 @@ static int run(Arena *arena, const Arguments *arguments)
     Error error;
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (!preview_plan(arena, &manifest, (Request){arguments->operands.items[0]}, NULL, &plan,
-                      &error))
+    Warnings warnings = {0};
+    PlanInput input = {&manifest, .warnings = &warnings};
+    if (!preview_plan(arena, &input, arguments->operands.items[0], &plan, &error))
         return trouble(&error);
-    for_each(warning, plan.warnings)
+    for_each(warning, warnings)
         print_line(stderr, "%s:%d: warning: %s", manifest.path, warning->line, warning->message);
-    SCOPED_JSON json_t *described = plan_json(&plan);
+    SCOPED_JSON json_t *described = plan_json(&plan, &manifest, input.tool);
     if (option_value(arguments, "json")) {
         print_json(json_incref(described));
         return STATUS_FINE;

@@ -41,18 +41,17 @@ static bool choose_tools(Arena *arena, const Arguments *arguments, const ScanOpt
 /* What this host lacks for a plan shows in the trial, and does not keep the program from being
  * read.
  */
-static bool add_report(const ScanOptions *options, Survey *survey, const char *name, json_t *tools,
-                       Error *error)
+static bool add_report(const ScanOptions *options, struct ManifestPaths *paths, const char *name,
+                       json_t *tools, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(plan_free) Plan plan = {0};
     Problems faults = {&arena};
-    PlanInput input = {options->manifest, .faults = &faults, .survey = survey};
-    if (!preview_plan_by(&arena, input, (Request){name, .command = options->command}, &plan,
-                         error) &&
-        !plan.argv.count)
+    PlanInput input = {options->manifest, .request.command = options->command, .faults = &faults,
+                       .shared = paths};
+    if (!preview_plan(&arena, &input, name, &plan, error) && !plan.argv.count)
         return false;
-    json_array_append_new(tools, scan_tool(options, &plan));
+    json_array_append_new(tools, scan_tool(options, &arena, input.tool, &plan));
     return true;
 }
 
@@ -70,9 +69,9 @@ static int run(Arena *arena, const Arguments *arguments)
     if (!choose_tools(arena, arguments, &options, &names, &error))
         return trouble(&error);
     SCOPED_JSON json_t *tools = json_array();
-    Survey *survey = survey_start(arena);
+    struct ManifestPaths *paths = manifest_paths_make(arena);
     for_each(name, names)
-        if (!add_report(&options, survey, *name, tools, &error))
+        if (!add_report(&options, paths, *name, tools, &error))
             return trouble(&error);
 
     Report report = {arena, &manifest, tools, option_value(arguments, "allow-unscanned")};

@@ -3,26 +3,25 @@
 #include "cli/commands.h"
 #include "policy/plan/question.h"
 
-static void print_opinion(const Plan *plan, const char *operation, const Opinion *opinion,
-                          bool as_json)
+static void print_answer(const char *tool, const char *rule, const char *operation,
+                         const PlanAnswer *answer, bool as_json)
 {
-    const char *rule = manifest_rule(plan->arena, plan->manifest, opinion->line);
     if (as_json) {
-        print_json(json_pack("{so ss so sb sb so so so}", "tool", json_name(plan->tool->name.text),
-                             "operation", operation, "target", json_name(opinion->target),
-                             "allowed", opinion->is_allowed, "probe", opinion->is_probe, "why",
-                             json_name(opinion->why), "rule", json_name(rule), "hint",
-                             json_name(opinion->hint)));
+        print_json(json_pack("{so ss so sb sb so so so}", "tool", json_name(tool), "operation",
+                             operation, "target", json_name(answer->target), "allowed",
+                             answer->is_allowed, "probe", answer->is_probe, "why",
+                             json_name(answer->why), "rule", json_name(rule), "hint",
+                             json_name(answer->hint)));
         return;
     }
     print_line(stdout, "%s: %s %s",
-               opinion->is_allowed ? "allowed"
-               : opinion->is_probe ? "refused, as a probe"
-                                   : "refused",
-               operation, opinion->target);
-    print_line(stdout, "  why: %s (%s)", opinion->why, rule ?: "the baseline");
-    if (opinion->hint)
-        print_line(stdout, "  hint: %s", opinion->hint);
+               answer->is_allowed ? "allowed"
+               : answer->is_probe ? "refused, as a probe"
+                                  : "refused",
+               operation, answer->target);
+    print_line(stdout, "  why: %s (%s)", answer->why, rule ?: "the baseline");
+    if (answer->hint)
+        print_line(stdout, "  hint: %s", answer->hint);
 }
 
 static int run(Arena *arena, const Arguments *arguments)
@@ -31,7 +30,7 @@ static int run(Arena *arena, const Arguments *arguments)
     const Word *operation = word_find(OPERATION_WORDS, operands[1]);
     SCOPED(manifest_free) Manifest manifest = {0};
     SCOPED(plan_free) Plan plan = {0};
-    Opinion opinion;
+    PlanAnswer answer;
     Error error;
     if (!operation) {
         error_set(&error, REASON_USAGE, 0, "`%.80s` is no operation; %s", operands[1],
@@ -40,11 +39,13 @@ static int run(Arena *arena, const Arguments *arguments)
     }
     if (!load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (!preview_plan(arena, &manifest, (Request){operands[0]}, NULL, &plan, &error) ||
-        !plan_ask(&plan, (Operation)operation->value, operands[2], &opinion, &error))
+    if (!preview_plan(arena, &(PlanInput){&manifest}, operands[0], &plan, &error) ||
+        !plan_ask(arena, &plan, &manifest, (Operation)operation->value, operands[2], &answer,
+                  &error))
         return trouble(&error);
-    print_opinion(&plan, operation->word, &opinion, option_value(arguments, "json"));
-    return opinion.is_allowed ? STATUS_FINE : STATUS_FINDINGS;
+    print_answer(plan.declared.name, manifest_rule(arena, &manifest, answer.line), operation->word,
+                 &answer, option_value(arguments, "json"));
+    return answer.is_allowed ? STATUS_FINE : STATUS_FINDINGS;
 }
 
 const Command COMMAND_WHY = {

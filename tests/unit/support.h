@@ -11,7 +11,7 @@
 #undef fail /* Reach has its own */
 
 #include "base/text.h"
-#include "policy/plan/plan.h"
+#include "policy/plan/make.h"
 
 typedef struct {
     Arena arena;

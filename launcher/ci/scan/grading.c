@@ -49,10 +49,11 @@ static const char *whose_code(const Grading *grading, uint64_t address, const ch
     return is_own ? NULL : "it may be in the C library, which is linked in";
 }
 
-static bool is_declared(const Plan *plan, const Site *site)
+static bool is_declared(const Scan *scan, const Site *site)
 {
-    const SandboxSettings *sandbox = &plan->tool->sandbox;
-    Opinion opinion;
+    const Plan *plan = scan->plan;
+    const SandboxSettings *sandbox = &scan->tool->sandbox;
+    PlanAnswer answer;
     Error ignored;
     if (site->is_denied)
         return false;
@@ -61,8 +62,9 @@ static bool is_declared(const Plan *plan, const Site *site)
     if (site->operation == OPERATION_LISTEN)
         return sandbox->listen.count;
     if (site->path && *site->path == '/' &&
-        plan_ask(plan, OPERATION_WRITE, site->path, &opinion, &ignored))
-        return opinion.is_allowed || opinion.is_probe;
+        plan_ask(scan->arena, plan, scan->options->manifest, OPERATION_WRITE, site->path, &answer,
+                 &ignored))
+        return answer.is_allowed || answer.is_probe;
     return sandbox->write.count;
 }
 
@@ -81,7 +83,7 @@ static const char *message_for(Arena *arena, const Site *site)
                         effect);
 }
 
-static const char *remedy_for(const Plan *plan, const Site *site, const char *scope)
+static const char *remedy_for(const Scan *scan, const Site *site, const char *scope)
 {
     const char *change =
         site->is_denied || site->operation == OPERATION_SYSCALL ? "take the call out"
@@ -89,10 +91,10 @@ static const char *remedy_for(const Plan *plan, const Site *site, const char *sc
             ? "name the service as a data source's `endpoints`, or declare side_effect: true and "
               "sandbox.network"
         : site->operation == OPERATION_LISTEN ? "declare side_effect: true and sandbox.listen"
-        : plan->tool->level.value == LEVEL_READ
+        : scan->tool->level.value == LEVEL_READ
             ? "declare permission_level: write, and add the path to sandbox.write"
             : "add the path to sandbox.write";
-    return arena_format(plan->arena, "%s; or add {call: \"%s\"%s, reason: ...} to scan.accept",
+    return arena_format(scan->arena, "%s; or add {call: \"%s\"%s, reason: ...} to scan.accept",
                         change, site->call, scope);
 }
 
@@ -100,7 +102,7 @@ static json_t *finding_for(const Grading *grading, const Site *site, const char 
                            const char *doubt)
 {
     const Subject *subject = grading->subject;
-    Arena *arena = subject->plan->arena;
+    Arena *arena = subject->scan->arena;
     SourceLine source = lines_find(&grading->lines, site->address);
     const char *message = message_for(arena, site);
     const char *scope = subject->is_library
@@ -112,7 +114,7 @@ static json_t *finding_for(const Grading *grading, const Site *site, const char 
                   word_name(OPERATION_WORDS, (int)site->operation), "call", json_name(site->call),
                   "file", json_name(subject->path), "message",
                   json_name(doubt ? arena_format(arena, "%s, but %s", message, doubt) : message),
-                  "remedy", json_name(remedy_for(subject->plan, site, scope)), "count", 1);
+                  "remedy", json_name(remedy_for(subject->scan, site, scope)), "count", 1);
     json_object_update_new(
         finding,
         json_pack("{so* so* ss*}", "target", site->path ? json_name(site->path) : NULL, "function",
@@ -135,7 +137,7 @@ static void add_finding(Grading *grading, const Site *site)
     const char *doubt = site->is_denied && !grading->subject->is_library ? site->doubt
                                                                          : foreign ?: site->doubt;
     const char *key =
-        arena_format(grading->subject->plan->arena, "%d%d%s", !foreign, !doubt, site->call);
+        arena_format(grading->subject->scan->arena, "%d%d%s", !foreign, !doubt, site->call);
     if (!json_object_get(grading->alike, key))
         json_object_set_new_nocheck(grading->alike, key, json_array());
     json_t *alike = json_object_get(grading->alike, key);
@@ -160,27 +162,27 @@ static const char *lost_with_names(const Grading *grading)
         return NULL;
     if (image->is_go || image->has_rust || (image->is_static && image->has_thread_storage))
         return "its own code cannot be told from its runtime";
-    return grading->subject->plan->tool->scan.denied.count ? "`deny_symbols` finds only imports"
+    return grading->subject->scan->tool->scan.denied.count ? "`deny_symbols` finds only imports"
                                                            : NULL;
 }
 
 json_t *grade_file(const Subject *subject)
 {
-    const Plan *plan = subject->plan;
+    const Scan *scan = subject->scan;
     SCOPED_JSON json_t *alike = json_object();
     Grading grading = {subject, .findings = json_array(), .alike = alike};
     Sites sites = {0};
     Strings brought_in = {0};
     Error error;
-    bool is_open = image_open(&grading.image, plan->arena, subject->path, &error);
-    bool is_read = is_open && sites_find(&grading.image, plan->tool->scan.denied, &sites, &error);
+    bool is_open = image_open(&grading.image, scan->arena, subject->path, &error);
+    bool is_read = is_open && sites_find(&grading.image, scan->tool->scan.denied, &sites, &error);
     if (is_open)
         grading.lines = lines_open(&grading.image);
     find_own_code(&grading);
     for_each(site, sites) {
         if (site->operation == OPERATION_EXEC && !strings_contain(brought_in, site->call))
-            list_add(plan->arena, &brought_in, site->call);
-        else if (site->operation != OPERATION_EXEC && !is_declared(plan, site))
+            list_add(scan->arena, &brought_in, site->call);
+        else if (site->operation != OPERATION_EXEC && !is_declared(scan, site))
             add_finding(&grading, site);
     }
     json_t *graded =

@@ -1,10 +1,10 @@
 /* Turns the sites of one file into findings against a plan. */
 #pragma once
 
-#include "policy/plan/plan.h"
+#include "ci/scan/findings.h"
 
 typedef struct {
-    const Plan *plan;
+    const Scan *scan;
     const char *path;
     bool is_library;
 } Subject;

@@ -1,4 +1,5 @@
-/* Reads the tool's program and its libraries, which finds the branch that no trial took. */
+#include "ci/scan/reading.h"
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/resource.h>
@@ -6,8 +7,8 @@
 #include "base/apart.h"
 #include "base/path.h"
 #include "ci/scan/grading.h"
-#include "ci/scan/scan.h"
 #include "policy/plan/executable.h"
+#include "policy/plan/program.h"
 
 /* With arguments, what these do is not in their own code. */
 #define INTERPRETERS                                                                               \
@@ -31,8 +32,7 @@ static json_t *grade_within_limits(const void *subject)
 /* A file that crashes its reader must not take the scan with it. Returns whether it was read. */
 static bool read_file_apart(const Scan *scan, const char *path, bool is_library)
 {
-    SCOPED_JSON json_t *graded =
-        apart(grade_within_limits, &(Subject){scan->plan, path, is_library});
+    SCOPED_JSON json_t *graded = apart(grade_within_limits, &(Subject){scan, path, is_library});
     const char *fault = graded ? json_text_at(graded, "fault") : "it is damaged, or took too long";
     const char *calls = "";
     size_t index;
@@ -40,7 +40,7 @@ static bool read_file_apart(const Scan *scan, const char *path, bool is_library)
     json_array_foreach(json_object_get(graded, "findings"), index, item)
         scan_add_finding(scan, json_incref(item));
     json_array_foreach(json_object_get(graded, "brings_in"), index, item)
-        calls = arena_join(scan->plan->arena, calls, ", ", json_string_value(item));
+        calls = arena_join(scan->arena, calls, ", ", json_string_value(item));
     if (*fault)
         scan_add_gap(scan, "%s was not read: %s", path, fault);
     if (*json_text_at(graded, "stripped"))
@@ -51,23 +51,24 @@ static bool read_file_apart(const Scan *scan, const char *path, bool is_library)
     return !*fault;
 }
 
-static bool is_interpreted(const Plan *plan, const char *program)
+static bool is_interpreted(const Scan *scan, const char *program)
 {
     SCOPED_FD int fd = open(program, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    return executable_start(plan->arena, fd).format == FORMAT_SCRIPT ||
-           (plan->argv.count > 1 && fnmatch(INTERPRETERS, path_name(program), FNM_EXTMATCH) == 0);
+    return executable_start(scan->arena, fd).format == FORMAT_SCRIPT ||
+           (scan->plan->argv.count > 1 &&
+            fnmatch(INTERPRETERS, path_name(program), FNM_EXTMATCH) == 0);
 }
 
 void scan_by_reading(const Scan *scan)
 {
     const Plan *plan = scan->plan;
-    const char *program = plan_find_program(plan);
+    const char *program = plan_find_program(scan->arena, plan);
     if (!program) {
         scan_add_gap(scan, "there is no command `%s` to read; build or install it",
                      plan->argv.items[0]);
         return;
     }
-    if (is_interpreted(plan, program)) {
+    if (is_interpreted(scan, program)) {
         scan_add_gap(
             scan, "%s was not read: it is a script or runs other code, which only a trial covers",
             program);
@@ -77,7 +78,7 @@ void scan_by_reading(const Scan *scan)
         return;
     json_object_set_new(scan->report, "read", json_true());
     Strings missing = {0};
-    Strings libraries = plan_libraries(plan, program, &missing);
+    Strings libraries = plan_libraries(scan->arena, plan, program, &missing);
     for_each(name, missing)
         if (fnmatch(C_RUNTIME, *name, FNM_EXTMATCH) != 0)
             scan_add_gap(scan, "the library %s was not found, and so not read", *name);

@@ -1,11 +1,11 @@
-/* Runs the tool in its real sandbox, and reports what that refused. */
+#include "ci/scan/trials.h"
+
 #include <fcntl.h>
 #include <sys/param.h>
 
 #include "base/apart.h"
 #include "base/value.h"
 #include "call/call.h"
-#include "ci/scan/scan.h"
 
 enum {
     MOST_TRIALS = 100,
@@ -62,7 +62,7 @@ static void add_violation(const Scan *scan, const json_t *call, const json_t *ev
 {
     const char *operation = json_text_at(event, "operation");
     const char *message =
-        arena_format(scan->plan->arena, "tried to %s %s",
+        arena_format(scan->arena, "tried to %s %s",
                      operation_deed((Operation)word_find(OPERATION_WORDS, operation)->value),
                      json_text_at(event, "target"));
     add_observed(scan, call,
@@ -74,7 +74,7 @@ static void add_violation(const Scan *scan, const json_t *call, const json_t *ev
 
 static void add_failure(const Scan *scan, const json_t *call, size_t number)
 {
-    Arena *arena = scan->plan->arena;
+    Arena *arena = scan->arena;
     const char *errors = json_text_at(call, "stderr");
     bool is_invalid =
         equal(json_text_at(call, "status"), "denied") && !scan->options->arguments.data;
@@ -94,7 +94,7 @@ static void add_failure(const Scan *scan, const json_t *call, size_t number)
 static bool make_trial(const Scan *scan, Bytes arguments, size_t number)
 {
     const ScanOptions *options = scan->options;
-    CallInput input = {{scan->plan->tool->name.text, arguments, options->command, .is_trial = true},
+    CallInput input = {{scan->tool->name.text, arguments, options->command, .is_trial = true},
                        caller_same_user(),
                        {.manifest = options->manifest},
                        {.captures_output = true}};
@@ -118,7 +118,7 @@ static bool make_trial(const Scan *scan, Bytes arguments, size_t number)
 
 void scan_by_running(const Scan *scan)
 {
-    const Tool *tool = scan->plan->tool;
+    const Tool *tool = scan->tool;
     Bytes given = scan->options->arguments;
     if (!tool_is_harmless(tool) && !scan->options->allows_effects) {
         scan_add_gap(scan, "it was not run, since it has a side effect or privileges; to run it, "

@@ -25,7 +25,7 @@ const char *outcome_advice(Arena *arena, CallField field, const char *text)
         spelling_offer(&spelling, "failed");
     if (spelling.best && strcasecmp(spelling.best, text) == 0)
         return NULL;
-    return spelling_advice(arena, &spelling, "; docs/commands.md lists them");
+    return spelling_advice(arena, &spelling, "; docs/reference/commands.md lists them");
 }
 
 static void check_parts(Manifest *manifest, const CallRule *condition)

@@ -148,6 +148,32 @@ bool tool_is_harmless(const Tool *tool)
     return !tool->side_effect.value && tool->level.value != LEVEL_ADMIN;
 }
 
+static const Limits DEFAULT_LIMITS[LEVEL_COUNT] = {
+    /* memory, processes, thousandths of a CPU, milliseconds, scratch */
+    [LEVEL_READ] = {{512 * MIB}, {128}, {2000}, {30000}, {256 * MIB}},
+    [LEVEL_WRITE] = {{1 * GIB}, {256}, {2000}, {60000}, {512 * MIB}},
+    [LEVEL_ADMIN] = {{2 * GIB}, {512}, {4000}, {300000}, {1 * GIB}},
+};
+
+static Amount or_default(Amount declared, Amount standard)
+{
+    return declared.line ? declared : standard;
+}
+
+Limits tool_limits(const Tool *tool)
+{
+    const SandboxSettings *sandbox = &tool->sandbox;
+    const Limits *standard = &DEFAULT_LIMITS[tool->level.value];
+    return (Limits){
+        .memory = or_default(sandbox->limits.memory, standard->memory),
+        .processes = or_default(sandbox->limits.processes, standard->processes),
+        .cpu = or_default(sandbox->limits.cpu, standard->cpu),
+        .timeout = or_default(sandbox->limits.timeout, standard->timeout),
+        .scratch = or_default(sandbox->limits.scratch, standard->scratch),
+        .file_size = sandbox->limits.file_size,
+    };
+}
+
 uint64_t tool_most_output(const Tool *tool)
 {
     return MAX(64 * MIB, 2 * tool->output.payload.value);

@@ -4,7 +4,6 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "base/address.h"
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -13,61 +12,20 @@
 #include "policy/manifest/data_rules.h"
 #include "policy/manifest/problems.h"
 #include "policy/manifest/rules.h"
+#include "policy/manifest/sandbox_types.h"
 
 #define MANIFEST_NAME "reach_manifest.yaml"
 #define MANIFEST_MAX_BYTES (16 * MIB)
-
-typedef enum {
-    LEVEL_READ,
-    LEVEL_WRITE,
-    LEVEL_ADMIN,
-    LEVEL_COUNT
-} Level;
 
 enum {
     SIDE_EFFECT_WRITE = 2 /* until the checks have made it true, and raised the level */
 };
 
 typedef enum {
-    STDIN_UNSET,
-    STDIN_ARGS,
-    STDIN_INHERIT,
-    STDIN_NONE
-} StdinMode;
-
-typedef enum {
-    ON_VIOLATION_FAIL,
-    ON_VIOLATION_KILL,
-    ON_VIOLATION_WARN
-} OnViolation;
-
-typedef enum {
     SYNC_SIDE_EFFECTS,
     SYNC_ALWAYS,
     SYNC_NEVER
 } SyncMode;
-
-typedef enum {
-    PROMISE_FILES,
-    PROMISE_DENY,
-    PROMISE_NETWORK,
-    PROMISE_SYSCALLS,
-    PROMISE_ISOLATION,
-    PROMISE_LIFETIME,
-    PROMISE_MEMORY,
-    PROMISE_PROCESSES,
-    PROMISE_CPU,
-    PROMISE_SCRATCH,
-    PROMISE_TIMEOUT,
-    PROMISE_AUDIT,
-    PROMISE_COUNT,
-} Promise;
-
-typedef enum {
-    PROTOCOL_TCP,
-    PROTOCOL_UDP,
-    PROTOCOL_UNIX
-} Protocol;
 
 typedef struct {
     const char *name;
@@ -76,18 +34,6 @@ typedef struct {
 } Variable;
 typedef LIST(Variable) Variables;
 
-typedef struct {
-    const char *text; /* as written */
-    int line;
-    Protocol protocol;
-    const char *name; /* a host's name or a socket's path; NULL where there is an address */
-    Address address;
-    unsigned prefix;
-    unsigned first_port;
-    unsigned last_port;
-} Endpoint;
-typedef LIST(Endpoint) Endpoints;
-
 typedef struct Subschema Subschema;
 
 typedef struct {
@@ -95,15 +41,6 @@ typedef struct {
     int line;
     const Subschema *rules;
 } Schema;
-
-typedef struct {
-    Amount memory;
-    Amount processes;
-    Amount cpu;
-    Amount timeout;
-    Amount scratch;
-    Amount file_size;
-} Limits;
 
 typedef struct {
     Texts read;
@@ -257,6 +194,8 @@ const Stage *manifest_stage(const Manifest *manifest, const char *name);
 bool rule_names_tool(const AgentRule *rule, const Tool *tool);
 /* Whether it has neither a side effect nor privileges. */
 bool tool_is_harmless(const Tool *tool);
+/* The limits that it declares, and its level's for the rest. */
+Limits tool_limits(const Tool *tool);
 /* How much of its output is gathered, before that is filtered and cut. */
 uint64_t tool_most_output(const Tool *tool);
 /* "reach_manifest.yaml:14", or NULL for line 0. */

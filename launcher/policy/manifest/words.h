@@ -2,12 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-
-/* A list of these ends with a NULL word. The first word for a value is its name. */
-typedef struct {
-    const char *word;
-    int value;
-} Word;
+#include "base/words.h"
 
 extern const Word FLAG_WORDS[];
 extern const Word LEVEL_WORDS[];
@@ -20,7 +15,5 @@ extern const Word MASK_WORDS[];
 extern const Word CONSEQUENCE_WORDS[];
 extern const Word FIELD_WORDS[]; /* in the order of CallField, and spelled as in the journal */
 
-const Word *word_find(const Word *words, const char *text);
-const char *word_name(const Word *words, int value);
 /* "use one of a, b, c", and the nearest of them to `typed`. */
 const char *word_advice(Arena *arena, const Word *words, const char *typed);

@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "base/getent.h"
-#include "base/text.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 static void add_groups(Arena *arena, Account *account)
 {
@@ -45,29 +44,31 @@ bool account_find(Arena *arena, Text user, const char *setting, Account *account
 }
 
 /* A user can read the environment of its own processes. */
-static bool suits_sidecar(const Plan *plan, Error *error)
+static bool suits_sidecar(const Planner *planner, Error *error)
 {
-    const Tool *tool = plan->tool;
-    uid_t uid = plan->account.uid;
+    const Tool *tool = planner->tool;
+    uid_t uid = planner->plan->account.uid;
     if (uid == 0 && tool->level.value != LEVEL_ADMIN)
         return fail_at(
             error, REASON_PROTECTION_UNAVAILABLE, tool->sandbox.user.line ?: tool->line,
             "through the sidecar only an admin tool runs as root; give %s another `sandbox.user`",
             tool->name.text);
-    return !tool->run.secrets.count || uid != plan->sidecar.caller || uid == geteuid() ||
+    return !tool->run.secrets.count || uid != planner->input->request.sidecar.caller ||
+           uid == geteuid() ||
            fail_at(error, REASON_PROTECTION_UNAVAILABLE, tool->run.secrets.items[0].line,
                    "%s would run as its caller, who could then read its secrets; give it another "
                    "`sandbox.user`, or the sidecar another --tool-user",
                    tool->name.text);
 }
 
-bool plan_account(Plan *plan, const PlanInput *input, Error *error)
+bool plan_account(Planner *planner, Error *error)
 {
-    (void)input;
-    const Tool *tool = plan->tool;
-    if (!account_find(plan->arena, tool->sandbox.user, "`sandbox.user`", &plan->account, error))
+    const Tool *tool = planner->tool;
+    if (!account_find(planner->arena, tool->sandbox.user, "`sandbox.user`", &planner->plan->account,
+                      error))
         return false;
-    if (plan->sidecar.socket && !tool->sandbox.user.text && tool->level.value != LEVEL_ADMIN)
-        plan->account = *plan->sidecar.tool_account;
-    return !plan->sidecar.socket || suits_sidecar(plan, error);
+    if (planner->input->request.sidecar.socket && !tool->sandbox.user.text &&
+        tool->level.value != LEVEL_ADMIN)
+        planner->plan->account = *planner->input->request.sidecar.tool_account;
+    return !planner->input->request.sidecar.socket || suits_sidecar(planner, error);
 }

@@ -1,7 +1,7 @@
 /* Something that a tool tried, in the terms of the public interface. */
 #pragma once
 
-#include "policy/manifest/words.h"
+#include "base/words.h"
 #include "policy/plan/decide.h"
 
 typedef enum {

@@ -3,8 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 #define DEVICE (RIGHT_READ | RIGHT_WRITE)
 
@@ -100,11 +99,11 @@ static void list_folder(Arena *arena, Folder *folder)
                          entry->d_type == DT_REG || entry->d_type == DT_DIR});
 }
 
-static void add_by_name(Plan *plan, const char *path, Grant grant)
+static void add_by_name(Planner *planner, const char *path, Grant grant)
 {
     grant.path = path;
     grant.extent = EXTENT_NAMED;
-    list_add(plan->arena, &plan->grants, grant);
+    list_add(planner->arena, &planner->plan->grants, grant);
 }
 
 static bool is_granted(const Plan *plan, const char *path, unsigned rights)
@@ -116,39 +115,41 @@ static bool is_granted(const Plan *plan, const char *path, unsigned rights)
     return false;
 }
 
-static void add_resolved(Plan *plan, const Folder *folder, const char *name, Kind kind, Grant grant)
+static void add_resolved(Planner *planner, const Folder *folder, const char *name, Kind kind,
+                         Grant grant)
 {
-    Resolved target = path_resolve_in(plan->arena, folder->path, name);
-    if (target.error || (target.links.count && is_granted(plan, target.path, grant.rights)))
+    Resolved target = path_resolve_in(planner->arena, folder->path, name);
+    if (target.error ||
+        (target.links.count && is_granted(planner->plan, target.path, grant.rights)))
         return;
     if (kind == ALWAYS_USED)
-        add_grant(plan, &target, grant);
+        add_grant(planner, &target, grant);
     else
-        add_by_name(plan, target.path, grant);
+        add_by_name(planner, target.path, grant);
 }
 
-static void add_listed(Plan *plan, Folder *folder, const char *name, Grant grant)
+static void add_listed(Planner *planner, Folder *folder, const char *name, Grant grant)
 {
     size_t length = strcspn(name, "/*");
     if (!folder->entries.count)
-        list_folder(plan->arena, folder);
+        list_folder(planner->arena, folder);
     for_each(entry, folder->entries) {
         if (*entry->name != *name || strncmp(entry->name, name, length) != 0 ||
             (entry->name[length] && name[length] != '*'))
             continue;
         if (entry->is_plain && name[length] != '/')
-            add_by_name(plan, path_join(plan->arena, folder->path, entry->name), grant);
+            add_by_name(planner, path_join(planner->arena, folder->path, entry->name), grant);
         else
-            add_resolved(plan, folder, name[length] == '/' ? name : entry->name, SELDOM_USED,
+            add_resolved(planner, folder, name[length] == '/' ? name : entry->name, SELDOM_USED,
                          grant);
     }
 }
 
-bool plan_baseline(Plan *plan, const PlanInput *input, Error *error)
+bool plan_baseline(Planner *planner, Error *error)
 {
-    (void)input, (void)error;
-    Arena *arena = plan->arena;
-    unsigned withheld = plan->tool->sandbox.system_programs.value ? 0 : RIGHT_EXEC;
+    (void)error;
+    Arena *arena = planner->arena;
+    unsigned withheld = planner->tool->sandbox.system_programs.value ? 0 : RIGHT_EXEC;
     Folder folder = {""};
     for (size_t i = 0; i < COUNT(BASELINE); i++) {
         const char *typed = BASELINE[i].folder;
@@ -160,15 +161,15 @@ bool plan_baseline(Plan *plan, const PlanInput *input, Error *error)
         char *names = arena_copy(arena, BASELINE[i].names);
         for (const char *name; (name = strsep(&names, " "));) {
             if (kind == BY_NAME_ALONE)
-                add_by_name(plan, path_join(arena, folder.path, name), grant);
+                add_by_name(planner, path_join(arena, folder.path, name), grant);
             else if (kind == ALWAYS_USED)
-                add_resolved(plan, &folder, name, kind, grant);
+                add_resolved(planner, &folder, name, kind, grant);
             else
-                add_listed(plan, &folder, name, grant);
+                add_listed(planner, &folder, name, grant);
         }
     }
     Grant processes = {"/proc", RIGHT_LIST, .why = "the numbers of processes",
                        .extent = EXTENT_FILE};
-    list_add(arena, &plan->grants, processes);
+    list_add(arena, &planner->plan->grants, processes);
     return true;
 }

@@ -9,6 +9,8 @@ typedef enum {
     DATABASE_WAL,
 } DatabaseKind;
 
+extern const char *const SIDE_FILES[3]; /* the endings of their names */
+
 /* By the file's header. `file` may be an O_PATH descriptor, or -1. */
 DatabaseKind database_kind(int file);
 /* The same for a resolved path. */

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 static const DenyRule OTHER_PROCESS = {
     .rights = RIGHTS_ALL,

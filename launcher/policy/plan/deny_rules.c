@@ -1,44 +1,8 @@
 /* The exceptions to the grants, and the paths whose use is recorded. */
-#include "base/text.h"
 #include "policy/manifest/values.h"
 #include "policy/plan/decide.h"
-#include "policy/plan/parts.h"
-
-static bool meets_grant(const Plan *plan, const char *path, unsigned rights)
-{
-    for_each(grant, plan->grants)
-        if (grant->origin != ORIGIN_PRIVATE && (grant->rights & rights) &&
-            (path_within(path, grant->path) || path_within(grant->path, path)))
-            return true;
-    return false;
-}
-
-/* The symlinks on the way are fixed too, or the next call would deny rule something else. */
-static void add_with_links(Plan *plan, const char *path, DenyRule deny_rule, bool needs_grant)
-{
-    Resolved target = plan_resolve(plan, path);
-    deny_rule.pattern.root = target.path;
-    /* Settings name /dev/null to say "none". */
-    if (!needs_grant ||
-        (!equal(target.path, "/dev/null") && meets_grant(plan, target.path, deny_rule.rights)))
-        list_add(plan->arena, &plan->deny_rules, deny_rule);
-    deny_rule.rights = RIGHTS_CHANGE;
-    for_each(link, target.links) {
-        deny_rule.pattern = (Pattern){.root = *link};
-        if (!needs_grant || meets_grant(plan, *link, deny_rule.rights))
-            list_add(plan->arena, &plan->deny_rules, deny_rule);
-    }
-}
-
-void deny_path(Plan *plan, const char *path, DenyRule deny_rule)
-{
-    add_with_links(plan, path, deny_rule, false);
-}
-
-void deny_under_grants(Plan *plan, const char *path, DenyRule deny_rule)
-{
-    add_with_links(plan, path, deny_rule, true);
-}
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
 
 /* Of the deny rules at one path, each stays that withholds more than those before it. */
 static void drop_repeats(Plan *plan)
@@ -57,20 +21,21 @@ static void drop_repeats(Plan *plan)
     plan->deny_rules.count = kept;
 }
 
-static bool read_pattern(const Plan *plan, Text text, Pattern *pattern, Error *error)
+static bool read_pattern(const Planner *planner, Text text, Pattern *pattern, Error *error)
 {
-    *pattern = pattern_parse(plan->arena, text.text);
+    *pattern = pattern_parse(planner->arena, text.text);
     if (after_variable(text.text, "$SCRATCH"))
         return fail_at(error, REASON_MANIFEST_INVALID, text.line,
                        "`%s` would have no effect, since scratch starts empty and is the tool's "
                        "own; remove it",
                        text.text);
     return !pattern->root ||
-           expand_path(plan, (Text){pattern->root, text.line}, &pattern->root, error);
+           expand_path(planner, (Text){pattern->root, text.line}, &pattern->root, error);
 }
 
 /* A deny rule around nothing fails silently, so one that looks mistyped is an error. */
-static bool check_exists(Plan *plan, Text text, const char *root, const char *key, Error *error)
+static bool check_exists(Planner *planner, Text text, const char *root, const char *key,
+                         Error *error)
 {
     if (!root || access(root, F_OK) == 0 || errno != ENOENT)
         return true;
@@ -82,13 +47,13 @@ static bool check_exists(Plan *plan, Text text, const char *root, const char *ke
                        "%s: `%s` does not exist and looks mistyped; give a list with one path in "
                        "each item, with / between names and * as the only wildcard",
                        key, typed);
-    add_warning(plan, text.line, "%s names %s, which does not exist; it holds if that appears", key,
-                root);
+    add_warning(planner, text.line, "%s names %s, which does not exist; it holds if that appears",
+                key, root);
     return true;
 }
 
 /* `*text` is the pattern's, and moves on over the `!` items that follow it. */
-static bool read_exceptions(const Plan *plan, Texts texts, Text **text, Pattern *pattern,
+static bool read_exceptions(const Planner *planner, Texts texts, Text **text, Pattern *pattern,
                             Error *error)
 {
     const char *typed = (*text)->text;
@@ -100,7 +65,7 @@ static bool read_exceptions(const Plan *plan, Texts texts, Text **text, Pattern 
         const char *exception = (++*text)->text + 1;
         if (takes_them && strncmp(exception, typed, start) == 0 && exception[start] &&
             !strpbrk(exception + start, "/?[{\\"))
-            list_add(plan->arena, &pattern->exceptions, exception + start);
+            list_add(planner->arena, &pattern->exceptions, exception + start);
         else
             misplaced = misplaced ?: *text;
     }
@@ -111,21 +76,22 @@ static bool read_exceptions(const Plan *plan, Texts texts, Text **text, Pattern 
                    misplaced->text);
 }
 
-static bool add_declared(Plan *plan, Texts texts, unsigned rights, const char *key, Error *error)
+static bool add_declared(Planner *planner, Texts texts, unsigned rights, const char *key,
+                         Error *error)
 {
     for_each(text, texts) {
         const Text typed = *text;
         DenyRule deny_rule = {
             .rights = rights, .why = key, .line = typed.line, .is_declared = true};
-        if (!read_pattern(plan, typed, &deny_rule.pattern, error) ||
-            !read_exceptions(plan, texts, &text, &deny_rule.pattern, error) ||
-            !check_exists(plan, typed, deny_rule.pattern.root, key, error)) {
-            if (!note_and_go_on(plan, error))
+        if (!read_pattern(planner, typed, &deny_rule.pattern, error) ||
+            !read_exceptions(planner, texts, &text, &deny_rule.pattern, error) ||
+            !check_exists(planner, typed, deny_rule.pattern.root, key, error)) {
+            if (!note_and_go_on(planner, error))
                 return false;
         } else if (deny_rule.pattern.root)
-            deny_path(plan, deny_rule.pattern.root, deny_rule);
+            deny_path(planner, deny_rule.pattern.root, deny_rule);
         else
-            list_add(plan->arena, &plan->deny_rules, deny_rule);
+            list_add(planner->arena, &planner->plan->deny_rules, deny_rule);
     }
     return true;
 }
@@ -138,15 +104,15 @@ static bool changes_the_host(const Plan *plan)
     return false;
 }
 
-static bool add_watches(Plan *plan, Texts texts, Error *error)
+static bool add_watches(Planner *planner, Texts texts, Error *error)
 {
     for_each(text, texts) {
         Pattern watch;
-        if (!read_pattern(plan, *text, &watch, error))
+        if (!read_pattern(planner, *text, &watch, error))
             return false;
         if (watch.root)
-            watch.root = plan_resolve(plan, watch.root).path;
-        list_add(plan->arena, &plan->watches, watch);
+            watch.root = plan_resolve(planner, watch.root).path;
+        list_add(planner->arena, &planner->plan->watches, watch);
     }
     return true;
 }
@@ -162,31 +128,32 @@ static bool check_program(const Plan *plan, Error *error)
 }
 
 /* These are alike for every tool, so one check of them is enough. */
-static bool add_all_watches(Plan *plan, Error *error)
+static bool add_all_watches(Planner *planner, Error *error)
 {
-    if (plan->survey->has_checked_watches)
+    if (planner->paths->has_checked_watches)
         return true;
-    plan->survey->has_checked_watches = plan->is_only_checked;
-    for_each(source, plan->manifest->sources)
-        if (source->sensitive.value && !add_watches(plan, source->paths, error))
+    planner->paths->has_checked_watches = planner->input->is_only_checked;
+    for_each(source, planner->manifest->sources)
+        if (source->sensitive.value && !add_watches(planner, source->paths, error))
             return false;
-    return add_watches(plan, plan->manifest->watch, error);
+    return add_watches(planner, planner->manifest->watch, error);
 }
 
-bool plan_deny_rules(Plan *plan, const PlanInput *input, Error *error)
+bool plan_deny_rules(Planner *planner, Error *error)
 {
-    const SandboxSettings *sandbox = &plan->tool->sandbox;
-    deny_state(plan, input->state_folder);
-    if (!add_declared(plan, sandbox->deny, RIGHTS_ALL, "sandbox.deny", error) ||
-        !add_declared(plan, sandbox->read_only, RIGHTS_CHANGE, "sandbox.read_only", error))
+    Plan *plan = planner->plan;
+    const SandboxSettings *sandbox = &planner->tool->sandbox;
+    deny_state(planner);
+    if (!add_declared(planner, sandbox->deny, RIGHTS_ALL, "sandbox.deny", error) ||
+        !add_declared(planner, sandbox->read_only, RIGHTS_CHANGE, "sandbox.read_only", error))
         return false;
-    deny_withheld(plan);
-    deny_viewed(plan);
-    if (changes_the_host(plan) && !plan->is_only_checked) {
-        deny_repositories(plan);
-        deny_reach(plan);
+    deny_withheld(planner);
+    deny_viewed(planner);
+    if (changes_the_host(plan) && !planner->input->is_only_checked) {
+        deny_repositories(planner);
+        deny_reach(planner);
     }
-    if (!input->survey)
+    if (!planner->input->shared)
         drop_repeats(plan);
-    return add_all_watches(plan, error) && check_program(plan, error);
+    return add_all_watches(planner, error) && check_program(plan, error);
 }

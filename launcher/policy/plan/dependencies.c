@@ -3,8 +3,7 @@
  * it resolves to, and where that lies. */
 #include <fnmatch.h>
 
-#include "base/text.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 #define INTERPRETERS                                                                               \
     "@(python|pypy|node|nodejs|deno|bun|ruby|perl|php|lua|luajit|tclsh|julia|Rscript|pwsh|guile|"  \
@@ -50,11 +49,12 @@ static bool is_in_library_folder(Arena *arena, const char *library, const char *
 }
 
 /* Such a folder holds much that is not one program's. */
-static bool is_shared_folder(const Plan *plan, const char *folder)
+static bool is_shared_folder(const Planner *planner, const char *folder)
 {
     struct stat status;
-    return path_holds_home(plan->arena, folder) || path_within(plan->manifest->folder, folder) ||
-           stat(folder, &status) < 0 || (status.st_mode & S_ISVTX);
+    return path_holds_home(planner->arena, folder) ||
+           path_within(planner->manifest->folder, folder) || stat(folder, &status) < 0 ||
+           (status.st_mode & S_ISVTX);
 }
 
 /* Whether the tool could have written it, and so chosen the names in it. */
@@ -67,33 +67,35 @@ static bool is_tools_own(const Plan *plan, const char *program)
     return false;
 }
 
-static bool lies_with_program(const Plan *plan, const char *program, const char *library)
+static bool lies_with_program(const Planner *planner, const char *program, const char *library)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     const char *folder = path_parent(arena, program);
     return equal(path_parent(arena, library), folder) ||
            is_in_library_folder(arena, library, folder) ||
            (is_in_library_folder(arena, library, path_parent(arena, folder)) &&
-            !is_tools_own(plan, program)) ||
-           (path_below(library, folder) && !is_shared_folder(plan, folder));
+            !is_tools_own(planner->plan, program)) ||
+           (path_below(library, folder) && !is_shared_folder(planner, folder));
 }
 
 /* The manifest sets that variable, or hands it on. */
-static bool is_on_library_path(const Plan *plan, const char *library)
+static bool is_on_library_path(const Planner *planner, const char *library)
 {
-    char *folders = arena_copy(plan->arena, plan_variable(plan, "LD_LIBRARY_PATH") ?: "");
+    char *folders =
+        arena_copy(planner->arena, plan_variable(planner->plan, "LD_LIBRARY_PATH") ?: "");
     for (const char *typed; (typed = strsep(&folders, ":"));) {
-        Resolved folder = plan_resolve(plan, path_join(plan->arena, plan->cwd ?: "/", typed));
+        Resolved folder =
+            plan_resolve(planner, path_join(planner->arena, planner->plan->cwd ?: "/", typed));
         if (*typed && path_below(library, folder.path) &&
-            check_links(plan, (Text){typed}, &folder, &(Error){0}))
+            check_links(planner, (Text){typed}, &folder, &(Error){0}))
             return true;
     }
     return false;
 }
 
-bool is_own_library(const Plan *plan, const char *program, const char *library)
+bool is_own_library(const Planner *planner, const char *program, const char *library)
 {
     return (ends_with(library, ".so") || strstr(path_name(library), ".so.")) &&
-           (lies_with_program(plan, program, library) || is_installed(plan->arena, library) ||
-            is_on_library_path(plan, library));
+           (lies_with_program(planner, program, library) || is_installed(planner->arena, library) ||
+            is_on_library_path(planner, library));
 }

@@ -12,9 +12,9 @@ static const char *const ORIGINS[] = {[ORIGIN_SYSTEM] = "baseline",
                                       [ORIGIN_PRIVATE] = "private",
                                       [ORIGIN_MANIFEST] = "manifest"};
 
-static json_t *rule_json(const Plan *plan, int line)
+static json_t *rule_json(Arena *arena, const Plan *plan, int line)
 {
-    return json_name(manifest_rule(plan->arena, plan->manifest, line));
+    return json_name(line ? arena_format(arena, "%s:%d", plan->declared.manifest, line) : NULL);
 }
 
 static json_t *rights_json(unsigned rights)
@@ -28,55 +28,55 @@ static json_t *rights_json(unsigned rights)
     return names;
 }
 
-static json_t *grants_json(const Plan *plan)
+static json_t *grants_json(Arena *arena, const Plan *plan)
 {
     json_t *array = json_array();
     for_each(grant, plan->grants) {
         unsigned brokered =
             grant->rights & ~((plan->brokers_every_open ? 0 : grant->kernel_rights) | RIGHT_EXEC);
         if (grant->rights && !grant->is_part)
-            json_array_append_new(
-                array, json_pack("{so so ss so so so}", "path", json_name(grant->path), "rights",
-                                 rights_json(grant->rights), "origin", ORIGINS[grant->origin],
-                                 "why", json_name(grant->why), "rule", rule_json(plan, grant->line),
-                                 "brokered", rights_json(brokered)));
+            json_array_append_new(array,
+                                  json_pack("{so so ss so so so}", "path", json_name(grant->path),
+                                            "rights", rights_json(grant->rights), "origin",
+                                            ORIGINS[grant->origin], "why", json_name(grant->why),
+                                            "rule", rule_json(arena, plan, grant->line), "brokered",
+                                            rights_json(brokered)));
     }
     return array;
 }
 
-static json_t *deny_rules_json(const Plan *plan)
+static json_t *deny_rules_json(Arena *arena, const Plan *plan)
 {
     json_t *array = json_array();
     for_each(deny_rule, plan->deny_rules) {
         Strings exceptions = deny_rule->pattern.exceptions;
         json_array_append_new(
             array, json_pack("{so so* so so so}", "path",
-                             json_name(pattern_text(plan->arena, &deny_rule->pattern)), "except",
+                             json_name(pattern_text(arena, &deny_rule->pattern)), "except",
                              exceptions.count ? json_names(exceptions) : NULL, "withheld",
                              rights_json(deny_rule->rights), "why", json_name(deny_rule->why),
-                             "rule", rule_json(plan, deny_rule->line)));
+                             "rule", rule_json(arena, plan, deny_rule->line)));
     }
     return array;
 }
 
-static json_t *endpoints_json(const Plan *plan, Endpoints endpoints)
+static json_t *endpoints_json(Arena *arena, const Plan *plan, Endpoints endpoints)
 {
     json_t *array = json_array();
     for_each(endpoint, endpoints) {
         const char *pinned = endpoint->protocol == PROTOCOL_UNIX ? endpoint->name
-                             : endpoint->name ? address_text(plan->arena, &endpoint->address)
+                             : endpoint->name ? address_text(arena, &endpoint->address)
                                               : NULL;
         json_array_append_new(array, json_pack("{so so so}", "endpoint", json_name(endpoint->text),
                                                "resolved", json_name(pinned), "rule",
-                                               rule_json(plan, endpoint->line)));
+                                               rule_json(arena, plan, endpoint->line)));
     }
     return array;
 }
 
-static json_t *limits_json(const Plan *plan)
+static json_t *limits_json(Arena *arena, const Plan *plan)
 {
     const Limits *limits = &plan->limits;
-    Arena *arena = plan->arena;
     return json_pack("{ss ss ss ss ss ss}", "memory",
                      amount_format(arena, UNIT_BYTES, limits->memory.value), "processes",
                      amount_format(arena, UNIT_COUNT, limits->processes.value), "cpu",
@@ -86,9 +86,9 @@ static json_t *limits_json(const Plan *plan)
                      amount_format(arena, UNIT_BYTES, limits->file_size.value));
 }
 
-static void add_privileges(const Plan *plan, json_t *object)
+static void add_privileges(Arena *arena, const Tool *tool, json_t *object)
 {
-    const SandboxSettings *sandbox = &plan->tool->sandbox;
+    const SandboxSettings *sandbox = &tool->sandbox;
     json_t *capabilities = json_array();
     json_t *syscalls = json_array();
     json_t *groups = json_array();
@@ -99,9 +99,9 @@ static void add_privileges(const Plan *plan, json_t *object)
     }
     for_each(syscall, sandbox->syscalls)
         json_array_append_new(
-            syscalls, json_string(syscall_name_of(plan->arena, OWN_ARCHITECTURE, syscall->value)));
+            syscalls, json_string(syscall_name_of(arena, OWN_ARCHITECTURE, syscall->value)));
     for (size_t i = 0; i < SYSCALL_GROUP_COUNT; i++)
-        if (plan->tool->level.value >= (int)SYSCALL_GROUPS[i].level)
+        if (tool->level.value >= (int)SYSCALL_GROUPS[i].level)
             json_array_append_new(groups, json_string(SYSCALL_GROUPS[i].purpose));
     json_object_update_new(object, json_pack("{so so so so}", "user", json_name(sandbox->user.text),
                                              "capabilities", capabilities, "syscall_groups", groups,
@@ -109,12 +109,11 @@ static void add_privileges(const Plan *plan, json_t *object)
 }
 
 /* Names alone: a value that is passed on may be a secret. */
-static json_t *variables_json(const Plan *plan)
+static json_t *variables_json(Arena *arena, const Plan *plan)
 {
     json_t *names = json_array();
     for_each(entry, plan->environment)
-        json_array_append_new(names,
-                              json_name(arena_slice(plan->arena, *entry, strcspn(*entry, "="))));
+        json_array_append_new(names, json_name(arena_slice(arena, *entry, strcspn(*entry, "="))));
     return names;
 }
 
@@ -129,17 +128,15 @@ static const char *declared_amount(Arena *arena, Unit unit, Amount amount)
 }
 
 /* Each key stands only where the manifest has its rule. */
-static void add_data_rules(const Plan *plan, json_t *object)
+static void add_data_rules(Arena *arena, const Tool *tool, json_t *object)
 {
-    const Tool *tool = plan->tool;
-    Arena *arena = plan->arena;
     Strings masks = {0};
     Strings secrets = {0};
     for_each(mask, tool->output.view.masks)
         list_add(arena, &masks,
                  arena_format(arena, "%s: %s", mask->field.text,
                               word_name(MASK_WORDS, mask->kind.value)));
-    for_each(secret, plan->secrets)
+    for_each(secret, tool->run.secrets)
         list_add(arena, &secrets, secret->name);
     json_object_update_new(
         object, json_pack("{so* so* ss* ss* ss* ss* so* so*}", "fields_whitelist",
@@ -153,27 +150,29 @@ static void add_data_rules(const Plan *plan, json_t *object)
                           "secrets", secrets.count ? json_names(secrets) : NULL));
 }
 
-json_t *plan_json(const Plan *plan)
+json_t *plan_json(const Plan *plan, const Manifest *manifest, const Tool *tool)
 {
-    const Tool *tool = plan->tool;
+    SCOPED(arena_free) Arena memory = {0};
+    Arena *arena = &memory;
     json_t *watches = json_array();
     for_each(watch, plan->watches)
-        json_array_append_new(watches, json_name(pattern_text(plan->arena, watch)));
-    json_t *object = json_pack(
-        "{so so so ss sb ss so so so so so so so so so so so}", "tool", json_name(tool->name.text),
-        "description", json_name(tool->description.text), "rule", rule_json(plan, tool->line),
-        "permission_level", word_name(LEVEL_WORDS, tool->level.value), "side_effect",
-        tool->side_effect.value, "on_violation",
-        word_name(ON_VIOLATION_WORDS, tool->run.on_violation.value), "command",
-        json_names(plan->argv), "sha256", json_name(tool->run.sha256.text), "cwd",
-        json_name(plan->cwd), "scratch", json_name(plan->scratch), "environment",
-        variables_json(plan), "limits", limits_json(plan), "grants", grants_json(plan), "fences",
-        deny_rules_json(plan), "watch", watches, "network", endpoints_json(plan, plan->connects),
-        "listen", endpoints_json(plan, plan->listens));
-    if (!plan->manifest->refused_reads.value)
+        json_array_append_new(watches, json_name(pattern_text(arena, watch)));
+    json_t *object =
+        json_pack("{so so so ss sb ss so so so so so so so so so so so}", "tool",
+                  json_name(tool->name.text), "description", json_name(tool->description.text),
+                  "rule", rule_json(arena, plan, tool->line), "permission_level",
+                  word_name(LEVEL_WORDS, tool->level.value), "side_effect", tool->side_effect.value,
+                  "on_violation", word_name(ON_VIOLATION_WORDS, tool->run.on_violation.value),
+                  "command", json_names(plan->argv), "sha256", json_name(tool->run.sha256.text),
+                  "cwd", json_name(plan->cwd), "scratch", json_name(plan->scratch), "environment",
+                  variables_json(arena, plan), "limits", limits_json(arena, plan), "grants",
+                  grants_json(arena, plan), "fences", deny_rules_json(arena, plan), "watch",
+                  watches, "network", endpoints_json(arena, plan, plan->connects), "listen",
+                  endpoints_json(arena, plan, plan->listens));
+    if (!manifest->refused_reads.value)
         json_object_set_new(object, "refused_reads",
                             json_string(plan->reads_unseen ? "unrecorded" : "recorded"));
-    add_privileges(plan, object);
-    add_data_rules(plan, object);
+    add_privileges(arena, tool, object);
+    add_data_rules(arena, tool, object);
     return object;
 }

@@ -4,10 +4,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "base/text.h"
 #include "policy/plan/decide.h"
 #include "policy/plan/git_config.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 #define LARGEST_CONFIG MIB
 #define KEYS_OF_COMMANDS                                                                           \
@@ -26,52 +25,54 @@ static const char *const NESTED_PARTS[] = {"*/commondir", "*/" GIT_DRAFT "*", "m
                                            "modules/*/hooks"};
 
 typedef struct {
-    Plan *plan;
+    Planner *planner;
     DenyRule deny_rule;
     const char *work_tree; /* what relative paths in its settings start from */
     unsigned files_read;
 } Repository;
 
-static DenyRule derived_from(const Plan *plan, const DenyRule *declared)
+static DenyRule derived_from(const Planner *planner, const DenyRule *declared)
 {
     return (DenyRule){.rights = RIGHTS_CHANGE,
-                      .why = arena_format(
-                          plan->arena, "git could run a program by way of it, so %s on git's hooks",
-                          declared->why),
+                      .why =
+                          arena_format(planner->arena,
+                                       "git could run a program by way of it, so %s on git's hooks",
+                                       declared->why),
                       .line = declared->line,
                       .is_declared = true,
                       .is_for_git = true};
 }
 
-static void add_pattern(Plan *plan, DenyRule deny_rule, Pattern pattern)
+static void add_pattern(Planner *planner, DenyRule deny_rule, Pattern pattern)
 {
-    for_each(earlier, plan->deny_rules)
+    for_each(earlier, planner->plan->deny_rules)
         if (earlier->pattern.spans_folders && equal(earlier->pattern.glob, pattern.glob) &&
             earlier->pattern.at_any_depth >= pattern.at_any_depth &&
             (!earlier->pattern.root ||
              (pattern.root && equal(earlier->pattern.root, pattern.root))))
             return;
-    plan->vets_git_settings = true;
+    planner->plan->vets_git_settings = true;
     deny_rule.pattern = pattern;
     deny_rule.pattern.spans_folders = true;
-    list_add(plan->arena, &plan->deny_rules, deny_rule);
+    list_add(planner->arena, &planner->plan->deny_rules, deny_rule);
 }
 
 /* Every repository beneath `root`, which is NULL for anywhere. A `.git` that is a file leads to
  * another folder, and git takes any folder with a HEAD for a repository of its own. */
-static void rule_beneath(Plan *plan, const char *root, DenyRule deny_rule)
+static void rule_beneath(Planner *planner, const char *root, DenyRule deny_rule)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     for (size_t i = 0; i < COUNT(OWN_PARTS); i++)
-        add_pattern(plan, deny_rule, (Pattern){root, path_join(arena, ".git", OWN_PARTS[i]), true});
+        add_pattern(planner, deny_rule,
+                    (Pattern){root, path_join(arena, ".git", OWN_PARTS[i]), true});
     for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
-        add_pattern(plan, deny_rule,
+        add_pattern(planner, deny_rule,
                     (Pattern){root, path_join(arena, ".git", NESTED_PARTS[i]), true});
     Pattern head = {root, "HEAD", true, .is_exact = true};
     list_add(arena, &head.exceptions, ".git/HEAD");
     list_add(arena, &head.exceptions, ".git/*/HEAD");
-    add_pattern(plan, deny_rule, head);
-    add_pattern(plan, deny_rule, (Pattern){root, ".git", true, .is_exact = true});
+    add_pattern(planner, deny_rule, head);
+    add_pattern(planner, deny_rule, (Pattern){root, ".git", true, .is_exact = true});
 }
 
 static Bytes read_plain_file(Arena *arena, const char *path)
@@ -113,12 +114,12 @@ static const char *setting_path(Arena *arena, const char *folder, const char *va
 /* A hook is often a symlink to a script in the work tree. */
 static void deny_hooks(Repository *repository, const char *folder)
 {
-    Plan *plan = repository->plan;
-    SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, plan_resolve(plan, folder).path);
-    deny_under_grants(plan, folder, repository->deny_rule);
+    Planner *planner = repository->planner;
+    SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, plan_resolve(planner, folder).path);
+    deny_under_grants(planner, folder, repository->deny_rule);
     for (const struct dirent *entry; listing && (entry = next_entry(listing));)
         if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
-            deny_under_grants(plan, path_join(plan->arena, folder, entry->d_name),
+            deny_under_grants(planner, path_join(planner->arena, folder, entry->d_name),
                               repository->deny_rule);
 }
 
@@ -126,7 +127,7 @@ static void deny_hooks(Repository *repository, const char *folder)
  * the command's data, which a tool may well have to edit. */
 static void deny_command_line(Repository *repository, const char *line)
 {
-    Arena *arena = repository->plan->arena;
+    Arena *arena = repository->planner->arena;
     char *commands = arena_copy(arena, line + (*line == '!'));
     for (char *words; (words = strsep(&commands, ";|&()`\n"));) {
         const char *program = NULL;
@@ -140,7 +141,7 @@ static void deny_command_line(Repository *repository, const char *line)
             if ((!is_there || S_ISREG(status.st_mode)) &&
                 (is_run || fnmatch(SCRIPTS, word, FNM_EXTMATCH) == 0 ||
                  (is_there && (status.st_mode & S_IXUSR))))
-                deny_under_grants(repository->plan, path, repository->deny_rule);
+                deny_under_grants(repository->planner, path, repository->deny_rule);
             if (*word && (!program || is_known_interpreter(word, FORMAT_ELF)))
                 program = word;
             if (program && fnmatch("@(git|?(e|f)grep|rg)", program, FNM_EXTMATCH) == 0)
@@ -159,10 +160,10 @@ static bool is_command(const GitSetting *setting)
 /* The condition of an `includeIf` can change, so each counts. */
 static void deny_config(Repository *repository, const char *path)
 {
-    Arena *arena = repository->plan->arena;
+    Arena *arena = repository->planner->arena;
     GitSettings settings =
         repository->files_read++ < MOST_FILES ? settings_in(arena, path) : (GitSettings){0};
-    deny_under_grants(repository->plan, path, repository->deny_rule);
+    deny_under_grants(repository->planner, path, repository->deny_rule);
     for_each(setting, settings) {
         if (!setting->value || !*setting->value)
             continue;
@@ -177,7 +178,7 @@ static void deny_config(Repository *repository, const char *path)
 
 static void deny_users_config(Repository *repository)
 {
-    Arena *arena = repository->plan->arena;
+    Arena *arena = repository->planner->arena;
     const char *settings = getenv("XDG_CONFIG_HOME");
     deny_config(repository, "/etc/gitconfig");
     if (home_folder())
@@ -190,28 +191,28 @@ static void deny_users_config(Repository *repository)
 
 static void deny_git_folder(Repository *repository, const char *folder)
 {
-    Plan *plan = repository->plan;
-    Arena *arena = plan->arena;
+    Planner *planner = repository->planner;
+    Arena *arena = planner->arena;
     deny_config(repository, path_join(arena, folder, "config"));
     deny_config(repository, path_join(arena, folder, "config.worktree"));
     deny_hooks(repository, path_join(arena, folder, "hooks"));
-    deny_under_grants(plan, path_join(arena, folder, "commondir"), repository->deny_rule);
+    deny_under_grants(planner, path_join(arena, folder, "commondir"), repository->deny_rule);
 }
 
-/* One that the patterns around `.git` would miss, and whose own HEAD they would deny rule. */
+/* One that the patterns around `.git` would miss, and whose own HEAD they would deny. */
 static void deny_odd_folder(Repository *repository, const char *folder)
 {
-    Plan *plan = repository->plan;
+    Planner *planner = repository->planner;
     const char *name = path_name(folder);
     for (size_t i = 0; i < COUNT(NESTED_PARTS); i++)
-        add_pattern(plan, repository->deny_rule, (Pattern){folder, NESTED_PARTS[i]});
-    add_pattern(plan, repository->deny_rule, (Pattern){folder, GIT_DRAFT "*"});
-    for_each(deny_rule, plan->deny_rules) {
+        add_pattern(planner, repository->deny_rule, (Pattern){folder, NESTED_PARTS[i]});
+    add_pattern(planner, repository->deny_rule, (Pattern){folder, GIT_DRAFT "*"});
+    for_each(deny_rule, planner->plan->deny_rules) {
         Pattern *head = &deny_rule->pattern;
         if (head->spans_folders && head->exceptions.count && !strpbrk(name, "*?[\\") &&
-            pattern_matches(head, path_join(plan->arena, folder, "HEAD"))) {
-            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "HEAD"));
-            list_add(plan->arena, &head->exceptions, path_join(plan->arena, name, "*/HEAD"));
+            pattern_matches(head, path_join(planner->arena, folder, "HEAD"))) {
+            list_add(planner->arena, &head->exceptions, path_join(planner->arena, name, "HEAD"));
+            list_add(planner->arena, &head->exceptions, path_join(planner->arena, name, "*/HEAD"));
         }
     }
 }
@@ -219,26 +220,27 @@ static void deny_odd_folder(Repository *repository, const char *folder)
 /* Where a tool has spoilt a repository, say by emptying its HEAD, git goes on looking upwards. */
 static void rule_above(Repository *repository)
 {
-    Plan *plan = repository->plan;
+    Planner *planner = repository->planner;
     for (const char *folder = repository->work_tree; folder[1];) {
-        folder = repository->work_tree = path_parent(plan->arena, folder);
-        if (!plan_decide(plan, folder, RIGHT_WRITE).is_allowed)
+        folder = repository->work_tree = path_parent(planner->arena, folder);
+        if (!plan_decide(planner->plan, folder, RIGHT_WRITE).is_allowed)
             continue;
-        const char *dot_git = path_join(plan->arena, folder, ".git");
-        deny_under_grants(plan, path_join(plan->arena, folder, "HEAD"), repository->deny_rule);
-        if (access(path_join(plan->arena, dot_git, "HEAD"), F_OK) == 0)
+        const char *dot_git = path_join(planner->arena, folder, ".git");
+        deny_under_grants(planner, path_join(planner->arena, folder, "HEAD"),
+                          repository->deny_rule);
+        if (access(path_join(planner->arena, dot_git, "HEAD"), F_OK) == 0)
             deny_git_folder(repository, dot_git);
         else
-            deny_under_grants(plan, dot_git, repository->deny_rule);
+            deny_under_grants(planner, dot_git, repository->deny_rule);
     }
 }
 
-static const DenyRule *declared_over(const Plan *plan, size_t count, const char *hooks)
+static const DenyRule *declared_over(const Planner *planner, size_t count, const char *hooks)
 {
-    const char *hook = path_join(plan->arena, hooks, "pre-commit");
-    const char *resolved = plan_resolve(plan, hook).path;
-    for (const DenyRule *deny_rule = plan->deny_rules.items;
-         deny_rule < plan->deny_rules.items + count; deny_rule++)
+    const char *hook = path_join(planner->arena, hooks, "pre-commit");
+    const char *resolved = plan_resolve(planner, hook).path;
+    for (const DenyRule *deny_rule = planner->plan->deny_rules.items;
+         deny_rule < planner->plan->deny_rules.items + count; deny_rule++)
         if (deny_rule->is_declared && (pattern_matches(&deny_rule->pattern, hook) ||
                                        pattern_matches(&deny_rule->pattern, resolved)))
             return deny_rule;
@@ -259,13 +261,13 @@ static const char *core_path(Arena *arena, const char *folder, const char *key, 
 /* A submodule's name may have slashes, so its folder lies at any depth. */
 static void deny_submodules(Repository *repository, const char *modules, unsigned depth)
 {
-    Arena *arena = repository->plan->arena;
+    Arena *arena = repository->planner->arena;
     SCOPED_FOLDER DIR *listing = depth < MOST_DEPTH ? open_folder(AT_FDCWD, modules) : NULL;
     for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
         const char *folder = path_join(arena, modules, entry->d_name);
         const char *work_tree = core_path(arena, folder, "worktree", folder);
         if (work_tree) {
-            Repository submodule = {repository->plan, repository->deny_rule, work_tree};
+            Repository submodule = {repository->planner, repository->deny_rule, work_tree};
             deny_users_config(&submodule);
             deny_git_folder(&submodule, folder);
         }
@@ -286,9 +288,9 @@ static bool is_writable_beneath(const Plan *plan, const char *folder)
 
 /* The repository at `top`, if there is one and any of the first `count` deny rules holds its hooks.
  */
-static void deny_repository(Plan *plan, size_t count, const char *top)
+static void deny_repository(Planner *planner, size_t count, const char *top)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     const char *dot_git = path_join(arena, top, ".git");
     bool is_bare = access(dot_git, F_OK) < 0;
     if (is_bare &&
@@ -297,22 +299,22 @@ static void deny_repository(Plan *plan, size_t count, const char *top)
     const char *own = is_bare ? top : path_in_file(arena, top, ".git", "gitdir: ") ?: dot_git;
     const char *common = path_in_file(arena, own, "commondir", "") ?: own;
     const char *chosen = core_path(arena, common, "hookspath", top);
-    const DenyRule *declared = declared_over(plan, count, path_join(arena, common, "hooks"))
-                                ?: declared_over(plan, count, path_join(arena, dot_git, "hooks"))
-                                ?: chosen ? declared_over(plan, count, chosen) : NULL;
+    const DenyRule *declared = declared_over(planner, count, path_join(arena, common, "hooks"))
+                                ?: declared_over(planner, count, path_join(arena, dot_git, "hooks"))
+                                ?: chosen ? declared_over(planner, count, chosen) : NULL;
     if (!declared)
         return;
 
-    Repository repository = {plan, derived_from(plan, declared), top};
-    if (!is_bare && is_writable_beneath(plan, top))
-        rule_beneath(plan, top, repository.deny_rule);
+    Repository repository = {planner, derived_from(planner, declared), top};
+    if (!is_bare && is_writable_beneath(planner->plan, top))
+        rule_beneath(planner, top, repository.deny_rule);
     deny_users_config(&repository);
     deny_git_folder(&repository, common);
     deny_submodules(&repository, path_join(arena, common, "modules"), 0);
     if (own != common)
         deny_git_folder(&repository, own);
-    common = plan_resolve(plan, common).path;
-    if (!equal(common, dot_git) && is_writable_beneath(plan, common))
+    common = plan_resolve(planner, common).path;
+    if (!equal(common, dot_git) && is_writable_beneath(planner->plan, common))
         deny_odd_folder(&repository, common);
     rule_above(&repository);
 }
@@ -337,12 +339,13 @@ static bool names_hooks(Arena *arena, const Pattern *pattern, const char **top)
     return found;
 }
 
-void deny_repositories(Plan *plan)
+void deny_repositories(Planner *planner)
 {
-    Arena *arena = plan->arena;
+    Plan *plan = planner->plan;
+    Arena *arena = planner->arena;
     const size_t count = plan->deny_rules.count;
     Strings folders = {0};
-    if (!plan->tool->sandbox.read_only.count && !plan->tool->sandbox.deny.count)
+    if (!planner->tool->sandbox.read_only.count && !planner->tool->sandbox.deny.count)
         return;
     for (size_t i = 0; i < count; i++) {
         const DenyRule deny_rule = plan->deny_rules.items[i];
@@ -351,7 +354,7 @@ void deny_repositories(Plan *plan)
             continue;
         if (names_hooks(arena, &deny_rule.pattern, &top) &&
             (!top || is_writable_beneath(plan, top)))
-            rule_beneath(plan, top, derived_from(plan, &deny_rule));
+            rule_beneath(planner, top, derived_from(planner, &deny_rule));
         add_with_parents(arena, &folders, deny_rule.pattern.root);
     }
     add_with_parents(arena, &folders, plan->cwd);
@@ -359,5 +362,5 @@ void deny_repositories(Plan *plan)
         if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME))
             add_with_parents(arena, &folders, grant->path);
     for_each(folder, folders)
-        deny_repository(plan, count, *folder);
+        deny_repository(planner, count, *folder);
 }

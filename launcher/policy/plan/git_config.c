@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 
 #define HARMLESS_KEYS                                                                              \
     "@(user.@(name|email)|branch.@(merge|rebase|description)|pull.@(rebase|ff)|"                   \

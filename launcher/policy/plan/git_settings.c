@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "policy/plan/decide.h"
 #include "policy/plan/git_config.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 #define MOST_BYTES MIB
 #define OWN_FOLDER ".config/git"
@@ -34,7 +34,7 @@ static const struct {
 static const char *const USUAL_LISTS[] = {".gitignore", ".gitignore_global", ".cvsignore"};
 
 typedef struct {
-    Plan *plan;
+    Planner *planner;
     const char *place; /* of the copies */
     const char *home;
     bool is_callers; /* else the launcher may be able to read more than that user */
@@ -45,9 +45,9 @@ typedef struct {
 static Resolved find_and_deny(Reading *reading, const char *path, unsigned rights)
 {
     DenyRule deny_rule = {.rights = rights, .why = "later calls take Git's settings from it"};
-    if (reading->plan->tool->sandbox.write.count)
-        deny_under_grants(reading->plan, path, deny_rule);
-    return plan_resolve(reading->plan, path);
+    if (reading->planner->tool->sandbox.write.count)
+        deny_under_grants(reading->planner, path, deny_rule);
+    return plan_resolve(reading->planner, path);
 }
 
 static bool read_regular(Reading *reading, const Resolved *file, bool may_be_public, Bytes *content)
@@ -57,14 +57,14 @@ static bool read_regular(Reading *reading, const Resolved *file, bool may_be_pub
     if (fd < 0 || ++reading->files > MOST_FILES || fstat(fd, &status) < 0 ||
         !S_ISREG(status.st_mode) || path_within(file->path, "/proc"))
         return false;
-    return (reading->is_callers || status.st_uid == reading->plan->account.uid ||
+    return (reading->is_callers || status.st_uid == reading->planner->plan->account.uid ||
             (may_be_public && (status.st_mode & S_IROTH))) &&
-           read_file(reading->plan->arena, fd_path(fd).text, MOST_BYTES, content);
+           read_file(reading->planner->arena, fd_path(fd).text, MOST_BYTES, content);
 }
 
 static const char *from_home(const Reading *reading, const char *path)
 {
-    return starts_with(path, "~/") ? path_join(reading->plan->arena, reading->home, path + 2)
+    return starts_with(path, "~/") ? path_join(reading->planner->arena, reading->home, path + 2)
                                    : path;
 }
 
@@ -79,15 +79,15 @@ static bool is_taken(const Plan *plan, const char *path)
 /* Returns its path. `name` gives way to a number if it is taken. */
 static const char *add_home_file(Reading *reading, const char *name, Bytes content)
 {
-    Plan *plan = reading->plan;
-    const char *path = name ? path_join(plan->arena, reading->place, name) : NULL;
-    for_each(file, plan->home_files)
+    Planner *planner = reading->planner;
+    const char *path = name ? path_join(planner->arena, reading->place, name) : NULL;
+    for_each(file, planner->plan->home_files)
         if (path && equal(path, file->path) && equal(content.data, file->content.data))
             return path;
-    if (!path || is_taken(plan, path))
-        path = arena_format(plan->arena, "%s/.git-settings/%zu", reading->place,
-                            plan->home_files.count);
-    list_add(plan->arena, &plan->home_files, (PinnedFile){path, content});
+    if (!path || is_taken(planner->plan, path))
+        path = arena_format(planner->arena, "%s/.git-settings/%zu", reading->place,
+                            planner->plan->home_files.count);
+    list_add(planner->arena, &planner->plan->home_files, (PinnedFile){path, content});
     return path;
 }
 
@@ -104,7 +104,7 @@ static void add_quoted(Buffer *text, const char *value)
 
 static const char *add_config_file(Reading *reading, const char *name, GitSettings settings)
 {
-    Arena *arena = reading->plan->arena;
+    Arena *arena = reading->planner->arena;
     SCOPED(buffer_free) Buffer text = {0};
     for_each(setting, settings) {
         buffer_add_text(&text, arena_format(arena, "[%s", setting->section));
@@ -125,7 +125,7 @@ static const char *copy_list(Reading *reading, const char *path, const char *nam
     Bytes content;
     if (file.error == ENOENT || file.error == ENOTDIR)
         return NULL;
-    return !plan_deny_at(reading->plan, file.path, RIGHT_READ) &&
+    return !plan_deny_at(reading->planner->plan, file.path, RIGHT_READ) &&
                    read_regular(reading, &file, false, &content)
                ? add_home_file(reading, name, content)
                : file.path;
@@ -151,12 +151,12 @@ static const char *copy_named_list(Reading *reading, const char *typed)
 /* Git matches the folder's real path, with `./` for the folder of the file that says it. */
 static const char *absolute_condition(Reading *reading, const char *condition, const Resolved *file)
 {
-    Arena *arena = reading->plan->arena;
+    Arena *arena = reading->planner->arena;
     const char *pattern = starts_with(condition, "gitdir") ? strchr(condition, ':') : NULL;
     if (!pattern++ || (!starts_with(pattern, "~/") && !starts_with(pattern, "./")))
         return condition;
     return arena_format(arena, "%.*s%s%s", (int)(pattern - condition), condition,
-                        *pattern == '~' ? plan_resolve(reading->plan, reading->home).path
+                        *pattern == '~' ? plan_resolve(reading->planner, reading->home).path
                                         : path_parent(arena, file->path),
                         pattern + 1);
 }
@@ -190,7 +190,7 @@ static GitSetting filter_setting(GitSetting setting)
 
 static void read_config(Reading *reading, const char *path, unsigned depth, GitSettings *kept)
 {
-    Arena *arena = reading->plan->arena;
+    Arena *arena = reading->planner->arena;
     Resolved file = find_and_deny(reading, path, RIGHTS_CHANGE);
     Bytes text;
     if (depth > MOST_DEPTH || !read_regular(reading, &file, true, &text))
@@ -232,15 +232,16 @@ static const char *callers_path(const Reading *reading, const char *variable)
 /* In Git's own order, in which the last setting wins. */
 static void read_user(Reading *reading, GitSettings *kept)
 {
-    Arena *arena = reading->plan->arena;
+    Arena *arena = reading->planner->arena;
     const char *xdg = callers_path(reading, "XDG_CONFIG_HOME");
     const char *folder =
         xdg ? path_join(arena, xdg, "git") : path_join(arena, reading->home, OWN_FOLDER);
     for (size_t i = 0; i < COUNT(LISTS); i++) {
         const char *name = path_join(arena, OWN_FOLDER, LISTS[i].file);
         const char *copy = copy_list(reading, path_join(arena, folder, LISTS[i].file), name);
-        if (copy && (plan_variable(reading->plan, "XDG_CONFIG_HOME") ||
-                     !equal(copy, path_join(arena, plan_variable(reading->plan, "HOME"), name))))
+        if (copy &&
+            (plan_variable(reading->planner->plan, "XDG_CONFIG_HOME") ||
+             !equal(copy, path_join(arena, plan_variable(reading->planner->plan, "HOME"), name))))
             list_add(arena, kept, (GitSetting){"core", "", LISTS[i].name, copy});
     }
     const char *only = callers_path(reading, "GIT_CONFIG_GLOBAL");
@@ -258,27 +259,27 @@ static void read_user(Reading *reading, GitSettings *kept)
  * leads Git to the real one, which it then reads by a grant, or is refused and stops. */
 static void link_lists(Reading *reading, const char *config)
 {
-    Plan *plan = reading->plan;
-    Resolved file = plan_resolve(plan, config);
+    Planner *planner = reading->planner;
+    Resolved file = plan_resolve(planner, config);
     Bytes text;
     GitSettings settings = {0};
     if (read_regular(reading, &file, true, &text))
-        git_config_parse(plan->arena, text, &settings);
+        git_config_parse(planner->arena, text, &settings);
     for_each(setting, settings) {
         if (!names_list(setting) || !setting->value || !is_in_home(setting->value))
             continue;
-        const char *link = path_join(plan->arena, reading->place, setting->value + 2);
-        char *target = arena_copy(plan->arena, from_home(reading, setting->value));
-        if (!is_taken(plan, link) && plan->home_files.count < MOST_FILES)
-            list_add(plan->arena, &plan->home_files,
+        const char *link = path_join(planner->arena, reading->place, setting->value + 2);
+        char *target = arena_copy(planner->arena, from_home(reading, setting->value));
+        if (!is_taken(planner->plan, link) && planner->plan->home_files.count < MOST_FILES)
+            list_add(planner->arena, &planner->plan->home_files,
                      (PinnedFile){link, {target, strlen(target)}, .is_link = true});
     }
 }
 
 static void link_lists_above(Reading *reading, const char *folder)
 {
-    for (; folder && folder[1]; folder = path_parent(reading->plan->arena, folder)) {
-        const char *config = path_join(reading->plan->arena, folder, ".git/config");
+    for (; folder && folder[1]; folder = path_parent(reading->planner->arena, folder)) {
+        const char *config = path_join(reading->planner->arena, folder, ".git/config");
         if (access(config, F_OK) == 0)
             link_lists(reading, config);
     }
@@ -287,22 +288,23 @@ static void link_lists_above(Reading *reading, const char *folder)
 /* Only a tool that writes can lose files by a list that is missing. */
 static void link_other_lists(Reading *reading)
 {
-    const Plan *plan = reading->plan;
-    if (!reading->home || !plan->tool->sandbox.write.count)
+    const Planner *planner = reading->planner;
+    if (!reading->home || !planner->tool->sandbox.write.count)
         return;
     link_lists(reading, "/etc/gitconfig");
-    link_lists_above(reading, plan->cwd);
-    for_each(grant, plan->grants)
+    link_lists_above(reading, planner->plan->cwd);
+    for_each(grant, planner->plan->grants)
         if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
-            !equal(grant->path, plan->cwd ?: ""))
+            !equal(grant->path, planner->plan->cwd ?: ""))
             link_lists_above(reading, grant->path);
 }
 
 /* A sidecar's caller has no say: the settings are the launcher's, and then the tool's user's. */
-bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
+bool plan_git_settings(Planner *planner, Error *error)
 {
-    (void)input, (void)error;
-    Arena *arena = plan->arena;
+    Plan *plan = planner->plan;
+    (void)error;
+    Arena *arena = planner->arena;
     const char *tool_home = plan_variable(plan, "HOME");
     bool is_private = path_within(tool_home, plan->scratch) && !strstr(tool_home, "/..");
     /* A tool that starts in its home may need that empty, as `git clone URL .` does. */
@@ -310,10 +312,10 @@ bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
                                     path_within(plan->cwd, plan->scratch));
     const char *place = is_apart ? path_join(arena, plan->redirects.items[0].to, "git") : tool_home;
     GitSettings kept = {0};
-    Reading reading = {plan, place, home_folder(), true};
+    Reading reading = {planner, place, home_folder(), true};
     if (reading.home)
         read_user(&reading, &kept);
-    reading = (Reading){plan, place, plan->account.home};
+    reading = (Reading){planner, place, plan->account.home};
     if (reading.home && *reading.home == '/')
         read_user(&reading, &kept);
 
@@ -321,7 +323,7 @@ bool plan_git_settings(Plan *plan, const PlanInput *input, Error *error)
     if (!is_private)
         plan->home_files.count = 0;
     if (!is_apart)
-        link_other_lists(&(Reading){plan, place, home_folder(), true});
+        link_other_lists(&(Reading){planner, place, home_folder(), true});
     if (!is_private || !kept.count)
         return true;
     if (is_apart)

@@ -94,19 +94,18 @@ static const char *write_hint(Arena *arena, const Plan *plan, const Attempt *att
 {
     const char *folder = path_parent(arena, attempt->target);
     bool needs_folder = attempt->rights & (RIGHT_NAME | RIGHT_SOCKET);
-    const Tool *tool = plan->tool;
     const char *hint =
         arena_format(arena, "%sadd %s to sandbox.write",
-                     tool->level.value == LEVEL_READ ? "declare permission_level: write, and "
-                     : !tool->side_effect.value      ? "declare side_effect: true, and "
-                                                     : "",
+                     plan->declared.level == LEVEL_READ ? "declare permission_level: write, and "
+                     : !plan->declared.has_side_effect  ? "declare side_effect: true, and "
+                                                        : "",
                      needs_folder ? folder : attempt->target);
     if (equal(folder, "/tmp") || equal(attempt->target, "/tmp"))
         return arena_format(arena,
                             "for temporary files use $TMPDIR, or set sandbox.private_tmp: "
                             "true; for the host's /tmp, %s",
                             hint);
-    if (path_below(folder, "/tmp") && !tool->sandbox.private_tmp.value)
+    if (path_below(folder, "/tmp") && !plan->declared.has_private_tmp)
         return arena_format(arena, "%s (for temporary files, sandbox.private_tmp: true is enough)",
                             hint);
     return hint;
@@ -118,7 +117,7 @@ static const char *exec_hint(Arena *arena, const Plan *plan, const char *target)
         return "a grant to write is no grant to run: add $SCRATCH to sandbox.exec";
     const Grant *readable = plan_decide(plan, target, RIGHT_READ).grant;
     bool is_system =
-        readable && readable->origin == ORIGIN_SYSTEM && !plan->tool->sandbox.system_programs.value;
+        readable && readable->origin == ORIGIN_SYSTEM && !plan->declared.has_system_programs;
     return arena_format(arena, "add %s to sandbox.exec%s", target,
                         is_system ? ", or set sandbox.system_programs: true" : "");
 }
@@ -148,19 +147,13 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
     const Peer *peer = attempt->peer;
     const char *endpoint =
         arena_format(arena, "\"%s%s\"", PREFIXES[peer->protocol], attempt->target);
-    const char *first = plan->tool->side_effect.value ? "" : "declare side_effect: true, and ";
+    const char *first = plan->declared.has_side_effect ? "" : "declare side_effect: true, and ";
     if (attempt->operation == OPERATION_LISTEN)
         return arena_format(arena, "%sadd %s to sandbox.listen; a port of * covers any", first,
                             endpoint);
-    for_each(name, plan->tool->sources) {
-        const Withholding *withheld = withholding_of(plan->withheld, name->text);
-        if (withheld && withheld->source->endpoints.count)
-            return arena_format(
-                arena,
-                "%s withholds the data source %s; if this is none of its endpoints, "
-                "declare %s",
-                withheld->by, name->text, endpoint);
-    }
+    if (plan->withheld_endpoints)
+        return arena_format(arena, "%s; if this is none of its endpoints, declare %s",
+                            plan->withheld_endpoints, endpoint);
     if (peer->port == DNS_PORT && plan->unresolved_names.count)
         return arena_format(arena,
                             "the declared name %s did not resolve when the call began; check "
@@ -180,9 +173,9 @@ static const char *deny_rule_hint(Arena *arena, const Plan *plan, const DenyRule
 {
     if (!deny_rule->is_declared)
         return arena_format(arena, "no grant can allow this: %s", deny_rule->why);
-    return arena_format(arena, "%s forbids it for %s, and beats every grant: see %s",
+    return arena_format(arena, "%s forbids it for %s, and beats every grant: see %s:%d",
                         deny_rule->why, pattern_text(arena, &deny_rule->pattern),
-                        manifest_rule(arena, plan->manifest, deny_rule->line));
+                        plan->declared.manifest, deny_rule->line);
 }
 
 const char *attempt_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
@@ -198,7 +191,7 @@ const char *attempt_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
     if (attempt->operation == OPERATION_SYSCALL)
         return arena_format(
             arena, "%sadd %s to sandbox.syscalls",
-            plan->tool->level.value == LEVEL_ADMIN ? "" : "declare permission_level: admin, and ",
+            plan->declared.level == LEVEL_ADMIN ? "" : "declare permission_level: admin, and ",
             attempt->target);
     return file_hint(arena, plan, attempt);
 }

@@ -3,9 +3,8 @@
  * the path after the supervisor had looked. */
 #include <fcntl.h>
 
-#include "base/text.h"
 #include "policy/plan/decide.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 static bool meets_manifest_grant(const Plan *plan, const Grant *grant)
 {
@@ -17,51 +16,51 @@ static bool meets_manifest_grant(const Plan *plan, const Grant *grant)
 }
 
 /* Whether Landlock has to be kept from it, or else a race could run it. */
-static bool may_hold_program(const Plan *plan, const DenyRule *deny_rule)
+static bool may_hold_program(const Planner *planner, const DenyRule *deny_rule)
 {
     if (!(deny_rule->rights & RIGHT_EXEC) || !deny_rule->is_declared || !deny_rule->pattern.root ||
         deny_rule->pattern.glob)
         return false;
-    Resolved root = plan_resolve(plan, deny_rule->pattern.root);
+    Resolved root = plan_resolve(planner, deny_rule->pattern.root);
     return !root.error && (S_ISDIR(root.status.st_mode) || (root.status.st_mode & 0111));
 }
 
-static bool holds_denied_program(const Plan *plan, const char *folder)
+static bool holds_denied_program(const Planner *planner, const char *folder)
 {
-    for_each(deny_rule, plan->deny_rules)
+    for_each(deny_rule, planner->plan->deny_rules)
         if (deny_rule->pattern.root && path_below(deny_rule->pattern.root, folder) &&
-            may_hold_program(plan, deny_rule))
+            may_hold_program(planner, deny_rule))
             return true;
     return false;
 }
 
 /* The broker cannot serve an exec, and Landlock lets a program run only if it may be read. So where
  * Landlock keeps that right over a deny rule, no open may be left to it. */
-static void withhold_for(Plan *plan, Grant *tree, const DenyRule *deny_rule)
+static void withhold_for(Planner *planner, Grant *tree, const DenyRule *deny_rule)
 {
     if (!pattern_overlaps(&deny_rule->pattern, tree->path) ||
-        (!deny_rule->pattern.root && !meets_manifest_grant(plan, tree)))
+        (!deny_rule->pattern.root && !meets_manifest_grant(planner->plan, tree)))
         return;
     tree->kernel_rights &= ~(deny_rule->rights & ~(unsigned)RIGHT_EXEC);
     if ((deny_rule->rights & tree->kernel_rights & RIGHT_EXEC) &&
-        !may_hold_program(plan, deny_rule))
-        plan->brokers_every_open = true;
+        !may_hold_program(planner, deny_rule))
+        planner->plan->brokers_every_open = true;
 }
 
 /* Lets each part of `folder` run that holds no denied program. */
-static void add_parts(Plan *plan, const char *folder, Grant part)
+static void add_parts(Planner *planner, const char *folder, Grant part)
 {
     SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, folder);
     for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
-        Resolved target = {path_join(plan->arena, folder, entry->d_name)};
+        Resolved target = {path_join(planner->arena, folder, entry->d_name)};
         if (lstat(target.path, &target.status) < 0 || S_ISLNK(target.status.st_mode) ||
-            plan_deny_at(plan, target.path, RIGHT_EXEC) || path_within(target.path, "/proc") ||
-            plan_private_grant(plan, target.path))
+            plan_deny_at(planner->plan, target.path, RIGHT_EXEC) ||
+            path_within(target.path, "/proc") || plan_private_grant(planner->plan, target.path))
             continue;
-        if (holds_denied_program(plan, target.path))
-            add_parts(plan, target.path, part);
+        if (holds_denied_program(planner, target.path))
+            add_parts(planner, target.path, part);
         else if (target.status.st_mode & 0111)
-            add_grant(plan, &target, part);
+            add_grant(planner, &target, part);
     }
 }
 
@@ -73,8 +72,9 @@ static unsigned private_rights(const Plan *plan, const Grant *private)
     return private->rights;
 }
 
-static void divide(Plan *plan, Grant *grant, bool with_named)
+static void divide(Planner *planner, Grant *grant, bool with_named)
 {
+    Plan *plan = planner->plan;
     grant->kernel_rights = 0;
     if (grant->origin == ORIGIN_PRIVATE) {
         grant->kernel_rights = private_rights(plan, grant);
@@ -89,14 +89,14 @@ static void divide(Plan *plan, Grant *grant, bool with_named)
             grant->kernel_rights |= right;
     for_each(deny_rule, plan->deny_rules)
         if (grant->extent != EXTENT_FILE)
-            withhold_for(plan, grant, deny_rule);
+            withhold_for(planner, grant, deny_rule);
 }
 
-static void divide_all(Plan *plan, bool with_named)
+static void divide_all(Planner *planner, bool with_named)
 {
-    plan->brokers_every_open = false;
-    for_each(grant, plan->grants)
-        divide(plan, grant, with_named);
+    planner->plan->brokers_every_open = false;
+    for_each(grant, planner->plan->grants)
+        divide(planner, grant, with_named);
 }
 
 /* Whether any rule needs the supervisor to see what is read under this grant. */
@@ -125,35 +125,38 @@ static bool look_for_targets(CallRules rules)
 }
 
 /* `audit.refused_reads: false` gives up a record, and nothing else. */
-static bool can_leave_reads(Plan *plan, const PlanInput *input)
+static bool can_leave_reads(Planner *planner)
 {
-    if (plan->manifest->refused_reads.value || plan->layout != LAYOUT_NAMESPACES ||
-        input->request.is_trial || plan->tool->run.on_violation.value == ON_VIOLATION_KILL ||
-        plan_writable_pin(plan) || look_for_targets(plan->manifest->triggers) ||
-        look_for_targets(plan->manifest->alerts))
+    Plan *plan = planner->plan;
+    if (planner->manifest->refused_reads.value || plan->layout != LAYOUT_NAMESPACES ||
+        planner->input->request.is_trial ||
+        planner->tool->run.on_violation.value == ON_VIOLATION_KILL || plan_writable_pin(plan) ||
+        look_for_targets(planner->manifest->triggers) ||
+        look_for_targets(planner->manifest->alerts))
         return false;
     for_each(deny_rule, plan->deny_rules) /* a glob holds for the names of symlinks too */
         if (deny_rule->pattern.glob && (deny_rule->rights & RIGHTS_READ))
             return false;
-    divide_all(plan, true);
+    divide_all(planner, true);
     for_each(grant, plan->grants)
         if (needs_supervisor(plan, grant))
             return false;
     return !plan->brokers_every_open;
 }
 
-bool plan_kernel_rights(Plan *plan, const PlanInput *input, Error *error)
+bool plan_kernel_rights(Planner *planner, Error *error)
 {
+    Plan *plan = planner->plan;
     (void)error;
-    plan->reads_unseen = can_leave_reads(plan, input);
+    plan->reads_unseen = can_leave_reads(planner);
     if (!plan->reads_unseen)
-        divide_all(plan, false);
+        divide_all(planner, false);
     for (size_t i = 0, count = plan->grants.count; i < count; i++) {
         Grant *tree = &plan->grants.items[i];
-        if (!(tree->kernel_rights & RIGHT_EXEC) || !holds_denied_program(plan, tree->path))
+        if (!(tree->kernel_rights & RIGHT_EXEC) || !holds_denied_program(planner, tree->path))
             continue;
         tree->kernel_rights &= ~(unsigned)RIGHT_EXEC;
-        add_parts(plan, tree->path,
+        add_parts(planner, tree->path,
                   (Grant){NULL, RIGHT_EXEC, tree->origin, tree->why, tree->line,
                           .kernel_rights = RIGHT_EXEC, .is_part = true});
     }

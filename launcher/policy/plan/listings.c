@@ -1,15 +1,14 @@
 /* The folders whose names every tool may list. Runtimes list them by themselves, in the very way
  * that a tool's own search does. A refusal would be either a false alarm or a false "none". */
-#include "base/text.h"
 #include "policy/plan/decide.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
-static bool is_in_guarded_source(const Plan *plan, const char *folder)
+static bool is_in_guarded_source(const Planner *planner, const char *folder)
 {
-    for_each(source, plan->manifest->sources)
+    for_each(source, planner->manifest->sources)
         for_each(text, source->paths) {
             bool is_guarded = source->sensitive.value || view_line(&source->view);
-            const char *path = is_guarded ? resolve_text(plan, *text) : NULL;
+            const char *path = is_guarded ? resolve_text(planner, *text) : NULL;
             if (path && path_within(folder, path))
                 return true;
         }
@@ -30,12 +29,12 @@ static bool is_private(const Plan *plan, const char *folder)
 }
 
 /* Landlock gets no rule for it, since that would cover the folders beneath. */
-static void add_listing(Plan *plan, const char *folder, const char *why)
+static void add_listing(Planner *planner, const char *folder, const char *why)
 {
-    Verdict verdict = plan_decide(plan, folder, RIGHT_LIST);
-    if (!verdict.is_allowed && !verdict.deny_rule && !is_private(plan, folder) &&
-        !is_in_guarded_source(plan, folder))
-        list_add(plan->arena, &plan->grants,
+    Verdict verdict = plan_decide(planner->plan, folder, RIGHT_LIST);
+    if (!verdict.is_allowed && !verdict.deny_rule && !is_private(planner->plan, folder) &&
+        !is_in_guarded_source(planner, folder))
+        list_add(planner->arena, &planner->plan->grants,
                  (Grant){folder, RIGHT_LIST, .why = why, .extent = EXTENT_FILE});
 }
 
@@ -51,18 +50,19 @@ static bool may_be_python(const Plan *plan, const Grant *grant)
             (plan->program && starts_with(path_name(plan->program), "python")));
 }
 
-bool plan_listings(Plan *plan, const PlanInput *input, Error *error)
+bool plan_listings(Planner *planner, Error *error)
 {
-    (void)input, (void)error;
+    Plan *plan = planner->plan;
+    (void)error;
     if (plan->reads_unseen || plan->is_observed)
         return true;
     if (plan->cwd)
-        add_listing(plan, plan->cwd, "the names in the working folder");
+        add_listing(planner, plan->cwd, "the names in the working folder");
     for (size_t i = 0, count = plan->grants.count; i < count; i++)
         if (may_be_python(plan, &plan->grants.items[i]))
-            add_listing(plan, path_parent(plan->arena, plan->grants.items[i].path),
+            add_listing(planner, path_parent(planner->arena, plan->grants.items[i].path),
                         "the names beside its program");
-    add_listing(plan, "/dev", "the names of devices");
-    add_listing(plan, "/dev/pts", "the names of devices");
+    add_listing(planner, "/dev", "the names of devices");
+    add_listing(planner, "/dev/pts", "the names of devices");
     return true;
 }

@@ -2,9 +2,10 @@
  * tool could rewrite it while a person makes up their mind. */
 #include <fcntl.h>
 
+#include "base/path.h"
+#include "base/text.h"
 #include "policy/plan/decide.h"
 #include "policy/plan/describe.h"
-#include "policy/plan/parts.h"
 
 #define MOST_HASHED (64 * MIB) /* of all of them; past it a file goes by its size and times */
 #define WORD_ENDS " \t\n\"'`;&|()<=@,"
@@ -17,6 +18,7 @@ enum {
 typedef struct {
     const Plan *plan;
     json_t *versions;
+    Arena *arena;
     uint64_t hashed;
     Strings folders; /* the working one, and each that a `cd` or `-C` may have led to */
     bool awaits_folder;
@@ -78,7 +80,7 @@ static void add_folder(Search *search, const char *start, const char *word)
     struct stat status;
     if (search->folders.count < MOST_FOLDERS && stat(path, &status) == 0 &&
         S_ISDIR(status.st_mode) && !strings_contain(search->folders, path))
-        list_add(search->plan->arena, &search->folders, arena_copy(search->plan->arena, path));
+        list_add(search->arena, &search->folders, arena_copy(search->arena, path));
 }
 
 static void try_word(Search *search, const char *word)
@@ -132,8 +134,9 @@ static void try_element(Search *search, const char *element)
 
 json_t *plan_named_files(const Plan *plan)
 {
-    Search search = {plan, json_object()};
-    list_add(plan->arena, &search.folders, plan->cwd ?: "/");
+    SCOPED(arena_free) Arena arena = {0};
+    Search search = {plan, json_object(), &arena};
+    list_add(&arena, &search.folders, plan->cwd ?: "/");
     for_each(element, plan->callers_words)
         try_element(&search, *element);
     if (plan->stdin_mode == STDIN_INHERIT)

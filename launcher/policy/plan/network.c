@@ -4,70 +4,69 @@
 #include <sys/utsname.h>
 
 #include "base/getent.h"
-#include "base/text.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
 #define LOCALHOST "localhost"
 
 /* Lines that start with an address, as `getent ahosts` prints them. */
-static char *addresses_of(Plan *plan, const char *name)
+static char *addresses_of(Planner *planner, const char *name)
 {
     if (equal(name, LOCALHOST) || ends_with(name, "." LOCALHOST)) /* RFC 6761 */
-        return arena_copy(plan->arena, "127.0.0.1 STREAM\n::1 STREAM\n");
-    return getent(plan->arena, "ahosts", name);
+        return arena_copy(planner->arena, "127.0.0.1 STREAM\n::1 STREAM\n");
+    return getent(planner->arena, "ahosts", name);
 }
 
-static bool add_named(Plan *plan, Endpoints *list, Endpoint endpoint, Error *error)
+static bool add_named(Planner *planner, Endpoints *list, Endpoint endpoint, Error *error)
 {
-    char *lines = addresses_of(plan, endpoint.name);
+    char *lines = addresses_of(planner, endpoint.name);
     if (!lines && errno)
         return fail_at(error, REASON_PROTECTION_UNAVAILABLE, endpoint.line,
                        "network: cannot resolve %s with " GETENT ": %m; install it, or declare an "
                        "address",
                        endpoint.name);
     if (!lines) {
-        list_add(plan->arena, &plan->unresolved_names, endpoint.name);
-        add_warning(plan, endpoint.line, "%s does not resolve on this host", endpoint.name);
+        list_add(planner->arena, &planner->plan->unresolved_names, endpoint.name);
+        add_warning(planner, endpoint.line, "%s does not resolve on this host", endpoint.name);
     }
     endpoint.prefix = ADDRESS_BITS;
     for (char *line; (line = strsep(&lines, "\n"));)
         if (strstr(line, "STREAM") && address_parse(strsep(&line, " "), &endpoint.address))
-            list_add(plan->arena, list, endpoint);
+            list_add(planner->arena, list, endpoint);
     return true;
 }
 
-static bool is_sidecar(const Plan *plan, const Resolved *socket)
+static bool is_sidecar(const Planner *planner, const Resolved *socket)
 {
-    Resolved own = plan_resolve(plan, plan->sidecar.socket);
+    Resolved own = plan_resolve(planner, planner->input->request.sidecar.socket);
     return equal(own.path, socket->path) ||
            (!own.error && !socket->error && same_file(&own.status, &socket->status));
 }
 
-static bool add_unix(Plan *plan, Endpoints *list, Endpoint endpoint, Error *error)
+static bool add_unix(Planner *planner, Endpoints *list, Endpoint endpoint, Error *error)
 {
     Text text = {endpoint.name, endpoint.line};
     if (*endpoint.name != '@') {
-        if (!expand_path(plan, text, &endpoint.name, error))
+        if (!expand_path(planner, text, &endpoint.name, error))
             return false;
-        Resolved target = plan_resolve(plan, endpoint.name);
-        if (!check_links(plan, text, &target, error))
+        Resolved target = plan_resolve(planner, endpoint.name);
+        if (!check_links(planner, text, &target, error))
             return false;
-        if (plan->sidecar.socket && is_sidecar(plan, &target))
+        if (planner->input->request.sidecar.socket && is_sidecar(planner, &target))
             return fail_at(error, REASON_MANIFEST_INVALID, endpoint.line,
                            "`%s` is the sidecar's own socket, which no tool may reach; remove it",
                            endpoint.text);
         endpoint.name = target.path;
     }
-    list_add(plan->arena, list, endpoint);
+    list_add(planner->arena, list, endpoint);
     return true;
 }
 
-static bool add_endpoints(Plan *plan, Endpoints *list, Endpoints declared, Error *error)
+static bool add_endpoints(Planner *planner, Endpoints *list, Endpoints declared, Error *error)
 {
     for_each(endpoint, declared) {
         if (!endpoint->name)
-            list_add(plan->arena, list, *endpoint);
-        else if (!(endpoint->protocol == PROTOCOL_UNIX ? add_unix : add_named)(plan, list,
+            list_add(planner->arena, list, *endpoint);
+        else if (!(endpoint->protocol == PROTOCOL_UNIX ? add_unix : add_named)(planner, list,
                                                                                *endpoint, error))
             return false;
     }
@@ -75,29 +74,30 @@ static bool add_endpoints(Plan *plan, Endpoints *list, Endpoints declared, Error
 }
 
 /* A socket's file is granted with no right of its own, so that it shows through a private /tmp. */
-static void grant_sockets(Plan *plan, Endpoints endpoints, unsigned rights, const char *why)
+static void grant_sockets(Planner *planner, Endpoints endpoints, unsigned rights, const char *why)
 {
     for_each(endpoint, endpoints)
         if (endpoint->protocol == PROTOCOL_UNIX && *endpoint->name == '/')
-            list_add(plan->arena, &plan->grants,
+            list_add(planner->arena, &planner->plan->grants,
                      (Grant){endpoint->name, rights, ORIGIN_MANIFEST, why, endpoint->line});
 }
 
 /* A sensitive source is watched however the tool comes by it, but costs no look-up of its own. */
-static void watch_source(Plan *plan, const Source *source)
+static void watch_source(Planner *planner, const Source *source)
 {
     Error ignored;
     for_each(endpoint, source->endpoints) {
         if (!endpoint->name || endpoint->protocol == PROTOCOL_UNIX) {
-            add_endpoints(plan, &plan->watched_peers, (Endpoints){endpoint, 1}, &ignored);
+            add_endpoints(planner, &planner->plan->watched_peers, (Endpoints){endpoint, 1},
+                          &ignored);
             continue;
         }
-        for_each(known, plan->connects)
+        for_each(known, planner->plan->connects)
             if (known->name && equal(known->name, endpoint->name)) {
                 Endpoint watched = *endpoint;
                 watched.address = known->address;
                 watched.prefix = known->prefix;
-                list_add(plan->arena, &plan->watched_peers, watched);
+                list_add(planner->arena, &planner->plan->watched_peers, watched);
             }
     }
 }
@@ -127,9 +127,10 @@ static const char *host_lines(Arena *arena, const char *text, Endpoints endpoint
 }
 
 /* A client tries every address of localhost, so it is told only of those that it may reach. */
-static void pin_hosts(Plan *plan)
+static void pin_hosts(Planner *planner)
 {
-    Arena *arena = plan->arena;
+    Plan *plan = planner->plan;
+    Arena *arena = planner->arena;
     struct utsname host;
     uname(&host);
     bool ipv6 = declares_loopback(plan->connects, false) || declares_loopback(plan->listens, false);
@@ -142,28 +143,33 @@ static void pin_hosts(Plan *plan)
     bool has_names = strlen(text) > without_names;
     if (!strcasestr(text, arena_format(arena, " %s ", host.nodename)))
         text = arena_format(arena, "%s127.0.0.1 %s\n", text, host.nodename);
-    PinnedFile hosts = {
-        plan_resolve(plan, "/etc/hosts").path, {arena_copy(arena, text), strlen(text)}, has_names};
+    PinnedFile hosts = {plan_resolve(planner, "/etc/hosts").path,
+                        {arena_copy(arena, text), strlen(text)},
+                        has_names};
     list_add(arena, &plan->pinned_files, hosts);
 }
 
-bool plan_network(Plan *plan, const PlanInput *input, Error *error)
+bool plan_network(Planner *planner, Error *error)
 {
-    (void)input;
-    const SandboxSettings *sandbox = &plan->tool->sandbox;
-    for_each(name, plan->tool->sources)
-        if (!withholding_of(plan->withheld, name->text) &&
-            !add_endpoints(plan, &plan->connects,
-                           manifest_source(plan->manifest, name->text)->endpoints, error))
+    Plan *plan = planner->plan;
+    const SandboxSettings *sandbox = &planner->tool->sandbox;
+    for_each(name, planner->tool->sources) {
+        const WithheldSource *withheld = withheld_source(planner->input->withheld, name->text);
+        Endpoints endpoints = manifest_source(planner->manifest, name->text)->endpoints;
+        if (!withheld && !add_endpoints(planner, &plan->connects, endpoints, error))
             return false;
-    if (!add_endpoints(plan, &plan->connects, sandbox->network, error) ||
-        !add_endpoints(plan, &plan->listens, sandbox->listen, error))
+        if (withheld && endpoints.count && !plan->withheld_endpoints)
+            plan->withheld_endpoints = arena_format(
+                planner->arena, "%s withholds the data source %s", withheld->by, name->text);
+    }
+    if (!add_endpoints(planner, &plan->connects, sandbox->network, error) ||
+        !add_endpoints(planner, &plan->listens, sandbox->listen, error))
         return false;
-    grant_sockets(plan, plan->connects, 0, "a declared socket");
-    grant_sockets(plan, plan->listens, RIGHT_SOCKET, "sandbox.listen");
-    for_each(source, plan->manifest->sources)
+    grant_sockets(planner, plan->connects, 0, "a declared socket");
+    grant_sockets(planner, plan->listens, RIGHT_SOCKET, "sandbox.listen");
+    for_each(source, planner->manifest->sources)
         if (source->sensitive.value && plan->connects.count)
-            watch_source(plan, source);
-    pin_hosts(plan);
+            watch_source(planner, source);
+    pin_hosts(planner);
     return true;
 }

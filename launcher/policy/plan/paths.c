@@ -1,30 +1,21 @@
 /* The manifest's paths as the host's, and the folder that the tool starts in. */
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "policy/manifest/values.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 
-Resolved plan_resolve(const Plan *plan, const char *path)
+Resolved plan_resolve(const Planner *planner, const char *path)
 {
-    Resolved found = path_resolve(plan->arena, path);
+    Resolved found = path_resolve(planner->arena, path);
     bool is_an_answer = !found.error || found.error == ENOENT || found.error == ENOTDIR ||
                         found.error == EACCES || found.error == ELOOP ||
                         found.error == ENAMETOOLONG;
-    if (!is_an_answer && !*plan->doubt)
-        *plan->doubt = arena_format(plan->arena, "%s: %s", path, strerror(found.error));
+    if (!is_an_answer && planner->failed_lookup && !*planner->failed_lookup)
+        *planner->failed_lookup =
+            arena_format(planner->arena, "%s: %s", path, strerror(found.error));
     return found;
 }
 
-bool plan_is_certain(const Plan *plan, Error *error)
-{
-    return !*plan->doubt ||
-           fail(error, REASON_PROTECTION_UNAVAILABLE,
-                "files: cannot look up %s; a rule might miss its file, so mend that file system, "
-                "or try again",
-                *plan->doubt);
-}
-
-bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
+bool expand_path(const Planner *planner, Text text, const char **path, Error *error)
 {
     const char *start = NULL;
     const char *rest = NULL;
@@ -35,29 +26,38 @@ bool expand_path(const Plan *plan, Text text, const char **path, Error *error)
                            "the path in full",
                            text.text);
     } else if ((rest = after_variable(text.text, "$CWD"))) {
-        if (!(start = plan->cwd))
+        if (!(start = planner->plan->cwd))
             return fail_at(error, REASON_USAGE, text.line,
                            "`%s` needs the current folder, which has been removed; change to one "
                            "that exists",
                            text.text);
     } else if ((rest = after_variable(text.text, "$SCRATCH"))) {
-        start = plan->scratch;
+        start = planner->plan->scratch;
     }
-    *path = start ? arena_format(plan->arena, "%s%s", start, rest)
-                  : path_join(plan->arena, plan->manifest->folder, text.text);
+    *path = start ? arena_format(planner->arena, "%s%s", start, rest)
+                  : path_join(planner->arena, planner->manifest->folder, text.text);
     return true;
 }
 
-const char *resolve_text(const Plan *plan, Text text)
+bool expand_prefix(const Planner *planner, Text text, const char **expanded, Error *error)
+{
+    *expanded = text.text;
+    if (starts_with(text.text, "~/") || after_variable(text.text, "$CWD") ||
+        after_variable(text.text, "$SCRATCH"))
+        return expand_path(planner, text, expanded, error);
+    return true;
+}
+
+const char *resolve_text(const Planner *planner, Text text)
 {
     Error ignored;
     const char *path;
-    return expand_path(plan, text, &path, &ignored) ? plan_resolve(plan, path).path : NULL;
+    return expand_path(planner, text, &path, &ignored) ? plan_resolve(planner, path).path : NULL;
 }
 
-bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *error)
+bool check_cwd_grant(const Planner *planner, Text text, const char *resolved, Error *error)
 {
-    if (!after_variable(text.text, "$CWD") || !path_holds_home(plan->arena, resolved))
+    if (!after_variable(text.text, "$CWD") || !path_holds_home(planner->arena, resolved))
         return true;
     return fail_at(error, REASON_USAGE, text.line,
                    "`%s` would grant all of %s, and it never stands for / or a home folder; run "
@@ -65,7 +65,7 @@ bool check_cwd_grant(const Plan *plan, Text text, const char *resolved, Error *e
                    text.text, resolved);
 }
 
-void add_grant(Plan *plan, const Resolved *target, Grant grant)
+void add_grant(Planner *planner, const Resolved *target, Grant grant)
 {
     grant.path = target->path;
     grant.extent = target->error                     ? EXTENT_NAMED
@@ -77,43 +77,44 @@ void add_grant(Plan *plan, const Resolved *target, Grant grant)
      * to grant. */
     if (grant.extent == EXTENT_FILE)
         grant.rights &= ~(unsigned)(RIGHT_NAME | RIGHT_SOCKET | RIGHT_LIST);
-    list_add(plan->arena, &plan->grants, grant);
+    list_add(planner->arena, &planner->plan->grants, grant);
 }
 
-void add_warning(Plan *plan, int line, const char *format, ...)
+void add_warning(Planner *planner, int line, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *message = arena_vformat(plan->arena, format, arguments);
+    const char *message = arena_vformat(planner->arena, format, arguments);
     va_end(arguments);
-    list_add(plan->arena, &plan->warnings, (Problem){line, message});
+    if (planner->input->warnings)
+        list_add(planner->arena, planner->input->warnings, (Problem){line, message});
 }
 
-bool note_and_go_on(const Plan *plan, const Error *error)
+bool note_and_go_on(const Planner *planner, const Error *error)
 {
-    bool goes_on = plan->faults && error->reason == REASON_MANIFEST_INVALID;
+    bool goes_on = planner->input->faults && error->reason == REASON_MANIFEST_INVALID;
     if (goes_on)
-        problem_add(plan->faults, error->line, "%s", error->message);
+        problem_add(planner->input->faults, error->line, "%s", error->message);
     return goes_on;
 }
 
-bool plan_cwd(Plan *plan, const PlanInput *input, Error *error)
+bool plan_cwd(Planner *planner, Error *error)
 {
-    (void)input;
+    Plan *plan = planner->plan;
     SCOPED_MEMORY char *here = getcwd(NULL, 0);
-    plan->cwd = here ? arena_copy(plan->arena, here) : NULL;
+    plan->cwd = here ? arena_copy(planner->arena, here) : NULL;
     /* An inherited folder would lie behind the mount that covers it. */
     for_each(redirect, plan->redirects)
         if (here && plan->layout == LAYOUT_NAMESPACES && path_within(here, redirect->from))
             plan->enters_cwd = true;
 
-    Text declared = plan->tool->run.cwd;
+    Text declared = planner->tool->run.cwd;
     const char *path;
     if (!declared.text)
         return true;
-    if (!expand_path(plan, declared, &path, error))
+    if (!expand_path(planner, declared, &path, error))
         return false;
-    Resolved folder = plan_resolve(plan, path);
+    Resolved folder = plan_resolve(planner, path);
     plan->cwd = folder.path;
     plan->enters_cwd = true;
     if (path_within(folder.path, plan->scratch) ||

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 Pattern pattern_parse(Arena *arena, const char *text)
 {

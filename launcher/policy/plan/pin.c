@@ -8,32 +8,33 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "policy/plan/executable.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
 
 #define LARGEST_SCRIPT (64 * MIB)
 
-static bool pin_script(Plan *plan, int fd, const char *path, Digest *digest)
+static bool pin_script(Planner *planner, int fd, const char *path, Digest *digest)
 {
+    Plan *plan = planner->plan;
     Bytes content;
-    if (!read_to_end(plan->arena, fd, LARGEST_SCRIPT, &content))
+    if (!read_to_end(planner->arena, fd, LARGEST_SCRIPT, &content))
         return false;
     SCOPED_FD int copy = sealed_file(content.data, content.size);
     if (copy < 0)
         return false;
     *digest = digest_of(content.data, content.size);
-    list_add(plan->arena, &plan->pinned_files, (PinnedFile){path, content, true});
+    list_add(planner->arena, &plan->pinned_files, (PinnedFile){path, content, true});
 
-    Executable script = executable_start(plan->arena, copy);
-    plan->program_needs = script;
+    Executable script = executable_start(planner->arena, copy);
+    planner->program_needs = script;
     Strings argv = {0};
-    list_add(plan->arena, &argv, script.interpreter ?: "");
+    list_add(planner->arena, &argv, script.interpreter ?: "");
     if (script.argument)
-        list_add(plan->arena, &argv, script.argument);
-    list_add(plan->arena, &argv, path);
+        list_add(planner->arena, &argv, script.argument);
+    list_add(planner->arena, &argv, path);
     for (size_t i = 1; i < plan->argv.count; i++)
-        list_add(plan->arena, &argv, plan->argv.items[i]);
+        list_add(planner->arena, &argv, plan->argv.items[i]);
     plan->argv = argv;
     plan->executable = argv.items[0];
     return true;
@@ -57,11 +58,11 @@ static bool is_stacked(int fd)
 }
 
 /* A ctime proves nothing, since a write through a shared mapping need not move it. */
-static bool can_run_in_place(Plan *plan, int fd, const struct stat *status)
+static bool can_run_in_place(Planner *planner, int fd, const struct stat *status)
 {
-    plan->pin_is_leased = take_lease(fd);
-    if (plan->pin_is_leased)
-        return !is_stacked(fd) || !write_grant_over(plan, plan->program_file, NULL);
+    planner->plan->pin_is_leased = take_lease(fd);
+    if (planner->plan->pin_is_leased)
+        return !is_stacked(fd) || !write_grant_over(planner, planner->plan->program_file, NULL);
     return errno == EACCES && status->st_uid == 0 && !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
@@ -76,42 +77,33 @@ static int sealed_copy(int fd, size_t size)
     return copy;
 }
 
-static bool pin_binary(Plan *plan, int *fd, Digest *digest)
+static bool pin_binary(Planner *planner, int *fd, Digest *digest)
 {
     struct stat status;
     if (fstat(*fd, &status) < 0)
         return false;
-    if (!can_run_in_place(plan, *fd, &status)) {
-        plan->pin_is_leased = false;
+    if (!can_run_in_place(planner, *fd, &status)) {
+        planner->plan->pin_is_leased = false;
         replace_fd(fd, sealed_copy(*fd, (size_t)status.st_size));
     }
     if (*fd < 0 || fstat(*fd, &status) < 0 || !digest_of_file(*fd, digest))
         return false;
-    plan->pinned_at = status.st_ctim;
-    plan->pinned_fd = take_fd(fd);
+    planner->plan->pinned_at = status.st_ctim;
+    planner->plan->pinned_fd = take_fd(fd);
     return true;
 }
 
-bool plan_pin_holds(const Plan *plan)
+bool plan_pin(Planner *planner, Error *error)
 {
-    struct stat now;
-    return plan->pinned_fd < 0 ||
-           ((!plan->pin_is_leased || fcntl(plan->pinned_fd, F_GETLEASE) == F_RDLCK) &&
-            fstat(plan->pinned_fd, &now) == 0 && now.st_ctim.tv_sec == plan->pinned_at.tv_sec &&
-            now.st_ctim.tv_nsec == plan->pinned_at.tv_nsec);
-}
-
-bool plan_pin(Plan *plan, const PlanInput *input, Error *error)
-{
-    Text wanted = plan->tool->run.sha256;
-    if (!wanted.text || !plan->program)
+    Text wanted = planner->tool->run.sha256;
+    if (!wanted.text || !planner->plan->program)
         return true;
-    const char *path = plan->program_file;
+    const char *path = planner->plan->program_file;
     SCOPED_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     Digest digest;
-    if (fd < 0 || !(executable_start(plan->arena, fd).format == FORMAT_SCRIPT
-                        ? pin_script(plan, fd, path, &digest)
-                        : pin_binary(plan, &fd, &digest)))
+    if (fd < 0 || !(executable_start(planner->arena, fd).format == FORMAT_SCRIPT
+                        ? pin_script(planner, fd, path, &digest)
+                        : pin_binary(planner, &fd, &digest)))
         return fail_at(error, REASON_EXEC_FAILED, wanted.line,
                        "cannot read %s to check its `sha256`: %m; a pinned program must be "
                        "readable, and a pinned script at most 64M",
@@ -121,8 +113,8 @@ bool plan_pin(Plan *plan, const PlanInput *input, Error *error)
     error_set(error, REASON_COMMAND_MISMATCH, wanted.line,
               "%s has the SHA-256 %s, and %s is pinned to %s; run the pinned program, or update "
               "`sha256` if the change is meant",
-              path, digest.hex, plan->tool->name.text, wanted.text);
-    if (!input->arguments)
-        add_warning(plan, wanted.line, "%s", error->message);
-    return !input->arguments;
+              path, digest.hex, planner->tool->name.text, wanted.text);
+    if (!planner->input->arguments)
+        add_warning(planner, wanted.line, "%s", error->message);
+    return !planner->input->arguments;
 }

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/plan/attempt.h"
 
 #define PYTHON_CACHE "Python caches compiled modules where it can"

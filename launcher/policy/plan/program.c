@@ -3,10 +3,11 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "policy/plan/decide.h"
 #include "policy/plan/executable.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
+#include "policy/plan/program.h"
 
 #define SYSTEM_LIBRARIES                                                                           \
     "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu:"                         \
@@ -22,23 +23,23 @@ typedef struct {
     Executable content;
 } Program;
 
-static Program inspect(const Plan *plan, const char *path)
+static Program inspect(const Planner *planner, const char *path)
 {
-    Program program = {plan_resolve(plan, path)};
+    Program program = {plan_resolve(planner, path)};
     if (program.file.error || !S_ISREG(program.file.status.st_mode))
         return program;
     SCOPED_FD int fd = open(program.file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd >= 0)
-        program.content = executable_read(plan->arena, fd);
+        program.content = executable_read(planner->arena, fd);
     return program;
 }
 
 /* Returns false where the plan already had it. */
-static bool grant_file(Plan *plan, const Resolved *file, unsigned rights, const char *why)
+static bool grant_file(Planner *planner, const Resolved *file, unsigned rights, const char *why)
 {
-    if (plan_decide(plan, file->path, rights).is_allowed)
+    if (plan_decide(planner->plan, file->path, rights).is_allowed)
         return false;
-    add_grant(plan, file, (Grant){.rights = rights, .origin = ORIGIN_COMMAND, .why = why});
+    add_grant(planner, file, (Grant){.rights = rights, .origin = ORIGIN_COMMAND, .why = why});
     return true;
 }
 
@@ -49,18 +50,18 @@ static const char *with_origin(Arena *arena, const Program *user, const char *te
                         text + origin);
 }
 
-static Program find_library(const Plan *plan, const Program *user, const char *search,
+static Program find_library(const Planner *planner, const Program *user, const char *search,
                             const char *name)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     if (strchr(name, '/'))
-        return inspect(plan, find_program(plan, with_origin(arena, user, name)));
+        return inspect(planner, find_program(planner, with_origin(arena, user, name)));
     char *folders = arena_copy(arena, search);
     for (const char *folder; (folder = strsep(&folders, ":"));) {
         if (!*folder)
             continue;
         const char *path = arena_format(arena, "%s/%s", with_origin(arena, user, folder), name);
-        Program library = inspect(plan, find_program(plan, path));
+        Program library = inspect(planner, find_program(planner, path));
         if (library.content.format == FORMAT_ELF &&
             library.content.machine == user->content.machine)
             return library;
@@ -68,31 +69,35 @@ static Program find_library(const Plan *plan, const Program *user, const char *s
     return (Program){0};
 }
 
-static const char *own_search_path(const Plan *plan, const Program *program, const Program *user)
+static const char *own_search_path(const Planner *planner, const Program *program,
+                                   const Program *user)
 {
-    return arena_format(plan->arena, "%s:%s:%s", user->content.library_path ?: "",
-                        plan_variable(plan, "LD_LIBRARY_PATH") ?: "",
+    return arena_format(planner->arena, "%s:%s:%s", user->content.library_path ?: "",
+                        plan_variable(planner->plan, "LD_LIBRARY_PATH") ?: "",
                         program->content.library_path ?: "");
 }
 
-const char *plan_find_program(const Plan *plan)
+const char *plan_find_program(Arena *arena, const Plan *plan)
 {
-    const char *found = plan->program_file ?: find_program(plan, plan->argv.items[0]);
-    return found ? plan_resolve(plan, found).path : NULL;
+    Plan copy = *plan;
+    const char *found =
+        plan->program_file ?: find_program(&(Planner){&copy, arena}, plan->argv.items[0]);
+    return found ? path_resolve(arena, found).path : NULL;
 }
 
-Strings plan_libraries(const Plan *plan, const char *program, Strings *missing)
+Strings plan_libraries(Arena *arena, const Plan *plan, const char *program, Strings *missing)
 {
-    Arena *arena = plan->arena;
+    Plan copy = *plan;
+    const Planner *planner = &(Planner){&copy, arena};
     Strings paths = {0};
     LIST(Program) users = {0};
-    list_add(arena, &users, inspect(plan, program));
+    list_add(arena, &users, inspect(planner, program));
     for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
         const Program user = users.items[i];
-        const char *search =
-            arena_format(arena, "%s:" SYSTEM_LIBRARIES, own_search_path(plan, users.items, &user));
+        const char *search = arena_format(arena, "%s:" SYSTEM_LIBRARIES,
+                                          own_search_path(planner, users.items, &user));
         for_each(name, user.content.libraries) {
-            Program library = find_library(plan, &user, search, *name);
+            Program library = find_library(planner, &user, search, *name);
             bool is_found = library.content.format == FORMAT_ELF;
             if (!is_found && !strings_contain(*missing, *name))
                 list_add(arena, missing, *name);
@@ -106,37 +111,37 @@ Strings plan_libraries(const Plan *plan, const char *program, Strings *missing)
 }
 
 /* The system's own folders are in the baseline, so only the program's search paths matter. */
-static void grant_libraries(Plan *plan, const Program *program)
+static void grant_libraries(Planner *planner, const Program *program)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     LIST(Program) users = {0};
     list_add(arena, &users, *program);
     for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
         const Program user = users.items[i];
-        const char *search = own_search_path(plan, program, &user);
+        const char *search = own_search_path(planner, program, &user);
         for_each(name, user.content.libraries) {
-            Program library = find_library(plan, &user, search, *name);
+            Program library = find_library(planner, &user, search, *name);
             if (library.content.format == FORMAT_ELF &&
-                is_own_library(plan, program->file.path, library.file.path) &&
-                grant_file(plan, &library.file, RIGHT_READ, "a library of its program"))
+                is_own_library(planner, program->file.path, library.file.path) &&
+                grant_file(planner, &library.file, RIGHT_READ, "a library of its program"))
                 list_add(arena, &users, library);
         }
     }
 }
 
 /* The program that `#!/usr/bin/env [-S] [OPTION] [NAME=VALUE] NAME` goes on to run, or NULL. */
-static const char *behind_env(Plan *plan, const Executable *script)
+static const char *behind_env(Planner *planner, const Executable *script)
 {
     if (!script->argument || !equal(path_name(script->interpreter), "env"))
         return NULL;
-    char *words = arena_copy(plan->arena, script->argument);
+    char *words = arena_copy(planner->arena, script->argument);
     bool is_value = false;
     for (const char *word; (word = strsep(&words, " \t"));) {
         word += starts_with(word, "-S") ? 2 : 0;
         if (!*word)
             continue;
         if (!is_value && *word != '-' && !strchr(word, '='))
-            return find_program(plan, word);
+            return find_program(planner, word);
         is_value = !is_value && (equal(word, "-u") || equal(word, "-C"));
     }
     return NULL;
@@ -154,24 +159,25 @@ static bool may_run_anyway(const Plan *plan, const Program *program)
 }
 
 /* Returns the file that the kernel would be refused on its way to start the program, or NULL. */
-static const char *grant_needs(Plan *plan, const Program *program, int depth)
+static const char *grant_needs(Planner *planner, const Program *program, int depth)
 {
     if (program->content.format == FORMAT_ELF)
-        grant_libraries(plan, program);
+        grant_libraries(planner, program);
     if (!program->content.interpreter || depth == MAX_INTERPRETERS)
         return NULL;
     const char *refused = NULL;
-    const char *next[] = {path_join(plan->arena, plan->cwd ?: "/", program->content.interpreter),
-                          behind_env(plan, &program->content)};
+    const char *next[] = {
+        path_join(planner->arena, planner->plan->cwd ?: "/", program->content.interpreter),
+        behind_env(planner, &program->content)};
     for (size_t i = 0; i < COUNT(next) && next[i] && !refused; i++) {
-        Program interpreter = inspect(plan, next[i]);
+        Program interpreter = inspect(planner, next[i]);
         if (interpreter.content.format == FORMAT_OTHER || !(interpreter.file.status.st_mode & 0111))
             continue;
         const char *lacking = interpreter.file.path;
-        if (may_run_anyway(plan, &interpreter)) {
-            grant_file(plan, &interpreter.file, RIGHT_READ | RIGHT_EXEC,
+        if (may_run_anyway(planner->plan, &interpreter)) {
+            grant_file(planner, &interpreter.file, RIGHT_READ | RIGHT_EXEC,
                        "an interpreter of its program");
-            lacking = grant_needs(plan, &interpreter, depth + 1);
+            lacking = grant_needs(planner, &interpreter, depth + 1);
         }
         refused = i == 0 ? lacking : NULL; /* what env is refused is a violation */
     }
@@ -179,39 +185,39 @@ static const char *grant_needs(Plan *plan, const Program *program, int depth)
 }
 
 /* The links of a manifest's command are denied. Those of a caller's may be a tool's work. */
-static bool check_program_links(const Plan *plan, const Program *program, Error *error)
+static bool check_program_links(const Planner *planner, const Program *program, Error *error)
 {
-    if (may_run_anyway(plan, program))
+    if (may_run_anyway(planner->plan, program))
         return true;
-    for_each(link, plan->program_links) {
-        const Text *writable = write_grant_over(plan, *link, program->file.path);
+    for_each(link, planner->program_links) {
+        const Text *writable = write_grant_over(planner, *link, program->file.path);
         if (writable)
             return fail(error, REASON_EXEC_FAILED,
                         "cannot run %s: it leads to %s through the symlink %s, which a tool could "
                         "have planted under the write grant on line %d; name the target itself, or "
                         "add it to sandbox.exec",
-                        plan->program, program->file.path, *link, writable->line);
+                        planner->plan->program, program->file.path, *link, writable->line);
     }
     return true;
 }
 
-bool plan_dependencies(Plan *plan, const PlanInput *input, Error *error)
+bool plan_dependencies(Planner *planner, Error *error)
 {
-    Program program = {{plan->program_file}, plan->program_needs};
-    if (!plan->program_file)
+    Program program = {{planner->plan->program_file}, planner->program_needs};
+    if (!planner->plan->program_file)
         return true;
-    if (input->request.command.count && !check_program_links(plan, &program, error))
+    if (planner->input->request.command.count && !check_program_links(planner, &program, error))
         return false;
-    const char *refused = grant_needs(plan, &program, 0);
+    const char *refused = grant_needs(planner, &program, 0);
     if (!refused)
         return true;
-    error_set(error, REASON_EXEC_FAILED, plan->tool->line,
+    error_set(error, REASON_EXEC_FAILED, planner->tool->line,
               "cannot run %s: it names %s as its interpreter, and a program cannot grant itself "
               "another; add that to sandbox.exec if it is meant",
-              plan->program, refused);
-    if (!input->arguments)
-        add_warning(plan, error->line, "%s", error->message);
-    return !input->arguments;
+              planner->plan->program, refused);
+    if (!planner->input->arguments)
+        add_warning(planner, error->line, "%s", error->message);
+    return !planner->input->arguments;
 }
 
 static bool check_runnable(Plan *plan, const Program *program, Error *error)
@@ -248,22 +254,25 @@ static bool check_runnable(Plan *plan, const Program *program, Error *error)
     return true;
 }
 
-bool plan_program(Plan *plan, const PlanInput *input, Error *error)
+bool plan_program(Planner *planner, Error *error)
 {
-    if (!plan->argv.count || (plan->faults && plan->argv.count < plan->tool->run.command.count))
+    Plan *plan = planner->plan;
+    if (!plan->argv.count ||
+        (planner->input->faults && plan->argv.count < planner->tool->run.command.count))
         return true;
-    Program program = plan->program ? inspect(plan, plan->program) : (Program){0};
+    Program program = plan->program ? inspect(planner, plan->program) : (Program){0};
     if (check_runnable(plan, &program, error)) {
         plan->program_file = program.file.path;
-        plan->program_links = program.file.links;
-        plan->program_needs = program.content;
-        grant_file(plan, &program.file, RIGHT_READ | RIGHT_EXEC, "its program");
+        planner->program_links = program.file.links;
+        planner->program_needs = program.content;
+        grant_file(planner, &program.file, RIGHT_READ | RIGHT_EXEC, "its program");
         return true;
     }
-    error->line = input->request.command.count ? 0 : plan->tool->run.command.items[0].line;
-    if (input->arguments)
+    error->line =
+        planner->input->request.command.count ? 0 : planner->tool->run.command.items[0].line;
+    if (planner->input->arguments)
         return false;
-    add_warning(plan, error->line, "%s", error->message);
+    add_warning(planner, error->line, "%s", error->message);
     plan->program = NULL;
     return true;
 }

@@ -2,8 +2,8 @@
 #include <sys/auxv.h>
 
 #include "base/getent.h"
-#include "base/text.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
 
 #define HEX_4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
@@ -21,92 +21,95 @@ static const struct {
 };
 
 /* Without namespaces, the private folders of all calls lie side by side on the host. */
-static void deny_other_scratch(Plan *plan)
+static void deny_other_scratch(Planner *planner)
 {
-    Pattern others = {path_parent(plan->arena, plan->private_root), "reach-" HEX_4 HEX_4 HEX_4};
-    for_each(grant, plan->grants)
+    Pattern others = {path_parent(planner->arena, planner->plan->private_root),
+                      "reach-" HEX_4 HEX_4 HEX_4};
+    for_each(grant, planner->plan->grants)
         if (grant->origin == ORIGIN_MANIFEST && path_within(others.root, grant->path)) {
-            list_add(plan->arena, &plan->deny_rules,
+            list_add(planner->arena, &planner->plan->deny_rules,
                      (DenyRule){others, RIGHTS_ALL, "it is the scratch folder of another call"});
             return;
         }
 }
 
-void deny_state(Plan *plan, const char *state_folder)
+void deny_state(Planner *planner)
 {
     DenyRule hidden = {.rights = RIGHTS_ALL, .why = "it is Reach's state, or on the way to it"};
-    deny_path(plan, state_folder, hidden);
+    deny_path(planner, planner->input->state_folder, hidden);
     for (size_t i = 0; i < COUNT(USUAL_STATES); i++) {
         const char *start = USUAL_STATES[i].variable ? getenv(USUAL_STATES[i].variable) : "/";
         if (start && *start == '/')
-            deny_under_grants(plan, path_join(plan->arena, start, USUAL_STATES[i].path), hidden);
+            deny_under_grants(planner, path_join(planner->arena, start, USUAL_STATES[i].path),
+                              hidden);
     }
     hidden.why = "it is the sidecar's socket, or on the way to it";
-    if (plan->sidecar.socket)
-        deny_path(plan, plan->sidecar.socket, hidden);
-    if (plan->layout == LAYOUT_SHARED)
-        deny_other_scratch(plan);
+    if (planner->input->request.sidecar.socket)
+        deny_path(planner, planner->input->request.sidecar.socket, hidden);
+    if (planner->plan->layout == LAYOUT_SHARED)
+        deny_other_scratch(planner);
 }
 
 /* Where it would be run next, one that is missing must not be made either. */
-static void deny_programs_in(Plan *plan, const char *folder, bool even_if_missing, DenyRule fixed)
+static void deny_programs_in(Planner *planner, const char *folder, bool even_if_missing,
+                             DenyRule fixed)
 {
     for (size_t i = 0; i < COUNT(OWN_PROGRAMS); i++) {
-        const char *path = path_join(plan->arena, folder, OWN_PROGRAMS[i]);
+        const char *path = path_join(planner->arena, folder, OWN_PROGRAMS[i]);
         struct stat status;
         if (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : even_if_missing)
-            deny_under_grants(plan, path, fixed);
+            deny_under_grants(planner, path, fixed);
     }
 }
 
 /* The running one, by the name that it was started under too; and those that would be run next. */
-static void deny_own_programs(Plan *plan)
+static void deny_own_programs(Planner *planner)
 {
-    Arena *arena = plan->arena;
+    Arena *arena = planner->arena;
     DenyRule fixed = {.rights = RIGHTS_CHANGE, .why = "it is one of Reach's own programs"};
-    const char *running = plan_resolve(plan, "/proc/self/exe").path;
+    const char *running = plan_resolve(planner, "/proc/self/exe").path;
     const char *started =
         (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
-    deny_path(plan, running, fixed);
-    deny_programs_in(plan, path_parent(arena, running), true, fixed);
+    deny_path(planner, running, fixed);
+    deny_programs_in(planner, path_parent(arena, running), true, fixed);
     if (started && equal(path_real(arena, started), running)) {
         started = path_absolute(arena, started);
-        deny_under_grants(plan, started, fixed);
-        deny_programs_in(plan, path_parent(arena, started), false, fixed);
+        deny_under_grants(planner, started, fixed);
+        deny_programs_in(planner, path_parent(arena, started), false, fixed);
     }
     char *folders = arena_copy(arena, getenv("PATH") ?: "");
     for (const char *folder; (folder = strsep(&folders, ":"));)
         if (*folder == '/')
-            deny_programs_in(plan, folder, true, fixed);
+            deny_programs_in(planner, folder, true, fixed);
     fixed.why = "Reach runs it";
-    deny_under_grants(plan, GETENT, fixed);
+    deny_under_grants(planner, GETENT, fixed);
 }
 
-static void deny_commands(Plan *plan)
+static void deny_commands(Planner *planner)
 {
-    CommandPaths commands = command_paths(plan);
+    CommandPaths commands = command_paths(planner);
     Strings writable = {0};
-    for_each(grant, plan->grants)
+    for_each(grant, planner->plan->grants)
         if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE))
-            list_add(plan->arena, &writable, grant->path);
+            list_add(planner->arena, &writable, grant->path);
     for_each(command, commands)
         for_each(path, writable)
             if (path_within(command->path, *path))
-                list_add(plan->arena, &plan->deny_rules,
+                list_add(planner->arena, &planner->plan->deny_rules,
                          (DenyRule){{command->path}, RIGHTS_CHANGE, command->why, command->line});
 }
 
-void deny_reach(Plan *plan)
+void deny_reach(Planner *planner)
 {
     DenyRule fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
-    deny_path(plan, plan->manifest->file, fixed);
+    deny_path(planner, planner->manifest->file, fixed);
     fixed.why = "it holds the limits of calls";
-    deny_path(plan, "/sys/fs/cgroup", fixed);
+    deny_path(planner, "/sys/fs/cgroup", fixed);
     fixed.why = "it holds the programs of the ebpf enforcer";
-    deny_path(plan, "/sys/fs/bpf", fixed);
+    deny_path(planner, "/sys/fs/bpf", fixed);
     list_add(
-        plan->arena, &plan->deny_rules,
+        planner->arena, &planner->plan->deny_rules,
         (DenyRule){{"/proc", "[0-9]*"}, fixed.rights, "it belongs to a process outside the call"});
-    deny_own_programs(plan);
-    deny_commands(plan);
+    deny_own_programs(planner);
+    deny_commands(planner);
 }

@@ -4,59 +4,62 @@
 
 #include "base/path.h"
 #include "base/syscall_names.h"
-#include "base/text.h"
 #include "policy/manifest/endpoint.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/planner.h"
 #include "policy/plan/syscalls.h"
 
-static void refuse(const Plan *plan, Attempt attempt, Opinion *opinion)
+static void refuse(const Planner *planner, Attempt attempt, PlanAnswer *answer)
 {
-    attempt.exe = plan->program ?: "";
-    *opinion = (Opinion){
-        .is_probe = attempt_excuse(plan, &attempt),
+    attempt.exe = planner->plan->program ?: "";
+    *answer = (PlanAnswer){
+        .is_probe = attempt_excuse(planner->plan, &attempt),
         .target = attempt.target,
         .why = attempt.deny_rule ? attempt.deny_rule->why : "nothing in its plan allows it",
-        .hint = attempt_hint(plan->arena, plan, &attempt),
+        .hint = attempt_hint(planner->arena, planner->plan, &attempt),
         .line = attempt.deny_rule && attempt.deny_rule->line ? attempt.deny_rule->line
-                                                             : plan->tool->line,
+                                                             : planner->plan->declared.line,
     };
 }
 
-static Resolved resolve_typed(const Plan *plan, const char *text)
+static Resolved resolve_typed(const Planner *planner, const char *text)
 {
     Error ignored;
     const char *path = text;
-    expand_prefix(plan, (Text){text}, &path, &ignored);
+    expand_prefix(planner, (Text){text}, &path, &ignored);
     if (path_within(path, "/proc/self") && fnmatch("/proc/self/@(cwd|root|exe|fd/*|..|*/..)", path,
                                                    FNM_EXTMATCH | FNM_LEADING_DIR) != 0)
         return (Resolved){path};
-    return path_resolve(plan->arena, path_join(plan->arena, "/proc/self/cwd", path));
+    return path_resolve(planner->arena, path_join(planner->arena, "/proc/self/cwd", path));
 }
 
-static void ask_file(const Plan *plan, Operation operation, const char *text, Opinion *opinion)
+static void ask_file(const Planner *planner, Operation operation, const char *text,
+                     PlanAnswer *answer)
 {
     if (fnmatch(operation == OPERATION_READ ? "/dev/@(stdin|fd/0)"
                                             : "/dev/@(stdout|stderr|fd/[12])",
                 text, FNM_EXTMATCH) == 0 &&
         operation != OPERATION_EXEC) {
-        *opinion = (Opinion){true, false, text, "its own standard stream"};
+        *answer = (PlanAnswer){true, false, text, "its own standard stream"};
         return;
     }
     bool is_searched = operation == OPERATION_EXEC && !strchr(text, '/');
-    Resolved file = resolve_typed(plan, (is_searched ? find_program(plan, text) : NULL) ?: text);
+    Resolved file =
+        resolve_typed(planner, (is_searched ? find_program(planner, text) : NULL) ?: text);
     bool is_folder = !file.error && S_ISDIR(file.status.st_mode);
     unsigned rights = operation == OPERATION_EXEC   ? RIGHT_EXEC
                       : operation == OPERATION_READ ? (is_folder ? RIGHT_LIST : RIGHT_READ)
                       : file.error                  ? RIGHT_NAME
                                                     : RIGHT_WRITE;
-    Verdict verdict = plan_decide(plan, file.path, rights);
-    verdict.deny_rule = plan_deny_on_links(plan, file.spellings, rights) ?: verdict.deny_rule;
+    Verdict verdict = plan_decide(planner->plan, file.path, rights);
+    verdict.deny_rule =
+        plan_deny_on_links(planner->plan, file.spellings, rights) ?: verdict.deny_rule;
     if (verdict.is_allowed && !verdict.deny_rule)
-        *opinion = (Opinion){true, false, file.path, verdict.grant->why, NULL, verdict.grant->line};
+        *answer =
+            (PlanAnswer){true, false, file.path, verdict.grant->why, NULL, verdict.grant->line};
     else
-        refuse(plan,
+        refuse(planner,
                (Attempt){operation, file.path, .rights = rights, .deny_rule = verdict.deny_rule},
-               opinion);
+               answer);
 }
 
 /* A name stands for the address that the plan has pinned for it. */
@@ -77,10 +80,11 @@ static bool address_of(const Plan *plan, const Endpoint *asked, Endpoints declar
     return false;
 }
 
-static bool ask_peer(const Plan *plan, Operation operation, const char *text, Opinion *opinion,
-                     Error *error)
+static bool ask_peer(const Planner *planner, Operation operation, const char *text,
+                     PlanAnswer *answer, Error *error)
 {
-    Arena *arena = plan->arena;
+    const Plan *plan = planner->plan;
+    Arena *arena = planner->arena;
     Endpoint asked;
     bool is_bare_path = *text == '/' || *text == '@' || starts_with(text, "./");
     const char *fault =
@@ -97,12 +101,12 @@ static bool ask_peer(const Plan *plan, Operation operation, const char *text, Op
     if (asked.protocol != PROTOCOL_UNIX || !asked.name) {
         is_known = address_of(plan, &asked, listens ? plan->listens : plan->connects, &peer);
     } else if (*(peer.path = asked.name) != '@') {
-        peer.path = resolve_typed(plan, asked.name).path;
+        peer.path = resolve_typed(planner, asked.name).path;
         Verdict verdict = plan_decide(plan, peer.path, listens ? RIGHT_SOCKET : RIGHT_READ);
         deny_rule = verdict.deny_rule;
         if (verdict.is_allowed && (listens || verdict.grant->origin == ORIGIN_PRIVATE)) {
-            *opinion =
-                (Opinion){true, false, peer.path, verdict.grant->why, NULL, verdict.grant->line};
+            *answer =
+                (PlanAnswer){true, false, peer.path, verdict.grant->why, NULL, verdict.grant->line};
             return true;
         }
     }
@@ -112,21 +116,22 @@ static bool ask_peer(const Plan *plan, Operation operation, const char *text, Op
                                : listens              ? endpoint_to_listen(plan, &peer)
                                                       : endpoint_for(plan->connects, &peer);
     if (endpoint)
-        *opinion = (Opinion){true,   false,
-                             target, arena_format(arena, "the endpoint %s", endpoint->text),
-                             NULL,   endpoint->line};
+        *answer = (PlanAnswer){true,   false,
+                               target, arena_format(arena, "the endpoint %s", endpoint->text),
+                               NULL,   endpoint->line};
     else
-        refuse(plan, (Attempt){operation, target, .deny_rule = deny_rule, .peer = &peer}, opinion);
+        refuse(planner, (Attempt){operation, target, .deny_rule = deny_rule, .peer = &peer},
+               answer);
     return true;
 }
 
-static const char *why_listed(const Plan *plan, int number)
+static const char *why_listed(const Planner *planner, int number)
 {
     for (const SyscallGroup *group = SYSCALL_GROUPS; group < SYSCALL_GROUPS + SYSCALL_GROUP_COUNT;
          group++)
         for (size_t i = 0; i < group->count; i++)
-            if (group->numbers[i] == number && plan->tool->level.value >= (int)group->level)
-                return arena_format(plan->arena, "the allow list, for %s", group->purpose);
+            if (group->numbers[i] == number && planner->plan->declared.level >= group->level)
+                return arena_format(planner->arena, "the allow list, for %s", group->purpose);
     const Syscall *call = syscall_find(number);
     bool is_judged = call && call->action != ACTION_REFUSE && !call->needs_naming;
     for (size_t i = 0; i < SYSCALL_RULE_COUNT; i++)
@@ -135,35 +140,37 @@ static const char *why_listed(const Plan *plan, int number)
     return is_judged ? "the allow list, depending on its arguments" : NULL;
 }
 
-static bool ask_syscall(const Plan *plan, const char *name, Opinion *opinion, Error *error)
+static bool ask_syscall(const Planner *planner, const char *name, PlanAnswer *answer, Error *error)
 {
     int number = syscall_number_of(name);
     if (number < 0)
         return fail(error, REASON_USAGE,
                     "`%.200s` is no syscall of this architecture; `man 2 syscalls` lists them",
                     name);
-    *opinion = (Opinion){true, false, name, why_listed(plan, number)};
-    for_each(named, plan->tool->sandbox.syscalls)
+    *answer = (PlanAnswer){true, false, name, why_listed(planner, number)};
+    for_each(named, planner->plan->declared.syscalls)
         if (named->value == number)
-            *opinion = (Opinion){true, false, name, "sandbox.syscalls", NULL, named->line};
-    if (!opinion->why)
-        refuse(plan, (Attempt){OPERATION_SYSCALL, name}, opinion);
+            *answer = (PlanAnswer){true, false, name, "sandbox.syscalls", NULL, named->line};
+    if (!answer->why)
+        refuse(planner, (Attempt){OPERATION_SYSCALL, name}, answer);
     return true;
 }
 
-bool plan_ask(const Plan *plan, Operation operation, const char *target, Opinion *opinion,
-              Error *error)
+bool plan_ask(Arena *arena, const Plan *plan, const Manifest *manifest, Operation operation,
+              const char *target, PlanAnswer *answer, Error *error)
 {
+    Plan copy = *plan;
+    const Planner *planner = &(Planner){&copy, arena, manifest};
     if (!*target)
         return fail(error, REASON_USAGE,
                     "the target is empty; give a path, an ADDRESS:PORT or a syscall's name");
     if (operation == OPERATION_CONNECT || operation == OPERATION_LISTEN)
-        return ask_peer(plan, operation, target, opinion, error);
+        return ask_peer(planner, operation, target, answer, error);
     if (operation == OPERATION_SYSCALL)
-        return ask_syscall(plan, target, opinion, error);
+        return ask_syscall(planner, target, answer, error);
     if (operation == OPERATION_SIGNAL) /* no process that exists now is one of a later call's */
-        refuse(plan, (Attempt){operation, target}, opinion);
+        refuse(planner, (Attempt){operation, target}, answer);
     else
-        ask_file(plan, operation, target, opinion);
+        ask_file(planner, operation, target, answer);
     return true;
 }

@@ -1,6 +1,7 @@
 /* Answers a person's question about one access, from the plan that the supervisor would ask. */
 #pragma once
 
+#include "policy/manifest/manifest.h"
 #include "policy/plan/attempt.h"
 
 typedef struct {
@@ -10,8 +11,8 @@ typedef struct {
     const char *why;
     const char *hint; /* NULL where it is allowed */
     int line;         /* that decides */
-} Opinion;
+} PlanAnswer;
 
 /* A relative path starts from the current folder. Fails only for a target that is none. */
-bool plan_ask(const Plan *plan, Operation operation, const char *target, Opinion *opinion,
-              Error *error);
+bool plan_ask(Arena *arena, const Plan *plan, const Manifest *manifest, Operation operation,
+              const char *target, PlanAnswer *answer, Error *error);

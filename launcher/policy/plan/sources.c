@@ -1,7 +1,8 @@
-/* Which data sources a call can read, whether or not its tool names them. */
-#include "base/text.h"
+#include "policy/plan/sources.h"
+
 #include "policy/plan/decide.h"
-#include "policy/plan/parts.h"
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
 
 static bool reaches_path(const Plan *plan, const char *path)
 {
@@ -18,14 +19,14 @@ static bool reaches_path(const Plan *plan, const char *path)
 }
 
 /* `granted` is the plan's, and so is resolved. */
-static bool overlap(const Plan *plan, const Endpoint *granted, const Endpoint *declared)
+static bool overlap(const Planner *planner, const Endpoint *granted, const Endpoint *declared)
 {
     if (granted->protocol != declared->protocol)
         return false;
     if (granted->protocol == PROTOCOL_UNIX)
         return equal(granted->name, *declared->name == '@'
                                         ? declared->name
-                                        : resolve_text(plan, (Text){declared->name}) ?: "");
+                                        : resolve_text(planner, (Text){declared->name}) ?: "");
     if (granted->last_port < declared->first_port || declared->last_port < granted->first_port)
         return false;
     return declared->name
@@ -34,36 +35,40 @@ static bool overlap(const Plan *plan, const Endpoint *granted, const Endpoint *d
                      address_in_range(&declared->address, &granted->address, granted->prefix);
 }
 
-static bool reaches_endpoint(const Plan *plan, const Source *source)
+static bool reaches_endpoint(const Planner *planner, const Source *source)
 {
     for_each(declared, source->endpoints)
-        for_each(granted, plan->connects)
-            if (overlap(plan, granted, declared))
+        for_each(granted, planner->plan->connects)
+            if (overlap(planner, granted, declared))
                 return true;
     return false;
 }
 
-bool plan_reaches(const Plan *plan, const Source *source)
+bool plan_reads_source(const Plan *plan, const Manifest *manifest, const Source *source)
 {
+    SCOPED(arena_free) Arena arena = {0};
+    const char *failed_lookup = NULL;
+    Plan copy = *plan;
+    const Planner planner = {&copy, &arena, manifest, &failed_lookup};
     for_each(text, source->paths) {
-        const char *path = resolve_text(plan, *text);
+        const char *path = resolve_text(&planner, *text);
         if (path && reaches_path(plan, path))
             return true;
     }
-    return reaches_endpoint(plan, source);
+    return reaches_endpoint(&planner, source) || failed_lookup;
 }
 
-static bool is_held_to(const Plan *plan, const Source *source)
+static bool is_held_to(const Planner *planner, const Source *source)
 {
-    return texts_contain(plan->tool->output.shown_sources, source->name.text);
+    return texts_contain(planner->tool->output.shown_sources, source->name.text);
 }
 
-static void warn_of_view(Plan *plan, const Source *source)
+static void warn_of_view(Planner *planner, const Source *source)
 {
-    add_warning(plan, plan->tool->line,
+    add_warning(planner, planner->tool->line,
                 "%s can read the data source %s, and its output is not held to that source's "
                 "view; give it `source: %s`, or `sandbox.deny` the source",
-                plan->tool->name.text, source->name.text, source->name.text);
+                planner->tool->name.text, source->name.text, source->name.text);
 }
 
 /* A manifest that names the source's own path, or a part of it, means the tool to read that. */
@@ -85,54 +90,55 @@ static bool is_met_by_chance(const char *root, Grants grants)
 }
 
 /* A check needs only those that the manifest has made, which are far fewer. */
-static Grants grants_to_weigh(const Plan *plan)
+static Grants grants_to_weigh(const Planner *planner)
 {
     Grants grants = {0};
-    for_each(grant, plan->grants)
+    for_each(grant, planner->plan->grants)
         if (grant->origin != ORIGIN_PRIVATE &&
-            (grant->origin != ORIGIN_SYSTEM || !plan->is_only_checked))
-            list_add(plan->arena, &grants, *grant);
+            (grant->origin != ORIGIN_SYSTEM || !planner->input->is_only_checked))
+            list_add(planner->arena, &grants, *grant);
     return grants;
 }
 
 /* By the path as it is written too, which fixes the symlinks on the way. */
-static void deny_source(Plan *plan, const SourcePath *viewed, const char *root)
+static void deny_source(Planner *planner, const SourcePath *viewed, const char *root)
 {
     const char *name = viewed->source->name.text;
     const char *written;
     DenyRule deny_rule = {
         .rights = RIGHTS_ALL,
         .why = arena_format(
-            plan->arena,
+            planner->arena,
             "it belongs to the data source %s, which has a view, and the tool lacks `source: %s`",
             name, name),
         .line = view_line(&viewed->source->view)};
-    deny_data(plan, root, deny_rule);
-    if (expand_path(plan, *viewed->text, &written, &(Error){0}) && !equal(written, root))
-        deny_path(plan, written, deny_rule);
+    deny_data(planner, root, deny_rule);
+    if (expand_path(planner, *viewed->text, &written, &(Error){0}) && !equal(written, root))
+        deny_path(planner, written, deny_rule);
 }
 
-void deny_viewed(Plan *plan)
+void deny_viewed(Planner *planner)
 {
-    SourcePaths paths = viewed_paths(plan);
-    Grants grants = paths.count ? grants_to_weigh(plan) : (Grants){0};
+    SourcePaths paths = viewed_paths(planner);
+    Grants grants = paths.count ? grants_to_weigh(planner) : (Grants){0};
     for_each(viewed, paths) {
         const Source *source = viewed->source;
-        const char *root = viewed->path ?: resolve_text(plan, *viewed->text);
+        const char *root = viewed->path ?: resolve_text(planner, *viewed->text);
         bool is_near = false;
         for_each(grant, grants)
             is_near |= root && (path_within(root, grant->path) || path_within(grant->path, root));
-        if (!is_near || is_held_to(plan, source))
+        if (!is_near || is_held_to(planner, source))
             continue;
         if (!is_met_by_chance(root, grants)) {
-            if (plan->is_only_checked && reaches_path(plan, root))
-                warn_of_view(plan, source);
-        } else if (!plan->is_only_checked || path_within(plan->program_file ?: "", root))
-            deny_source(plan, viewed, root);
+            if (planner->input->is_only_checked && reaches_path(planner->plan, root))
+                warn_of_view(planner, source);
+        } else if (!planner->input->is_only_checked ||
+                   path_within(planner->plan->program_file ?: "", root))
+            deny_source(planner, viewed, root);
     }
-    if (plan->is_only_checked && plan->connects.count)
-        for_each(source, plan->manifest->sources)
-            if (view_line(&source->view) && reaches_endpoint(plan, source) &&
-                !is_held_to(plan, source))
-                warn_of_view(plan, source);
+    if (planner->input->is_only_checked && planner->plan->connects.count)
+        for_each(source, planner->manifest->sources)
+            if (view_line(&source->view) && reaches_endpoint(planner, source) &&
+                !is_held_to(planner, source))
+                warn_of_view(planner, source);
 }

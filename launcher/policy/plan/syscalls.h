@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/sandbox_types.h"
 
 /* Newer than Debian 12's headers, and the same on every architecture. */
 enum {

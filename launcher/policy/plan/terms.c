@@ -1,7 +1,7 @@
 /* The plan as an approval holds it. */
+#include "base/text.h"
 #include "policy/manifest/words.h"
 #include "policy/plan/describe.h"
-#include "policy/plan/parts.h"
 
 /* A name may resolve to other addresses each time, but a socket's path may not. */
 static void keep_lasting(json_t *object, const char *key)
@@ -21,23 +21,24 @@ static void keep_lasting(json_t *object, const char *key)
     json_object_set_new(object, key, kept);
 }
 
-static json_t *declared_variables(const Plan *plan)
+static json_t *declared_variables(const Plan *plan, const Tool *tool)
 {
+    SCOPED(arena_free) Arena arena = {0};
     json_t *entries = json_array();
-    for_each(name, plan->tool->sandbox.pass_env)
+    for_each(name, tool->sandbox.pass_env)
         json_array_append_new(entries, json_string(name->text));
-    for_each(variable, plan->tool->sandbox.env)
+    for_each(variable, tool->sandbox.env)
         json_array_append_new(entries,
-                              json_name(arena_format(plan->arena, "%s=%s", variable->name,
+                              json_name(arena_format(&arena, "%s=%s", variable->name,
                                                      plan_variable(plan, variable->name))));
     return entries;
 }
 
-json_t *plan_terms(const Plan *plan)
+json_t *plan_approval_terms(const Plan *plan, const Manifest *manifest, const Tool *tool)
 {
     static const char *const LISTS[] = {"grants", "fences", "network", "listen"};
     static const char *const LEFT_OUT[] = {"tool", "rule", "command", "scratch", "syscall_groups"};
-    json_t *terms = plan_json(plan);
+    json_t *terms = plan_json(plan, manifest, tool);
     for (size_t i = 0; i < COUNT(LISTS); i++)
         keep_lasting(terms, LISTS[i]);
     for (size_t i = 0; i < COUNT(LEFT_OUT); i++)
@@ -49,8 +50,8 @@ json_t *plan_terms(const Plan *plan)
     json_object_update_new(
         terms, json_pack("{so ss so sb so}", "program", json_name(plan->program_file), "stdin",
                          word_name(STDIN_WORDS, (int)plan->stdin_mode), "environment",
-                         declared_variables(plan), "system_programs",
-                         plan->tool->sandbox.system_programs.value, "allow_missing", waived));
+                         declared_variables(plan, tool), "system_programs",
+                         tool->sandbox.system_programs.value, "allow_missing", waived));
     return terms;
 }
 
@@ -65,14 +66,14 @@ static void add_version(json_t *fingerprint, const char *path)
                                                      (json_int_t)status.st_ctim.tv_nsec));
 }
 
-json_t *plan_fingerprint(const Plan *plan)
+json_t *plan_approval_fingerprint(const Plan *plan, const Tool *tool)
 {
     json_t *fingerprint = json_array();
     add_version(fingerprint, plan->program_file);
     for_each(grant, plan->grants)
         if (grant->origin == ORIGIN_COMMAND)
             add_version(fingerprint, grant->path);
-    for_each(name, plan->tool->sandbox.pass_env)
+    for_each(name, tool->sandbox.pass_env)
         json_array_append_new(fingerprint, json_name(plan_variable(plan, name->text)));
     return fingerprint;
 }

@@ -1,27 +1,18 @@
 /* The data sources that a stage or a token keeps from the call. Leaving their grants out is not
  * enough, since a wider grant may cover them. */
-#include "base/text.h"
-#include "policy/plan/parts.h"
-
-const Withholding *withholding_of(Withholdings withheld, const char *source)
-{
-    for_each(withholding, withheld)
-        if (equal(withholding->source->name.text, source))
-            return withholding;
-    return NULL;
-}
+#include "policy/plan/planner.h"
 
 /* Each path of the sources that the call may use. */
-static Strings permitted_paths(const Plan *plan)
+static Strings permitted_paths(const Planner *planner)
 {
     Strings paths = {0};
-    for_each(source, plan->manifest->sources)
+    for_each(source, planner->manifest->sources)
         for_each(text, source->paths) {
-            const char *path = withholding_of(plan->withheld, source->name.text)
+            const char *path = withheld_source(planner->input->withheld, source->name.text)
                                    ? NULL
-                                   : resolve_text(plan, *text);
+                                   : resolve_text(planner, *text);
             if (path)
-                list_add(plan->arena, &paths, path);
+                list_add(planner->arena, &paths, path);
         }
     return paths;
 }
@@ -35,12 +26,12 @@ static bool is_withheld_under(Strings permitted, const char *root, const char *p
     return path_within(path, root);
 }
 
-bool is_withheld(const Plan *plan, const char *path)
+bool is_withheld(const Planner *planner, const char *path)
 {
-    Strings permitted = plan->withheld.count ? permitted_paths(plan) : (Strings){0};
-    for_each(withholding, plan->withheld)
-        for_each(text, withholding->source->paths) {
-            const char *root = resolve_text(plan, *text);
+    Strings permitted = planner->input->withheld.count ? permitted_paths(planner) : (Strings){0};
+    for_each(withheld, planner->input->withheld)
+        for_each(text, withheld->source->paths) {
+            const char *root = resolve_text(planner, *text);
             if (root && is_withheld_under(permitted, root, path))
                 return true;
         }
@@ -63,29 +54,29 @@ static bool can_deny_whole(const Plan *plan, Strings permitted, const char *root
     return !strings_contain(permitted, root) && (is_covered || !holds_needs);
 }
 
-static void deny_root(Plan *plan, Strings permitted, const char *root, DenyRule deny_rule)
+static void deny_root(Planner *planner, Strings permitted, const char *root, DenyRule deny_rule)
 {
-    if (can_deny_whole(plan, permitted, root)) {
-        deny_data(plan, root, deny_rule);
+    if (can_deny_whole(planner->plan, permitted, root)) {
+        deny_data(planner, root, deny_rule);
         return;
     }
-    for_each(grant, plan->grants)
+    for_each(grant, planner->plan->grants)
         if (grant->origin == ORIGIN_MANIFEST && is_withheld_under(permitted, root, grant->path))
-            deny_path(plan, grant->path, deny_rule);
+            deny_path(planner, grant->path, deny_rule);
 }
 
-void deny_withheld(Plan *plan)
+void deny_withheld(Planner *planner)
 {
-    Strings permitted = plan->withheld.count ? permitted_paths(plan) : (Strings){0};
-    for_each(withholding, plan->withheld) {
+    Strings permitted = planner->input->withheld.count ? permitted_paths(planner) : (Strings){0};
+    for_each(withheld, planner->input->withheld) {
         DenyRule deny_rule = {.rights = RIGHTS_ALL,
-                              .why = arena_format(plan->arena, "%s withholds the data source %s",
-                                                  withholding->by, withholding->source->name.text),
-                              .line = withholding->line};
-        for_each(text, withholding->source->paths) {
-            const char *root = resolve_text(plan, *text);
+                              .why = arena_format(planner->arena, "%s withholds the data source %s",
+                                                  withheld->by, withheld->source->name.text),
+                              .line = withheld->line};
+        for_each(text, withheld->source->paths) {
+            const char *root = resolve_text(planner, *text);
             if (root)
-                deny_root(plan, permitted, root, deny_rule);
+                deny_root(planner, permitted, root, deny_rule);
         }
     }
 }

@@ -2,7 +2,7 @@
  * and the plans of one `reach check` or `reach scan` share it. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/plan/planner.h"
 
 typedef struct {
     const Text *text;
@@ -24,7 +24,7 @@ typedef struct {
 } CommandPath;
 typedef LIST(CommandPath) CommandPaths;
 
-typedef struct {
+typedef struct ManifestPaths {
     Arena *arena;
     const char *here;
     bool has_commands;
@@ -34,6 +34,12 @@ typedef struct {
     LIST(WritablePath) writable;
     SourcePaths viewed;
     CommandPaths commands;
-} Survey;
+} ManifestPaths;
 
-Survey *survey_start(Arena *arena);
+/* The write grant, of any tool, that holds `path` and not `outside`, which may be NULL;
+ * or NULL. */
+const Text *write_grant_over(const Planner *planner, const char *path, const char *outside);
+/* Each path of the sources that have a view. */
+SourcePaths viewed_paths(const Planner *planner);
+/* Those of every tool, of its secrets, and of `approvals.notify`. */
+CommandPaths command_paths(const Planner *planner);

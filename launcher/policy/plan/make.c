@@ -1,0 +1,139 @@
+#include "policy/plan/make.h"
+
+#include "policy/manifest/places.h"
+#include "policy/plan/manifest_paths.h"
+#include "policy/plan/planner.h"
+
+static bool plan_limits(Planner *planner, Error *error)
+{
+    Plan *plan = planner->plan;
+    (void)error;
+    const SandboxSettings *sandbox = &planner->tool->sandbox;
+    plan->limits = tool_limits(planner->tool);
+    plan->waived = planner->input->request.allow_missing;
+    for_each(promise, sandbox->allow_missing)
+        plan->waived |= 1U << promise->value;
+    for_each(capability, sandbox->capabilities)
+        plan->capabilities |= UINT64_C(1) << capability->value;
+    return true;
+}
+
+static bool places_take_all(const Planner *planner)
+{
+    const Tool *tool = planner->tool;
+    bool has_places = false;
+    for_each(element, tool->run.command)
+        has_places = has_places || place_next(planner->arena, tool, element->text).start;
+    if (!has_places ||
+        (planner->input->request.command.count && !planner->input->request.sidecar.socket))
+        return false;
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)planner->input->arguments, name, value)
+        if (!json_is_null(value) && !tool_has_place(tool, name))
+            return false;
+    return true;
+}
+
+static bool plan_input(Planner *planner, Error *error)
+{
+    Plan *plan = planner->plan;
+    (void)error;
+    const Choice declared = planner->tool->run.stdin_mode;
+    plan->stdin_mode = (StdinMode)declared.value;
+    if (plan->stdin_mode == STDIN_UNSET)
+        plan->stdin_mode = planner->input->request.has_arguments ? STDIN_ARGS : STDIN_INHERIT;
+    if (plan->stdin_mode == STDIN_ARGS && !declared.line && places_take_all(planner))
+        plan->stdin_mode = STDIN_NONE;
+    plan->input = planner->input->arguments_text.data
+                      ? planner->input->arguments_text
+                      : (Bytes){arena_copy(planner->arena, "{}"), 2};
+    return true;
+}
+
+/* Each step may use what those before it made. */
+static PlanStep *const STEPS[] = {
+    plan_limits,     plan_input,        plan_private_folders, plan_cwd,      plan_environment,
+    plan_account,    plan_baseline,     plan_command,         plan_program,  plan_pin,
+    plan_grants,     plan_dependencies, plan_network,         plan_secrets,  plan_deny_rules,
+    plan_side_files, plan_git_settings, plan_kernel_rights,   plan_listings,
+};
+
+/* The last steps find no fault, and the last two matter only to a plan that runs. */
+static bool stops_at(const PlanInput *input, PlanStep *step)
+{
+    return (input->stops_at_command && step == plan_grants) ||
+           (input->is_only_checked && step == plan_side_files) ||
+           (input->shared && step == plan_kernel_rights);
+}
+
+static PlannedTool planned_tool(const Manifest *manifest, const Tool *tool)
+{
+    return (PlannedTool){
+        .name = tool->name.text,
+        .level = (Level)tool->level.value,
+        .on_violation = (OnViolation)tool->run.on_violation.value,
+        .has_side_effect = tool->side_effect.value,
+        .has_private_tmp = tool->sandbox.private_tmp.value,
+        .has_system_programs = tool->sandbox.system_programs.value,
+        .has_view = view_line(&tool->output.view),
+        .syscalls = tool->sandbox.syscalls,
+        .capabilities = tool->sandbox.capabilities,
+        .manifest = manifest->path,
+        .line = tool->line,
+        .cwd_line = tool->run.cwd.line,
+        .sha256_line = tool->run.sha256.line,
+        .user_line = tool->sandbox.user.line,
+    };
+}
+
+static void show_argv(const Planner *planner)
+{
+    Plan *plan = planner->plan;
+    for_each(element, plan->argv)
+        list_add(planner->arena, &plan->shown_argv, *element);
+    size_t next = 0;
+    for_each(element, plan->shown_argv)
+        if (next < planner->redacted.count && planner->redacted.items[next].element == *element)
+            *element = planner->redacted.items[next++].shown;
+}
+
+ManifestPaths *manifest_paths_make(Arena *arena)
+{
+    ManifestPaths *paths = arena_alloc(arena, sizeof *paths);
+    *paths = (ManifestPaths){arena};
+    return paths;
+}
+
+bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
+{
+    const char *failed_lookup = NULL;
+    Planner planner = {plan,
+                       arena,
+                       input->manifest,
+                       &failed_lookup,
+                       input->tool,
+                       input,
+                       input->shared ?: manifest_paths_make(arena)};
+    *plan = (Plan){
+        .id = input->id,
+        .declared = planned_tool(input->manifest, input->tool),
+        .layout = input->layout,
+        .is_observed = input->request.is_observed,
+        .pinned_fd = -1,
+        .opens_network = input->request.opens_network,
+        .arena = arena,
+        .manifest = input->manifest,
+        .tool = input->tool,
+    };
+    bool is_made = true;
+    for (size_t i = 0; is_made && i < COUNT(STEPS) && !stops_at(input, STEPS[i]); i++)
+        is_made = STEPS[i](&planner, error) || note_and_go_on(&planner, error);
+    show_argv(&planner);
+    return is_made &&
+           (!failed_lookup ||
+            fail(error, REASON_PROTECTION_UNAVAILABLE,
+                 "files: cannot look up %s; a rule might miss its file, so mend that file system, "
+                 "or try again",
+                 failed_lookup));
+}

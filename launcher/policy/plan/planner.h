@@ -1,0 +1,96 @@
+/* The steps that make a plan, one file each, and what they share. For plan/ alone. */
+#pragma once
+
+#include "base/path.h"
+#include "policy/plan/executable.h"
+#include "policy/plan/input.h"
+
+/* An element of the command that holds a redacted argument. */
+typedef struct {
+    const char *element;
+    const char *shown;
+} Redacted;
+
+/* To look up a path for a plan that is finished, the first three are enough. */
+typedef struct {
+    Plan *plan;
+    Arena *arena;
+    const Manifest *manifest;
+    const char *
+        *failed_lookup; /* if not NULL, gets the first that failed for no fault of its path */
+    const Tool *tool;
+    const PlanInput *input;
+    struct ManifestPaths *paths;
+    Strings program_links; /* the symlinks on the way to it */
+    Executable program_needs;
+    LIST(Redacted) redacted;
+} Planner;
+
+/* paths.c: path_resolve(), which notes a look-up that has given no answer in `failed_lookup`. */
+Resolved plan_resolve(const Planner *planner, const char *path);
+/* paths.c: the absolute path that a manifest's text stands for, not yet resolved. */
+bool expand_path(const Planner *planner, Text text, const char **path, Error *error);
+/* paths.c: `text` with a leading ~/, $CWD or $SCRATCH expanded. */
+bool expand_prefix(const Planner *planner, Text text, const char **expanded, Error *error);
+/* paths.c: the absolute path, resolved; or NULL. */
+const char *resolve_text(const Planner *planner, Text text);
+/* paths.c: refuses a grant by `$CWD` that comes to / or a home folder. */
+bool check_cwd_grant(const Planner *planner, Text text, const char *resolved, Error *error);
+/* paths.c: fills in the grant's path and extent from `target`. */
+void add_grant(Planner *planner, const Resolved *target, Grant grant);
+/* paths.c: whether planning may go on after this error, which is then noted. */
+bool note_and_go_on(const Planner *planner, const Error *error);
+void add_warning(Planner *planner, int line, const char *format, ...) PRINTF(3);
+
+/* dependencies.c: whether a program's own bytes may get it this file, which is resolved. */
+bool is_own_library(const Planner *planner, const char *program, const char *library);
+bool is_known_interpreter(const char *path, Format format);
+
+/* grants.c: refuses a path that goes through a symlink which some tool could have planted. */
+bool check_links(const Planner *planner, Text text, const Resolved *target, Error *error);
+
+/* deny.c: adds the deny rule at that path, which need not be resolved. */
+void deny_path(Planner *planner, const char *path, DenyRule deny_rule);
+/* deny.c: the same, less the parts on which no grant gives a right that it withholds. */
+void deny_under_grants(Planner *planner, const char *path, DenyRule deny_rule);
+/* deny.c: the same for the data at a resolved path, with a database's side files. */
+void deny_data(Planner *planner, const char *path, DenyRule deny_rule);
+/* protected.c: Reach's state, and what else no tool may read; then what none may change. */
+void deny_state(Planner *planner);
+void deny_reach(Planner *planner);
+/* git.c: once the declared deny rules are there. */
+void deny_repositories(Planner *planner);
+/* sources.c: the sources whose view the tool is not held to. */
+void deny_viewed(Planner *planner);
+/* withheld.c: whether a resolved path lies in a source that the call may not use. */
+bool is_withheld(const Planner *planner, const char *path);
+/* withheld.c: once every grant is there. */
+void deny_withheld(Planner *planner);
+
+typedef bool PlanStep(Planner *planner, Error *error);
+
+PlanStep plan_private_folders, /* private.c */
+    plan_cwd,                  /* paths.c */
+    plan_environment,          /* environment.c */
+    plan_account,              /* account.c */
+    plan_baseline,             /* baseline.c */
+    plan_command,              /* command.c */
+    plan_program,              /* program.c */
+    plan_pin,                  /* pin.c */
+    plan_grants,               /* grants.c */
+    plan_dependencies,         /* program.c */
+    plan_network,              /* network.c */
+    plan_secrets,              /* secrets.c */
+    plan_deny_rules,           /* deny_rules.c */
+    plan_side_files,           /* side_files.c */
+    plan_git_settings,         /* git_settings.c */
+    plan_listings,             /* listings.c */
+    plan_kernel_rights;        /* kernel_rights.c */
+
+/* command_files.c: where the file that an element of a manifest's `command` names is looked for, in
+ * order. Empty where it names none. */
+Strings command_files(const Planner *planner, const Tool *tool, const Text *element);
+/* command_files.c: where a program of that name would be found, or NULL. */
+const char *find_program(const Planner *planner, const char *name);
+/* command_files.c: the first of them that is a regular file, or NULL. */
+const char *first_file(Strings paths);
