@@ -1,7 +1,7 @@
 /* Bytes that grow, and are too many for an arena. Zero is an empty buffer. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/strings.h"
 
 typedef struct {
     char *data; /* NULL, or followed by a NUL that `size` does not count */

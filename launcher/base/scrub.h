@@ -1,10 +1,7 @@
 /* Takes secrets out of text, in time that grows only with its length. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-
-#include "base/buffer.h"
+#include "base/text.h"
 
 #define REDACTED "[redacted]"
 

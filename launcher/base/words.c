@@ -1,5 +1,6 @@
 #include "base/words.h"
 
+#include <stddef.h>
 #include <strings.h>
 
 const Word *word_find(const Word *words, const char *text)

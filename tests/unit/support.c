@@ -46,7 +46,7 @@ const Plan *plan_for(Fixture *fixture, const char *keys)
     bool is_loaded =
         load_tool(fixture, arena_format(&fixture->arena, "require_approval: false, %s", keys));
     PlanInput input = {
-        &fixture->manifest,         fixture->manifest.tools.items, {.agent = NULL}, NULL, "id",
+        &fixture->manifest,         fixture->manifest.tools.items, {.agent = NULL}, NULL, "0-1d",
         in_folder(fixture, "state")};
     plan_free(&fixture->plan);
     if (!is_loaded || !plan_make(&fixture->plan, &fixture->arena, &input, &fixture->error))

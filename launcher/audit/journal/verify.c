@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "audit/journal/archive.h"
-#include "base/buffer.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define TIME_KEY "\"time\":\""
 

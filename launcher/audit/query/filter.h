@@ -1,7 +1,7 @@
 /* Which calls a query is about. The index only proposes calls by their words; this decides. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "policy/manifest/conditions.h"
 
 typedef struct {

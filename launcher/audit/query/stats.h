@@ -1,7 +1,7 @@
 /* Sums calls up, in groups that share some fields. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "policy/manifest/conditions.h"
 
 typedef struct Group Group;

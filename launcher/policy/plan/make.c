@@ -79,7 +79,7 @@ static PlannedTool planned_tool(const Manifest *manifest, const Tool *tool)
         .has_view = view_line(&tool->output.view),
         .syscalls = tool->sandbox.syscalls,
         .capabilities = tool->sandbox.capabilities,
-        .manifest = manifest->path,
+        .manifest = path_name(manifest->path),
         .line = tool->line,
         .cwd_line = tool->run.cwd.line,
         .sha256_line = tool->run.sha256.line,

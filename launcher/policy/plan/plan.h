@@ -94,7 +94,7 @@ typedef struct {
     bool has_view;
     Choices syscalls;
     Choices capabilities;
-    const char *manifest; /* the path of the file that has these lines, as the user named it */
+    const char *manifest; /* the name of the file that has these lines */
     int line;
     int cwd_line;
     int sha256_line;
