@@ -1,6 +1,7 @@
 #include "call/admit.h"
 
 #include "audit/journal/records.h"
+#include "call/recording.h"
 #include "call/secrets.h"
 #include "policy/gates/asking.h"
 #include "policy/gates/gate.h"

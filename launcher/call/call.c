@@ -3,6 +3,10 @@
 #include <sys/wait.h>
 
 #include "call/admit.h"
+#include "call/earlier.h"
+#include "call/recording.h"
+#include "call/reply.h"
+#include "call/reply_rules.h"
 #include "call/secrets.h"
 #include "policy/gates/gate.h"
 #include "sandbox/supervisor/signals.h"
@@ -48,8 +52,9 @@ static Kept keep_for_repeats(Call *call, Effect effect)
     const Result *result = call->result;
     bool has_exited =
         result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
-    Kept kept =
-        effect == EFFECT_DONE ? keep_reply(call) : (Kept){store_keep(&call->store, json_object())};
+    ReplyRules rules = reply_rules_of(call);
+    Kept kept = effect == EFFECT_DONE ? keep_reply(call->result, &rules, &call->admission)
+                                      : (Kept){store_keep(&call->store, json_object())};
     json_object_update_new(kept.facts, json_pack("{si ss*}", "exit_status",
                                                  has_exited ? result_tool_status(result) : 0,
                                                  "folder", repeat_folder(&call->admission)));
@@ -102,7 +107,7 @@ static void answer(Call *call)
     shape_reply(call);
     settle(call);
     if (result->reply.is_gathered)
-        cut_for_session(call);
+        finish_reply(call);
     advise(call);
     if (!result->has_executed) /* a refusal may quote an argument */
         snprintf(outcome->message, sizeof outcome->message, "%s",

@@ -3,8 +3,12 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "call/reply_rules.h"
+#include "output/apply.h"
+#include "output/bounds.h"
 #include "output/framing.h"
 #include "output/outcome.h"
+#include "output/sizes.h"
 #include "sandbox/supervisor/input.h"
 
 enum {
@@ -15,14 +19,15 @@ enum {
 #define HEADROOM (2 * MIB) /* below the limit on what is gathered */
 
 typedef enum {
-    PACE_STEADY,    /* under limits on the size alone */
-    PACE_ON_DEMAND, /* a view or a schema waits for the end, unless the caller waits too */
-    PACE_WHEN_FULL, /* a result that may serve again, or be tried again, waits while it can */
-} Pace;
+    STREAM_STEADILY,  /* under limits on the size alone */
+    STREAM_ON_DEMAND, /* a view or a schema waits for the end, unless the caller waits too */
+    STREAM_WHEN_FULL, /* a result that may serve again, or be tried again, waits while it can */
+} StreamMode;
 
 typedef struct Flow {
-    Pace pace;
-    bool may_converse; /* the caller holds the tool's input open */
+    ReplyRules rules;
+    StreamMode mode;
+    bool is_interactive; /* the caller holds the tool's input open */
     struct stat input;
     Framing framings[2];
     uint64_t first_us;   /* when the tool first printed */
@@ -33,7 +38,7 @@ typedef struct Flow {
     bool is_text;
     bool has_hung_up;
     bool has_ended_tool;
-    Error fault; /* for which an instalment was withheld */
+    Error fault; /* for which a chunk was withheld */
 } Flow;
 
 static bool input_is_open(const Call *call, struct stat *status)
@@ -47,21 +52,22 @@ static bool input_is_open(const Call *call, struct stat *status)
 void flow_begin(Call *call)
 {
     const Tool *tool = call->admission.tool;
-    const SessionRules *session = &call->manifest.session;
-    if (is_plain(call) || call->admission.repeats.own.key)
-        call->captures[1].limit = tool_most_output(tool);
+    ReplyRules rules = reply_rules_of(call);
+    if (rules.is_plain || rules.is_kept)
+        call->captures[1].limit = most_gathered_bytes(rules.tool);
     if (call->route->captures_output || !gathers_output(call))
         return;
-    bool has_quota = session->rows.value || session->bytes.value;
-    Pace pace = view_line(&tool->output.view) || tool->output.output_schema.root ? PACE_ON_DEMAND
-                : call->admission.repeats.own.key || tool->repeats.retry.line    ? PACE_WHEN_FULL
-                                                                                 : PACE_STEADY;
+    bool has_quota = rules.session->rows.value || rules.session->bytes.value;
+    StreamMode mode = view_line(&tool->output.view) || tool->output.output_schema.root
+                          ? STREAM_ON_DEMAND
+                      : rules.is_kept || tool->repeats.retry.line ? STREAM_WHEN_FULL
+                                                                  : STREAM_STEADILY;
     struct stat input = {0};
-    bool may_converse = input_is_open(call, &input);
-    if (pace == PACE_ON_DEMAND ? !may_converse : pace == PACE_WHEN_FULL && has_quota)
+    bool is_interactive = input_is_open(call, &input);
+    if (mode == STREAM_ON_DEMAND ? !is_interactive : mode == STREAM_WHEN_FULL && has_quota)
         return;
     call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
-    *call->flow = (Flow){pace, may_converse, input};
+    *call->flow = (Flow){rules, mode, is_interactive, input};
     if (has_quota && call->admission.who.session.id) /* opens it, as the tool's user could not */
         session_reload(&call->store, &call->admission.who.session);
     store_begin(&call->store, STORE_READS);
@@ -94,10 +100,10 @@ static bool has_come(uint64_t due_us, int *wait_ms)
 }
 
 /* The tool has printed, has fallen silent, and waits for more input. So its caller waits too. */
-static bool awaits_caller(const Call *call, int *wait_ms)
+static bool waits_for_caller(const Call *call, int *wait_ms)
 {
     Flow *flow = call->flow;
-    if (!flow->may_converse || !flow->last_us[0] ||
+    if (!flow->is_interactive || !flow->last_us[0] ||
         !has_come(flow->last_us[0] + SILENCE_US, wait_ms))
         return false;
     if (monotonic_us() >= flow->next_look_us) {
@@ -114,10 +120,10 @@ static bool is_under_way(const Call *call, int *wait_ms)
     const Flow *flow = call->flow;
     if (call->result->reply.sent.has_begun)
         return true;
-    if (flow->pace == PACE_ON_DEMAND)
-        return awaits_caller(call, wait_ms);
+    if (flow->mode == STREAM_ON_DEMAND)
+        return waits_for_caller(call, wait_ms);
     return is_full(&call->captures[0]) || is_full(&call->captures[1]) ||
-           (flow->pace == PACE_STEADY && flow->first_us &&
+           (flow->mode == STREAM_STEADILY && flow->first_us &&
             has_come(flow->first_us + PAUSE_US, wait_ms));
 }
 
@@ -128,19 +134,20 @@ static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
     const Flow *flow = call->flow;
     const Framing *framing = &flow->framings[stream];
     const Capture *capture = &call->captures[stream];
-    bool keeps_lines = call->admission.redaction.redacts_output;
+    bool keeps_lines = flow->rules.redactor;
     if (capture_overflows(capture) || capture_has_backlog(capture))
         return 0;
-    if (flow->pace == PACE_WHEN_FULL && !has_size_limit(call) && !keeps_lines)
+    if (flow->mode == STREAM_WHEN_FULL && !has_size_limit(&flow->rules) && !keeps_lines)
         return capture->kept.size;
     if (!stream && framing->has_json && framing->parts == 1 && !framing->in_text &&
-        !flow->may_converse)
+        !flow->is_interactive)
         return 0;       /* it may be the only value, whose rows are other than a line's */
     if (framing->depth) /* what began like JSON may be an answer in text */
-        return !stream && awaits_caller(call, wait_ms) ? framing->seen : framing->whole;
-    if (framing->whole == framing->seen || (framing->in_text && keeps_lines && !flow->may_converse))
+        return !stream && waits_for_caller(call, wait_ms) ? framing->seen : framing->whole;
+    if (framing->whole == framing->seen ||
+        (framing->in_text && keeps_lines && !flow->is_interactive))
         return framing->whole;
-    bool is_last_resort = framing->in_text && (keeps_lines || flow->pace == PACE_ON_DEMAND);
+    bool is_last_resort = framing->in_text && (keeps_lines || flow->mode == STREAM_ON_DEMAND);
     uint64_t pause_us = is_last_resort ? SILENCE_US : PAUSE_US;
     return is_full(capture) || has_come(flow->last_us[stream] + pause_us, wait_ms) ? framing->seen
                                                                                    : framing->whole;
@@ -152,7 +159,7 @@ static void take(Call *call, size_t stream, size_t size, Body *body)
     framing_drop(&call->flow->framings[stream], size);
 }
 
-static void send_instalment(Call *call, size_t output_size, size_t error_size)
+static void send_chunk(Call *call, size_t output_size, size_t error_size)
 {
     Flow *flow = call->flow;
     Result *result = call->result;
@@ -161,11 +168,11 @@ static void send_instalment(Call *call, size_t output_size, size_t error_size)
     bool leaves_line_open = output_size > framing->whole && (framing->in_text || framing->depth);
     take(call, 0, output_size, &reply->output);
     take(call, 1, error_size, &reply->errors);
-    reply->is_instalment = true;
+    reply->is_chunk = true;
     reply->is_one_of_several = framing->parts > 1;
-    apply_rules(call, flow->is_text || leaves_line_open);
+    apply_rules(result, &flow->rules, flow->is_text || leaves_line_open);
     flow->is_text |= reply->output.form == FORM_TEXT;
-    draw_for_session(call);
+    charge_session(result, &flow->rules, &call->store, &call->admission.who.session);
     if (result->outcome.reason != REASON_OK)
         flow->fault = result->outcome;
     result->outcome = (Error){0};
@@ -181,7 +188,7 @@ static void hang_up(Call *call)
 {
     Flow *flow = call->flow;
     flow->has_hung_up = true;
-    flow->has_ended_tool = !call->admission.tool->side_effect.value;
+    flow->has_ended_tool = !flow->rules.has_side_effect;
     if (flow->has_ended_tool)
         return;
     SCOPED(buffer_free) Buffer note = {0};
@@ -213,14 +220,15 @@ bool flow_advance(void *context, int *wait_ms)
     look_at_streams(call);
     if (is_under_way(call, wait_ms)) {
         size_t output_size = is_stopped(call) ? 0 : size_ready(call, 0, wait_ms);
-        size_t error_size =
-            view_line(&call->admission.tool->output.view) ? 0 : size_ready(call, 1, wait_ms);
-        error_size = errors_leave_room(call, error_size) ? error_size : 0;
+        size_t error_size = view_line(&flow->rules.tool->view) ? 0 : size_ready(call, 1, wait_ms);
+        if (!errors_leave_room(&call->result->reply, &flow->rules, &call->admission.who.session,
+                               error_size))
+            error_size = 0;
         if (output_size || error_size)
-            send_instalment(call, output_size, error_size);
+            send_chunk(call, output_size, error_size);
     }
     if (!flow->has_hung_up && is_stopped(call) && !capture_has_backlog(&call->captures[0]) &&
-        awaits_caller(call, wait_ms))
+        waits_for_caller(call, wait_ms))
         hang_up(call);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         flow->was_held_up[i] = capture_has_backlog(&call->captures[i]);
@@ -235,8 +243,8 @@ static void correct_outcome(Call *call)
     bool was_ended = flow->has_ended_tool && result->outcome.reason == REASON_OUTPUT_TOO_LARGE;
     if (was_ended) {
         result->outcome = (Error){0};
-        outcome_decide(result, &call->plan.declared, &call->plan.limits,
-                       &call->admission.tool->output, REASON_OK);
+        outcome_decide(result, &call->plan.declared, &call->plan.limits, flow->rules.tool,
+                       REASON_OK);
     }
     if (result->outcome.reason != REASON_OK)
         return;
@@ -251,17 +259,17 @@ void flow_end(Call *call)
 {
     Reply *reply = &call->result->reply;
     const Flow *flow = call->flow;
+    ReplyRules rules = reply_rules_of(call);
     buffer_move(&reply->output.text, &call->captures[0].kept);
     buffer_move(&reply->errors.text, &call->captures[1].kept);
-    reply->is_instalment = false;
+    reply->is_chunk = false;
     if (flow)
         correct_outcome(call);
     if (flow && flow->fault.reason)
         body_free(&reply->output);
     else if ((reply->is_partial = capture_overflows(&call->captures[0])))
-        body_mend(&reply->output);
-    reply->is_truncated |=
-        capture_overflows(&call->captures[1]) && !view_line(&call->admission.tool->output.view);
+        body_drop_partial_row(&reply->output);
+    reply->is_truncated |= capture_overflows(&call->captures[1]) && !view_line(&rules.tool->view);
     reply->is_one_of_several = reply->sent.rows;
-    apply_rules(call, flow && flow->is_text);
+    apply_rules(call->result, &rules, flow && flow->is_text);
 }

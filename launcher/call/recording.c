@@ -1,9 +1,10 @@
-/* Puts the call on record. */
+#include "call/recording.h"
+
 #include "audit/journal/archive.h"
 #include "base/value.h"
-#include "call/parts.h"
 #include "call/records.h"
 #include "call/secrets.h"
+#include "call/triggers.h"
 
 static void facts_free(CallFacts *facts)
 {

@@ -1,10 +1,10 @@
-/* Keeps the whole input and output of the calls that `audit.triggers` match. */
+#include "call/triggers.h"
+
 #include <sys/param.h>
 
 #include "audit/journal/archive.h"
 #include "audit/journal/match.h"
 #include "base/value.h"
-#include "call/parts.h"
 
 static json_t *names_of(const Call *call)
 {

@@ -46,10 +46,10 @@ static size_t offset_of(const Body *body, const char *at)
     return (size_t)(at - body->text.data);
 }
 
-static Form not_json(Body *body, const char *flaw, const char *at)
+static Form not_json(Body *body, const char *json_error, const char *at)
 {
-    body->flaw = flaw;
-    body->flaw_offset = offset_of(body, at);
+    body->json_error = json_error;
+    body->json_error_offset = offset_of(body, at);
     return FORM_TEXT;
 }
 
@@ -130,7 +130,7 @@ void body_recount(Body *body)
     }
 }
 
-void body_survey(Body *body)
+void body_classify(Body *body)
 {
     body->form = find_form(body);
     body_recount(body);
@@ -159,7 +159,7 @@ static const char *last_whole_row(const char *at, unsigned depth, Buffer *closin
     return end;
 }
 
-void body_mend(Body *body)
+void body_drop_partial_row(Body *body)
 {
     SCOPED(buffer_free) Buffer closing = {0};
     const char *first = body_span(body).start;
@@ -198,7 +198,7 @@ void body_quote_markers(Body *body)
         else
             buffer_add(&quoted.text, token.start, span_size(token));
     }
-    body_survey(&quoted);
+    body_classify(&quoted);
     if (quoted.form == FORM_TEXT)
         return;
     buffer_move(&body->text, &quoted.text);

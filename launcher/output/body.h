@@ -18,17 +18,17 @@ typedef struct {
     Form form;
     uint64_t rows; /* both as in a RowCount */
     uint64_t longest;
-    const char *flaw; /* why it is FORM_TEXT: "it is not UTF-8" */
-    size_t flaw_offset;
+    const char *json_error; /* why it is FORM_TEXT: "it is not UTF-8" */
+    size_t json_error_offset;
     bool has_shorter_lists; /* inside the rows that a cut has kept */
 } Body;
 
 /* Fills in all that follows from the text. */
-void body_survey(Body *body);
+void body_classify(Body *body);
 /* For a text that has changed, and is known to have kept its form. */
 void body_recount(Body *body);
 /* For a text whose end is missing: drops the row that it ends in. */
-void body_mend(Body *body);
+void body_drop_partial_row(Body *body);
 /* For a text that has been scrubbed: where a number was a secret, makes that JSON again. */
 void body_quote_markers(Body *body);
 

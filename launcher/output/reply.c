@@ -103,7 +103,7 @@ void reply_restore(Reply *reply, const Kept *kept)
     };
     buffer_add(&reply->output.text, kept->output.data, kept->output.size);
     buffer_add(&reply->errors.text, kept->errors.data, kept->errors.size);
-    body_survey(&reply->output);
+    body_classify(&reply->output);
     if (form && reply->output.form != FORM_TEXT) { /* what a cut has left may look like another */
         reply->output.form = (Form)form->value;
         body_recount(&reply->output);

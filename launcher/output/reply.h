@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     bool is_gathered;       /* else the bodies are empty */
-    bool is_instalment;     /* the tool still runs */
+    bool is_chunk;          /* the tool still runs */
     bool is_one_of_several; /* so that one JSON value is a line of JSON Lines */
     Sent sent;
     Body output;

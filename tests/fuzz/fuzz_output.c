@@ -71,8 +71,8 @@ static void frame(Bytes input)
     buffer_add(&start.text, input.data, input.size / 2);
     framing_advance(&framing, &start.text);
     buffer_cut(&start.text, framing.whole);
-    body_survey(&all);
-    body_survey(&start);
+    body_classify(&all);
+    body_classify(&start);
     expect(all.form == FORM_TEXT || start.form != FORM_TEXT);
 }
 
@@ -86,8 +86,8 @@ void fuzz(Arena *arena, Bytes input)
     scrubber_add(&scrubber, arena, "11");
     scrub(&scrubber, input, &body->text);
     if (input.size % 8 == 0)
-        body_mend(body);
-    body_survey(body);
+        body_drop_partial_row(body);
+    body_classify(body);
     body_quote_markers(body);
     expect_valid_rows(body);
     if (body->form != FORM_TEXT && input.size % 2)
@@ -101,7 +101,7 @@ void fuzz(Arena *arena, Bytes input)
     body_cut(body, (Room){3, input.size * 3 / 4}, 3, true);
     expect(body->rows <= 3 && body->text.size <= input.size * 3 / 4);
     expect_valid_rows(body);
-    body_survey(body);
+    body_classify(body);
     expect(!is_json_output || body->form != FORM_TEXT);
     frame(input);
 }

@@ -23,7 +23,7 @@ static const Api APIS[] = {
     [LISTING_MCP] = {"inputSchema", 0, {.refuses_rich_patterns = true, .refuses_odd_names = true}},
 };
 
-static bool meets_outsiders(const Manifest *manifest, const Tool *tool)
+static bool is_open_world(const Manifest *manifest, const Tool *tool)
 {
     for_each(source, manifest->sources)
         if (source->untrusted.value && texts_contain(tool->sources, source->name.text))
@@ -40,7 +40,7 @@ static json_t *mcp_fields(const Manifest *manifest, const Tool *tool)
                      output ? model_result_schema(output) : NULL, "annotations", "readOnlyHint",
                      is_harmless, "destructiveHint", !is_harmless, "idempotentHint",
                      is_harmless || tool->repeats.idempotency_key.count, "openWorldHint",
-                     meets_outsiders(manifest, tool));
+                     is_open_world(manifest, tool));
 }
 
 static json_t *definition_of(const Manifest *manifest, const Tool *tool, ListingForm form)
@@ -105,35 +105,35 @@ static bool check_count(size_t count, ListingForm form, Error *error)
 }
 
 /* MCP itself takes any list, and the server cannot know which model a client has. */
-static void warn_of_models(const Menu *menu, Buffer *notes)
+static void warn_of_models(const ToolList *list, Buffer *notes)
 {
     Error fault;
-    bool is_fine = check_count(menu->offers.count, LISTING_OPENAI, &fault);
-    for_each(offer, menu->offers)
+    bool is_fine = check_count(list->offers.count, LISTING_OPENAI, &fault);
+    for_each(offer, list->offers)
         is_fine = is_fine && check_tool_name(offer->tool, LISTING_OPENAI, &fault);
     if (!is_fine)
         buffer_add_line(notes, "reach: warning: a client's model may refuse this list, since %s",
                         fault.message);
 }
 
-bool definitions_print(const Menu *menu, ListingForm form, Printout *printout, Error *error)
+bool definitions_print(const ToolList *list, ListingForm form, Printout *printout, Error *error)
 {
-    SCOPED_JSON json_t *list = json_array();
-    if (!check_count(menu->offers.count, form, error))
+    SCOPED_JSON json_t *definitions = json_array();
+    if (!check_count(list->offers.count, form, error))
         return false;
-    for_each(offer, menu->offers) {
-        json_t *definition = definition_of(menu->manifest, offer->tool, form);
-        json_array_append_new(list, definition);
+    for_each(offer, list->offers) {
+        json_t *definition = definition_of(list->manifest, offer->tool, form);
+        json_array_append_new(definitions, definition);
         if ((form != LISTING_MCP && !check_tool_name(offer->tool, form, error)) ||
             (form == LISTING_GEMINI && !check_gemini_arguments(offer->tool, definition, error)))
             return false;
     }
     if (form == LISTING_MCP)
-        warn_of_models(menu, &printout->notes);
-    SCOPED_JSON json_t *whole = form == LISTING_MCP ? json_pack("{sO}", "tools", list)
-                                : form == LISTING_GEMINI && menu->offers.count
-                                    ? json_pack("[{sO}]", "functionDeclarations", list)
-                                    : json_incref(list);
+        warn_of_models(list, &printout->notes);
+    SCOPED_JSON json_t *whole = form == LISTING_MCP ? json_pack("{sO}", "tools", definitions)
+                                : form == LISTING_GEMINI && list->offers.count
+                                    ? json_pack("[{sO}]", "functionDeclarations", definitions)
+                                    : json_incref(definitions);
     buffer_add_json(&printout->output, whole);
     return true;
 }

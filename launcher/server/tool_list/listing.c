@@ -3,22 +3,9 @@
 #include <unistr.h>
 
 #include "policy/gates/progress.h"
-#include "server/tool_list/forms.h"
+#include "server/tool_list/definitions.h"
 #include "server/tool_list/ranking.h"
 #include "state/folder.h"
-
-const Word LISTING_WORDS[] = {
-    {"text", LISTING_TEXT},
-    {"json", LISTING_JSON},
-    {"openai", LISTING_OPENAI},
-    {"responses", LISTING_RESPONSES},
-    {"openai-responses", LISTING_RESPONSES},
-    {"anthropic", LISTING_ANTHROPIC},
-    {"gemini", LISTING_GEMINI},
-    {"mcp", LISTING_MCP},
-    {"prompt", LISTING_PROMPT},
-    {0},
-};
 
 static bool check_task(const char *task, Error *error)
 {
@@ -46,7 +33,7 @@ static Offers offers_for(const Admission *admission, Listing listing, Buffer *no
     return offers;
 }
 
-static bool make_menu(Admission *admission, Listing listing, Menu *menu, Buffer *notes,
+static bool make_list(Admission *admission, Listing listing, ToolList *list, Buffer *notes,
                       Error *error)
 {
     Store *store = admission->input.store;
@@ -55,16 +42,16 @@ static bool make_menu(Admission *admission, Listing listing, Menu *menu, Buffer 
                              error) ||
         !gates_identify(admission, error))
         return false;
-    *menu = (Menu){admission->input.manifest, offers_for(admission, listing, notes),
-                   listing.task != NULL};
+    *list = (ToolList){admission->input.manifest, offers_for(admission, listing, notes),
+                       listing.task != NULL};
     if (listing.form == LISTING_PROMPT && admission->who.session.id)
-        menu->progress =
+        list->progress =
             progress_summary(admission->input.arena,
                              store_keep(store, progress_json(store, admission->input.manifest,
                                                              &admission->who.session)));
     return store_works(store, error) &&
            (!listing.task || rank_offers(admission->input.manifest, store->state_folder,
-                                         listing.task, &menu->offers, error));
+                                         listing.task, &list->offers, error));
 }
 
 bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,
@@ -75,7 +62,8 @@ bool listing_print(const Host *host, Caller caller, const Request *request, List
     SCOPED(admission_free)
     Admission admission = admission_begin(
         (GateInput){&arena, host->manifest, &store, request, caller, host->sidecar});
-    Menu menu;
-    return make_menu(&admission, listing, &menu, &printout->notes, error) &&
-           menu_print(&menu, listing.form, printout, error);
+    ToolList list;
+    return make_list(&admission, listing, &list, &printout->notes, error) &&
+           (tool_list_print(&list, listing.form, &printout->output) ||
+            definitions_print(&list, listing.form, printout, error));
 }

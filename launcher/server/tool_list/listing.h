@@ -3,21 +3,9 @@
 
 #include "call/host.h"
 #include "output/printout.h"
+#include "server/tool_list/formats.h"
 
 #define LONGEST_TASK (16 * KIB)
-
-typedef enum {
-    LISTING_TEXT,
-    LISTING_JSON,
-    LISTING_OPENAI,
-    LISTING_RESPONSES,
-    LISTING_ANTHROPIC,
-    LISTING_GEMINI,
-    LISTING_MCP,
-    LISTING_PROMPT,
-} ListingForm;
-
-extern const Word LISTING_WORDS[];
 
 typedef struct {
     ListingForm form;

@@ -1,5 +1,7 @@
 #include "server/tool_list/ranking.h"
 
+#include "server/tool_list/tool_stats.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -11,16 +13,16 @@ static double share(double part, double whole)
 }
 
 /* Each tool starts as if it had one success, and one response of middling size. */
-static double score_of(const SelectionRules *rules, const Merit *merit, const Merit *best)
+static double score_of(const SelectionRules *rules, const ToolStats *tool, const ToolStats *best)
 {
-    double bytes = (merit->bytes + MIDDLING_RESPONSE) / (merit->measured_calls + 1);
+    double bytes = (tool->bytes + MIDDLING_RESPONSE) / (tool->measured_calls + 1);
     const struct {
         uint64_t weight;
         double value;
     } parts[] = {
-        {rules->relevance.value, share(merit->relevance, best->relevance)},
-        {rules->usage.value, share(merit->calls, MAX(best->calls, 1))},
-        {rules->success_rate.value, (merit->successes + 1) / (merit->calls + 1)},
+        {rules->relevance.value, share(tool->relevance, best->relevance)},
+        {rules->usage.value, share(tool->calls, MAX(best->calls, 1))},
+        {rules->success_rate.value, (tool->successes + 1) / (tool->calls + 1)},
         {rules->response_size.value, MIDDLING_RESPONSE / (MIDDLING_RESPONSE + bytes)},
     };
     double sum = 0;
@@ -78,15 +80,16 @@ bool rank_offers(const Manifest *manifest, const char *state_folder, const char 
     keep_offers(offers, rules, is_not_suppressed);
     if (!offers->count)
         return true;
-    SCOPED_MEMORY Merit *merits = allocate(offers->count * sizeof *merits);
-    if (!weigh_relevance(*offers, task, merits, error) ||
-        !weigh_experience(*offers, state_folder, rules->half_life.value, merits, error))
+    SCOPED_MEMORY ToolStats *stats = allocate(offers->count * sizeof *stats);
+    if (!measure_relevance(*offers, task, stats, error) ||
+        !measure_usage(*offers, state_folder, rules->half_life.value, stats, error))
         return false;
-    Merit best = {0};
+    ToolStats best = {0};
     for (size_t i = 0; i < offers->count; i++)
-        best = (Merit){MAX(best.relevance, merits[i].relevance), MAX(best.calls, merits[i].calls)};
+        best =
+            (ToolStats){MAX(best.relevance, stats[i].relevance), MAX(best.calls, stats[i].calls)};
     for (size_t i = 0; i < offers->count; i++)
-        offers->items[i].score = score_of(rules, &merits[i], &best);
+        offers->items[i].score = score_of(rules, &stats[i], &best);
     qsort_r(offers->items, offers->count, sizeof *offers->items, compare_offers, (void *)rules);
     keep_offers(offers, rules, is_candidate);
     return true;

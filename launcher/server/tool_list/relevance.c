@@ -1,9 +1,9 @@
 /* How well a tool's words match a task's: BM25, from an FTS5 index in memory. */
 #include <sqlite3.h>
 
-#include "server/tool_list/ranking.h"
 #include "server/tool_list/synonyms.h"
 #include "server/tool_list/terms.h"
+#include "server/tool_list/tool_stats.h"
 
 enum {
     COLUMN_NAME,
@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     sqlite3 *database;
-    Merit *merits;
+    ToolStats *stats;
 } Search;
 
 static const char CREATE[] =
@@ -100,7 +100,7 @@ static bool match_tools(const Search *search, const char *query, double weight)
     SCOPED(close_statement) sqlite3_stmt *select = prepare(search->database, SELECT, query);
     int status;
     while ((status = sqlite3_step(select)) == SQLITE_ROW)
-        search->merits[sqlite3_column_int64(select, 0)].relevance +=
+        search->stats[sqlite3_column_int64(select, 0)].relevance +=
             weight * sqlite3_column_double(select, 1);
     return status == SQLITE_DONE;
 }
@@ -130,14 +130,14 @@ static bool match_synonyms(const Search *search, const char *task)
     return is_fine;
 }
 
-bool weigh_relevance(Offers offers, const char *task, Merit *merits, Error *error)
+bool measure_relevance(Offers offers, const char *task, ToolStats *stats, Error *error)
 {
     SCOPED(buffer_free) Buffer query = {0};
     SCOPED(close_database) sqlite3 *database = NULL;
     terms_add_query(&query, task);
     bool is_fine =
         sqlite3_open(":memory:", &database) == SQLITE_OK && index_tools(database, offers);
-    const Search search = {database, merits};
+    const Search search = {database, stats};
     return (is_fine && (!query.size || match_tools(&search, query.data, 1)) &&
             match_synonyms(&search, task)) ||
            fail(error, REASON_STATE_UNAVAILABLE,

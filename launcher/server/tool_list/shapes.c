@@ -16,7 +16,7 @@ typedef struct {
     const View *view;
     bool is_scrubbed; /* any name or scalar may give way to a marker */
     size_t parts;
-} Shaper;
+} Projection;
 
 json_t *shape_of_input(const Tool *tool)
 {
@@ -95,9 +95,10 @@ static json_t *types_of(const json_t *declared, bool masked, bool scrubbed)
     return names.count == 1 ? json_string(names.items[0]) : json_names(names);
 }
 
-static json_t *project(Shaper *shaper, const Subschema *schema, const char *path, unsigned depth);
+static json_t *project(Projection *projection, const Subschema *schema, const char *path,
+                       unsigned depth);
 
-static void add_properties(Shaper *shaper, const Subschema *schema, const char *path,
+static void add_properties(Projection *projection, const Subschema *schema, const char *path,
                            unsigned depth, json_t *shape)
 {
     const Rule *declared = rule_of(schema, "properties");
@@ -107,18 +108,18 @@ static void add_properties(Shaper *shaper, const Subschema *schema, const char *
     SCOPED_JSON json_t *required = json_array();
     for_each(part, declared->parts) {
         const char *inner =
-            path ? arena_format(&shaper->arena, "%s.%s", path, part->name) : part->name;
-        bool stays = is_listed(shaper->view, inner);
-        if (!stays && !leads_to_listed(shaper->view, inner))
+            path ? arena_format(&projection->arena, "%s.%s", path, part->name) : part->name;
+        bool stays = is_listed(projection->view, inner);
+        if (!stays && !leads_to_listed(projection->view, inner))
             continue;
         json_object_set_new(properties, part->name,
-                            project(shaper, part->schema, inner, depth + 1));
-        bool keeps_name = !path || !is_masked(shaper->view, path) ||
+                            project(projection, part->schema, inner, depth + 1));
+        bool keeps_name = !path || !is_masked(projection->view, path) ||
                           looks_like_name(part->name, strlen(part->name));
         size_t index;
         json_t *name;
         json_array_foreach(operand_of(schema, "required"), index, name)
-            if (stays && keeps_name && !shaper->is_scrubbed &&
+            if (stays && keeps_name && !projection->is_scrubbed &&
                 equal(json_string_value(name), part->name))
                 json_array_append(required, name);
     }
@@ -128,24 +129,25 @@ static void add_properties(Shaper *shaper, const Subschema *schema, const char *
 }
 
 /* `path` is NULL for a row. */
-static json_t *project(Shaper *shaper, const Subschema *schema, const char *path, unsigned depth)
+static json_t *project(Projection *projection, const Subschema *schema, const char *path,
+                       unsigned depth)
 {
     json_t *shape = json_pack("{sO* sO*}", "title", operand_of(schema, "title"), "description",
                               operand_of(schema, "description"));
-    if (depth > DEEPEST || ++shaper->parts > MOST_PARTS)
+    if (depth > DEEPEST || ++projection->parts > MOST_PARTS)
         return shape;
-    bool masked = path && is_masked(shaper->view, path);
+    bool masked = path && is_masked(projection->view, path);
     json_t *types = operand_of(schema, "type");
     json_t *values = operand_of(schema, "enum");
     const Rule *items = rule_of(schema, "prefixItems") ? NULL : rule_of(schema, "items");
     if (types)
-        json_object_set_new(shape, "type", types_of(types, masked, shaper->is_scrubbed));
-    if (values && json_depth(values) == 1 && !masked && !shaper->is_scrubbed)
+        json_object_set_new(shape, "type", types_of(types, masked, projection->is_scrubbed));
+    if (values && json_depth(values) == 1 && !masked && !projection->is_scrubbed)
         json_object_set(shape, "enum", values);
     if (items)
         json_object_set_new(shape, "items",
-                            project(shaper, items->parts.items[0].schema, path, depth + 1));
-    add_properties(shaper, schema, path, depth, shape);
+                            project(projection, items->parts.items[0].schema, path, depth + 1));
+    add_properties(projection, schema, path, depth, shape);
     return shape;
 }
 
@@ -161,13 +163,13 @@ static json_t *shape_of_fields(Arena *arena, Texts fields)
 
 json_t *shape_of_output(const Manifest *manifest, const Tool *tool)
 {
-    Shaper shaper = {.view = &tool->output.view,
-                     .is_scrubbed = tool->run.secrets.count || manifest->redacted.count};
+    Projection projection = {.view = &tool->output.view,
+                             .is_scrubbed = tool->run.secrets.count || manifest->redacted.count};
     json_t *shape = tool->output.output_schema.root
-                        ? project(&shaper, tool->output.output_schema.rules, NULL, 0)
+                        ? project(&projection, tool->output.output_schema.rules, NULL, 0)
                     : tool->output.view.fields.line
-                        ? shape_of_fields(&shaper.arena, tool->output.view.fields)
+                        ? shape_of_fields(&projection.arena, tool->output.view.fields)
                         : NULL;
-    arena_free(&shaper.arena);
+    arena_free(&projection.arena);
     return shape;
 }

@@ -6,7 +6,7 @@
 #include <unistr.h>
 
 /* Descriptions are few and terse, so that even these would count as rare. */
-static const char EMPTY_WORDS[] =
+static const char STOP_WORDS[] =
     " a about all also am an and any are as at be been but by can could d did do does for from "
     "had has have he her him his i if in into is it its just ll m me my need needs of on or our "
     "please re s she should so t than that the their them then there these they this those to us "
@@ -66,7 +66,7 @@ void terms_add_query(Buffer *query, const char *text)
     terms_add(&terms, text);
     for (char *rest = terms.data, *word; (word = strsep(&rest, " ")) && *word;) {
         const char *quoted = arena_format(&arena, "\"%s\"", word);
-        if (strstr(EMPTY_WORDS, arena_format(&arena, " %s ", word)) ||
+        if (strstr(STOP_WORDS, arena_format(&arena, " %s ", word)) ||
             strstr(buffer_text(query), quoted))
             continue;
         buffer_add_text(query, query->size ? " OR " : "");
