@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address.h"
+#include "base/words.h"
 #include "policy/manifest/settings.h"
 
 typedef enum {
@@ -39,6 +40,22 @@ typedef enum {
     PROMISE_AUDIT,
     PROMISE_COUNT,
 } Promise;
+
+static const Word PROMISE_WORDS[] = {
+    {"files", PROMISE_FILES},
+    {"deny", PROMISE_DENY},
+    {"network", PROMISE_NETWORK},
+    {"syscalls", PROMISE_SYSCALLS},
+    {"isolation", PROMISE_ISOLATION},
+    {"lifetime", PROMISE_LIFETIME},
+    {"memory", PROMISE_MEMORY},
+    {"processes", PROMISE_PROCESSES},
+    {"cpu", PROMISE_CPU},
+    {"scratch", PROMISE_SCRATCH},
+    {"timeout", PROMISE_TIMEOUT},
+    {"audit", PROMISE_AUDIT},
+    {0},
+};
 
 typedef enum {
     PROTOCOL_TCP,

@@ -47,22 +47,6 @@ const Word SYNC_WORDS[] = {
     {0},
 };
 
-const Word PROMISE_WORDS[] = {
-    {"files", PROMISE_FILES},
-    {"deny", PROMISE_DENY},
-    {"network", PROMISE_NETWORK},
-    {"syscalls", PROMISE_SYSCALLS},
-    {"isolation", PROMISE_ISOLATION},
-    {"lifetime", PROMISE_LIFETIME},
-    {"memory", PROMISE_MEMORY},
-    {"processes", PROMISE_PROCESSES},
-    {"cpu", PROMISE_CPU},
-    {"scratch", PROMISE_SCRATCH},
-    {"timeout", PROMISE_TIMEOUT},
-    {"audit", PROMISE_AUDIT},
-    {0},
-};
-
 const Word MASK_WORDS[] = {{"middle", MASK_MIDDLE}, {"hash", MASK_HASH}, {"full", MASK_FULL}, {0}};
 
 const Word CONSEQUENCE_WORDS[] = {{"mask", THEN_MASK}, {"approve", THEN_APPROVE}, {0}};

@@ -1,8 +1,7 @@
 /* The words that stand for the manifest's enums, in any letter case. */
 #pragma once
 
-#include "base/memory.h"
-#include "base/words.h"
+#include "policy/manifest/sandbox_types.h"
 
 extern const Word FLAG_WORDS[];
 extern const Word LEVEL_WORDS[];
@@ -10,7 +9,6 @@ extern const Word SIDE_EFFECT_WORDS[];
 extern const Word STDIN_WORDS[];
 extern const Word ON_VIOLATION_WORDS[];
 extern const Word SYNC_WORDS[];
-extern const Word PROMISE_WORDS[];
 extern const Word MASK_WORDS[];
 extern const Word CONSEQUENCE_WORDS[];
 extern const Word FIELD_WORDS[]; /* in the order of CallField, and spelled as in the journal */

@@ -20,7 +20,7 @@ static void add_groups(Arena *arena, Account *account)
 
 bool account_find(Arena *arena, Text user, const char *setting, Account *account, Error *error)
 {
-    *account = (Account){.uid = geteuid(), .gid = getegid()};
+    *account = (Account){.uid = getuid(), .gid = getgid()};
     if (!user.text)
         return true;
     char *line = getent(arena, "passwd", user.text); /* NAME:x:UID:GID:GECOS:HOME:SHELL */
@@ -53,8 +53,13 @@ static bool suits_sidecar(const Planner *planner, Error *error)
             error, REASON_PROTECTION_UNAVAILABLE, tool->sandbox.user.line ?: tool->line,
             "through the sidecar only an admin tool runs as root; give %s another `sandbox.user`",
             tool->name.text);
+    if (uid && uid == planner->input->request.sidecar.server)
+        return fail_at(error, REASON_PROTECTION_UNAVAILABLE, tool->sandbox.user.line ?: tool->line,
+                       "%s would run as the sidecar's own user, who holds its state; give it "
+                       "another `sandbox.user`",
+                       tool->name.text);
     return !tool->run.secrets.count || uid != planner->input->request.sidecar.caller ||
-           uid == geteuid() ||
+           uid == getuid() ||
            fail_at(error, REASON_PROTECTION_UNAVAILABLE, tool->run.secrets.items[0].line,
                    "%s would run as its caller, who could then read its secrets; give it another "
                    "`sandbox.user`, or the sidecar another --tool-user",

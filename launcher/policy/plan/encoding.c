@@ -89,6 +89,7 @@ typedef Choice Capability;
     F(T, pinned_fd, KIND_LOCAL) F(T, pinned_at, RAW) F(T, pin_is_leased, FLAG) \
     F(T, argv, LIST_OF(String)) F(T, shown_argv, LIST_OF(String)) \
     F(T, callers_words, LIST_OF(String)) F(T, environment, LIST_OF(String)) \
+    F(T, secret_names, LIST_OF(String)) \
     F(T, cwd, PATH, OR_NULL) F(T, enters_cwd, FLAG) F(T, stdin_mode, UP_TO(STDIN_NONE)) \
     F(T, input, KIND_BYTES) \
     \

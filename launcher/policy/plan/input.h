@@ -27,6 +27,7 @@ typedef struct {
     const char *socket;
     uid_t caller;
     const Account *tool_account; /* for a tool that names no user, and is not admin */
+    uid_t server;                /* the sidecar's own user, where it has one apart; else 0 */
 } SidecarTerms;
 
 /* All of a request that bears on its plan. */

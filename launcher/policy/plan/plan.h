@@ -118,9 +118,10 @@ typedef struct Plan {
     Strings argv;
     Strings shown_argv;    /* as it may be recorded and shown, with arguments redacted */
     Strings callers_words; /* those of `argv` that the caller has chosen, wholly or in part */
-    Strings environment;   /* no secret's value is part of a plan */
-    const char *cwd;       /* NULL where the caller's folder has been removed */
-    bool enters_cwd;       /* by name, and not by inheriting it */
+    Strings environment;
+    Strings secret_names; /* of more variables, whose values are no part of a plan */
+    const char *cwd;      /* NULL where the caller's folder has been removed */
+    bool enters_cwd;      /* by name, and not by inheriting it */
     StdinMode stdin_mode;
     Bytes input;
 

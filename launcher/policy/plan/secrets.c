@@ -20,6 +20,8 @@ static bool place_secret(Planner *planner, Secret secret, bool is_own, Error *er
             add_warning(planner, secret.line, "the secret %s is in %s: %m", secret.name,
                         secret.file.text);
     }
+    if (is_own)
+        list_add(planner->arena, &planner->plan->secret_names, secret.name);
     return true;
 }
 
