@@ -114,8 +114,10 @@ $(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call object
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^ -lseccomp
 
+$(BUILD)/fuzz_lookup $(BUILD)/fuzz_send: $(call objects,tests/fuzz/tool.c)
+$(BUILD)/fuzz_send: LIBRARIES += -Wl,--wrap=refuse_syscall
 $(BUILD)/fuzz_%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/support.c) $(BUILD)/libreach.a
-	@$(LINK) -fsanitize=fuzzer -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
+	@$(LINK) -fsanitize=fuzzer -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -lcapstone -ldw
 
 unit-tests: $(UNIT_TESTS)
 $(BUILD)/fuzz/subjects/%: tests/programs/subject.c
