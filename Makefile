@@ -1,8 +1,8 @@
 # make            builds into build/, and installs nothing
 # make install, uninstall, deb: see packaging/install.mk
 # make deps       installs the Debian packages that are missing
-# make demo, demo-ebpf, test, test-quick, stress, fuzz, cross, lint, bench: each installs what it
-#                 lacks first
+# make demo, demo-ebpf, test, test-quick, test-full, stress, fuzz, cross, lint, bench: each
+#                 installs what it lacks first
 
 BUILD ?= build
 PYTHON = /usr/bin/python3
@@ -52,8 +52,8 @@ TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict sabotage)
 
-.PHONY: all programs unit-tests for-tests deps demo demo-ebpf test test-quick lint lint-code \
-	lint-tools format fuzzers fuzz cross stress bench clean
+.PHONY: all programs unit-tests for-tests sanitized deps demo demo-ebpf test test-quick test-full \
+	lint lint-code lint-tools format fuzzers fuzz cross stress bench clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -133,6 +133,7 @@ $(BUILD)/clients/drive.js: $(wildcard tests/clients/*)
 	@cp tests/clients/drive.js $@
 
 for-tests: all unit-tests $(TEST_PROGRAMS) $(BUILD)/clients/drive.js
+sanitized:
 	@$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=1 programs unit-tests
 
 deps:
@@ -157,7 +158,13 @@ test:
 	@scripts/deps build test guest fuzz
 	@$(MAKE) $(JOBS) for-tests fuzzers
 	@scripts/fuzz seeded
-	@scripts/test native guests
+	@scripts/test usual
+
+test-full:
+	@scripts/deps build test guest fuzz
+	@$(MAKE) $(JOBS) for-tests sanitized fuzzers
+	@scripts/fuzz seeded
+	@scripts/test full
 
 lint:
 	@scripts/deps build test lint

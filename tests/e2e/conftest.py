@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("aftermath", "world", "servers", "gates", "protocols", "journals")
 
 from gates import Gates  # noqa: E402
+from guests import SELECTIONS, has_only_portable_tests  # noqa: E402
 from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402
 from world import World, wait_until  # noqa: E402
 
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
     parser.addoption("--enforcer", default="landlock")
     parser.addoption("--launchers", default="build", help="the folder of reach and reach-exec")
     parser.addoption("--stress", action="store_true", help="faults at their full size")
+    parser.addoption("--guest", choices=SELECTIONS, help="only the tests that this guest runs")
     parser.addoption("--may-lack", default=None, help="all that a test may be skipped for")
 
 
@@ -36,13 +38,20 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("host", mark.args or DISTINCT, indirect=True)
 
 
+def pytest_ignore_collect(collection_path, config):
+    if config.option.guest and collection_path.match("test_*.py"):
+        return has_only_portable_tests(collection_path) or None
+
+
 def pytest_collection_modifyitems(config, items):
     def applies(item):
         mark = item.get_closest_marker("enforcer")
         return not mark or config.option.enforcer in mark.args
 
-    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
-    items[:] = filter(applies, items)
+    chosen = SELECTIONS.get(config.option.guest, list)(list(filter(applies, items)))
+    config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
+    # The longest files start first, so that no worker is left alone with one at the end.
+    items[:] = sorted(chosen, key=lambda item: not item.parent.get_closest_marker("heavy"))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 IS_ROOT = os.geteuid() == 0
 IN_GUEST = "REACH_TEST_GUEST" in os.environ
+IS_FULL = "REACH_TEST_FULL" in os.environ  # as in `make test-full`
+RACE_ROUNDS = 2000 if IN_GUEST else 100_000 if IS_FULL else 10_000
 NOBODY = 65534
 
 AS_USER = f"--user {NOBODY}" if IS_ROOT else ""

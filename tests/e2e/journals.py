@@ -27,7 +27,7 @@ def calls_in(journal):
 
 
 class Writer:
-    """Writes a journal as docs/audit.md describes it, in place of the folder's."""
+    """Writes a journal as docs/reference/journal.md describes it, in place of the folder's."""
 
     def __init__(self, folder):
         self.folder, self.segment, self.count = folder, 1, 0

@@ -1,4 +1,4 @@
-"""The jobs in docs/ci.md, run as each forge's runner runs their scripts."""
+"""The jobs in docs/guides/ci.md, run as each forge's runner runs their scripts."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import yaml
 
 pytestmark = pytest.mark.portable
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/ci.md").read_text()
+PAGE = (Path(__file__).resolve().parents[2] / "docs/guides/ci.md").read_text()
 GITHUB, GITLAB = map(yaml.safe_load, re.findall("```yaml\n(.*?)```", PAGE, re.S)[-2:])
 SOURCE = (
     "#include <unistd.h>\nint main(int count, char **words) { if (count > 1) unlink(words[1]); }\n"

@@ -143,13 +143,13 @@ def test_the_manifest_reference_names_every_key():
         .split("/* Reserved.")[0]
         .split("KEYS[] =")[1]
     )
-    reference = (CHECKOUT / "docs/manifest.md").read_text()
+    reference = (CHECKOUT / "docs/reference/manifest.md").read_text()
     names = re.findall(r'\{[A-Z_]+[(,] ?"?(\w+)', keys)
     assert len(names) > 40 and [name for name in names if f"`{name}`" not in reference] == []
 
 
 def test_the_security_page_names_tests_that_exist():
-    cited = re.findall(r"`(test_\w+)`", (CHECKOUT / "docs/security.md").read_text())
+    cited = re.findall(r"`(test_\w+)`", (CHECKOUT / "docs/design/security.md").read_text())
     tests = "".join(path.read_text() for path in (CHECKOUT / "tests/e2e").glob("test_*.py"))
     assert len(cited) > 12 and [name for name in cited if f"def {name}(" not in tests] == []
 

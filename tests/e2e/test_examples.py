@@ -165,7 +165,7 @@ def test_a_read_tool_queries_postgresql(world, postgres):
 
 @pytest.mark.portable
 def test_the_incident_in_the_docs(world):
-    page = (Path(__file__).resolve().parents[2] / "docs/incident.md").read_text()
+    page = (Path(__file__).resolve().parents[2] / "docs/guides/incident.md").read_text()
     script = "".join(block.split("```")[0] for block in page.split("```sh")[1:])
     del world.env["REACH_MANIFEST"]
     world.env["PATH"] += f":{world.programs}"

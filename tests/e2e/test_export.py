@@ -16,7 +16,7 @@ from journals import HOSTILE, Writer, calls_in, hostile_calls, unspell
 from world import wait_until
 
 pytestmark = pytest.mark.portable
-DOCS = Path(__file__).resolve().parents[2] / "docs/fleet.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs/guides/export.md"
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from hosts import IN_GUEST
+from hosts import RACE_ROUNDS
 from world import snapshot
 
 pytestmark = pytest.mark.hosts()
@@ -23,7 +23,6 @@ CHANGES = {
     "empty": "tmpfile rmdir",
 }
 ACL = struct.pack("<11I", 2, 0x60001, 0, 0x40002, 54321, 0x40004, 0, 0x40010, 0, 0x40020, 0)
-ROUNDS = 2000 if IN_GUEST else 100_000
 
 
 def cases(table):
@@ -193,10 +192,10 @@ def test_a_second_thread_cannot_swap_the_path(world, kind, inside):
     else:
         world.tool(write=[good], limits=limits)
 
-    call = world.call(world.attempt, "race", kind, ROUNDS, good, bad)
+    call = world.call(world.attempt, "race", kind, RACE_ROUNDS, good, bad)
 
     got_good, got_bad, got_neither = map(int, call.out.split()[:3])
-    assert (got_bad, got_good + got_neither) == (0, ROUNDS)
+    assert (got_bad, got_good + got_neither) == (0, RACE_ROUNDS)
     assert got_good and got_neither
     assert (bad.read_text(), bad.stat().st_ctime_ns) == ("bad", before)
     assert call.events() == [(kind, str(bad))]

@@ -1,19 +1,21 @@
-"""10,000 calls from 64 clients through each server."""
+"""Calls from 64 clients through each server: 2,000, and 10,000 in `make test-full`."""
 
 import collections
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hosts import IS_FULL
 from protocols import ECHO, Mcp, Sidecar, footprint
 from world import wait_until
 
 pytestmark = [pytest.mark.portable, pytest.mark.heavy]
 
 CLIENTS = 64
+CALLS = 10_000 if IS_FULL else 2_000
 WARM_UP = range(1_000)
-THE_REST = range(1_000, 10_000)
-SLACK_KIB = 256  # 30 bytes lost in each call would be more
+THE_REST = range(1_000, CALLS)
+SLACK_KIB = 256  # at full size, 30 bytes lost in each call would be more
 
 
 def assert_flat_and_whole(world, server, make_calls):
@@ -31,7 +33,7 @@ def assert_flat_and_whole(world, server, make_calls):
     started = {r["reach_id"]: r["arguments"] for r in records if r["type"] == "start"}
     assert {number: result["result"] for number, result in results.items()} == expected
     assert {number: started[result["reach_id"]] for number, result in results.items()} == expected
-    assert collections.Counter(r["type"] for r in records) == {"start": 10_000, "end": 10_000}
+    assert collections.Counter(r["type"] for r in records) == {"start": CALLS, "end": CALLS}
     assert world.reach("audit", "verify").returncode == 0
 
 

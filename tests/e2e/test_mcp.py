@@ -330,6 +330,11 @@ def test_no_tool_outlives_its_server(gates, world, start, number):
     "line, code, phrase",
     [
         (b"{", -32700, "not valid JSON"),
+        (
+            b'{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"t","arguments":{"a":01}}}',
+            -32700,
+            "not valid JSON",
+        ),
         (b"\xff\x00", -32700, "UTF-8"),
         (b"[" * 100_000, -32700, "depth"),
         (b'{"jsonrpc":"2.0","id":5,"id":6,"method":"ping"}', -32700, "duplicate"),
@@ -354,7 +359,16 @@ def test_a_bad_message_gets_an_error_and_the_server_goes_on(gates, world, line, 
 
 
 @pytest.mark.parametrize(
-    "arguments", [b'{"a":1,"a":2}', b"[1]", b'{"a":"%s"}' % (b"x" * 2**20)], ids=len
+    "arguments",
+    [
+        b'{"a":1,"a":2}',
+        b"[1]",
+        b'{"a":"%s"}' % (b"x" * 2**20),
+        b'{"a":NaN}',
+        b'{"a":"\\ud800"}',
+        b'{"a":%s}' % (b"[" * 200 + b"]" * 200),
+    ],
+    ids=len,
 )
 def test_bad_arguments_are_a_refusal_on_record(gates, world, arguments):
     gates.declare()

@@ -9,13 +9,12 @@ from socket import SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 
-from hosts import IN_GUEST, IS_ROOT
+from hosts import IS_ROOT, RACE_ROUNDS
 from servers import Sink, free_port, web_server
 from world import PYTHON, wait_until
 
 pytestmark = pytest.mark.hosts()
 
-ROUNDS = 2000 if IN_GUEST else 100_000
 STREAM_KINDS = ["stream", "nonblocking", "fast_open", "fast_open_message"]
 DATAGRAM_KINDS = ["datagram", "sendto", "sendmsg", "sendmmsg"]
 # What the server binds, and how the client spells it.
@@ -288,10 +287,10 @@ def test_localhost_leads_to_the_declared_address(world):
 def test_a_second_thread_cannot_swap_the_address(world, kind, protocol):
     with Sink(kind=protocol, listens=False) as good, Sink(kind=protocol) as bad:
         world.tool(network=[good.endpoint], limits={"timeout": "10m"})
-        call = world.call(world.attempt, "race", kind, ROUNDS, good.port, bad.port)
+        call = world.call(world.attempt, "race", kind, RACE_ROUNDS, good.port, bad.port)
 
         got_good, got_bad, got_neither = map(int, call.out.split()[:3])
-        assert (got_bad, got_good + got_neither) == (0, ROUNDS)
+        assert (got_bad, got_good + got_neither) == (0, RACE_ROUNDS)
         assert got_good and got_neither and bad.is_untouched()
         assert [(event["target"], event["count"]) for event in call["violations"]] == [
             (bad.target, got_neither)
