@@ -94,19 +94,6 @@ bool query_refresh(AuditQuery *query)
     return true;
 }
 
-typedef struct {
-    CallVisitor *visit;
-    void *context;
-    bool has_any;
-} Selecting;
-
-static bool pass_on(void *context, json_t *call)
-{
-    Selecting *selecting = context;
-    selecting->has_any = true;
-    return selecting->visit(selecting->context, call);
-}
-
 static bool take_time(void *ms, const Line *line)
 {
     SCOPED_JSON json_t *record = line_record(line);
@@ -117,12 +104,11 @@ static bool take_time(void *ms, const Line *line)
 bool query_select(AuditQuery *query, CallVisitor *visit, void *context)
 {
     CallLog *log = &query->log;
-    Selecting selecting = {visit, context};
     uint64_t first_ms = 0;
     if (!query_refresh(query) ||
-        !call_log_select(log, &query->filter, pass_on, &selecting, &query->error))
+        !call_log_select(log, &query->filter, visit, context, &query->error))
         return false;
-    if (!selecting.has_any && reader_walk(&log->reader, 0, NULL, take_time, &first_ms, &(Error){0}))
+    if (!log->has_matched && reader_walk(&log->reader, 0, NULL, take_time, &first_ms, &(Error){0}))
         print_line(stderr, "reach: no call matches in %s, which %s%s", log->folder,
                    first_ms ? "goes back to " : "is empty",
                    first_ms ? timestamp_of(first_ms).text : "");

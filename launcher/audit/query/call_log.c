@@ -64,6 +64,7 @@ static bool visit_if_passes(void *context, json_t *positions)
     call_mark_unended(call, strings_contain(selection->log->running, id));
     if (!*id || !filter_passes(selection->filter, call))
         return true;
+    selection->log->has_matched = true;
     if (!selection->newest)
         return selection->visit(selection->context, call);
     json_array_append(selection->newest, positions);
@@ -83,15 +84,18 @@ bool call_log_select(CallLog *log, const Filter *filter, CallVisitor *visit, voi
     return call_log_check_index(log, error);
 }
 
-void call_log_decisions(CallLog *log, const char *subject, json_t *records)
+json_t *call_log_decisions(CallLog *log, const json_t *subjects)
 {
-    SCOPED_JSON json_t *positions = *subject ? index_decisions(&log->index, subject) : NULL;
+    static const char *const OF_THE_RECORD[] = {"version", "type", "prev", "hash"};
+    SCOPED_JSON json_t *positions = index_decisions(&log->index, subjects);
+    json_t *records = json_array();
     for (size_t i = 0; i < json_array_size(positions); i++) {
-        char key[24];
-        snprintf(key, sizeof key, "%020lld", json_integer_value(json_array_get(positions, i)));
-        if (!json_object_get(records, key))
-            json_object_set_new(records, key, record_at(log, json_array_get(positions, i)));
+        json_t *record = record_at(log, json_array_get(positions, i));
+        for (size_t key = 0; key < COUNT(OF_THE_RECORD); key++)
+            json_object_del(record, OF_THE_RECORD[key]);
+        json_array_append_new(records, record);
     }
+    return records;
 }
 
 typedef struct {

@@ -16,7 +16,8 @@ typedef struct {
     Index index;
     json_t *manifests; /* the lines of each archived one that was read, or what is wrong with it */
 
-    Arena arena; /* of what follows, which each refresh makes anew */
+    bool has_matched; /* some call has passed a filter */
+    Arena arena;      /* of what follows, which each refresh makes anew */
     const char *index_path;
     Strings running;
     uint64_t unreadable; /* lines that are no record */
@@ -31,9 +32,9 @@ typedef bool CallVisitor(void *context, json_t *call);
 /* Oldest first. */
 bool call_log_select(CallLog *log, const Filter *filter, CallVisitor *visit, void *context,
                      Error *error);
-/* Adds to `records`, under their positions, the decisions on an approval, token, call or session.
- */
-void call_log_decisions(CallLog *log, const char *subject, json_t *records);
+/* The decisions on a list of approvals, tokens, calls and sessions, oldest first. The caller frees
+ * it. */
+json_t *call_log_decisions(CallLog *log, const json_t *subjects);
 
 /* One line on the way through the journal. */
 typedef struct {

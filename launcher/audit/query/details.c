@@ -112,40 +112,11 @@ static json_t *events_in_order(const json_t *call, const json_t *lines)
     return events;
 }
 
-static int by_text(const void *a, const void *b)
+void call_add_subjects(const json_t *call, json_t *subjects)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-json_t *decisions_in_order(const json_t *records)
-{
-    static const char *const OF_THE_RECORD[] = {"version", "type", "prev", "hash"};
-    SCOPED(arena_free) Arena arena = {0};
-    Strings keys = {0};
-    const char *key;
-    json_t *record;
-    json_object_foreach((json_t *)records, key, record) {
-        list_add(&arena, &keys, key);
-        for (size_t i = 0; i < COUNT(OF_THE_RECORD); i++)
-            json_object_del(record, OF_THE_RECORD[i]);
-    }
-    if (keys.count)
-        qsort(keys.items, keys.count, sizeof *keys.items, by_text);
-    json_t *list = json_array();
-    for_each(place, keys)
-        json_array_append(list, json_object_get(records, *place));
-    return list;
-}
-
-static json_t *decisions_behind(CallLog *log, const json_t *call)
-{
-    SCOPED_JSON json_t *records = json_object();
-    const json_t *tokens = json_object_get(call, "token_chain");
-    for (size_t i = 0; i < json_array_size(tokens); i++)
-        call_log_decisions(log, json_string_value(json_array_get(tokens, i)) ?: "", records);
-    call_log_decisions(log, json_text_at(call, "approval_id"), records);
-    call_log_decisions(log, json_text_at(call, "reach_id"), records);
-    return decisions_in_order(records);
+    json_array_extend(subjects, json_object_get(call, "token_chain"));
+    json_array_append(subjects, json_object_get(call, "approval_id"));
+    json_array_append(subjects, json_object_get(call, "reach_id"));
 }
 
 void call_add_details(CallLog *log, json_t *call)
@@ -172,7 +143,9 @@ void call_add_details(CallLog *log, json_t *call)
     }
     quote_rule(call, lines);
     json_object_set_new(call, "gate_decisions", gate_decisions(call, lines));
-    json_object_set_new(call, "decisions", decisions_behind(log, call));
+    SCOPED_JSON json_t *subjects = json_array();
+    call_add_subjects(call, subjects);
+    json_object_set_new(call, "decisions", call_log_decisions(log, subjects));
     json_object_set_new(call, "events", events_in_order(call, lines));
     json_object_del(call, "event_times");
     json_object_del(call, "event_kinds");

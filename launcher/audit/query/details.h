@@ -6,10 +6,9 @@
 
 void call_add_details(CallLog *log, json_t *call);
 
-/* A list of the records that call_log_decisions() has gathered, oldest first. The caller frees it.
- */
-json_t *decisions_in_order(const json_t *records);
-/* One of them as a sentence, with no time. */
+/* Adds to a list the IDs that a decision on the call may name. */
+void call_add_subjects(const json_t *call, json_t *subjects);
+/* A decision as a sentence, with no time. */
 const char *decision_sentence(Arena *arena, const json_t *decision);
 /* For an item of a call's `dropped`. */
 const char *dropped_sentence(Arena *arena, const json_t *group);

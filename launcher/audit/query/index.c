@@ -29,7 +29,8 @@ static const char *const STATEMENTS[INDEX_STATEMENTS] = {
     [PUT_CALL] = "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?)",
     [PUT_WORDS] = "INSERT INTO words (rowid, text) VALUES (?, ?)",
     [GET_CALL] = "SELECT places FROM calls WHERE id = ?",
-    [GET_DECISIONS] = "SELECT json_group_array(place) FROM decisions WHERE subject = ?",
+    [GET_DECISIONS] = "SELECT json_group_array(place) FROM (SELECT DISTINCT place FROM decisions "
+                      "WHERE subject IN (SELECT value FROM json_each(?)) ORDER BY place)",
 };
 
 enum {
@@ -180,9 +181,10 @@ json_t *index_call(Index *index, const char *id)
     return look_up(index, GET_CALL, id);
 }
 
-json_t *index_decisions(Index *index, const char *subject)
+json_t *index_decisions(Index *index, const json_t *subjects)
 {
-    return look_up(index, GET_DECISIONS, subject);
+    SCOPED_MEMORY char *list = json_line(subjects);
+    return look_up(index, GET_DECISIONS, list);
 }
 
 /* A + keeps SQLite from going through all calls by their time. */

@@ -32,7 +32,7 @@ void index_put_decision(Index *index, const char *subject, Position position);
 
 /* Both return a list of positions, which the caller frees. */
 json_t *index_call(Index *index, const char *id);
-json_t *index_decisions(Index *index, const char *subject);
+json_t *index_decisions(Index *index, const json_t *subjects);
 
 /* Returns whether to go on. */
 typedef bool PositionsVisitor(void *context, json_t *positions);

@@ -15,21 +15,11 @@ typedef struct {
     size_t calls;
 } Totals;
 
-static void note_subject(Totals *sums, const json_t *subject)
-{
-    if (json_is_string(subject))
-        json_object_set_new(sums->subjects, json_string_value(subject), json_null());
-}
-
 static bool add_call(void *context, json_t *call)
 {
-    static const char *const SUBJECTS[] = {"reach_id", "approval_id", "session"};
     Totals *sums = context;
-    const json_t *tokens = json_object_get(call, "token_chain");
-    for (size_t i = 0; i < COUNT(SUBJECTS); i++)
-        note_subject(sums, json_object_get(call, SUBJECTS[i]));
-    for (size_t i = 0; i < json_array_size(tokens); i++)
-        note_subject(sums, json_array_get(tokens, i));
+    call_add_subjects(call, sums->subjects);
+    json_array_append(sums->subjects, json_object_get(call, "session"));
     if (!sums->calls++)
         json_object_set(sums->report->facts, "first", json_object_get(call, "time"));
     json_object_set(sums->report->facts, "last", json_object_get(call, "time"));
@@ -41,14 +31,9 @@ static bool add_call(void *context, json_t *call)
 static void sum_up(Report *report, Totals *sums)
 {
     SCOPED_JSON json_t *totals = stats_json(&sums->total, TOP);
-    SCOPED_JSON json_t *records = json_object();
-    const char *subject;
-    json_t *nothing;
-    json_object_foreach(sums->subjects, subject, nothing)
-        call_log_decisions(report->log, subject, records);
     report->total = json_incref(json_array_get(totals, 0));
     report->groups = stats_json(&sums->groups, 0);
-    report->decisions = decisions_in_order(records);
+    report->decisions = call_log_decisions(report->log, sums->subjects);
 }
 
 bool report_prepare(Report *report, Error *error)
@@ -65,7 +50,7 @@ bool report_prepare(Report *report, Error *error)
             ? "The journal is intact."
             : "The journal is NOT intact, so this report may be wrong: run reach audit verify.",
         "made", timestamp_of(realtime_ms()).text);
-    SCOPED_JSON json_t *subjects = json_object();
+    SCOPED_JSON json_t *subjects = json_array();
     Choice by[] = {{FIELD_TOOL}, {FIELD_AGENT}};
     Totals sums = {report, .groups = {{by, COUNT(by)}}, .subjects = subjects};
     bool is_read = call_log_select(report->log, report->filter, add_call, &sums, error) &&
