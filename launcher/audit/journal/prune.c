@@ -1,7 +1,7 @@
 #include "audit/journal/prune.h"
 
 #include "audit/journal/archive.h"
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 
 typedef struct {
     const char *folder;
