@@ -1,7 +1,7 @@
 /* reach approvals list, show, approve and deny */
 #include "audit/journal/records.h"
-#include "cli/desk.h"
 #include "cli/show.h"
+#include "cli/state_command.h"
 #include "policy/gates/progress.h"
 
 enum {
@@ -33,17 +33,17 @@ static void print_summary(Arena *arena, const json_t *approval)
 
 static int list(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
-    if (!desk_open(&desk, arena, arguments, STORE_READS))
-        return desk_trouble(&desk);
-    Approvals approvals = approvals_list(&desk.store, !option_value(arguments, "all"));
+    SCOPED(command_free) StateCommand command = {0};
+    if (!command_open(&command, arena, arguments, STORE_READS))
+        return command_fail(&command);
+    Approvals approvals = approvals_list(&command.store, !option_value(arguments, "all"));
     bool as_json = option_value(arguments, "json");
-    if (!store_commit(&desk.store, &desk.error))
-        return desk_trouble(&desk);
+    if (!store_commit(&command.store, &command.error))
+        return command_fail(&command);
     if (!as_json && approvals.count)
         printf("%-20s %-10s %-25s %-10s %s\n", "approval_id", "state", "expires", "kind", "for");
     else if (!as_json)
-        print_line(stderr, "reach: nothing waits in %s", desk.store.path);
+        print_line(stderr, "reach: nothing waits in %s", command.store.location);
     for_each(approval, approvals) {
         SCOPED_JSON json_t *object = approval_json(approval);
         if (as_json)
@@ -54,26 +54,26 @@ static int list(Arena *arena, const Arguments *arguments)
     return STATUS_FINE;
 }
 
-static bool find(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode,
+static bool find(StateCommand *command, Arena *arena, const Arguments *arguments, StoreMode mode,
                  Approval *approval)
 {
     const char *id = arguments->operands.items[0];
-    if (!desk_open(desk, arena, arguments, mode))
+    if (!command_open(command, arena, arguments, mode))
         return false;
-    *approval = approval_by_id(&desk->store, id);
+    *approval = approval_by_id(&command->store, id);
     return approval->id ||
-           fail(&desk->error, REASON_USAGE,
+           fail(&command->error, REASON_USAGE,
                 "there is no approval `%.80s` in %s; `reach approvals list --all` shows them", id,
-                desk->store.path);
+                command->store.location);
 }
 
 static int show(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Approval approval;
-    if (!find(&desk, arena, arguments, STORE_READS, &approval) ||
-        !store_commit(&desk.store, &desk.error))
-        return desk_trouble(&desk);
+    if (!find(&command, arena, arguments, STORE_READS, &approval) ||
+        !store_commit(&command.store, &command.error))
+        return command_fail(&command);
     SCOPED_JSON json_t *object = approval_json(&approval);
     if (option_value(arguments, "json")) {
         print_json(json_incref(object));
@@ -115,26 +115,26 @@ static bool is_open_to(const Approval *approval, ApprovalState verdict, Error *e
 
 static int decide(Arena *arena, const Arguments *arguments, ApprovalState verdict)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Approval approval;
-    if (!find(&desk, arena, arguments, STORE_WRITES_TO_DISK, &approval) ||
-        !is_open_to(&approval, verdict, &desk.error))
-        return desk_trouble(&desk);
+    if (!find(&command, arena, arguments, STORE_WRITES_DURABLY, &approval) ||
+        !is_open_to(&approval, verdict, &command.error))
+        return command_fail(&command);
     bool approves = verdict == APPROVAL_APPROVED;
     bool grants = approves && is_extension(&approval);
     bool takes_grant_back = approval.state == APPROVAL_USED;
     approval.state = grants ? APPROVAL_USED : verdict;
-    approval.decision = store_keep(&desk.store, desk_decision(&desk));
-    approval_save(&desk.store, &approval);
+    approval.decision = store_keep(&command.store, command_decision(&command));
+    approval_save(&command.store, &approval);
     if (grants || takes_grant_back)
-        progress_grant(&desk.store, &approval);
-    if (!desk_commit(&desk,
-                     record_approval(arguments->caller, approves ? "approve" : "deny", &approval)))
-        return desk_trouble(&desk);
-    return desk_report(&desk, approval_json(&approval), "%s is %s", approval.id,
-                       grants     ? "approved, and the session has its grant"
-                       : approves ? "approved: the identical call may run, once"
-                                  : "denied");
+        progress_grant(&command.store, &approval);
+    if (!command_commit(
+            &command, record_approval(arguments->caller, approves ? "approve" : "deny", &approval)))
+        return command_fail(&command);
+    return command_report(&command, approval_json(&approval), "%s is %s", approval.id,
+                          grants     ? "approved, and the session has its grant"
+                          : approves ? "approved: the identical call may run, once"
+                                     : "denied");
 }
 
 static int approve(Arena *arena, const Arguments *arguments)

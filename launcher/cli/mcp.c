@@ -2,9 +2,9 @@
 #include "server/mcp/mcp.h"
 
 #include "base/version.h"
-#include "cli/calling.h"
+#include "cli/call_options.h"
 #include "cli/commands.h"
-#include "server/workers/order.h"
+#include "server/protocol/client_request.h"
 
 static int serve(McpSettings settings)
 {
@@ -28,8 +28,8 @@ static int run(Arena *arena, const Arguments *arguments)
         !options_read_host(arena, arguments, &host, &error))
         return trouble(&error);
     if (settings.socket)
-        return check_overreach(options_overreach(arguments), &error) ? serve(settings)
-                                                                     : trouble(&error);
+        return check_server_option(options_for_server(arguments), &error) ? serve(settings)
+                                                                          : trouble(&error);
 
     SCOPED(manifest_free) Manifest manifest = {0};
     if (!load_or_complain(arguments, &manifest))

@@ -4,8 +4,8 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "sandbox/setup/streams.h"
+#include "server/socket/state_note.h"
 #include "state/folder.h"
-#include "state/sockets.h"
 
 static const Command *const COMMANDS[] = {
     &COMMAND_INIT,

@@ -3,7 +3,7 @@
 #include "base/signals.h"
 #include "base/version.h"
 #include "call/call.h"
-#include "cli/calling.h"
+#include "cli/call_options.h"
 #include "sandbox/setup/streams.h"
 #include "server/socket/client.h"
 
@@ -91,10 +91,11 @@ static Printout call_here(CallInput *input, PrintForm form, const Error *fault)
 static Printout call_sidecar(const Arguments *arguments, const Request *request, PrintForm form,
                              const Error *fault)
 {
-    Order order = {ORDER_CALL, *request, form, true, .overreach = options_overreach(arguments)};
+    ClientRequest sent = {REQUEST_CALL, *request, form, true,
+                          .server_option = options_for_server(arguments)};
     Printout printout;
     Error error;
-    if (!fault && client_order(option_value(arguments, "socket"), &order, &printout, &error))
+    if (!fault && client_send(option_value(arguments, "socket"), &sent, &printout, &error))
         return printout;
     return printout_of_failure(request->tool, fault ?: &error, form);
 }

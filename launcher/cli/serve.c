@@ -1,6 +1,6 @@
 /* reach serve */
 #include "base/path.h"
-#include "cli/calling.h"
+#include "cli/call_options.h"
 #include "cli/commands.h"
 #include "server/socket/sidecar.h"
 

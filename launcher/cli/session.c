@@ -1,71 +1,71 @@
 /* reach session show, stage, extend, reset and end */
 #include "audit/journal/records.h"
-#include "cli/desk.h"
 #include "cli/show.h"
+#include "cli/state_command.h"
 #include "policy/gates/asking.h"
 #include "policy/gates/progress.h"
 
-static bool open_session(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode,
-                         Session *session)
+static bool open_session(StateCommand *command, Arena *arena, const Arguments *arguments,
+                         StoreMode mode, Session *session)
 {
     const char *id = arguments->operands.items[0];
-    if (!desk_open(desk, arena, arguments, mode) ||
-        !check_stored_text("the session's ID", id, &desk->error))
+    if (!command_open(command, arena, arguments, mode) ||
+        !check_stored_text("the session's ID", id, &command->error))
         return false;
-    *session = session_load(&desk->store, id, desk->manifest.session.idle_expiry.value);
-    return store_works(&desk->store, &desk->error);
+    *session = session_load(&command->store, id, command->manifest.session.idle_expiry.value);
+    return store_works(&command->store, &command->error);
 }
 
-static json_t *record_of(const char *action, const Desk *desk, const Session *session,
+static json_t *record_of(const char *action, const StateCommand *command, const Session *session,
                          const char *key, const char *value)
 {
-    json_t *details = desk_decision(desk);
+    json_t *details = command_decision(command);
     json_object_update_new(details, json_pack("{ss ss*}", "session", session->id, key, value));
-    return record_decision(desk->arguments->caller, action, details);
+    return record_decision(command->arguments->caller, action, details);
 }
 
 static int show(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Session session;
-    if (!load_or_complain(arguments, &desk.manifest))
+    if (!load_or_complain(arguments, &command.manifest))
         return STATUS_TROUBLE;
-    if (!open_session(&desk, arena, arguments, STORE_READS, &session))
-        return desk_trouble(&desk);
+    if (!open_session(&command, arena, arguments, STORE_READS, &session))
+        return command_fail(&command);
     json_t *progress =
-        store_keep(&desk.store, progress_json(&desk.store, &desk.manifest, &session));
-    if (!store_commit(&desk.store, &desk.error))
-        return desk_trouble(&desk);
+        store_keep(&command.store, progress_json(&command.store, &command.manifest, &session));
+    if (!store_commit(&command.store, &command.error))
+        return command_fail(&command);
     const char *summary = progress_summary(arena, progress);
     if (!option_value(arguments, "json") && !option_value(arguments, "short")) {
         show_fields(progress);
         return STATUS_FINE;
     }
     json_object_set_new(progress, "summary", json_string(summary));
-    return desk_report(&desk, json_incref(progress), "%s", summary);
+    return command_report(&command, json_incref(progress), "%s", summary);
 }
 
 static int stage(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
-    const Manifest *manifest = &desk.manifest;
+    SCOPED(command_free) StateCommand command = {0};
+    const Manifest *manifest = &command.manifest;
     const char *name = arguments->operands.items[1];
     Session session;
-    if (!load_or_complain(arguments, &desk.manifest))
+    if (!load_or_complain(arguments, &command.manifest))
         return STATUS_TROUBLE;
-    if ((name && !check_declared(manifest, "stage", name, &desk.error)) ||
-        !open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session) ||
-        !progress_move(&desk.store, manifest, &session,
-                       name ? manifest_stage(manifest, name) : NULL, &desk.error))
-        return desk_trouble(&desk);
+    if ((name && !check_declared(manifest, "stage", name, &command.error)) ||
+        !open_session(&command, arena, arguments, STORE_WRITES_DURABLY, &session) ||
+        !progress_move(&command.store, manifest, &session,
+                       name ? manifest_stage(manifest, name) : NULL, &command.error))
+        return command_fail(&command);
     name = name ?: session.stage;
-    if (!desk_commit(&desk, record_of("stage", &desk, &session, "stage", name)))
-        return desk_trouble(&desk);
-    return desk_report(&desk, json_pack("{ss ss}", "session", session.id, "stage", name),
-                       "%s is in the stage %s", session.id, name);
+    if (!command_commit(&command, record_of("stage", &command, &session, "stage", name)))
+        return command_fail(&command);
+    return command_report(&command, json_pack("{ss ss}", "session", session.id, "stage", name),
+                          "%s is in the stage %s", session.id, name);
 }
 
-static bool read_extension(Desk *desk, const Arguments *arguments, Extension *extension)
+static bool read_extension(StateCommand *command, const Arguments *arguments, Extension *extension)
 {
     const char *tool = option_value(arguments, "tool");
     const char *source = option_value(arguments, "source");
@@ -73,55 +73,57 @@ static bool read_extension(Desk *desk, const Arguments *arguments, Extension *ex
         (Extension){tool ? "tool" : "source", tool ?: source, option_value(arguments, "reason"),
                     option_value(arguments, "by"), arguments->caller};
     if (!tool == !source || !extension->reason)
-        return fail(&desk->error, REASON_USAGE,
+        return fail(&command->error, REASON_USAGE,
                     "give either --tool or --source, and --reason, as in `%s`",
                     arguments->syntax->example);
-    return check_declared(&desk->manifest, extension->kind, extension->name, &desk->error);
+    return check_declared(&command->manifest, extension->kind, extension->name, &command->error);
 }
 
-static int report_request(Desk *desk, const Approval *approval, bool has_asked)
+static int report_request(StateCommand *command, const Approval *approval, bool has_asked)
 {
     if (approval->state == APPROVAL_DENIED) {
-        error_set(&desk->error, REASON_APPROVAL_INVALID, 0,
+        error_set(&command->error, REASON_APPROVAL_INVALID, 0,
                   "%s has denied this; `reach approvals show %s` says why",
                   json_text_at(approval->decision, "decided_by"), approval->id);
-        return desk_trouble(desk);
+        return command_fail(command);
     }
-    if (has_asked && !desk_commit(desk, record_approval(desk->arguments->caller, "ask", approval)))
-        return desk_trouble(desk);
-    store_close(&desk->store);
-    if (has_asked && !approval_notify(&desk->manifest, approval, &desk->error))
-        trouble(&desk->error);
-    desk_report(desk,
-                json_pack("{ss ss ss}", "status", "pending_approval", "reason", "requires_approval",
-                          "approval_id", approval->id),
-                "this waits for a person: reach approvals show %s", approval->id);
+    if (has_asked &&
+        !command_commit(command, record_approval(command->arguments->caller, "ask", approval)))
+        return command_fail(command);
+    store_close(&command->store);
+    if (has_asked && !approval_notify(&command->manifest, approval, &command->error))
+        trouble(&command->error);
+    command_report(command,
+                   json_pack("{ss ss ss}", "status", "pending_approval", "reason",
+                             "requires_approval", "approval_id", approval->id),
+                   "this waits for a person: reach approvals show %s", approval->id);
     return STATUS_FINDINGS;
 }
 
 static int extend(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Extension extension;
     Session session;
     Approval approval = {0};
     bool has_asked = false;
-    if (!load_or_complain(arguments, &desk.manifest))
+    if (!load_or_complain(arguments, &command.manifest))
         return STATUS_TROUBLE;
-    if (!read_extension(&desk, arguments, &extension) ||
-        !open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session) ||
-        !progress_extend(&desk.store, &desk.manifest, &session, extension, &approval, &has_asked,
-                         &desk.error))
-        return desk_trouble(&desk);
+    if (!read_extension(&command, arguments, &extension) ||
+        !open_session(&command, arena, arguments, STORE_WRITES_DURABLY, &session) ||
+        !progress_extend(&command.store, &command.manifest, &session, extension, &approval,
+                         &has_asked, &command.error))
+        return command_fail(&command);
     if (approval.id)
-        return report_request(&desk, &approval, has_asked);
-    if (!desk_commit(&desk, record_of("extend", &desk, &session, extension.kind, extension.name)))
-        return desk_trouble(&desk);
-    return desk_report(&desk,
-                       json_pack("{ss ss ss ss}", "status", "allowed", "reason", "ok", "session",
-                                 session.id, extension.kind, extension.name),
-                       "%s has the %s %s until it ends", session.id, extension.kind,
-                       extension.name);
+        return report_request(&command, &approval, has_asked);
+    if (!command_commit(&command,
+                        record_of("extend", &command, &session, extension.kind, extension.name)))
+        return command_fail(&command);
+    return command_report(&command,
+                          json_pack("{ss ss ss ss}", "status", "allowed", "reason", "ok", "session",
+                                    session.id, extension.kind, extension.name),
+                          "%s has the %s %s until it ends", session.id, extension.kind,
+                          extension.name);
 }
 
 static bool start_again(Store *store, Session *session)
@@ -135,21 +137,22 @@ static bool start_again(Store *store, Session *session)
 
 static int reset_or_end(Arena *arena, const Arguments *arguments, const char *action)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Session session;
     bool ends = equal(action, "end");
-    if (!open_session(&desk, arena, arguments, STORE_WRITES_TO_DISK, &session))
-        return desk_trouble(&desk);
+    if (!open_session(&command, arena, arguments, STORE_WRITES_DURABLY, &session))
+        return command_fail(&command);
     bool was_there =
-        (ends ? session_end(&desk.store, session.id) : start_again(&desk.store, &session)) ||
-        fail(&desk.error, REASON_USAGE,
+        (ends ? session_end(&command.store, session.id) : start_again(&command.store, &session)) ||
+        fail(&command.error, REASON_USAGE,
              "there is no session `%s` in %s; check its spelling, or it has ended or "
              "been idle too long",
-             session.id, desk.store.path);
-    if (!was_there || !desk_commit(&desk, record_of(action, &desk, &session, "stage", NULL)))
-        return desk_trouble(&desk);
-    return desk_report(
-        &desk, json_pack("{ss sb}", "session", session.id, "active", !ends), "%s %s", session.id,
+             session.id, command.store.location);
+    if (!was_there ||
+        !command_commit(&command, record_of(action, &command, &session, "stage", NULL)))
+        return command_fail(&command);
+    return command_report(
+        &command, json_pack("{ss sb}", "session", session.id, "active", !ends), "%s %s", session.id,
         ends ? "has ended, with its grants, tokens and open approvals" : "starts its counts again");
 }
 

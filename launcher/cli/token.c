@@ -1,15 +1,15 @@
 /* reach token issue, show and revoke */
 #include "audit/journal/records.h"
 #include "base/clock.h"
-#include "cli/desk.h"
 #include "cli/show.h"
+#include "cli/state_command.h"
 #include "policy/gates/narrowing.h"
 
 static json_t *token_json(Store *store, Chain chain)
 {
     const Token *token = &chain.items[0];
     Error fault;
-    bool holds = token_holds(store, chain, &fault);
+    bool holds = token_holds(store->arena, chain, store_now(store), &fault);
     json_t *object = json_pack("{ss sb ss* so ss ss so sI}", "token_id", token->id, "valid", holds,
                                "message", holds ? NULL : fault.message, "token_chain",
                                chain_ids(chain), "issued", timestamp_of(token->issued_ms).text,
@@ -27,15 +27,15 @@ static void add_to_list(json_t *object, const char *key, const char *value)
     json_array_append_new(json_object_get(object, key), json_string(value));
 }
 
-static bool read_names(Desk *desk, const char *kind, json_t *scope)
+static bool read_names(StateCommand *command, const char *kind, json_t *scope)
 {
-    Arena *arena = desk->store.arena;
-    Strings lists = option_values(arena, desk->arguments, kind);
+    Arena *arena = command->store.arena;
+    Strings lists = option_values(arena, command->arguments, kind);
     for_each(list, lists) {
         char *names = arena_copy(arena, *list);
         for (const char *name; (name = strsep(&names, ","));) {
             name += strspn(name, " ");
-            if (!check_declared(&desk->manifest, kind, name, &desk->error))
+            if (!check_declared(&command->manifest, kind, name, &command->error))
                 return false;
             add_to_list(scope, arena_format(arena, "%ss", kind), name);
         }
@@ -43,89 +43,90 @@ static bool read_names(Desk *desk, const char *kind, json_t *scope)
     return true;
 }
 
-static bool read_values(Desk *desk, json_t *scope)
+static bool read_values(StateCommand *command, json_t *scope)
 {
-    Arena *arena = desk->store.arena;
-    Strings pairs = option_values(arena, desk->arguments, "arg");
+    Arena *arena = command->store.arena;
+    Strings pairs = option_values(arena, command->arguments, "arg");
     if (pairs.count)
         json_object_set_new(scope, "arguments", json_object());
     for_each(pair, pairs) {
         char *value = arena_copy(arena, *pair);
         const char *name = strsep(&value, "=");
-        if (!check_stored_text("--arg", *pair, &desk->error))
+        if (!check_stored_text("--arg", *pair, &command->error))
             return false;
         if (!*name || !value)
-            return fail(&desk->error, REASON_USAGE,
+            return fail(&command->error, REASON_USAGE,
                         "--arg: `%.80s` is not NAME=VALUE, such as table=orders", *pair);
         add_to_list(json_object_get(scope, "arguments"), name, value);
     }
     return true;
 }
 
-static bool read_token(Desk *desk, Token *token, uint64_t *lifetime_ms)
+static bool read_token(StateCommand *command, Token *token, uint64_t *lifetime_ms)
 {
-    const Arguments *arguments = desk->arguments;
+    const Arguments *arguments = command->arguments;
     CallerNames identity = options_names(arguments);
-    token->scope = store_keep(&desk->store, json_object());
+    token->scope = store_keep(&command->store, json_object());
     for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
         json_object_update_new(token->scope,
                                json_pack("{ss*}", NAME_KEYS[i].key, *names_field(&identity, i)));
     /* With a parent, the name may be the sub-agent's own. */
-    if (identity.agent && desk->manifest.agents.line && !option_value(arguments, "token") &&
-        !check_declared(&desk->manifest, "agent", identity.agent, &desk->error))
+    if (identity.agent && command->manifest.agents.line && !option_value(arguments, "token") &&
+        !check_declared(&command->manifest, "agent", identity.agent, &command->error))
         return false;
-    return read_names(desk, "tool", token->scope) && read_names(desk, "source", token->scope) &&
-           read_values(desk, token->scope) &&
-           option_amount(arguments, "calls", UNIT_COUNT, &token->calls, &desk->error) &&
-           option_amount(arguments, "ttl", UNIT_MILLISECONDS, lifetime_ms, &desk->error);
+    return read_names(command, "tool", token->scope) &&
+           read_names(command, "source", token->scope) && read_values(command, token->scope) &&
+           option_amount(arguments, "calls", UNIT_COUNT, &token->calls, &command->error) &&
+           option_amount(arguments, "ttl", UNIT_MILLISECONDS, lifetime_ms, &command->error);
 }
 
 static int issue(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
-    Store *store = &desk.store;
+    SCOPED(command_free) StateCommand command = {0};
+    Store *store = &command.store;
     const char *parent = options_take_token(arena, arguments);
     Token token = {0};
     uint64_t lifetime_ms = 0;
-    if (!load_or_complain(arguments, &desk.manifest))
+    if (!load_or_complain(arguments, &command.manifest))
         return STATUS_TROUBLE;
-    if (!desk_open(&desk, arena, arguments, STORE_WRITES_TO_DISK) ||
-        !read_token(&desk, &token, &lifetime_ms))
-        return desk_trouble(&desk);
+    if (!command_open(&command, arena, arguments, STORE_WRITES_DURABLY) ||
+        !read_token(&command, &token, &lifetime_ms))
+        return command_fail(&command);
     Chain parents = parent ? token_by_secret(store, parent) : (Chain){0};
-    if ((parent && !token_holds(store, parents, &desk.error)) ||
-        !narrow_token(store, &token, lifetime_ms, parents, &desk.error))
-        return desk_trouble(&desk);
+    if ((parent && !token_holds(arena, parents, store_now(store), &command.error)) ||
+        !narrow_token(store, &token, lifetime_ms, parents, &command.error))
+        return command_fail(&command);
 
     const char *secret = token_issue(store, &token);
     Chain chain = token_by_id(store, token.id);
     SCOPED_JSON json_t *object = chain.count ? token_json(store, chain) : json_object();
-    if (!desk_commit(&desk, record_decision(arguments->caller, "issue", json_incref(object))))
-        return desk_trouble(&desk);
+    if (!command_commit(&command, record_decision(arguments->caller, "issue", json_incref(object))))
+        return command_fail(&command);
     json_object_set_new(object, "token", json_string(secret));
-    return desk_report(&desk, json_incref(object), "%s", secret);
+    return command_report(&command, json_incref(object), "%s", secret);
 }
 
-static bool find(Desk *desk, Arena *arena, const Arguments *arguments, StoreMode mode, Chain *chain)
+static bool find(StateCommand *command, Arena *arena, const Arguments *arguments, StoreMode mode,
+                 Chain *chain)
 {
-    if (!desk_open(desk, arena, arguments, mode))
+    if (!command_open(command, arena, arguments, mode))
         return false;
-    *chain = token_by_id(&desk->store, token_id(arena, arguments->operands.items[0]));
+    *chain = token_by_id(&command->store, token_id(arena, arguments->operands.items[0]));
     return chain->count ||
            fail(
-               &desk->error, REASON_USAGE,
+               &command->error, REASON_USAGE,
                "there is no such token in %s; give the whole token, or the ID that starts with tk_",
-               desk->store.path);
+               command->store.location);
 }
 
 static int show(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Chain chain;
-    if (!find(&desk, arena, arguments, STORE_READS, &chain))
-        return desk_trouble(&desk);
-    SCOPED_JSON json_t *object = token_json(&desk.store, chain);
-    store_close(&desk.store);
+    if (!find(&command, arena, arguments, STORE_READS, &chain))
+        return command_fail(&command);
+    SCOPED_JSON json_t *object = token_json(&command.store, chain);
+    store_close(&command.store);
     if (option_value(arguments, "json"))
         print_json(json_incref(object));
     else
@@ -135,18 +136,18 @@ static int show(Arena *arena, const Arguments *arguments)
 
 static int revoke_token(Arena *arena, const Arguments *arguments)
 {
-    SCOPED(desk_free) Desk desk = {0};
+    SCOPED(command_free) StateCommand command = {0};
     Chain chain;
-    if (!find(&desk, arena, arguments, STORE_WRITES_TO_DISK, &chain))
-        return desk_trouble(&desk);
+    if (!find(&command, arena, arguments, STORE_WRITES_DURABLY, &chain))
+        return command_fail(&command);
     const char *id = chain.items[0].id;
-    token_revoke(&desk.store, id);
-    json_t *details = desk_decision(&desk);
+    token_revoke(&command.store, id);
+    json_t *details = command_decision(&command);
     json_object_set_new(details, "token_id", json_string(id));
-    if (!desk_commit(&desk, record_decision(arguments->caller, "revoke", details)))
-        return desk_trouble(&desk);
-    return desk_report(&desk, json_pack("{ss sb}", "token_id", id, "valid", false),
-                       "%s is revoked, and so is each token made from it", id);
+    if (!command_commit(&command, record_decision(arguments->caller, "revoke", details)))
+        return command_fail(&command);
+    return command_report(&command, json_pack("{ss sb}", "token_id", id, "valid", false),
+                          "%s is revoked, and so is each token made from it", id);
 }
 
 static const Option ISSUE_OPTIONS[] = {

@@ -1,21 +1,22 @@
 /* reach tools */
-#include "cli/calling.h"
+#include "cli/call_options.h"
 #include "cli/commands.h"
 #include "server/socket/client.h"
 
-static bool read_order(Arena *arena, const Arguments *arguments, Order *order, Error *error)
+static bool read_request(Arena *arena, const Arguments *arguments, ClientRequest *request,
+                         Error *error)
 {
     const char *format = option_value(arguments, "format");
     int form;
-    *order = (Order){ORDER_TOOLS, .overreach = options_overreach(arguments)};
-    if (!options_read_caller(arena, arguments, &order->request, error) ||
+    *request = (ClientRequest){REQUEST_TOOLS, .server_option = options_for_server(arguments)};
+    if (!options_read_caller(arena, arguments, &request->call, error) ||
         !option_word(arena, "format", LISTING_WORDS,
                      format
                          ?: option_value(arguments, "json") ? "json"
                                                             : "text",
                      &form, error))
         return false;
-    order->listing = (Listing){(ListingForm)form, option_value(arguments, "task")};
+    request->listing = (Listing){(ListingForm)form, option_value(arguments, "task")};
     return true;
 }
 
@@ -24,15 +25,15 @@ static int run(Arena *arena, const Arguments *arguments)
     SCOPED(manifest_free) Manifest manifest = {0};
     SCOPED(printout_free) Printout printout = {0};
     const char *socket = option_value(arguments, "socket");
-    Order order;
+    ClientRequest request;
     Error error;
-    if (!read_order(arena, arguments, &order, &error))
+    if (!read_request(arena, arguments, &request, &error))
         return trouble(&error);
     if (!socket && !load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (socket ? !client_order(socket, &order, &printout, &error)
-               : !listing_print(&(Host){.manifest = &manifest}, arguments->caller, &order.request,
-                                order.listing, &printout, &error)) {
+    if (socket ? !client_send(socket, &request, &printout, &error)
+               : !listing_print(&(Host){.manifest = &manifest}, arguments->caller, &request.call,
+                                request.listing, &printout, &error)) {
         trouble(&error);
         return error_is_denial(&error) ? STATUS_FINDINGS : STATUS_TROUBLE;
     }

@@ -37,7 +37,6 @@ Strings approvals_pending_in(Store *store, const char *session);
 bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error);
 /* Stores its state and decision. */
 void approval_save(Store *store, const Approval *approval);
-size_t approvals_end_session(Store *store, const char *session);
 
 /* As people and `notify` get it. */
 json_t *approval_json(const Approval *approval);

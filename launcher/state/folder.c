@@ -13,7 +13,7 @@
 #define ELSEWHERE "or point $REACH_STATE_DIR at another folder"
 
 enum {
-    LOCK_PATIENCE_S = 10,
+    LOCK_TIMEOUT_S = 10,
     FIRST_PAUSE_US = 50,
     LONGEST_PAUSE_US = 5000,
 };
@@ -143,13 +143,13 @@ bool state_lock(int folder, const char *path, Error *error)
                         "cannot lock %s: %m; point $REACH_STATE_DIR at a local file system", path);
         if (!deadline || changed_ns(path) != changed) {
             changed = changed_ns(path);
-            deadline = monotonic_us() + LOCK_PATIENCE_S * UINT64_C(1000000);
+            deadline = monotonic_us() + LOCK_TIMEOUT_S * UINT64_C(1000000);
         }
         if (monotonic_us() > deadline)
             return fail(error, REASON_AUDIT_UNAVAILABLE,
                         "another process has held the lock on %s for %d s; resume or end it, which "
                         "`lslocks` names",
-                        path, LOCK_PATIENCE_S);
+                        path, LOCK_TIMEOUT_S);
         usleep(pause);
     }
     return true;

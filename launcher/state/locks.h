@@ -1,5 +1,5 @@
-/* Locks on names. Each is a byte of one file, locked through the launcher's descriptor, so the
- * kernel frees it however the launcher ends. */
+/* Locks on names. They are no part of a transaction, and end with their holder, however that ends.
+ */
 #pragma once
 
 #include "state/store.h"
@@ -7,4 +7,5 @@
 /* Both return whether nobody else holds it. A failure is the store's. */
 bool lock_take(Store *store, const char *name);
 bool lock_is_free(Store *store, const char *name);
+/* All that the store holds. */
 void locks_release(Store *store);

@@ -1,5 +1,4 @@
-/* Sliding windows. Each use keeps its meter's running total, so a check is two look-ups however
- * many uses the window holds. */
+/* Counts within sliding windows. */
 #pragma once
 
 #include "state/store.h"

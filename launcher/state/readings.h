@@ -18,5 +18,3 @@ typedef struct {
 void reading_note(Store *store, ReadingScope reader, ReadingKind kind, const char *name);
 /* Each name once. `within_ms` may be 0 for all. */
 Strings readings_of(Store *store, ReadingScope reader, ReadingKind kind, uint64_t within_ms);
-/* Those of a session, or all of a reader's. */
-size_t readings_end(Store *store, const char *id);

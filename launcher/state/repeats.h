@@ -40,4 +40,3 @@ Repeat repeat_by_call(Store *store, const char *reach_id);
 /* Its time to live starts now. */
 void repeat_save(Store *store, const Repeat *repeat);
 void repeat_forget(Store *store, const Repeat *repeat);
-void repeats_end_session(Store *store, const char *session);

@@ -36,8 +36,8 @@ Session session_load(Store *store, const char *id, uint64_t idle_ms);
 bool session_reload(Store *store, Session *session);
 /* Counts as activity. */
 void session_save(Store *store, const Session *session);
-/* Its tokens, open approvals, readings and cache end with it. Returns whether there was anything to
- * end. */
+/* Its tokens, open approvals, readings and cache end with it. The ID may be a reader's, for all
+ * its readings. Returns whether there was anything to end. */
 bool session_end(Store *store, const char *id);
 
 /* An object from names to counts; NULL for none. */

@@ -1,6 +1,7 @@
 /* Delegation tokens. Only a digest of each is stored. */
 #pragma once
 
+#include "base/digest.h"
 #include "state/store.h"
 
 enum {
@@ -26,16 +27,17 @@ typedef LIST(Token) Chain;
 /* Both are empty where there is none. Only the secret itself proves that one holds a token. */
 Chain token_by_secret(Store *store, const char *secret);
 Chain token_by_id(Store *store, const char *id);
+const char *token_new_secret(Arena *arena);
+Digest token_digest(const char *secret);
 /* The ID of a secret; any other text as it is. */
 const char *token_id(Arena *arena, const char *text);
 /* Fails with token_invalid where any of the chain has ended or is used up. */
-bool token_holds(Store *store, Chain chain, Error *error);
+bool token_holds(Arena *arena, Chain chain, uint64_t now_ms, Error *error);
 
 /* Fills in the ID, and returns the secret. */
 const char *token_issue(Store *store, Token *token);
 void token_count_use(Store *store, Chain chain, int change);
 void token_revoke(Store *store, const char *id);
-size_t tokens_end_session(Store *store, const char *session);
 
 /* The IDs, the oldest ancestor's first. */
 json_t *chain_ids(Chain chain);

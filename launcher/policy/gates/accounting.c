@@ -7,7 +7,7 @@
 StoreMode accounting_mode(const Admission *admission)
 {
     return admission->consent.reasons.count || admission->input.request->approval
-               ? STORE_WRITES_TO_DISK
+               ? STORE_WRITES_DURABLY
                : STORE_WRITES;
 }
 
@@ -93,7 +93,7 @@ bool accounting_begin(Admission *admission, Error *error)
     if (!admission->charges.is_charged || !reserves_key(admission) ||
         admission->repeats.own.state == REPEAT_BEGUN)
         return true;
-    store_begin(admission->input.store, STORE_WRITES_TO_DISK);
+    store_begin(admission->input.store, STORE_WRITES_DURABLY);
     admission->repeats.own.state = REPEAT_BEGUN;
     repeat_save(admission->input.store, &admission->repeats.own);
     bool is_stored = store_commit(admission->input.store, error);
@@ -117,7 +117,7 @@ bool accounting_queue(Store *store, const Manifest *manifest, Session *session, 
 bool accounting_ask(Admission *admission, Approval *asked, Error *error)
 {
     Store *store = admission->input.store;
-    store_begin(store, STORE_WRITES_TO_DISK);
+    store_begin(store, STORE_WRITES_DURABLY);
     *asked = (Approval){0};
     Approval found = approval_by_binding(store, admission->consent.approval.binding);
     if (found.id) {

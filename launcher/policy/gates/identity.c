@@ -47,7 +47,7 @@ bool gate_token(const GateInput *input, Principal *who, Error *error)
                         key);
         *claimed = *claimed ?: bound;
     }
-    return token_holds(input->store, who->chain, error);
+    return token_holds(input->arena, who->chain, store_now(input->store), error);
 }
 
 /* Whoever holds a token may use the names that its chain is bound to. */

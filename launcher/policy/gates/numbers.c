@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "base/buffer.h"
+#include "base/json_scan.h"
 #include "base/value.h"
 
 typedef struct {
@@ -16,14 +17,10 @@ typedef struct {
 static const char *next_number(Reading *reading)
 {
     const char *at = reading->at;
-    for (bool is_quoted = false; is_quoted || (*at != '-' && !isdigit((unsigned char)*at)); at++)
-        if (*at == '\\')
-            at++;
-        else if (*at == '"')
-            is_quoted = !is_quoted;
-    size_t length = strspn(at, "+-.0123456789eE");
-    reading->at = at + length;
-    return arena_slice(reading->arena, at, length);
+    while (*at != '-' && !isdigit((unsigned char)*at))
+        at = *at == '"' ? scan_loosely(at) : at + 1;
+    reading->at = scan_loosely(at);
+    return arena_slice(reading->arena, at, (size_t)(reading->at - at));
 }
 
 static void read_numbers(Reading *reading, const json_t *value)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sodium.h>
 
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 #define QUESTION_KEY "approval"
 
@@ -36,7 +36,7 @@ static UserAnswer verdict_in(const json_t *result)
 static const char *state_for(const Mcp *mcp, Task *task, const char *approval_id)
 {
     const char *signed_text =
-        arena_format(&task->arena, "%s %s", approval_id, task->order.request.tool);
+        arena_format(&task->arena, "%s %s", approval_id, task->request.call.tool);
     return arena_format(&task->arena, "%s.%s", approval_id,
                         digest_keyed(mcp->key.hex, signed_text, strlen(signed_text)).hex);
 }
@@ -58,12 +58,12 @@ void elicit_ask(Mcp *mcp, Task *task, const json_t *question)
         task->state = TASK_OVER;
         return;
     }
-    json_t *request = elicitation(question);
-    task->order.request.approval = arena_copy(&task->arena, approval_id);
+    json_t *message = elicitation(question);
+    task->request.call.approval = arena_copy(&task->arena, approval_id);
     task->question_number = ++mcp->questions_asked;
     task->state = TASK_ASKING;
-    json_object_set_new(request, "id", question_id(task));
-    send_message(mcp, request);
+    json_object_set_new(message, "id", question_id(task));
+    send_message(mcp, message);
 }
 
 bool elicit_resume(const Mcp *mcp, Task *task, const json_t *params)
@@ -77,9 +77,9 @@ bool elicit_resume(const Mcp *mcp, Task *task, const json_t *params)
     const char *expected = state_for(mcp, task, approval_id);
     if (strlen(state) != strlen(expected) || sodium_memcmp(state, expected, strlen(state)) != 0)
         return false;
-    task->order.request.approval = approval_id;
-    task->brief.verdict = verdict_in(response);
-    task->brief.can_elicit = task->brief.can_elicit && !response;
+    task->request.call.approval = approval_id;
+    task->options.verdict = verdict_in(response);
+    task->options.can_elicit = task->options.can_elicit && !response;
     return true;
 }
 
@@ -89,8 +89,8 @@ void elicit_take_response(Mcp *mcp, const RpcMessage *response)
         SCOPED_JSON json_t *id = task->state == TASK_ASKING ? question_id(task) : NULL;
         if (!json_equal(id, response->id))
             continue;
-        task->brief.verdict = verdict_in(json_object_get(response->whole, "result"));
-        task->brief.can_elicit = false;
+        task->options.verdict = verdict_in(json_object_get(response->whole, "result"));
+        task->options.can_elicit = false;
         task->state = TASK_QUEUED;
     }
 }

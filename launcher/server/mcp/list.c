@@ -1,15 +1,15 @@
 /* The list of tools: its pages, and telling a client that it has changed. */
 #include "base/clock.h"
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 enum {
     CHECK_EVERY_MS = 5000
 };
 
-Order list_order(const Mcp *mcp)
+ClientRequest list_request(const Mcp *mcp)
 {
-    return (Order){ORDER_TOOLS, mcp->settings.request, PRINT_MCP,
-                   .listing = {LISTING_MCP, .only_runnable = true}};
+    return (ClientRequest){REQUEST_TOOLS, mcp->settings.request, PRINT_MCP,
+                           .listing = {LISTING_MCP, .only_runnable = true}};
 }
 
 /* A cursor is the name of a page's first tool, so a page starts right in a list that has changed.
@@ -74,16 +74,4 @@ void list_answer(Mcp *mcp, const Task *task)
     else
         send_result(mcp, task->id, task->is_modern, json_incref(fields),
                     is_whole ? &printout->output : NULL);
-}
-
-int list_watch(Mcp *mcp)
-{
-    uint64_t now_ms = monotonic_us() / 1000;
-    if (!mcp->next_check_ms || mcp->stdio.has_ended)
-        return -1;
-    if (now_ms < mcp->next_check_ms)
-        return (int)(mcp->next_check_ms - now_ms);
-    mcp->next_check_ms = 0;
-    task_add(mcp, &(Arena){0}, NULL, false)->order = list_order(mcp);
-    return 0;
 }

@@ -1,12 +1,14 @@
+#include "server/mcp/mcp.h"
+
 #include <signal.h>
 
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 enum {
     MOST_CALLS = 64,
     MOST_RUNNING = 320, /* with the lists, and the calls that wait for a person */
     MOST_TASKS = 1024,
-    OWN_WISHES = 3,
+    OWN_POLLFDS = 3,
     IDLE_MS = 2, /* by then the last worker has cleared up, and the client has its answer */
 };
 
@@ -19,14 +21,14 @@ static bool has_room(const Mcp *mcp)
     size_t bytes = mcp->stdio.output.size;
     for (const Task *task = mcp->tasks; task; task = task->next) {
         count += task->state != TASK_ASKING; /* whose answer has to be read */
-        bytes += task->state != TASK_ASKING ? task->order.request.arguments.size : 0;
+        bytes += task->state != TASK_ASKING ? task->request.call.arguments.size : 0;
     }
     return count < MOST_TASKS && bytes < MOST_HELD;
 }
 
 static bool takes_a_place(const Task *task)
 {
-    return task->order.kind == ORDER_CALL && !task->has_waited;
+    return task->request.kind == REQUEST_CALL && !task->has_waited;
 }
 
 /* Once the input has ended, nobody can answer a question. */
@@ -61,26 +63,39 @@ static bool is_asked_to_end(Server *server, int signals)
     return false;
 }
 
+/* Looks at the list again, if it is time. Returns the milliseconds until it next is, or -1. */
+static int list_watch(Mcp *mcp)
+{
+    uint64_t now_ms = monotonic_us() / 1000;
+    if (!mcp->next_check_ms || mcp->stdio.has_ended)
+        return -1;
+    if (now_ms < mcp->next_check_ms)
+        return (int)(mcp->next_check_ms - now_ms);
+    mcp->next_check_ms = 0;
+    task_add(mcp, &(Arena){0}, NULL, false)->request = list_request(mcp);
+    return 0;
+}
+
 /* False once it is time to end, as it is when nobody is left to take an answer. */
-static bool take_turn(Mcp *mcp, int signals)
+static bool poll_once(Mcp *mcp, int signals)
 {
     Stdio *stdio = &mcp->stdio;
-    struct pollfd events[OWN_WISHES + MOST_RUNNING] = {
+    struct pollfd events[OWN_POLLFDS + MOST_RUNNING] = {
         {signals, POLLIN},
         {!stdio->has_ended && has_room(mcp) ? STDIN_FILENO : -1, POLLIN},
-        stdio_output_wish(stdio)};
-    size_t count = OWN_WISHES;
+        stdio_output_pollfd(stdio)};
+    size_t count = OWN_POLLFDS;
     for (const Task *task = mcp->tasks; task; task = task->next)
         if (task->state == TASK_RUNNING)
-            events[count++] = exchange_wish(&task->exchange);
+            events[count++] = exchange_pollfd(&task->exchange);
     Server *server = mcp->settings.server;
-    int patience_ms = list_watch(mcp);
-    bool lacks_spare = !mcp->tasks && server && server->spare_intake < 0;
-    if (!poll(events, count, lacks_spare ? IDLE_MS : patience_ms) && lacks_spare)
+    int timeout_ms = list_watch(mcp);
+    bool lacks_spare = !mcp->tasks && server && server->spare_socket < 0;
+    if (!poll(events, count, lacks_spare ? IDLE_MS : timeout_ms) && lacks_spare)
         worker_prepare(server);
     if ((events[0].revents && is_asked_to_end(server, signals)) || (events[2].revents & ~POLLOUT))
         return false;
-    count = OWN_WISHES;
+    count = OWN_POLLFDS;
     for (Task *task = mcp->tasks; task; task = task->next)
         if (task->state == TASK_RUNNING && events[count++].revents)
             task_advance(mcp, task);
@@ -102,7 +117,7 @@ bool mcp_run(McpSettings settings, Error *error)
     if (signals < 0)
         return false;
     Mcp mcp = {settings, stdio_open(), .key = digest_random()};
-    while (take_turn(&mcp, signals))
+    while (poll_once(&mcp, signals))
         continue;
     for (Task *task = mcp.tasks; task; task = task->next)
         task_cancel(&mcp, task);

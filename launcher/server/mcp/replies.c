@@ -1,5 +1,5 @@
 /* What the server writes. */
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 /* The official clients hang up at 10 MiB, and count the start of the next message too. */
 #define LONGEST_ANSWER (10 * MIB - 256 * KIB)

@@ -1,5 +1,5 @@
 /* The methods, in revision 2026-07-28 and in those with a handshake. */
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 #define META "io.modelcontextprotocol/"
 
@@ -23,14 +23,14 @@ typedef struct {
     RpcMessage message;
     const json_t *meta;
     bool is_modern;
-} Asked;
+} Incoming;
 
 /* Each returns NULL, or the error to answer with. */
-typedef json_t *Method(Asked *asked);
+typedef json_t *Method(Incoming *incoming);
 
-static json_t *answer(const Asked *asked, json_t *fields)
+static json_t *answer(const Incoming *incoming, json_t *fields)
 {
-    send_result(asked->mcp, asked->message.id, asked->is_modern, fields, NULL);
+    send_result(incoming->mcp, incoming->message.id, incoming->is_modern, fields, NULL);
     return NULL;
 }
 
@@ -40,72 +40,74 @@ static json_t *introduction(bool tells_of_changes)
                      "instructions", INSTRUCTIONS);
 }
 
-static json_t *initialize(Asked *asked)
+static json_t *initialize(Incoming *incoming)
 {
-    Mcp *mcp = asked->mcp;
-    const char *wanted = json_text_at(asked->message.params, "protocolVersion");
+    Mcp *mcp = incoming->mcp;
+    const char *wanted = json_text_at(incoming->message.params, "protocolVersion");
     json_t *fields = introduction(true);
-    mcp->has_shaken_hands = true;
-    mcp->handshake_can_elicit = can_elicit(json_object_get(asked->message.params, "capabilities"));
+    mcp->is_initialized = true;
+    mcp->handshake_can_elicit =
+        can_elicit(json_object_get(incoming->message.params, "capabilities"));
     json_object_update_new(fields, json_pack("{ss so}", "protocolVersion",
                                              strings_contain(HANDSHAKE_VERSIONS, wanted)
                                                  ? wanted
                                                  : HANDSHAKE_VERSIONS.items[0],
                                              "serverInfo", server_info(mcp)));
-    asked->is_modern = false;
-    return answer(asked, fields);
+    incoming->is_modern = false;
+    return answer(incoming, fields);
 }
 
-static json_t *discover(Asked *asked)
+static json_t *discover(Incoming *incoming)
 {
     json_t *fields = introduction(false);
     json_object_set_new(fields, "supportedVersions", json_names(ALL_VERSIONS));
     json_object_update_new(fields, never_cached());
-    asked->is_modern = true;
-    return answer(asked, fields);
+    incoming->is_modern = true;
+    return answer(incoming, fields);
 }
 
-static json_t *ping(Asked *asked)
+static json_t *ping(Incoming *incoming)
 {
-    return answer(asked, json_object());
+    return answer(incoming, json_object());
 }
 
-static Task *add_task(Asked *asked, Order order)
+static Task *add_task(Incoming *incoming, ClientRequest request)
 {
-    Task *task = task_add(asked->mcp, &asked->arena, asked->message.id, asked->is_modern);
-    task->order = order;
+    Task *task =
+        task_add(incoming->mcp, &incoming->arena, incoming->message.id, incoming->is_modern);
+    task->request = request;
     return task;
 }
 
-static json_t *list_tools(Asked *asked)
+static json_t *list_tools(Incoming *incoming)
 {
-    const char *cursor = json_text_at(asked->message.params, "cursor");
-    Task *task = add_task(asked, list_order(asked->mcp));
+    const char *cursor = json_text_at(incoming->message.params, "cursor");
+    Task *task = add_task(incoming, list_request(incoming->mcp));
     task->cursor = *cursor ? arena_copy(&task->arena, cursor) : NULL;
     return NULL;
 }
 
-static json_t *call_tool(Asked *asked)
+static json_t *call_tool(Incoming *incoming)
 {
-    const json_t *params = asked->message.params;
+    const json_t *params = incoming->message.params;
     const char *name = json_text_at(params, "name");
-    const char *traceparent = json_text_at(asked->meta, "traceparent");
+    const char *traceparent = json_text_at(incoming->meta, "traceparent");
     Error error;
     if (!check_stored_text("the tool's `name`", name, &error))
         return rpc_error(RPC_INVALID_PARAMS, "%s", error.message);
-    Task *task = add_task(asked, (Order){ORDER_CALL, asked->mcp->settings.request, PRINT_MCP});
-    Request *request = &task->order.request;
-    request->tool = arena_copy(&task->arena, name);
-    request->arguments = asked->message.arguments.data ? asked->message.arguments
+    Task *task = add_task(
+        incoming, (ClientRequest){REQUEST_CALL, incoming->mcp->settings.request, PRINT_MCP});
+    Request *call = &task->request.call;
+    call->tool = arena_copy(&task->arena, name);
+    call->arguments = incoming->message.arguments.data ? incoming->message.arguments
                                                        : (Bytes){arena_copy(&task->arena, "{}"), 2};
-    request->traceparent =
-        is_traceparent(traceparent) ? arena_copy(&task->arena, traceparent) : NULL;
-    task->brief.can_elicit =
-        asked->is_modern ? can_elicit(json_object_get(asked->meta, META "clientCapabilities"))
-                         : asked->mcp->handshake_can_elicit;
-    if (!asked->is_modern || elicit_resume(asked->mcp, task, params))
+    call->traceparent = is_traceparent(traceparent) ? arena_copy(&task->arena, traceparent) : NULL;
+    task->options.can_elicit =
+        incoming->is_modern ? can_elicit(json_object_get(incoming->meta, META "clientCapabilities"))
+                            : incoming->mcp->handshake_can_elicit;
+    if (!incoming->is_modern || elicit_resume(incoming->mcp, task, params))
         return NULL;
-    task_cancel(asked->mcp, task);
+    task_cancel(incoming->mcp, task);
     return rpc_error(RPC_INVALID_PARAMS,
                      "`requestState` is not this server's; make the call again without it");
 }
@@ -119,10 +121,10 @@ static const struct {
     {"tools/list", list_tools},       {"tools/call", call_tool},
 };
 
-static json_t *check_version(Asked *asked, bool needs_none)
+static json_t *check_version(Incoming *incoming, bool needs_none)
 {
-    const char *version = json_text_at(asked->meta, META "protocolVersion");
-    asked->is_modern = equal(version, VERSIONS[0]);
+    const char *version = json_text_at(incoming->meta, META "protocolVersion");
+    incoming->is_modern = equal(version, VERSIONS[0]);
     if (*version && !strings_contain(ALL_VERSIONS, version)) {
         json_t *error = rpc_error(RPC_UNSUPPORTED_VERSION, "Unsupported protocol version");
         json_object_set_new(
@@ -130,8 +132,9 @@ static json_t *check_version(Asked *asked, bool needs_none)
             json_pack("{so ss}", "supported", json_names(ALL_VERSIONS), "requested", version));
         return error;
     }
-    if (asked->is_modern ? json_is_object(json_object_get(asked->meta, META "clientCapabilities"))
-                         : needs_none || asked->mcp->has_shaken_hands)
+    if (incoming->is_modern
+            ? json_is_object(json_object_get(incoming->meta, META "clientCapabilities"))
+            : needs_none || incoming->mcp->is_initialized)
         return NULL;
     return rpc_error(RPC_INVALID_PARAMS,
                      "give " META "protocolVersion %s and " META
@@ -139,19 +142,19 @@ static json_t *check_version(Asked *asked, bool needs_none)
                      VERSIONS[0]);
 }
 
-static json_t *take_request(Asked *asked)
+static json_t *take_request(Incoming *incoming)
 {
-    const RpcMessage *message = &asked->message;
-    asked->meta = json_object_get(message->params, "_meta");
+    const RpcMessage *message = &incoming->message;
+    incoming->meta = json_object_get(message->params, "_meta");
     if (json_string_length(message->id) > LONGEST_ID)
         return rpc_error(RPC_INVALID_REQUEST,
                          "the `id` is longer than the limit of 64 KiB; give a shorter one");
-    if (task_with_id(asked->mcp, message->id))
+    if (task_with_id(incoming->mcp, message->id))
         return rpc_error(RPC_INVALID_REQUEST,
                          "a request with this `id` is still running; give each its own");
     for (size_t i = 0; i < COUNT(METHODS); i++)
         if (equal(METHODS[i].name, message->method))
-            return check_version(asked, METHODS[i].needs_no_version) ?: METHODS[i].run(asked);
+            return check_version(incoming, METHODS[i].needs_no_version) ?: METHODS[i].run(incoming);
     return rpc_error(RPC_NO_METHOD, "there is no method `%.80s`; this server has only tools",
                      message->method);
 }
@@ -165,20 +168,20 @@ static void take_notification(Mcp *mcp, const RpcMessage *message)
 
 void take_line(Mcp *mcp, Bytes line, bool is_too_long)
 {
-    Asked asked = {mcp};
-    const RpcMessage *message = &asked.message;
+    Incoming incoming = {mcp};
+    const RpcMessage *message = &incoming.message;
     if (is_too_long)
-        rpc_salvage_id(line, &asked.message);
+        rpc_salvage_id(line, &incoming.message);
     json_t *error = !is_too_long
-                        ? rpc_read(&asked.arena, line, &asked.message)
+                        ? rpc_read(&incoming.arena, line, &incoming.message)
                         : rpc_error(RPC_INVALID_REQUEST,
                                     "the message is larger than the limit of 8 MiB; send less");
     if (!error && !message->method)
         elicit_take_response(mcp, message);
     else if (!error && !message->id)
         take_notification(mcp, message);
-    else if (error || (error = take_request(&asked)))
+    else if (error || (error = take_request(&incoming)))
         send_error(mcp, message->id, error);
-    rpc_free(&asked.message);
-    arena_free(&asked.arena);
+    rpc_free(&incoming.message);
+    arena_free(&incoming.arena);
 }

@@ -28,6 +28,6 @@ void stdio_read(Stdio *stdio);
  * sure to be there, and a NUL marks the cut. */
 bool stdio_take_line(Stdio *stdio, Bytes *line, bool *is_too_long);
 
-struct pollfd stdio_output_wish(const Stdio *stdio);
+struct pollfd stdio_output_pollfd(const Stdio *stdio);
 /* False where the reader has gone. */
 bool stdio_write(Stdio *stdio);

@@ -1,7 +1,7 @@
-/* From a request's order to its answer. */
+/* From a client's request to its answer. */
 #include <sys/socket.h>
 
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 
 Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern)
 {
@@ -23,18 +23,19 @@ Task *task_with_id(const Mcp *mcp, const json_t *id)
 }
 
 /* As on the command line, each call goes by the manifest as it is, and fails with it. */
-static Exchange exchange_with_worker(Server *server, const Order *order, Brief brief)
+static Exchange exchange_with_worker(Server *server, const ClientRequest *request,
+                                     WorkerOptions options)
 {
     SCOPED(buffer_free) Buffer line = {0};
     Error error;
     bool is_loaded = manifest_is_current(&server->manifest) || server_reload(server, NULL, &error);
-    brief.loads_manifest = !is_loaded || order->request.wait_ms;
-    order_write(order, &line);
+    options.loads_manifest = !is_loaded || request->call.wait_ms;
+    client_request_write(request, &line);
     int ends[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         error_set(&error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot make a socket pair: %m; raise the limit on descriptors");
-    else if (worker_hire(server, ends[1], &line, brief, &error) < 0)
+    else if (worker_assign(server, ends[1], &line, options, &error) < 0)
         close_fd(&ends[0]);
     close_fd(&ends[1]);
     return exchange_on(ends[0], &error);
@@ -44,10 +45,10 @@ void task_start(Mcp *mcp, Task *task)
 {
     const McpSettings *settings = &mcp->settings;
     exchange_free(&task->exchange);
-    task->brief.caller = settings->caller;
+    task->options.caller = settings->caller;
     task->exchange = settings->server
-                         ? exchange_with_worker(settings->server, &task->order, task->brief)
-                         : exchange_with_sidecar(settings->socket, &task->order);
+                         ? exchange_with_worker(settings->server, &task->request, task->options)
+                         : exchange_with_sidecar(settings->socket, &task->request);
     task->state = TASK_RUNNING;
     if (task->exchange.is_over)
         task_answer(mcp, task);
@@ -76,12 +77,12 @@ void task_answer(Mcp *mcp, Task *task)
     Exchange *exchange = &task->exchange;
     const Error *failure = &exchange->failure;
     task->state = TASK_OVER;
-    if (task->order.kind == ORDER_TOOLS) {
+    if (task->request.kind == REQUEST_TOOLS) {
         list_answer(mcp, task);
         return;
     }
     if (failure->reason != REASON_OK)
-        exchange->printout = printout_of_failure(task->order.request.tool, failure, PRINT_MCP);
+        exchange->printout = printout_of_failure(task->request.call.tool, failure, PRINT_MCP);
     server_log(&exchange->printout.notes);
     send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printout.output);
 }

@@ -6,28 +6,28 @@
 #include "base/pause.h"
 #include "sandbox/setup/streams.h"
 #include "sandbox/supervisor/signals.h"
-#include "server/socket/exchange.h"
-#include "server/socket/pumps.h"
+#include "server/protocol/exchange.h"
+#include "server/socket/forwarders.h"
 
-static bool lend_streams(int link, Pump pumps[3], Error *error)
+static bool send_streams(int link, Forwarder forwarders[3], Error *error)
 {
-    int lent[3] = {-1, -1, -1};
-    bool are_made = pumps_start(pumps, lent, error);
+    int passed[3] = {-1, -1, -1};
+    bool are_made = forwarders_start(forwarders, passed, error);
     if (are_made)
-        send_with_fds(link, "", 1, lent, COUNT(lent));
-    streams_close(lent);
+        send_with_fds(link, "", 1, passed, COUNT(passed));
+    streams_close(passed);
     return are_made;
 }
 
 /* A reader that is slow must not make the client deaf to signals. */
-static void finish_output(Pump pumps[3], Printout *printout)
+static void finish_output(Forwarder forwarders[3], Printout *printout)
 {
     sigset_t ending = pause_ending_signals();
     sigset_t blocked;
-    if (!pumps[STDOUT_FILENO].is_running && !pumps[STDERR_FILENO].is_running)
+    if (!forwarders[STDOUT_FILENO].is_running && !forwarders[STDERR_FILENO].is_running)
         return;
     sigprocmask(SIG_UNBLOCK, &ending, &blocked);
-    errno = pumps_finish(pumps);
+    errno = forwarders_finish(forwarders);
     if (errno) {
         buffer_add_line(&printout->notes,
                         "reach: cannot write the output: %m; the call's Reach ID is %s",
@@ -69,22 +69,23 @@ static void pass_signals(int signals, int link)
     }
 }
 
-bool client_order(const char *socket_path, const Order *order, Printout *printout, Error *error)
+bool client_send(const char *socket_path, const ClientRequest *request, Printout *printout,
+                 Error *error)
 {
-    SCOPED(exchange_free) Exchange exchange = exchange_with_sidecar(socket_path, order);
+    SCOPED(exchange_free) Exchange exchange = exchange_with_sidecar(socket_path, request);
     SCOPED_FD int signals = -1;
-    static Pump pumps[3];
-    for (bool owes_streams = order->has_streams; !exchange.is_over;) {
+    static Forwarder forwarders[3];
+    for (bool owes_streams = request->has_streams; !exchange.is_over;) {
         if (owes_streams && exchange.is_ready) {
             signals = catch_signals();
-            if (!lend_streams(exchange.fd, pumps, error))
+            if (!send_streams(exchange.fd, forwarders, error))
                 return false;
             owes_streams = false;
         }
-        if (*exchange.awaited && order->form == PRINT_PLAIN)
+        if (*exchange.awaited && request->form == PRINT_PLAIN)
             print_line(stderr, "reach: " WAITING_NOTE, exchange.awaited);
         *exchange.awaited = '\0';
-        struct pollfd events[] = {exchange_wish(&exchange), {signals, POLLIN}};
+        struct pollfd events[] = {exchange_pollfd(&exchange), {signals, POLLIN}};
         poll(events, COUNT(events), -1);
         if (events[1].revents)
             pass_signals(signals, exchange.fd);
@@ -94,6 +95,6 @@ bool client_order(const char *socket_path, const Order *order, Printout *printou
     *error = exchange.failure;
     *printout = exchange.printout;
     exchange.printout = (Printout){0};
-    finish_output(pumps, printout);
+    finish_output(forwarders, printout);
     return error->reason == REASON_OK;
 }

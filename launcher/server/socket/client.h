@@ -1,8 +1,9 @@
 /* The sidecar's thin client, which stands where the launcher would. */
 #pragma once
 
-#include "server/workers/order.h"
+#include "server/protocol/client_request.h"
 
-/* Lends the call its standard streams and passes on its signals, where the order has streams. It
+/* Gives the call its standard streams, and passes on its signals, where the request has streams. It
  * then leaves them blocked, as call_run() does. */
-bool client_order(const char *socket_path, const Order *order, Printout *printout, Error *error);
+bool client_send(const char *socket_path, const ClientRequest *request, Printout *printout,
+                 Error *error);

@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "server/socket/exchange.h"
+#include "server/protocol/exchange.h"
 
-static bool clear_the_way(const struct sockaddr_un *address, Error *error)
+static bool remove_stale_socket(const struct sockaddr_un *address, Error *error)
 {
     const char *path = address->sun_path;
     struct stat status;
@@ -26,7 +26,7 @@ static bool clear_the_way(const struct sockaddr_un *address, Error *error)
 int listener_open(const char *path, Error *error)
 {
     struct sockaddr_un address;
-    if (!socket_address(path, &address, error) || !clear_the_way(&address, error))
+    if (!socket_address(path, &address, error) || !remove_stale_socket(&address, error))
         return -1;
     SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     mode_t mask = umask(0111);

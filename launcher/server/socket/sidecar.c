@@ -2,15 +2,15 @@
 
 #include <sys/wait.h>
 
+#include "server/socket/clients.h"
 #include "server/socket/listener.h"
-#include "server/socket/lobby.h"
+#include "server/socket/state_note.h"
 #include "server/workers/worker.h"
-#include "state/sockets.h"
 
 enum {
     MOST_ACCEPTED_AT_ONCE = 64,
-    BREATHER_US = 10000,
-    OWN_WISHES = 2,
+    ACCEPT_BACKOFF_US = 10000,
+    OWN_POLLFDS = 2,
 };
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     const char *path;
     uint64_t most_calls;
     int listener; /* -1 while it drains */
-    Lobby lobby;
+    Clients clients;
 } Sidecar;
 
 static void accept_clients(Sidecar *sidecar)
@@ -27,42 +27,42 @@ static void accept_clients(Sidecar *sidecar)
     for (int i = 0; i < MOST_ACCEPTED_AT_ONCE && (fd = accept4(sidecar->listener, NULL, NULL,
                                                                SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;
          i++)
-        lobby_admit(&sidecar->lobby, fd);
+        clients_add(&sidecar->clients, fd);
     if (fd < 0 && errno != EAGAIN) /* descriptors or memory have run out */
-        usleep(BREATHER_US);
+        usleep(ACCEPT_BACKOFF_US);
 }
 
 static void serve_client(Sidecar *sidecar, Client *client)
 {
     Error error;
-    client->worker =
-        worker_hire(sidecar->server, client->fd, &client->order, (Brief){client->caller}, &error);
+    client->worker = worker_assign(sidecar->server, client->fd, &client->line,
+                                   (WorkerOptions){client->caller}, &error);
     if (client->worker < 0)
-        client_turn_away(client, &error);
+        client_reject(client, &error);
     else
         client_release(client, CLIENT_SERVED);
 }
 
 static void serve_queue(Sidecar *sidecar)
 {
-    Lobby *lobby = &sidecar->lobby;
-    for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
+    Clients *clients = &sidecar->clients;
+    for (Client *client = clients->items; client < clients->items + clients->count; client++)
         if (client->state == CLIENT_QUEUED &&
-            lobby_count(lobby, client->caller.uid, CLIENT_SERVED) < sidecar->most_calls)
+            clients_count(clients, client->caller.uid, CLIENT_SERVED) < sidecar->most_calls)
             serve_client(sidecar, client);
 }
 
 static void reap_workers(Sidecar *sidecar)
 {
-    Lobby *lobby = &sidecar->lobby;
+    Clients *clients = &sidecar->clients;
     int status;
     for (pid_t pid; (pid = server_reap(sidecar->server, &status)) > 0;) {
         if (WIFSIGNALED(status))
             server_log_line("the worker %d was ended by SIG%s; `reach audit list` shows its call",
                             pid, sigabbrev_np(WTERMSIG(status)) ?: "RT");
-        for (size_t i = 0; i < lobby->count; i++)
-            if (lobby->items[i].state == CLIENT_SERVED && lobby->items[i].worker == pid)
-                lobby->items[i].state = CLIENT_GONE;
+        for (size_t i = 0; i < clients->count; i++)
+            if (clients->items[i].state == CLIENT_SERVED && clients->items[i].worker == pid)
+                clients->items[i].state = CLIENT_GONE;
     }
 }
 
@@ -72,7 +72,7 @@ static void reload(Server *server)
     SCOPED(buffer_free) Buffer problems = {0};
     Error error;
     if (server_reload(server, &problems, &error)) {
-        server_recall(server);
+        server_end_waits(server);
         server_log_line("reloaded %s", server->manifest.file);
         return;
     }
@@ -83,18 +83,18 @@ static void reload(Server *server)
 /* Asked a second time, it passes the request on to the tools. */
 static void drain(Sidecar *sidecar)
 {
-    Lobby *lobby = &sidecar->lobby;
+    Clients *clients = &sidecar->clients;
     bool is_urgent = sidecar->listener < 0;
     Error why;
     error_set(&why, REASON_SIDECAR_UNAVAILABLE, 0,
               "the sidecar is stopping, and nothing ran; try again once it is back");
     listener_close(&sidecar->listener, sidecar->path);
-    server_recall(sidecar->server);
+    server_end_waits(sidecar->server);
     server_log_line(is_urgent ? "asking the tools to end"
                               : "stopping, once the running calls have ended");
-    for (Client *client = lobby->items; client < lobby->items + lobby->count; client++)
-        if (client->state == CLIENT_ORDERING || client->state == CLIENT_QUEUED)
-            client_turn_away(client, &why);
+    for (Client *client = clients->items; client < clients->items + clients->count; client++)
+        if (client->state == CLIENT_SENDING || client->state == CLIENT_QUEUED)
+            client_reject(client, &why);
         else if (client->state == CLIENT_SERVED && is_urgent)
             kill(client->worker, SIGTERM);
 }
@@ -110,22 +110,22 @@ static void take_signals(Sidecar *sidecar, int signals)
             drain(sidecar);
 }
 
-/* Signals come first, so that an order sent after SIGHUP meets the new manifest. */
-static void take_turn(Sidecar *sidecar, int signals, int wait_ms)
+/* Signals come first, so that a request sent after SIGHUP meets the new manifest. */
+static void poll_once(Sidecar *sidecar, int signals, int wait_ms)
 {
-    Lobby *lobby = &sidecar->lobby;
-    struct pollfd events[OWN_WISHES + MOST_CLIENTS];
+    Clients *clients = &sidecar->clients;
+    struct pollfd events[OWN_POLLFDS + MOST_CLIENTS];
     events[0] = (struct pollfd){signals, POLLIN};
     events[1] = (struct pollfd){sidecar->listener, POLLIN};
-    for (size_t i = 0; i < lobby->count; i++)
-        events[OWN_WISHES + i] = (struct pollfd){
-            lobby->items[i].fd, lobby->items[i].state == CLIENT_ORDERING ? POLLIN : 0};
-    if (!lobby->count)
+    for (size_t i = 0; i < clients->count; i++)
+        events[OWN_POLLFDS + i] = (struct pollfd){
+            clients->items[i].fd, clients->items[i].state == CLIENT_SENDING ? POLLIN : 0};
+    if (!clients->count)
         worker_prepare(sidecar->server);
-    poll(events, OWN_WISHES + lobby->count, wait_ms);
-    for (size_t i = 0; i < lobby->count; i++)
-        if (events[OWN_WISHES + i].revents && lobby->items[i].fd >= 0)
-            lobby_hear(lobby, &lobby->items[i]);
+    poll(events, OWN_POLLFDS + clients->count, wait_ms);
+    for (size_t i = 0; i < clients->count; i++)
+        if (events[OWN_POLLFDS + i].revents && clients->items[i].fd >= 0)
+            clients_read(clients, &clients->items[i]);
     if (events[1].revents)
         accept_clients(sidecar);
     take_signals(sidecar, signals);
@@ -146,8 +146,8 @@ bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
         return false;
     }
     server_log_line("serving %s on %s", server->manifest.file, sidecar->path);
-    for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->lobby.count;
-         wait_ms = lobby_tend(&sidecar->lobby))
-        take_turn(sidecar, signals, wait_ms);
+    for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->clients.count;
+         wait_ms = clients_expire(&sidecar->clients))
+        poll_once(sidecar, signals, wait_ms);
     return true;
 }

@@ -1,4 +1,4 @@
-/* The sidecar: takes orders on a socket, and hands each to a worker. It parses none itself. */
+/* The sidecar: takes requests on a socket, and hands each to a worker. It parses none itself. */
 #pragma once
 
 #include "server/workers/server.h"

@@ -13,7 +13,7 @@
 
 /* A limit of 1 byte also stops a dump into a pipe, which 0 does not. A process that is not dumpable
  * could not map the IDs of a user namespace. */
-static bool forgo_core_dumps(Error *error)
+static bool disable_core_dumps(Error *error)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_CORE, &limit);
@@ -34,31 +34,34 @@ static bool open_state(Server *server, Error *error)
     return journal_open(&journal, &server->arena, *folder, error);
 }
 
-static bool make_room(Server *server, Error *error)
+static bool enter_cgroup(Server *server, Error *error)
 {
-    Cgroup *room = &server->room;
+    Cgroup *cgroup = &server->cgroup;
     const char *name = arena_format(&server->arena, "server-%d", getpid());
-    if (!cgroup_locate(room, &server->arena, server->host.cgroup, name, error))
+    if (!cgroup_locate(cgroup, &server->arena, server->host.cgroup, name, error))
         return false;
-    cgroup_make_room(room);
-    if (room->is_delegated || room->launcher_moved)
-        server->host.cgroup = room->parent;
+    cgroup_make_room(cgroup);
+    if (cgroup->is_delegated || cgroup->launcher_moved)
+        server->host.cgroup = cgroup->parent;
     return true;
 }
 
-static void dismiss_spare(Server *server)
+static void end_spare(Server *server)
 {
-    close_fd(&server->spare_intake);
+    close_fd(&server->spare_socket);
 }
 
 bool server_open(Server *server, Manifest *manifest, Host host, Error *error)
 {
-    *server = (Server){
-        .host = host, .manifest = *manifest, .room.fd = -1, .recall = {-1, -1}, .spare_intake = -1};
+    *server = (Server){.host = host,
+                       .manifest = *manifest,
+                       .cgroup.fd = -1,
+                       .wait_pipe = {-1, -1},
+                       .spare_socket = -1};
     *manifest = (Manifest){0};
     server->host.manifest_path = arena_copy(&server->arena, server->manifest.file);
-    server_recall(server);
-    return forgo_core_dumps(error) && open_state(server, error) && make_room(server, error);
+    server_end_waits(server);
+    return disable_core_dumps(error) && open_state(server, error) && enter_cgroup(server, error);
 }
 
 bool server_reload(Server *server, Buffer *problems, Error *error)
@@ -69,7 +72,7 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
         Manifest old = server->manifest;
         server->manifest = other;
         other = old;
-        dismiss_spare(server);
+        end_spare(server);
         return true;
     }
     Strings lines = problem_lines(&other.arena, &other.problems, path);
@@ -79,12 +82,12 @@ bool server_reload(Server *server, Buffer *problems, Error *error)
 }
 
 /* Without a pipe, a wait only lasts its own time. */
-void server_recall(Server *server)
+void server_end_waits(Server *server)
 {
-    dismiss_spare(server);
-    close_fd(&server->recall[0]);
-    close_fd(&server->recall[1]);
-    if (pipe2(server->recall, O_CLOEXEC) < 0)
+    end_spare(server);
+    close_fd(&server->wait_pipe[0]);
+    close_fd(&server->wait_pipe[1]);
+    if (pipe2(server->wait_pipe, O_CLOEXEC) < 0)
         server_log_line("cannot make a pipe: %m; raise the limit on descriptors");
 }
 
@@ -92,19 +95,19 @@ pid_t server_reap(Server *server, int *status)
 {
     pid_t pid = waitpid(-1, status, WNOHANG);
     if (pid > 0 && pid == server->spare)
-        dismiss_spare(server);
+        end_spare(server);
     return pid;
 }
 
 /* Each worker puts its call on record before it ends. */
 void server_close(Server *server)
 {
-    dismiss_spare(server);
+    end_spare(server);
     while (wait(NULL) > 0)
         continue;
-    close_fd(&server->recall[0]);
-    close_fd(&server->recall[1]);
-    cgroup_remove(&server->room);
+    close_fd(&server->wait_pipe[0]);
+    close_fd(&server->wait_pipe[1]);
+    cgroup_remove(&server->cgroup);
     manifest_free(&server->manifest);
     arena_free(&server->arena);
 }

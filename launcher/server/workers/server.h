@@ -9,10 +9,10 @@ typedef struct {
     Arena arena;
     Host host;
     Manifest manifest;
-    Cgroup room;      /* that it has stepped aside into */
-    int recall[2];    /* a pipe, whose end tells workers to stop waiting for a person */
-    pid_t spare;      /* the worker that waits for the next order */
-    int spare_intake; /* closing it ends that worker; -1 where there is none */
+    Cgroup cgroup;    /* its own, beside its calls' */
+    int wait_pipe[2]; /* a pipe, whose end tells workers to stop waiting for a person */
+    pid_t spare;      /* the worker that waits for the next request */
+    int spare_socket; /* closing it ends that worker; -1 where there is none */
 } Server;
 
 /* Takes the manifest, and makes the rest. Close it even after a failure. */
@@ -20,7 +20,7 @@ bool server_open(Server *server, Manifest *manifest, Host host, Error *error);
 /* A manifest that does not load leaves the old one. `problems` may be NULL. */
 bool server_reload(Server *server, Buffer *problems, Error *error);
 /* Ends each wait for a person that has begun so far. */
-void server_recall(Server *server);
+void server_end_waits(Server *server);
 /* A worker that has ended, as waitpid gives it. */
 pid_t server_reap(Server *server, int *status);
 void server_close(Server *server);

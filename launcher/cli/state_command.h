@@ -1,0 +1,34 @@
+/* What the commands that look at the gates' state, or change it, share. */
+#pragma once
+
+#include "audit/journal/journal.h"
+#include "cli/commands.h"
+#include "state/store.h"
+
+typedef struct {
+    const Arguments *arguments;
+    Store store;
+    Manifest manifest; /* where the command loads it */
+    Error error;
+} StateCommand;
+
+/* Begins the command's one transaction. Free it even after a failure. */
+bool command_open(StateCommand *command, Arena *arena, const Arguments *arguments, StoreMode mode);
+void command_free(StateCommand *command);
+/* Commits once the record is in the journal, so that no change goes unrecorded. Takes the record.
+ */
+bool command_commit(StateCommand *command, json_t *record);
+/* Who decides and why, from --by and --reason. */
+json_t *options_decision(Arena *arena, const Arguments *arguments);
+json_t *command_decision(const StateCommand *command);
+
+/* Prints the error: the database's, if that has failed. A denial is a finding. */
+int command_fail(StateCommand *command);
+/* Takes the object. Prints it with --json, and else the line. */
+int command_report(const StateCommand *command, json_t *object, const char *format, ...) PRINTF(3);
+
+/* clang-format off */
+#define OPTIONS_DECISION \
+    {"by", "NAME", "who decides; the real user ID is recorded too", "USER"}, \
+    {"reason", "TEXT", "why, for the record"}
+/* clang-format on */

@@ -1,0 +1,78 @@
+/* What the MCP server's files share. Each calls only those that come after it here. */
+#pragma once
+
+#include "output/model.h"
+#include "server/mcp/message.h"
+#include "server/mcp/settings.h"
+#include "server/mcp/stdio.h"
+#include "server/protocol/exchange.h"
+#include "server/workers/worker.h"
+
+typedef enum {
+    TASK_QUEUED,
+    TASK_RUNNING,
+    TASK_ASKING, /* the client's user, in a request of the server's */
+    TASK_OVER,
+} TaskState;
+
+/* A request that takes a worker. */
+typedef struct Task {
+    struct Task *next; /* which came later */
+    Arena arena;
+    json_t *id;     /* NULL where the server itself looks at the list */
+    bool is_modern; /* of revision 2026-07-28, which has no handshake */
+    TaskState state;
+    bool has_waited; /* for a person */
+    ClientRequest request;
+    const char *cursor; /* of a list's page, or NULL */
+    WorkerOptions options;
+    Exchange exchange;
+    uint64_t question_number;
+} Task;
+
+typedef struct {
+    McpSettings settings;
+    Stdio stdio;
+    Task *tasks;
+    bool is_initialized;
+    bool handshake_can_elicit;
+    uint64_t questions_asked;
+    Digest listed;          /* the list as the client knows it */
+    uint64_t next_check_ms; /* of that list; or 0 */
+    Digest key;             /* signs the state that a client has to bring back */
+} Mcp;
+
+/* requests.c */
+void take_line(Mcp *mcp, Bytes line, bool is_too_long);
+
+/* tasks.c. The new task takes the arena. */
+Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern);
+Task *task_with_id(const Mcp *mcp, const json_t *id);
+void task_start(Mcp *mcp, Task *task);
+void task_advance(Mcp *mcp, Task *task);
+/* Answers with what its exchange has brought. */
+void task_answer(Mcp *mcp, Task *task);
+/* Kills its tool, and answers nothing. */
+void task_cancel(Mcp *mcp, Task *task);
+void tasks_sweep(Mcp *mcp);
+
+/* list.c */
+ClientRequest list_request(const Mcp *mcp);
+void list_answer(Mcp *mcp, const Task *task);
+
+/* elicit.c */
+bool can_elicit(const json_t *capabilities);
+void elicit_ask(Mcp *mcp, Task *task, const json_t *question);
+/* From a request that is made again. False where its state is not this server's. */
+bool elicit_resume(const Mcp *mcp, Task *task, const json_t *params);
+void elicit_take_response(Mcp *mcp, const RpcMessage *response);
+void elicit_withdraw(Mcp *mcp, const Task *task);
+
+/* replies.c. Each takes its JSON, but for the ID. */
+void send_message(Mcp *mcp, json_t *fields);
+void send_error(Mcp *mcp, const json_t *id, json_t *error);
+/* The result has `fields`, and the members of `object`, which is one line of JSON, or NULL. */
+void send_result(Mcp *mcp, const json_t *id, bool is_modern, json_t *fields, const Buffer *object);
+json_t *server_info(const Mcp *mcp);
+/* For a result that may be out of date at once, and is for this caller alone. */
+json_t *never_cached(void);

@@ -1,0 +1,73 @@
+#include "server/protocol/wire.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+enum {
+    READER_TIMEOUT_US = 60 * 1000 * 1000
+};
+
+const char *const WIRE_SIZES[] = {"stdout_bytes", "stderr_bytes", "notes_bytes"};
+
+Buffer *wire_part(Printout *printout, size_t index)
+{
+    return (Buffer *[]){&printout->output, &printout->errors, &printout->notes}[index];
+}
+
+static bool send_by(int fd, const Buffer *bytes, uint64_t deadline_us)
+{
+    for (size_t done = 0; done < bytes->size;) {
+        ssize_t sent =
+            send(fd, bytes->data + done, bytes->size - done, MSG_DONTWAIT | MSG_NOSIGNAL);
+        uint64_t now = monotonic_us();
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (errno != EAGAIN || now >= deadline_us)
+            return false;
+        else
+            poll(&(struct pollfd){fd, POLLOUT}, 1, (int)((deadline_us - now) / 1000) + 1);
+    }
+    return true;
+}
+
+static bool send_event(int fd, json_t *event)
+{
+    SCOPED(buffer_free) Buffer line = {0};
+    buffer_add_json(&line, event);
+    json_decref(event);
+    return send_by(fd, &line, 0);
+}
+
+bool wire_send_ready(int fd)
+{
+    return send_event(fd, json_pack("{ss}", "event", WIRE_READY));
+}
+
+void wire_send_waiting(int fd, const char *approval_id)
+{
+    send_event(fd, json_pack("{ss ss}", "event", WIRE_WAITING, "approval_id", approval_id));
+}
+
+void wire_send_error(int fd, const Error *error)
+{
+    send_event(fd, json_pack("{ss ss so}", "event", WIRE_ERROR, "reason", error_name(error),
+                             "message", json_name(error->message)));
+}
+
+void wire_send_done(int fd, Printout *printout, json_t *question)
+{
+    SCOPED_JSON json_t *event =
+        json_pack("{ss si ss* sO*}", "event", WIRE_DONE, "exit_status", printout->exit_status,
+                  "reach_id", *printout->id.text ? printout->id.text : NULL, "question", question);
+    SCOPED(buffer_free) Buffer all = {0};
+    for (size_t i = 0; i < COUNT(WIRE_SIZES); i++)
+        json_object_set_new(event, WIRE_SIZES[i],
+                            json_integer((json_int_t)wire_part(printout, i)->size));
+    buffer_add_json(&all, event);
+    for (size_t i = 0; i < COUNT(WIRE_SIZES); i++) {
+        Buffer *part = wire_part(printout, i);
+        buffer_add(&all, buffer_text(part), part->size);
+        buffer_free(part);
+    }
+    send_by(fd, &all, monotonic_us() + READER_TIMEOUT_US);
+}
