@@ -5,7 +5,7 @@
 #include "audit/query/refresh.h"
 #include "cli/audit.h"
 #include "cli/audit_filter.h"
-#include "cli/desk.h"
+#include "cli/state_command.h"
 
 static json_t *verification_json(const Verification *verification)
 {

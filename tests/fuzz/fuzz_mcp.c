@@ -1,18 +1,18 @@
 /* What an MCP client sends. No task is started. */
-#include "server/mcp/parts.h"
+#include "server/mcp/internal.h"
 #include "support.h"
 
 /* Each call has to reach its worker as it came. */
-static void check_order(Arena *arena, const Order *order)
+static void check_request(Arena *arena, const ClientRequest *request)
 {
     SCOPED(buffer_free) Buffer line = {0};
-    Order read;
-    order_write(order, &line);
-    if (order->kind != ORDER_CALL || !*order->request.tool)
+    ClientRequest read;
+    client_request_write(request, &line);
+    if (request->kind != REQUEST_CALL || !*request->call.tool)
         return;
-    expect(order_read(arena, (Bytes){line.data, line.size}, &read, &(Error){0}));
-    expect(equal(read.request.tool, order->request.tool));
-    expect(equal(read.request.arguments.data, order->request.arguments.data));
+    expect(client_request_read(arena, (Bytes){line.data, line.size}, &read, &(Error){0}));
+    expect(equal(read.call.tool, request->call.tool));
+    expect(equal(read.call.arguments.data, request->call.arguments.data));
 }
 
 void fuzz(Arena *arena, Bytes input)
@@ -24,8 +24,8 @@ void fuzz(Arena *arena, Bytes input)
     for (Bytes line; stdio_take_line(&mcp.stdio, &line, &is_too_long);) {
         take_line(&mcp, line, is_too_long || line.size % 64 == 0);
         for (Task *task = mcp.tasks; task; task = task->next) {
-            check_order(arena, &task->order);
-            if (task->state == TASK_QUEUED && task->brief.can_elicit)
+            check_request(arena, &task->request);
+            if (task->state == TASK_QUEUED && task->options.can_elicit)
                 elicit_ask(&mcp, task, question);
         }
         tasks_sweep(&mcp);
