@@ -29,8 +29,8 @@ static const char *const STATEMENTS[INDEX_STATEMENTS] = {
     [PUT_CALL] = "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?)",
     [PUT_WORDS] = "INSERT INTO words (rowid, text) VALUES (?, ?)",
     [GET_CALL] = "SELECT places FROM calls WHERE id = ?",
-    [GET_DECISIONS] = "SELECT json_group_array(place) FROM (SELECT DISTINCT place FROM decisions "
-                      "WHERE subject IN (SELECT value FROM json_each(?)) ORDER BY place)",
+    [GET_DECISIONS] = ("SELECT json_group_array(place) FROM (SELECT DISTINCT place FROM decisions "
+                       "WHERE subject IN (SELECT value FROM json_each(?)) ORDER BY place)"),
 };
 
 enum {
