@@ -1,12 +1,9 @@
 /* How one call went. */
 #pragma once
 
-#include <signal.h>
-
 #include "audit/journal/events.h"
 #include "base/clock.h"
 #include "output/reply.h"
-#include "policy/gates/request.h"
 #include "policy/plan/ending.h"
 #include "policy/plan/protections.h"
 
