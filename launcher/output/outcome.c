@@ -49,7 +49,7 @@ static void describe_violation(Result *result, const PlannedTool *tool)
     size_t others = result->events.of[EVENT_VIOLATION].count - 1;
     error_set(&result->outcome, violation_reason(tool), 0,
               "%s is %s %s tool, and tried to %s %.1500s%s", tool->name,
-              tool->level == LEVEL_ADMIN ? "an" : "a", word_name(LEVEL_WORDS, tool->level),
+              tool->level == LEVEL_ADMIN ? "an" : "a", word_name(LEVEL_WORDS, (int)tool->level),
               operation_deed(first->operation), first->target,
               others ? arena_format(&result->arena, " (and %zu more)", others) : "");
     result->rule = first->rule;
