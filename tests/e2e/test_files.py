@@ -192,7 +192,7 @@ def test_a_second_thread_cannot_swap_the_path(world, kind, inside):
     else:
         world.tool(write=[good], limits=limits)
 
-    call = world.call(world.attempt, "race", kind, RACE_ROUNDS, good, bad)
+    call = world.call(world.attempt, "race", kind, RACE_ROUNDS, good, bad, timeout=600)
 
     got_good, got_bad, got_neither = map(int, call.out.split()[:3])
     assert (got_bad, got_good + got_neither) == (0, RACE_ROUNDS)

@@ -331,7 +331,8 @@ def test_no_tool_outlives_its_server(gates, world, start, number):
     [
         (b"{", -32700, "not valid JSON"),
         (
-            b'{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"t","arguments":{"a":01}}}',
+            b'{"jsonrpc":"2.0","id":5,"method":"tools/call",'
+            b'"params":{"name":"t","arguments":{"a":01}}}',
             -32700,
             "not valid JSON",
         ),

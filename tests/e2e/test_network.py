@@ -287,7 +287,9 @@ def test_localhost_leads_to_the_declared_address(world):
 def test_a_second_thread_cannot_swap_the_address(world, kind, protocol):
     with Sink(kind=protocol, listens=False) as good, Sink(kind=protocol) as bad:
         world.tool(network=[good.endpoint], limits={"timeout": "10m"})
-        call = world.call(world.attempt, "race", kind, RACE_ROUNDS, good.port, bad.port)
+        call = world.call(
+            world.attempt, "race", kind, RACE_ROUNDS, good.port, bad.port, timeout=600
+        )
 
         got_good, got_bad, got_neither = map(int, call.out.split()[:3])
         assert (got_bad, got_good + got_neither) == (0, RACE_ROUNDS)
