@@ -237,27 +237,46 @@ static int step(Walk *walk)
     return 0;
 }
 
-/* openat2 has rules of its own for the walk, so the kernel does it, short of any link in /proc. */
-static int resolve_by_kernel(Walk *walk, const Lookup *lookup)
+static int open_by_rules(const Walk *walk, const char *path, uint64_t resolve, int flags)
 {
     struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC | (lookup->flags & LOOKUP_FOLLOW ? 0 : O_NOFOLLOW),
-        .resolve = lookup->resolve | RESOLVE_NO_MAGICLINKS,
+        .flags = (unsigned)(flags | O_PATH | O_CLOEXEC),
+        .resolve = resolve | RESOLVE_NO_MAGICLINKS,
     };
-    if (*walk->rest == '/' && !(how.resolve & RESOLVE_BENEATH))
+    int start = walk->at;
+    if (*path == '/' && !(resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT))) {
+        start = walk->pending->supervisor->sandbox->root;
         how.resolve |= RESOLVE_IN_ROOT;
-    int fd = (int)syscall(SYS_openat2, walk->at, walk->rest, &how, sizeof how);
-    const char *rest = "";
-    if (fd < 0 && errno == ENOENT) {
-        how.flags = O_PATH | O_CLOEXEC | O_DIRECTORY;
-        rest = path_name(walk->rest);
-        fd = (int)syscall(SYS_openat2, walk->at, path_parent(&walk->pending->arena, walk->rest),
-                          &how, sizeof how);
+    }
+    return (int)answer_from(syscall(SYS_openat2, start, path, &how, sizeof how));
+}
+
+/* openat2 has rules of its own for the walk, so the kernel does it, short of any link in /proc.
+ * Where it finds nothing, the last name is free, or is a symlink whose text names the free one. */
+static int resolve_by_kernel(Walk *walk, const Lookup *lookup)
+{
+    Arena *arena = &walk->pending->arena;
+    const char *path = walk->rest;
+    const char *name = "";
+    int fd;
+    while ((fd = open_by_rules(walk, path, lookup->resolve,
+                               lookup->flags & LOOKUP_FOLLOW ? 0 : O_NOFOLLOW)) == -ENOENT) {
+        const char *parent = path_parent(arena, path);
+        fd = open_by_rules(walk, parent, lookup->resolve, O_DIRECTORY);
+        const char *text = fd < 0 ? NULL : read_link(arena, fd, path_name(path));
+        if (!text) {
+            name = path_name(path);
+            break;
+        }
+        close_fd(&fd);
+        if (++walk->links > MAX_SYMLINKS)
+            return -ELOOP;
+        path = *text == '/' ? text : arena_format(arena, "%s/%s", parent, text);
     }
     if (fd < 0)
-        return -errno;
+        return fd;
     replace_fd(&walk->at, fd);
-    walk->rest = rest;
+    walk->rest = name;
     walk->flags = 0;
     return 0;
 }
