@@ -115,9 +115,8 @@ def switch_hooks(verb: str) -> None:
     time.sleep(1)  # the kernel detaches programs in the background
 
 
-def show(name: str, milliseconds: float, yardstick: float, aim: float | None = None) -> None:
-    hope = f"   the aim: at most {aim}" if aim and not IS_EMULATED else ""
-    print(f"{name:24}{milliseconds:9.2f} ms{milliseconds / yardstick:7.2f}{hope}")
+def show(name: str, milliseconds: float, yardstick: float) -> None:
+    print(f"{name:24}{milliseconds:9.2f} ms{milliseconds / yardstick:7.2f}")
 
 
 def report_opens(call: list[str], environment: dict[str, str], enforcer: str) -> None:
@@ -142,9 +141,8 @@ def report_opens(call: list[str], environment: dict[str, str], enforcer: str) ->
             )
         times["inside a call"] += time_opens(call, environment)
     print(f"\nMedians of {len(times['bare'])} loops of {OPENS:,} opens each, and the ratio to bare")
-    aims = {"inside a call": 9, "refused_reads: false": 1.3}
     for name, taken in times.items():
-        show(name, statistics.median(taken), statistics.median(times["bare"]), aims.get(name))
+        show(name, statistics.median(taken), statistics.median(times["bare"]))
 
 
 def report_launches(call: list[str], environment: dict[str, str], rounds: int) -> None:
@@ -156,7 +154,7 @@ def report_launches(call: list[str], environment: dict[str, str], rounds: int) -
     taken = medians(commands, environment, rounds)
     print(f"\nMedians of {rounds} launches each, and the ratio to bubblewrap")
     for name, milliseconds in taken.items():
-        show(name, milliseconds, taken["bubblewrap"], 0.55 if name == "reach-exec" else None)
+        show(name, milliseconds, taken["bubblewrap"])
     print(f"launcher's peak memory: {peak_megabytes(call, environment):.1f} MB")
     if IS_EMULATED:
         return
@@ -177,7 +175,7 @@ def report_many_tools(launcher: list[str], environment: dict[str, str], rounds: 
     one, many = medians(commands, environment, rounds).items()
     print(f"\nMedians of {rounds} calls of a tool with a schema, and the ratio to the first")
     show(*one, one[1])
-    show(*many, one[1], 1.5)
+    show(*many, one[1])
 
 
 def report_check(environment: dict[str, str]) -> None:
@@ -192,14 +190,14 @@ def report_check(environment: dict[str, str]) -> None:
     few, many = medians(commands, environment, 3, 1).items()
     print("\nMedians of 3 runs of reach check, and the ratio to the first")
     show(*few, few[1])
-    show(*many, few[1], 12)
+    show(*many, few[1])
 
 
 def report_work(call: list[str], environment: dict[str, str]) -> None:
     print("\nMedians of whole calls, launch included, and the ratio to bare")
     for name, (command, rounds) in WORK.items():
         taken = medians({"bare": command, "inside": [*call, *command]}, environment, rounds, 1)
-        show(name, taken["inside"], taken["bare"], 1.12 if "imports" in name else 1.03)
+        show(name, taken["inside"], taken["bare"])
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ def stream(label: str, words: list[str], environment: dict[str, str]) -> None:
         check=True,
     )
     megabytes = int(done.stderr.split()[-1]) / 1024
-    print(f"{label:34}{time.perf_counter() - start:8.1f} s{megabytes:7.0f} MB; aim under 100")
+    print(f"{label:34}{time.perf_counter() - start:8.1f} s{megabytes:7.0f} MB")
 
 
 def ship(folder: str, environment: dict[str, str]) -> None:
@@ -76,11 +76,11 @@ def compare(environment: dict[str, str], reach_id: str, request: str) -> None:
     taken = medians(commands, environment, 9, 1)
     for name in list(commands)[1:]:
         ratio = taken["grep"] / taken[name]
-        print(f"{'look-up ' + name:34}{taken[name]:8.1f} ms{ratio:6.0f} times grep's speed; aim 20")
+        print(f"{'look-up ' + name:34}{taken[name]:8.1f} ms{ratio:6.0f} times grep's speed")
     hashing = {"sha256sum": ["/usr/bin/sha256sum", *files], "verify": [*AUDIT, "verify"]}
     taken = medians(hashing, environment, 3, 0)
     ratio = taken["sha256sum"] / taken["verify"]
-    print(f"{'verify':34}{taken['verify']:8.0f} ms{ratio:6.2f} of sha256sum's speed; aim 0.5")
+    print(f"{'verify':34}{taken['verify']:8.0f} ms{ratio:6.2f} of sha256sum's speed")
 
 
 def compare_calls(full: str, empty: str) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from bench import ROOT, medians, time_once
 
-MOST_RATIO = 1.4
 CALLS_A_SESSION = 10
 PLAIN = "reach: {tools: [{name: t, command: [/bin/true]}]}\n"
 GATED = """\
@@ -65,7 +64,6 @@ def main() -> None:
             list(pool.map(lambda call: time_once(call, environment), calls))
         os.sync()
         compare(folder, environment, options.rounds, f"after {options.earlier:,} gated calls")
-    print(f"the aim: a ratio of at most {MOST_RATIO}")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,6 @@ def main() -> None:
             )
     time, memory = (large / small for small, large in zip(*figures))
     print(f"ten times the size takes {time:.1f} times the time, and {memory:.1f} times the memory")
-    print("the aim: quicker than jq, and at most ten times of each")
 
 
 if __name__ == "__main__":

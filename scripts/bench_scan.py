@@ -63,7 +63,9 @@ def main() -> None:
         if not options.no_times:
             time_large(scan, folder)
     if found < LEAST_FOUND or wrong > MOST_WRONG:
-        raise SystemExit(f"the aim is at least {LEAST_FOUND:.0%}, and at most {MOST_WRONG:.0%}")
+        raise SystemExit(
+            f"the scan must find {LEAST_FOUND:.0%}, and be wrong on at most {MOST_WRONG:.0%}"
+        )
 
 
 if __name__ == "__main__":

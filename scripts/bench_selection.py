@@ -10,7 +10,6 @@ ROOT = Path(__file__).resolve().parent.parent
 SELECTION = ROOT / "tests/selection"
 BYTES_OF_A_TOKEN = 4
 PLACES = 1, 5, 18
-LEAST_RECALL = 95
 
 
 def offered(state: str, *options: str) -> bytes:
@@ -37,9 +36,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as state:
         for file in "tasks.jsonl", "held_out.jsonl":
             report(state, file, offered(state))
-    print(
-        f"the aim: {LEAST_RECALL} among {PLACES[-1]}; a token is taken as {BYTES_OF_A_TOKEN} bytes"
-    )
+    print(f"a token is taken as {BYTES_OF_A_TOKEN} bytes")
 
 
 if __name__ == "__main__":

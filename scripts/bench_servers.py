@@ -65,7 +65,7 @@ def report(lines: dict[str, Callable[[], float]], rounds: int) -> None:
     taken = {name: statistics.median(times[name][WARM_UP_ROUNDS:]) for name in names}
     print(f"\nMedians of {rounds} calls each, 20 ms apart, and the ratio to bare")
     for name, milliseconds in taken.items():
-        show(name, milliseconds, taken["bare"], 2.0 if name in ("MCP", "sidecar") else None)
+        show(name, milliseconds, taken["bare"])
 
 
 def main() -> None:
