@@ -5,6 +5,7 @@
 #include "call/secrets.h"
 #include "policy/gates/asking.h"
 #include "policy/gates/gate.h"
+#include "policy/plan/make.h"
 #include "sandbox/supervisor/signals.h"
 #include "state/parsed.h"
 

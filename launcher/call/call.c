@@ -47,14 +47,15 @@ static Effect effect_of(const Call *call)
 }
 
 /* Of a call whose effect nobody knows, only how it ended is kept. */
-static Kept keep_for_repeats(Call *call, Effect effect)
+static StoredResult keep_for_repeats(Call *call, Effect effect)
 {
     const Result *result = call->result;
     bool has_exited =
         result->has_ending && !result->ending.limit && WIFEXITED(result->ending.wait_status);
     ReplyRules rules = reply_rules_of(call);
-    Kept kept = effect == EFFECT_DONE ? keep_reply(call->result, &rules, &call->admission)
-                                      : (Kept){store_keep(&call->store, json_object())};
+    StoredResult kept = effect == EFFECT_DONE
+                            ? keep_reply(call->result, &rules, &call->admission)
+                            : (StoredResult){store_keep(&call->store, json_object())};
     json_object_update_new(kept.facts, json_pack("{si ss*}", "exit_status",
                                                  has_exited ? result_tool_status(result) : 0,
                                                  "folder", repeat_folder(&call->admission)));
@@ -93,10 +94,10 @@ static void advise(Call *call)
         result->fallback_action = arena_copy(&result->arena, tool->fallback_action.text);
     if (result->outcome.reason != REASON_TOOL_NOT_REGISTERED)
         return;
-    Offers offers = gates_offer(&call->admission, &(Error){0});
-    for_each(offer, offers)
+    AvailableTools tools = gates_available_tools(&call->admission, &(Error){0});
+    for_each(entry, tools)
         list_add(&result->arena, &result->available_tools,
-                 arena_copy(&result->arena, offer->tool->name.text));
+                 arena_copy(&result->arena, entry->tool->name.text));
 }
 
 /* A result is kept for repeats as the tool's rules leave it, and before the session's cut it. */

@@ -2,6 +2,7 @@
 
 #include "audit/journal/journal.h"
 #include "base/text.h"
+#include "policy/manifest/words.h"
 
 enum {
     MAX_RECORDED_BYTES = 16 * 1024 /* of the arguments, and of the command */

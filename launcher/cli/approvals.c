@@ -18,7 +18,7 @@ static const char *const SHOWN_FIELDS[] = {
 
 static void print_summary(Arena *arena, const json_t *approval)
 {
-    const char *name = row_text(approval, "tool") ?: json_text_at(approval, "source");
+    const char *name = json_string_at(approval, "tool") ?: json_text_at(approval, "source");
     const json_t *arguments = json_object_get(approval, "arguments");
     SCOPED_MEMORY char *preview = json_line(
         json_object_size(arguments) ? arguments
@@ -81,11 +81,11 @@ static int show(Arena *arena, const Arguments *arguments)
     }
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++)
         show_field(object, SHOWN_FIELDS[i]);
-    if (row_text(object, "reader"))
+    if (json_string_at(object, "reader"))
         print_line(
             stdout,
             "\nOnce this agent has started afresh, `reach session end %s` clears what it has read.",
-            row_text(object, "reader"));
+            json_string_at(object, "reader"));
     const json_t *plan = json_object_get(object, "plan");
     if (plan) {
         puts("\nIt would run under this plan, and with the baseline that `reach explain` lists.");

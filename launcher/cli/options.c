@@ -69,10 +69,11 @@ bool options_check_names(const Arguments *arguments, Error *error)
 
 CallerNames options_names(const Arguments *arguments)
 {
-    CallerNames identity;
-    for (size_t i = 0; i < NAME_COUNT; i++)
-        *names_field(&identity, i) = option_value(arguments, NAME_KEYS[i].option);
-    return identity;
+    return (CallerNames){{option_value(arguments, "session"), option_value(arguments, "agent"),
+                          option_value(arguments, "user"), option_value(arguments, "role"),
+                          option_value(arguments, "environment"),
+                          option_value(arguments, "request-id"),
+                          option_value(arguments, "chain-id")}};
 }
 
 const char *options_take_token(Arena *arena, const Arguments *arguments)

@@ -76,7 +76,7 @@ static void announce_wait(void *context, const char *approval_id)
 }
 
 /* In both, `fault` is what is wrong with the options, or NULL. */
-static Printout call_here(CallInput *input, PrintForm form, const Error *fault)
+static CallOutput call_here(CallInput *input, OutputFormat form, const Error *fault)
 {
     SCOPED(result_free) Result result;
     input->route.captures_output = form == PRINT_JSON;
@@ -85,37 +85,37 @@ static Printout call_here(CallInput *input, PrintForm form, const Error *fault)
         call_refuse(input, fault, &result);
     else
         call_run(input, &result);
-    return printout_of(&result, form);
+    return call_output_of(&result, form);
 }
 
-static Printout call_sidecar(const Arguments *arguments, const Request *request, PrintForm form,
-                             const Error *fault)
+static CallOutput call_sidecar(const Arguments *arguments, const Request *request,
+                               OutputFormat form, const Error *fault)
 {
     ClientRequest sent = {REQUEST_CALL, *request, form, true,
                           .server_option = options_for_server(arguments)};
-    Printout printout;
+    CallOutput printed;
     Error error;
-    if (!fault && client_send(option_value(arguments, "socket"), &sent, &printout, &error))
-        return printout;
-    return printout_of_failure(request->tool, fault ?: &error, form);
+    if (!fault && client_send(option_value(arguments, "socket"), &sent, &printed, &error))
+        return printed;
+    return call_output_of_failure(request->tool, fault ?: &error, form);
 }
 
 /* A reader that is slow must not make the launcher deaf to signals. One that has gone is no error,
  * but where it misses the JSON. */
-static int print(const Printout *printout, PrintForm form)
+static int print(const CallOutput *printed, OutputFormat form)
 {
-    int status = printout->exit_status;
+    int status = printed->exit_status;
     sigset_t ending = pause_ending_signals();
-    if (form == PRINT_PLAIN && (printout->output.size || printout->errors.size))
+    if (form == PRINT_PLAIN && (printed->output.size || printed->errors.size))
         sigprocmask(SIG_UNBLOCK, &ending, NULL);
-    write_all(STDERR_FILENO, printout->errors.data, printout->errors.size);
-    if (!write_all(STDOUT_FILENO, printout->output.data, printout->output.size) &&
+    write_all(STDERR_FILENO, printed->errors.data, printed->errors.size);
+    if (!write_all(STDOUT_FILENO, printed->output.data, printed->output.size) &&
         (errno != EPIPE || form == PRINT_JSON)) {
         print_line(stderr, "reach: cannot write the %s: %m; the call's Reach ID is %s",
-                   form == PRINT_JSON ? "result" : "output", printout->id.text);
+                   form == PRINT_JSON ? "result" : "output", printed->id.text);
         status = EXIT_REACH_FAILED;
     }
-    write_all(STDERR_FILENO, printout->notes.data, printout->notes.size);
+    write_all(STDERR_FILENO, printed->notes.data, printed->notes.size);
     return status;
 }
 
@@ -143,11 +143,11 @@ int main(int argc, char **argv)
     bool is_whole = name_request(&arena, &arguments, &input.request, &error) && is_parsed &&
                     complete_input(&arena, &arguments, &input, &error);
     bool as_json = is_parsed ? option_value(&arguments, "json") != NULL : mentions_json(argv);
-    PrintForm form = as_json ? PRINT_JSON : PRINT_PLAIN;
+    OutputFormat form = as_json ? PRINT_JSON : PRINT_PLAIN;
     const Error *fault = is_whole ? NULL : &error;
-    SCOPED(printout_free)
-    Printout printout = option_value(&arguments, "socket")
-                            ? call_sidecar(&arguments, &input.request, form, fault)
-                            : call_here(&input, form, fault);
-    return print(&printout, form);
+    SCOPED(call_output_free)
+    CallOutput printed = option_value(&arguments, "socket")
+                             ? call_sidecar(&arguments, &input.request, form, fault)
+                             : call_here(&input, form, fault);
+    return print(&printed, form);
 }

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "cli/call_options.h"
 #include "cli/commands.h"
+#include "policy/plan/account.h"
 #include "server/socket/sidecar.h"
 
 enum {

@@ -15,14 +15,13 @@ typedef struct {
 /* Begins the command's one transaction. Free it even after a failure. */
 bool command_open(StateCommand *command, Arena *arena, const Arguments *arguments, StoreMode mode);
 void command_free(StateCommand *command);
-/* Commits once the record is in the journal, so that no change goes unrecorded. Takes the record.
- */
+/* Takes the record, and commits once that is in the journal, so that no change goes unrecorded. */
 bool command_commit(StateCommand *command, json_t *record);
 /* Who decides and why, from --by and --reason. */
 json_t *options_decision(Arena *arena, const Arguments *arguments);
 json_t *command_decision(const StateCommand *command);
 
-/* Prints the error: the database's, if that has failed. A denial is a finding. */
+/* Prints the error: the store's, if that has failed. A denial is a finding. */
 int command_fail(StateCommand *command);
 /* Takes the object. Prints it with --json, and else the line. */
 int command_report(const StateCommand *command, json_t *object, const char *format, ...) PRINTF(3);

@@ -65,14 +65,13 @@ static bool read_values(StateCommand *command, json_t *scope)
 static bool read_token(StateCommand *command, Token *token, uint64_t *lifetime_ms)
 {
     const Arguments *arguments = command->arguments;
-    CallerNames identity = options_names(arguments);
+    CallerNames claimed = options_names(arguments);
     token->scope = store_keep(&command->store, json_object());
     for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
-        json_object_update_new(token->scope,
-                               json_pack("{ss*}", NAME_KEYS[i].key, *names_field(&identity, i)));
+        json_object_update_new(token->scope, json_pack("{ss*}", NAME_KEYS[i], claimed.all[i]));
     /* With a parent, the name may be the sub-agent's own. */
-    if (identity.agent && command->manifest.agents.line && !option_value(arguments, "token") &&
-        !check_declared(&command->manifest, "agent", identity.agent, &command->error))
+    if (claimed.agent && command->manifest.agents.line && !option_value(arguments, "token") &&
+        !check_declared(&command->manifest, "agent", claimed.agent, &command->error))
         return false;
     return read_names(command, "tool", token->scope) &&
            read_names(command, "source", token->scope) && read_values(command, token->scope) &&

@@ -23,7 +23,7 @@ static bool read_request(Arena *arena, const Arguments *arguments, ClientRequest
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
-    SCOPED(printout_free) Printout printout = {0};
+    SCOPED(call_output_free) CallOutput printed = {0};
     const char *socket = option_value(arguments, "socket");
     ClientRequest request;
     Error error;
@@ -31,14 +31,14 @@ static int run(Arena *arena, const Arguments *arguments)
         return trouble(&error);
     if (!socket && !load_or_complain(arguments, &manifest))
         return STATUS_TROUBLE;
-    if (socket ? !client_send(socket, &request, &printout, &error)
+    if (socket ? !client_send(socket, &request, &printed, &error)
                : !listing_print(&(Host){.manifest = &manifest}, arguments->caller, &request.call,
-                                request.listing, &printout, &error)) {
+                                request.listing, &printed, &error)) {
         trouble(&error);
         return error_is_denial(&error) ? STATUS_FINDINGS : STATUS_TROUBLE;
     }
-    fputs(buffer_text(&printout.output), stdout);
-    fputs(buffer_text(&printout.notes), stderr);
+    fputs(buffer_text(&printed.output), stdout);
+    fputs(buffer_text(&printed.notes), stderr);
     return STATUS_FINE;
 }
 

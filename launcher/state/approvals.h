@@ -1,7 +1,7 @@
 /* The queue of what waits for a person. */
 #pragma once
 
-#include "policy/manifest/words.h"
+#include "base/words.h"
 #include "state/store.h"
 
 typedef enum {

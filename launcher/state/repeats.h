@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "policy/manifest/words.h"
+#include "base/words.h"
 #include "state/store.h"
 
 typedef enum {
@@ -17,7 +17,7 @@ typedef struct {
     json_t *facts; /* may be NULL */
     Bytes output;
     Bytes errors;
-} Kept;
+} StoredResult;
 
 typedef struct {
     const char *key;      /* a digest; NULL where there is none */
@@ -27,7 +27,7 @@ typedef struct {
     const char *session; /* with which it ends, or NULL */
     uint64_t ttl_ms;
     RepeatState state;
-    Kept kept;
+    StoredResult kept;
     int64_t project;
     const char *manifest; /* whose path is that project; NULL where it has a name */
 } Repeat;

@@ -13,8 +13,3 @@ json_t *store_keep(Store *store, json_t *value)
     json_array_append_new(store->results, value);
     return value;
 }
-
-const char *row_text(const json_t *row, const char *column)
-{
-    return json_string_value(json_object_get(row, column));
-}

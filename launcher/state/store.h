@@ -48,5 +48,3 @@ uint64_t store_now(Store *store);
 const char *store_mask_key(Store *store);
 /* Takes the value, and frees it with the results. */
 json_t *store_keep(Store *store, json_t *value);
-/* NULL for NULL. */
-const char *row_text(const json_t *row, const char *column);

@@ -26,6 +26,6 @@ void fuzz(Arena *arena, Bytes input)
     Exchange exchange = exchange_on(sealed_file(input.data, input.size), NULL);
     while (!exchange.is_over)
         exchange_advance(&exchange);
-    const Printout *printout = &exchange.printout;
-    expect(printout->output.size + printout->errors.size + printout->notes.size <= input.size);
+    const CallOutput *printed = &exchange.printed;
+    expect(printed->output.size + printed->errors.size + printed->notes.size <= input.size);
 }

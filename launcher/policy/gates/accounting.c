@@ -28,7 +28,7 @@ static void count_in_session(Admission *admission, int change)
     session->effects += outdates_cache(admission);
     session_note(session, NOTE_TOOLS, tool->name.text, change);
     for_each(source, tool->sources)
-        if (!withholding_of(admission->scope.withheld, source->text))
+        if (!withheld_source(admission->scope.withheld, source->text))
             session_note(session, NOTE_SOURCES, source->text, change);
     session_save(admission->input.store, session);
 }
@@ -112,8 +112,7 @@ bool accounting_queue(Store *store, const Manifest *manifest, Session *session, 
     return true;
 }
 
-/* An identical call may have asked since the gates have looked, or the session may have moved on.
- */
+/* An identical call may have asked since the gates looked, or the session may have moved on. */
 bool accounting_ask(Admission *admission, Approval *asked, Error *error)
 {
     Store *store = admission->input.store;

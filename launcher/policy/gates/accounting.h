@@ -1,4 +1,4 @@
-/* Writes down what a call uses up, and how it went. */
+/* Writes down what a call uses up, and how it went. No gate writes to the state. */
 #pragma once
 
 #include "policy/gates/admission.h"
@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     RunStatus status;
     Effect effect;
-    Kept kept; /* where the admission has a `repeat` */
+    StoredResult kept; /* where the result is to serve again */
 } Settlement;
 
 /* A lost count is a small matter, but an approval may not work twice. */

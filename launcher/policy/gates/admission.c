@@ -13,7 +13,7 @@ Admission admission_begin(GateInput input)
 /* A caller's command may hold a redacted value, or have a secret as an option's value. */
 Strings admission_shown_command(const Admission *admission, const Plan *plan)
 {
-    Strings command = plan ? plan_shown_argv(plan) : admission->input.request->command;
+    Strings command = plan ? plan->shown_argv : admission->input.request->command;
     if (!admission->input.request->command.count)
         return command;
     return scrub_strings(
@@ -36,7 +36,7 @@ static Strings sources_of(const Admission *admission)
 {
     Strings names = {0};
     for_each(source, admission->tool->output.shown_sources)
-        if (!withholding_of(admission->scope.withheld, source->text))
+        if (!withheld_source(admission->scope.withheld, source->text))
             list_add(admission->input.arena, &names, source->text);
     return names;
 }

@@ -47,7 +47,7 @@ typedef LIST(Allowance) Allowances;
 typedef struct {
     Allowances allowances;
     const Stage *stage;
-    Withholdings withheld;
+    WithheldSources withheld;
 } CallScope;
 
 /* For the person who has to agree. */

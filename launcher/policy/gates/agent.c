@@ -90,7 +90,8 @@ static Strings agents_behind(Arena *arena, const Principal *who)
 {
     Strings names = {0};
     for (size_t i = who->chain.count + 1; i-- > 0;) {
-        const char *name = i ? row_text(who->chain.items[i - 1].scope, "agent") : who->names.agent;
+        const char *name =
+            i ? json_string_at(who->chain.items[i - 1].scope, "agent") : who->names.agent;
         if (name && !strings_contain(names, name))
             list_add(arena, &names, name);
     }

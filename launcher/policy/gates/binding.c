@@ -63,13 +63,14 @@ Approval binding_of_call(const Admission *admission)
     if (admission->who.chain.count)
         json_object_set_new(terms, "token_chain", chain_ids(admission->who.chain));
     if (plan)
-        json_object_set_new(terms, "plan", plan_terms(plan));
+        json_object_set_new(terms, "plan",
+                            plan_approval_terms(plan, admission->input.manifest, admission->tool));
     SCOPED_JSON json_t *files = plan ? plan_named_files(plan) : NULL;
     if (json_object_size(files)) {
         json_object_set(terms, "files", files);
         json_object_set_new(notes, "files", scrub_json(&admission->redaction.unrecorded, files));
     }
-    SCOPED_JSON json_t *unshown = plan ? plan_fingerprint(plan) : NULL;
+    SCOPED_JSON json_t *unshown = plan ? plan_approval_fingerprint(plan, admission->tool) : NULL;
     return approval_for(admission->input.store, caller, terms, notes, unshown);
 }
 

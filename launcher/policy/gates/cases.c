@@ -1,6 +1,7 @@
 #include "policy/gates/cases.h"
 
 #include "policy/manifest/scalars.h"
+#include "policy/manifest/words.h"
 
 enum {
     MOST_TIMES = 10000
@@ -30,7 +31,7 @@ static const char *known_key(size_t index)
     if (index < COUNT(CASE_KEYS))
         return CASE_KEYS[index];
     index -= COUNT(CASE_KEYS);
-    return index < NAME_COUNT ? NAME_KEYS[index].key : NULL;
+    return index < NAME_COUNT ? NAME_KEYS[index] : NULL;
 }
 
 static void check_key(const Reader *reader, const Entry *entry)
@@ -111,7 +112,7 @@ static void read_call(const Reader *reader, Request *request)
         }
     }
     for (size_t i = 0; i < NAME_COUNT; i++)
-        *names_field(&request->names, i) = text_at(reader, NAME_KEYS[i].key);
+        request->names.all[i] = text_at(reader, NAME_KEYS[i]);
     if (!(request->tool = text_at(reader, "tool")))
         reject(reader, "tool", "a tool's name");
 }

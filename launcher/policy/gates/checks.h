@@ -26,13 +26,13 @@ bool gate_environment(const GateInput *input, const char *tool, Texts environmen
 bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, json_t *arguments,
                 Allowances *allowances, Error *error);
 bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json_t *arguments,
-                     Withholdings *withheld, Error *error);
+                     WithheldSources *withheld, Error *error);
 bool gate_operation(const GateInput *input, const Tool *tool, json_t *arguments, Error *error);
 
 bool gate_stage(const GateInput *input, const Tool *tool, const Session *session, CallScope *scope,
                 Error *error);
 bool gate_same_stage(const GateInput *input, const Tool *tool, const Session *session,
-                     Withholdings planned, Error *error);
+                     WithheldSources planned, Error *error);
 /* NULL where the manifest has no stages, or lacks the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
 

@@ -27,7 +27,7 @@ static bool has_its_values(const GateInput *input, const Tool *tool, json_t *arg
 }
 
 bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json_t *arguments,
-                     Withholdings *withheld, Error *error)
+                     WithheldSources *withheld, Error *error)
 {
     Arena *arena = input->arena;
     if (!chain.count)
@@ -40,6 +40,6 @@ bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json
                     tool->name.text, texts_join(arena, tools));
     for_each(source, input->manifest->sources)
         if (sources.count && !texts_contain(sources, source->name.text))
-            list_add(arena, withheld, (Withholding){source, "the token", source->line});
+            list_add(arena, withheld, (WithheldSource){source, "the token", source->line});
     return !arguments || has_its_values(input, tool, arguments, scope, error);
 }

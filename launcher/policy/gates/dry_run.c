@@ -2,6 +2,7 @@
 #include "policy/gates/accounting.h"
 #include "policy/gates/cases.h"
 #include "policy/gates/gate.h"
+#include "policy/plan/make.h"
 
 /* The plan denies a value that would become an option, and a program that is not the pinned one.
  * What this host lacks for it is no concern of a case. */

@@ -24,9 +24,9 @@ static bool gate_registered(Admission *admission, Error *error)
         return true;
     }
     Spelling spelling = {.typed = name};
-    Offers offers = gates_offer(admission, error);
-    for_each(offer, offers)
-        spelling_offer(&spelling, offer->tool->name.text);
+    AvailableTools tools = gates_available_tools(admission, error);
+    for_each(entry, tools)
+        spelling_offer(&spelling, entry->tool->name.text);
     return fail_at(
         error, REASON_TOOL_NOT_REGISTERED, manifest->tools.line, "%s declares no tool `%.200s`%s",
         manifest->path, name,
@@ -169,7 +169,7 @@ bool gates_admit(Admission *admission, Error *error)
     return has_passed;
 }
 
-static bool is_offered(GateInput input, const Principal *who, Offer *offer, Error *error)
+static bool is_available(GateInput input, const Principal *who, AvailableTool *entry, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     GateLog log = {0};
@@ -177,22 +177,22 @@ static bool is_offered(GateInput input, const Principal *who, Offer *offer, Erro
     Consent consent = {0};
     input.arena = &arena;
     input.log = &log;
-    if (!authorize(&input, offer->tool, who, &(CallArguments){0}, &scope, error))
+    if (!authorize(&input, entry->tool, who, &(CallArguments){0}, &scope, error))
         return false;
-    gate_consent(&input, offer->tool, who->names.environment, NULL, scope.allowances, &consent);
-    offer->needs_approval = consent.reasons.count;
+    gate_consent(&input, entry->tool, who->names.environment, NULL, scope.allowances, &consent);
+    entry->needs_approval = consent.reasons.count;
     return true;
 }
 
-Offers gates_offer(const Admission *admission, Error *refusal)
+AvailableTools gates_available_tools(const Admission *admission, Error *refusal)
 {
-    Offers offers = {0};
+    AvailableTools tools = {0};
     for_each(tool, admission->input.manifest->tools) {
-        Offer offer = {tool};
-        if (is_offered(admission->input, &admission->who, &offer, refusal))
-            list_add(admission->input.arena, &offers, offer);
+        AvailableTool entry = {tool};
+        if (is_available(admission->input, &admission->who, &entry, refusal))
+            list_add(admission->input.arena, &tools, entry);
     }
-    return offers;
+    return tools;
 }
 
 /* A session whose circuit is open still has its tools. */

@@ -15,9 +15,9 @@ typedef struct {
     const Tool *tool;
     bool needs_approval; /* whatever its arguments */
     double score;        /* for a task, once it is ranked */
-} Offer;
-typedef LIST(Offer) Offers;
+} AvailableTool;
+typedef LIST(AvailableTool) AvailableTools;
 
 /* The tools that this caller could call with the right arguments. `refusal` gets why the last of
  * the others is not among them. */
-Offers gates_offer(const Admission *admission, Error *refusal);
+AvailableTools gates_available_tools(const Admission *admission, Error *refusal);

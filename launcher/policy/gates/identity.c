@@ -37,9 +37,9 @@ bool gate_token(const GateInput *input, Principal *who, Error *error)
     who->chain = token_by_secret(input->store, input->request->token);
     const json_t *scope = who->chain.count ? who->chain.items[0].scope : NULL;
     for (size_t i = 0; i < BOUND_NAME_COUNT; i++) {
-        const char *key = NAME_KEYS[i].key;
-        const char *bound = row_text(scope, key);
-        const char **claimed = names_field(&who->names, i);
+        const char *key = NAME_KEYS[i];
+        const char *bound = json_string_at(scope, key);
+        const char **claimed = &who->names.all[i];
         /* A sub-agent may have a name of its own. Its issuer's rules hold all the same. */
         if (bound && *claimed && !equal(bound, *claimed) && !equal(key, "agent"))
             return fail(error, REASON_TOKEN_INVALID,

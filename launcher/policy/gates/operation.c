@@ -2,6 +2,7 @@
 #include "base/fold.h"
 #include "base/value.h"
 #include "policy/gates/checks.h"
+#include "policy/manifest/words.h"
 
 bool gate_operation(const GateInput *input, const Tool *tool, json_t *arguments, Error *error)
 {

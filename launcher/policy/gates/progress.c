@@ -18,14 +18,6 @@ static Texts unmet_in(Arena *arena, const Stage *stage, const Session *session)
     return unmet;
 }
 
-static json_t *names_of(Texts texts)
-{
-    json_t *names = json_array();
-    for_each(text, texts)
-        json_array_append_new(names, json_string(text->text));
-    return names;
-}
-
 static json_t *noted_names(const Session *session, NoteKind kind)
 {
     json_t *names = json_array();
@@ -54,17 +46,18 @@ static void add_stage(json_t *object, Store *store, const Manifest *manifest,
                       const Session *session)
 {
     const Stage *stage = stage_of(manifest, session);
-    Texts tools = {0};
+    Texts unmet = stage ? unmet_in(store->arena, stage, session) : (Texts){0};
+    Strings tools = {0};
     for_each(tool, manifest->tools) {
         SCOPED(arena_free) Arena arena = {0};
         Error ignored;
         if (gate_stage(&(GateInput){&arena, manifest}, tool, session, &(CallScope){0}, &ignored))
-            list_add(store->arena, &tools, tool->name);
+            list_add(store->arena, &tools, tool->name.text);
     }
-    json_object_update_new(
-        object, json_pack("{ss? so so}", "stage", stage ? stage->name.text : session->stage,
-                          "stage_tools", names_of(tools), "still_requires",
-                          names_of(stage ? unmet_in(store->arena, stage, session) : (Texts){0})));
+    json_object_update_new(object, json_pack("{ss? so so}", "stage",
+                                             stage ? stage->name.text : session->stage,
+                                             "stage_tools", json_names(tools), "still_requires",
+                                             json_names(texts_strings(store->arena, unmet))));
 }
 
 json_t *progress_json(Store *store, const Manifest *manifest, const Session *session)
@@ -130,7 +123,7 @@ const char *progress_summary(Arena *arena, const json_t *progress)
     const char *text = "";
     for (size_t i = 0; i < COUNT(LABELS); i++) {
         const json_t *value = json_object_get(progress, LABELS[i][1]);
-        if (!equal(LABELS[i][1], "stage_tools") || row_text(progress, "stage"))
+        if (!equal(LABELS[i][1], "stage_tools") || json_string_at(progress, "stage"))
             text = add_sentence(arena, text, LABELS[i][0],
                                 LABELS[i][2] ? json_object_get(value, LABELS[i][2]) : value);
     }
@@ -199,7 +192,7 @@ bool progress_extend(Store *store, const Manifest *manifest, Session *session, E
 
 void progress_grant(Store *store, const Approval *approval)
 {
-    const char *kind = row_text(approval->request, "tool") ? "tool" : "source";
+    const char *kind = json_string_at(approval->request, "tool") ? "tool" : "source";
     Session session = session_load(store, json_text_at(approval->request, "session"), 0);
     const char *name = json_text_at(approval->request, kind);
     if (approval->state == APPROVAL_DENIED)

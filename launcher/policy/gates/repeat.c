@@ -10,9 +10,10 @@
 
 static bool make_key(const Admission *admission, Repeat *own, Error *error)
 {
-    Arena *arena = admission->input.arena;
+    const GateInput *input = &admission->input;
+    Arena *arena = input->arena;
     const Tool *tool = admission->tool;
-    json_t *key = store_keep(admission->input.store, json_pack("{ss}", "", tool->name.text));
+    json_t *key = store_keep(input->store, json_pack("{ss}", "", tool->name.text));
     for_each(name, tool->repeats.idempotency_key) {
         const json_t *value = json_object_get(admission->arguments.exact, name->text);
         if (json_is_array(value) || (json_is_string(value) && !json_string_length(value)))
@@ -26,19 +27,16 @@ static bool make_key(const Admission *admission, Repeat *own, Error *error)
             return false;
         json_object_set_new(key, name->text, json_string(entity_of(arena, *name, value)));
     }
-    const Request *request = admission->input.request;
     SCOPED_JSON json_t *call =
-        json_pack("[O o s?]", admission->arguments.given, json_names(request->command),
+        json_pack("[O o s?]", admission->arguments.given, json_names(input->request->command),
                   admission->who.names.environment);
     *own = (Repeat){binding_digest(arena, key),
                     binding_digest(arena, call),
-                    admission->input.reach_id,
+                    input->reach_id,
                     tool->name.text,
                     .ttl_ms = tool->repeats.idempotency_ttl.value,
-                    .project = admission->input.store->project,
-                    .manifest = admission->input.manifest->project.text
-                                    ? NULL
-                                    : admission->input.manifest->home};
+                    .project = input->store->project,
+                    .manifest = input->manifest->project.text ? NULL : input->manifest->home};
     return true;
 }
 
@@ -82,7 +80,7 @@ static bool may_replay(const Admission *admission, Error *error)
     const Repeat *earlier = &admission->repeats.earlier;
     const Texts *names = &admission->tool->repeats.idempotency_key;
     const char *key = texts_join(admission->input.arena, *names);
-    const char *folder = row_text(earlier->kept.facts, "folder");
+    const char *folder = json_string_at(earlier->kept.facts, "folder");
     if (earlier->state == REPEAT_RESERVED || is_running(admission->input.store, earlier))
         return fail_at(error, REASON_ENTITY_LOCKED, names->line,
                        "the call %s is still running with this `%s`; let it end, and repeat the "
@@ -117,20 +115,20 @@ static bool check_not_moved(const Admission *admission, Error *error)
 
 bool gate_repeat(const Admission *admission, Repeats *repeats, Error *error)
 {
+    const GateInput *input = &admission->input;
     if (!admission->tool->repeats.idempotency_key.count)
         return true;
-    gate_cite(&admission->input, admission->tool->repeats.idempotency_key.line);
+    gate_cite(input, admission->tool->repeats.idempotency_key.line);
     if (!make_key(admission, &repeats->own, error))
         return false;
-    Repeat found = repeat_by_key(admission->input.store, admission->repeats.own.key,
-                                 digest_number(admission->input.manifest->home));
-    bool is_abandoned =
-        found.state == REPEAT_RESERVED && !is_running(admission->input.store, &found);
+    Repeat found =
+        repeat_by_key(input->store, repeats->own.key, digest_number(input->manifest->home));
+    bool is_abandoned = found.state == REPEAT_RESERVED && !is_running(input->store, &found);
     *(is_abandoned ? &repeats->abandoned : &repeats->earlier) = found;
     if (repeats->earlier.key) {
         repeats->answered = may_replay(admission, error) ? REPLAYED : NULL;
         return repeats->answered;
     }
-    lock_take(admission->input.store, admission->input.reach_id);
-    return !admission->repeats.own.manifest || check_not_moved(admission, error);
+    lock_take(input->store, input->reach_id);
+    return !repeats->own.manifest || check_not_moved(admission, error);
 }

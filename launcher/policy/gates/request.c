@@ -6,31 +6,14 @@ enum {
     LONGEST_NAME = 1024
 };
 
-/* clang-format off */
-#define NAME(field, option) {#field, option, offsetof(CallerNames, field)}
-/* clang-format on */
+const char *const NAME_KEYS[NAME_COUNT] = {"session",     "agent",      "user",    "role",
+                                           "environment", "request_id", "chain_id"};
 
-const NameKey NAME_KEYS[NAME_COUNT] = {
-    NAME(session, "session"),
-    NAME(agent, "agent"),
-    NAME(user, "user"),
-    NAME(role, "role"),
-    NAME(environment, "environment"),
-    NAME(request_id, "request-id"),
-    NAME(chain_id, "chain-id"),
-};
-
-const char **names_field(CallerNames *identity, size_t index)
+void names_add_to(json_t *object, const CallerNames *names, size_t first, size_t end)
 {
-    return (const char **)((char *)identity + NAME_KEYS[index].offset);
-}
-
-void names_add_to(json_t *object, const CallerNames *identity, size_t first, size_t end)
-{
-    CallerNames copy = *identity;
     for (size_t i = first; i < end; i++)
-        if (*names_field(&copy, i))
-            json_object_set_new(object, NAME_KEYS[i].key, json_name(*names_field(&copy, i)));
+        if (names->all[i])
+            json_object_set_new(object, NAME_KEYS[i], json_name(names->all[i]));
 }
 
 PlanRequest request_for_plan(const Request *request)

@@ -1,44 +1,33 @@
 /* What a caller asks for. No step of a call changes it. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "policy/gates/caller.h"
-#include "policy/plan/plan.h"
+#include "policy/plan/input.h"
 
 #define MAX_ARGUMENT_BYTES MIB
 #define MAX_ARGUMENT_DEPTH 64
-
-/* The names that the caller claims. Each may be NULL. */
-typedef struct {
-    const char *session;
-    const char *agent;
-    const char *user;
-    const char *role;
-    const char *environment;
-    const char *request_id;
-    const char *chain_id;
-} CallerNames;
 
 enum {
     BOUND_NAME_COUNT = 5, /* the first: a token or an approval is bound to these */
     NAME_COUNT = 7,
 };
 
-typedef struct {
-    const char *key;
-    const char *option;
-    size_t offset;
-} NameKey;
+/* The names that the caller claims. Each may be NULL. */
+typedef union {
+    struct {
+        const char *session, *agent, *user, *role, *environment, *request_id, *chain_id;
+    };
+    const char *all[NAME_COUNT];
+} CallerNames;
 
-extern const NameKey NAME_KEYS[NAME_COUNT];
+/* Their keys in JSON and YAML. */
+extern const char *const NAME_KEYS[NAME_COUNT];
 
-const char **names_field(CallerNames *identity, size_t index);
 /* Adds those from `first` up to `end` that are claimed. */
-void names_add_to(json_t *object, const CallerNames *identity, size_t first, size_t end);
+void names_add_to(json_t *object, const CallerNames *names, size_t first, size_t end);
 
 typedef struct {
     const char *tool;

@@ -1,5 +1,6 @@
 /* A session's stage narrows its tools and sources, but for those that it has been granted. */
 #include "policy/gates/checks.h"
+#include "policy/manifest/words.h"
 
 #define REMEDY "; move on with `reach session stage`, or ask for it with `reach session extend`"
 
@@ -44,20 +45,20 @@ bool gate_stage(const GateInput *input, const Tool *tool, const Session *session
         if (!texts_admit(stage->sources, source->name.text) &&
             !session_has(session, NOTE_GRANTED_SOURCES, source->name.text))
             list_add(input->arena, &scope->withheld,
-                     (Withholding){source, by, stage->sources.line});
+                     (WithheldSource){source, by, stage->sources.line});
     return session_has(session, NOTE_GRANTED_TOOLS, tool->name.text) ||
            stage_has_tool(stage, tool, error);
 }
 
 /* The plan was made for the stage as it was a moment ago. */
 bool gate_same_stage(const GateInput *input, const Tool *tool, const Session *session,
-                     Withholdings planned, Error *error)
+                     WithheldSources planned, Error *error)
 {
     CallScope again = {0};
     if (!gate_stage(&(GateInput){input->arena, input->manifest}, tool, session, &again, error))
         return false;
     for_each(now, again.withheld)
-        if (!withholding_of(planned, now->source->name.text))
+        if (!withheld_source(planned, now->source->name.text))
             return fail_at(error, REASON_POLICY_DENIED, now->line,
                            "the session lost the source %s while the call was being checked; make "
                            "the call again",

@@ -1,7 +1,7 @@
 /* What the MCP server's files share. Each calls only those that come after it here. */
 #pragma once
 
-#include "output/model.h"
+#include "output/mcp_result.h"
 #include "server/mcp/message.h"
 #include "server/mcp/settings.h"
 #include "server/mcp/stdio.h"

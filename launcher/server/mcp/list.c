@@ -27,12 +27,12 @@ static json_t *cut_page(const Buffer *list, const char *cursor, json_t *page)
         if (cursor && !size && !equal(name, cursor))
             continue;
         SCOPED_MEMORY char *text = json_line(tool);
-        if (strlen(text) >= MODEL_ROOM)
+        if (strlen(text) >= MCP_MOST_BYTES)
             return rpc_error(RPC_INTERNAL_ERROR,
                              "the tool %.200s takes over 9 MiB in the list, which no client "
                              "takes; shorten its description and schemas",
                              name);
-        if ((size += strlen(text) + 1) > MODEL_ROOM) {
+        if ((size += strlen(text) + 1) > MCP_MOST_BYTES) {
             json_object_set_new(page, "nextCursor", json_string(name));
             break;
         }
@@ -45,13 +45,13 @@ static json_t *cut_page(const Buffer *list, const char *cursor, json_t *page)
 
 void list_answer(Mcp *mcp, const Task *task)
 {
-    const Printout *printout = &task->exchange.printout;
+    const CallOutput *printed = &task->exchange.printed;
     const Error *failure = &task->exchange.failure;
     bool has_failed = failure->reason != REASON_OK;
-    bool is_whole = !task->cursor && printout->output.size <= MODEL_ROOM;
+    bool is_whole = !task->cursor && printed->output.size <= MCP_MOST_BYTES;
     /* Revision 2026-07-28 has `ttlMs` instead. */
     if (!task->is_modern) {
-        Digest digest = digest_of(buffer_text(&printout->output), printout->output.size);
+        Digest digest = digest_of(buffer_text(&printed->output), printed->output.size);
         if (!task->id && !has_failed && !equal(digest.hex, mcp->listed.hex))
             send_message(mcp, json_pack("{ss}", "method", "notifications/tools/list_changed"));
         if (task->id || !has_failed)
@@ -66,12 +66,12 @@ void list_answer(Mcp *mcp, const Task *task)
                    rpc_error(RPC_INTERNAL_ERROR, "%s: %s", error_name(failure), failure->message));
         return;
     }
-    server_log(&printout->notes);
+    server_log(&printed->notes);
     SCOPED_JSON json_t *fields = task->is_modern ? never_cached() : json_object();
-    json_t *error = is_whole ? NULL : cut_page(&printout->output, task->cursor, fields);
+    json_t *error = is_whole ? NULL : cut_page(&printed->output, task->cursor, fields);
     if (error)
         send_error(mcp, task->id, error);
     else
         send_result(mcp, task->id, task->is_modern, json_incref(fields),
-                    is_whole ? &printout->output : NULL);
+                    is_whole ? &printed->output : NULL);
 }

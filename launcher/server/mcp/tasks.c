@@ -82,9 +82,9 @@ void task_answer(Mcp *mcp, Task *task)
         return;
     }
     if (failure->reason != REASON_OK)
-        exchange->printout = printout_of_failure(task->request.call.tool, failure, PRINT_MCP);
-    server_log(&exchange->printout.notes);
-    send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printout.output);
+        exchange->printed = call_output_of_failure(task->request.call.tool, failure, PRINT_MCP);
+    server_log(&exchange->printed.notes);
+    send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printed.output);
 }
 
 void task_cancel(Mcp *mcp, Task *task)

@@ -1,5 +1,7 @@
 #include "server/protocol/client_request.h"
 
+#include "policy/manifest/words.h"
+
 enum {
     PROTOCOL_VERSION = 1,
     LONGEST_TRACEPARENT = 128,

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     RequestKind kind;
     Request call; /* only what is the caller's to choose */
-    PrintForm form;
+    OutputFormat form;
     bool has_streams; /* the client's own follow */
     Listing listing;
     const char

@@ -94,9 +94,9 @@ static void take_events(Exchange *exchange)
     }
 }
 
-static void take_printout(Exchange *exchange)
+static void take_output(Exchange *exchange)
 {
-    Printout *printout = &exchange->printout;
+    CallOutput *printed = &exchange->printed;
     size_t ends[COUNT(WIRE_SIZES) + 1] = {0};
     for (size_t i = 0; i < COUNT(WIRE_SIZES); i++)
         if (__builtin_add_overflow(ends[i], json_count_at(exchange->done, WIRE_SIZES[i]),
@@ -104,11 +104,11 @@ static void take_printout(Exchange *exchange)
             ends[i + 1] > exchange->received.size)
             return;
     for (size_t i = 0; i < COUNT(WIRE_SIZES); i++)
-        buffer_add(wire_part(printout, i), buffer_text(&exchange->received) + ends[i],
+        buffer_add(wire_part(printed, i), buffer_text(&exchange->received) + ends[i],
                    ends[i + 1] - ends[i]);
     buffer_free(&exchange->received);
-    printout->exit_status = (int)json_count_at(exchange->done, "exit_status");
-    snprintf(printout->id.text, sizeof printout->id.text, "%s",
+    printed->exit_status = (int)json_count_at(exchange->done, "exit_status");
+    snprintf(printed->id.text, sizeof printed->id.text, "%s",
              json_text_at(exchange->done, "reach_id"));
     exchange->is_over = true;
 }
@@ -121,7 +121,7 @@ void exchange_advance(Exchange *exchange)
     bool has_ended = got == 0 || (got < 0 && errno != EAGAIN);
     take_events(exchange);
     if (exchange->done)
-        take_printout(exchange);
+        take_output(exchange);
     if (exchange->is_over || !has_ended)
         return;
     exchange->is_over = true;
@@ -140,6 +140,6 @@ void exchange_free(Exchange *exchange)
     buffer_free(&exchange->unsent);
     buffer_free(&exchange->received);
     json_decref(exchange->done);
-    printout_free(&exchange->printout);
+    call_output_free(&exchange->printed);
     *exchange = (Exchange){-1};
 }

@@ -17,8 +17,8 @@ typedef struct {
     bool is_ready;    /* the call may have begun */
     char awaited[64]; /* the ID of the approval that it has come to wait for, or empty */
     bool is_over;
-    Error failure; /* where it is over without a printout */
-    Printout printout;
+    Error failure; /* where it is over without a output */
+    CallOutput printed;
 } Exchange;
 
 bool socket_address(const char *path, struct sockaddr_un *address, Error *error);

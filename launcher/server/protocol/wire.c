@@ -9,9 +9,9 @@ enum {
 
 const char *const WIRE_SIZES[] = {"stdout_bytes", "stderr_bytes", "notes_bytes"};
 
-Buffer *wire_part(Printout *printout, size_t index)
+Buffer *wire_part(CallOutput *printed, size_t index)
 {
-    return (Buffer *[]){&printout->output, &printout->errors, &printout->notes}[index];
+    return (Buffer *[]){&printed->output, &printed->errors, &printed->notes}[index];
 }
 
 static bool send_by(int fd, const Buffer *bytes, uint64_t deadline_us)
@@ -54,18 +54,18 @@ void wire_send_error(int fd, const Error *error)
                              "message", json_name(error->message)));
 }
 
-void wire_send_done(int fd, Printout *printout, json_t *question)
+void wire_send_done(int fd, CallOutput *printed, json_t *question)
 {
     SCOPED_JSON json_t *event =
-        json_pack("{ss si ss* sO*}", "event", WIRE_DONE, "exit_status", printout->exit_status,
-                  "reach_id", *printout->id.text ? printout->id.text : NULL, "question", question);
+        json_pack("{ss si ss* sO*}", "event", WIRE_DONE, "exit_status", printed->exit_status,
+                  "reach_id", *printed->id.text ? printed->id.text : NULL, "question", question);
     SCOPED(buffer_free) Buffer all = {0};
     for (size_t i = 0; i < COUNT(WIRE_SIZES); i++)
         json_object_set_new(event, WIRE_SIZES[i],
-                            json_integer((json_int_t)wire_part(printout, i)->size));
+                            json_integer((json_int_t)wire_part(printed, i)->size));
     buffer_add_json(&all, event);
     for (size_t i = 0; i < COUNT(WIRE_SIZES); i++) {
-        Buffer *part = wire_part(printout, i);
+        Buffer *part = wire_part(printed, i);
         buffer_add(&all, buffer_text(part), part->size);
         buffer_free(part);
     }

@@ -1,7 +1,7 @@
-/* What a server sends back on a connection: lines of JSON, and then the bytes of the printout. */
+/* What a server sends back on a connection: lines of JSON, and then the bytes of the output. */
 #pragma once
 
-#include "output/printout.h"
+#include "output/call_output.h"
 
 #define WIRE_READY "ready"
 #define WIRE_WAITING "waiting"
@@ -10,11 +10,11 @@
 
 /* The keys under which `done` gives the sizes of what follows. */
 extern const char *const WIRE_SIZES[3];
-Buffer *wire_part(Printout *printout, size_t index);
+Buffer *wire_part(CallOutput *printed, size_t index);
 
 /* None waits for a reader, but wire_send_done(), for a minute at most. */
 bool wire_send_ready(int fd);
 void wire_send_waiting(int fd, const char *approval_id);
 void wire_send_error(int fd, const Error *error);
 /* `question` is for the MCP client's user, or NULL. */
-void wire_send_done(int fd, Printout *printout, json_t *question);
+void wire_send_done(int fd, CallOutput *printed, json_t *question);

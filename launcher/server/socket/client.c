@@ -20,7 +20,7 @@ static bool send_streams(int link, Forwarder forwarders[3], Error *error)
 }
 
 /* A reader that is slow must not make the client deaf to signals. */
-static void finish_output(Forwarder forwarders[3], Printout *printout)
+static void finish_output(Forwarder forwarders[3], CallOutput *printed)
 {
     sigset_t ending = pause_ending_signals();
     sigset_t blocked;
@@ -29,10 +29,10 @@ static void finish_output(Forwarder forwarders[3], Printout *printout)
     sigprocmask(SIG_UNBLOCK, &ending, &blocked);
     errno = forwarders_finish(forwarders);
     if (errno) {
-        buffer_add_line(&printout->notes,
+        buffer_add_line(&printed->notes,
                         "reach: cannot write the output: %m; the call's Reach ID is %s",
-                        printout->id.text);
-        printout->exit_status = EXIT_REACH_FAILED;
+                        printed->id.text);
+        printed->exit_status = EXIT_REACH_FAILED;
     }
     sigprocmask(SIG_SETMASK, &blocked, NULL);
 }
@@ -69,7 +69,7 @@ static void pass_signals(int signals, int link)
     }
 }
 
-bool client_send(const char *socket_path, const ClientRequest *request, Printout *printout,
+bool client_send(const char *socket_path, const ClientRequest *request, CallOutput *printed,
                  Error *error)
 {
     SCOPED(exchange_free) Exchange exchange = exchange_with_sidecar(socket_path, request);
@@ -93,8 +93,8 @@ bool client_send(const char *socket_path, const ClientRequest *request, Printout
             exchange_advance(&exchange);
     }
     *error = exchange.failure;
-    *printout = exchange.printout;
-    exchange.printout = (Printout){0};
-    finish_output(forwarders, printout);
+    *printed = exchange.printed;
+    exchange.printed = (CallOutput){0};
+    finish_output(forwarders, printed);
     return error->reason == REASON_OK;
 }

@@ -29,8 +29,8 @@ static void deliver(void *context, Result *result)
     SCOPED_JSON json_t *question =
         asks ? elicitation_question(dispatch->server->host.state_folder, result->approval_id)
              : NULL;
-    SCOPED(printout_free) Printout printout = printout_of(result, dispatch->request.form);
-    wire_send_done(dispatch->link.fd, &printout, question);
+    SCOPED(call_output_free) CallOutput printed = call_output_of(result, dispatch->request.form);
+    wire_send_done(dispatch->link.fd, &printed, question);
 }
 
 static CallInput input_of(Dispatch *dispatch, Store *store)
@@ -57,15 +57,15 @@ static CallInput input_of(Dispatch *dispatch, Store *store)
 static bool list_tools(const Dispatch *dispatch, const CallInput *input, Error *error)
 {
     SCOPED(manifest_free) Manifest own = {0};
-    SCOPED(printout_free) Printout printout = {0};
+    SCOPED(call_output_free) CallOutput printed = {0};
     Host host = input->host;
     host.manifest = host.manifest ?: &own;
     if (!check_server_option(dispatch->request.server_option, error) ||
         (host.manifest == &own && !manifest_load(&own, host.manifest_path, error)) ||
-        !listing_print(&host, input->caller, &input->request, dispatch->request.listing, &printout,
+        !listing_print(&host, input->caller, &input->request, dispatch->request.listing, &printed,
                        error))
         return false;
-    wire_send_done(dispatch->link.fd, &printout, NULL);
+    wire_send_done(dispatch->link.fd, &printed, NULL);
     return true;
 }
 

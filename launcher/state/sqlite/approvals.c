@@ -11,7 +11,7 @@ static Approval approval_of(Store *store, const json_t *row)
 {
     const Word *word = word_find(APPROVAL_WORDS, json_text_at(row, "state"));
     json_t *decision = json_object_get(row, "decision");
-    Approval approval = {row_text(row, "id"),
+    Approval approval = {json_string_at(row, "id"),
                          json_text_at(row, "binding"),
                          word ? (ApprovalState)word->value : APPROVAL_CANCELLED,
                          json_count_at(row, "asked"),
@@ -62,7 +62,7 @@ Strings approvals_pending_in(Store *store, const char *session)
 
 bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error *error)
 {
-    const char *agent = row_text(approval->request, "agent");
+    const char *agent = json_string_at(approval->request, "agent");
     uint64_t now = store_now(store);
     const json_t *queue = SQL_ROW(store,
                                   "SELECT count(*) AS length FROM approvals WHERE expires > ? AND "
@@ -80,8 +80,9 @@ bool approval_ask(Store *store, Approval *approval, uint64_t lifetime_ms, Error 
                            now + lifetime_ms,
                            .request = approval->request};
     SQL(store, "INSERT INTO approvals VALUES (?, ?, 'pending', ?, ?, ?, ?, NULL, ?)",
-        TEXT(approval->id), TEXT(approval->binding), TEXT(row_text(approval->request, "session")),
-        TEXT(agent), NUMBER(now), NUMBER(approval->expires_ms), JSON(approval->request));
+        TEXT(approval->id), TEXT(approval->binding),
+        TEXT(json_string_at(approval->request, "session")), TEXT(agent), NUMBER(now),
+        NUMBER(approval->expires_ms), JSON(approval->request));
     return true;
 }
 

@@ -337,7 +337,7 @@ Strings rows_texts(const Store *store, const json_t *rows, const char *column)
 
 const char *store_mask_key(Store *store)
 {
-    const char *key = row_text(SQL_ROW(store, "SELECT key FROM mask_keys", {0}), "key");
+    const char *key = json_string_at(SQL_ROW(store, "SELECT key FROM mask_keys", {0}), "key");
     if (!key)
         note_failure(store, SQLITE_CORRUPT, "it has no key for masks");
     return key;

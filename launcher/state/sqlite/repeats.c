@@ -20,16 +20,16 @@ static Repeat repeat_of(const json_t *row)
 {
     const Word *state = word_find(STATES, json_text_at(row, "state"));
     return (Repeat){
-        row_text(row, "key"),
+        json_string_at(row, "key"),
         json_text_at(row, "binding"),
         json_text_at(row, "reach_id"),
         json_text_at(row, "tool"),
-        row_text(row, "session"),
+        json_string_at(row, "session"),
         json_count_at(row, "ttl"),
         state ? (RepeatState)state->value : REPEAT_BEGUN,
         {json_object_get(row, "facts"), row_bytes(row, "output"), row_bytes(row, "errors")},
         (int64_t)json_count_at(row, "project"),
-        row_bytes(row, "manifest").size ? row_text(row, "manifest") : NULL};
+        row_bytes(row, "manifest").size ? json_string_at(row, "manifest") : NULL};
 }
 
 Repeat repeat_by_key(Store *store, const char *key, int64_t former)
@@ -58,7 +58,7 @@ Repeat repeat_by_call(Store *store, const char *reach_id)
 
 void repeat_save(Store *store, const Repeat *repeat)
 {
-    const Kept *kept = &repeat->kept;
+    const StoredResult *kept = &repeat->kept;
     uint64_t expires =
         repeat->state <= REPEAT_BEGUN ? INT64_MAX : store_now(store) + repeat->ttl_ms;
     Bytes manifest = {(char *)repeat->manifest, strlen(repeat->manifest ?: "")};

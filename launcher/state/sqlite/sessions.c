@@ -14,7 +14,7 @@ static Session read_session(Store *store, const char *id)
         .expires_ms = json_count_at(row, "expires"),
         .idle_ms = json_count_at(row, "idle"),
         .resets = json_count_at(row, "resets"),
-        .stage = row_text(row, "stage"),
+        .stage = json_string_at(row, "stage"),
         .calls = json_count_at(row, "calls"),
         .cost = json_count_at(row, "cost"),
         .denials = json_count_at(row, "denials"),

@@ -11,10 +11,10 @@ static Chain chain_from(Store *store, const json_t *row)
 {
     Chain chain = {0};
     while (row && chain.count < LONGEST_TOKEN_CHAIN) {
-        Token token = {json_text_at(row, "id"),      row_text(row, "parent"),
-                       json_count_at(row, "issued"), json_count_at(row, "expires"),
-                       row_text(row, "revoked"),     json_count_at(row, "calls"),
-                       json_count_at(row, "used"),   json_object_get(row, "scope")};
+        Token token = {json_text_at(row, "id"),        json_string_at(row, "parent"),
+                       json_count_at(row, "issued"),   json_count_at(row, "expires"),
+                       json_string_at(row, "revoked"), json_count_at(row, "calls"),
+                       json_count_at(row, "used"),     json_object_get(row, "scope")};
         list_add(store->arena, &chain, token);
         if (!token.parent)
             return chain;
@@ -42,7 +42,7 @@ const char *token_issue(Store *store, Token *token)
     Digest digest = token_digest(secret);
     token->id = token_id(store->arena, secret);
     SQL(store, "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL, ?, 0, ?)", TEXT(token->id),
-        TEXT(digest.hex), TEXT(token->parent), TEXT(row_text(token->scope, "session")),
+        TEXT(digest.hex), TEXT(token->parent), TEXT(json_string_at(token->scope, "session")),
         NUMBER(token->issued_ms), NUMBER(token->expires_ms), NUMBER(token->calls),
         JSON(token->scope));
     return secret;
