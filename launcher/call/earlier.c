@@ -15,10 +15,10 @@ static const char *view_digest(Arena *arena, const ReplyRules *rules)
     return binding_digest(arena, terms);
 }
 
-Kept keep_reply(Result *result, const ReplyRules *rules, const Admission *admission)
+StoredResult keep_reply(Result *result, const ReplyRules *rules, const Admission *admission)
 {
     const Error *outcome = &result->outcome;
-    Kept kept = reply_keep(&result->reply, admission->input.store);
+    StoredResult kept = reply_keep(&result->reply, admission->input.store);
     json_t *sources = json_object();
     for_each(source, admission->input.manifest->sources)
         if (can_read_source(admission, source))
@@ -72,10 +72,10 @@ void take_earlier_reply(Result *result, const ReplyRules *rules, const Repeats *
 {
     const json_t *facts = repeats->earlier.kept.facts;
     const Withholding *withheld = withheld_since(facts, withholdings);
-    const char *reason = row_text(facts, "reason");
+    const char *reason = json_string_at(facts, "reason");
     Error *outcome = &result->outcome;
     snprintf(outcome->name, sizeof outcome->name, "%s", repeats->answered);
-    reply_restore(&result->reply, withheld ? &(Kept){0} : &repeats->earlier.kept);
+    reply_restore(&result->reply, withheld ? &(StoredResult){0} : &repeats->earlier.kept);
     if (repeats->earlier.state == REPEAT_SETTLED)
         error_add(outcome, "A person has settled the first call, whose output is lost");
     if (reason)

@@ -5,6 +5,6 @@
 #include "output/result.h"
 #include "policy/gates/admission.h"
 
-Kept keep_reply(Result *result, const ReplyRules *rules, const Admission *admission);
+StoredResult keep_reply(Result *result, const ReplyRules *rules, const Admission *admission);
 void take_earlier_reply(Result *result, const ReplyRules *rules, const Repeats *repeats,
                         Withholdings withholdings);

@@ -68,7 +68,7 @@ static Bytes bytes_of(const Body *body)
 
 static const Word FORM_WORDS[] = {{"text", FORM_TEXT}, {"lines", FORM_LINES}, {0}};
 
-Kept reply_keep(const Reply *reply, Store *store)
+StoredResult reply_keep(const Reply *reply, Store *store)
 {
     if (reply->sent.has_begun)
         return reply_keep(&(Reply){.is_truncated = true,
@@ -83,16 +83,17 @@ Kept reply_keep(const Reply *reply, Store *store)
         "cut_by_line", reply->cut_by.line, "rows", (json_int_t)reply->output.rows, "total_rows",
         (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
         reply->removed, "returned", reply->returned);
-    return (Kept){store_keep(store, facts), bytes_of(&reply->output), bytes_of(&reply->errors)};
+    return (StoredResult){store_keep(store, facts), bytes_of(&reply->output),
+                          bytes_of(&reply->errors)};
 }
 
-void reply_restore(Reply *reply, const Kept *kept)
+void reply_restore(Reply *reply, const StoredResult *kept)
 {
     const json_t *facts = kept->facts;
     const Word *form = word_find(FORM_WORDS, json_text_at(facts, "form"));
     *reply = (Reply){
         .lacks_rows = json_is_true(json_object_get(facts, "lacks_rows")),
-        .cut_by = {row_text(facts, "cut_by"), (int)json_count_at(facts, "cut_by_line")},
+        .cut_by = {json_string_at(facts, "cut_by"), (int)json_count_at(facts, "cut_by_line")},
         .is_gathered = true,
         .is_truncated = json_is_true(json_object_get(facts, "truncated")),
         .is_partial = json_is_true(json_object_get(facts, "partial")),

@@ -48,8 +48,8 @@ uint64_t reply_new_rows(const Reply *reply);
 void reply_count_as_sent(Reply *reply);
 
 /* It borrows the bodies. */
-Kept reply_keep(const Reply *reply, Store *store);
-void reply_restore(Reply *reply, const Kept *kept);
+StoredResult reply_keep(const Reply *reply, Store *store);
+void reply_restore(Reply *reply, const StoredResult *kept);
 
 /* What the caller and the journal both get. */
 void reply_add_counts(const Reply *reply, json_t *object);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "output/bounds.h"
-#include "output/model.h"
+#include "output/mcp_result.h"
 
 #define PAYLOAD_KEY "`max_response_payload`"
 
@@ -173,7 +173,7 @@ void cut_for_session(Result *result, const ReplyRules *rules, Store *store, Sess
     if (!rules->is_plain && !cuts_to_payload(rules))
         cut_to_payload(result, rules);
     if (rules->is_for_mcp)
-        cut(result, rules, MEASURE_ESCAPED, MODEL_ROOM, 0,
+        cut(result, rules, MEASURE_ESCAPED, MCP_MOST_BYTES, 0,
             "an MCP client takes no message over 10 MiB");
     charge_session(result, rules, store, session);
     fail_if_cut_misleads(result, rules);

@@ -9,13 +9,13 @@
 static void list_tools(const Manifest *manifest)
 {
     for (const Word *form = LISTING_WORDS; form->word; form++) {
-        SCOPED(printout_free) Printout printout = {0};
+        SCOPED(call_output_free) CallOutput printed = {0};
         Host host = {.manifest = manifest, .state_folder = "state"};
         Listing listing = {(ListingForm)form->value};
-        if (listing_print(&host, caller_same_user(), &(Request){0}, listing, &printout,
+        if (listing_print(&host, caller_same_user(), &(Request){0}, listing, &printed,
                           &(Error){0}) &&
             listing.form == LISTING_MCP)
-            expect_json_lines(&printout.output);
+            expect_json_lines(&printed.output);
     }
 }
 

@@ -215,8 +215,9 @@ static const char *failure_in(const json_t *record)
 {
     if (equal(json_text_at(record, "type"), "torn"))
         return "a record was left half written; `reach audit verify` says where";
-    return equal(json_text_at(record, "reason"), ALERT_UNRECORDED) ? json_text_at(record, "message")
-                                                                   : row_text(record, "kept_error");
+    return equal(json_text_at(record, "reason"), ALERT_UNRECORDED)
+               ? json_text_at(record, "message")
+               : json_string_at(record, "kept_error");
 }
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "output/model.h"
+#include "output/mcp_result.h"
 #include "server/tool_list/parameters.h"
 #include "server/tool_list/shapes.h"
 
@@ -37,7 +37,7 @@ static json_t *mcp_fields(const Manifest *manifest, const Tool *tool)
     bool is_harmless = tool_is_harmless(tool);
     json_t *output = shape_of_output(manifest, tool);
     return json_pack("{so* s{sb sb sb sb}}", "outputSchema",
-                     output ? model_result_schema(output) : NULL, "annotations", "readOnlyHint",
+                     output ? mcp_result_schema(output) : NULL, "annotations", "readOnlyHint",
                      is_harmless, "destructiveHint", !is_harmless, "idempotentHint",
                      is_harmless || tool->repeats.idempotency_key.count, "openWorldHint",
                      is_open_world(manifest, tool));
@@ -108,32 +108,32 @@ static bool check_count(size_t count, ListingForm form, Error *error)
 static void warn_of_models(const ToolList *list, Buffer *notes)
 {
     Error fault;
-    bool is_fine = check_count(list->offers.count, LISTING_OPENAI, &fault);
-    for_each(offer, list->offers)
-        is_fine = is_fine && check_tool_name(offer->tool, LISTING_OPENAI, &fault);
+    bool is_fine = check_count(list->tools.count, LISTING_OPENAI, &fault);
+    for_each(entry, list->tools)
+        is_fine = is_fine && check_tool_name(entry->tool, LISTING_OPENAI, &fault);
     if (!is_fine)
         buffer_add_line(notes, "reach: warning: a client's model may refuse this list, since %s",
                         fault.message);
 }
 
-bool definitions_print(const ToolList *list, ListingForm form, Printout *printout, Error *error)
+bool definitions_print(const ToolList *list, ListingForm form, CallOutput *printed, Error *error)
 {
     SCOPED_JSON json_t *definitions = json_array();
-    if (!check_count(list->offers.count, form, error))
+    if (!check_count(list->tools.count, form, error))
         return false;
-    for_each(offer, list->offers) {
-        json_t *definition = definition_of(list->manifest, offer->tool, form);
+    for_each(entry, list->tools) {
+        json_t *definition = definition_of(list->manifest, entry->tool, form);
         json_array_append_new(definitions, definition);
-        if ((form != LISTING_MCP && !check_tool_name(offer->tool, form, error)) ||
-            (form == LISTING_GEMINI && !check_gemini_arguments(offer->tool, definition, error)))
+        if ((form != LISTING_MCP && !check_tool_name(entry->tool, form, error)) ||
+            (form == LISTING_GEMINI && !check_gemini_arguments(entry->tool, definition, error)))
             return false;
     }
     if (form == LISTING_MCP)
-        warn_of_models(list, &printout->notes);
+        warn_of_models(list, &printed->notes);
     SCOPED_JSON json_t *whole = form == LISTING_MCP ? json_pack("{sO}", "tools", definitions)
-                                : form == LISTING_GEMINI && list->offers.count
+                                : form == LISTING_GEMINI && list->tools.count
                                     ? json_pack("[{sO}]", "functionDeclarations", definitions)
                                     : json_incref(definitions);
-    buffer_add_json(&printout->output, whole);
+    buffer_add_json(&printed->output, whole);
     return true;
 }

@@ -1,8 +1,8 @@
 /* The tools of a request to a model's API, or of MCP's `tools/list`. */
 #pragma once
 
-#include "output/printout.h"
+#include "output/call_output.h"
 #include "server/tool_list/formats.h"
 
 /* Fails where the API would refuse the list, and no rewriting helps. */
-bool definitions_print(const ToolList *list, ListingForm form, Printout *printout, Error *error);
+bool definitions_print(const ToolList *list, ListingForm form, CallOutput *printed, Error *error);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "policy/manifest/words.h"
 #include "server/tool_list/shapes.h"
 
 const Word LISTING_WORDS[] = {
@@ -22,21 +23,21 @@ static const char *level_of(const Tool *tool)
     return word_name(LEVEL_WORDS, tool->level.value);
 }
 
-static json_t *for_program(const ToolList *list, const Offer *offer)
+static json_t *for_program(const ToolList *list, const AvailableTool *entry)
 {
-    const Tool *tool = offer->tool;
+    const Tool *tool = entry->tool;
     return json_pack("{ss ss* ss sb sb so* so so*}", "name", tool->name.text, "description",
                      tool->description.text, "permission_level", level_of(tool), "side_effect",
-                     tool->side_effect.value, "needs_approval", offer->needs_approval, "score",
-                     list->is_ranked ? json_real(round(offer->score * 1000) / 1000) : NULL,
+                     tool->side_effect.value, "needs_approval", entry->needs_approval, "score",
+                     list->is_ranked ? json_real(round(entry->score * 1000) / 1000) : NULL,
                      "input_schema", shape_of_input(tool), "output_schema",
                      shape_of_output(list->manifest, tool));
 }
 
 static void print_lines(const ToolList *list, Buffer *output)
 {
-    for_each(offer, list->offers) {
-        SCOPED_JSON json_t *object = for_program(list, offer);
+    for_each(entry, list->tools) {
+        SCOPED_JSON json_t *object = for_program(list, entry);
         buffer_add_json(output, object);
     }
 }
@@ -44,12 +45,12 @@ static void print_lines(const ToolList *list, Buffer *output)
 static void print_table(const ToolList *list, Buffer *output)
 {
     SCOPED(arena_free) Arena arena = {0};
-    for_each(offer, list->offers) {
-        const Tool *tool = offer->tool;
+    for_each(entry, list->tools) {
+        const Tool *tool = entry->tool;
         const char *description = tool->description.text ?: "";
         buffer_add_line(output, "%s%-28s %-6s %-9s %.*s",
-                        list->is_ranked ? arena_format(&arena, "%.3f  ", offer->score) : "",
-                        tool->name.text, level_of(tool), offer->needs_approval ? "approval" : "",
+                        list->is_ranked ? arena_format(&arena, "%.3f  ", entry->score) : "",
+                        tool->name.text, level_of(tool), entry->needs_approval ? "approval" : "",
                         (int)strcspn(description, "\n"), description);
     }
 }
@@ -60,15 +61,15 @@ static void print_prompt(const ToolList *list, Buffer *output)
                                         "Tools that wait for a person's approval"};
     for (size_t kind = 0; kind < COUNT(KINDS); kind++) {
         SCOPED(buffer_free) Buffer names = {0};
-        for_each(offer, list->offers)
-            if (kind == (offer->needs_approval ? 2U : !tool_is_harmless(offer->tool))) {
+        for_each(entry, list->tools)
+            if (kind == (entry->needs_approval ? 2U : !tool_is_harmless(entry->tool))) {
                 buffer_add_text(&names, names.size ? ", " : "");
-                buffer_add_text(&names, offer->tool->name.text);
+                buffer_add_text(&names, entry->tool->name.text);
             }
         if (names.size)
             buffer_add_line(output, "%s: %s.", KINDS[kind], names.data);
     }
-    if (!list->offers.count)
+    if (!list->tools.count)
         buffer_add_line(output, "You have no tools.");
     if (list->progress)
         buffer_add_line(output, "%s", list->progress);

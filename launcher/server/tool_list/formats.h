@@ -19,7 +19,7 @@ extern const Word LISTING_WORDS[];
 
 typedef struct {
     const Manifest *manifest;
-    Offers offers;
+    AvailableTools tools;
     bool is_ranked;
     const char *progress; /* of the session, for a prompt; or NULL */
 } ToolList;

@@ -16,21 +16,21 @@ static bool check_task(const char *task, Error *error)
            fail(error, REASON_USAGE, "--task is not UTF-8; give it as text in UTF-8");
 }
 
-static Offers offers_for(const Admission *admission, Listing listing, Buffer *notes)
+static AvailableTools tools_for(const Admission *admission, Listing listing, Buffer *notes)
 {
     Error refusal = {0};
-    Offers all = gates_offer(admission, &refusal);
-    Offers offers = {0};
-    for_each(offer, all)
-        if (offer->tool->run.command.count || !listing.only_runnable)
-            list_add(admission->input.arena, &offers, *offer);
+    AvailableTools all = gates_available_tools(admission, &refusal);
+    AvailableTools tools = {0};
+    for_each(entry, all)
+        if (entry->tool->run.command.count || !listing.only_runnable)
+            list_add(admission->input.arena, &tools, *entry);
         else
             buffer_add_line(notes,
                             "reach: %s is not offered, since it has no `command`; give it one",
-                            offer->tool->name.text);
+                            entry->tool->name.text);
     if (!all.count && refusal.reason != REASON_OK)
         buffer_add_line(notes, "reach: no tool is offered: %s", refusal.message);
-    return offers;
+    return tools;
 }
 
 static bool make_list(Admission *admission, Listing listing, ToolList *list, Buffer *notes,
@@ -42,7 +42,7 @@ static bool make_list(Admission *admission, Listing listing, ToolList *list, Buf
                              error) ||
         !gates_identify(admission, error))
         return false;
-    *list = (ToolList){admission->input.manifest, offers_for(admission, listing, notes),
+    *list = (ToolList){admission->input.manifest, tools_for(admission, listing, notes),
                        listing.task != NULL};
     if (listing.form == LISTING_PROMPT && admission->who.session.id)
         list->progress =
@@ -50,12 +50,12 @@ static bool make_list(Admission *admission, Listing listing, ToolList *list, Buf
                              store_keep(store, progress_json(store, admission->input.manifest,
                                                              &admission->who.session)));
     return store_works(store, error) &&
-           (!listing.task || rank_offers(admission->input.manifest, store->state_folder,
-                                         listing.task, &list->offers, error));
+           (!listing.task || rank_tools(admission->input.manifest, store->state_folder,
+                                        listing.task, &list->tools, error));
 }
 
 bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,
-                   Printout *printout, Error *error)
+                   CallOutput *printed, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(store_free) Store store = {&arena, host->state_folder};
@@ -63,7 +63,7 @@ bool listing_print(const Host *host, Caller caller, const Request *request, List
     Admission admission = admission_begin(
         (GateInput){&arena, host->manifest, &store, request, caller, host->sidecar});
     ToolList list;
-    return make_list(&admission, listing, &list, &printout->notes, error) &&
-           (tool_list_print(&list, listing.form, &printout->output) ||
-            definitions_print(&list, listing.form, printout, error));
+    return make_list(&admission, listing, &list, &printed->notes, error) &&
+           (tool_list_print(&list, listing.form, &printed->output) ||
+            definitions_print(&list, listing.form, printed, error));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "call/host.h"
-#include "output/printout.h"
+#include "output/call_output.h"
 #include "server/tool_list/formats.h"
 
 #define LONGEST_TASK (16 * KIB)
@@ -16,4 +16,4 @@ typedef struct {
 /* Uses nothing up. The host has its manifest loaded. Of the request, the names and the token count.
  */
 bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,
-                   Printout *printout, Error *error);
+                   CallOutput *printed, Error *error);

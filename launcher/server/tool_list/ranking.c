@@ -39,58 +39,58 @@ static int privilege_of(const Tool *tool)
     return 2 * tool->level.value + tool->side_effect.value;
 }
 
-static bool is_pinned(const SelectionRules *rules, const Offer *offer)
+static bool is_pinned(const SelectionRules *rules, const AvailableTool *entry)
 {
-    return texts_contain(rules->pin, offer->tool->name.text);
+    return texts_contain(rules->pin, entry->tool->name.text);
 }
 
 static int compare_offers(const void *first, const void *second, void *rules)
 {
-    const Offer *a = first;
-    const Offer *b = second;
+    const AvailableTool *a = first;
+    const AvailableTool *b = second;
     return is_pinned(rules, b) - is_pinned(rules, a) ?: (b->score > a->score) - (b->score < a->score) ?: privilege_of(a->tool) - privilege_of(b->tool) ?: (int)(a->tool - b->tool);
 }
 
-static void keep_offers(Offers *offers, const SelectionRules *rules,
-                        bool (*stays)(const SelectionRules *, const Offer *, size_t))
+static void keep_offers(AvailableTools *tools, const SelectionRules *rules,
+                        bool (*stays)(const SelectionRules *, const AvailableTool *, size_t))
 {
     size_t count = 0;
-    for_each(offer, *offers)
-        if (stays(rules, offer, count))
-            offers->items[count++] = *offer;
-    offers->count = count;
+    for_each(entry, *tools)
+        if (stays(rules, entry, count))
+            tools->items[count++] = *entry;
+    tools->count = count;
 }
 
-static bool is_not_suppressed(const SelectionRules *rules, const Offer *offer, size_t place)
+static bool is_not_suppressed(const SelectionRules *rules, const AvailableTool *entry, size_t place)
 {
     (void)place;
-    return !texts_contain(rules->suppress, offer->tool->name.text);
+    return !texts_contain(rules->suppress, entry->tool->name.text);
 }
 
-static bool is_candidate(const SelectionRules *rules, const Offer *offer, size_t place)
+static bool is_candidate(const SelectionRules *rules, const AvailableTool *entry, size_t place)
 {
-    return is_pinned(rules, offer) || (place < rules->max_candidates.value &&
-                                       offer->score >= (double)rules->min_score.value / 1000);
+    return is_pinned(rules, entry) || (place < rules->max_candidates.value &&
+                                       entry->score >= (double)rules->min_score.value / 1000);
 }
 
-bool rank_offers(const Manifest *manifest, const char *state_folder, const char *task,
-                 Offers *offers, Error *error)
+bool rank_tools(const Manifest *manifest, const char *state_folder, const char *task,
+                AvailableTools *tools, Error *error)
 {
     const SelectionRules *rules = &manifest->selection;
-    keep_offers(offers, rules, is_not_suppressed);
-    if (!offers->count)
+    keep_offers(tools, rules, is_not_suppressed);
+    if (!tools->count)
         return true;
-    SCOPED_MEMORY ToolStats *stats = allocate(offers->count * sizeof *stats);
-    if (!measure_relevance(*offers, task, stats, error) ||
-        !measure_usage(*offers, state_folder, rules->half_life.value, stats, error))
+    SCOPED_MEMORY ToolStats *stats = allocate(tools->count * sizeof *stats);
+    if (!measure_relevance(*tools, task, stats, error) ||
+        !measure_usage(*tools, state_folder, rules->half_life.value, stats, error))
         return false;
     ToolStats best = {0};
-    for (size_t i = 0; i < offers->count; i++)
+    for (size_t i = 0; i < tools->count; i++)
         best =
             (ToolStats){MAX(best.relevance, stats[i].relevance), MAX(best.calls, stats[i].calls)};
-    for (size_t i = 0; i < offers->count; i++)
-        offers->items[i].score = score_of(rules, &stats[i], &best);
-    qsort_r(offers->items, offers->count, sizeof *offers->items, compare_offers, (void *)rules);
-    keep_offers(offers, rules, is_candidate);
+    for (size_t i = 0; i < tools->count; i++)
+        tools->items[i].score = score_of(rules, &stats[i], &best);
+    qsort_r(tools->items, tools->count, sizeof *tools->items, compare_offers, (void *)rules);
+    keep_offers(tools, rules, is_candidate);
     return true;
 }

@@ -4,5 +4,5 @@
 #include "policy/gates/gate.h"
 
 /* Scores them, and leaves the candidates, best first. */
-bool rank_offers(const Manifest *manifest, const char *state_folder, const char *task,
-                 Offers *offers, Error *error);
+bool rank_tools(const Manifest *manifest, const char *state_folder, const char *task,
+                AvailableTools *tools, Error *error);

@@ -85,13 +85,13 @@ static bool index_tool(sqlite3_stmt *insert, const Tool *tool, size_t place)
 
 /* FTS5 gives no weight to a word that half of the rows have, which among a few tools is any word
  * that two share. So as many empty rows again go in, and one more. */
-static bool index_tools(sqlite3 *database, Offers offers)
+static bool index_tools(sqlite3 *database, AvailableTools tools)
 {
     SCOPED(close_statement) sqlite3_stmt *insert = NULL;
     bool is_fine = sqlite3_exec(database, CREATE, NULL, NULL, NULL) == SQLITE_OK &&
                    sqlite3_prepare_v2(database, INSERT, -1, &insert, NULL) == SQLITE_OK;
-    for (size_t i = 0; is_fine && i <= 2 * offers.count; i++)
-        is_fine = index_tool(insert, i < offers.count ? offers.items[i].tool : &(Tool){0}, i);
+    for (size_t i = 0; is_fine && i <= 2 * tools.count; i++)
+        is_fine = index_tool(insert, i < tools.count ? tools.items[i].tool : &(Tool){0}, i);
     return is_fine;
 }
 
@@ -130,13 +130,12 @@ static bool match_synonyms(const Search *search, const char *task)
     return is_fine;
 }
 
-bool measure_relevance(Offers offers, const char *task, ToolStats *stats, Error *error)
+bool measure_relevance(AvailableTools tools, const char *task, ToolStats *stats, Error *error)
 {
     SCOPED(buffer_free) Buffer query = {0};
     SCOPED(close_database) sqlite3 *database = NULL;
     terms_add_query(&query, task);
-    bool is_fine =
-        sqlite3_open(":memory:", &database) == SQLITE_OK && index_tools(database, offers);
+    bool is_fine = sqlite3_open(":memory:", &database) == SQLITE_OK && index_tools(database, tools);
     const Search search = {database, stats};
     return (is_fine && (!query.size || match_tools(&search, query.data, 1)) &&
             match_synonyms(&search, task)) ||

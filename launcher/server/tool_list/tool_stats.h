@@ -13,6 +13,6 @@ typedef struct {
 } ToolStats;
 
 /* Each fills its part of one ToolStats for each tool. */
-bool measure_relevance(Offers offers, const char *task, ToolStats *stats, Error *error);
-bool measure_usage(Offers offers, const char *state_folder, uint64_t half_life_ms, ToolStats *stats,
-                   Error *error);
+bool measure_relevance(AvailableTools tools, const char *task, ToolStats *stats, Error *error);
+bool measure_usage(AvailableTools tools, const char *state_folder, uint64_t half_life_ms,
+                   ToolStats *stats, Error *error);

@@ -45,15 +45,15 @@ static bool count_call(void *context, const Line *line)
     return true;
 }
 
-bool measure_usage(Offers offers, const char *state_folder, uint64_t half_life_ms, ToolStats *stats,
-                   Error *error)
+bool measure_usage(AvailableTools tools, const char *state_folder, uint64_t half_life_ms,
+                   ToolStats *stats, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED_JSON json_t *places = json_object();
     SCOPED_JSON json_t *trials = json_object();
     const char *folder = journal_folder(&arena, state_folder);
-    for (size_t i = 0; i < offers.count; i++)
-        json_object_set_new(places, offers.items[i].tool->name.text,
+    for (size_t i = 0; i < tools.count; i++)
+        json_object_set_new(places, tools.items[i].tool->name.text,
                             json_integer((json_int_t)i + 1));
     UsageCount usage = {places, trials, stats, (double)realtime_ms(), (double)half_life_ms};
     SCOPED(reader_free) Reader reader = {0};

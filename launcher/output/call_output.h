@@ -9,7 +9,7 @@ typedef enum {
     PRINT_PLAIN,
     PRINT_JSON,
     PRINT_MCP,
-} PrintForm;
+} OutputFormat;
 
 typedef struct {
     int exit_status;
@@ -17,10 +17,10 @@ typedef struct {
     Buffer output;
     Buffer errors;
     Buffer notes; /* Reach's own, which come last on standard error */
-} Printout;
+} CallOutput;
 
 /* Takes the result's output. */
-Printout printout_of(Result *result, PrintForm form);
+CallOutput call_output_of(Result *result, OutputFormat form);
 /* The same for a request that came to no call, and so is not on record. */
-Printout printout_of_failure(const char *tool, const Error *failure, PrintForm form);
-void printout_free(Printout *printout);
+CallOutput call_output_of_failure(const char *tool, const Error *failure, OutputFormat form);
+void call_output_free(CallOutput *printed);

@@ -1,4 +1,4 @@
-#include "output/model.h"
+#include "output/mcp_result.h"
 
 #include "output/measure.h"
 
@@ -191,7 +191,7 @@ static void add_structured(Buffer *line, Arena *arena, const Result *result, con
     buffer_add_text(line, text);
 }
 
-void model_add_result(Buffer *line, const Result *result)
+void mcp_result_add(Buffer *line, const Result *result)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *message = message_for(&arena, result);
@@ -208,7 +208,7 @@ void model_add_result(Buffer *line, const Result *result)
     buffer_add_text(line, "}\n");
 }
 
-json_t *model_result_schema(json_t *of_output)
+json_t *mcp_result_schema(json_t *of_output)
 {
     return json_pack("{ss s{s{ss} s{ss} s{ss} s{ss} so} s[sss]}", "type", "object", "properties",
                      "reach_id", "type", "string", "status", "type", "string", "reason", "type",

@@ -5,10 +5,10 @@
 #include "output/result.h"
 
 /* Adds a CallToolResult, as one line. */
-void model_add_result(Buffer *line, const Result *result);
+void mcp_result_add(Buffer *line, const Result *result);
 /* The schema of its `structuredContent`. Takes that of the tool's output. */
-json_t *model_result_schema(json_t *of_output);
+json_t *mcp_result_schema(json_t *of_output);
 
 /* The official clients hang up at a message of 10 MiB. This much of one is for the tool's two
  * streams, once they are escaped. */
-#define MODEL_ROOM (9 * MIB)
+#define MCP_MOST_BYTES (9 * MIB)
