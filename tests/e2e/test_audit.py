@@ -201,7 +201,10 @@ def test_a_call_ends_when_its_events_cannot_be_recorded(world):
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    call = world.sh('for n in $(seq 50); do true >"$n"; done; echo went on', preexec_fn=fill_up)
+    # On ebpf the kernel refuses by itself, and the tool runs on until its events have been read.
+    pause = "sleep 60" if world.enforcer == "ebpf" else ":"
+    script = f'for n in $(seq 50); do true >"$n"; done; {pause}; echo went on'
+    call = world.sh(script, preexec_fn=fill_up)
     assert (call["reason"], call.exit, call["executed"], call.out) == (
         "audit_unavailable",
         125,

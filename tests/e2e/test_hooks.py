@@ -109,19 +109,19 @@ def test_64_calls_each_get_their_own_grants_and_events(world):
 
 
 @pytest.fixture
-def no_shared_desk(world, require):
+def no_shared_buffers(world, require):
     """What hundreds of another call's threads leave, where the kernel preempts them in a hook."""
     require("guest", IN_GUEST)
     assert world.reach("bpf", "load").returncode == 0
-    desks = [entry for entry in bpftool("map", "show") if entry.get("name") == "desks"][-1]
+    sets = [entry for entry in bpftool("map", "show") if entry.get("name") == "buffer_sets"][-1]
     libbpf = ctypes.CDLL("libbpf.so.1")
-    fd = libbpf.bpf_map_get_fd_by_id(desks["id"])
+    fd = libbpf.bpf_map_get_fd_by_id(sets["id"])
 
     def mark_shared(is_taken):
-        desk = bytes([is_taken]).ljust(desks["bytes_value"], b"\0")
-        for index in range(desks["max_entries"] - 256 - os.cpu_count(), desks["max_entries"]):
+        buffers = bytes([is_taken]).ljust(sets["bytes_value"], b"\0")
+        for index in range(sets["max_entries"] - 256 - os.cpu_count(), sets["max_entries"]):
             key = ctypes.byref(ctypes.c_uint32(index))
-            assert libbpf.bpf_map_update_elem(fd, key, desk, ctypes.c_uint64(0)) == 0
+            assert libbpf.bpf_map_update_elem(fd, key, buffers, ctypes.c_uint64(0)) == 0
 
     mark_shared(True)
     yield
@@ -129,7 +129,7 @@ def no_shared_desk(world, require):
     os.close(fd)
 
 
-def test_a_busy_call_costs_no_other_call_an_open(world, no_shared_desk):
+def test_a_busy_call_costs_no_other_call_an_open(world, no_shared_buffers):
     granted, secret = world.file("granted"), world.file("secret")
     world.tool(read=[granted])
     world.call("cat", granted, secret).assert_violation("read", secret, "text")
@@ -188,7 +188,7 @@ def test_a_path_that_is_too_deep_is_refused(world):
             print(depth)"""
     world.tool(write=[world.cwd])
     call = world.python(script)
-    fitting = (4000 - len(str(world.cwd))) // len("/" + "d" * 200)
+    fitting = (os.pathconf("/", "PC_PATH_MAX") - len(str(world.cwd))) // len("/" + "d" * 200)
     assert call.out == str(fitting) and "4,000 bytes" in call["violations"][0]["hint"]
 
 
