@@ -83,7 +83,8 @@ $(call objects,launcher/sandbox/ebpf/load.c): $(SKELETONS)
 $(call objects,launcher/audit/report/page.c): $(addprefix launcher/audit/report/page.,html css js)
 # A launcher uses only pinned programs and parsed manifests of the very source that it was built with.
 OF_HOOKS = $(sort $(wildcard bpf/*)) launcher/policy/plan/rights.h launcher/policy/plan/syscalls.c launcher/sandbox/ebpf/load.c
-OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/policy/manifest/* launcher/policy/schema/*))
+OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/policy/manifest/* launcher/policy/schema/* \
+	launcher/policy/yaml/*))
 generation = echo "const char $(1)[] = \"$$(cat $(2) | sha256sum | cut -c1-16)\";"
 $(BUILD)/generation.c: $(OF_HOOKS) $(OF_MANIFESTS)
 	@mkdir -p $(@D)

@@ -1,10 +1,13 @@
 #include "base/clock.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+
+#include "base/file.h"
 
 static uint64_t read_clock_us(clockid_t clock)
 {
@@ -16,6 +19,14 @@ static uint64_t read_clock_us(clockid_t clock)
 uint64_t monotonic_us(void)
 {
     return read_clock_us(CLOCK_MONOTONIC);
+}
+
+const char *boot_id(void)
+{
+    static char id[37];
+    if (!*id)
+        read_kernel_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
+    return id;
 }
 
 uint64_t realtime_ms(void)

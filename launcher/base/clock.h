@@ -6,6 +6,8 @@
 
 /* Microseconds on a clock that never steps. */
 uint64_t monotonic_us(void);
+/* Differs after each restart of the machine. Empty where it cannot be read. */
+const char *boot_id(void);
 
 /* Milliseconds since 1970. */
 uint64_t realtime_ms(void);

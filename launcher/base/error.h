@@ -5,17 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/exit_status.h"
 #include "base/memory.h"
-
-enum {
-    EXIT_PENDING = 122,
-    EXIT_VIOLATION = 123,
-    EXIT_TIMEOUT = 124,
-    EXIT_REACH_FAILED = 125,
-    EXIT_DENIED = 126,
-    EXIT_NO_COMMAND = 127,
-    EXIT_SIGNAL_BASE = 128,
-};
 
 typedef enum {
     REASON_OK,

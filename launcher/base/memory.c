@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "base/exit_status.h"
 
 struct ArenaBlock {
     struct ArenaBlock *older;

@@ -16,6 +16,11 @@ bool path_within(const char *path, const char *folder);
 /* Whether `path` lies beneath `folder`, and is not that folder. */
 bool path_below(const char *path, const char *folder);
 
+static inline bool paths_overlap(const char *a, const char *b)
+{
+    return path_within(a, b) || path_within(b, a);
+}
+
 /* `path` where it is absolute, else `path` beneath `folder`. */
 const char *path_join(Arena *arena, const char *folder, const char *path);
 /* The same beneath the current folder, with no symlink resolved. NULL stays NULL. */

@@ -309,7 +309,7 @@ Strings scrub_strings(const Scrubber *scrubber, Arena *arena, Strings texts)
     return clean;
 }
 
-static json_t *without_secrets(const json_t *value, const Scrubber *scrubber)
+static json_t *without_secrets(const json_t *value, const void *scrubber)
 {
     if (!json_is_string(value) && !json_is_number(value))
         return NULL;
@@ -323,18 +323,6 @@ static json_t *without_secrets(const json_t *value, const Scrubber *scrubber)
 
 json_t *scrub_json(const Scrubber *scrubber, const json_t *value)
 {
-    if (!scrubber->count || (!json_is_array(value) && !json_is_object(value)))
-        return (scrubber->count ? without_secrets(value, scrubber) : NULL)
-                   ?: json_incref((json_t *)value);
-    SCOPED(arena_free) Arena arena = {0};
-    json_t *copy = json_is_array(value) ? json_array() : json_object();
-    size_t index;
-    const char *key;
-    json_t *item;
-    json_array_foreach(value, index, item)
-        json_array_append_new(copy, scrub_json(scrubber, item));
-    json_object_foreach((json_t *)value, key, item)
-        json_object_set_new_nocheck(copy, scrub_text(scrubber, &arena, key),
-                                    scrub_json(scrubber, item));
-    return copy;
+    return scrubber->count ? value_map_with_keys(value, without_secrets, scrubber)
+                           : json_incref((json_t *)value);
 }

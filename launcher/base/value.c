@@ -5,7 +5,7 @@
 
 #define INTEGER_END 0x1p63
 
-json_t *value_map(const json_t *value, Replace *replace, const void *context)
+static json_t *map(const json_t *value, Replace *replace, const void *context, bool with_keys)
 {
     if (!json_is_array(value) && !json_is_object(value))
         return replace(value, context) ?: json_incref((json_t *)value);
@@ -14,10 +14,24 @@ json_t *value_map(const json_t *value, Replace *replace, const void *context)
     const char *key;
     json_t *item;
     json_array_foreach(value, index, item)
-        json_array_append_new(copy, value_map(item, replace, context));
-    json_object_foreach((json_t *)value, key, item)
-        json_object_set_new_nocheck(copy, key, value_map(item, replace, context));
+        json_array_append_new(copy, map(item, replace, context, with_keys));
+    json_object_foreach((json_t *)value, key, item) {
+        SCOPED_JSON json_t *name = with_keys ? json_string_nocheck(key) : NULL;
+        SCOPED_JSON json_t *replaced = name ? replace(name, context) : NULL;
+        json_object_set_new_nocheck(copy, json_string_value(replaced) ?: key,
+                                    map(item, replace, context, with_keys));
+    }
     return copy;
+}
+
+json_t *value_map(const json_t *value, Replace *replace, const void *context)
+{
+    return map(value, replace, context, false);
+}
+
+json_t *value_map_with_keys(const json_t *value, Replace *replace, const void *context)
+{
+    return map(value, replace, context, true);
 }
 
 bool value_holds(const char *name, const json_t *value, ValueTest *test, const void *context)

@@ -8,6 +8,8 @@ typedef json_t *Replace(const json_t *value, const void *context);
 
 /* A copy with each such value replaced. The caller frees it. */
 json_t *value_map(const json_t *value, Replace *replace, const void *context);
+/* The same, and each key is replaced as a string would be. */
+json_t *value_map_with_keys(const json_t *value, Replace *replace, const void *context);
 
 /* `name` is the nearest key above the value, so an item of a list has that of its list. */
 typedef bool ValueTest(const char *name, const json_t *value, const void *context);

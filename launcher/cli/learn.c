@@ -71,14 +71,14 @@ static void print_draft(json_t *draft)
 /* The command's own output goes to standard error, so that the draft can be saved as it is. */
 static int run(Arena *arena, const Arguments *arguments)
 {
-    Lesson lesson = {option_value(arguments, "tool")
-                         ?: name_for(arena, arguments->operands.items[0]),
-                     arguments->operands, option_values(arena, arguments, "pass-env"),
-                     option_value(arguments, "allow-effects")};
+    LearnOptions options = {option_value(arguments, "tool")
+                                ?: name_for(arena, arguments->operands.items[0]),
+                            arguments->operands, option_values(arena, arguments, "pass-env"),
+                            option_value(arguments, "allow-effects")};
     Error error;
     SCOPED_FD int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    SCOPED_JSON json_t *draft = learn(arena, &lesson, &error);
+    SCOPED_JSON json_t *draft = learn(arena, &options, &error);
     dup2(output, STDOUT_FILENO);
     if (!draft)
         return trouble(&error);

@@ -2,7 +2,7 @@
 #include "audit/journal/manifest_copy.h"
 #include "ci/diff/diff.h"
 #include "policy/gates/cases.h"
-#include "policy/manifest/frozen.h"
+#include "policy/manifest/flat_tree.h"
 #include "server/tool_list/listing.h"
 #include "support.h"
 
@@ -19,18 +19,18 @@ static void list_tools(const Manifest *manifest)
     }
 }
 
-/* Each tool comes out of the frozen tree as it went in. */
-static void thaw_again(Arena *arena, const Manifest *manifest)
+/* Each tool comes out of the flat tree as it went in. */
+static void restore_again(Arena *arena, const Manifest *manifest)
 {
-    SCOPED(buffer_free) Buffer frozen = {0};
-    SCOPED(manifest_free) Manifest thawed = {.schemas = json_array()};
+    SCOPED(buffer_free) Buffer flat = {0};
+    SCOPED(manifest_free) Manifest restored = {.schemas = json_array()};
     const Tool *last = &manifest->tools.items[manifest->tools.count - 1];
-    frozen_add(&frozen, manifest);
-    thawed.problems.arena = thawed.warnings.arena = &thawed.arena;
-    manifest_restore(&thawed,
-                     frozen_thaw(arena, (Bytes){frozen.data, frozen.size}, last->name.text));
-    expect(thawed.tools.count == manifest->tools.count);
-    const Tool *again = manifest_tool(&thawed, last->name.text);
+    flat_tree_write(&flat, manifest);
+    restored.problems.arena = restored.warnings.arena = &restored.arena;
+    manifest_restore(&restored,
+                     flat_tree_read(arena, (Bytes){flat.data, flat.size}, last->name.text));
+    expect(restored.tools.count == manifest->tools.count);
+    const Tool *again = manifest_tool(&restored, last->name.text);
     expect(again->line == last->line &&
            again->gates.value_rules.count == last->gates.value_rules.count);
     expect(again->input_schema.root == last->input_schema.root ||
@@ -42,7 +42,7 @@ void fuzz(Arena *arena, Bytes input)
     SCOPED(manifest_free) Manifest manifest = {0};
     const Manifest *other = fixed_manifest("reach: {tools: [{name: query_order}]}");
     Error error;
-    frozen_thaw(arena, input, "query_order");
+    flat_tree_read(arena, input, "query_order");
     cases_parse(input, other, &(Problems){arena});
     if (!manifest_parse(&manifest, MANIFEST_NAME, input.data, input.size, &error)) {
         expect(error.reason == REASON_MANIFEST_INVALID);
@@ -63,5 +63,5 @@ void fuzz(Arena *arena, Bytes input)
     SCOPED(buffer_free) Buffer copy = {0};
     manifest_copy_make(manifest.text, &copy);
     expect(copy.size);
-    thaw_again(arena, &manifest);
+    restore_again(arena, &manifest);
 }

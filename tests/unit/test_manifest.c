@@ -1,5 +1,5 @@
 #include "policy/manifest/endpoint.h"
-#include "policy/manifest/tree.h"
+#include "policy/yaml/tree.h"
 #include "support.h"
 
 typedef struct {
@@ -107,12 +107,28 @@ static void endpoints_are_read_strictly(void **state)
         assert_non_null(endpoint_parse(&fixture->arena, BAD[i], &endpoint));
 }
 
+static void a_default_behind_a_reference_is_no_idempotency_key(void **state)
+{
+    Fixture *fixture = *state;
+#define KEYED(definition)                                                                          \
+    "idempotency_key: id, input_schema: {properties: {id: {$ref: '#/$defs/id'}}, "                 \
+    "$defs: {id: " definition "}}"
+    assert_true(load_tool(fixture, KEYED("{type: integer}")));
+    assert_false(load_tool(fixture, KEYED("{type: integer, default: 1}")));
+    assert_holds(fixture->error.message, "has a `default`");
+    assert_false(load_tool(fixture, KEYED("{$ref: '#/$defs/id'}")));
+    assert_false(load_tool(fixture, KEYED("{$ref: '#/nowhere'}")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_mistake_in_a_tool_is_named),  TEST(a_mistake_in_the_file_is_named),
-        TEST(an_own_key_beats_a_merged_one), TEST(depth_and_aliases_have_limits),
+        TEST(a_mistake_in_a_tool_is_named),
+        TEST(a_mistake_in_the_file_is_named),
+        TEST(an_own_key_beats_a_merged_one),
+        TEST(depth_and_aliases_have_limits),
         TEST(endpoints_are_read_strictly),
+        TEST(a_default_behind_a_reference_is_no_idempotency_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

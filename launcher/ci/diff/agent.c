@@ -1,6 +1,6 @@
-/* The terms of one agent, tool by tool, so that a change of groups shows too. */
+#include "ci/diff/agent.h"
+
 #include "base/text.h"
-#include "ci/diff/terms.h"
 
 static const AgentRule ALWAYS;
 
@@ -21,13 +21,13 @@ static const char *conditions_of(Arena *arena, const AgentRule *rule)
     return text;
 }
 
-static void demand_of_calls(const Listing *listing, const Tool *tool, const AgentRule *when,
+static void demand_of_calls(const Collector *collector, const Tool *tool, const AgentRule *when,
                             const char *what, Unit unit, Amount amount)
 {
-    Arena *arena = listing->arena;
+    Arena *arena = collector->arena;
     const char *number = unit == UNIT_SCORE ? "" : amount_format(arena, unit, amount.value);
     if (amount.value)
-        add_term(listing,
+        add_term(collector,
                  (Term){true, arena_format(arena, "%s %s", tool->name.text, what), SHAPE_RULE,
                         arena_join(arena, number, *conditions_of(arena, when) ? " " : "",
                                    conditions_of(arena, when)),
@@ -36,22 +36,22 @@ static void demand_of_calls(const Listing *listing, const Tool *tool, const Agen
 
 /* The only rule that lets a call through holds for each call, whatever its conditions. A quota is
  * one count for all the tools of its rule, so splitting the rule widens it. */
-static void list_allowance(const Listing *listing, const Tool *tool, const AgentRule *rule,
+static void list_allowance(const Collector *collector, const Tool *tool, const AgentRule *rule,
                            bool is_only)
 {
-    Arena *arena = listing->arena;
+    Arena *arena = collector->arena;
     const AgentRule *when = is_only ? &ALWAYS : rule;
-    add_term(listing, (Term){false, arena_format(arena, MAY_CALL " %s", tool->name.text),
-                             SHAPE_RULE, conditions_of(arena, rule), rule->line, .detail = rule});
-    demand_of_calls(listing, tool, when, "needs approval", UNIT_SCORE,
+    add_term(collector, (Term){false, arena_format(arena, MAY_CALL " %s", tool->name.text),
+                               SHAPE_RULE, conditions_of(arena, rule), rule->line, .detail = rule});
+    demand_of_calls(collector, tool, when, "needs approval", UNIT_SCORE,
                     (Amount){(uint64_t)rule->require_approval.value, rule->require_approval.line});
-    size_t first = listing->party->terms.count;
-    demand_of_calls(listing, tool, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
-    demand_of_calls(listing, tool, when, "has calls a day:", UNIT_COUNT, rule->per_day);
-    demand_of_calls(listing, tool, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
-    for (size_t i = first; i < listing->party->terms.count; i++) {
-        Term *quota = &listing->party->terms.items[i];
-        for_each(other, listing->manifest->tools)
+    size_t first = collector->entity->terms.count;
+    demand_of_calls(collector, tool, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
+    demand_of_calls(collector, tool, when, "has calls a day:", UNIT_COUNT, rule->per_day);
+    demand_of_calls(collector, tool, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
+    for (size_t i = first; i < collector->entity->terms.count; i++) {
+        Term *quota = &collector->entity->terms.items[i];
+        for_each(other, collector->manifest->tools)
             if (other != tool && rule_names_tool(rule, other))
                 list_add(arena, &quota->items, other->name);
         if (quota->items.count)
@@ -60,7 +60,7 @@ static void list_allowance(const Listing *listing, const Tool *tool, const Agent
     }
 }
 
-static void list_for_tool(const Listing *listing, const Agent *agent, const Tool *tool)
+static void list_for_tool(const Collector *collector, const Agent *agent, const Tool *tool)
 {
     size_t allowances = 0;
     for_each(rule, agent->deny)
@@ -70,18 +70,19 @@ static void list_for_tool(const Listing *listing, const Agent *agent, const Tool
         allowances += rule_names_tool(rule, tool);
     for_each(rule, agent->allow)
         if (rule_names_tool(rule, tool))
-            list_allowance(listing, tool, rule, allowances == 1);
+            list_allowance(collector, tool, rule, allowances == 1);
     for_each(rule, agent->deny)
         if (allowances && rule_names_tool(rule, tool))
-            demand_of_calls(listing, tool, rule, "is denied", UNIT_SCORE, (Amount){1, rule->line});
+            demand_of_calls(collector, tool, rule, "is denied", UNIT_SCORE,
+                            (Amount){1, rule->line});
 }
 
-void list_agent(const Listing *listing, const Agent *agent)
+void list_agent(const Collector *collector, const Agent *agent)
 {
-    demand_among(listing, "its roles are", agent->roles);
+    demand_among(collector, "its roles are", agent->roles);
     if (agent->uid.line)
-        grant(listing, "the sidecar takes its name from the user",
-              arena_format(listing->arena, "%u", (unsigned)agent->uid.value), agent->uid.line);
-    for_each(tool, listing->manifest->tools)
-        list_for_tool(listing, agent, tool);
+        grant(collector, "the sidecar takes its name from the user",
+              arena_format(collector->arena, "%u", (unsigned)agent->uid.value), agent->uid.line);
+    for_each(tool, collector->manifest->tools)
+        list_for_tool(collector, agent, tool);
 }

@@ -1,12 +1,12 @@
 #include "ci/diff/diff.h"
 
 #include "base/path.h"
+#include "ci/diff/entities.h"
 #include "ci/diff/schemas.h"
-#include "ci/diff/terms.h"
 
 typedef struct {
     const Manifest *manifest;
-    Parties parties;
+    Entities entities;
 } Side;
 
 /* What `wide` has over `narrow`: the gains where that is the new one, and else the losses. */
@@ -84,13 +84,13 @@ static bool covers(Arena *arena, const Term *a, const Term *b)
     }
 }
 
-static void add_change(const Pass *pass, const Party *party, const Side *side, int line,
+static void add_change(const Pass *pass, const Entity *entity, const Side *side, int line,
                        const char *what)
 {
     json_array_append_new(
         pass->changes,
         json_pack("{ss ss ss so so}", "change", pass->is_gain ? "gain" : "loss", "kind",
-                  party->kind, "name", party->name, "what", json_name(what), "rule",
+                  entity->kind, "name", entity->name, "what", json_name(what), "rule",
                   json_name(line ? arena_format(pass->arena, "%s:%d", side->manifest->path, line)
                                  : NULL)));
 }
@@ -103,25 +103,25 @@ static const char *sentence(Arena *arena, const Term *term)
     return arena_format(arena, "%s%s%s", term->aspect, *term->text ? " " : "", term->text);
 }
 
-static const Term *term_about(const Party *party, const char *aspect)
+static const Term *term_about(const Entity *entity, const char *aspect)
 {
-    for_each(term, party->terms)
+    for_each(term, entity->terms)
         if (equal(term->aspect, aspect))
             return term;
     return NULL;
 }
 
 /* Whether the tools that shared the quota `b` share `a` too, or can no longer be called. */
-static bool still_shares(Arena *arena, const Party *party, const Term *a, const Term *b)
+static bool still_shares(Arena *arena, const Entity *entity, const Term *a, const Term *b)
 {
     Texts gone = missing_from(arena, b->items, a->items, SHAPE_AMONG);
     for_each(tool, gone)
-        if (term_about(party, arena_format(arena, MAY_CALL " %s", tool->text)))
+        if (term_about(entity, arena_format(arena, MAY_CALL " %s", tool->text)))
             return false;
     return true;
 }
 
-static bool is_covered(const Pass *pass, const Party *by, const Term *term)
+static bool is_covered(const Pass *pass, const Entity *by, const Term *term)
 {
     for_each(other, by->terms)
         if (covers(pass->arena, other, term) &&
@@ -130,18 +130,18 @@ static bool is_covered(const Pass *pass, const Party *by, const Term *term)
     return term->is_implied;
 }
 
-static void add_schema_changes(const Pass *pass, const Party *party, const Term *narrow,
+static void add_schema_changes(const Pass *pass, const Entity *entity, const Term *narrow,
                                const Term *wide)
 {
     Strings found = schema_widenings(pass->arena, narrow->detail, wide->detail);
     for_each(each, found)
-        add_change(pass, party, &pass->wide, wide->line,
+        add_change(pass, entity, &pass->wide, wide->line,
                    arena_format(pass->arena, "%s%s: %s", pass->is_gain ? "" : "the old ",
                                 wide->aspect, *each));
 }
 
 /* A demand that has given way to a looser one is told as one change. */
-static void add_lifted_demand(const Pass *pass, const Party *wide, const Term *term)
+static void add_lifted_demand(const Pass *pass, const Entity *wide, const Term *term)
 {
     Arena *arena = pass->arena;
     const Term *other = term_about(wide, term->aspect);
@@ -167,15 +167,15 @@ static void add_lifted_demand(const Pass *pass, const Party *wide, const Term *t
                                 sentence(arena, term)));
 }
 
-/* `narrow` is NULL where that side has no such party. */
-static void compare_party(const Pass *pass, const Party *narrow, const Party *wide)
+/* `narrow` is NULL where that side has no such entity. */
+static void compare_entity(const Pass *pass, const Entity *narrow, const Entity *wide)
 {
     Arena *arena = pass->arena;
     if (!narrow)
         add_change(pass, wide, &pass->wide, wide->line, pass->is_gain ? "is new" : "is gone");
     for_each(term, wide->terms)
         if (!term->is_demand && (narrow || pass->is_gain) &&
-            !is_covered(pass, narrow ?: &(Party){0}, term))
+            !is_covered(pass, narrow ?: &(Entity){0}, term))
             add_change(pass, wide, &pass->wide, term->line,
                        arena_format(arena, "%s%s", pass->is_gain ? "" : "no longer ",
                                     sentence(arena, term)));
@@ -188,30 +188,30 @@ static void compare_party(const Pass *pass, const Party *narrow, const Party *wi
             add_lifted_demand(pass, wide, term);
 }
 
-static const Party *party_like(Parties parties, const Party *wanted)
+static const Entity *entity_like(Entities entities, const Entity *wanted)
 {
-    for_each(party, parties)
-        if (equal(party->name, wanted->name) && equal(party->kind, wanted->kind))
-            return party;
+    for_each(entity, entities)
+        if (equal(entity->name, wanted->name) && equal(entity->kind, wanted->kind))
+            return entity;
     return NULL;
 }
 
 /* Where one side has no `agents`, or other stages, the manifest's own terms say so. */
 static void compare_sides(const Pass *pass)
 {
-    for_each(wide, pass->wide.parties) {
-        const Party *narrow = party_like(pass->narrow.parties, wide);
+    for_each(wide, pass->wide.entities) {
+        const Entity *narrow = entity_like(pass->narrow.entities, wide);
         if (narrow || equal(wide->kind, "tool") ||
             (equal(wide->kind, "agent") && pass->narrow.manifest->agents.line))
-            compare_party(pass, narrow, wide);
+            compare_entity(pass, narrow, wide);
     }
 }
 
 json_t *manifests_diff(const Manifest *old, const Manifest *new)
 {
     SCOPED(arena_free) Arena arena = {0};
-    Side before = {old, parties_of(&arena, old)};
-    Side after = {new, parties_of(&arena, new)};
+    Side before = {old, entities_of(&arena, old)};
+    Side after = {new, entities_of(&arena, new)};
     json_t *changes = json_array();
     compare_sides(&(Pass){&arena, before, after, true, changes});
     compare_sides(&(Pass){&arena, after, before, false, changes});

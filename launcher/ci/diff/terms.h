@@ -40,35 +40,27 @@ typedef struct {
     const char *name;
     int line;
     LIST(Term) terms;
-} Party;
-typedef LIST(Party) Parties;
-
-Parties parties_of(Arena *arena, const Manifest *manifest);
-
-/* The rest is for diff/ alone. */
+} Entity;
+typedef LIST(Entity) Entities;
 
 typedef struct {
     Arena *arena;
     const Manifest *manifest;
-    Party *party;
-} Listing;
+    Entity *entity;
+} Collector;
 
 #define MAY_CALL "may call"
 
-void add_term(const Listing *listing, Term term);
-void grant(const Listing *listing, const char *aspect, const char *text, int line);
-void demand(const Listing *listing, const char *aspect, const char *text, int line);
-void demand_each(const Listing *listing, const char *aspect, Texts texts);
+void add_term(const Collector *collector, Term term);
+void grant(const Collector *collector, const char *aspect, const char *text, int line);
+void demand(const Collector *collector, const char *aspect, const char *text, int line);
+void demand_each(const Collector *collector, const char *aspect, Texts texts);
 /* These add nothing for a value that is left out. */
-void demand_amount(const Listing *listing, const char *aspect, Shape shape, Unit unit,
+void demand_amount(const Collector *collector, const char *aspect, Shape shape, Unit unit,
                    Amount amount);
-void demand_among(const Listing *listing, const char *aspect, Texts items);
-void demand_rates(const Listing *listing, const char *aspect, Rates rates);
+void demand_among(const Collector *collector, const char *aspect, Texts items);
+void demand_rates(const Collector *collector, const char *aspect, Rates rates);
 /* With ~/, $CWD and $SCRATCH as they are. */
-const char *path_for(const Listing *listing, const char *typed);
+const char *path_for(const Collector *collector, const char *typed);
 /* As a JSON list. */
 const char *listed(Arena *arena, Texts texts);
-
-/* Each is in the file of its name. */
-void list_tool(const Listing *listing, const Tool *tool);
-void list_agent(const Listing *listing, const Agent *agent);

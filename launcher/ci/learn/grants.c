@@ -16,7 +16,7 @@ typedef struct {
     Strings runtimes;
     json_t *wanted; /* from paths to RIGHTS_READ, RIGHTS_RUN or RIGHTS_WRITE */
     bool has_private_tmp;
-} Drafting;
+} GrantBuilder;
 
 static bool exists(const char *path)
 {
@@ -62,12 +62,12 @@ static void add_python_folders(Arena *arena, Needs *needs, const char *cwd, Stri
     }
 }
 
-static void note_runtime(Drafting *drafting, const char *program)
+static void note_runtime(GrantBuilder *builder, const char *program)
 {
-    const char *runtime = runtime_holding(drafting->arena, program);
-    if (runtime && !is_never_granted(drafting->arena, runtime) &&
-        !strings_contain(drafting->runtimes, runtime))
-        list_add(drafting->arena, &drafting->runtimes, runtime);
+    const char *runtime = runtime_holding(builder->arena, program);
+    if (runtime && !is_never_granted(builder->arena, runtime) &&
+        !strings_contain(builder->runtimes, runtime))
+        list_add(builder->arena, &builder->runtimes, runtime);
 }
 
 /* What the run has made in /tmp and removed again. */
@@ -86,42 +86,42 @@ static const char *grantable(Arena *arena, const char *path)
     return path;
 }
 
-static void want(Drafting *drafting, const char *used, unsigned rights)
+static void want(GrantBuilder *builder, const char *used, unsigned rights)
 {
-    Arena *arena = drafting->arena;
+    Arena *arena = builder->arena;
     if (is_temporary(arena, used) && !(rights & RIGHT_EXEC)) {
-        drafting->has_private_tmp = true;
+        builder->has_private_tmp = true;
         return;
     }
     const char *path =
         grantable(arena, rights & (RIGHT_NAME | RIGHT_SOCKET) ? path_parent(arena, used) : used);
     unsigned kind =
         (rights & RIGHTS_CHANGE ? RIGHTS_WRITE : 0U) | (rights & RIGHT_EXEC ? RIGHTS_RUN : 0U);
-    for_each(runtime, drafting->runtimes)
+    for_each(runtime, builder->runtimes)
         if (!(rights & RIGHTS_CHANGE) && path_within(used, *runtime)) {
             path = *runtime;
             kind = RIGHTS_RUN;
         }
     if (!is_folder(path) || !is_never_granted(arena, path)) {
-        add_rights(drafting->wanted, path, kind ?: RIGHTS_READ);
+        add_rights(builder->wanted, path, kind ?: RIGHTS_READ);
         return;
     }
-    needs_note(drafting->needs,
+    needs_note(builder->needs,
                "it needs all of %s to %s %s, and /, home folders and credentials are never "
                "granted; have it work in a folder of its own",
                path, operation_deed(operation_for(rights)), used);
 }
 
 /* From each folder to the names in it that lead to something wanted with those rights. */
-static json_t *branches_of(const Drafting *drafting, unsigned kind)
+static json_t *branches_of(const GrantBuilder *builder, unsigned kind)
 {
     json_t *branches = json_object();
     const char *wanted;
     json_t *rights;
-    json_object_foreach(drafting->wanted, wanted, rights)
+    json_object_foreach(builder->wanted, wanted, rights)
         for (const char *path = wanted;
-             (rights_at(drafting->wanted, wanted) & kind) == kind && !equal(path, "/");) {
-            const char *folder = path_parent(drafting->arena, path);
+             (rights_at(builder->wanted, wanted) & kind) == kind && !equal(path, "/");) {
+            const char *folder = path_parent(builder->arena, path);
             bool is_known = json_object_get(branches, folder);
             if (!is_known)
                 json_object_set_new(branches, folder, json_object());
@@ -137,10 +137,10 @@ static int in_order(const void *a, const void *b)
 }
 
 /* Adds them to `granted` too, and leaves out what that has already. */
-static Strings list_grants(Drafting *drafting, unsigned kind, json_t *granted)
+static Strings list_grants(GrantBuilder *builder, unsigned kind, json_t *granted)
 {
-    Arena *arena = drafting->arena;
-    SCOPED_JSON json_t *branches = branches_of(drafting, kind);
+    Arena *arena = builder->arena;
+    SCOPED_JSON json_t *branches = branches_of(builder, kind);
     SCOPED_JSON json_t *chosen = json_object();
     Strings listed = {0};
     const char *path;
@@ -148,7 +148,7 @@ static Strings list_grants(Drafting *drafting, unsigned kind, json_t *granted)
     json_object_foreach(branches, path, value)
         if (json_object_size(value) >= FOLDER_FROM && !is_granted_only_on_need(arena, path))
             add_rights(chosen, path, kind);
-    json_object_update_missing(chosen, drafting->wanted);
+    json_object_update_missing(chosen, builder->wanted);
     json_object_foreach(chosen, path, value)
         if ((rights_at(chosen, path) & kind) == kind && !is_covered(arena, granted, path, kind) &&
             !is_covered(arena, chosen, path_parent(arena, path), kind))
@@ -170,7 +170,7 @@ static bool is_used(const Needs *needs, const char *root)
     return false;
 }
 
-static Strings unused_credentials(const Drafting *drafting, json_t *granted)
+static Strings unused_credentials(const GrantBuilder *builder, json_t *granted)
 {
     Strings unused = {0};
     const char *folder;
@@ -178,14 +178,14 @@ static Strings unused_credentials(const Drafting *drafting, json_t *granted)
     json_object_foreach(granted, folder, rights) {
         bool is_whole = true;
         Strings found =
-            credentials_in(drafting->arena, folder,
+            credentials_in(builder->arena, folder,
                            rights_at(granted, folder) & RIGHT_EXEC ? 1 : INT_MAX, &is_whole);
         if (!is_whole)
-            needs_note(drafting->needs,
+            needs_note(builder->needs,
                        "%s is too large to search for credentials; add those to `deny`", folder);
         for_each(path, found)
-            if (!is_used(drafting->needs, *path) && !strings_contain(unused, *path))
-                list_add(drafting->arena, &unused, *path);
+            if (!is_used(builder->needs, *path) && !strings_contain(unused, *path))
+                list_add(builder->arena, &unused, *path);
     }
     return unused;
 }
@@ -194,22 +194,22 @@ DraftGrants grants_for(Arena *arena, Needs *needs, const char *cwd, Strings word
 {
     SCOPED_JSON json_t *wanted = json_object();
     SCOPED_JSON json_t *granted = json_object();
-    Drafting drafting = {arena, needs, .wanted = wanted};
+    GrantBuilder builder = {arena, needs, .wanted = wanted};
     const char *path;
     json_t *rights;
     add_python_folders(arena, needs, cwd, words);
     json_object_foreach(needs->paths, path, rights)
         if ((json_integer_value(rights) & RIGHT_EXEC) || ends_with(path, "/pyvenv.cfg"))
-            note_runtime(&drafting, path);
+            note_runtime(&builder, path);
     if (words.count)
-        note_runtime(&drafting, words.items[0]);
+        note_runtime(&builder, words.items[0]);
     json_object_foreach(needs->paths, path, rights)
-        want(&drafting, path, (unsigned)json_integer_value(rights));
+        want(&builder, path, (unsigned)json_integer_value(rights));
 
-    DraftGrants grants = {.write = list_grants(&drafting, RIGHTS_WRITE, granted),
-                          .has_private_tmp = drafting.has_private_tmp};
-    grants.exec = list_grants(&drafting, RIGHTS_RUN, granted);
-    grants.read = list_grants(&drafting, RIGHTS_READ, granted);
-    grants.deny = unused_credentials(&drafting, granted);
+    DraftGrants grants = {.write = list_grants(&builder, RIGHTS_WRITE, granted),
+                          .has_private_tmp = builder.has_private_tmp};
+    grants.exec = list_grants(&builder, RIGHTS_RUN, granted);
+    grants.read = list_grants(&builder, RIGHTS_READ, granted);
+    grants.deny = unused_credentials(&builder, granted);
     return grants;
 }

@@ -18,16 +18,16 @@ enum {
 };
 
 /* It may read and run everything, so the broker sees each open. JSON is YAML too. */
-static bool make_open_manifest(Manifest *manifest, const Lesson *lesson, Error *error)
+static bool make_open_manifest(Manifest *manifest, const LearnOptions *options, Error *error)
 {
     json_t *sandbox =
         json_pack("{s[ss] s{ss ss si} so}", "exec", "/", "$SCRATCH", "limits", "memory", "none",
-                  "timeout", "none", "processes", 4096, "pass_env", json_names(lesson->pass_env));
-    if (lesson->allows_effects)
+                  "timeout", "none", "processes", 4096, "pass_env", json_names(options->pass_env));
+    if (options->allows_effects)
         json_object_set_new(sandbox, "write", json_string("/"));
     SCOPED_JSON json_t *root = json_pack(
-        "{s{s[{so ss so}]}}", "reach", "tools", "name", json_name(lesson->name), "permission_level",
-        lesson->allows_effects ? "write" : "read", "sandbox", sandbox);
+        "{s{s[{so ss so}]}}", "reach", "tools", "name", json_name(options->name),
+        "permission_level", options->allows_effects ? "write" : "read", "sandbox", sandbox);
     SCOPED_MEMORY char *text = json_line(root);
     return manifest_parse(manifest, "(reach learn)", text, strlen(text), error);
 }
@@ -87,7 +87,8 @@ static bool can_be_declared(const Needs *needs, Strings command, Strings files)
     return true;
 }
 
-static json_t *sandbox_for(Arena *arena, const Lesson *lesson, Needs *needs, DraftGrants grants)
+static json_t *sandbox_for(Arena *arena, const LearnOptions *options, Needs *needs,
+                           DraftGrants grants)
 {
     json_t *sandbox = json_object();
     if (needs->runs_from_scratch)
@@ -98,7 +99,7 @@ static json_t *sandbox_for(Arena *arena, const Lesson *lesson, Needs *needs, Dra
     set_list(sandbox, "deny", grants.deny);
     set_list(sandbox, "network", keys_of(arena, needs->connects));
     set_list(sandbox, "listen", keys_of(arena, needs->listens));
-    set_list(sandbox, "pass_env", lesson->pass_env);
+    set_list(sandbox, "pass_env", options->pass_env);
     if (grants.has_private_tmp)
         json_object_set_new(sandbox, "private_tmp", json_true());
     return sandbox;
@@ -141,14 +142,14 @@ static Strings advice_on(Arena *arena, const Needs *needs, DraftGrants grants, b
     return advice;
 }
 
-static void note_ending(Needs *needs, const Lesson *lesson, const Result *result)
+static void note_ending(Needs *needs, const LearnOptions *options, const Result *result)
 {
     bool lacks_effects = false;
     for_each(event, result->events.of[EVENT_VIOLATION])
         lacks_effects |= event->operation == OPERATION_WRITE ||
                          event->operation == OPERATION_CONNECT ||
                          event->operation == OPERATION_LISTEN;
-    if (lacks_effects && !lesson->allows_effects)
+    if (lacks_effects && !options->allows_effects)
         needs_note(needs, "writes and connections were refused, so it may need more than it got to "
                           "try; --allow-effects lets them happen");
     if (result->outcome.reason != REASON_OK && result->outcome.reason != REASON_UNDECLARED_ACCESS)
@@ -158,39 +159,39 @@ static void note_ending(Needs *needs, const Lesson *lesson, const Result *result
                    result_tool_status(result));
 }
 
-static json_t *draft(Arena *arena, const Lesson *lesson, Needs *needs, const Result *result)
+static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, const Result *result)
 {
     const char *cwd = path_resolve(arena, "/proc/self/cwd").path;
-    Strings files = files_named(arena, cwd, lesson->command);
-    note_ending(needs, lesson, result);
+    Strings files = files_named(arena, cwd, options->command);
+    note_ending(needs, options, result);
     DraftGrants grants = grants_for(arena, needs, cwd, files);
-    bool has_command = can_be_declared(needs, lesson->command, files);
+    bool has_command = can_be_declared(needs, options->command, files);
     bool has_effect =
         grants.write.count || json_object_size(needs->connects) || json_object_size(needs->listens);
-    json_t *sandbox = sandbox_for(arena, lesson, needs, grants);
+    json_t *sandbox = sandbox_for(arena, options, needs, grants);
     json_object_set_new(sandbox, "limits", limits_for(arena, result));
-    json_t *tool = json_pack("{ss ss sb so* so so}", "name", lesson->name, "permission_level",
+    json_t *tool = json_pack("{ss ss sb so* so so}", "name", options->name, "permission_level",
                              grants.write.count ? "write" : "read", "side_effect", has_effect,
-                             "command", has_command ? json_names(lesson->command) : NULL, "cwd",
+                             "command", has_command ? json_names(options->command) : NULL, "cwd",
                              json_name(cwd), "sandbox", sandbox);
     return json_pack(
         "{so so so ss}", "tool", tool, "notes", json_names(keys_of(arena, needs->notes)), "advice",
         json_names(advice_on(arena, needs, grants, has_command)), "reach_id", result->id.text);
 }
 
-json_t *learn(Arena *arena, const Lesson *lesson, Error *error)
+json_t *learn(Arena *arena, const LearnOptions *options, Error *error)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
-    if (!make_open_manifest(&manifest, lesson, error))
+    if (!make_open_manifest(&manifest, options, error))
         return NULL;
     SCOPED(needs_free) Needs needs = needs_begin();
     SCOPED(result_free) Result result;
-    const Observer observer = {needs_observe, &needs, lesson->allows_effects};
-    call_run(&(CallInput){{lesson->name, .command = lesson->command, .is_trial = true},
+    const Observer observer = {needs_observe, &needs, options->allows_effects};
+    call_run(&(CallInput){{options->name, .command = options->command, .is_trial = true},
                           caller_same_user(),
                           {.manifest = &manifest, .enforcer = ENFORCER_LANDLOCK},
                           .observer = &observer},
              &result);
     *error = result.outcome;
-    return result.has_executed ? draft(arena, lesson, &needs, &result) : NULL;
+    return result.has_executed ? draft(arena, options, &needs, &result) : NULL;
 }

@@ -8,8 +8,8 @@ typedef struct {
     Strings command;
     Strings pass_env;
     bool allows_effects;
-} Lesson;
+} LearnOptions;
 
 /* An object with the `tool` as a manifest has it, `notes` on what keeps it from being whole, and
  * `advice`. It makes a call, so a process learns once. NULL where the command did not start. */
-json_t *learn(Arena *arena, const Lesson *lesson, Error *error);
+json_t *learn(Arena *arena, const LearnOptions *options, Error *error);

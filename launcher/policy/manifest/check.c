@@ -1,6 +1,7 @@
 #include "policy/manifest/check.h"
 
 #include "base/text.h"
+#include "policy/manifest/checks.h"
 #include "policy/manifest/places.h"
 #include "policy/manifest/words.h"
 
@@ -77,39 +78,7 @@ static void check_side_effect(Problems *problems, const Tool *tool, const char *
                         effects[i].instead);
 }
 
-void check_names(Manifest *manifest, Texts names, const Namespace *known)
-{
-    for_each(name, names) {
-        if (manifest->problems.overflowed || texts_contain(known->names, name->text))
-            continue;
-        Spelling spelling = {.typed = name->text};
-        for_each(candidate, known->names)
-            spelling_offer(&spelling, candidate->text);
-        problem_add(
-            &manifest->problems, name->line, "there is no %s `%.200s`%s", known->kind, name->text,
-            spelling_advice(&manifest->arena, &spelling,
-                            arena_format(&manifest->arena, "; add it under %s", known->home)));
-    }
-}
-
-void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line)
-{
-    if (!name.line)
-        problem_add(&manifest->problems, line, "this %s has no name; give it one with `%s: NAME`",
-                    kind, equal(kind, "data source") ? "source" : "name");
-    if (earlier_line)
-        problem_add(&manifest->problems, name.line,
-                    "duplicate %s `%s`, first on line %d; rename one of them", kind, name.text,
-                    earlier_line);
-}
-
-void require_key(Manifest *manifest, int line, bool is_there, const char *what, const char *key)
-{
-    if (!is_there)
-        problem_add(&manifest->problems, line, "this %s has no %s; give it one", what, key);
-}
-
-static void check_tool(Manifest *manifest, const Known *known, Tool *tool)
+static void check_tool(Manifest *manifest, const DeclaredNames *known, Tool *tool)
 {
     const char *name = tool->name.text ? tool->name.text : "this tool";
     bool is_sought = tool->name.text && !manifest->problems.overflowed;
@@ -135,11 +104,11 @@ static void check_source(Manifest *manifest, const Source *source)
                  first == source ? 0 : first->line);
 }
 
-static Known gather_names(Manifest *manifest)
+static DeclaredNames gather_names(Manifest *manifest)
 {
-    Known known = {{"data source", "`reach.data`"},
-                   {"tool", "`reach.tools`"},
-                   {"tool group", "a tool's `group`"}};
+    DeclaredNames known = {{"data source", "`reach.data`"},
+                           {"tool", "`reach.tools`"},
+                           {"tool group", "a tool's `group`"}};
     for_each(source, manifest->sources)
         if (source->name.text)
             list_add(&manifest->arena, &known.sources.names, source->name);
@@ -154,7 +123,7 @@ static Known gather_names(Manifest *manifest)
 
 void check_manifest(Manifest *manifest)
 {
-    Known known = gather_names(manifest);
+    DeclaredNames known = gather_names(manifest);
     if (!manifest->refused_reads.line)
         manifest->refused_reads.value = true;
     for_each(source, manifest->sources)

@@ -1,31 +1,6 @@
 /* The rules that span several keys: defaults, contradictions and names that refer to nothing. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 
 void check_manifest(Manifest *manifest);
-
-/* The rest is for check*.c and views.c alone. */
-
-typedef struct {
-    const char *kind;
-    const char *home; /* where one is declared */
-    Texts names;
-} Namespace;
-
-typedef struct {
-    Namespace sources;
-    Namespace tools;
-    Namespace groups;
-} Known;
-
-void check_names(Manifest *manifest, Texts names, const Namespace *known);
-/* `earlier_line` is that of another record with the name, or 0. */
-void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line);
-void require_key(Manifest *manifest, int line, bool is_there, const char *what, const char *key);
-void check_data(Manifest *manifest);
-/* views.c: replaces each tool's own view by the one that holds for it. */
-void derive_views(Manifest *manifest);
-void check_rules(Manifest *manifest, const Known *known);
-void check_audit(Manifest *manifest, const Known *known);
-void check_idle_rules(Manifest *manifest);

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "policy/manifest/check.h"
+#include "policy/manifest/checks.h"
 #include "policy/manifest/words.h"
 
 enum {
@@ -63,7 +63,7 @@ static void check_counting(Manifest *manifest, CallRule *condition, const char *
     condition->within.value = condition->within.value ?: DEFAULT_BURST_MS;
 }
 
-static void check_each(Manifest *manifest, const Known *known, CallRules conditions,
+static void check_each(Manifest *manifest, const DeclaredNames *known, CallRules conditions,
                        const char *kind)
 {
     for_each(condition, conditions) {
@@ -79,7 +79,7 @@ static void check_each(Manifest *manifest, const Known *known, CallRules conditi
     }
 }
 
-void check_audit(Manifest *manifest, const Known *known)
+void check_audit(Manifest *manifest, const DeclaredNames *known)
 {
     check_each(manifest, known, manifest->triggers, "trigger");
     check_each(manifest, known, manifest->alerts, "alert");

@@ -1,6 +1,6 @@
 /* The checks of sizes, repeats, secrets and sequences. */
 #include "base/text.h"
-#include "policy/manifest/check.h"
+#include "policy/manifest/checks.h"
 #include "policy/schema/schema.h"
 
 #define DEFAULT_PAYLOAD (5 * MIB)
@@ -12,12 +12,6 @@ enum {
 };
 
 /* Standard input is no part of what makes two calls the same. */
-static bool has_default(const json_t *schema)
-{
-    const json_t *value = json_object_get(schema, "default");
-    return value && !json_is_null(value);
-}
-
 static void check_input(Manifest *manifest, Tool *tool, const char *key, int line)
 {
     if (line && tool->run.stdin_mode.value == STDIN_INHERIT)
@@ -61,7 +55,7 @@ static void check_repeats(Manifest *manifest, Tool *tool)
     const json_t *properties = json_object_get(tool->input_schema.root, "properties");
     size_t defaults = 0;
     for_each(name, tool->repeats.idempotency_key)
-        defaults += has_default(json_object_get(properties, name->text));
+        defaults += schema_has_default(&tool->input_schema, name->text);
     if (defaults && defaults == tool->repeats.idempotency_key.count)
         problem_add(&manifest->problems, tool->repeats.idempotency_key.line,
                     "the idempotency key has a `default`, so all calls without it would count as "

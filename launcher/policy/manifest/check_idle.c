@@ -1,7 +1,7 @@
 /* Rules that hold a call back, but could never apply. A misspelling there would go unnoticed, since
  * every call still works. */
 #include "base/text.h"
-#include "policy/manifest/check.h"
+#include "policy/manifest/checks.h"
 
 /* The names of one kind that the tools declare. */
 typedef struct {

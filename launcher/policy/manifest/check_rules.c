@@ -1,7 +1,7 @@
 /* The checks of what the gates read. */
 #include "base/fold.h"
 #include "base/text.h"
-#include "policy/manifest/check.h"
+#include "policy/manifest/checks.h"
 
 enum {
     DEFAULT_CANDIDATES = 18,
@@ -65,7 +65,8 @@ static void check_tool_rules(Manifest *manifest, Tool *tool)
                     "`risk` decides nothing without `risk.approval_threshold`; set that");
 }
 
-static void check_agent_rules(Manifest *manifest, const Known *known, AgentRules rules, bool denies)
+static void check_agent_rules(Manifest *manifest, const DeclaredNames *known, AgentRules rules,
+                              bool denies)
 {
     for_each(rule, rules) {
         require_key(manifest, rule->line, rule->tools.count || rule->groups.count, "rule",
@@ -80,7 +81,7 @@ static void check_agent_rules(Manifest *manifest, const Known *known, AgentRules
     }
 }
 
-static void check_agent(Manifest *manifest, const Known *known, const Agent *agent)
+static void check_agent(Manifest *manifest, const DeclaredNames *known, const Agent *agent)
 {
     const Agent *first = agent->name.text ? manifest_agent(manifest, agent->name.text) : agent;
     check_unique(manifest, "agent", agent->line, agent->name, first == agent ? 0 : first->line);
@@ -95,7 +96,7 @@ static void check_agent(Manifest *manifest, const Known *known, const Agent *age
         check_names(manifest, rule->roles, &roles);
 }
 
-static void check_stage(Manifest *manifest, const Known *known, const Stage *stage)
+static void check_stage(Manifest *manifest, const DeclaredNames *known, const Stage *stage)
 {
     const Stage *first = stage->name.text ? manifest_stage(manifest, stage->name.text) : stage;
     check_unique(manifest, "stage", stage->line, stage->name, first == stage ? 0 : first->line);
@@ -104,7 +105,7 @@ static void check_stage(Manifest *manifest, const Known *known, const Stage *sta
     check_names(manifest, stage->sources, &known->sources);
 }
 
-static void check_extensions(Manifest *manifest, const Known *known)
+static void check_extensions(Manifest *manifest, const DeclaredNames *known)
 {
     Namespace either = {"data source or tool", "`reach`"};
     for_each(name, known->sources.names)
@@ -141,7 +142,7 @@ static void check_risk(Manifest *manifest)
 }
 
 /* Once any weight is given, those that are left out are 0. */
-static void check_selection(Manifest *manifest, const Known *known)
+static void check_selection(Manifest *manifest, const DeclaredNames *known)
 {
     SelectionRules *rules = &manifest->selection;
     int weights_line = rules->relevance.line ?: rules->usage.line ?: rules->success_rate.line ?: rules->response_size.line;
@@ -166,7 +167,7 @@ static void check_selection(Manifest *manifest, const Known *known)
                         "%.200s is under both `pin` and `suppress`; keep one", name->text);
 }
 
-void check_rules(Manifest *manifest, const Known *known)
+void check_rules(Manifest *manifest, const DeclaredNames *known)
 {
     if (!manifest->session.idle_expiry.line)
         manifest->session.idle_expiry.value = DEFAULT_IDLE_EXPIRY_MS;

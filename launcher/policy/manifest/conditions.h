@@ -1,7 +1,7 @@
 /* Which calls are meant: by a trigger, an alert, or the options of `reach audit`. */
 #pragma once
 
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 /* The fields of a call that are matched whole. */
 typedef enum {

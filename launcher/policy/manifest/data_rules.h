@@ -2,7 +2,7 @@
  * stays secret. A record starts with its line. */
 #pragma once
 
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 enum {
     LONGEST_FIELD = 256 /* bytes of a path such as customer.phone */

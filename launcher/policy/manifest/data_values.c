@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "policy/manifest/decode.h"
-#include "policy/manifest/syntax.h"
 #include "policy/manifest/values.h"
+#include "policy/yaml/syntax.h"
 
 enum {
     HIGHEST_EXIT_STATUS = 255
@@ -53,7 +53,9 @@ void decode_secrets(Value value, void *field)
         Secret secret = {entry->key->line, entry->key->text};
         const char *fault = check_variable(secret.name);
         if (is_origin(entry->value))
-            decode_section((Value){value.manifest, value.key, entry->value, secret.line}, &secret);
+            decode_section(
+                (Value){value.manifest, value.key, entry->value, secret.line, value.table},
+                &secret);
         if (fault)
             value_reject((Value){value.manifest, value.key, entry->key, secret.line}, "%s", fault);
         else if (!is_origin(entry->value))

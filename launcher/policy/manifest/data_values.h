@@ -1,7 +1,7 @@
 /* Decoders for the values that only the keys on output, retries and secrets have. */
 #pragma once
 
-#include "policy/manifest/keys.h"
+#include "policy/manifest/decoder.h"
 
 Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio, decode_share;
 

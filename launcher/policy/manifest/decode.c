@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/syntax.h"
 
 static bool is_spelled(const Key *key, const char *name)
 {
@@ -11,15 +11,16 @@ static bool is_spelled(const Key *key, const char *name)
            (key->other_spelling && strcasecmp(key->other_spelling, name) == 0);
 }
 
-const Key *key_find(Section section, const char *name)
+const Key *key_find(const KeyTable *table, Section section, const char *name)
 {
-    for (const Key *key = KEYS; key < KEYS + KEY_COUNT; key++)
+    for (const Key *key = table->keys; key < table->keys + table->count; key++)
         if (key->section == section && is_spelled(key, name))
             return key;
     return NULL;
 }
 
-static const char *advice_on_key(Arena *arena, Section section, const char *name)
+static const char *advice_on_key(Arena *arena, const KeyTable *table, Section section,
+                                 const char *name)
 {
     const char *lookalike = syntax_lookalike(name);
     if (lookalike)
@@ -28,7 +29,7 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
     Spelling spelling = {.typed = name};
     const char *homes = "";
     const char *known = "";
-    for (const Key *key = KEYS; key < KEYS + KEY_COUNT; key++) {
+    for (const Key *key = table->keys; key < table->keys + table->count; key++) {
         if (key->section == section)
             spelling_offer(&spelling, key->name);
         if (key->section == section && key->other_spelling)
@@ -36,7 +37,7 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
         if (key->section == section)
             known = arena_join(arena, known, ", ", key->name);
         else if (is_spelled(key, name))
-            homes = arena_join(arena, homes, " or ", SECTIONS[key->section].place);
+            homes = arena_join(arena, homes, " or ", table->sections[key->section].place);
     }
     if (*homes && !(spelling.best && spelling.distance == 1))
         return arena_format(arena, "; it belongs %s", homes);
@@ -44,47 +45,51 @@ static const char *advice_on_key(Arena *arena, Section section, const char *name
 }
 
 /* Returns the entry's key where it can be decoded, and else says why not. */
-static const Key *key_of(Manifest *manifest, Section section, const Entry *entry)
+static const Key *key_of(Manifest *manifest, const KeyTable *table, Section section,
+                         const Entry *entry)
 {
     const char *name = entry->key->text;
-    const Key *key = key_find(section, name);
+    const Key *key = key_find(table, section, name);
     /* A top-level `x-` key is a place to keep anchors. */
     if (manifest->problems.overflowed || (section == SECTION_TOP && starts_with(name, "x-")))
         return NULL;
     if (!key)
         problem_add(&manifest->problems, entry->key->line, "unknown key `%.80s` %s%s", name,
-                    SECTIONS[section].place, advice_on_key(&manifest->arena, section, name));
+                    table->sections[section].place,
+                    advice_on_key(&manifest->arena, table, section, name));
     return key;
 }
 
-static void report_shape(Manifest *manifest, Section section, const Node *node)
+static void report_shape(Manifest *manifest, const KeyTable *table, Section section,
+                         const Node *node)
 {
     const char *lookalike = syntax_lookalike(node->text);
     problem_add(&manifest->problems, node->line, "expected `key: value` lines %s, but found %s%s%s",
-                SECTIONS[section].place,
+                table->sections[section].place,
                 node->kind == NODE_LIST ? "a list; remove the `-`"
                                         : "plain text; put a space after each colon",
                 lookalike ? ". The text holds " : "", lookalike ? lookalike : "");
 }
 
-static void decode_mapping(Manifest *manifest, Section section, const Node *node, void *target)
+static void decode_mapping(Manifest *manifest, const KeyTable *table, Section section,
+                           const Node *node, void *target)
 {
     if (node->kind == NODE_LIST || node->kind == NODE_SCALAR) {
-        report_shape(manifest, section, node);
+        report_shape(manifest, table, section, node);
         return;
     }
     /* Two spellings of one key are still one key: an own one beats a merged one. */
-    const Entry *chosen[KEY_COUNT];
+    const Entry *chosen[table->count];
     memset(chosen, 0, sizeof chosen);
-    size_t lowest = KEY_COUNT;
+    size_t lowest = table->count;
     size_t highest = 0;
     for_each(entry, node->entries) {
-        const Key *key = key_of(manifest, section, entry);
+        const Key *key = key_of(manifest, table, section, entry);
         if (!key)
             continue;
-        lowest = MIN(lowest, (size_t)(key - KEYS));
-        highest = MAX(highest, (size_t)(key - KEYS));
-        const Entry **first = &chosen[key - KEYS];
+        lowest = MIN(lowest, (size_t)(key - table->keys));
+        highest = MAX(highest, (size_t)(key - table->keys));
+        const Entry **first = &chosen[key - table->keys];
         if (!*first || ((*first)->is_merged && !entry->is_merged))
             *first = entry;
         else if (entry->is_merged == (*first)->is_merged)
@@ -94,20 +99,21 @@ static void decode_mapping(Manifest *manifest, Section section, const Node *node
     }
     for (size_t i = lowest; i <= highest; i++)
         if (chosen[i])
-            KEYS[i].decode((Value){manifest, &KEYS[i], chosen[i]->value, chosen[i]->key->line},
-                           (char *)target + KEYS[i].offset);
+            table->keys[i].decode(
+                (Value){manifest, &table->keys[i], chosen[i]->value, chosen[i]->key->line, table},
+                (char *)target + table->keys[i].offset);
 }
 
-void decode_manifest(Manifest *manifest, const Node *root)
+void decode_manifest(Manifest *manifest, const KeyTable *table, const Node *root)
 {
-    decode_mapping(manifest, SECTION_TOP, root, manifest);
+    decode_mapping(manifest, table, SECTION_TOP, root, manifest);
 }
 
 void decode_section(Value value, void *field)
 {
-    if (SECTIONS[value.key->inner].record_size)
+    if (value.table->sections[value.key->inner].record_size)
         *(int *)field = value.line;
-    decode_mapping(value.manifest, value.key->inner, value.node, field);
+    decode_mapping(value.manifest, value.table, value.key->inner, value.node, field);
 }
 
 static bool is_list(Value value)
@@ -115,32 +121,33 @@ static bool is_list(Value value)
     if (value.node->kind == NODE_MAPPING || value.node->kind == NODE_SCALAR)
         problem_add(&value.manifest->problems, value.line,
                     "`%s` takes a list; start each entry with `- %s: ...`", value.key->name,
-                    SECTIONS[value.key->inner].first_key);
+                    value.table->sections[value.key->inner].first_key);
     return value.node->kind == NODE_LIST;
 }
 
 void decode_records(Value value, void *field)
 {
-    size_t size = SECTIONS[value.key->inner].record_size;
+    size_t size = value.table->sections[value.key->inner].record_size;
     DECLARED(char) records = {.line = value.line};
     size_t count = is_list(value) ? value.node->entries.count : 0;
     records.items = count ? list_make(&value.manifest->arena, count, size) : NULL;
     while (records.count < count) {
         const Node *node = value.node->entries.items[records.count].value;
-        decode_section((Value){value.manifest, value.key, node, node->line},
+        decode_section((Value){value.manifest, value.key, node, node->line, value.table},
                        records.items + size * records.count++);
     }
     memcpy(field, &records, sizeof records);
 }
 
-static Tool *tool_of_action(Manifest *manifest, const Node *action)
+static Tool *tool_of_action(Value value, const Node *action)
 {
     const Entry *name = NULL;
     for_each(entry, action->entries)
-        if (entry->key && is_spelled(key_find(SECTION_ACTION, "action"), entry->key->text) &&
+        if (entry->key &&
+            is_spelled(key_find(value.table, SECTION_ACTION, "action"), entry->key->text) &&
             (!name || name->is_merged))
             name = entry;
-    return name ? (Tool *)manifest_tool(manifest, name->value->text) : NULL;
+    return name ? (Tool *)manifest_tool(value.manifest, name->value->text) : NULL;
 }
 
 void decode_actions(Value value, void *field)
@@ -149,9 +156,9 @@ void decode_actions(Value value, void *field)
     if (!is_list(value))
         return;
     for_each(entry, value.node->entries) {
-        Tool *known = tool_of_action(manifest, entry->value);
+        Tool *known = tool_of_action(value, entry->value);
         Tool tool = {entry->value->line, .level = {LEVEL_WRITE}, .is_action = true};
-        decode_mapping(manifest, known ? SECTION_ACTION : SECTION_TOOL, entry->value,
+        decode_mapping(manifest, value.table, known ? SECTION_ACTION : SECTION_TOOL, entry->value,
                        known ?: &tool);
         if (!known)
             list_add(&manifest->arena, &manifest->tools, tool);

@@ -1,10 +1,10 @@
 /* Walks the YAML tree by the table of keys, and fills the model. */
 #pragma once
 
-#include "policy/manifest/keys.h"
+#include "policy/manifest/decoder.h"
 
 /* By either spelling, in any letter case; or NULL. */
-const Key *key_find(Section section, const char *name);
-void decode_manifest(Manifest *manifest, const Node *root);
+const Key *key_find(const KeyTable *table, Section section, const char *name);
+void decode_manifest(Manifest *manifest, const KeyTable *table, const Node *root);
 
 Decoder decode_section, decode_records, decode_actions;

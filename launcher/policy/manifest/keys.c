@@ -5,7 +5,6 @@
 #include "policy/manifest/endpoint.h"
 #include "policy/manifest/rule_values.h"
 #include "policy/manifest/values.h"
-#include "policy/schema/schema.h"
 
 #define TOP(name, decode, field) SECTION_TOP, name, decode, offsetof(Manifest, field)
 #define AUDIT(name, decode, field) SECTION_AUDIT, name, decode, offsetof(Manifest, field)
@@ -37,7 +36,7 @@
 #define SANDBOX(name, decode) SECTION_SANDBOX, #name, decode, offsetof(SandboxSettings, name)
 #define LIMIT(name) SECTION_LIMITS, #name, decode_limit, offsetof(Limits, name)
 
-const Key KEYS[] = {
+static const Key KEYS[] = {
     {TOP("version", decode_text, version), .check = check_version},
     {TOP("project", decode_text, project), .check = check_label},
     {SECTION_TOP, "reach", decode_section, .inner = SECTION_REACH},
@@ -236,9 +235,7 @@ const Key KEYS[] = {
     {WEIGHT(response_size)},
 };
 
-const size_t KEY_COUNT = COUNT(KEYS);
-
-const SectionInfo SECTIONS[] = {
+static const SectionInfo SECTIONS[] = {
     [SECTION_TOP] = {"at the top level"},
     [SECTION_REACH] = {"under `reach`"},
     [SECTION_SOURCE] = {"in a data source", sizeof(Source), "source"},
@@ -271,3 +268,5 @@ const SectionInfo SECTIONS[] = {
     [SECTION_SEQUENCE_RULE] = {"in one of the `sequence_rules`", sizeof(SequenceRule),
                                "distinct_sensitive_tools"},
 };
+
+const KeyTable MANIFEST_KEYS = {KEYS, COUNT(KEYS), SECTIONS};

@@ -1,171 +1,10 @@
-/* The manifest as a typed, checked model. A record starts with its line. */
+/* Finds, reads and checks a manifest. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
-
-#include "base/digest.h"
-#include "base/error.h"
-#include "base/file.h"
-#include "base/units.h"
-#include "policy/manifest/conditions.h"
-#include "policy/manifest/data_rules.h"
-#include "policy/manifest/problems.h"
-#include "policy/manifest/rules.h"
-#include "policy/manifest/sandbox_types.h"
+#include "policy/manifest/model.h"
 
 #define MANIFEST_NAME "reach_manifest.yaml"
 #define MANIFEST_MAX_BYTES (16 * MIB)
-
-enum {
-    SIDE_EFFECT_WRITE = 2 /* until the checks have made it true, and raised the level */
-};
-
-typedef enum {
-    SYNC_SIDE_EFFECTS,
-    SYNC_ALWAYS,
-    SYNC_NEVER
-} SyncMode;
-
-typedef struct {
-    const char *name;
-    const char *value;
-    int line;
-} Variable;
-typedef LIST(Variable) Variables;
-
-typedef struct Subschema Subschema;
-
-typedef struct {
-    json_t *root;
-    int line;
-    const Subschema *rules;
-} Schema;
-
-typedef struct {
-    Texts read;
-    Texts write;
-    Texts exec;
-    Texts deny;
-    Texts read_only;
-    Choice system_programs;
-    Choice private_tmp;
-    Endpoints network;
-    Endpoints listen;
-    Variables env;
-    Texts pass_env;
-    Text user;
-    Limits limits;
-    Choices allow_missing; /* of Promise */
-    Choices capabilities;  /* of CAP_ numbers */
-    Choices syscalls;      /* of native syscall numbers */
-} SandboxSettings;
-
-typedef struct {
-    int line;
-    Text name;
-    Texts paths;
-    Endpoints endpoints;
-    Choice sensitive;
-    Choice untrusted;
-    View view;
-} Source;
-
-/* What runs, and in what sandbox: the planner's part of a tool. */
-typedef struct {
-    Texts command;
-    Text sha256;
-    Text cwd;
-    Choice stdin_mode;
-    Choice on_violation;
-    Secrets secrets;
-} RunSettings;
-
-/* When a call may run: the gates' part. */
-typedef struct {
-    Choice require_approval;
-    Texts environments;
-    ValueRules value_rules;
-    Amount cost; /* in thousandths */
-    Rates rates;
-    BreakerRule breaker;
-    Texts locks;
-    Amount risk;
-} GateRules;
-
-/* What may go back to the agent. */
-typedef struct {
-    View view;           /* with those of its sources */
-    Texts shown_sources; /* those, whether it names them or they apply to every read tool */
-    Schema output_schema;
-    Amount payload;
-    Amount return_limit;
-} OutputRules;
-
-/* When a call is tried again, and when an earlier one answers for it. */
-typedef struct {
-    Amount cache;
-    RetryRule retry;
-    Texts idempotency_key;
-    Amount idempotency_ttl;
-    Choices no_effect_on_exit;
-} RepeatRules;
-
-/* What it is, and then a part for each step of a call. */
-typedef struct {
-    int line;
-    Text name;
-    Text description;
-    Text owner;
-    Texts groups;
-    Choice level;
-    Choice side_effect;
-    Texts sources;
-    Schema input_schema;
-    Text fallback_action;
-    bool is_action; /* declared under `system_actions` */
-
-    GateRules gates;
-    RepeatRules repeats;
-    RunSettings run;
-    SandboxSettings sandbox;
-    OutputRules output;
-    ScanRules scan;
-} Tool;
-
-typedef struct {
-    Arena arena;
-    const char *path;   /* as the user named it */
-    const char *file;   /* absolute */
-    const char *folder; /* resolved; what relative paths start from */
-    const char *home;   /* its name in that folder, which is its project unless it names one */
-    Bytes text;
-    Digest digest;
-    const struct Node *tree; /* NULL where it was restored */
-    Problems problems;
-    Problems warnings; /* for `reach check` */
-    json_t *schemas;   /* owns the root of each Schema */
-
-    Text version;
-    Text project;
-    DECLARED(Source) sources;
-    DECLARED(Tool) tools;
-    SessionRules session;
-    DECLARED(Agent) agents;
-    DECLARED(Stage) stages;
-    Texts auto_approved;
-    RiskRules risk;
-    ApprovalRules approvals;
-    SelectionRules selection;
-    DECLARED(SequenceRule) sequence_rules;
-    Texts watch;
-    Texts redacted;
-    Texts recorded; /* although their names are those of secrets */
-    Choice refused_reads;
-    Choice sync;
-    CallRules triggers;
-    CallRules alerts;
-} Manifest;
 
 /* The manifest's path: `given` if not NULL, else $REACH_MANIFEST, else the one in the usual
  * folders. */
@@ -177,7 +16,7 @@ bool manifest_load(Manifest *manifest, const char *path, Error *error);
 /* Its two steps. The first gives it its text and digest. */
 bool manifest_read(Manifest *manifest, const char *path, Error *error);
 bool manifest_build(Manifest *manifest, Error *error);
-/* For the second step: takes a thawed tree of the same text, which has been found valid before. */
+/* For the second step: takes a cached tree of the same text, which has been found valid before. */
 void manifest_restore(Manifest *manifest, const struct Node *part);
 /* Both steps from memory; `path` only names the text. */
 bool manifest_parse(Manifest *manifest, const char *path, const char *text, size_t size,
@@ -185,18 +24,3 @@ bool manifest_parse(Manifest *manifest, const char *path, const char *text, size
 /* Whether its file still has the text that it was loaded from. */
 bool manifest_is_current(const Manifest *manifest);
 void manifest_free(Manifest *manifest);
-
-const Tool *manifest_tool(const Manifest *manifest, const char *name);
-const Source *manifest_source(const Manifest *manifest, const char *name);
-const Agent *manifest_agent(const Manifest *manifest, const char *name);
-const Stage *manifest_stage(const Manifest *manifest, const char *name);
-/* By its name, or one of its groups. */
-bool rule_names_tool(const AgentRule *rule, const Tool *tool);
-/* Whether it has neither a side effect nor privileges. */
-bool tool_is_harmless(const Tool *tool);
-/* The limits that it declares, and its level's for the rest. */
-Limits tool_limits(const Tool *tool);
-/* How much of its output is gathered, before that is filtered and cut. */
-uint64_t tool_most_output(const Tool *tool);
-/* "reach_manifest.yaml:14", or NULL for line 0. */
-const char *manifest_rule(Arena *arena, const Manifest *manifest, int line);

@@ -4,9 +4,9 @@
 #include "policy/manifest/data_values.h"
 #include "policy/manifest/decode.h"
 #include "policy/manifest/endpoint.h"
+#include "policy/manifest/keys.h"
 #include "policy/manifest/rule_values.h"
 #include "policy/manifest/values.h"
-#include "policy/schema/schema.h"
 
 typedef json_t *Shape(const Key *key);
 
@@ -126,7 +126,8 @@ static json_t *key_shape(const Key *key)
 static json_t *section_shape(Section section)
 {
     json_t *keys = json_object();
-    for (const Key *key = KEYS; key < KEYS + KEY_COUNT; key++) {
+    for (const Key *key = MANIFEST_KEYS.keys; key < MANIFEST_KEYS.keys + MANIFEST_KEYS.count;
+         key++) {
         if (key->section != section)
             continue;
         json_object_set_new(keys, key->name, key_shape(key));

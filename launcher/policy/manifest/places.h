@@ -1,7 +1,7 @@
 /* The places in a tool's `command`, which its arguments fill. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 
 /* A `{name}` in an element. */
 typedef struct {

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "policy/manifest/scalars.h"
-#include "policy/manifest/syntax.h"
 #include "policy/manifest/values.h"
+#include "policy/yaml/scalars.h"
+#include "policy/yaml/syntax.h"
 
 #define RULE_FORMS "allow_Xs, deny_Xs, allow_Xs_regex and deny_Xs_regex"
 

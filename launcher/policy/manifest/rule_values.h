@@ -1,7 +1,7 @@
 /* Decoders for the values that only the gates' keys have. */
 #pragma once
 
-#include "policy/manifest/keys.h"
+#include "policy/manifest/decoder.h"
 
 Decoder decode_rates, decode_number, decode_values, decode_patterns, decode_value_rules,
     decode_added_approval, decode_uid;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/regex.h"
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 typedef struct {
     uint64_t count;

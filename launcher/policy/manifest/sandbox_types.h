@@ -3,7 +3,7 @@
 
 #include "base/address.h"
 #include "base/words.h"
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 typedef enum {
     LEVEL_READ,

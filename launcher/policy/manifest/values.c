@@ -8,8 +8,8 @@
 #include "base/cleanup.h"
 #include "base/syscall_names.h"
 #include "base/text.h"
-#include "policy/manifest/scalars.h"
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/scalars.h"
+#include "policy/yaml/syntax.h"
 
 enum {
     LONGEST_NAME = 128,
@@ -62,7 +62,9 @@ void decode_each(Value value, Decoder *decode_item, void *field)
         return;
     }
     for_each(entry, value.node->entries)
-        decode_item((Value){value.manifest, value.key, entry->value, entry->value->line}, field);
+        decode_item(
+            (Value){value.manifest, value.key, entry->value, entry->value->line, value.table},
+            field);
 }
 
 /* A text that fails its check is kept, so that it causes no second error as a missing one. */
@@ -239,6 +241,14 @@ static void add_syscall(Value value, void *field)
         list_add(&value.manifest->arena, (Choices *)field, (Choice){number, value.line});
     else if (text)
         reject_name(value, syscall_name, HIGHEST_SYSCALL, "syscall of this architecture");
+}
+
+void decode_schema(Value value, void *field)
+{
+    Manifest *manifest = value.manifest;
+    Schema *schema = field;
+    *schema = schema_load(value.node, value.line, &manifest->problems, &manifest->warnings);
+    json_array_append_new(manifest->schemas, schema->root);
 }
 
 void decode_syscalls(Value value, void *field)

@@ -1,6 +1,6 @@
 /* What each tool may show: its sources' views together, narrowed by its own. */
 #include "base/text.h"
-#include "policy/manifest/check.h"
+#include "policy/manifest/checks.h"
 
 bool field_within_caseless(const char *field, const char *outer)
 {

@@ -1,7 +1,7 @@
 #include "policy/manifest/words.h"
 
 #include "base/text.h"
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 
 const Word FLAG_WORDS[] = {
     {"true", true}, {"false", false}, {"yes", true}, {"no", false},

@@ -81,13 +81,13 @@ static const struct {
 typedef struct {
     const char *name;
     bool is_plain; /* a file or a folder, and no symlink */
-} Entry;
+} FolderEntry;
 
 /* One listing of a folder answers for all its names, many of which a host does not have. */
 typedef struct {
     const char *typed;
     const char *path;
-    LIST(Entry) entries;
+    LIST(FolderEntry) entries;
 } Folder;
 
 static void list_folder(Arena *arena, Folder *folder)
@@ -95,8 +95,8 @@ static void list_folder(Arena *arena, Folder *folder)
     SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, folder->path);
     for (const struct dirent *entry; listing && (entry = next_entry(listing));)
         list_add(arena, &folder->entries,
-                 (Entry){arena_copy(arena, entry->d_name),
-                         entry->d_type == DT_REG || entry->d_type == DT_DIR});
+                 (FolderEntry){arena_copy(arena, entry->d_name),
+                               entry->d_type == DT_REG || entry->d_type == DT_DIR});
 }
 
 static void add_by_name(Planner *planner, const char *path, Grant grant)

@@ -9,25 +9,28 @@ typedef struct {
     const json_t *shown_arguments;
     int line;
     Error *error;
-} Filling;
+} Substitution;
 
-static bool check_value(const Filling *filling, const char *name, const json_t *value)
+static bool check_value(const Substitution *substitution, const char *name, const json_t *value)
 {
     const char *text = json_string_value(value);
     return !text || strlen(text) == json_string_length(value) ||
-           fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
+           fail_at(substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
                    "the argument `%s` holds a NUL, which no command line can carry; remove it",
                    name);
 }
 
-static bool check_not_an_option(const Filling *filling, const char *text, const char *element)
+static bool check_not_an_option(const Substitution *substitution, const char *text,
+                                const char *element)
 {
-    return *element != '-' || *text == '-' || strings_contain(filling->planner->plan->argv, "--") ||
-           fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
-                   "the argument `%s` starts with `-`, and the tool would take it for an option; "
-                   "send another value, or in `command` put `--` before its place or write it as "
-                   "`--option={place}`",
-                   place_next(filling->planner->arena, filling->planner->tool, text).name);
+    return *element != '-' || *text == '-' ||
+           strings_contain(substitution->planner->plan->argv, "--") ||
+           fail_at(
+               substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
+               "the argument `%s` starts with `-`, and the tool would take it for an option; "
+               "send another value, or in `command` put `--` before its place or write it as "
+               "`--option={place}`",
+               place_next(substitution->planner->arena, substitution->planner->tool, text).name);
 }
 
 static const json_t *value_for(const json_t *arguments, Place place, size_t item)
@@ -36,17 +39,17 @@ static const json_t *value_for(const json_t *arguments, Place place, size_t item
     return json_is_array(value) ? json_array_get(value, item) : value;
 }
 
-static bool add_filled(const Filling *filling, const char *text, size_t item)
+static bool add_filled(const Substitution *substitution, const char *text, size_t item)
 {
     const char *rest = text;
-    Planner *planner = filling->planner;
+    Planner *planner = substitution->planner;
     Arena *arena = planner->arena;
     Redacted made = {"", ""};
     for (Place place; (place = place_next(arena, planner->tool, rest)).start; rest = place.end) {
-        const json_t *value = value_for(filling->arguments, place, item);
-        const json_t *shown = value_for(filling->shown_arguments, place, item) ?: value;
+        const json_t *value = value_for(substitution->arguments, place, item);
+        const json_t *shown = value_for(substitution->shown_arguments, place, item) ?: value;
         int before = (int)(place.start - rest);
-        if (!check_value(filling, place.name, value))
+        if (!check_value(substitution, place.name, value))
             return false;
         made = (Redacted){arena_format(arena, "%s%.*s%s", made.element, before, rest,
                                        value_spelling(arena, value)),
@@ -55,7 +58,7 @@ static bool add_filled(const Filling *filling, const char *text, size_t item)
     }
     made = (Redacted){arena_format(arena, "%s%s", made.element, rest),
                       arena_format(arena, "%s%s", made.shown, rest)};
-    if (!check_not_an_option(filling, text, made.element))
+    if (!check_not_an_option(substitution, text, made.element))
         return false;
     list_add(arena, &planner->plan->argv, made.element);
     list_add(arena, &planner->plan->callers_words, made.element);
@@ -66,22 +69,22 @@ static bool add_filled(const Filling *filling, const char *text, size_t item)
 
 /* Adds the elements that `text` stands for: none if a value is absent, and one for each item of a
  * list. */
-static bool fill(const Filling *filling, const char *text)
+static bool fill(const Substitution *substitution, const char *text)
 {
-    Arena *arena = filling->planner->arena;
-    const Tool *tool = filling->planner->tool;
+    Arena *arena = substitution->planner->arena;
+    const Tool *tool = substitution->planner->tool;
     const json_t *list = NULL;
     for (Place place = {.end = text}; (place = place_next(arena, tool, place.end)).start;) {
-        const json_t *value = json_object_get(filling->arguments, place.name);
+        const json_t *value = json_object_get(substitution->arguments, place.name);
         if (!value || json_is_null(value))
             return true;
         if (json_is_array(value) && list && list != value)
-            return fail_at(filling->error, REASON_SCHEMA_MISMATCH, filling->line,
+            return fail_at(substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
                            "two lists would fill `%s`; send one value for `%s`", text, place.name);
         list = json_is_array(value) ? value : list;
     }
     for (size_t item = 0; item < (list ? json_array_size(list) : 1); item++)
-        if (!add_filled(filling, text, item))
+        if (!add_filled(substitution, text, item))
             return false;
     return true;
 }
@@ -158,10 +161,11 @@ static bool fill_command(Planner *planner, Error *error)
                            text, text);
         if (!is_literal && !arguments)
             list_add(planner->arena, &planner->plan->argv, text);
-        else if (!(is_literal ? add_literal(planner, element, text, error)
-                              : fill(&(Filling){planner, arguments, planner->input->shown_arguments,
-                                                element->line, error},
-                                     text)))
+        else if (!(is_literal
+                       ? add_literal(planner, element, text, error)
+                       : fill(&(Substitution){planner, arguments, planner->input->shown_arguments,
+                                              element->line, error},
+                              text)))
             return false;
     }
     return true;

@@ -6,13 +6,14 @@ static bool meets_grant(const Plan *plan, const char *path, unsigned rights)
 {
     for_each(grant, plan->grants)
         if (grant->origin != ORIGIN_PRIVATE && (grant->rights & rights) &&
-            (path_within(path, grant->path) || path_within(grant->path, path)))
+            paths_overlap(path, grant->path))
             return true;
     return false;
 }
 
 /* The symlinks on the way are fixed too, or the next call would deny something else. */
-static void add_with_links(Planner *planner, const char *path, DenyRule deny_rule, bool needs_grant)
+static Resolved add_with_links(Planner *planner, const char *path, DenyRule deny_rule,
+                               bool needs_grant)
 {
     Plan *plan = planner->plan;
     Resolved target = plan_resolve(planner, path);
@@ -27,6 +28,7 @@ static void add_with_links(Planner *planner, const char *path, DenyRule deny_rul
         if (!needs_grant || meets_grant(plan, *link, deny_rule.rights))
             list_add(planner->arena, &plan->deny_rules, deny_rule);
     }
+    return target;
 }
 
 void deny_path(Planner *planner, const char *path, DenyRule deny_rule)
@@ -34,9 +36,9 @@ void deny_path(Planner *planner, const char *path, DenyRule deny_rule)
     add_with_links(planner, path, deny_rule, false);
 }
 
-void deny_under_grants(Planner *planner, const char *path, DenyRule deny_rule)
+Resolved deny_under_grants(Planner *planner, const char *path, DenyRule deny_rule)
 {
-    add_with_links(planner, path, deny_rule, true);
+    return add_with_links(planner, path, deny_rule, true);
 }
 
 void deny_data(Planner *planner, const char *path, DenyRule deny_rule)

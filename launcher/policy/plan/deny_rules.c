@@ -96,14 +96,6 @@ static bool add_declared(Planner *planner, Texts texts, unsigned rights, const c
     return true;
 }
 
-static bool changes_the_host(const Plan *plan)
-{
-    for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE))
-            return true;
-    return false;
-}
-
 static bool add_watches(Planner *planner, Texts texts, Error *error)
 {
     for_each(text, texts) {
@@ -149,7 +141,7 @@ bool plan_deny_rules(Planner *planner, Error *error)
         return false;
     deny_withheld(planner);
     deny_viewed(planner);
-    if (changes_the_host(plan) && !planner->input->is_only_checked) {
+    if (declared_grant_meets(plan, "/", RIGHTS_CHANGE) && !planner->input->is_only_checked) {
         deny_repositories(planner);
         deny_reach(planner);
     }

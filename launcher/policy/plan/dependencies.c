@@ -57,16 +57,7 @@ static bool is_shared_folder(const Planner *planner, const char *folder)
            (status.st_mode & S_ISVTX);
 }
 
-/* Whether the tool could have written it, and so chosen the names in it. */
-static bool is_tools_own(const Plan *plan, const char *program)
-{
-    for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHTS_CHANGE) &&
-            path_within(program, grant->path))
-            return true;
-    return false;
-}
-
+/* A program that the tool could have written may have names of its choosing. */
 static bool lies_with_program(const Planner *planner, const char *program, const char *library)
 {
     Arena *arena = planner->arena;
@@ -74,7 +65,7 @@ static bool lies_with_program(const Planner *planner, const char *program, const
     return equal(path_parent(arena, library), folder) ||
            is_in_library_folder(arena, library, folder) ||
            (is_in_library_folder(arena, library, path_parent(arena, folder)) &&
-            !is_tools_own(planner->plan, program)) ||
+            !declared_grant_meets(planner->plan, program, RIGHTS_CHANGE)) ||
            (path_below(library, folder) && !is_shared_folder(planner, folder));
 }
 

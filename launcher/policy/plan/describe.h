@@ -1,7 +1,7 @@
 /* A plan as JSON. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 #include "policy/plan/plan.h"
 
 json_t *plan_json(const Plan *plan, const Manifest *manifest, const Tool *tool);

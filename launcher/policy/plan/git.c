@@ -179,14 +179,12 @@ static void deny_config(Repository *repository, const char *path)
 static void deny_users_config(Repository *repository)
 {
     Arena *arena = repository->planner->arena;
-    const char *settings = getenv("XDG_CONFIG_HOME");
+    const char *folder = git_user_folder(arena, home_folder(), getenv("XDG_CONFIG_HOME"));
     deny_config(repository, "/etc/gitconfig");
     if (home_folder())
         deny_config(repository, path_join(arena, home_folder(), ".gitconfig"));
-    if (settings && *settings == '/')
-        deny_config(repository, path_join(arena, settings, "git/config"));
-    else if (home_folder())
-        deny_config(repository, path_join(arena, home_folder(), ".config/git/config"));
+    if (folder)
+        deny_config(repository, path_join(arena, folder, "config"));
 }
 
 static void deny_git_folder(Repository *repository, const char *folder)
@@ -277,15 +275,6 @@ static void deny_submodules(Repository *repository, const char *modules, unsigne
     }
 }
 
-static bool is_writable_beneath(const Plan *plan, const char *folder)
-{
-    for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & RIGHT_NAME) &&
-            (path_within(folder, grant->path) || path_within(grant->path, folder)))
-            return true;
-    return false;
-}
-
 /* The repository at `top`, if there is one and any of the first `count` deny rules holds its hooks.
  */
 static void deny_repository(Planner *planner, size_t count, const char *top)
@@ -306,7 +295,7 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
         return;
 
     Repository repository = {planner, derived_from(planner, declared), top};
-    if (!is_bare && is_writable_beneath(planner->plan, top))
+    if (!is_bare && declared_grant_meets(planner->plan, top, RIGHT_NAME))
         rule_beneath(planner, top, repository.deny_rule);
     deny_users_config(&repository);
     deny_git_folder(&repository, common);
@@ -314,7 +303,7 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
     if (own != common)
         deny_git_folder(&repository, own);
     common = plan_resolve(planner, common).path;
-    if (!equal(common, dot_git) && is_writable_beneath(planner->plan, common))
+    if (!equal(common, dot_git) && declared_grant_meets(planner->plan, common, RIGHT_NAME))
         deny_odd_folder(&repository, common);
     rule_above(&repository);
 }
@@ -353,7 +342,7 @@ void deny_repositories(Planner *planner)
         if (!deny_rule.is_declared)
             continue;
         if (names_hooks(arena, &deny_rule.pattern, &top) &&
-            (!top || is_writable_beneath(plan, top)))
+            (!top || declared_grant_meets(plan, top, RIGHT_NAME)))
             rule_beneath(planner, top, derived_from(planner, &deny_rule));
         add_with_parents(arena, &folders, deny_rule.pattern.root);
     }

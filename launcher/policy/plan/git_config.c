@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/path.h"
 #include "base/strings.h"
 
 #define HARMLESS_KEYS                                                                              \
@@ -198,4 +199,11 @@ bool git_config_change_is_harmless(Arena *arena, Bytes before, Bytes after)
         if (!are_equal(&old.items[i], &new.items[i]))
             return false;
     return old.count == new.count;
+}
+
+const char *git_user_folder(Arena *arena, const char *home, const char *xdg)
+{
+    if (xdg && *xdg == '/')
+        return path_join(arena, xdg, "git");
+    return home ? path_join(arena, home, GIT_USER_FOLDER) : NULL;
 }

@@ -9,6 +9,9 @@
  * broker a place for a draft that the tool cannot touch. */
 #define GIT_DRAFT "config.worktree"
 
+/* Beneath a home folder. */
+#define GIT_USER_FOLDER ".config/git"
+
 typedef struct {
     const char *section;    /* in lower case */
     const char *subsection; /* "" where there is none */
@@ -22,3 +25,6 @@ bool git_config_parse(Arena *arena, Bytes text, GitSettings *settings);
 /* Whether the texts differ only in settings by which git runs nothing, and sends nothing to a new
  * place: such as the user's name, or the branch that another one tracks. */
 bool git_config_change_is_harmless(Arena *arena, Bytes before, Bytes after);
+
+/* The folder of the user's settings. `xdg` is $XDG_CONFIG_HOME; it and `home` may be NULL. */
+const char *git_user_folder(Arena *arena, const char *home, const char *xdg);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 #include "policy/plan/plan.h"
 
 /* A data source that the call may not use. */

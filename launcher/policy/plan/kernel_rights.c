@@ -9,8 +9,7 @@
 static bool meets_manifest_grant(const Plan *plan, const Grant *grant)
 {
     for_each(other, plan->grants)
-        if (other->origin == ORIGIN_MANIFEST &&
-            (path_within(grant->path, other->path) || path_within(other->path, grant->path)))
+        if (other->origin == ORIGIN_MANIFEST && paths_overlap(grant->path, other->path))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "policy/manifest/manifest.h"
 #include "policy/plan/account.h"
 #include "policy/plan/input.h"
 #include "policy/plan/sources.h"

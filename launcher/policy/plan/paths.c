@@ -80,6 +80,15 @@ void add_grant(Planner *planner, const Resolved *target, Grant grant)
     list_add(planner->arena, &planner->plan->grants, grant);
 }
 
+bool declared_grant_meets(const Plan *plan, const char *path, unsigned rights)
+{
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_MANIFEST && (grant->rights & rights) &&
+            paths_overlap(path, grant->path))
+            return true;
+    return false;
+}
+
 void add_warning(Planner *planner, int line, const char *format, ...)
 {
     va_list arguments;

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 #include "policy/manifest/sandbox_types.h"
 #include "policy/plan/pattern.h"
 #include "policy/plan/rights.h"

@@ -38,6 +38,8 @@ const char *resolve_text(const Planner *planner, Text text);
 bool check_cwd_grant(const Planner *planner, Text text, const char *resolved, Error *error);
 /* paths.c: fills in the grant's path and extent from `target`. */
 void add_grant(Planner *planner, const Resolved *target, Grant grant);
+/* paths.c: whether the manifest grants any of `rights` at `path`, or beneath it. */
+bool declared_grant_meets(const Plan *plan, const char *path, unsigned rights);
 /* paths.c: whether planning may go on after this error, which is then noted. */
 bool note_and_go_on(const Planner *planner, const Error *error);
 void add_warning(Planner *planner, int line, const char *format, ...) PRINTF(3);
@@ -52,7 +54,7 @@ bool check_links(const Planner *planner, Text text, const Resolved *target, Erro
 /* deny.c: adds the deny rule at that path, which need not be resolved. */
 void deny_path(Planner *planner, const char *path, DenyRule deny_rule);
 /* deny.c: the same, less the parts on which no grant gives a right that it withholds. */
-void deny_under_grants(Planner *planner, const char *path, DenyRule deny_rule);
+Resolved deny_under_grants(Planner *planner, const char *path, DenyRule deny_rule);
 /* deny.c: the same for the data at a resolved path, with a database's side files. */
 void deny_data(Planner *planner, const char *path, DenyRule deny_rule);
 /* protected.c: Reach's state, and what else no tool may read; then what none may change. */

@@ -1,7 +1,7 @@
 /* Answers a person's question about one access, from the plan that the supervisor would ask. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 #include "policy/plan/attempt.h"
 
 typedef struct {

@@ -126,7 +126,7 @@ void deny_viewed(Planner *planner)
         const char *root = viewed->path ?: resolve_text(planner, *viewed->text);
         bool is_near = false;
         for_each(grant, grants)
-            is_near |= root && (path_within(root, grant->path) || path_within(grant->path, root));
+            is_near |= root && paths_overlap(root, grant->path);
         if (!is_near || is_held_to(planner, source))
             continue;
         if (!is_met_by_chance(root, grants)) {

@@ -1,7 +1,7 @@
 /* Which data sources a call can read, whether or not its tool names them. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/model.h"
 #include "policy/plan/plan.h"
 
 /* Whether it can read any part of the source, under whatever grant. True where the source's paths

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "policy/manifest/scalars.h"
 #include "policy/schema/rules.h"
+#include "policy/yaml/scalars.h"
 
 /* Without a `$schema` it is 2020-12, along with the older forms that can mean only one thing. */
 typedef enum {
@@ -30,7 +30,8 @@ static const struct {
 };
 
 typedef struct {
-    Manifest *manifest;
+    Problems *problems;
+    Problems *warnings;
     Arena *arena;
     int contains_line, unevaluated_items_line; /* in 2019-09 */
 } Upgrade;
@@ -93,14 +94,12 @@ static void put(const Step *step, const Entry *entry, const char *keyword, const
 
 static void refuse(const Step *step, const Entry *entry, const char *fault)
 {
-    problem_add(&step->upgrade->manifest->problems, entry->key->line, "`%.80s` %s",
-                entry->key->text, fault);
+    problem_add(step->upgrade->problems, entry->key->line, "`%.80s` %s", entry->key->text, fault);
 }
 
 static void warn(const Step *step, const Entry *entry, const char *fault)
 {
-    problem_add(&step->upgrade->manifest->warnings, entry->key->line, "`%.80s` %s",
-                entry->key->text, fault);
+    problem_add(step->upgrade->warnings, entry->key->line, "`%.80s` %s", entry->key->text, fault);
 }
 
 static Draft declared_draft(Upgrade *upgrade, const Node *node)
@@ -111,7 +110,7 @@ static Draft declared_draft(Upgrade *upgrade, const Node *node)
             return draft;
     if (fnmatch("http?(s)://json-schema.org/schema?(#)", node->text, FNM_EXTMATCH) == 0)
         return DRAFT_UNDECLARED; /* "the latest", as some generators write */
-    problem_add(&upgrade->manifest->problems, node->line,
+    problem_add(upgrade->problems, node->line,
                 "`%.200s` is none of the drafts that Reach reads: 2020-12, 2019-09, draft-07, "
                 "draft-06 and draft-04; remove `$schema` if the schema means the same in 2020-12",
                 node->text);
@@ -249,8 +248,7 @@ static bool upgrade_bound(const Step *step, const Entry *entry, const char *boun
         return false;
     if (is_named(entry, bound))
         put(step, entry, is_word(flag, "true") ? exclusive : bound,
-            scalars_settle(entry->value, (Expected){.is_number = true},
-                           &step->upgrade->manifest->problems));
+            scalars_settle(entry->value, (Expected){.is_number = true}, step->upgrade->problems));
     return true;
 }
 
@@ -289,7 +287,7 @@ static Expected expected_value(const Step *step, const Entry *entry)
 
 static const Node *upgrade_operand(const Step *step, const Entry *entry, const Keyword *keyword)
 {
-    Problems *problems = &step->upgrade->manifest->problems;
+    Problems *problems = step->upgrade->problems;
     switch (keyword->takes) {
     case TAKES_SCHEMA:
         return upgrade_one(step, entry->value);
@@ -349,7 +347,7 @@ static void check_draft_has(const Step *step, const Entry *entry, const Keyword 
 static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *node)
 {
     if (node->kind == NODE_SCALAR)
-        return scalars_settle(node, (Expected){0}, &upgrade->manifest->problems);
+        return scalars_settle(node, (Expected){0}, upgrade->problems);
     if (node->kind != NODE_MAPPING)
         return node;
     const Node *declared = operand(node, "$schema");
@@ -362,7 +360,7 @@ static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *nod
             continue;
         }
         if (entry_named(node, entry->key->text) != entry) {
-            problem_add(&upgrade->manifest->problems, entry->key->line,
+            problem_add(upgrade->problems, entry->key->line,
                         "duplicate key: `%.80s` is also there in another letter case; keep one of "
                         "them",
                         entry->key->text);
@@ -377,12 +375,12 @@ static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *nod
     return step.new;
 }
 
-const Node *schema_upgrade(Manifest *manifest, const Node *node)
+const Node *schema_upgrade(const Node *node, Problems *problems, Problems *warnings)
 {
-    Upgrade upgrade = {manifest, &manifest->arena};
+    Upgrade upgrade = {problems, warnings, problems->arena};
     const Node *upgraded = upgrade_schema(&upgrade, DRAFT_UNDECLARED, node);
     if (upgrade.contains_line && upgrade.unevaluated_items_line)
-        problem_add(&manifest->problems, upgrade.unevaluated_items_line,
+        problem_add(problems, upgrade.unevaluated_items_line,
                     "`unevaluatedItems` overlooks the `contains` on line %d in 2019-09, and Reach "
                     "applies it as 2020-12 does; declare 2020-12 in `$schema`",
                     upgrade.contains_line);

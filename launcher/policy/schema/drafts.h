@@ -2,7 +2,7 @@
  * same. Nothing else in Reach knows of those. */
 #pragma once
 
-#include "policy/manifest/keys.h"
+#include "policy/yaml/tree.h"
 
-/* Its numbers are settled too. A `$ref` keeps its text, which schema_refs.c mends. */
-const Node *schema_upgrade(Manifest *manifest, const Node *node);
+/* Its numbers are settled too. A `$ref` keeps its text, which refs.c mends. */
+const Node *schema_upgrade(const Node *node, Problems *problems, Problems *warnings);

@@ -1,13 +1,13 @@
 /* From a schema's YAML to its rules. */
 #include "base/value.h"
-#include "policy/manifest/syntax.h"
-#include "policy/manifest/values.h"
 #include "policy/schema/drafts.h"
 #include "policy/schema/formats.h"
 #include "policy/schema/refs.h"
+#include "policy/yaml/syntax.h"
 
 typedef struct {
-    Manifest *manifest;
+    Problems *problems;
+    Problems *warnings;
     Arena *arena;
     Resource *resource;
     Links links;
@@ -82,7 +82,7 @@ static void load_type(Loader *loader, const Node *node, json_t *json)
     Spelling spelling = {.typed = node->text};
     for (size_t i = 0; i < COUNT(TYPES); i++)
         spelling_offer(&spelling, TYPES[i]);
-    problem_add(&loader->manifest->problems, node->line,
+    problem_add(loader->problems, node->line,
                 "`%.80s` is not a type: use object, array, string, number, integer, boolean or "
                 "\"null\" in quotes%s",
                 node->text, spelling_advice(loader->arena, &spelling, ""));
@@ -93,7 +93,7 @@ static Regex load_pattern(Loader *loader, const Node *node)
     Regex regex = {node->text, node->line};
     const char *fault = regex_compile(loader->arena, &regex, REGEX_SEARCH);
     if (fault)
-        problem_add(&loader->manifest->problems, node->line, "`%.200s` %s", node->text, fault);
+        problem_add(loader->problems, node->line, "`%.200s` %s", node->text, fault);
     return regex;
 }
 
@@ -104,7 +104,7 @@ static void load_format(Loader *loader, json_t *schema, const Node *node)
     if (format)
         json_string_set(json_object_get(schema, "format"), format->name);
     else if (!json_object_get(schema, "pattern"))
-        problem_add(&loader->manifest->warnings, node->line,
+        problem_add(loader->warnings, node->line,
                     "the format `%.80s` is only a note, which Reach does not check%s", node->text,
                     format_advice(loader->arena, node->text));
 }
@@ -135,7 +135,7 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
     case TAKES_NAMES:
         for_each(name, node->entries)
             if (name->value->is_plain && syntax_lookalike(name->value->text))
-                problem_add(&loader->manifest->problems, name->value->line,
+                problem_add(loader->problems, name->value->line,
                             "the name `%.80s` holds %s. If it is meant, put the name in quotes",
                             name->value->text, syntax_lookalike(name->value->text));
         break;
@@ -162,14 +162,14 @@ static void load_operand(Loader *loader, Subschema *schema, Rule *rule, const No
 static const Keyword *find_keyword(Loader *loader, const Node *key)
 {
     const Keyword *known = keyword_named(key->text);
-    if (known || starts_with(key->text, "x-") || loader->manifest->problems.overflowed)
+    if (known || starts_with(key->text, "x-") || loader->problems->overflowed)
         return known;
     Spelling spelling = {.typed = key->text};
     for (const Keyword *keyword = KEYWORDS; keyword->name; keyword++)
         spelling_offer(&spelling, keyword->name);
     if (spelling.distance > 2)
         spelling.best = NULL;
-    problem_add(&loader->manifest->problems, key->line,
+    problem_add(loader->problems, key->line,
                 "Reach does not know the schema keyword `%.80s`, so its rule would not hold%s",
                 key->text,
                 spelling_advice(loader->arena, &spelling,
@@ -193,7 +193,7 @@ static json_t *operand_of(const Keyword *keyword, json_t *schema)
 static bool respell(Loader *loader, const Keyword *keyword, const Node *key, json_t *schema)
 {
     if (json_object_get(schema, keyword->name)) {
-        problem_add(&loader->manifest->problems, key->line,
+        problem_add(loader->problems, key->line,
                     "duplicate key: `%s` is the same as `%s`; keep one of them", key->text,
                     keyword->name);
         return false;
@@ -212,7 +212,7 @@ static void load_rule(Loader *loader, Subschema *schema, const Entry *entry, jso
     Rule rule = {keyword, entry->key->line, operand_of(keyword, json)};
     const char *shape = wanted_shape(keyword->takes, rule.operand);
     if (shape) {
-        problem_add(&loader->manifest->problems, rule.line, "`%s` takes %s", keyword->name, shape);
+        problem_add(loader->problems, rule.line, "`%s` takes %s", keyword->name, shape);
         return;
     }
     if (keyword->takes == TAKES_FORMAT)
@@ -232,11 +232,11 @@ static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
     Subschema *schema = arena_alloc(loader->arena, sizeof *schema);
     *schema = (Subschema){node->line, json_is_false(json)};
     if (!json_is_object(json) && !json_is_boolean(json))
-        problem_add(
-            &loader->manifest->problems, node->line, "expected a schema, such as {type: string}%s",
-            json_is_array(json) ? "; a list of them goes under prefixItems or anyOf"
-            : json_is_string(json) && !node->is_plain ? ", or true or false; remove its quotes"
-                                                      : "");
+        problem_add(loader->problems, node->line, "expected a schema, such as {type: string}%s",
+                    json_is_array(json) ? "; a list of them goes under prefixItems or anyOf"
+                    : json_is_string(json) && !node->is_plain
+                        ? ", or true or false; remove its quotes"
+                        : "");
     if (!json_is_object(json))
         return schema;
     Resource *outer = loader->resource;
@@ -254,16 +254,15 @@ static Subschema *load_schema(Loader *loader, const Node *node, json_t *json)
     return schema;
 }
 
-void decode_schema(Value value, void *field)
+Schema schema_load(const Node *node, int line, Problems *problems, Problems *warnings)
 {
-    Manifest *manifest = value.manifest;
-    Loader loader = {manifest, &manifest->arena};
-    const Node *node = schema_upgrade(manifest, value.node);
+    Loader loader = {problems, warnings, problems->arena};
+    node = schema_upgrade(node, problems, warnings);
     SCOPED_JSON json_t *as_written = tree_to_json(node);
     json_t *root = value_normal(as_written);
-    json_array_append_new(manifest->schemas, root);
-    *(Schema *)field = (Schema){root, value.line, load_schema(&loader, node, root)};
-    links_resolve(&loader.links, &manifest->problems);
+    Schema schema = {root, line, load_schema(&loader, node, root)};
+    links_resolve(&loader.links, problems);
+    return schema;
 }
 
 bool schema_has_property(const json_t *schema, const char *name)

@@ -1,4 +1,4 @@
-/* What each `$ref` of one schema leads to. For schema_load.c alone. */
+/* What each `$ref` of one schema leads to. For load.c alone. */
 #pragma once
 
 #include "policy/schema/rules.h"

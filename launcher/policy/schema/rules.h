@@ -1,6 +1,7 @@
 /* A loaded schema: a rule for each of its keywords. */
 #pragma once
 
+#include "base/regex.h"
 #include "policy/schema/schema.h"
 
 /* What a keyword's value has to be. */
@@ -35,14 +36,14 @@ typedef enum {
     ABOUT_OBJECT,
 } About;
 
-typedef struct Trial Trial;
+typedef struct Check Check;
 typedef struct Rule Rule;
 
 typedef struct {
     const char *name;
     Takes takes;
     About about;
-    bool (*holds)(Trial *trial, const Rule *rule); /* NULL: an annotation, or part of another's */
+    bool (*holds)(Check *check, const Rule *rule); /* NULL: an annotation, or part of another's */
 } Keyword;
 
 /* In the order in which they are tried. The last has no name. */

@@ -1,4 +1,4 @@
-#include "policy/manifest/scalars.h"
+#include "policy/yaml/scalars.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 #include "base/fold.h"
 #include "base/text.h"

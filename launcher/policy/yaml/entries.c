@@ -1,4 +1,4 @@
-#include "policy/manifest/entries.h"
+#include "policy/yaml/entries.h"
 
 #include "base/text.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/buffer.h"
 #include "policy/manifest/manifest.h"
-#include "policy/manifest/tree.h"
+#include "policy/yaml/tree.h"
 
 /* Adds the tree of a manifest that has loaded. */
-void frozen_add(Buffer *frozen, const Manifest *manifest);
-/* The tree for a call of `tool`, whose texts stay in `frozen`; or NULL where that is cut short. */
-const Node *frozen_thaw(Arena *arena, Bytes frozen, const char *tool);
+void flat_tree_write(Buffer *flat, const Manifest *manifest);
+/* The tree for a call of `tool`, whose texts stay in `flat`; or NULL where that is cut short. */
+const Node *flat_tree_read(Arena *arena, Bytes flat, const char *tool);

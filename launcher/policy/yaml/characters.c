@@ -1,10 +1,10 @@
-#include "policy/manifest/characters.h"
+#include "policy/yaml/characters.h"
 
 #include <unictype.h>
 #include <unistr.h>
 
 #include "base/text.h"
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/syntax.h"
 
 enum {
     ZERO_WIDTH_NON_JOINER = 0x200c,

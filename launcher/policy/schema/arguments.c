@@ -1,6 +1,6 @@
 /* What a schema's `properties` say of a call's arguments beside their verdict. */
 #include "base/fold.h"
-#include "policy/schema/trial.h"
+#include "policy/schema/check.h"
 
 enum {
     DEEPEST_WALK = 1024,
@@ -12,7 +12,7 @@ typedef void Visit(Walk *walk, const Subschema *schema, const Rule *properties, 
 
 struct Walk {
     Visit *visit;
-    Effort effort;
+    Budget budget;
     const Part *misspelt;
 };
 
@@ -22,7 +22,7 @@ static void walk_value(Walk *walk, const Subschema *schema, json_t *value);
 static bool fits(Walk *walk, const Subschema *schema, const json_t *value)
 {
     SCOPED_JSON json_t *normal = value_normal(value);
-    return trial_also(&(Trial){&walk->effort, .value = normal}, schema);
+    return check_also(&(Check){&walk->budget, .value = normal}, schema);
 }
 
 /* The first that the value fits, or would without its nulls; or NULL. */
@@ -97,21 +97,21 @@ static void walk_rule(Walk *walk, const Subschema *schema, const Rule *rule, jso
 
 static void walk_value(Walk *walk, const Subschema *schema, json_t *value)
 {
-    Effort *effort = &walk->effort;
-    effort->work = effort->depth > DEEPEST_WALK ? -1 : effort->work - 1;
-    if (!schema || effort->work < 0 || !(json_is_object(value) || json_is_array(value)))
+    Budget *budget = &walk->budget;
+    budget->work = budget->depth > DEEPEST_WALK ? -1 : budget->work - 1;
+    if (!schema || budget->work < 0 || !(json_is_object(value) || json_is_array(value)))
         return;
-    effort->depth++;
+    budget->depth++;
     for_each(rule, schema->rules)
         walk_rule(walk, schema, rule, value);
-    effort->depth--;
+    budget->depth--;
 }
 
 static bool walk_arguments(Walk *walk, const Schema *schema, json_t *arguments, Error *error)
 {
-    walk->effort.work = WORK_LIMIT;
+    walk->budget.work = WORK_LIMIT;
     walk_value(walk, schema->rules, arguments);
-    return walk->effort.work >= 0 ||
+    return walk->budget.work >= 0 ||
            fail_at(error, REASON_SCHEMA_MISMATCH, schema->line,
                    "checking the arguments against the schema passed the match limit; send "
                    "shorter or fewer values, or simplify the schema's patterns");
@@ -139,15 +139,27 @@ bool schema_drop_nulls(const Schema *schema, json_t *arguments, Error *error)
     return walk_arguments(&(Walk){drop_nulls}, schema, arguments, error);
 }
 
-/* Its own, or that of a schema which it refers to; or NULL. */
-static const json_t *default_of(const Subschema *schema)
+/* Its own, or that of a schema which it refers to; or NULL. A schema that has failed to load may
+ * have references that lead nowhere, or in a loop. */
+static const json_t *default_of(const Subschema *schema, int64_t *work)
 {
+    if (!schema)
+        return NULL;
     const Rule *own = subschema_rule(schema, "default");
     const json_t *found = own ? own->operand : NULL;
     for_each(rule, schema->rules)
-        for (size_t i = 0; !found && rule->keyword->holds == fits_all && i < rule->parts.count; i++)
-            found = default_of(rule->parts.items[i].schema);
+        for_each(part, rule->parts)
+            if (!found && rule->keyword->holds == fits_all && --*work >= 0)
+                found = default_of(part->schema, work);
     return found;
+}
+
+bool schema_has_default(const Schema *schema, const char *name)
+{
+    const Rule *properties = schema->rules ? subschema_rule(schema->rules, "properties") : NULL;
+    const json_t *value =
+        properties ? default_of(rule_part(properties, name), &(int64_t){DEEPEST_WALK}) : NULL;
+    return value && !json_is_null(value);
 }
 
 static void add_defaults(Walk *walk, const Subschema *schema, const Rule *properties,
@@ -155,8 +167,10 @@ static void add_defaults(Walk *walk, const Subschema *schema, const Rule *proper
 {
     (void)schema;
     for_each(part, properties->parts) {
-        const json_t *value = json_object_get(object, part->name) ? NULL : default_of(part->schema);
-        walk->effort.work -= value ? DEFAULT_COST : 0;
+        const json_t *value = json_object_get(object, part->name)
+                                  ? NULL
+                                  : default_of(part->schema, &walk->budget.work);
+        walk->budget.work -= value ? DEFAULT_COST : 0;
         if (value && !json_is_null(value))
             json_object_set_new(object, part->name, json_deep_copy(value));
     }
@@ -175,7 +189,7 @@ static void find_misspelt(Walk *walk, const Subschema *schema, const Rule *prope
     json_t *value;
     json_object_foreach(object, name, value) {
         if (json_object_get(properties->operand, name) ||
-            (walk->effort.work -= (int64_t)properties->parts.count) < 0)
+            (walk->budget.work -= (int64_t)properties->parts.count) < 0)
             continue;
         for_each(part, properties->parts)
             walk->misspelt = names_alike(part->name, name) ? part : walk->misspelt;

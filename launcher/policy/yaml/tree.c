@@ -1,13 +1,13 @@
-#include "policy/manifest/tree.h"
+#include "policy/yaml/tree.h"
 
 #include <sys/param.h>
 #include <yaml.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "policy/manifest/characters.h"
-#include "policy/manifest/entries.h"
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/characters.h"
+#include "policy/yaml/entries.h"
+#include "policy/yaml/syntax.h"
 
 typedef struct {
     const char *name;

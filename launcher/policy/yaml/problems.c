@@ -1,4 +1,4 @@
-#include "policy/manifest/problems.h"
+#include "policy/yaml/problems.h"
 
 #include "base/text.h"
 

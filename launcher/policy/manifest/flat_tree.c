@@ -1,6 +1,7 @@
-#include "policy/manifest/frozen.h"
+#include "policy/manifest/flat_tree.h"
 
 #include "policy/manifest/decode.h"
+#include "policy/manifest/keys.h"
 
 /* Before each node's text, which the nodes inside it follow: each key, and then its value. The text
  * of a tool's mapping is the tool's name. */
@@ -19,55 +20,56 @@ typedef struct {
     bool is_known;
     Section section;
     const char *tool;
-} Standing;
+} Position;
 
-static Standing standing_under(const Key *key)
+static Position position_under(const Key *key)
 {
     bool leads_to_section = key && (key->decode == decode_section || key->decode == decode_records);
-    return leads_to_section ? (Standing){true, key->inner} : (Standing){0};
+    return leads_to_section ? (Position){true, key->inner} : (Position){0};
 }
 
-static void freeze(Buffer *frozen, const Manifest *manifest, const Node *node, Standing standing,
-                   Head head)
+static void write_node(Buffer *flat, const Manifest *manifest, const Node *node, Position position,
+                       Head head)
 {
-    size_t start = frozen->size;
-    const char *text = standing.tool ?: node->text;
-    buffer_extend(frozen, sizeof head);
-    buffer_add(frozen, text, strlen(text) + 1);
+    size_t start = flat->size;
+    const char *text = position.tool ?: node->text;
+    buffer_extend(flat, sizeof head);
+    buffer_add(flat, text, strlen(text) + 1);
     for_each(entry, node->entries) {
         size_t index = (size_t)(entry - node->entries.items);
-        Standing inner = standing;
+        Position inner = position;
         if (entry->key) {
-            const Key *key =
-                standing.is_known ? key_find(standing.section, entry->key->text) : NULL;
-            freeze(frozen, manifest, entry->key, (Standing){0},
-                   (Head){.is_merged = entry->is_merged, .is_own = key && key->is_own});
-            inner = standing_under(key);
-        } else if (standing.section == SECTION_TOOL && index < manifest->tools.count) {
+            const Key *key = position.is_known
+                                 ? key_find(&MANIFEST_KEYS, position.section, entry->key->text)
+                                 : NULL;
+            write_node(flat, manifest, entry->key, (Position){0},
+                       (Head){.is_merged = entry->is_merged, .is_own = key && key->is_own});
+            inner = position_under(key);
+        } else if (position.section == SECTION_TOOL && index < manifest->tools.count) {
             inner.tool = manifest->tools.items[index].name.text;
         }
-        freeze(frozen, manifest, entry->value, inner, (Head){0});
+        write_node(flat, manifest, entry->value, inner, (Head){0});
     }
-    head.size = (uint32_t)(frozen->size - start);
+    head.size = (uint32_t)(flat->size - start);
     head.line = (uint32_t)node->line;
     head.count = (uint16_t)node->entries.count;
     head.kind = (uint8_t)node->kind;
     head.is_plain = node->is_plain;
-    memcpy(frozen->data + start, &head, sizeof head);
+    memcpy(flat->data + start, &head, sizeof head);
 }
 
-void frozen_add(Buffer *frozen, const Manifest *manifest)
+void flat_tree_write(Buffer *flat, const Manifest *manifest)
 {
-    freeze(frozen, manifest, manifest->tree, (Standing){true, SECTION_TOP}, (Head){0});
+    write_node(flat, manifest, manifest->tree, (Position){true, SECTION_TOP}, (Head){0});
 }
 
 typedef struct {
     Head head;
     const char *text;
     Bytes inside;
-} Piece;
+} FlatNode;
 
-static bool take_piece(Bytes *rest, Piece *piece)
+static bool take_node(Bytes *rest, FlatNode *piece)
 {
     Head *head = &piece->head;
     if (rest->size <= sizeof *head)
@@ -82,7 +84,7 @@ static bool take_piece(Bytes *rest, Piece *piece)
     return true;
 }
 
-static const Node *thaw(Arena *arena, Piece piece, const char *tool)
+static const Node *read_node(Arena *arena, FlatNode piece, const char *tool)
 {
     bool is_mapping = piece.head.kind == NODE_MAPPING;
     Node *node = arena_alloc(arena, sizeof *node + piece.head.count * sizeof(Entry));
@@ -92,14 +94,14 @@ static const Node *thaw(Arena *arena, Piece piece, const char *tool)
                    piece.head.is_plain,
                    {(Entry *)(node + 1)}};
     for (size_t i = 0; i < piece.head.count; i++) {
-        Piece key = {0};
-        Piece value;
-        if ((is_mapping && !take_piece(&piece.inside, &key)) || !take_piece(&piece.inside, &value))
+        FlatNode key = {0};
+        FlatNode value;
+        if ((is_mapping && !take_node(&piece.inside, &key)) || !take_node(&piece.inside, &value))
             return NULL;
         if (key.head.is_own && !equal(piece.text, tool))
             continue;
-        Entry entry = {is_mapping ? thaw(arena, key, tool) : NULL, thaw(arena, value, tool),
-                       key.head.is_merged};
+        Entry entry = {is_mapping ? read_node(arena, key, tool) : NULL,
+                       read_node(arena, value, tool), key.head.is_merged};
         if (!entry.value)
             return NULL;
         node->entries.items[node->entries.count++] = entry;
@@ -107,8 +109,8 @@ static const Node *thaw(Arena *arena, Piece piece, const char *tool)
     return node;
 }
 
-const Node *frozen_thaw(Arena *arena, Bytes frozen, const char *tool)
+const Node *flat_tree_read(Arena *arena, Bytes flat, const char *tool)
 {
-    Piece root;
-    return take_piece(&frozen, &root) ? thaw(arena, root, tool) : NULL;
+    FlatNode root;
+    return take_node(&flat, &root) ? read_node(arena, root, tool) : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "policy/manifest/problems.h"
+#include "policy/yaml/problems.h"
 
 /* The text as UTF-8, without a byte order mark. Broken UTF-16 is left for the parser to refuse. */
 Bytes characters_decode(Arena *arena, Bytes text);

@@ -1,9 +1,9 @@
-#include "state/parsed.h"
+#include "policy/manifest/cache.h"
 
 #include <fcntl.h>
 #include <zlib.h>
 
-#include "policy/manifest/frozen.h"
+#include "policy/manifest/flat_tree.h"
 #include "state/folder.h"
 
 #define FOLDER "parsed"
@@ -18,7 +18,7 @@ typedef struct {
     char generation[24];
     Digest manifest;
     uint32_t crc; /* of the rest, which is not synced */
-} __attribute__((packed)) Label;
+} __attribute__((packed)) Header;
 
 /* Entries share 256 names, so that the folder needs no pruning. A large manifest goes by its path,
  * so that each edit replaces the entry of the last. */
@@ -30,41 +30,42 @@ static const char *name_of(Manifest *manifest)
     return arena_slice(&manifest->arena, name.hex, 2);
 }
 
-static Label label_of(const Manifest *manifest, Bytes frozen)
+static Header header_of(const Manifest *manifest, Bytes flat)
 {
-    Label label = {.manifest = manifest->digest,
-                   .crc = (uint32_t)crc32_z(0, (const Bytef *)frozen.data, frozen.size)};
-    snprintf(label.generation, sizeof label.generation, "%s", MANIFEST_GENERATION);
-    return label;
+    Header header = {.manifest = manifest->digest,
+                     .crc = (uint32_t)crc32_z(0, (const Bytef *)flat.data, flat.size)};
+    snprintf(header.generation, sizeof header.generation, "%s", MANIFEST_GENERATION);
+    return header;
 }
 
-static const Node *recall(Manifest *manifest, int folder, const char *tool)
+static const Node *read_entry(Manifest *manifest, int folder, const char *tool)
 {
     SCOPED_FD int file = openat(folder, name_of(manifest), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     Bytes entry;
-    if (!read_to_end(&manifest->arena, file, LARGEST_ENTRY, &entry) || entry.size < sizeof(Label))
+    if (!read_to_end(&manifest->arena, file, LARGEST_ENTRY, &entry) || entry.size < sizeof(Header))
         return NULL;
-    Bytes frozen = {entry.data + sizeof(Label), entry.size - sizeof(Label)};
-    Label label = label_of(manifest, frozen);
-    return memcmp(&label, entry.data, sizeof label) == 0
-               ? frozen_thaw(&manifest->arena, frozen, tool)
+    Bytes flat = {entry.data + sizeof(Header), entry.size - sizeof(Header)};
+    Header header = header_of(manifest, flat);
+    return memcmp(&header, entry.data, sizeof header) == 0
+               ? flat_tree_read(&manifest->arena, flat, tool)
                : NULL;
 }
 
 /* Where this fails, the next call only parses again. */
-static void keep(Manifest *manifest, int folder)
+static void write_entry(Manifest *manifest, int folder)
 {
     SCOPED(buffer_free) Buffer entry = {0};
-    buffer_extend(&entry, sizeof(Label));
-    frozen_add(&entry, manifest);
-    Label label = label_of(manifest, (Bytes){entry.data + sizeof label, entry.size - sizeof label});
-    memcpy(entry.data, &label, sizeof label);
+    buffer_extend(&entry, sizeof(Header));
+    flat_tree_write(&entry, manifest);
+    Header header =
+        header_of(manifest, (Bytes){entry.data + sizeof header, entry.size - sizeof header});
+    memcpy(entry.data, &header, sizeof header);
     if (entry.size <= LARGEST_ENTRY)
         state_put_file(folder, name_of(manifest), entry.data, entry.size, false);
 }
 
-bool parsed_load(Manifest *manifest, const char *path, const char *state_folder, const char *tool,
-                 Error *error)
+bool manifest_load_cached(Manifest *manifest, const char *path, const char *state_folder,
+                          const char *tool, Error *error)
 {
     if (!manifest_read(manifest, path, error))
         return false;
@@ -72,7 +73,7 @@ bool parsed_load(Manifest *manifest, const char *path, const char *state_folder,
         manifest->text.size < SMALLEST_MANIFEST || !state_folder
             ? -1
             : state_open_folder(&manifest->arena, state_folder, FOLDER, &(Error){0});
-    const Node *tree = folder < 0 ? NULL : recall(manifest, folder, tool);
+    const Node *tree = folder < 0 ? NULL : read_entry(manifest, folder, tool);
     if (tree) {
         manifest_restore(manifest, tree);
         return true;
@@ -80,6 +81,6 @@ bool parsed_load(Manifest *manifest, const char *path, const char *state_folder,
     if (!manifest_build(manifest, error))
         return false;
     if (folder >= 0)
-        keep(manifest, folder);
+        write_entry(manifest, folder);
     return true;
 }

@@ -1,7 +1,9 @@
 /* Fills a node with entries: each key once, and merge keys applied. For tree.c alone. */
 #pragma once
 
-#include "policy/manifest/tree.h"
+#include <jansson.h>
+
+#include "policy/yaml/node.h"
 
 typedef struct {
     Node *node;

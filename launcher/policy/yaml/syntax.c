@@ -1,4 +1,4 @@
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/syntax.h"
 
 #include <ctype.h>
 

@@ -1,0 +1,62 @@
+#include "policy/manifest/model.h"
+
+#include "base/path.h"
+#include "base/strings.h"
+
+#define DEFINE_FINDER(Type, function, list)                                                        \
+    const Type *function(const Manifest *manifest, const char *name)                               \
+    {                                                                                              \
+        for_each(record, manifest->list)                                                           \
+            if (record->name.text && equal(record->name.text, name))                               \
+                return record;                                                                     \
+        return NULL;                                                                               \
+    }
+
+DEFINE_FINDER(Tool, manifest_tool, tools)
+DEFINE_FINDER(Source, manifest_source, sources)
+DEFINE_FINDER(Agent, manifest_agent, agents)
+DEFINE_FINDER(Stage, manifest_stage, stages)
+
+bool tool_is_harmless(const Tool *tool)
+{
+    return !tool->side_effect.value && tool->level.value != LEVEL_ADMIN;
+}
+
+static const Limits DEFAULT_LIMITS[LEVEL_COUNT] = {
+    /* memory, processes, thousandths of a CPU, milliseconds, scratch */
+    [LEVEL_READ] = {{512 * MIB}, {128}, {2000}, {30000}, {256 * MIB}},
+    [LEVEL_WRITE] = {{1 * GIB}, {256}, {2000}, {60000}, {512 * MIB}},
+    [LEVEL_ADMIN] = {{2 * GIB}, {512}, {4000}, {300000}, {1 * GIB}},
+};
+
+static Amount or_default(Amount declared, Amount standard)
+{
+    return declared.line ? declared : standard;
+}
+
+Limits tool_limits(const Tool *tool)
+{
+    const SandboxSettings *sandbox = &tool->sandbox;
+    const Limits *standard = &DEFAULT_LIMITS[tool->level.value];
+    return (Limits){
+        .memory = or_default(sandbox->limits.memory, standard->memory),
+        .processes = or_default(sandbox->limits.processes, standard->processes),
+        .cpu = or_default(sandbox->limits.cpu, standard->cpu),
+        .timeout = or_default(sandbox->limits.timeout, standard->timeout),
+        .scratch = or_default(sandbox->limits.scratch, standard->scratch),
+        .file_size = sandbox->limits.file_size,
+    };
+}
+
+const char *manifest_rule(Arena *arena, const Manifest *manifest, int line)
+{
+    return line ? arena_format(arena, "%s:%d", path_name(manifest->path), line) : NULL;
+}
+
+bool rule_names_tool(const AgentRule *rule, const Tool *tool)
+{
+    for_each(group, tool->groups)
+        if (texts_contain(rule->groups, group->text))
+            return true;
+    return texts_contain(rule->tools, tool->name.text);
+}
