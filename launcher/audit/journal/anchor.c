@@ -1,6 +1,5 @@
 #include "audit/journal/anchor.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 
@@ -13,16 +12,6 @@ enum {
     MARK_TEXT_BYTES = MARK_BYTES - DIGEST_LENGTH - 1,
     TRAILER_BYTES = 192,
 };
-
-#define UNKNOWN_BOOT "-"
-
-static const char *this_boot(void)
-{
-    static char boot[sizeof(AnchorMark){0}.boot];
-    if (!*boot && !read_kernel_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot, sizeof boot))
-        return UNKNOWN_BOOT;
-    return *boot ? boot : UNKNOWN_BOOT;
-}
 
 static AnchorMark parse_mark(char *line)
 {
@@ -54,7 +43,7 @@ bool anchor_write(int file, MarkKind kind, Head head)
 {
     char line[MARK_BYTES];
     int length = snprintf(line, MARK_TEXT_BYTES, "%" PRIu64 " %s %" PRIu64 " %s", head.seq,
-                          head.hash.hex, realtime_ms(), this_boot());
+                          head.hash.hex, realtime_ms(), *boot_id() ? boot_id() : "-");
     memset(line + length, ' ', MARK_TEXT_BYTES - (size_t)length);
     memcpy(line + MARK_TEXT_BYTES, digest_of(line, MARK_TEXT_BYTES).hex, DIGEST_LENGTH);
     line[MARK_BYTES - 1] = '\n';
@@ -127,7 +116,7 @@ Loss anchor_loss(const Anchor *anchor, const SegmentEnd *ending)
     bool is_flushed_missing = is_missing(flushed, ending, false);
     if (!is_missing(written, ending, true))
         return is_flushed_missing ? (Loss){flushed->head} : (Loss){0};
-    bool is_of_this_boot = equal(written->boot, this_boot()) && !equal(written->boot, UNKNOWN_BOOT);
+    bool is_of_this_boot = *boot_id() && equal(written->boot, boot_id());
     return (Loss){written->head, !is_of_this_boot && !is_flushed_missing};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/ebpf/load.h"
@@ -9,13 +10,6 @@
 
 /* In the state folder. It names the boot and the programs that did not load. */
 #define REFUSAL "no-ebpf"
-
-static const char *this_boot(Arena *arena)
-{
-    char id[64];
-    read_kernel_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
-    return arena_format(arena, "%s %s", GENERATION, id);
-}
 
 /* Asking the kernel takes many launches' time, so its "no" is kept. Pinned programs overrule it. */
 static bool load_unless_refused(Pins *pins, Arena *arena, const char *state_folder)
@@ -26,7 +20,7 @@ static bool load_unless_refused(Pins *pins, Arena *arena, const char *state_fold
     if (pins_open(pins))
         return true;
     const char *path = path_join(arena, state_folder, REFUSAL);
-    const char *boot = this_boot(arena);
+    const char *boot = arena_format(arena, "%s %s", GENERATION, boot_id());
     char refused[128];
     if (read_kernel_file(AT_FDCWD, path, refused, sizeof refused) && equal(refused, boot))
         return false;
