@@ -5,9 +5,9 @@
 #include "call/secrets.h"
 #include "policy/gates/asking.h"
 #include "policy/gates/gate.h"
+#include "policy/manifest/cache.h"
 #include "policy/plan/make.h"
 #include "sandbox/supervisor/signals.h"
-#include "state/parsed.h"
 
 static bool load_manifest(Call *call, Error *error)
 {
@@ -22,7 +22,7 @@ static bool load_manifest(Call *call, Error *error)
     if (!manifest_locate(call->host->manifest_path, &path, error))
         return false;
     bool is_valid =
-        parsed_load(&call->manifest, path, call->state_folder, call->request->tool, error);
+        manifest_load_cached(&call->manifest, path, call->state_folder, call->request->tool, error);
     result->problems = problem_lines(&result->arena, &call->manifest.problems, path);
     return is_valid;
 }
