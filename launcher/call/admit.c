@@ -1,6 +1,6 @@
 #include "call/admit.h"
 
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 #include "call/recording.h"
 #include "call/secrets.h"
 #include "policy/gates/asking.h"

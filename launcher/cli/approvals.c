@@ -1,5 +1,5 @@
 /* reach approvals list, show, approve and deny */
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 #include "cli/show.h"
 #include "cli/state_command.h"
 #include "policy/gates/progress.h"

@@ -1,5 +1,5 @@
 /* reach session show, stage, extend, reset and end */
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 #include "cli/show.h"
 #include "cli/state_command.h"
 #include "policy/gates/asking.h"

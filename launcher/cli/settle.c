@@ -1,6 +1,6 @@
 /* reach settle */
 
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 #include "cli/state_command.h"
 #include "state/locks.h"
 #include "state/repeats.h"

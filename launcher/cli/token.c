@@ -1,5 +1,5 @@
 /* reach token issue, show and revoke */
-#include "audit/journal/records.h"
+#include "audit/journal/decisions.h"
 #include "base/clock.h"
 #include "cli/show.h"
 #include "cli/state_command.h"

@@ -1,7 +1,6 @@
 #include "server/workers/elicitation.h"
 
 #include "audit/journal/decisions.h"
-#include "audit/journal/records.h"
 #include "base/buffer.h"
 #include "base/value.h"
 
