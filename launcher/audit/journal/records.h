@@ -1,3 +1,0 @@
-#pragma once
-
-#include "audit/journal/decisions.h"
