@@ -19,7 +19,8 @@ STACK_FILL := $(if $(findstring clang,$(shell $(CC) --version)),pattern,zero)
 HARDENING = -fPIE -fstack-protector-strong -ftrivial-auto-var-init=$(STACK_FILL) \
 	-fstack-clash-protection $(if $(filter x86_64%,$(MACHINE)),-fcf-protection)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
-LIBRARIES = -lyaml -ljansson -lseccomp -lcap -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm -lbpf -lelf -lz
+MONITOR_LIBRARIES = -lseccomp -lcap -lbpf -lelf -lz
+LIBRARIES = -lyaml -ljansson -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm $(MONITOR_LIBRARIES)
 
 BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool
@@ -43,7 +44,8 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CHECKS) $(CPPFLAGS) $(CFL
 LINK = $(COMPILE) $(LINK_HARDENING) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
-MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/sandbox/setup/generate_filters.c
+MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/cli/reach_monitor.c \
+	launcher/sandbox/setup/generate_filters.c
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*/*.c launcher/*/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
@@ -58,7 +60,7 @@ TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict sabotage)
 .DELETE_ON_ERROR:
 
 all: programs $(TOOLS) $(addprefix $(BUILD)/data/,orders.db customers.db hr/salaries.csv)
-programs: $(BUILD)/reach-exec $(BUILD)/reach
+programs: $(BUILD)/reach-exec $(BUILD)/reach $(BUILD)/reach-monitor
 
 $(BUILD)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -81,19 +83,24 @@ $(BUILD)/bpf/%.skeleton.h: $(BUILD)/bpf/%.o
 	@$(BPFTOOL) gen skeleton $< name $* >$@
 $(call objects,launcher/sandbox/ebpf/load.c): $(SKELETONS)
 $(call objects,launcher/audit/report/page.c): $(addprefix launcher/audit/report/page.,html css js)
-# A launcher uses only pinned programs and parsed manifests of the very source that it was built with.
-OF_HOOKS = $(sort $(wildcard bpf/*)) launcher/policy/plan/rights.h launcher/policy/plan/syscalls.c launcher/sandbox/ebpf/load.c
+# A launcher uses only pinned programs, parsed manifests and a monitor of the very source that it was
+# built with.
+OF_EBPF = $(sort $(wildcard bpf/*)) launcher/policy/plan/rights.h launcher/policy/plan/syscalls.c launcher/sandbox/ebpf/load.c
 OF_MANIFESTS = $(sort $(wildcard launcher/base/* launcher/policy/manifest/* launcher/policy/schema/* \
 	launcher/policy/yaml/*))
+OF_PROTOCOL = $(sort $(wildcard launcher/sandbox/*/* launcher/policy/plan/*)) launcher/base/error.h
 generation = echo "const char $(1)[] = \"$$(cat $(2) | sha256sum | cut -c1-16)\";"
-$(BUILD)/generation.c: $(OF_HOOKS) $(OF_MANIFESTS)
+$(BUILD)/generation.c: $(OF_EBPF) $(OF_MANIFESTS) $(OF_PROTOCOL)
 	@mkdir -p $(@D)
-	@{ $(call generation,GENERATION,$(OF_HOOKS)); $(call generation,MANIFEST_GENERATION,$(OF_MANIFESTS)); } >$@
+	@{ $(call generation,GENERATION,$(OF_EBPF)); $(call generation,MANIFEST_GENERATION,$(OF_MANIFESTS)); \
+		$(call generation,PROTOCOL_BUILD,$(OF_PROTOCOL)); } >$@
 
 $(BUILD)/libreach.a: $(CORE)
 	@rm -f $@ && $(AR) rcs $@ $^
 $(BUILD)/reach-exec: $(call objects,launcher/cli/reach_exec.c) $(BUILD)/libreach.a
 	@$(LINK) $(LINKAGE) -o $@ $^ $(LIBRARIES)
+$(BUILD)/reach-monitor: $(call objects,launcher/cli/reach_monitor.c) $(BUILD)/libreach.a
+	@$(LINK) $(LINKAGE) -Wl,-Map=$@.map -o $@ $^ $(MONITOR_LIBRARIES)
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 

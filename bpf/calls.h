@@ -47,7 +47,7 @@ struct {
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, SLOT_COUNT);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(Slot));
+    __uint(value_size, SLOT_BYTES);
 } slots SEC(".maps");
 
 struct {

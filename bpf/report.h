@@ -74,18 +74,23 @@ static __always_inline bool is_repeat(Case *it)
 }
 
 /* The cgroup that has borrowed each spare ring. The ring is free once that is no call's. */
-__u64 borrowers[SPARE_COUNT];
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, SPARE_COUNT);
+    __type(key, __u32);
+    __type(value, __u64);
+} borrowers SEC(".maps");
 
 static long try_spare(__u32 round, Case *it)
 {
-    __u64 index = round;
-    barrier_var(index);
-    if (index >= SPARE_COUNT)
+    __u32 index = round;
+    __u64 *borrower = bpf_map_lookup_elem(&borrowers, &index);
+    if (!borrower)
         return LOOP_DONE;
-    __u64 own = it->slot->cgroup, last = borrowers[index];
+    __u64 own = it->slot->cgroup, last = *borrower;
     if (last != own && call_in(last) == NO_CALL)
-        __sync_val_compare_and_swap(&borrowers[index], last, own);
-    if (*(volatile __u64 *)&borrowers[index] != own)
+        __sync_val_compare_and_swap(borrower, last, own);
+    if (*(volatile __u64 *)borrower != own)
         return LOOP_ON;
     __sync_val_compare_and_swap(&it->slot->spare, 0, SLOT_COUNT + round);
     return LOOP_DONE;

@@ -80,6 +80,11 @@ typedef struct {
     Policy policy;
 } Slot;
 
+/* Whole pages of any size, so that a supervisor maps no part of another call's. */
+enum {
+    SLOT_BYTES = (sizeof(Slot) + 0xffff) & ~0xffffUL
+};
+
 static inline __u64 *backlog_count(Slot *slot, bool of_refusals)
 {
     Backlog *backlog = &slot->backlogs[slot->own_backlog % MAX_BACKLOGS];

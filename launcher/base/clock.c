@@ -87,3 +87,10 @@ const char *reach_id_tail(const char *id)
     const char *dash = strrchr(id, '-');
     return dash ? dash + 1 : id;
 }
+
+bool is_reach_id(const char *text)
+{
+    size_t length = sizeof((ReachId){""}.text) - 1;
+    return strspn(text, "0123456789abcdef-") == length && !text[length] &&
+           strlen(reach_id_tail(text)) == strlen("123456789abc");
+}

@@ -28,5 +28,7 @@ typedef struct {
 /* Its last, random part: enough to tell calls apart where a name has to be short. */
 const char *reach_id_tail(const char *id);
 
+bool is_reach_id(const char *text);
+
 /* A UUIDv7 (RFC 9562). Fails only where the kernel gives no random bytes. */
 bool reach_id_make(ReachId *id);

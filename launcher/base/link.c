@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-struct pollfd link_wish(const Link *link)
+struct pollfd link_pollfd(const Link *link)
 {
     return (struct pollfd){link ? link->fd : -1, link && !link->is_mute ? POLLIN : 0};
 }
@@ -29,7 +29,7 @@ bool link_is_closed(const Link *link)
 bool link_ends_waiting(Link *link)
 {
     return link && (signal_is_ending(link_take_signal(link) % LINK_TO_GROUP) ||
-                    link_is_closed(link) || has_hung_up(link->recall));
+                    link_is_closed(link) || has_hung_up(link->wait_pipe));
 }
 
 bool signal_is_ending(int signal)

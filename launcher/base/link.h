@@ -11,12 +11,12 @@ enum {
 
 typedef struct {
     int fd;
-    int recall;   /* hangs up once the server wants no more waiting; or -1 */
-    bool is_mute; /* it has shut down its sending side, and still listens */
+    int wait_pipe; /* hangs up once the server wants no more waiting; or -1 */
+    bool is_mute;  /* it has shut down its sending side, and still listens */
 } Link;
 
 /* In each of these, `link` may be NULL. None waits. */
-struct pollfd link_wish(const Link *link);
+struct pollfd link_pollfd(const Link *link);
 /* 0 where none has come. */
 int link_take_signal(Link *link);
 bool link_is_closed(const Link *link);

@@ -31,7 +31,7 @@ bool send_with_fds(int socket, const void *data, size_t size, const int *fds, si
 }
 
 /* The kernel closes those for which there is no room. */
-bool receive_with_fds(int socket, void *data, size_t size, int *fds, size_t count)
+ssize_t receive_up_to(int socket, void *data, size_t size, int *fds, size_t count)
 {
     Control control = {.bytes = {0}};
     struct iovec body = {data, size};
@@ -52,5 +52,10 @@ bool receive_with_fds(int socket, void *data, size_t size, int *fds, size_t coun
         if (i < came)
             memcpy(&fds[i], CMSG_DATA(&control.header) + i * sizeof *fds, sizeof *fds);
     }
-    return got == (ssize_t)size;
+    return header.msg_flags & MSG_TRUNC ? -1 : got;
+}
+
+bool receive_with_fds(int socket, void *data, size_t size, int *fds, size_t count)
+{
+    return receive_up_to(socket, data, size, fds, count) == (ssize_t)size;
 }

@@ -128,6 +128,20 @@ Resolved path_resolve_in(Arena *arena, const char *folder, const char *path)
     return resolved;
 }
 
+Resolved path_resolve_name(Arena *arena, const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    path = arena_slice(arena, path, length);
+    Resolved file = path_resolve(arena, path_parent(arena, path));
+    file.path = path_join(arena, file.path, path_name(path));
+    for_each(spelling, file.spellings)
+        *spelling = path_join(arena, *spelling, path_name(path));
+    file.error = lstat(file.path, &file.status) < 0 ? errno : 0;
+    return file;
+}
+
 const char *path_real(Arena *arena, const char *path)
 {
     return path_resolve(arena, path_absolute(arena, path)).path;

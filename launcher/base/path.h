@@ -42,6 +42,8 @@ typedef struct {
 Resolved path_resolve(Arena *arena, const char *path);
 /* The same for `path` beneath a folder that is resolved already. */
 Resolved path_resolve_in(Arena *arena, const char *folder, const char *path);
+/* The same, but a symlink at the end is not followed. */
+Resolved path_resolve_name(Arena *arena, const char *path);
 /* Only the name, for a path that may be relative. */
 const char *path_real(Arena *arena, const char *path);
 

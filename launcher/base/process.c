@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <signal.h>
 #include <string.h>
 
@@ -165,4 +167,24 @@ pid_t newest_pid(void)
     read_kernel_file(AT_FDCWD, "/proc/loadavg", line, sizeof line);
     const char *last = strrchr(line, ' ');
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+/* The kernel lays out the arguments, then the environment, and then the program's path. */
+void process_rename(const char *name)
+{
+    const char *end = (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    prctl(PR_SET_NAME, name);
+    if (end > program_invocation_name)
+        strncpy(program_invocation_name, name, (size_t)(end - program_invocation_name) - 1);
+}
+
+void close_all_but(int first, const int *kept, size_t count)
+{
+    for (unsigned next = 0; next != ~0U; first = (int)(next + 1)) {
+        next = ~0U;
+        for (size_t i = 0; i < count; i++)
+            next = kept[i] >= first && (unsigned)kept[i] < next ? (unsigned)kept[i] : next;
+        if (next > (unsigned)first)
+            close_range((unsigned)first, next - 1, 0);
+    }
 }

@@ -57,3 +57,8 @@ dev_t process_terminal(pid_t pid);
 /* The number that the kernel gave out last, in this PID namespace. */
 pid_t newest_pid(void);
 bool process_descends_from(pid_t pid, pid_t ancestor);
+
+/* Gives this process another name, and wipes its arguments and environment. */
+void process_rename(const char *name);
+/* Closes each descriptor from `first` on that is not among `kept`. */
+void close_all_but(int first, const int *kept, size_t count);

@@ -29,3 +29,8 @@ void signals_survive_limits_and_pipes(void)
     signals_survive_limits();
     survive(SIGPIPE);
 }
+
+bool signal_is_job_control(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}

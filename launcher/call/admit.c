@@ -1,13 +1,14 @@
 #include "call/admit.h"
 
 #include "audit/journal/decisions.h"
+#include "call/planner.h"
 #include "call/recording.h"
 #include "call/secrets.h"
 #include "policy/gates/asking.h"
 #include "policy/gates/gate.h"
 #include "policy/manifest/cache.h"
 #include "policy/plan/make.h"
-#include "sandbox/supervisor/signals.h"
+#include "sandbox/client/signals.h"
 
 static bool load_manifest(Call *call, Error *error)
 {
@@ -36,8 +37,18 @@ static PlanRequest plan_request(const Call *call)
     request.is_observed = call->observer;
     request.opens_network = call->observer && call->observer->opens_network;
     if (sidecar->socket)
-        request.sidecar = (SidecarTerms){sidecar->socket, call->caller.uid, sidecar->tool_account};
+        request.sidecar = (SidecarTerms){sidecar->socket, call->caller.uid, sidecar->tool_account,
+                                         sidecar->tool_account->name ? sidecar->uid : 0};
     return request;
+}
+
+/* What the agent has read is weighed only after the plan is made. */
+static bool may_need_approval(const Call *call)
+{
+    bool may = call->admission.consent.reasons.count || call->manifest.sequence_rules.count;
+    for_each(source, call->manifest.sources)
+        may |= source->untrusted.value != 0;
+    return may;
 }
 
 bool make_plan(Call *call, Layout layout, Error *error)
@@ -53,7 +64,12 @@ bool make_plan(Call *call, Layout layout, Error *error)
                        .arguments_text = call->admission.arguments.text,
                        .shown_arguments = call->admission.redaction.shown_arguments};
     plan_free(&call->plan);
-    return plan_make(&call->plan, &call->result->arena, &input, error);
+    Arena *arena = &call->result->arena;
+    if (monitor_trusts(&call->sandbox.monitor->own))
+        return plan_make(&call->plan, arena, &input, error);
+    input.finds_named_files = may_need_approval(call);
+    return plan_for_sidecar(&call->sandbox, &call->plan, arena, &input, call->request->arguments,
+                            error);
 }
 
 static bool pass_gates(Call *call, Error *error)
@@ -127,6 +143,7 @@ static bool ask_a_person(Call *call, Error *error)
         error_add(error, "Without --check, the call would ask for it");
         return false;
     }
+    sandbox_close(&call->sandbox, false);
     signals_block(&call->signals);
     bool is_answered = (is_queued || queue_request(call, error)) && await_answer(call, error);
     store_close(&call->store);

@@ -4,12 +4,14 @@
 
 #include "call/admit.h"
 #include "call/earlier.h"
+#include "call/launch.h"
 #include "call/recording.h"
 #include "call/reply.h"
 #include "call/reply_rules.h"
 #include "call/secrets.h"
+#include "call/users.h"
 #include "policy/gates/gate.h"
-#include "sandbox/supervisor/signals.h"
+#include "sandbox/client/signals.h"
 
 /* Privileges and waivers open ways that nobody watches, and a listener's peers come unasked. */
 static bool may_have_acted(const Call *call)
@@ -138,32 +140,46 @@ static void finish(Call *call)
     journal_close(&call->journal);
     if (route->deliver)
         route->deliver(route->context, call->result);
-    sandbox_stop(&call->sandbox); /* last, since the keeper takes a while to leave its namespaces */
+    sandbox_close(&call->sandbox, false); /* last, since the keeper takes a while to exit */
 }
 
-static bool begin(Call *call, const CallInput *input, Result *result, Error *error)
+static bool begin(Call *call, const CallInput *input, MonitorLink *monitor, Result *result,
+                  Error *error)
 {
     const Host *host = &input->host;
-    *call = (Call){
-        &input->request,           input->caller, host, &input->route, input->observer, result,
-        .enforcer = host->enforcer};
+    *call = (Call){&input->request,
+                   input->caller,
+                   host,
+                   &input->route,
+                   input->observer,
+                   result,
+                   .enforcer = host->enforcer,
+                   .sandbox = {monitor, -1}};
     prepare_launch(call);
-    bool has_id = result_begin(result, error);
+    bool is_ready = result_begin(result, error);
     result->tool = input->request.tool;
+    is_ready = is_ready && act_as_state_owner(host->state_folder, error);
     open_journal(call);
     call->store = (Store){&result->arena, call->state_folder};
     store_adopt(&call->store, host->opened_store);
     call->admission =
         admission_begin((GateInput){&result->arena, NULL, &call->store, &input->request,
                                     input->caller, host->sidecar, result->id.text});
-    return has_id;
+    return is_ready;
 }
 
+/* The monitor and the sandbox's first process start beside the gates. */
 void call_run(const CallInput *input, Result *result)
 {
+    SCOPED(monitor_close) MonitorLink own = NO_MONITOR;
+    if (!input->host.monitor && !input->request.only_checks)
+        monitor_open_trusting(&own, input->host.cgroup, false);
     Call call;
     Error error;
-    bool is_admitted = begin(&call, input, result, &error) && admit(&call, &error);
+    bool is_admitted = begin(&call, input, input->host.monitor ?: &own, result, &error);
+    if (!input->request.only_checks)
+        sandbox_reserve(&call.sandbox, &(Error){0});
+    is_admitted = is_admitted && admit(&call, &error);
     signals_block(&call.signals);
     bool runs = is_admitted && !input->request.only_checks && !call.admission.repeats.answered;
     bool has_passed = is_admitted || error.reason == REASON_REQUIRES_APPROVAL;
@@ -181,7 +197,7 @@ void call_refuse(const CallInput *input, const Error *refusal, Result *result)
 {
     Call call;
     Error ignored;
-    begin(&call, input, result, &ignored);
+    begin(&call, input, NULL, result, &ignored);
     signals_block(&call.signals);
     result->outcome = *refusal;
     finish(&call);

@@ -32,7 +32,7 @@ StoredResult keep_reply(Result *result, const ReplyRules *rules, const Admission
 }
 
 /* This call may be in another stage, or have a narrower token. */
-static const Withholding *withheld_since(const json_t *facts, Withholdings now)
+static const WithheldSource *withheld_since(const json_t *facts, WithheldSources now)
 {
     const json_t *sources = json_object_get(facts, "sources");
     for_each(withholding, now)
@@ -68,10 +68,10 @@ static void hold_to_present_view(Result *result, const ReplyRules *rules, const 
 }
 
 void take_earlier_reply(Result *result, const ReplyRules *rules, const Repeats *repeats,
-                        Withholdings withholdings)
+                        WithheldSources withheld_sources)
 {
     const json_t *facts = repeats->earlier.kept.facts;
-    const Withholding *withheld = withheld_since(facts, withholdings);
+    const WithheldSource *withheld = withheld_since(facts, withheld_sources);
     const char *reason = json_string_at(facts, "reason");
     Error *outcome = &result->outcome;
     snprintf(outcome->name, sizeof outcome->name, "%s", repeats->answered);

@@ -7,4 +7,4 @@
 
 StoredResult keep_reply(Result *result, const ReplyRules *rules, const Admission *admission);
 void take_earlier_reply(Result *result, const ReplyRules *rules, const Repeats *repeats,
-                        Withholdings withholdings);
+                        WithheldSources withheld_sources);

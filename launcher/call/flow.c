@@ -9,7 +9,6 @@
 #include "output/framing.h"
 #include "output/outcome.h"
 #include "output/sizes.h"
-#include "sandbox/supervisor/input.h"
 
 enum {
     PAUSE_US = 50 * 1000,     /* a tool that ends sooner has its output judged as a whole */
@@ -28,7 +27,6 @@ typedef struct Flow {
     ReplyRules rules;
     StreamMode mode;
     bool is_interactive; /* the caller holds the tool's input open */
-    struct stat input;
     Framing framings[2];
     uint64_t first_us;   /* when the tool first printed */
     uint64_t last_us[2]; /* and last, on each stream */
@@ -41,11 +39,12 @@ typedef struct Flow {
     Error fault; /* for which a chunk was withheld */
 } Flow;
 
-static bool input_is_open(const Call *call, struct stat *status)
+static bool input_is_open(const Call *call)
 {
+    struct stat status;
     struct pollfd input = {STDIN_FILENO, POLLRDHUP};
-    return call->sandbox.streams[STDIN_FILENO] < 0 && fstat(STDIN_FILENO, status) == 0 &&
-           (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode) || isatty(STDIN_FILENO)) &&
+    return call->streams[STDIN_FILENO] < 0 && fstat(STDIN_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDIN_FILENO)) &&
            poll(&input, 1, 0) == 0;
 }
 
@@ -62,15 +61,11 @@ void flow_begin(Call *call)
                           ? STREAM_ON_DEMAND
                       : rules.is_kept || tool->repeats.retry.line ? STREAM_WHEN_FULL
                                                                   : STREAM_STEADILY;
-    struct stat input = {0};
-    bool is_interactive = input_is_open(call, &input);
+    bool is_interactive = input_is_open(call);
     if (mode == STREAM_ON_DEMAND ? !is_interactive : mode == STREAM_WHEN_FULL && has_quota)
         return;
     call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
-    *call->flow = (Flow){rules, mode, is_interactive, input};
-    if (has_quota && call->admission.who.session.id) /* opens it, as the tool's user could not */
-        session_reload(&call->store, &call->admission.who.session);
-    store_begin(&call->store, STORE_READS);
+    *call->flow = (Flow){rules, mode, is_interactive};
 }
 
 static bool is_full(const Capture *capture)
@@ -88,7 +83,7 @@ static bool is_stopped(const Call *call)
             tool->run.on_violation.value != ON_VIOLATION_WARN);
 }
 
-/* Whether `due_us` has come. If not, the supervisor is to wake by then. */
+/* Whether `due_us` has come. If not, the launcher is to wake by then. */
 static bool has_come(uint64_t due_us, int *wait_ms)
 {
     uint64_t now = monotonic_us();
@@ -100,14 +95,14 @@ static bool has_come(uint64_t due_us, int *wait_ms)
 }
 
 /* The tool has printed, has fallen silent, and waits for more input. So its caller waits too. */
-static bool waits_for_caller(const Call *call, int *wait_ms)
+static bool waits_for_caller(Call *call, int *wait_ms)
 {
     Flow *flow = call->flow;
     if (!flow->is_interactive || !flow->last_us[0] ||
         !has_come(flow->last_us[0] + SILENCE_US, wait_ms))
         return false;
     if (monotonic_us() >= flow->next_look_us) {
-        flow->is_awaited = input_is_awaited(&flow->input, call->sandbox.keeper);
+        flow->is_awaited = follower_sees_input_awaited(&call->follower);
         flow->next_look_us = monotonic_us() + LOOK_US;
     }
     if (!flow->is_awaited)
@@ -115,7 +110,7 @@ static bool waits_for_caller(const Call *call, int *wait_ms)
     return flow->is_awaited;
 }
 
-static bool is_under_way(const Call *call, int *wait_ms)
+static bool is_under_way(Call *call, int *wait_ms)
 {
     const Flow *flow = call->flow;
     if (call->result->reply.sent.has_begun)
@@ -129,7 +124,7 @@ static bool is_under_way(const Call *call, int *wait_ms)
 
 /* Whole rows, and after a pause also a prompt or a value without its line end. A redacted value
  * that is split would not be found, so that is risked only for a caller who waits, and sent it. */
-static size_t size_ready(const Call *call, size_t stream, int *wait_ms)
+static size_t size_ready(Call *call, size_t stream, int *wait_ms)
 {
     const Flow *flow = call->flow;
     const Framing *framing = &flow->framings[stream];
@@ -235,7 +230,7 @@ bool flow_advance(void *context, int *wait_ms)
     return !flow->has_ended_tool;
 }
 
-/* The supervisor has taken the end of the tool for that of one that printed too much. */
+/* The end of the tool has been taken for that of one that printed too much. */
 static void correct_outcome(Call *call)
 {
     Result *result = call->result;

@@ -8,7 +8,7 @@
 #include "call/observer.h"
 #include "call/route.h"
 #include "policy/gates/accounting.h"
-#include "sandbox/setup/sandbox.h"
+#include "sandbox/client/follow.h"
 
 typedef struct {
     const Request *request;
@@ -27,21 +27,15 @@ typedef struct {
     CallerSignals signals;
     Marker marker;
     Enforcer enforcer; /* the host's, until an attempt has chosen one */
-    Cgroup cgroup;
-    EbpfSlot ebpf;
-    Sandbox sandbox;
+    SandboxLink sandbox;
+    int streams[3]; /* the tool's; -1 for the launcher's own */
+    Follower follower;
     Capture captures[2];
     struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;  /* alone; the admission's finds the redacted arguments too */
+    Strings variables; /* NAME=VALUE, for each of its tool's secrets */
     bool has_secrets;  /* all of its tool's */
     bool was_asked_to_end;
     bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;
 } Call;
-
-/* launch.c */
-void prepare_launch(Call *call);
-/* Runs the tool, and again as often as `retry` says. */
-bool launch(Call *call, Error *error);
-/* Returns whether nothing of the call is left on the host. */
-bool tear_down(Call *call);

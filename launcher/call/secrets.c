@@ -19,13 +19,28 @@ static const char *from_variable(Arena *arena, const char *name, Buffer *value)
                         : arena_format(arena, "$%s is not set; set it for the launcher", name);
 }
 
-static const char *from_file(Arena *arena, const char *path, Buffer *value)
+/* A sidecar's monitor opens one that is root's alone. */
+static bool read_secret_file(const Call *call, const char *path, Bytes *content)
 {
+    Arena *arena = &call->result->arena;
+    MonitorLink *monitor = call->sandbox.monitor;
+    if (read_file(arena, path, LONGEST_SECRET, content))
+        return true;
+    if (errno != EACCES || !monitor || monitor_trusts(&monitor->own))
+        return false;
+    SCOPED(message_free) Message message = {MESSAGE_OPEN_SECRET, .texts = TEXTS(path)};
+    errno = monitor_ask(monitor, &message, &(Error){0}) ? message.number : EACCES;
+    return message.fd_count && read_to_end(arena, message.fds[0], LONGEST_SECRET, content);
+}
+
+static const char *from_file(const Call *call, const char *path, Buffer *value)
+{
+    Arena *arena = &call->result->arena;
     Bytes content;
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return arena_format(arena, "%s is not a regular file; read it with a `command`", path);
-    if (!read_file(arena, path, LONGEST_SECRET, &content))
+    if (!read_secret_file(call, path, &content))
         return arena_format(arena, "cannot read %s: %m; put it there, readable and in at most 64K",
                             path);
     buffer_add(value, content.data, content.size);
@@ -52,14 +67,19 @@ static const char *tidy(Buffer *value)
     return value->size ? NULL : "it is empty; fill it in";
 }
 
+const char *secret_path(Arena *arena, const Manifest *manifest, const Secret *secret)
+{
+    const char *file = secret->file.text;
+    if (starts_with(file, "~/"))
+        file = arena_format(arena, "%s%s", home_folder() ?: "", file + 1);
+    return path_join(arena, manifest->folder, file);
+}
+
 static const char *fetch(const Call *call, const Secret *secret, Buffer *value)
 {
     Arena *arena = &call->result->arena;
-    const char *file = secret->file.text;
-    if (file && starts_with(file, "~/"))
-        file = arena_format(arena, "%s%s", home_folder() ?: "", file + 1);
-    const char *fault = file
-                            ? from_file(arena, path_join(arena, call->manifest.folder, file), value)
+    const char *fault = secret->file.text
+                            ? from_file(call, secret_path(arena, &call->manifest, secret), value)
                         : secret->variable.text ? from_variable(arena, secret->variable.text, value)
                                                 : from_command(arena, call, secret->command, value);
     return fault ?: tidy(value);
@@ -86,15 +106,14 @@ static void scrub_from_now_on(Call *call, const char *value)
 bool fetch_secrets(Call *call, Error *error)
 {
     Arena *arena = &call->result->arena;
-    call->sandbox.secrets = (Strings){0};
+    call->variables = (Strings){0};
     for_each(secret, call->admission.tool->run.secrets) {
         SCOPED(buffer_free) Buffer value = {0};
         const char *fault = fetch(call, secret, &value);
         if (fault)
             return fail_at(error, REASON_SECRET_UNAVAILABLE, secret->line,
                            "cannot fetch the secret %s: %s", secret->name, fault);
-        list_add(arena, &call->sandbox.secrets,
-                 arena_format(arena, "%s=%s", secret->name, value.data));
+        list_add(arena, &call->variables, arena_format(arena, "%s=%s", secret->name, value.data));
         scrub_from_now_on(call, trimmed(arena, value.data));
     }
     call->has_secrets = true;

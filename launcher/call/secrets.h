@@ -9,3 +9,5 @@ bool fetch_secrets(Call *call, Error *error);
 void seek_sent_secrets(Call *call);
 /* Whether the caller may have sent one of the tool's secrets that only a command can tell. */
 bool may_hold_unfetched_secret(const Call *call);
+/* Of a secret that is in a file. */
+const char *secret_path(Arena *arena, const Manifest *manifest, const Secret *secret);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "policy/manifest/manifest.h"
 #include "policy/plan/make.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "audit/journal/journal.h"
+#include "base/apart.h"
 #include "base/path.h"
 #include "call/call.h"
 #include "cli/commands.h"
@@ -51,6 +52,21 @@ static const char *judge_trial(Arena *arena, const Result *result)
                         result->outcome.message);
 }
 
+/* In a process of its own, since a call gives up root's privileges. */
+static json_t *make_trial_call(const void *host)
+{
+    const char *command[] = {"/bin/sh", "-c", "exec <\"$0\"", FORBIDDEN, NULL};
+    SCOPED(result_free) Result result;
+    call_run(&(CallInput){{"trial", .command = {command, COUNT(command) - 1}},
+                          caller_same_user(),
+                          *(const Host *)host,
+                          {.captures_output = true}},
+             &result);
+    return json_pack("{so so so}", "fault", json_name(judge_trial(&result.arena, &result)),
+                     "enforcer", json_name(result.enforcer), "protections",
+                     protections_json(&result.protections));
+}
+
 static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer, json_t *report)
 {
     const char *temporary = getenv("TMPDIR");
@@ -60,19 +76,18 @@ static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer
         return arena_format(arena, "cannot make %s: %m; set $TMPDIR to a writable folder", folder);
     const char *state = path_resolve(arena, folder).path;
     const char *manifest = path_join(arena, state, MANIFEST_NAME);
-    const char *command[] = {"/bin/sh", "-c", "exec <\"$0\"", FORBIDDEN, NULL};
     const char *fault = NULL;
     if (write_trial_manifest(manifest)) {
-        SCOPED(result_free) Result result;
-        call_run(
-            &(CallInput){{"trial", .command = {command, COUNT(command) - 1}},
-                         caller_same_user(),
-                         {manifest, .state_folder = state, .cgroup = cgroup, .enforcer = enforcer},
-                         {.captures_output = true}},
-            &result);
-        fault = judge_trial(arena, &result);
-        json_object_set_new(report, "enforcer", json_name(result.enforcer));
-        json_object_set_new(report, "protections", protections_json(&result.protections));
+        SCOPED_JSON json_t *trial =
+            apart(make_trial_call,
+                  &(Host){manifest, .state_folder = state, .cgroup = cgroup, .enforcer = enforcer});
+        if (!trial)
+            fault =
+                "the trial call did not come to its end; raise the limits on processes and memory";
+        else if (*json_text_at(trial, "fault"))
+            fault = arena_copy(arena, json_text_at(trial, "fault"));
+        json_object_del(trial, "fault");
+        json_object_update(report, trial);
     } else {
         fault =
             arena_format(arena, "cannot write %s: %m; set $TMPDIR to a writable folder", manifest);
@@ -81,7 +96,7 @@ static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer
     return fault;
 }
 
-/* `auto` passes over the hooks in silence. A call that asks for them says why. */
+/* `auto` passes over ebpf in silence. A call that asks for it says why. */
 static json_t *check_ebpf(Arena *arena, const char *cgroup, bool are_in_use)
 {
     SCOPED_JSON json_t *unused = json_object();

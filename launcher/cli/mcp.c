@@ -36,7 +36,9 @@ static int run(Arena *arena, const Arguments *arguments)
         return STATUS_TROUBLE;
     SCOPED(server_close) Server server;
     settings.server = &server;
-    return server_open(&server, &manifest, host, &error) ? serve(settings) : trouble(&error);
+    return server_open(&server, &manifest, host, &error) && server_start(&server, &error)
+               ? serve(settings)
+               : trouble(&error);
 }
 
 const Command COMMAND_MCP = {

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "policy/gates/request.h"
 #include "policy/manifest/words.h"
@@ -34,6 +36,7 @@ typedef struct {
     LIST(Given) given;
     Strings operands;
     bool wants_help;
+    FILE *output; /* --output, where it has been opened ahead; else NULL */
 } Arguments;
 
 /* Reads on after the first error, so that `arguments` still says how to report it. */

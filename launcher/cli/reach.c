@@ -2,8 +2,12 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "call/planner.h"
+#include "call/users.h"
+#include "cli/audit_output.h"
 #include "cli/commands.h"
-#include "sandbox/setup/streams.h"
+#include "sandbox/client/streams.h"
+#include "sandbox/monitor/planner.h"
 #include "server/socket/state_note.h"
 #include "state/folder.h"
 
@@ -68,19 +72,23 @@ static bool is_group(Arena *arena, const char *word)
     return false;
 }
 
-/* An answer from another folder would read as the sidecar's: that nothing waits, or has happened.
- */
-static bool check_state_folder(Arena *arena, const Arguments *arguments, const char *name,
-                               Error *error)
+static bool is_on_state(const Command *command, const Arguments *arguments)
 {
     static const char *const ON_STATE[] = {"approvals ", "session ", "token ", "settle", "audit "};
+    for (size_t i = 0; i < COUNT(ON_STATE); i++)
+        if (starts_with(command->name, ON_STATE[i]))
+            return !option_value(arguments, "journal");
+    return false;
+}
+
+/* An answer from another folder would read as the sidecar's: that nothing waits, or has happened.
+ */
+static bool check_state_folder(Arena *arena, Error *error)
+{
     const char *socket = getenv("REACH_SOCKET");
     const char *folder;
-    bool is_on_state = false;
-    for (size_t i = 0; i < COUNT(ON_STATE); i++)
-        is_on_state = is_on_state || starts_with(name, ON_STATE[i]);
-    if (!is_on_state || !socket || !*socket || option_value(arguments, "journal") ||
-        !state_folder_locate(arena, NULL, &folder, error) || socket_is_noted(folder, socket))
+    if (!socket || !*socket || !state_folder_locate(arena, NULL, &folder, error) ||
+        socket_is_noted(folder, socket))
         return true;
     error_set(
         error, REASON_USAGE, 0,
@@ -90,6 +98,17 @@ static bool check_state_folder(Arena *arena, const Arguments *arguments, const c
     if (getenv("REACH_STATE_DIR"))
         print_line(stderr, "reach: warning: %s", error->message);
     return getenv("REACH_STATE_DIR");
+}
+
+/* Root's --output is opened first, since the sidecar's user may be unable to. */
+static bool enter_state(Arena *arena, const Command *command, Arguments *arguments, Error *error)
+{
+    Account owner;
+    bool is_on = is_on_state(command, arguments);
+    if ((is_on || command == &COMMAND_TOOLS) && state_is_sidecars(arena, NULL, &owner) &&
+        !(output_open_ahead(arguments, error) && become_for_good(&owner, error)))
+        return false;
+    return !is_on || check_state_folder(arena, error);
 }
 
 static int run(Arena *arena, const Command *command, int argc, char **argv)
@@ -106,7 +125,7 @@ static int run(Arena *arena, const Command *command, int argc, char **argv)
                       count > command->operand_count + command->optional_operands))
         is_parsed = fail(&error, REASON_USAGE, "expected `%s`, as in `%s`", command->syntax.usage,
                          command->syntax.example);
-    return is_parsed && check_state_folder(arena, &arguments, command->name, &error)
+    return is_parsed && enter_state(arena, command, &arguments, &error)
                ? command->run(arena, &arguments)
                : trouble(&error);
 }
@@ -142,6 +161,8 @@ int main(int argc, char **argv)
     json_setup();
     if (!streams_fill_gaps())
         return STATUS_TROUBLE;
+    if (argc == 2 && equal(argv[1], PLANNER_ARGUMENT))
+        return planner_main();
     int status = dispatch(&arena, argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

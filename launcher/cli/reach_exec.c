@@ -4,7 +4,7 @@
 #include "base/version.h"
 #include "call/call.h"
 #include "cli/call_options.h"
-#include "sandbox/setup/streams.h"
+#include "sandbox/client/streams.h"
 #include "server/socket/client.h"
 
 static const Option OPTIONS[] = {

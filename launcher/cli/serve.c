@@ -1,8 +1,10 @@
 /* reach serve */
 #include "base/path.h"
+#include "call/users.h"
 #include "cli/call_options.h"
 #include "cli/commands.h"
 #include "policy/plan/account.h"
+#include "server/socket/separation.h"
 #include "server/socket/sidecar.h"
 
 enum {
@@ -11,8 +13,10 @@ enum {
 
 static bool find_tool_user(Arena *arena, const Arguments *arguments, Account *account, Error *error)
 {
-    const char *name = option_value(arguments, "tool-user") ?: geteuid() == 0 ? "nobody" : NULL;
-    return account_find(arena, (Text){name}, "--tool-user", account, error) &&
+    const char *name = option_value(arguments, "tool-user");
+    return (!name && sidecar_separates()
+                ? sidecar_user_find(arena, SIDECAR_TOOLS, account, error)
+                : account_find(arena, (Text){name}, "--tool-user", account, error)) &&
            (account->uid != 0 ||
             fail(error, REASON_USAGE,
                  "--tool-user is root, as which only an admin tool may run; name another user"));
@@ -31,7 +35,6 @@ static bool read_settings(Arena *arena, const Arguments *arguments, SidecarSetti
         return fail(error, REASON_USAGE, "no socket is named; give --socket PATH, as in `%s`",
                     COMMAND_SERVE.syntax.example);
     return options_check_names(arguments, error) &&
-
            find_tool_user(arena, arguments, account, error);
 }
 
@@ -54,8 +57,8 @@ static void warn_of_gaps(const Manifest *manifest)
             server_log_line("warning: the agent %s has no `uid`, so it can call only with a token",
                             agent->name.text);
     if (is_others_to_change(manifest->file) || is_others_to_change(manifest->folder))
-        server_log_line("warning: another user can change %s; give it and its folder to the "
-                        "sidecar's user alone",
+        server_log_line("warning: another user can change %s; give it and its folder to "
+                        "root, or to the user who starts the sidecar",
                         manifest->file);
 }
 
@@ -73,9 +76,10 @@ static int run(Arena *arena, const Arguments *arguments)
         return STATUS_TROUBLE;
     warn_of_gaps(&manifest);
     SCOPED(server_close) Server server;
-    return server_open(&server, &manifest, host, &error) && sidecar_run(&server, most_calls, &error)
-               ? STATUS_FINE
-               : trouble(&error);
+    if (server_open(&server, &manifest, host, &error) && sidecar_run(&server, most_calls, &error))
+        return STATUS_FINE;
+    int status = trouble(&error);
+    return server.has_lost_monitor ? STATUS_FINDINGS : status; /* which systemd restarts */
 }
 
 const Command COMMAND_SERVE = {
@@ -89,7 +93,7 @@ const Command COMMAND_SERVE = {
          OPTION_MANIFEST,
          OPTIONS_HOST,
          {"environment", "NAME", "of every call, such as prod", "REACH_ENVIRONMENT"},
-         {"tool-user", "NAME", "for tools that name no user; under root, nobody by default"},
+         {"tool-user", "NAME", "for tools that name no user; under root, reach-tool by default"},
          {"max-calls", "COUNT", "of one user at once, 64 by default; the rest queue"},
          {0}}},
     .run = run,

@@ -1,5 +1,6 @@
 #include "output/mcp_result.h"
 
+#include "base/units.h"
 #include "output/measure.h"
 
 #include <unictype.h>

@@ -5,13 +5,6 @@
 #include "policy/manifest/manifest.h"
 #include "policy/plan/plan.h"
 
-/* The processes that had outlived the tool's first, and whose end may have lost something. */
-typedef struct {
-    unsigned count;
-    bool was_at_work;
-    char name[16]; /* of one */
-} LeftBehind;
-
 /* `limit` is the one that was hit, or REASON_OK. */
 void outcome_decide(Result *result, const PlannedTool *tool, const Limits *limits,
                     const OutputRules *rules, Reason limit);

@@ -4,7 +4,7 @@
 #include <sodium/crypto_hash_sha256.h>
 
 #include "output/body.h"
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 #include "state/repeats.h"
 
 /* What has gone back while the tool ran, ahead of the bodies. */

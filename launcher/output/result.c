@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "output/excerpt.h"
 #include "policy/manifest/words.h"
 

@@ -1,6 +1,7 @@
 """The kinds of host that the suite runs on, made with tests/programs/restrict."""
 
 import os
+import pwd
 from dataclasses import dataclass
 
 IS_ROOT = os.geteuid() == 0
@@ -8,6 +9,14 @@ IN_GUEST = "REACH_TEST_GUEST" in os.environ
 IS_FULL = "REACH_TEST_FULL" in os.environ  # as in `make test-full`
 RACE_ROUNDS = 2000 if IN_GUEST else 100_000 if IS_FULL else 10_000
 NOBODY = 65534
+
+
+def uid_of(name, otherwise):
+    return next((user.pw_uid for user in pwd.getpwall() if user.pw_name == name), otherwise)
+
+
+SERVER_USER = uid_of("reach", 60901)
+TOOLS_USER = uid_of("reach-tool", 60902)
 
 AS_USER = f"--user {NOBODY}" if IS_ROOT else ""
 NO_NAMESPACES = "--refuse namespaces --refuse unshare --lack clone3"

@@ -8,7 +8,7 @@ import pytest
 
 from hosts import IN_GUEST
 from pins import PINS, entries
-from world import children, wait_until
+from world import children, descendants, wait_until
 
 pytestmark = pytest.mark.enforcer("ebpf")
 
@@ -30,7 +30,7 @@ def total(result, kind):
 def unattended(world, script):
     """A call whose launcher is stopped, once its tool has run the script or has been held."""
     launcher = world.paused(script)
-    tool = Path(f"/proc/{children(children(launcher.pid)[0])[0]}/status")
+    tool = Path(f"/proc/{children(descendants(launcher.pid, 'keeper')[0])[0]}/status")
     launcher.send_signal(signal.SIGSTOP)
     os.write(launcher.stdin.fileno(), b"\n")
 

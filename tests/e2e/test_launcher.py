@@ -17,7 +17,7 @@ import pytest
 
 from aftermath import all_cgroups
 from hosts import IN_GUEST, IS_ROOT
-from world import PATIENCE, PYTHON, processes_with, wait_until
+from world import PATIENCE, PYTHON, descendants, processes_with, wait_until
 
 pytestmark = pytest.mark.hosts()
 
@@ -139,11 +139,12 @@ def test_nothing_survives_a_killed_launcher(world, delay, kill):
     assert world.reach("audit", "verify").returncode == 0
 
 
-def test_nothing_survives_a_killed_keeper(world):
+@pytest.mark.parametrize("name", ["keeper", "supervisor"])
+def test_nothing_survives_a_killed_keeper(world, name):
     marker = f"marker-{world.root.name}"
     tool = ready_tool(world, DETACH + " echo; sleep 600", marker, stderr=subprocess.PIPE)
-    keeper = subprocess.check_output(["pgrep", "-P", str(tool.pid)])
-    os.kill(int(keeper), signal.SIGKILL)
+    (victim,) = descendants(tool.pid, name)
+    os.kill(victim, signal.SIGKILL)
     assert b"outcome_unknown" in tool.communicate()[1]
     assert (tool.returncode, processes_with(marker)) == (125, [])
 

@@ -63,8 +63,9 @@ def test_a_running_call_outlasts_its_pins(world, running):
 def test_an_upgrade_leaves_a_running_call_its_programs(world, running):
     old, new = own_generation(world), "0" * 16
     upgraded = world.root / "reach-exec"
-    binary = (world.programs / "reach-exec").read_bytes()
-    world.file(upgraded, binary.replace(old.encode(), new.encode()), 0o755)
+    for name in "reach-exec", "reach-monitor":
+        binary = (world.programs / name).read_bytes()
+        world.file(name, binary.replace(old.encode(), new.encode()), 0o755)
 
     tool = world.start([upgraded, *world.launcher("cat", "../secret", flags=["--json"])[1:]])
     assert_was_held(world, tool)

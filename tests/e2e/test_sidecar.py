@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from hosts import IS_ROOT, NOBODY
+from hosts import IS_ROOT, TOOLS_USER
 from protocols import ECHO, HELD, MARKS, STRANGER, Mcp, Sidecar, ends
-from world import PATIENCE, Call, processes_with, wait_until
+from world import PATIENCE, Call, descendants, processes_with, wait_until
 
 portable = pytest.mark.portable
 
@@ -85,7 +85,7 @@ def test_no_command_answers_for_the_sidecar_from_another_state(gates, world):
 def test_a_tool_is_root_only_if_it_is_admin(gates, world, strangers):
     gates.declare(t="command: [id, -u]", admin="permission_level: admin, command: [id, -u]")
     sidecar = Sidecar(world)
-    assert sidecar.call()["result"] == NOBODY
+    assert sidecar.call()["result"] == TOOLS_USER
     gates.approve(sidecar.call("admin"))
     assert sidecar.call("admin")["result"] == 0
 
@@ -372,9 +372,8 @@ def test_a_killed_worker_is_an_unknown_outcome(gates, world):
     sidecar = Sidecar(world)
     running = sidecar.start(json=True)
     wait_until(gates.runs)
-    pid = sidecar.process.pid
-    for worker in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        os.kill(int(worker), signal.SIGKILL)
+    for worker in descendants(sidecar.process.pid, "worker"):
+        os.kill(worker, signal.SIGKILL)
     assert json.load(running.stdout)["reason"] == "outcome_unknown"
     world.file("cwd/go")
     sidecar.call().assert_clean("freed")

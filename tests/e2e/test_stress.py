@@ -16,7 +16,7 @@ import pytest
 from aftermath import all_cgroups, assert_nothing_is_left
 from hosts import IN_GUEST
 from protocols import Sidecar
-from world import PATIENCE, children
+from world import PATIENCE, descendants
 
 pytestmark = [pytest.mark.heavy, pytest.mark.hosts()]
 AT_ONCE = 128
@@ -106,7 +106,7 @@ def test_a_sidecars_workers_killed_at_random_moments(gates, world, scaled):
         client = subprocess.Popen(sidecar.argv(session="s"), env=sidecar.env, **QUIET)
         if turn % 3 == 2:
             time.sleep(moments.random() * 0.01)
-            for worker in children(sidecar.process.pid):
+            for worker in descendants(sidecar.process.pid, "worker"):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(worker, signal.SIGKILL)
         client.wait(PATIENCE)

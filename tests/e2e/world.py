@@ -51,6 +51,16 @@ def children(pid):
         return []
 
 
+def descendants(pid, name):
+    """Those of Reach's processes beneath it that have the name, such as `keeper`."""
+    found = []
+    for child in children(pid):
+        with contextlib.suppress(OSError):
+            found += [child] * (Path(f"/proc/{child}/comm").read_text() == f"{name}\n")
+        found += descendants(child, name)
+    return found
+
+
 def is_removed(cgroup):
     with contextlib.suppress(OSError):
         (cgroup / "cgroup.kill").write_text("1")

@@ -6,8 +6,8 @@
 #include "support.h"
 
 #define MANIFEST                                                                                   \
+    "audit: {watch: ['**/*.key']}\n"                                                               \
     "reach:\n"                                                                                     \
-    "  audit: {watch: ['**/*.key']}\n"                                                             \
     "  tools:\n"                                                                                   \
     "    - {name: t, permission_level: admin, command: [/bin/true], sandbox: {\n"                  \
     "        read: [/usr/share], deny: ['**/.env*', '!**/.env.example', /usr/share/doc],\n"        \

@@ -11,6 +11,7 @@
 #undef fail /* Reach has its own */
 
 #include "base/text.h"
+#include "policy/manifest/manifest.h"
 #include "policy/plan/make.h"
 
 typedef struct {

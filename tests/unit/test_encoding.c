@@ -54,6 +54,28 @@ static void too_few_or_too_many_bytes_are_refused(void **state)
     }
 }
 
+static void a_plan_carries_the_files_that_its_caller_names(void **state)
+{
+    Fixture *fixture = *state;
+    const char *script = in_folder(fixture, "data/script");
+    SCOPED_STREAM FILE *file = fopen(script, "w");
+    assert_true(file && load_tool(fixture, "sandbox: {read: [data]}"));
+    PlanInput input = {
+        &fixture->manifest,
+        fixture->manifest.tools.items,
+        {.command = {(const char *[]){"/bin/true", script}, 2}, .has_arguments = true},
+        .id = "0",
+        .state_folder = in_folder(fixture, "state"),
+        .finds_named_files = true};
+    Plan plan;
+    assert_true(plan_make(&plan, &fixture->arena, &input, &fixture->error));
+    assert_true(plan_decode(&fixture->arena, encoded(&fixture->arena, &plan), &plan));
+    assert_int_equal(unlink(script), 0);
+    SCOPED_JSON json_t *files = plan_named_files(&plan);
+    assert_string_equal(json_text_at(files, script), digest_of("", 0).hex);
+    assert_int_equal(plan.command_versions.count, 1);
+}
+
 #define assert_refused(change)                                                                     \
     do {                                                                                           \
         Plan plan;                                                                                 \
@@ -88,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(real_plans_come_back_whole),
         TEST(too_few_or_too_many_bytes_are_refused),
+        TEST(a_plan_carries_the_files_that_its_caller_names),
         TEST(an_unsafe_plan_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 /* What one call tried, with repeats merged and counted. */
 #pragma once
 
+#include "base/text.h"
 #include "policy/plan/attempt.h"
 
 typedef enum {

@@ -1,9 +1,7 @@
 #include "audit/journal/journal.h"
 
 #include <fcntl.h>
-#include <sys/capability.h>
 #include <sys/file.h>
-#include <sys/fsuid.h>
 
 #include "audit/journal/anchor.h"
 #include "audit/journal/reader.h"
@@ -67,12 +65,7 @@ static bool open_anchor(Journal *journal, Error *error)
 
 bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Error *error)
 {
-    *journal = (Journal){arena,
-                         state_folder,
-                         .file = -1,
-                         .anchor = -1,
-                         .owner = geteuid(),
-                         .group = getegid(),
+    *journal = (Journal){arena, state_folder, .file = -1, .anchor = -1,
                          .folder = state_open_folder(arena, state_folder, "audit", error)};
     if (journal->folder >= 0 && open_newest(journal, error) && open_anchor(journal, error))
         return true;
@@ -203,7 +196,7 @@ static bool flush(const Journal *journal, Head head, Error *error)
     return true;
 }
 
-static bool append_as_owner(Journal *journal, const json_t *record, bool syncs, Error *error)
+bool journal_append(Journal *journal, const json_t *record, bool syncs, Error *error)
 {
     Head head;
     bool is_written = state_lock(journal->folder, journal->path, error) &&
@@ -211,25 +204,6 @@ static bool append_as_owner(Journal *journal, const json_t *record, bool syncs, 
     flock(journal->folder, LOCK_UN);
     return (is_written && (!syncs || flush(journal, head, error))) ||
            write_failure_note(journal->state_folder, error);
-}
-
-/* A supervisor has its tool's IDs, with which it could neither find a new segment nor start one.
- * The IDs for files are this thread's alone, and changing them changes its capabilities. */
-bool journal_append(Journal *journal, const json_t *record, bool syncs, Error *error)
-{
-    if (geteuid() == journal->owner)
-        return append_as_owner(journal, record, syncs, error);
-    cap_t capabilities = allocated(cap_get_proc());
-    setfsgid(journal->group);
-    setfsuid(journal->owner);
-    bool is_written = append_as_owner(journal, record, syncs, error);
-    setfsuid(geteuid());
-    setfsgid(getegid());
-    /* The broker must never act for the tool with more than the tool has. */
-    if ((uid_t)setfsuid((uid_t)-1) != geteuid() || cap_set_proc(capabilities) < 0)
-        _exit(EXIT_REACH_FAILED);
-    cap_free(capabilities);
-    return is_written;
 }
 
 bool journal_rotate(Journal *journal, Error *error)

@@ -15,8 +15,6 @@ typedef struct {
     int folder; /* what writers lock */
     int file;
     int anchor;
-    uid_t owner;
-    gid_t group;
     bool never_flushes; /* not even now and then, as it else does */
 } Journal;
 

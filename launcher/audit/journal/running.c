@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "sandbox/ebpf/slots.h"
-#include "sandbox/setup/cgroup.h"
 
 #define FOLDER "running"
 #define REACH_ID "????????[-]????[-]7???[-]????[-]????????????"
@@ -23,13 +21,8 @@ enum {
     CLAIM_TRIES = 8,
 };
 
-/* A marker holds these strings, each ended by a NUL. The first is empty where it marks no call. */
-typedef struct {
-    const char *id;
-    Belongings belongings;
-} Note;
-
-static Note read_note(Arena *arena, int file)
+/* A marker holds the strings of CallResources, each ended by a NUL. The first is empty where it marks no call. */
+static CallResources read_note(Arena *arena, int file)
 {
     Bytes content = {"", 0};
     read_to_end(arena, file, LONGEST_MARKER, &content);
@@ -38,7 +31,7 @@ static Note read_note(Arena *arena, int file)
         texts[i] = at < content.size ? content.data + at : "";
         at += strlen(texts[i]) + 1;
     }
-    return (Note){texts[0], {texts[1], texts[2], texts[3]}};
+    return (CallResources){texts[0], texts[1], texts[2], texts[3]};
 }
 
 static bool clear_note(int folder, const char *name, int file)
@@ -47,32 +40,16 @@ static bool clear_note(int folder, const char *name, int file)
                                         : unlinkat(folder, name, 0) == 0;
 }
 
-/* Only what has a call's kind of name is ever removed. A cgroup may be older than its call's ID. */
-static bool clear_up_after(Arena *arena, Journal *journal, Note note)
+static bool clear_up_after(Journal *journal, CallResources left, Cleaner cleaner)
 {
-    const Belongings *left = &note.belongings;
-    if (fnmatch("reach-" REACH_ID, path_name(left->cgroup), 0) == 0 &&
-        !cgroup_remove_abandoned(left->cgroup))
-        return false;
-    if (equal(path_name(left->private_folder),
-              arena_format(arena, "reach-%s", reach_id_tail(note.id))))
-        remove_tree(left->private_folder);
-
-    Error ignored;
-    SCOPED_JSON json_t *record = *left->tool ? journal_record("unfinished", note.id) : NULL;
-    if (!record)
-        return true;
-    json_object_set_new(record, "tool", json_name(left->tool));
-    Backlog backlog = slots_backlog(note.id); /* which is final once the cgroup has gone */
-    if (backlog.refusals || backlog.accesses)
-        json_object_update_new(record, json_pack("{sI sI}", "events_dropped",
-                                                 (json_int_t)(backlog.refusals + backlog.accesses),
-                                                 "refusals_dropped", (json_int_t)backlog.refusals));
-    return journal_append(journal, record, false, &ignored);
+    SCOPED_JSON json_t *record = journal_record("unfinished", left.id);
+    json_object_set_new(record, "tool", json_name(left.tool));
+    return is_reach_id(left.id) && cleaner.clear_away(cleaner.context, left, record) &&
+           (!*left.tool || journal_append(journal, record, false, &(Error){0}));
 }
 
 /* Returns the marker, locked and with nothing left to clear up; or -1. */
-static int claim(Journal *journal, int folder, const char *name, int flags)
+static int claim(Journal *journal, int folder, const char *name, int flags, Cleaner cleaner)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED_FD int file = openat(folder, name, flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
@@ -81,27 +58,26 @@ static int claim(Journal *journal, int folder, const char *name, int flags)
     if (file < 0 || flock(file, LOCK_EX | LOCK_NB) < 0 || fstat(file, &status) < 0 ||
         !status.st_nlink)
         return -1;
-    Note note = read_note(&arena, file);
-    if (*note.id && !(fnmatch(REACH_ID, note.id, 0) == 0 && clear_up_after(&arena, journal, note) &&
-                      pwrite(file, "", 1, 0) == 1))
+    CallResources left = read_note(&arena, file);
+    if (*left.id && !(clear_up_after(journal, left, cleaner) && pwrite(file, "", 1, 0) == 1))
         return -1;
     return take_fd(&file);
 }
 
-static void sweep(Journal *journal, const Marker *own)
+static void sweep(Journal *journal, const Marker *own, Cleaner cleaner)
 {
     SCOPED_FOLDER DIR *folder = open_folder(own->folder, ".");
     for (const struct dirent *entry; folder && (entry = next_entry(folder));) {
         if (equal(entry->d_name, own->name) || fnmatch(REACH_ID ".[1-9]", entry->d_name, 0) != 0)
             continue;
-        SCOPED_FD int file = claim(journal, own->folder, entry->d_name, 0);
+        SCOPED_FD int file = claim(journal, own->folder, entry->d_name, 0, cleaner);
         if (file >= 0)
             clear_note(own->folder, entry->d_name, file);
     }
 }
 
 bool marker_take(Marker *marker, Arena *arena, Journal *journal, const char *state_folder,
-                 const char *id, Error *error)
+                 const char *id, Cleaner cleaner, Error *error)
 {
     SCOPED_FD int folder = state_open_folder(arena, state_folder, FOLDER, error);
     if (folder < 0)
@@ -109,10 +85,10 @@ bool marker_take(Marker *marker, Arena *arena, Journal *journal, const char *sta
     /* A sweep can take a new marker away before its maker has locked it. */
     for (int tries = 0; tries < CLAIM_TRIES; tries++) {
         const char *name = tries ? arena_format(arena, "%s.%d", id, tries) : STANDING_MARKER;
-        int file = claim(journal, folder, name, O_CREAT);
+        int file = claim(journal, folder, name, O_CREAT, cleaner);
         if (file >= 0) {
             *marker = (Marker){id, name, take_fd(&folder), file};
-            sweep(journal, marker);
+            sweep(journal, marker, cleaner);
             return true;
         }
     }
@@ -122,10 +98,10 @@ bool marker_take(Marker *marker, Arena *arena, Journal *journal, const char *sta
                 state_folder);
 }
 
-bool marker_note(const Marker *marker, Belongings belongings, Error *error)
+bool marker_note(const Marker *marker, CallResources resources, Error *error)
 {
-    const char *texts[] = {marker->id, belongings.tool, belongings.cgroup ?: "",
-                           belongings.private_folder ?: ""};
+    const char *texts[] = {resources.id, resources.tool, resources.cgroup ?: "",
+                           resources.private_folder ?: ""};
     struct iovec parts[COUNT(texts)];
     size_t size = 0;
     for (size_t i = 0; i < COUNT(texts); i++) {

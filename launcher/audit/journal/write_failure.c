@@ -1,7 +1,6 @@
 #include "audit/journal/write_failure.h"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -15,7 +14,7 @@ bool write_failure_note(const char *state_folder, const Error *failure)
     SCOPED_FD int folder = open(state_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     SCOPED_FD int file = state_open_file(folder, NAME, O_WRONLY | O_NONBLOCK);
     struct stat status;
-    if (file >= 0 && fstat(file, &status) == 0 && status.st_uid == (uid_t)setfsuid((uid_t)-1) &&
+    if (file >= 0 && fstat(file, &status) == 0 && status.st_uid == geteuid() &&
         status.st_nlink == 1 && futimens(file, NULL) == 0 && ftruncate(file, 0) == 0)
         write_all(file, failure->message, strlen(failure->message));
     return false;

@@ -5,7 +5,7 @@
 #include "ci/elf/callees.h"
 #include "ci/elf/flow.h"
 #include "ci/elf/site.h"
-#include "policy/manifest/settings.h"
+#include "policy/yaml/settings.h"
 
 /* Something of interest that code can call: an import, a named function, or a wrapper, which hands
  * its own parameter on as the argument that decides. */

@@ -1,6 +1,7 @@
 /* What a run has used, or tried to, beyond the baseline. */
 #pragma once
 
+#include "base/text.h"
 #include "policy/plan/attempt.h"
 
 typedef struct {

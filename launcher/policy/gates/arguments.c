@@ -1,7 +1,7 @@
 /* The call's arguments are one JSON object, with no key twice. */
 #include "policy/gates/checks.h"
 #include "policy/gates/secret_names.h"
-#include "policy/manifest/syntax.h"
+#include "policy/yaml/syntax.h"
 
 static const char *remedy_for(Arena *arena, Bytes text, const json_error_t *fault)
 {

@@ -1,7 +1,7 @@
 #include "policy/gates/cases.h"
 
-#include "policy/manifest/scalars.h"
 #include "policy/manifest/words.h"
+#include "policy/yaml/scalars.h"
 
 enum {
     MOST_TIMES = 10000

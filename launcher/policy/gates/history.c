@@ -3,15 +3,13 @@
 #include <inttypes.h>
 
 #include "policy/gates/checks.h"
-#include "policy/plan/sources.h"
 
 bool can_read_source(const Admission *admission, const Source *source)
 {
     const char *name = source->name.text;
     return (texts_contain(admission->tool->output.shown_sources, name) &&
             !withheld_source(admission->scope.withheld, name)) ||
-           (admission->plan &&
-            plan_reads_source(admission->plan, admission->input.manifest, source));
+           (admission->plan && strings_contain(admission->plan->readable_sources, name));
 }
 
 static void find_readings(const Admission *admission, History *history)

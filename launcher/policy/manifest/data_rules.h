@@ -63,6 +63,5 @@ static inline int view_line(const View *view)
 
 /* Whether the path `field` is `outer` or lies beneath it. views.c */
 bool field_within(const char *field, const char *outer);
-bool field_within_caseless(const char *field, const char *outer);
 /* Whether the names of `masked` are among those of the path `field`, in a row and at any depth. */
 bool field_has_caseless(const char *field, const char *masked);

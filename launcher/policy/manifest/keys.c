@@ -269,4 +269,4 @@ static const SectionInfo SECTIONS[] = {
                                "distinct_sensitive_tools"},
 };
 
-const KeyTable MANIFEST_KEYS = {KEYS, COUNT(KEYS), SECTIONS};
+const KeyTable MANIFEST_KEYS = {.keys = KEYS, .count = COUNT(KEYS), .sections = SECTIONS};

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "policy/manifest/checks.h"
 
-bool field_within_caseless(const char *field, const char *outer)
+static bool field_within_caseless(const char *field, const char *outer)
 {
     return strncasecmp(field, outer, strlen(outer)) == 0 && strchr(".", field[strlen(outer)]);
 }

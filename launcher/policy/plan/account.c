@@ -59,7 +59,7 @@ static bool suits_sidecar(const Planner *planner, Error *error)
                        "another `sandbox.user`",
                        tool->name.text);
     return !tool->run.secrets.count || uid != planner->input->request.sidecar.caller ||
-           uid == getuid() ||
+           !planner->plan->account.name ||
            fail_at(error, REASON_PROTECTION_UNAVAILABLE, tool->run.secrets.items[0].line,
                    "%s would run as its caller, who could then read its secrets; give it another "
                    "`sandbox.user`, or the sidecar another --tool-user",

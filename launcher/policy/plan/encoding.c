@@ -71,6 +71,8 @@ typedef Choice Capability;
 #define OF_Redirect(F, T) F(T, from, PATH) F(T, to, PATH)
 #define OF_PinnedFile(F, T) \
     F(T, path, PATH) F(T, content, KIND_BYTES) F(T, is_needed, FLAG) F(T, is_link, FLAG)
+#define OF_FileVersion(F, T) F(T, inode, RAW) F(T, size, RAW) F(T, changed_at, RAW)
+#define OF_NamedFile(F, T) F(T, path, TEXT) F(T, version, TEXT)
 #define OF_Endpoint(F, T) \
     F(T, text, TEXT) F(T, line, LINE) F(T, protocol, UP_TO(PROTOCOL_UNIX)) \
     F(T, name, TEXT, OR_NULL) F(T, address, RAW) F(T, prefix, UP_TO(ADDRESS_BITS)) \
@@ -104,11 +106,14 @@ typedef Choice Capability;
     F(T, withheld_endpoints, TEXT, OR_NULL) F(T, opens_network, FLAG) \
     \
     F(T, limits, RECORD(Limits)) F(T, account, RECORD(Account)) F(T, capabilities, RAW) \
-    F(T, arena, KIND_LOCAL) F(T, manifest, KIND_LOCAL) F(T, tool, KIND_LOCAL)
+    \
+    F(T, readable_sources, LIST_OF(String)) F(T, command_versions, LIST_OF(FileVersion)) \
+    F(T, named_files, LIST_OF(NamedFile)) F(T, has_named_files, FLAG)
 
 #define TYPES(X) \
     X(String) X(Group) X(Choice) X(Capability) X(Amount) X(Limits) X(Account) X(Pattern) X(Grant) \
-    X(DenyRule) X(Redirect) X(PinnedFile) X(Endpoint) X(PlannedTool) X(Plan)
+    X(DenyRule) X(Redirect) X(PinnedFile) X(FileVersion) X(NamedFile) X(Endpoint) \
+    X(PlannedTool) X(Plan)
 
 #define ROW(T, name, ...) {offsetof(T, name), sizeof(__typeof__(((T *)NULL)->name)), __VA_ARGS__},
 #define TABLE(T) static const Field FIELDS_##T[] = {OF_##T(ROW, T) {0}};

@@ -14,3 +14,10 @@ typedef struct {
     uint64_t peak_threads; /* 0 where nothing has counted them */
     bool has_ended_others; /* that had outlived the first process */
 } Ending;
+
+/* The processes that had outlived the tool's first, and whose end may have lost something. */
+typedef struct {
+    unsigned count;
+    bool was_at_work;
+    char name[16]; /* of one */
+} LeftBehind;

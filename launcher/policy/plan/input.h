@@ -44,7 +44,7 @@ typedef struct {
 
 typedef LIST(Problem) Warnings;
 
-typedef struct PlanInput {
+typedef struct {
     const Manifest *manifest;
     const Tool *tool;
     PlanRequest request;
@@ -60,4 +60,5 @@ typedef struct PlanInput {
     Warnings *warnings;            /* if not NULL, gathers what this host lacks */
     struct ManifestPaths *shared;  /* by plans that are only asked, and never run; else NULL */
     bool is_only_checked;          /* not even asked, and so without Reach's own deny rules */
+    bool finds_named_files;        /* for gates in another process; it hashes up to 64M */
 } PlanInput;

@@ -53,13 +53,15 @@ static bool plan_input(Planner *planner, Error *error)
 
 /* Each step may use what those before it made. */
 static PlanStep *const STEPS[] = {
-    plan_limits,     plan_input,        plan_private_folders, plan_cwd,      plan_environment,
-    plan_account,    plan_baseline,     plan_command,         plan_program,  plan_pin,
-    plan_grants,     plan_dependencies, plan_network,         plan_secrets,  plan_deny_rules,
-    plan_side_files, plan_git_settings, plan_kernel_rights,   plan_listings,
+    plan_limits,        plan_input,         plan_private_folders, plan_cwd,
+    plan_environment,   plan_account,       plan_baseline,        plan_command,
+    plan_program,       plan_pin,           plan_grants,          plan_dependencies,
+    plan_network,       plan_secrets,       plan_deny_rules,      plan_side_files,
+    plan_git_settings,  plan_kernel_rights, plan_listings,        plan_readable_sources,
+    plan_file_versions,
 };
 
-/* The last steps find no fault, and the last two matter only to a plan that runs. */
+/* The last steps find no fault, and the last four matter only to a plan that runs. */
 static bool stops_at(const PlanInput *input, PlanStep *step)
 {
     return (input->stops_at_command && step == plan_grants) ||
@@ -122,9 +124,6 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .is_observed = input->request.is_observed,
         .pinned_fd = -1,
         .opens_network = input->request.opens_network,
-        .arena = arena,
-        .manifest = input->manifest,
-        .tool = input->tool,
     };
     bool is_made = true;
     for (size_t i = 0; is_made && i < COUNT(STEPS) && !stops_at(input, STEPS[i]); i++)

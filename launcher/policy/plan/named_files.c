@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/plan/decide.h"
 #include "policy/plan/describe.h"
+#include "policy/plan/planner.h"
 
 #define MOST_HASHED (64 * MIB) /* of all of them; past it a file goes by its size and times */
 #define WORD_ENDS " \t\n\"'`;&|()<=@,"
@@ -132,14 +133,53 @@ static void try_element(Search *search, const char *element)
     try_words(search, bare, SHELL_WORD_ENDS ">");
 }
 
+static void try_callers_words(Search *search)
+{
+    list_add(search->arena, &search->folders, search->plan->cwd ?: "/");
+    for_each(element, search->plan->callers_words)
+        try_element(search, *element);
+}
+
 json_t *plan_named_files(const Plan *plan)
 {
     SCOPED(arena_free) Arena arena = {0};
     Search search = {plan, json_object(), &arena};
-    list_add(&arena, &search.folders, plan->cwd ?: "/");
-    for_each(element, plan->callers_words)
-        try_element(&search, *element);
+    for_each(file, plan->named_files)
+        json_object_set_new(search.versions, file->path, json_string(file->version));
+    if (!plan->has_named_files)
+        try_callers_words(&search);
     if (plan->stdin_mode == STDIN_INHERIT)
         add_version(&search, "/dev/stdin", STDIN_FILENO);
     return search.versions;
+}
+
+static void add_command_version(Planner *planner, const char *path)
+{
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        list_add(planner->arena, &planner->plan->command_versions,
+                 (FileVersion){status.st_ino, status.st_size, status.st_ctim});
+}
+
+bool plan_file_versions(Planner *planner, Error *error)
+{
+    (void)error;
+    Plan *plan = planner->plan;
+    Arena *arena = planner->arena;
+    add_command_version(planner, plan->program_file);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_COMMAND)
+            add_command_version(planner, grant->path);
+    plan->has_named_files = planner->input->finds_named_files;
+    if (!plan->has_named_files)
+        return true;
+    SCOPED_JSON json_t *versions = json_object();
+    try_callers_words(&(Search){plan, versions, arena});
+    const char *path;
+    json_t *version;
+    json_object_foreach(versions, path, version)
+        list_add(
+            arena, &plan->named_files,
+            (NamedFile){arena_copy(arena, path), arena_copy(arena, json_string_value(version))});
+    return true;
 }

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "policy/manifest/model.h"
 #include "policy/manifest/sandbox_types.h"
 #include "policy/plan/pattern.h"
 #include "policy/plan/rights.h"
@@ -62,6 +61,18 @@ typedef struct {
     bool is_needed; /* else the host's own file would do */
     bool is_link;   /* to the path in `content` */
 } PinnedFile;
+
+/* No change to a file leaves its ctime alone. */
+typedef struct {
+    ino_t inode;
+    off_t size;
+    struct timespec changed_at;
+} FileVersion;
+
+typedef struct {
+    const char *path;    /* as JSON spells it */
+    const char *version; /* its SHA-256, or else its size and ctime */
+} NamedFile;
 
 typedef enum {
     LAYOUT_NAMESPACES, /* PID, mount, IPC and UTS namespaces of its own */
@@ -151,9 +162,11 @@ typedef struct Plan {
     Account account;
     uint64_t capabilities;
 
-    Arena *arena;
-    const Manifest *manifest;
-    const Tool *tool;
+    /* For the gates, whose process may be unable to see the tool's files. */
+    Strings readable_sources;           /* of those that a gate or a stored result asks about */
+    LIST(FileVersion) command_versions; /* of the program, and of each file that its command gets */
+    LIST(NamedFile) named_files;        /* by the caller's words */
+    bool has_named_files;               /* else they have not been looked for */
 } Plan;
 
 /* Closes `pinned_fd`. A plan that is all zero has none. */
@@ -164,5 +177,3 @@ bool plan_pin_holds(const Plan *plan);
 bool plan_names_syscall(const Plan *plan, int number);
 /* A variable of the tool's environment, or NULL. */
 const char *plan_variable(const Plan *plan, const char *name);
-
-#include "policy/plan/old.h"

@@ -87,6 +87,8 @@ PlanStep plan_private_folders, /* private.c */
     plan_side_files,           /* side_files.c */
     plan_git_settings,         /* git_settings.c */
     plan_listings,             /* listings.c */
+    plan_readable_sources,     /* sources.c */
+    plan_file_versions,        /* named_files.c */
     plan_kernel_rights;        /* kernel_rights.c */
 
 /* command_files.c: where the file that an element of a manifest's `command` names is looked for, in

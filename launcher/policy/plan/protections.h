@@ -1,7 +1,7 @@
 /* Which mechanism holds each promise for one call. */
 #pragma once
 
-#include "policy/manifest/manifest.h"
+#include "policy/manifest/sandbox_types.h"
 
 #define NO_PROTECTION "none"
 

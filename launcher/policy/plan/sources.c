@@ -1,5 +1,4 @@
-#include "policy/plan/sources.h"
-
+/* Which data sources a call can read, whether or not its tool names them. */
 #include "policy/plan/decide.h"
 #include "policy/plan/manifest_paths.h"
 #include "policy/plan/planner.h"
@@ -44,18 +43,29 @@ static bool reaches_endpoint(const Planner *planner, const Source *source)
     return false;
 }
 
-bool plan_reads_source(const Plan *plan, const Manifest *manifest, const Source *source)
+static bool reaches_source(const Planner *planner, const Source *source)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    const char *failed_lookup = NULL;
-    Plan copy = *plan;
-    const Planner planner = {&copy, &arena, manifest, &failed_lookup};
     for_each(text, source->paths) {
-        const char *path = resolve_text(&planner, *text);
-        if (path && reaches_path(plan, path))
+        const char *path = resolve_text(planner, *text);
+        if (path && reaches_path(planner->plan, path))
             return true;
     }
-    return reaches_endpoint(&planner, source) || failed_lookup;
+    return reaches_endpoint(planner, source);
+}
+
+/* A stored result keeps the names of all that went into it. */
+bool plan_readable_sources(Planner *planner, Error *error)
+{
+    (void)error;
+    const RepeatRules *repeats = &planner->tool->repeats;
+    for_each(source, planner->manifest->sources) {
+        bool matters = repeats->cache.line || repeats->idempotency_key.count ||
+                       source->untrusted.value ||
+                       (source->sensitive.value && planner->manifest->sequence_rules.count);
+        if (matters && reaches_source(planner, source))
+            list_add(planner->arena, &planner->plan->readable_sources, source->name.text);
+    }
+    return true;
 }
 
 static bool is_held_to(const Planner *planner, const Source *source)

@@ -55,24 +55,14 @@ json_t *plan_approval_terms(const Plan *plan, const Manifest *manifest, const To
     return terms;
 }
 
-/* No change to a file leaves its ctime alone. */
-static void add_version(json_t *fingerprint, const char *path)
-{
-    struct stat status;
-    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        json_array_append_new(fingerprint, json_pack("[I I I I]", (json_int_t)status.st_ino,
-                                                     (json_int_t)status.st_size,
-                                                     (json_int_t)status.st_ctim.tv_sec,
-                                                     (json_int_t)status.st_ctim.tv_nsec));
-}
-
 json_t *plan_approval_fingerprint(const Plan *plan, const Tool *tool)
 {
     json_t *fingerprint = json_array();
-    add_version(fingerprint, plan->program_file);
-    for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_COMMAND)
-            add_version(fingerprint, grant->path);
+    for_each(file, plan->command_versions)
+        json_array_append_new(fingerprint,
+                              json_pack("[I I I I]", (json_int_t)file->inode,
+                                        (json_int_t)file->size, (json_int_t)file->changed_at.tv_sec,
+                                        (json_int_t)file->changed_at.tv_nsec));
     for_each(name, tool->sandbox.pass_env)
         json_array_append_new(fingerprint, json_name(plan_variable(plan, name->text)));
     return fingerprint;

@@ -14,10 +14,10 @@ typedef struct {
     int flags;
 } Opening;
 
-void broker_take_umask(const Notification *notification)
+mode_t broker_umask(const Notification *notification)
 {
     ProcessStatus status;
-    umask(process_status(notification->thread, &status) ? status.umask : S_IRWXG | S_IRWXO);
+    return process_status(notification->thread, &status) ? status.umask : S_IRWXG | S_IRWXO;
 }
 
 static long hand_over(const Notification *notification, int opened, int flags)
@@ -61,7 +61,7 @@ long broker_reopen(Jobs *jobs, const Notification *notification, int file, mode_
     bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE; /* which gives O_EXCL another meaning */
     int own_flags = (flags & ~(is_nameless ? O_NOFOLLOW : LOOKUP_FLAGS)) | OWN_FLAGS;
     if (is_nameless)
-        broker_take_umask(notification);
+        umask(broker_umask(notification));
     if (S_ISREG(type) && (flags & O_TRUNC))
         return open_and_empty(notification, file, own_flags, flags & O_CLOEXEC);
     if (S_ISREG(type) || S_ISDIR(type) || (flags & O_NONBLOCK))
@@ -76,7 +76,7 @@ long broker_reopen(Jobs *jobs, const Notification *notification, int file, mode_
 long broker_create(const Notification *notification, int folder, const char *name, int flags,
                    mode_t mode)
 {
-    broker_take_umask(notification);
+    umask(broker_umask(notification));
     SCOPED_FD int fd = openat(folder, name, flags | O_EXCL | OWN_FLAGS, mode);
     if (fd < 0)
         return -errno;

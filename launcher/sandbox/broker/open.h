@@ -15,5 +15,5 @@ long broker_create(const Notification *notification, int folder, const char *nam
                    mode_t mode);
 long broker_open_bytes(const Notification *notification, Bytes content, int flags);
 
-/* Makes the broker's umask that of the process that it acts for. */
-void broker_take_umask(const Notification *notification);
+/* That of the process that the broker acts for. */
+mode_t broker_umask(const Notification *notification);

@@ -5,5 +5,5 @@
 
 /* Leaves `hooks` with a slot where the call is to run on them. Under `auto`, a call that cannot
  * gets none and no error, since Landlock holds the same promises. */
-bool ebpf_choose(EbpfSlot *ebpf, Enforcer wanted, const Plan *plan, const char *state_folder,
+bool ebpf_choose(EbpfSlot *ebpf, Enforcer wanted, const Plan *plan, bool skips_load, bool *was_refused,
                  Error *error);

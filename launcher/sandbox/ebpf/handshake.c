@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "bpf/slot.h"
 
 #define NOT_JUDGED                                                                                 \

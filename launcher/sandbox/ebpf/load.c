@@ -10,7 +10,7 @@
 #include "policy/plan/syscalls.h"
 #include "sandbox/ebpf/generations.h"
 #include "sandbox/ebpf/requirements.h"
-#include "sandbox/setup/privileges.h"
+#include "sandbox/host/privileges.h"
 
 #include <enforcer.skeleton.h>
 #include <proof.skeleton.h>
@@ -153,6 +153,7 @@ static bool pin_all(int stage, const struct enforcer *enforcer)
             return false;
     return pins_put(stage, "calls", bpf_map__fd(enforcer->maps.calls)) &&
            pins_put(stage, "slots", bpf_map__fd(enforcer->maps.slots)) &&
+           pins_put(stage, "borrowers", bpf_map__fd(enforcer->maps.borrowers)) &&
            pin_rings(&arena, stage, enforcer);
 }
 

@@ -1,7 +1,7 @@
 /* Where the LSM programs stay between calls. Each build of them, a generation, has a folder of its
  * own, so that an upgrade changes nothing under a running call:
  *
- *   GENERATION/calls, slots    the maps
+ *   GENERATION/calls, slots    the maps, with `borrowers`
  *   GENERATION/link-N          the attached programs
  *   GENERATION/N/ring          each slot's ring; a call locks N
  *   GENERATION/spare-N         the rings that calls borrow

@@ -3,7 +3,7 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/plan/decide.h"
 #include "sandbox/ebpf/glob.h"
 

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "base/text.h"
-#include "sandbox/setup/cgroup.h"
-#include "sandbox/setup/privileges.h"
+#include "base/strings.h"
+#include "sandbox/host/cgroup.h"
+#include "sandbox/host/privileges.h"
 
 static bool has_privilege(void)
 {

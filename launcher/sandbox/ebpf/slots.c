@@ -8,7 +8,9 @@
 
 #include "base/clock.h"
 #include "base/path.h"
-#include "sandbox/setup/cgroup.h"
+#include "sandbox/host/cgroup.h"
+
+#define ALL_SLOTS_BYTES ((size_t)SLOT_COUNT * SLOT_BYTES)
 
 static int lock_slot(int generation, __u32 index)
 {
@@ -33,10 +35,15 @@ static bool unbind(int calls, __u64 cgroup, const Slot *slot)
            forget(calls, cgroup);
 }
 
+static const Slot *slot_at(const Slot *slots, size_t index)
+{
+    return (const Slot *)((const char *)slots + index * SLOT_BYTES);
+}
+
 static void unmap_slots(const Slot **slots)
 {
     if (*slots)
-        munmap((void *)*slots, SLOT_COUNT * sizeof(Slot));
+        munmap((void *)*slots, ALL_SLOTS_BYTES);
 }
 
 /* NULL for another generation than this build's, whose slots may have another form. */
@@ -45,7 +52,7 @@ static const Slot *map_slots(int generation)
     SCOPED_FD int own = open(PINS, O_PATH | O_CLOEXEC);
     replace_fd(&own, openat(own, GENERATION, O_PATH | O_CLOEXEC));
     SCOPED_FD int map = are_one_file(own, generation) ? pins_get(generation, "slots") : -1;
-    const Slot *slots = mmap(NULL, SLOT_COUNT * sizeof(Slot), PROT_READ, MAP_SHARED, map, 0);
+    const Slot *slots = mmap(NULL, ALL_SLOTS_BYTES, PROT_READ, MAP_SHARED, map, 0);
     return slots == MAP_FAILED ? NULL : slots;
 }
 
@@ -67,7 +74,7 @@ unsigned slots_sweep(int generation)
         if (bpf_map_lookup_elem(calls, cgroup, &index) < 0)
             continue;
         SCOPED_FD int lock = lock_slot(generation, index);
-        in_use += lock < 0 || !unbind(calls, *cgroup, slots ? &slots[index] : NULL);
+        in_use += lock < 0 || !unbind(calls, *cgroup, slots ? slot_at(slots, index) : NULL);
     }
     return in_use;
 }
@@ -80,7 +87,7 @@ Backlog slots_backlog(const char *id)
     slots_sweep(pins.folder); /* which frees the ring that it may have borrowed */
     SCOPED(unmap_slots) const Slot *slots = map_slots(pins.folder);
     for (size_t i = 0; slots && i < (size_t)SLOT_COUNT * MAX_BACKLOGS; i++) {
-        Backlog backlog = slots[i / MAX_BACKLOGS].backlogs[i % MAX_BACKLOGS];
+        Backlog backlog = slot_at(slots, i / MAX_BACKLOGS)->backlogs[i % MAX_BACKLOGS];
         if (strncmp(backlog.call, id, sizeof backlog.call) == 0)
             return backlog;
     }
@@ -102,19 +109,16 @@ static void open_backlog(Slot *slot, const char *id)
 static void let_go(EbpfSlot *ebpf)
 {
     if (ebpf->slot)
-        munmap(ebpf->mapping, ebpf->mapping_size);
+        munmap(ebpf->slot, SLOT_BYTES);
     ebpf->slot = NULL;
     close_fd(&ebpf->lock);
 }
 
 static bool map_slot(EbpfSlot *ebpf, int slots)
 {
-    size_t start = ebpf->index * sizeof(Slot);
-    size_t lead = start % (size_t)getpagesize();
-    ebpf->mapping_size = lead + sizeof(Slot);
-    ebpf->mapping = mmap(NULL, ebpf->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, slots,
-                         (off_t)(start - lead));
-    ebpf->slot = ebpf->mapping == MAP_FAILED ? NULL : (Slot *)((char *)ebpf->mapping + lead);
+    Slot *slot = mmap(NULL, SLOT_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, slots,
+                      (off_t)ebpf->index * SLOT_BYTES);
+    ebpf->slot = slot == MAP_FAILED ? NULL : slot;
     return ebpf->slot;
 }
 
@@ -125,7 +129,16 @@ static bool cannot_use(Error *error)
                 "with `reach bpf unload`");
 }
 
-/* A slot that is bound and not locked is a killed launcher's. */
+/* A supervisor can write in its slot, so only the map says whose it is. */
+static bool is_bound(const EbpfSlot *ebpf)
+{
+    __u32 index;
+    return ebpf->slot->cgroup && (bpf_map_lookup_elem(ebpf->calls, &ebpf->slot->cgroup, &index) < 0
+                                      ? errno != ENOENT
+                                      : index == ebpf->index);
+}
+
+/* A slot that is bound and not locked is that of a call which has yet to be cleared away. */
 static bool claim(EbpfSlot *ebpf, Error *error)
 {
     int generation = ebpf->pins.folder;
@@ -137,7 +150,7 @@ static bool claim(EbpfSlot *ebpf, Error *error)
             continue;
         if (ebpf->lock < 0 || !map_slot(ebpf, slots))
             return cannot_use(error);
-        if (!ebpf->slot->cgroup)
+        if (!is_bound(ebpf))
             return true;
         if (unbind(ebpf->calls, ebpf->slot->cgroup, ebpf->slot)) {
             slots_sweep(generation); /* launchers are seldom killed one at a time */
@@ -178,12 +191,33 @@ bool slot_admit(EbpfSlot *ebpf, int cgroup, Error *error)
            cannot_use(error);
 }
 
-void slot_release(EbpfSlot *ebpf, bool is_empty)
+static int open_map(const char *name)
 {
-    __u64 cgroup = ebpf->slot ? ebpf->slot->cgroup : 0;
-    if (cgroup &&
-        (is_empty ? forget(ebpf->calls, cgroup) : unbind(ebpf->calls, cgroup, ebpf->slot)))
-        ebpf->slot->cgroup = 0;
+    SCOPED_FD int generation = open(PINS, O_PATH | O_CLOEXEC);
+    replace_fd(&generation, openat(generation, GENERATION, O_PATH | O_CLOEXEC));
+    return pins_get(generation, name);
+}
+
+void slots_forget(__u64 cgroup)
+{
+    SCOPED_FD int calls = open_map("calls");
+    forget(calls, cgroup);
+}
+
+int slots_spare_ring(__u64 cgroup)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED_FD int map = open_map("borrowers");
+    for (__u32 spare = 0; spare < SPARE_COUNT; spare++) {
+        __u64 borrower;
+        if (bpf_map_lookup_elem(map, &spare, &borrower) == 0 && borrower == cgroup)
+            return open_map(pins_ring_name(&arena, SLOT_COUNT + spare));
+    }
+    return -1;
+}
+
+void slot_release(EbpfSlot *ebpf)
+{
     if (ebpf->slot)
         *own_backlog(ebpf->slot)->call = '\0';
     let_go(ebpf);

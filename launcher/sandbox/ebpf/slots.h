@@ -13,8 +13,6 @@ typedef struct {
     int lock;
     int calls;
     int ring;
-    void *mapping;
-    size_t mapping_size;
     GlobRules *glob_rules;
 } EbpfSlot;
 
@@ -24,9 +22,12 @@ typedef struct {
 bool slot_take(EbpfSlot *ebpf, const Plan *plan, Error *error);
 /* From here on the programs judge each process of the cgroup. */
 bool slot_admit(EbpfSlot *ebpf, int cgroup, Error *error);
-/* Closes the pins too. Unless the caller knows that the cgroup `is_empty`, the slot stays bound
- * until it has gone. */
-void slot_release(EbpfSlot *ebpf, bool is_empty);
+/* Closes the pins too. The cgroup stays bound to the slot until it has gone. */
+void slot_release(EbpfSlot *ebpf);
+/* For a cgroup that has gone. */
+void slots_forget(__u64 cgroup);
+/* The spare ring that the call of this cgroup has borrowed, or -1. */
+int slots_spare_ring(__u64 cgroup);
 
 /* Frees the slots of killed launchers in a generation, and returns how many are still in use. */
 unsigned slots_sweep(int generation);

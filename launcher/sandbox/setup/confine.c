@@ -2,16 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/strings.h"
 #include "sandbox/ebpf/handshake.h"
-#include "sandbox/setup/channel.h"
+#include "sandbox/protocol/message.h"
 #include "sandbox/setup/filter.h"
 #include "sandbox/setup/landlock.h"
-#include "sandbox/setup/privileges.h"
+#include "sandbox/host/privileges.h"
 
 static bool join_cgroup(const Cgroup *cgroup, Error *error)
 {
@@ -45,7 +45,6 @@ static bool enter_cwd(const Plan *plan, Error *error)
                    "cannot start in %s: %m; correct `cwd`, or that folder's mode", plan->cwd);
 }
 
-/* After the change of IDs, which would clear it. */
 static bool die_with_keeper(Error *error)
 {
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 ||
@@ -53,13 +52,9 @@ static bool die_with_keeper(Error *error)
                 "lifetime: cannot tie the tool to its keeper: %m; let the launcher use prctl");
 }
 
-static bool keep_only_streams(const Sandbox *sandbox, Error *error)
+static bool keep_only_streams(Error *error)
 {
-    bool is_done =
-        close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC) == 0;
-    for (int stream = 0; stream <= STDERR_FILENO && is_done; stream++)
-        is_done = sandbox->streams[stream] < 0 || dup2(sandbox->streams[stream], stream) >= 0;
-    return is_done ||
+    return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC) == 0 ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "isolation: cannot close inherited descriptors: %m; let the launcher use "
                 "close_range");
@@ -110,7 +105,7 @@ static void run(const Sandbox *sandbox, Error *error)
     char *const *argv = (char *const *)plan->argv.items;
     char *const *environment = (char *const *)with_secrets(sandbox).items;
 
-    sigprocmask(SIG_SETMASK, &sandbox->signals->mask, NULL);
+    sigprocmask(SIG_SETMASK, &sandbox->launch.signals.mask, NULL);
     if (plan->pinned_fd >= 0)
         execveat(plan->pinned_fd, "", argv, environment, AT_EMPTY_PATH);
     else
@@ -126,25 +121,25 @@ void confine_and_run(const Sandbox *sandbox, int handover, bool is_in_cgroup)
     Error *error = &failure.error;
     bool uses_ebpf = sandbox_uses_ebpf(sandbox);
     int listener = -1;
-    int input = MAX(sandbox->streams[STDIN_FILENO], STDIN_FILENO);
-    if (sandbox->signals->ignores_children)
+    if (sandbox->launch.signals.ignores_children)
         signal(SIGCHLD, SIG_IGN);
 
     /* clang-format off */
     if ((is_in_cgroup || join_cgroup(sandbox->cgroup, error)) &&
+        privileges_use(sandbox_path_powers(sandbox), error) &&
         set_limits(plan, error) &&
         enter_cwd(plan, error) &&
         (uses_ebpf ? handshake_show_sockets(plan, error)
-                   : landlock_confine(&sandbox->ruleset, plan, input, error)) &&
-        privileges_drop(plan, error) &&
+                   : landlock_confine(&sandbox->ruleset, plan, error)) &&
+        privileges_drop(plan->capabilities, plan->capabilities, error) &&
         die_with_keeper(error) &&
         (listener = filter_load(sandbox, error)) >= 0 &&
-        keep_only_streams(sandbox, error) &&
+        keep_only_streams(error) &&
         hand_over(handover, listener, error) &&
         (!uses_ebpf || handshake_prove_and_wait(error)))
         run(sandbox, error);
     /* clang-format on */
 
-    channel_send(sandbox->channel, &failure);
+    message_send(sandbox->channel, &failure);
     _exit(EXIT_REACH_FAILED);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,8 @@
  * restarted call would act twice. */
 #define FLAGS (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 
+#define NO_SECCOMP \
+ "syscalls: cannot load the seccomp filter: %m; Reach needs Linux 6.1 or later, with seccomp"
 #define NESTED                                                                                     \
     "audit: this process already runs under a seccomp listener, such as another Reach call's, "    \
     "and a process can have only one; the outer sandbox still holds, so run the command "          \
@@ -79,8 +82,13 @@ int filter_load(const Sandbox *sandbox, Error *error)
     if (listener < 0 && errno == EBUSY)
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NESTED);
     else if (listener < 0)
-        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
-                  "syscalls: cannot load the seccomp filter: %m; Reach needs Linux 6.1 or later, "
-                  "with seccomp");
+        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NO_SECCOMP);
     return listener;
+}
+
+bool filter_confine_self(const struct sock_fprog *filter, Error *error)
+{
+    return (prctl(PR_SET_DUMPABLE, 0) == 0 &&
+            syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter) == 0) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE, NO_SECCOMP);
 }

@@ -28,6 +28,7 @@ static inline bool filter_shows_groups(FilterKind kind)
 }
 
 extern const struct sock_fprog FILTERS[LEVEL_COUNT][FILTER_KINDS];
+extern const struct sock_fprog SUPERVISOR_FILTER, KEEPER_FILTER;
 
 const struct sock_fprog *filter_of(const Sandbox *sandbox);
 /* Runs it as the kernel would, and returns a SECCOMP_RET_ value. */
@@ -35,6 +36,9 @@ uint32_t filter_answer(const struct sock_fprog *filter, const struct seccomp_dat
 
 /* Returns the listener, or -1. */
 int filter_load(const Sandbox *sandbox, Error *error);
+
+/* For one of Reach's own processes, which nobody else of its user may then trace or read. */
+bool filter_confine_self(const struct sock_fprog *filter, Error *error);
 
 /* Fails inside another call. Any other step would only add violations to that call's record. */
 bool filter_check_not_nested(Error *error);

@@ -7,6 +7,7 @@
 
 #include "policy/plan/syscalls.h"
 #include "sandbox/setup/filter.h"
+#include "sandbox/setup/own_syscalls.h"
 
 enum {
     SYSCALL_NUMBERS = 1024,
@@ -126,28 +127,54 @@ static unsigned print_shortcut(const Filter *filter)
     return SKIP + turns.count + 1;
 }
 
-static void print_filter(Level level, FilterKind kind)
+static Filter start_filter(uint32_t otherwise)
 {
-    /* Whatever is not on the list goes to the supervisor, which refuses it and records that. */
-    Filter filter = {seccomp_init(SCMP_ACT_NOTIFY)};
-    FILE *compiled = tmpfile();
-    if (!filter.rules || !compiled)
+    Filter filter = {seccomp_init(otherwise)};
+    if (!filter.rules)
         err(1, "cannot start a filter");
-    check(seccomp_attr_set(filter.rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY), "the attribute",
-          0);
+    check(seccomp_attr_set(filter.rules, SCMP_FLTATR_ACT_BADARCH, otherwise), "the attribute", 0);
+    return filter;
+}
+
+static void print_filter(const Filter *filter)
+{
+    FILE *compiled = tmpfile();
+    if (!compiled)
+        err(1, "cannot make a temporary file");
+    check(seccomp_export_bpf(filter->rules, fileno(compiled)), "to export to", fileno(compiled));
+    seccomp_release(filter->rules);
+
+    rewind(compiled);
+    puts("{.filter = (struct sock_filter[]){");
+    unsigned count = print_shortcut(filter);
+    for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1; count++)
+        print_step(step);
+    printf("}, .len = %u}", count);
+    fclose(compiled);
+}
+
+/* Whatever is not on the list goes to the supervisor, which refuses it and records that. */
+static void print_tool_filter(Level level, FilterKind kind)
+{
+    Filter filter = start_filter(SCMP_ACT_NOTIFY);
     check(seccomp_syscall_priority(filter.rules, SCMP_SYS(openat), UINT8_MAX), "to put first",
           SCMP_SYS(openat));
     add_rules(&filter, level, kind);
-    check(seccomp_export_bpf(filter.rules, fileno(compiled)), "to export level", (int)level);
-    seccomp_release(filter.rules);
+    printf("[%d][%d] = ", level, kind);
+    print_filter(&filter);
+    puts(",");
+}
 
-    rewind(compiled);
-    printf("[%d][%d] = {.filter = (struct sock_filter[]){\n", level, kind);
-    unsigned count = print_shortcut(&filter);
-    for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1; count++)
-        print_step(step);
-    printf("}, .len = %u},\n", count);
-    fclose(compiled);
+static void print_own_filter(const char *name, const SyscallRule *rules, size_t count)
+{
+    Filter filter = start_filter(SCMP_ACT_KILL_PROCESS);
+    for (size_t i = 0; i < COUNT(COMMON_SYSCALLS); i++)
+        add_rule(&filter, &COMMON_SYSCALLS[i]);
+    for (size_t i = 0; i < count; i++)
+        add_rule(&filter, &rules[i]);
+    printf("const struct sock_fprog %s = ", name);
+    print_filter(&filter);
+    puts(";");
 }
 
 int main(void)
@@ -158,7 +185,9 @@ int main(void)
          "const struct sock_fprog FILTERS[LEVEL_COUNT][FILTER_KINDS] = {");
     for (Level level = 0; level < LEVEL_COUNT; level++)
         for (FilterKind kind = 0; kind < FILTER_KINDS; kind++)
-            print_filter(level, kind);
+            print_tool_filter(level, kind);
     puts("};");
+    print_own_filter("SUPERVISOR_FILTER", SUPERVISOR_SYSCALLS, COUNT(SUPERVISOR_SYSCALLS));
+    print_own_filter("KEEPER_FILTER", KEEPER_SYSCALLS, COUNT(KEEPER_SYSCALLS));
     return fflush(stdout) != 0;
 }

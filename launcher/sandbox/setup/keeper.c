@@ -4,7 +4,7 @@
 #include <linux/sched.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,15 +14,14 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "sandbox/setup/channel.h"
+#include "sandbox/protocol/message.h"
 #include "sandbox/setup/confine.h"
 #include "sandbox/setup/namespaces.h"
 #include "sandbox/setup/reaper.h"
 #include "sandbox/setup/sampler.h"
 #include "sandbox/setup/scratch.h"
-#include "sandbox/setup/streams.h"
-
-#define KEEPER_NAME "keeper"
+#include "sandbox/setup/bind.h"
+#include "sandbox/setup/filter.h"
 
 /* From SIGTERM to SIGKILL. */
 enum {
@@ -50,7 +49,7 @@ typedef struct {
 static void give_up(const Sandbox *sandbox, const Message *message) __attribute__((noreturn));
 static void give_up(const Sandbox *sandbox, const Message *message)
 {
-    channel_send(sandbox->channel, message);
+    message_send(sandbox->channel, message);
     _exit(EXIT_REACH_FAILED);
 }
 
@@ -69,35 +68,22 @@ static pid_t spawn_tool(const Keeper *keeper)
     return (pid_t)pid;
 }
 
-/* `pkill reach-exec` must find the launcher alone: it needs its keeper to end the tree. The kernel
- * lays out the arguments, then the environment, and then the program's path. */
-static void take_own_name(void)
+static bool send_fd(const Sandbox *sandbox, Message message, int fd)
 {
-    const char *end = (const char *)getauxval(AT_EXECFN);
-    prctl(PR_SET_NAME, KEEPER_NAME);
-    if (end > program_invocation_name)
-        strncpy(program_invocation_name, KEEPER_NAME, (size_t)(end - program_invocation_name) - 1);
+    message_add_fd(&message, fd);
+    return message_send(sandbox->channel, &message);
 }
 
-/* The tool's pipes must close when the tool closes them, and the launcher's locks when it dies. */
-static void close_other_fds(const Keeper *keeper)
-{
-    const int kept[] = {keeper->sandbox->channel, keeper->children, keeper->sandbox->cgroup->fd,
-                        keeper->claim};
-    int highest = MAX(MAX(kept[0], kept[1]), MAX(kept[2], kept[3]));
-    for (int fd = 0; fd < highest; fd++)
-        if (fd != kept[0] && fd != kept[1] && fd != kept[2] && fd != kept[3])
-            close(fd);
-    close_range((unsigned)highest + 1, ~0U, 0);
-}
-
+/* The tool's pipes must close when the tool closes them. */
 static void pass_listener_on(Keeper *keeper)
 {
+    const Sandbox *sandbox = keeper->sandbox;
     int listener;
-    keeper->should_end =
-        read(keeper->handover[0], &listener, sizeof listener) != sizeof listener ||
-        !channel_send_fd(keeper->sandbox->channel, &(Message){MESSAGE_READY}, listener);
-    close_other_fds(keeper);
+    keeper->should_end = read(keeper->handover[0], &listener, sizeof listener) != sizeof listener ||
+                         !send_fd(sandbox, (Message){MESSAGE_READY}, listener);
+    const int kept[] = {sandbox->channel, sandbox->launcher, sandbox->cgroup->fd, keeper->children,
+                        keeper->claim};
+    close_all_but(0, kept, COUNT(kept));
     keeper->handover[0] = -1;
 }
 
@@ -113,15 +99,15 @@ static void reap_children(Keeper *keeper)
         if (pid != keeper->tool.pid || keeper->tool.has_ended)
             continue;
         if (WIFSTOPPED(status))
-            channel_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
+            message_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
         else
             keeper->tool = (Child){pid, true, status};
     }
     if (pid < 0)
         keeper->should_end = true;
     else if (keeper->tool.has_ended && !had_ended && !keeper->is_in_grace)
-        channel_send(keeper->sandbox->channel,
-                     &(Message){MESSAGE_EXITED, .ending = {keeper->tool.wait_status}});
+        message_send(keeper->sandbox->channel,
+                     &(Message){MESSAGE_EXITED, keeper->tool.wait_status});
 }
 
 static bool awaits_input(pid_t pid)
@@ -171,27 +157,30 @@ static bool take_own_copy(int signal)
 static void start_clock(Keeper *keeper)
 {
     uint64_t now = monotonic_us();
-    uint64_t timeout_ms = keeper->sandbox->plan->limits.timeout.value;
-    keeper->deadline_us = timeout_ms ? now + timeout_ms * 1000 - keeper->sandbox->spent_us : 0;
+    uint64_t timeout_us = keeper->sandbox->plan->limits.timeout.value * 1000;
+    keeper->deadline_us = timeout_us ? now + timeout_us - MIN(keeper->sandbox->launch.spent_us, timeout_us) : 0;
     keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
 }
 
-static void obey_launcher(Keeper *keeper)
+static void obey_supervisor(Keeper *keeper)
 {
-    Message message;
-    if (!channel_receive(keeper->sandbox->channel, &message, NULL) ||
-        message.kind == MESSAGE_KILL) {
+    SCOPED(message_free) Message message;
+    if (!message_receive(keeper->sandbox->channel, &message) || message.kind == MESSAGE_KILL) {
         keeper->should_end = true;
+        return;
+    }
+    if (message.kind == MESSAGE_BIND) {
+        bind_for_tool(&message, keeper->sandbox->landlock_abi);
         return;
     }
     if (message.kind == MESSAGE_TERMINATE) {
         begin_grace(keeper);
         return;
     }
-    bool went_to_group = take_own_copy(message.signal) || message.kind == MESSAGE_GROUP_SIGNAL;
+    bool went_to_group = take_own_copy(message.number) || message.kind == MESSAGE_GROUP_SIGNAL;
     if (!keeper->tool.has_ended &&
         (!went_to_group || getpgid(keeper->tool.pid) != keeper->launcher_group))
-        kill(keeper->tool.pid, message.signal);
+        kill(keeper->tool.pid, message.number);
 }
 
 static Reason scratch_limit_hit(const Plan *plan)
@@ -237,7 +226,8 @@ static bool keep(Keeper *keeper)
         int wait_ms = check_limits(keeper);
         struct pollfd events[] = {{keeper->handover[0], POLLIN},
                                   {keeper->children, POLLIN},
-                                  {keeper->sandbox->channel, POLLIN}};
+                                  {keeper->sandbox->channel, POLLIN},
+ {keeper->sandbox->launcher, POLLRDHUP}};
         if (keeper->should_end || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
             return keeper->should_end;
         if (events[0].revents)
@@ -245,7 +235,8 @@ static bool keep(Keeper *keeper)
         if (events[1].revents)
             reap_children(keeper);
         if (events[2].revents && !keeper->should_end)
-            obey_launcher(keeper);
+            obey_supervisor(keeper);
+        keeper->should_end |= events[3].revents != 0;
     }
     return true;
 }
@@ -267,18 +258,15 @@ static void end_tree(Keeper *keeper)
 
     struct rusage used = {0};
     getrusage(RUSAGE_CHILDREN, &used);
-    Message message = {
-        MESSAGE_ENDED,
-        .ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
-                   MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
-                   MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup)),
-                   keeper->has_ended_others},
-    };
-    cgroup_read_usage(sandbox->cgroup, &message.ending.cpu_us, &message.ending.peak_memory_bytes);
-    channel_send(sandbox->channel, &message);
+    Ending ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
+                     MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
+                     MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup)),
+                     keeper->has_ended_others};
+    cgroup_read_usage(sandbox->cgroup, &ending.cpu_us, &ending.peak_memory_bytes);
+    message_send(sandbox->channel, &(Message){MESSAGE_ENDED, .summary.ending = ending});
 }
 
-/* The end of the channel tells of the launcher's death. A stopped keeper would not see it. */
+/* The end of the channel tells of the supervisor's death. A stopped keeper would not see it. */
 static bool take_post(Keeper *keeper)
 {
     bool is_init = keeper->sandbox->plan->layout == LAYOUT_NAMESPACES;
@@ -293,7 +281,7 @@ static bool take_post(Keeper *keeper)
 
 /* When a group with a stopped member loses its last parent in the session, the kernel sends SIGHUP
  * to all of it, and a tool can bring that about. So it shares its caller's group only for the sake
- * of a terminal. Without a PID namespace it could join any group of its session. A server's worker
+ * of a terminal. Without a PID namespace it could join any group of its session. A server's call
  * has a session of its own. */
 static bool leave_callers_group(const Plan *plan, Error *error)
 {
@@ -304,54 +292,88 @@ static bool leave_callers_group(const Plan *plan, Error *error)
                 "setpgid and setsid");
 }
 
+/* A tool under a view could else print past it through /dev/tty. What the keeper cannot open, other
+ * than for a lack of resources, the tool cannot either. */
+static bool leave_terminal(Error *error)
+{
+    SCOPED_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return (terminal < 0 ? errno != EMFILE && errno != ENFILE && errno != ENOMEM
+                         : ioctl(terminal, TIOCNOTTY) == 0) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot part the tool from the terminal: %m; start the launcher with setsid");
+}
+
 /* The cgroup is younger than the keeper, and so comes by message. */
 static bool await_release(const Sandbox *sandbox, PidRange pid_range)
 {
-    Message release;
+    SCOPED(message_free) Message release = {0};
     SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
-    if (!channel_send_fd(sandbox->channel, &(Message){MESSAGE_MOUNTED, .pid_range = pid_range},
-                         root) ||
-        !channel_receive(sandbox->channel, &release, &sandbox->cgroup->fd))
+    if (!send_fd(sandbox, (Message){MESSAGE_MOUNTED, .pid_range = pid_range}, root) ||
+        !message_receive(sandbox->channel, &release))
         return false;
-    Controllers has = sandbox->cgroup->has = release.controllers;
+    sandbox->cgroup->fd = message_take_fd(&release, 0);
+    Controllers has = sandbox->cgroup->has = release.mechanisms.controllers;
     return sandbox->cgroup->fd >= 0 || !(has.memory || has.pids || has.cpu);
+}
+
+/* It has the tool's IDs from the start, so that a plan can mount nothing out of that user's reach.
+ */
+static void make_layout(Keeper *keeper)
+{
+    const Sandbox *sandbox = keeper->sandbox;
+    const Plan *plan = sandbox->plan;
+    Message failure = {MESSAGE_FAILED};
+    Error *error = &failure.error;
+    PidRange pid_range = {0};
+    if (!privileges_switch(&plan->account, error) ||
+        !privileges_use(sandbox_path_powers(sandbox), error))
+        give_up(sandbox, &failure);
+    if (plan->layout == LAYOUT_NAMESPACES) {
+        failure.kind = MESSAGE_NO_NAMESPACES;
+        if (!pid_range_choose(&pid_range, &keeper->claim, error) ||
+            !namespaces_set_up(sandbox, pid_range, error))
+            give_up(sandbox, &failure);
+    }
+    if (!scratch_make(plan, error))
+        give_up(sandbox, &failure);
+    if (!await_release(sandbox, pid_range))
+        _exit(EXIT_REACH_FAILED);
+}
+
+static bool start_tool(Keeper *keeper, Error *error)
+{
+    start_clock(keeper);
+    return (take_post(keeper) && (keeper->tool.pid = spawn_tool(keeper)) >= 0) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot start the tool's process: %m; raise the limit on processes, memory or "
+                "descriptors");
 }
 
 void keeper_main(const Sandbox *sandbox)
 {
     const Plan *plan = sandbox->plan;
-    Message failure = {.kind = MESSAGE_NO_NAMESPACES};
-    PidRange pid_range = {0};
-    int claim = -1;
-    if (plan->layout == LAYOUT_NAMESPACES &&
-        !(pid_range_choose(&pid_range, &claim, &failure.error) &&
-          namespaces_set_up(sandbox, pid_range, &failure.error)))
+    bool is_served = sandbox->launch.is_served;
+    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .claim = -1};
+    Message failure = {MESSAGE_FAILED};
+    Error *error = &failure.error;
+    make_layout(&keeper);
+    keeper.sampler = sampler_start(sandbox);
+    if (!(is_served || leave_callers_group(plan, error)) ||
+        (plan->declared.has_view && !leave_terminal(error)) ||
+        !privileges_use(ALL_CAPABILITIES, error) || /* which the cgroup asks for */
+        !start_tool(&keeper, error))
         give_up(sandbox, &failure);
 
-    if (!await_release(sandbox, pid_range))
-        _exit(EXIT_REACH_FAILED);
-    failure.kind = MESSAGE_FAILED;
-    Keeper keeper = {sandbox, .launcher_group = getpgid(0), .claim = claim,
-                     .sampler = sampler_start(sandbox)};
-    if (!(sandbox->link || leave_callers_group(plan, &failure.error)) ||
-        !streams_leave_terminal(plan, &failure.error))
-        give_up(sandbox, &failure);
-
-    start_clock(&keeper);
-    if (!take_post(&keeper) || (keeper.tool.pid = spawn_tool(&keeper)) < 0) {
-        error_set(&failure.error, REASON_PROTECTION_UNAVAILABLE, 0,
-                  "cannot start the tool's process: %m; raise the limit on processes, memory or "
-                  "descriptors");
-        give_up(sandbox, &failure);
-    }
-    /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. A worker's
-     * group needs a parent in another, or its tool could not be suspended. */
-    if (plan->layout == LAYOUT_SHARED || sandbox->link)
+    /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. A server's call
+     * needs a parent in another group, or its tool could not be suspended. */
+    if (plan->layout == LAYOUT_SHARED || is_served)
         setpgid(0, 0);
-    take_own_name();
-    if (keep(&keeper))
+    process_rename("keeper");
+    if (!privileges_drop(privileges_to_watch(plan), 0, error) ||
+        !filter_confine_self(&KEEPER_FILTER, error))
+        message_send(sandbox->channel, &failure);
+    else if (keep(&keeper))
         end_tree(&keeper);
-    else
-        reap_tree(sandbox->cgroup, &keeper.tool);
+    reap_tree(sandbox->cgroup, &keeper.tool);
     _exit(0);
 }

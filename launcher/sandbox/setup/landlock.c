@@ -12,7 +12,8 @@
 /* Debian 12's headers stop at ABI 2. */
 #define FS_TRUNCATE (1ULL << 14)
 #define NET_BIND_AND_CONNECT_TCP 3ULL
-#define SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS 3ULL
+#define SCOPE_ABSTRACT_SOCKETS 1ULL
+#define SCOPE_SIGNALS 2ULL
 #define FS(name) LANDLOCK_ACCESS_FS_##name
 #define FS_OF_A_FILE (FS(EXECUTE) | FS(READ_FILE) | FS(WRITE_FILE) | FS_TRUNCATE)
 
@@ -55,7 +56,7 @@ static Ruleset make_ruleset(int abi)
     RulesetAttributes attributes = {
         .handled_access_fs = (abi >= ABI_TRUNCATE ? FS_TRUNCATE << 1 : FS_TRUNCATE) - 1,
         .handled_access_net = abi >= ABI_NETWORK ? NET_BIND_AND_CONNECT_TCP : 0,
-        .scoped = abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS : 0,
+        .scoped = abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0,
     };
     return (Ruleset){(int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                      attributes.handled_access_fs};
@@ -99,6 +100,17 @@ bool landlock_open(Ruleset *ruleset, int abi, Error *error)
     return !abi || ruleset->fd >= 0 || fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY);
 }
 
+/* A ruleset that handled any right on files would keep the keeper from mounting. */
+bool landlock_set_apart(int abi, Error *error)
+{
+    if (abi < ABI_SCOPES)
+        return true;
+    RulesetAttributes attributes = {.scoped = SCOPE_SIGNALS};
+    SCOPED_FD int fd = (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
+    return (fd >= 0 && restrict_self(&(Ruleset){fd})) ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY);
+}
+
 static bool add_grants(const Ruleset *ruleset, const Plan *plan, bool of_private, Error *error)
 {
     for_each(grant, plan->grants) {
@@ -121,13 +133,13 @@ bool landlock_grant_host(const Ruleset *ruleset, const Plan *plan, Error *error)
 
 /* What the broker would else serve. In /proc, all beyond the plan is covered by now. A pipe needs
  * no rule to be opened as /dev/stdin, and takes none. */
-static bool allow_unseen_reads(const Ruleset *ruleset, const Plan *plan, int input)
+static bool allow_unseen_reads(const Ruleset *ruleset, const Plan *plan)
 {
     struct stat status;
-    int flags = fcntl(input, F_GETFL);
-    if (!(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY && fstat(input, &status) == 0 &&
+    int flags = fcntl(STDIN_FILENO, F_GETFL);
+    if (!(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY && fstat(STDIN_FILENO, &status) == 0 &&
         !S_ISDIR(status.st_mode))
-        allow(ruleset, input, FS(READ_FILE));
+        allow(ruleset, STDIN_FILENO, FS(READ_FILE));
     for_each(file, plan->pinned_files)
         if (plan_decide(plan, file->path, RIGHT_READ).is_allowed &&
             !allow_path(ruleset, file->path, RIGHT_READ, EXTENT_FILE))
@@ -135,11 +147,11 @@ static bool allow_unseen_reads(const Ruleset *ruleset, const Plan *plan, int inp
     return allow_path(ruleset, "/proc", RIGHTS_READ, EXTENT_TREE);
 }
 
-bool landlock_confine(const Ruleset *ruleset, const Plan *plan, int input, Error *error)
+bool landlock_confine(const Ruleset *ruleset, const Plan *plan, Error *error)
 {
     return add_grants(ruleset, plan, true, error) &&
            (ruleset->fd < 0 ||
-            ((!plan->reads_unseen || allow_unseen_reads(ruleset, plan, input)) &&
+            ((!plan->reads_unseen || allow_unseen_reads(ruleset, plan)) &&
              restrict_self(ruleset)) ||
             fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY));
 }

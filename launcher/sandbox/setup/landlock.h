@@ -17,9 +17,12 @@ typedef struct {
 
 /* An `abi` of 0 gives a ruleset that does nothing. */
 bool landlock_open(Ruleset *ruleset, int abi, Error *error);
-/* The launcher adds the host's files, while the keeper makes the private folders. */
+/* From Linux 6.12 on, keeps this process and all that it starts from signalling, tracing or reading
+ * any other, though that has the same user. */
+bool landlock_set_apart(int abi, Error *error);
+/* The supervisor adds the host's files, while the keeper makes the private folders. */
 bool landlock_grant_host(const Ruleset *ruleset, const Plan *plan, Error *error);
 /* Adds those folders, and confines this process. */
-bool landlock_confine(const Ruleset *ruleset, const Plan *plan, int input, Error *error);
-/* Leaves this process one use of the file system: making a socket beneath `folder`. */
+bool landlock_confine(const Ruleset *ruleset, const Plan *plan, Error *error);
+/* Leaves this thread one use of the file system: making a socket beneath `folder`. */
 bool landlock_confine_to_socket(int abi, int folder);

@@ -10,8 +10,7 @@
 #include "base/path.h"
 #include "policy/plan/decide.h"
 #include "sandbox/setup/mounts.h"
-#include "sandbox/setup/privileges.h"
-#include "sandbox/setup/scratch.h"
+#include "sandbox/host/privileges.h"
 
 #define BYTES_PER_INODE 2048 /* an inode costs the kernel memory that `size` does not count */
 #define FEWEST_INODES 1024
@@ -100,5 +99,5 @@ bool namespaces_set_up(const Sandbox *sandbox, PidRange pid_range, Error *error)
     for_each(copy, copies)
         if (!cover_with(copy))
             return fail(error, REASON_PROTECTION_UNAVAILABLE, "cannot mount on %s: %m", copy->path);
-    return scratch_make(plan, error);
+    return true;
 }

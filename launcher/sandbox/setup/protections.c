@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "policy/manifest/words.h"
+#include "base/words.h"
 
 #define NO_LANDLOCK                                                                                \
     "this kernel has no Landlock of ABI 2 or later; use Linux 6.1 or later, with `landlock` in "   \

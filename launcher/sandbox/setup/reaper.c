@@ -7,7 +7,7 @@
 
 enum {
     FIRST_PAUSE_US = 200,
-    LONGEST_PAUSE_US = 20000, /* a launcher that is stopped does not release those that it traces */
+    LONGEST_PAUSE_US = 20000, /* a supervisor that is stopped does not release those that it traces */
 };
 
 static void kill_descendants(const Cgroup *cgroup)
@@ -25,7 +25,7 @@ static void kill_descendants(const Cgroup *cgroup)
 
 void reap_tree(const Cgroup *cgroup, Child *tool)
 {
-    /* The launcher, which passes no tool, can be a container's init. */
+    /* The supervisor passes no tool. */
     bool owns_namespace = tool && getpid() == 1;
     int status;
     useconds_t pause_us = FIRST_PAUSE_US;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "sandbox/setup/cgroup.h"
+#include "sandbox/host/cgroup.h"
 
 typedef struct {
     pid_t pid;

@@ -7,7 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 enum {
     BLOCK_BYTES = 512
@@ -61,7 +61,7 @@ static uint64_t segment_bytes(const Plan *plan)
 }
 
 /* Counts a page once, however many processes share it. That means walking their page tables. */
-static uint64_t exact_bytes(Arena *arena, const Plan *plan, Pids pids)
+static uint64_t exact_bytes(Arena *arena, const Plan *plan, Pids pids, uint64_t newly_shared)
 {
     uint64_t private = 0;
     uint64_t mapped = 0;
@@ -76,6 +76,8 @@ static uint64_t exact_bytes(Arena *arena, const Plan *plan, Pids pids)
             mapped += line_number(text, "Pss_Shmem:", 10) * KIB;
         } else if (process_status(*pid, &status)) {
             private += status.private_bytes + status.shared_bytes;
+            /* One that runs a program it cannot read hides its memory files too. */
+            in_files = status.private_bytes ? MAX(in_files, newly_shared) : in_files;
         }
         in_files += memory_file_bytes(arena, *pid, &seen);
     }
@@ -116,12 +118,12 @@ Reason sampler_check(Sampler *sampler)
         }
     }
     uint64_t shared = host_shared_bytes();
-    uint64_t upper_bound = bytes + shared - MIN(shared, sampler->host_shared_bytes);
-    if (most_bytes && upper_bound > most_bytes)
-        bytes = exact_bytes(&arena, plan, pids);
+    shared -= MIN(shared, sampler->host_shared_bytes);
+    if (most_bytes && bytes + shared > most_bytes)
+        bytes = exact_bytes(&arena, plan, pids, shared);
     /* Shares shift while processes exit, which can make one reading too high. */
     if (most_bytes && bytes > most_bytes)
-        bytes = exact_bytes(&arena, plan, pids);
+        bytes = exact_bytes(&arena, plan, pids, shared);
     sampler->peak_bytes = MAX(sampler->peak_bytes, bytes);
     sampler->peak_threads = MAX(sampler->peak_threads, threads);
 

@@ -33,20 +33,6 @@ static const struct {
     {FS_IOC_SET_ENCRYPTION_POLICY},
 };
 
-static const char *known_name(PendingSyscall *pending)
-{
-    const Notification *notification = &pending->notification;
-    return notification->call
-               ? notification->call->name
-               : syscall_name_of(&pending->arena, notification->architecture, notification->number);
-}
-
-const char *syscall_name(PendingSyscall *pending)
-{
-    return known_name(pending)
-               ?: arena_format(&pending->arena, "syscall_%d", pending->notification.number);
-}
-
 static bool is_named(const PendingSyscall *pending)
 {
     return plan_names_syscall(pending->plan, pending->notification.number);

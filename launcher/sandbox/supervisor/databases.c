@@ -1,25 +1,18 @@
 /* SQLite, on a database that the tool may only read. It asks to write each file, and reads it where
  * that is refused. In WAL mode it also needs a -wal and a -shm file, through whose locks it keeps
  * in step with a writer that may come at any time. So those cannot be private: where they are
- * missing, the launcher makes empty ones on the host, and takes them away again. */
+ * missing, empty ones are made on the host, and taken away again. */
 #include "policy/plan/databases.h"
-#include "sandbox/setup/privileges.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/path.h"
-#include "base/text.h"
-#include "sandbox/supervisor/ebpf_misses.h"
+#include "base/strings.h"
 #include "sandbox/supervisor/judge.h"
+#include "sandbox/supervisor/privileged.h"
 
 #define READS_INSTEAD "SQLite asks to write a database and its side files, and then only reads them"
-
-/* The bytes of a database on which each connection in WAL mode holds a lock. */
-enum {
-    LOCK_START = 0x40000000,
-    LOCK_BYTES = 512,
-};
 
 /* The database that the file is, or is a side file of, if the tool may read both and write neither.
  * Returns an O_PATH descriptor, or -1. */
@@ -36,32 +29,6 @@ static int read_only_database(PendingSyscall *pending, const Found *found)
     return database_kind(file) ? take_fd(&file) : -1;
 }
 
-/* Its time tells it from a file of SQLite's own, for whichever call is the last to use it. */
-static bool is_placeholder(int folder, const char *name)
-{
-    struct stat status;
-    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
-           !status.st_size && !modified_ns(&status);
-}
-
-/* With the database's owner and mode, or it would keep a writer out. False with errno. */
-static bool make_placeholder(const Found *found, int database)
-{
-    struct stat status;
-    if (fstat(database, &status) < 0 ||
-        (status.st_uid != geteuid() && !privileges_include(CAP_CHOWN) &&
-         faccessat(database, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0))
-        return false;
-    umask(0);
-    SCOPED_FD int fd = openat(found->folder, found->name, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                              status.st_mode & DEFFILEMODE);
-    if (fd < 0)
-        return errno == EEXIST;
-    futimens(fd, (struct timespec[2]){0});
-    return fchown(fd, status.st_uid, status.st_gid) == 0 ||
-           fchown(fd, (uid_t)-1, status.st_gid) == 0 || errno == EPERM;
-}
-
 /* Through a private folder, a granted file shows as it stood at launch. */
 static bool is_the_hosts(Arena *arena, const Found *found)
 {
@@ -71,7 +38,7 @@ static bool is_the_hosts(Arena *arena, const Found *found)
 }
 
 /* Returns NULL, or why SQLite cannot have it. */
-static const char *provide_side_file(PendingSyscall *pending, const Found *found, int database)
+static const char *provide_side_file(PendingSyscall *pending, const Found *found)
 {
     Supervisor *supervisor = pending->supervisor;
     Arena *arena = &pending->arena;
@@ -81,7 +48,7 @@ static const char *provide_side_file(PendingSyscall *pending, const Found *found
                             "a private folder hides the side files of this database, which is in "
                             "WAL mode: grant its folder, %s",
                             path_parent(arena, path));
-    if (found->fd < 0 && !make_placeholder(found, database))
+    if (found->fd < 0 && !privileged_make_side_file(supervisor, found->path))
         return arena_format(
             arena,
             "SQLite needs this file to read a database in WAL mode, and Reach "
@@ -90,15 +57,15 @@ static const char *provide_side_file(PendingSyscall *pending, const Found *found
             "journal_mode=delete",
             strerror(errno));
     if (!strings_contain(supervisor->wal_databases, path))
-        list_add(supervisor->supervision->arena, &supervisor->wal_databases,
-                 arena_copy(supervisor->supervision->arena, path));
+        list_add(supervisor->sandbox->arena, &supervisor->wal_databases,
+                 arena_copy(supervisor->sandbox->arena, path));
     return NULL;
 }
 
 static void note_open(PendingSyscall *pending, const char *path)
 {
     Supervisor *supervisor = pending->supervisor;
-    Arena *arena = supervisor->supervision->arena;
+    Arena *arena = supervisor->sandbox->arena;
     for_each(earlier, supervisor->database_opens)
         if (equal(earlier->path, path))
             return;
@@ -138,11 +105,8 @@ bool refuse_to_sqlite(PendingSyscall *pending, int flags)
     const char *trouble = NULL;
     if (!is_shared)
         note_open(pending, found.path);
-    if (is_shared && database_kind(database) == DATABASE_WAL) {
-        raise_privileges(pending->supervisor, true);
-        trouble = provide_side_file(pending, &found, database);
-        raise_privileges(pending->supervisor, false);
-    }
+    else if (database_kind(database) == DATABASE_WAL)
+        trouble = provide_side_file(pending, &found);
     report_refusal(pending,
                    (Attempt){OPERATION_WRITE, found.path, .rights = RIGHT_READ | RIGHT_WRITE,
                              .advice = trouble, .excuse = trouble ? NULL : READS_INSTEAD},
@@ -173,40 +137,11 @@ bool refuse_change_to_sqlite(PendingSyscall *pending, const Found *found)
     return true;
 }
 
-/* As SQLite does it: under a lock that shows that there is no connection, and lets none in. Nobody
- * writes a database that its owner cannot, so there it is enough to look. */
-static void remove_placeholders(Arena *arena, const char *path)
-{
-    SCOPED_FD int folder = open_without_links(AT_FDCWD, path_parent(arena, path), O_PATH);
-    const char *log = arena_format(arena, "%s-wal", path_name(path));
-    const char *index = arena_format(arena, "%s-shm", path_name(path));
-    if (!is_placeholder(folder, log) && !is_placeholder(folder, index))
-        return;
-    SCOPED_FD int file = open_without_links(folder, path_name(path), O_PATH);
-    if (!database_kind(file))
-        return;
-    SCOPED_FD int writable = open(fd_path(file).text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    SCOPED_FD int readable = open(fd_path(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    struct flock lock = {F_WRLCK, SEEK_SET, LOCK_START, LOCK_BYTES};
-    if (writable >= 0 ? fcntl(writable, F_OFD_SETLK, &lock) < 0
-                      : fcntl(readable, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK)
-        return;
-    bool is_log_unused = is_placeholder(folder, log);
-    if (is_log_unused || is_placeholder(folder, index))
-        unlinkat(folder, index, 0);
-    if (is_log_unused)
-        unlinkat(folder, log, 0);
-}
-
 void databases_end(Supervisor *supervisor)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    int status = supervisor->supervision->ending.wait_status;
-    if (supervisor->supervision->has_ending && WIFEXITED(status) && WEXITSTATUS(status))
+    int status = supervisor->summary.ending.wait_status;
+    if (supervisor->summary.has_ending && WIFEXITED(status) && WEXITSTATUS(status))
         report_opens(supervisor);
-    for_each(path, supervisor->wal_databases) {
-        raise_privileges(supervisor, true);
-        remove_placeholders(&arena, *path);
-        raise_privileges(supervisor, false);
-    }
+    for_each(path, supervisor->wal_databases)
+        privileged_remove_side_files(supervisor, *path);
 }

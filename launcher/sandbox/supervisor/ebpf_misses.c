@@ -2,27 +2,18 @@
 
 #include <fcntl.h>
 
-#include "base/text.h"
-#include "sandbox/setup/privileges.h"
+#include "base/strings.h"
 #include "sandbox/supervisor/judge.h"
 #include "sandbox/supervisor/peers.h"
+#include "sandbox/supervisor/privileged.h"
 
 enum {
     LONGEST_TICK_MS = 10 /* by which a file's time may lag */
 };
 
-void raise_privileges(const Supervisor *supervisor, bool fully)
-{
-    if (!privileges_raise(supervisor->sandbox->plan, fully) && !fully)
-        _exit(EXIT_REACH_FAILED); /* and the keeper ends the tool */
-}
-
 Resolved resolve_fully(PendingSyscall *pending, const char *path)
 {
-    raise_privileges(pending->supervisor, true);
-    Resolved file = path_resolve(&pending->arena, path);
-    raise_privileges(pending->supervisor, false);
-    return file;
+    return privileged_resolve(pending->supervisor, &pending->arena, path, true);
 }
 
 Action action_of(const PendingSyscall *pending)
@@ -48,22 +39,9 @@ static bool reaches_socket(Action action)
 
 Resolved resolve_meant(PendingSyscall *pending, const char *typed)
 {
-    Arena *arena = &pending->arena;
     Action action = action_of(pending);
-    if (!makes_name(action) && !has_two_paths(action) && action != ACTION_REMOVE)
-        return resolve_fully(pending, typed);
-    size_t length = strlen(typed);
-    while (length > 1 && typed[length - 1] == '/')
-        length--;
-    typed = arena_slice(arena, typed, length);
-    Resolved file = resolve_fully(pending, path_parent(arena, typed));
-    file.path = path_join(arena, file.path, path_name(typed));
-    for_each(spelling, file.spellings)
-        *spelling = path_join(arena, *spelling, path_name(typed));
-    raise_privileges(pending->supervisor, true);
-    file.error = lstat(file.path, &file.status) < 0 ? errno : 0;
-    raise_privileges(pending->supervisor, false);
-    return file;
+    bool follows = !makes_name(action) && !has_two_paths(action) && action != ACTION_REMOVE;
+    return privileged_resolve(pending->supervisor, &pending->arena, typed, follows);
 }
 
 static bool lacks_folder(PendingSyscall *pending, const Resolved *file)
@@ -80,7 +58,7 @@ bool is_in_vain(PendingSyscall *pending, const Resolved *file)
     return has_two_paths(action) ? lacks_folder(pending, file) : file->error;
 }
 
-/* The launcher has another /proc than the tool, and none of its private folders. */
+/* The supervisor has another /proc than the tool, and none of its private folders. */
 static bool is_out_of_view(const PendingSyscall *pending, const char *typed, const Resolved *file)
 {
     for_each(link, file->links)

@@ -1,5 +1,5 @@
 /* Judges what the LSM programs could only report as it was typed, as the handlers of `landlock`
- * would have. Paths are followed in the launcher's own view, since the tool may have gone. */
+ * would have. Paths are followed in the host's view, since the tool may have gone. */
 #pragma once
 
 #include "base/path.h"
@@ -8,8 +8,6 @@
 
 #define ADVICE_FOREIGN "no grant can allow this: it belongs to a process outside the call"
 
-/* Takes up all of the launcher's capabilities, or goes back to the tool's. */
-void raise_privileges(const Supervisor *supervisor, bool fully);
 Resolved resolve_fully(PendingSyscall *pending, const char *path);
 /* ACTION_REFUSE for a syscall that is not in the table. */
 Action action_of(const PendingSyscall *pending);

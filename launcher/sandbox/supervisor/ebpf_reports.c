@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/ebpf_reports.h"
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "sandbox/supervisor/ebpf_misses.h"
 #include "sandbox/supervisor/peers.h"
 
@@ -126,17 +126,19 @@ static void (*const TAKERS[])(PendingSyscall *, const Report *, const char *) = 
     [REPORT_BOUND] = take_bound,
 };
 
-Counted reports_take(Supervisor *supervisor, const Report *report, size_t text_size)
+Taken reports_take(Supervisor *supervisor, const Report *report, size_t text_size)
 {
     const char *texts = (const char *)(report + 1);
     PendingSyscall pending = {supervisor, supervisor->sandbox->plan,
                               notification_of_syscall((pid_t)report->pid, report->syscall),
-                              .counted = {COUNTED_NOT}};
+                              .tally = report->tally < MAX_TALLIES ? report->tally + 1U : 0};
     pending.exe = plain_text(&pending.arena, texts, report->exe_length);
     if (report->kind < COUNT(TAKERS) && report->cause < CAUSE_COUNT)
         TAKERS[report->kind](
             &pending, report,
             plain_text(&pending.arena, texts + report->exe_length, text_size - report->exe_length));
     arena_free(&pending.arena);
-    return pending.counted;
+    return !pending.is_reported     ? TAKEN_AS_NOTHING
+           : pending.has_own_record ? TAKEN_AS_NEW
+                                    : TAKEN_AS_REPEAT;
 }

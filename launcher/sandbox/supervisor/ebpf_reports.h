@@ -5,5 +5,11 @@
 #include "bpf/slot.h"
 #include "sandbox/supervisor/handlers.h"
 
+typedef enum {
+    TAKEN_AS_NOTHING,
+    TAKEN_AS_NEW,
+    TAKEN_AS_REPEAT, /* or as one too many */
+} Taken;
+
 /* `text_size` bytes follow the report. */
-Counted reports_take(Supervisor *supervisor, const Report *report, size_t text_size);
+Taken reports_take(Supervisor *supervisor, const Report *report, size_t text_size);

@@ -2,7 +2,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "sandbox/supervisor/ebpf_misses.h"
+#include "sandbox/supervisor/privileged.h"
 #include "sandbox/supervisor/ebpf_reports.h"
 
 enum {
@@ -15,32 +15,17 @@ static Slot *slot_of(const Ring *ring)
     return ring->supervisor->sandbox->ebpf->slot;
 }
 
-static void settle(Ring *ring, const Report *report, Counted counted)
+static void settle(Ring *ring, const Report *report, Taken taken)
 {
-    const Events *events = ring->supervisor->supervision->events;
     Slot *slot = slot_of(ring);
-    uint64_t settled =
-        counted.how == COUNTED_NOT || (counted.how == COUNTED_IN_LIST &&
-                                       events->of[counted.kind].items[counted.index].count == 1);
-    if (report->tally < MAX_TALLIES)
-        ring->tallied[report->tally] = counted;
+    uint64_t settled = taken != TAKEN_AS_REPEAT;
     /* It was no attempt this time. It may be one at the next, which must be heard. */
-    if (report->tally < MAX_TALLIES && counted.how == COUNTED_NOT) {
+    if (report->tally < MAX_TALLIES && taken == TAKEN_AS_NOTHING) {
         Tally *tally = &slot->tallies[report->tally];
         settled += __atomic_exchange_n(&tally->repeats, 0, __ATOMIC_SEQ_CST);
         tally->digest = 0;
     }
     __atomic_fetch_sub(backlog_count(slot, report->cause != CAUSE_NONE), settled, __ATOMIC_SEQ_CST);
-}
-
-/* The process may have taken another user ID. */
-static void let_go_on(const Supervisor *supervisor, pid_t pid)
-{
-    if (!pid || kill(pid, SIGCONT) == 0 || errno != EPERM)
-        return;
-    raise_privileges(supervisor, true);
-    kill(pid, SIGCONT);
-    raise_privileges(supervisor, false);
 }
 
 static int take_report(void *context, void *data, size_t size)
@@ -52,8 +37,8 @@ static int take_report(void *context, void *data, size_t size)
         size - sizeof *report < (size_t)report->exe_length + report->second_length)
         return 0;
     settle(ring, report, reports_take(supervisor, report, size - sizeof *report));
-    if (report->is_held && !supervisor->must_end && !supervisor->supervision->has_ending)
-        let_go_on(supervisor, (pid_t)report->pid);
+    if (report->is_held && !supervisor->must_end && !supervisor->summary.has_ending && report->pid)
+        kill((pid_t)report->pid, SIGCONT);
     return --ring->budget ? 0 : -EAGAIN;
 }
 
@@ -69,8 +54,7 @@ bool ring_open(Ring *ring, Supervisor *supervisor, Error *error)
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "audit: cannot read the ring of the ebpf enforcer: %m; raise the limits on "
                     "memory and descriptors");
-    ring->tallied = allocate(MAX_TALLIES * sizeof *ring->tallied);
-    ring_read(ring);
+    ring_read(ring); /* nothing is this call's yet */
     return true;
 }
 
@@ -82,11 +66,7 @@ int ring_fd(const Ring *ring)
 /* It is read after the call's own, which has the earlier reports. */
 static bool add_spare(Ring *ring)
 {
-    SCOPED(arena_free) Arena arena = {0};
-    raise_privileges(ring->supervisor, true);
-    ring->spare = pins_get(ring->supervisor->sandbox->ebpf->pins.folder,
-                           pins_ring_name(&arena, slot_of(ring)->spare));
-    raise_privileges(ring->supervisor, false);
+    ring->spare = privileged_spare_ring(ring->supervisor);
     if (ring->spare >= 0 && ring_buffer__add(ring->buffer, ring->spare, take_report, ring) < 0)
         close_fd(&ring->spare);
     return ring->spare >= 0;
@@ -119,20 +99,18 @@ void ring_close(Ring *ring)
         return;
     ring_read(ring);
     read_up_to(ring, MOST_IN_THE_RINGS);
-    Supervision *supervision = ring->supervisor->supervision;
-    Events *events = supervision->events;
+    Summary *summary = &ring->supervisor->summary;
     const Slot *slot = slot_of(ring);
-    for (size_t i = 0; i < MAX_TALLIES; i++)
+    for (unsigned i = 0; i < MAX_TALLIES; i++)
         if (slot->tallies[i].repeats)
-            events_repeat(events, ring->tallied[i], slot->tallies[i].repeats);
-    uint64_t unjudged = slot->lost_refusals + (slot->spare && ring->spare < 0);
-    events->dropped += unjudged + slot->lost_accesses;
-    events->unjudged += unjudged;
-    supervision->has_acted |= slot->has_acted;
+            message_send(ring->supervisor->sandbox->launcher,
+                         &(Message){MESSAGE_REPEATS, .repeats = {i + 1, slot->tallies[i].repeats}});
+    summary->lost_refusals = slot->lost_refusals + (slot->spare && ring->spare < 0);
+    summary->lost_accesses = slot->lost_accesses;
+    summary->has_acted |= slot->has_acted;
     if (slot->filled_scratch)
-        supervision->limit = REASON_SCRATCH_LIMIT;
+        summary->limit = REASON_SCRATCH_LIMIT;
     ring_buffer__free(ring->buffer);
     close_fd(&ring->spare);
-    free(ring->tallied);
     ring->buffer = NULL;
 }

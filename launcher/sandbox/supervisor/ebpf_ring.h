@@ -5,19 +5,18 @@
 
 typedef struct {
     Supervisor *supervisor;
-    struct ring_buffer *buffer; /* NULL where the call is not on the hooks */
-    Counted *tallied;           /* what the first report of each tally became */
+    struct ring_buffer *buffer; /* NULL where the call is not on ebpf */
     unsigned budget;
     int spare; /* the ring that the call has borrowed, or -1 */
 } Ring;
 
-/* Throws away what a killed launcher has left unread. */
+/* Throws away what a killed call has left unread. */
 bool ring_open(Ring *ring, Supervisor *supervisor, Error *error);
 /* For poll; -1 where there is none. */
 int ring_fd(const Ring *ring);
 /* Takes some of them, so that a flood holds nothing else up. */
 void ring_read(Ring *ring);
-/* Whether the hooks may have sent that signal, to hold a process until its report is read. */
+/* Whether the LSM programs may have sent that signal, to hold a process until its report is read. */
 bool ring_holds_by(const Ring *ring, int signal);
 /* For when the tool has gone: takes the rest, and counts repeats and losses. */
 void ring_close(Ring *ring);

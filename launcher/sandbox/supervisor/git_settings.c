@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/plan/git_config.h"
 #include "sandbox/supervisor/judge.h"
 
@@ -58,7 +58,7 @@ bool serve_git_settings(PendingSyscall *pending, long *answer)
         !find_file(pending, true, "config", &config) || !are_one_file(lock.folder, config.folder))
         return false;
 
-    const char *draft = arena_format(arena, GIT_DRAFT ".%.16s", digest_random().hex);
+    const char *draft = arena_format(arena, GIT_DRAFT ".%08x%08x", arc4random(), arc4random());
     const char *folder = path_parent(arena, config.path);
     Bytes before;
     Bytes after;

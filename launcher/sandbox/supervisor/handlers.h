@@ -1,9 +1,8 @@
-/* What the handlers of notified syscalls share. For watch/ alone. */
+/* What the handlers of notified syscalls share. For supervisor/ alone. */
 #pragma once
 
-#include "sandbox/broker/jobs.h"
-#include "sandbox/broker/sockets.h"
-#include "sandbox/supervisor/supervisor.h"
+#include "sandbox/supervisor/own_processes.h"
+#include "sandbox/supervisor/report.h"
 
 #define LAYER_EBPF "ebpf"
 
@@ -14,61 +13,6 @@
 #define ADVICE_DEVICE "only an admin tool with CAP_MKNOD may make a device"
 #define ADVICE_ROUTING "no grant can allow a control message that may route the data elsewhere"
 #define ADVICE_NETLINK "no grant can allow this: netlink may only ask the kernel"
-
-enum {
-    MAX_OWN_SOCKETS = 256
-};
-
-/* A standard stream as the tool was given it. */
-typedef struct {
-    struct stat status;
-    unsigned rights;
-} Stream;
-
-/* A port or an abstract name that the call has bound. */
-typedef struct {
-    Peer peer;
-    const char *table; /* of /proc/net, that lists a port for as long as this socket has it */
-    ino_t inode;
-} OwnPeer;
-
-/* SQLite's wish to write a database that the tool may only read. */
-typedef struct {
-    const char *path;
-    const char *exe;
-    Notification notification;
-} DatabaseOpen;
-
-/* The supervisor's knowledge of one call. */
-typedef struct {
-    Supervision *supervision;
-    const Sandbox *sandbox;
-    bool has_started;     /* the first execve has been answered */
-    bool must_end;        /* the keeper is to kill the tree */
-    bool overrides_modes; /* the launcher could, before it took on the tool's identity */
-    dev_t proc_device;    /* of the tool's /proc */
-    dev_t private_device; /* of its private folders */
-    int own_fds;          /* the launcher's /proc/self/fd */
-    Stream streams[3];
-    Jobs jobs;
-    Sockets sockets;
-    LIST(OwnPeer) own_peers;
-    size_t own_peers_made;
-    int own_socket_files[MAX_OWN_SOCKETS]; /* held, so that their inodes are not used again */
-    size_t own_socket_file_count;
-    Strings wal_databases; /* that the tool has read */
-    LIST(DatabaseOpen) database_opens;
-} Supervisor;
-
-/* One syscall that was notified, or that the LSM programs have reported. */
-typedef struct {
-    Supervisor *supervisor;
-    const Plan *plan;
-    Notification notification;
-    Arena arena;
-    const char *exe; /* NULL until it is known */
-    Counted counted; /* of its latest event */
-} PendingSyscall;
 
 /* Returns the answer. */
 typedef long Handler(PendingSyscall *pending);
@@ -84,17 +28,8 @@ Handler handle_kill, handle_signal, handle_signal_pidfd, handle_adjust,
     handle_child_handler;                                                        /* processes.c */
 Handler handle_unlisted, handle_ioctl, handle_fcntl, handle_ipc, handle_seccomp; /* calls.c */
 
-/* report.c: the program that made the syscall, or "". */
-const char *exe_of(PendingSyscall *pending);
-/* report.c: records a refusal as a violation or a probe, and returns whether it is a probe. */
-bool report_refusal(PendingSyscall *pending, Attempt attempt, const char *layer);
-/* report.c: refuses the syscall as such with `error`, which it returns negated. */
-long refuse_syscall(PendingSyscall *pending, int error, const char *advice);
-long excuse_syscall(PendingSyscall *pending, int error, const char *reason);
-void report_access(PendingSyscall *pending, Attempt attempt, const char *layer, int line);
-/* report.c: passes on what notification_read returned, and records a process that cannot be read.
- */
-int check_read(PendingSyscall *pending, int fault);
+/* sends.c: for a send that cannot be made safe without pidfd_getfd. */
+long refuse_muted(PendingSyscall *pending);
 /* opens.c: what an open with these flags does to a file that exists. */
 unsigned content_rights(int flags);
 /* processes.c: records a refused signal. */
@@ -105,11 +40,5 @@ bool is_redirected(PendingSyscall *pending);
 bool refuse_to_sqlite(PendingSyscall *pending, int flags);
 /* databases.c: once the tool has ended. */
 void databases_end(Supervisor *supervisor);
-/* calls.c */
-const char *syscall_name(PendingSyscall *pending);
-/* processes.c: whether `pid`, as the tool numbers it, is one of the call's. */
-bool is_own_process(const Supervisor *supervisor, pid_t pid);
-/* processes.c: whether it names a process that exists, and is none of the call's. */
-bool is_outside(const Supervisor *supervisor, pid_t pid);
 /* processes.c: continues the syscall unless `pid` is outside the call. */
 long continue_if_own(PendingSyscall *pending, pid_t pid);

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "base/text.h"
-#include "sandbox/setup/privileges.h"
+#include "base/strings.h"
+#include "sandbox/supervisor/privileged.h"
 
 static const DenyRule OUTSIDE = {.why = "it belongs to a process outside the call"};
 
@@ -51,14 +51,28 @@ void report_kept_out(PendingSyscall *pending, const char *path, unsigned rights,
 /* Only the missing capabilities stood in the way, so the attempt would not have failed anyway. */
 static void report_out_of_reach(PendingSyscall *pending, Lookup lookup, unsigned rights)
 {
-    SCOPED(found_close) Found found = NOT_FOUND;
-    int fault =
-        privileges_raise(pending->plan, true) ? lookup_path(pending, lookup, &found) : -EPERM;
-    if (!privileges_raise(pending->plan, false))
-        _exit(EXIT_REACH_FAILED); /* and the keeper ends the tool */
-    if (fault || (found.fd < 0 && !(rights & RIGHT_NAME)))
+    Arena *arena = &pending->arena;
+    const Plan *plan = pending->plan;
+    const char *path = lookup.path;
+    if (*path != '/') {
+        SCOPED_FD int start = lookup_start(pending, lookup.folder);
+        char folder[PATH_MAX] = "";
+        if (readlink(fd_path(start).text, folder, sizeof folder - 1) < 0)
+            return;
+        path = path_join(arena, folder, path);
+    }
+    Resolved file =
+        privileged_resolve(pending->supervisor, arena, path, lookup.flags & LOOKUP_FOLLOW);
+    bool is_free_name =
+        file.error == ENOENT &&
+        !privileged_resolve(pending->supervisor, arena, path_parent(arena, file.path), true).error;
+    if ((file.error && !(is_free_name && (rights & RIGHT_NAME))) || path_within(file.path, "/proc"))
         return;
-    report_kept_out(pending, found.path, rights, weigh(pending, &found, rights), "broker");
+    const DenyRule *on_the_way = plan_deny_on_links(plan, file.spellings, rights);
+    report_kept_out(pending, file.path, rights,
+                    on_the_way ? (Verdict){.deny_rule = on_the_way}
+                               : plan_decide(plan, file.path, rights),
+                    "broker");
 }
 
 bool names_outside_process(const PendingSyscall *pending, const char *path)
@@ -79,7 +93,7 @@ int find(PendingSyscall *pending, Lookup lookup, unsigned rights, Found *found)
     }
     if (found->is_foreign && rights)
         refuse_file(pending, found, rights, &OUTSIDE, NULL);
-    else if (fault == -EACCES && rights && pending->supervisor->overrides_modes)
+    else if (fault == -EACCES && rights && pending->supervisor->sandbox->overrides_modes)
         report_out_of_reach(pending, lookup, rights);
     return fault;
 }
@@ -122,8 +136,8 @@ Verdict weigh(PendingSyscall *pending, const Found *found, unsigned rights)
 
 static bool would_fail_anyway(const PendingSyscall *pending, const Found *found, unsigned rights)
 {
-    if (pending->supervisor->overrides_modes || (rights & RIGHT_METADATA) || found->is_nameless ||
-        starts_with(found->path, "/proc/"))
+    if (pending->supervisor->sandbox->overrides_modes || (rights & RIGHT_METADATA) ||
+        found->is_nameless || starts_with(found->path, "/proc/"))
         return false;
     bool is_about_name = (rights & (RIGHT_NAME | RIGHT_SOCKET)) && found->folder >= 0;
     int mode = rights & RIGHTS_CHANGE ? W_OK : rights & RIGHT_EXEC ? X_OK : R_OK;
@@ -149,7 +163,7 @@ static bool is_kept_from_reading(const PendingSyscall *pending, const Found *fou
 {
     const struct stat *status = &found->status;
     mode_t enough = status->st_uid == pending->plan->account.uid ? S_IRUSR : S_IRGRP | S_IROTH;
-    return pending->supervisor->overrides_modes && !(rights & ~(unsigned)RIGHTS_READ) &&
+    return pending->supervisor->sandbox->overrides_modes && !(rights & ~(unsigned)RIGHTS_READ) &&
            (status->st_mode & enough) != enough &&
            faccessat(found->fd, "", R_OK, AT_EMPTY_PATH | AT_EACCESS) < 0 && errno == EACCES;
 }
@@ -163,7 +177,7 @@ Ruling judge(PendingSyscall *pending, const Found *found, unsigned rights)
         return RULING_REFUSED;
     }
     if ((rights & RIGHTS_CHANGE) && verdict.grant && verdict.grant->origin == ORIGIN_MANIFEST)
-        pending->supervisor->supervision->has_acted = true;
+        pending->supervisor->summary.has_acted = true;
     if (verdict.grant && is_kept_from_reading(pending, found, rights)) {
         report_kept_out(pending, found->path, rights, verdict, "broker");
         return RULING_REFUSED;

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "sandbox/supervisor/activity.h"
 
 enum {

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "output/outcome.h"
+#include "policy/plan/ending.h"
 
 typedef struct {
     pid_t keeper;

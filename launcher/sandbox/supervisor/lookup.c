@@ -10,7 +10,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 #define DELETED " (deleted)"
 

@@ -7,7 +7,7 @@
 #include <sys/xattr.h>
 #include <utime.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "sandbox/supervisor/judge.h"
 
 /* As setxattrat takes them. */
@@ -39,7 +39,7 @@ static long set_length(PendingSyscall *pending, const Found *found)
     off_t length = (off_t)notification_value(&pending->notification, 'v');
     uint64_t most = pending->plan->limits.file_size.value;
     if (most && length > 0 && (uint64_t)length > most) {
-        pending->supervisor->supervision->limit = REASON_FILE_SIZE_LIMIT;
+        pending->supervisor->summary.limit = REASON_FILE_SIZE_LIMIT;
         return -EFBIG;
     }
     return answer_from(truncate(fd_path(found->fd).text, length));

@@ -44,7 +44,7 @@ static long make_node(PendingSyscall *pending, const Found *found, Ruling ruling
     long fault = check_mode(pending, found, mode);
     if (fault || (ruling == RULING_CONTINUE && !is_device))
         return fault ?: ANSWER_CONTINUE;
-    broker_take_umask(notification);
+    umask(broker_umask(notification));
     return answer_from(
         mknodat(found->folder, found->name, mode, (unsigned)notification_value(notification, 'w')));
 }
@@ -67,7 +67,7 @@ long handle_make(PendingSyscall *pending)
         return (action == ACTION_SYMLINK ? make_symlink : make_node)(pending, &found, ruling);
     if (ruling == RULING_CONTINUE)
         return ANSWER_CONTINUE;
-    broker_take_umask(notification);
+    umask(broker_umask(notification));
     return answer_from(
         mkdirat(found.folder, found.name, (mode_t)notification_value(notification, 'v')));
 }
@@ -175,7 +175,7 @@ long handle_remove(PendingSyscall *pending)
     /* A tool that clears up after ENOSPC would be too quick for the keeper's samples. */
     if (found.status.st_dev == pending->supervisor->private_device &&
         scratch_is_full(pending->plan, found.folder))
-        pending->supervisor->supervision->limit = REASON_SCRATCH_LIMIT;
+        pending->supervisor->summary.limit = REASON_SCRATCH_LIMIT;
     if (ruling != RULING_BROKER)
         return ruling == RULING_REFUSED ? -EACCES : ANSWER_CONTINUE;
     return answer_from(unlinkat(found.folder, found.name, flags));

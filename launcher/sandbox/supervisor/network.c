@@ -1,7 +1,7 @@
 /* Making sockets, and connecting, binding and listening on them. */
 #include <linux/netlink.h>
 
-#include "sandbox/supervisor/peers.h"
+#include "sandbox/supervisor/destinations.h"
 
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -38,19 +38,6 @@ static bool is_usual_socket(int domain, int type, int protocol)
     return (domain == AF_UNIX &&
             (type == SOCK_STREAM || type == SOCK_DGRAM || type == SOCK_SEQPACKET)) ||
            (domain == AF_NETLINK && protocol == NETLINK_ROUTE);
-}
-
-static bool declares_udp(Endpoints endpoints)
-{
-    for_each(endpoint, endpoints)
-        if (endpoint->protocol == PROTOCOL_UDP)
-            return true;
-    return false;
-}
-
-bool plan_declares_udp(const Plan *plan)
-{
-    return declares_udp(plan->connects) || declares_udp(plan->listens);
 }
 
 static long refuse_family(PendingSyscall *pending)

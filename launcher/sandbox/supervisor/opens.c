@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/plan/executable.h"
 #include "sandbox/broker/open.h"
 #include "sandbox/supervisor/judge.h"

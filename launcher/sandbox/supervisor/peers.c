@@ -1,9 +1,8 @@
 #include "sandbox/supervisor/peers.h"
 
-#include <linux/netlink.h>
 #include <sys/syscall.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 
 #define TCP_LISTENING "0A"
 
@@ -87,7 +86,7 @@ bool is_own_peer(const Supervisor *supervisor, const Peer *peer)
 static void keep_own_peer(Supervisor *supervisor, OwnPeer own)
 {
     if (supervisor->own_peers.count < MAX_OWN_PEERS)
-        list_add(supervisor->supervision->arena, &supervisor->own_peers, own);
+        list_add(supervisor->sandbox->arena, &supervisor->own_peers, own);
     supervisor->own_peers.items[supervisor->own_peers_made++ % MAX_OWN_PEERS] = own;
 }
 
@@ -100,7 +99,7 @@ void add_own_peer(PendingSyscall *pending, const Socket *socket, const Peer *pee
     struct stat status;
     if (peer->protocol == PROTOCOL_UNIX) {
         if (supervisor->own_peers_made < MAX_OWN_PEERS && !is_own_peer(supervisor, peer)) {
-            own.peer.path = arena_copy(supervisor->supervision->arena, peer->path);
+            own.peer.path = arena_copy(supervisor->sandbox->arena, peer->path);
             keep_own_peer(supervisor, own);
         }
         return;
@@ -171,29 +170,11 @@ int judge_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_r
         return !deny_rule && is_let_through(pending, OPERATION_CONNECT, peer)
                    ? 0
                    : refuse_peer(pending, peer, deny_rule, "broker");
-    pending->supervisor->supervision->has_acted = true;
+    pending->supervisor->summary.has_acted = true;
     if (endpoint_for(plan->watched_peers, peer))
         report_access(pending, (Attempt){OPERATION_CONNECT, peer_text(&pending->arena, peer)},
                       "broker", endpoint->line);
     return pending->supervisor->must_end ? -EACCES : 0;
-}
-
-int judge_destination(PendingSyscall *pending, const Socket *socket, Destination *destination)
-{
-    if (socket->domain == AF_UNIX)
-        return judge_local_destination(pending, destination);
-    if (socket->domain == AF_NETLINK) {
-        const struct sockaddr_nl *address = (const struct sockaddr_nl *)&destination->storage;
-        return address->nl_pid || address->nl_groups
-                   ? (int)refuse_syscall(pending, EPERM, ADVICE_NETLINK)
-                   : 0;
-    }
-    Peer peer;
-    int fault = read_ip_peer(socket, destination, &peer);
-    if (fault ||
-        (!endpoint_for(pending->plan->connects, &peer) && is_own_peer(pending->supervisor, &peer)))
-        return fault;
-    return judge_peer(pending, &peer, NULL);
 }
 
 int judge_listening(PendingSyscall *pending, const Peer *peer)
@@ -204,4 +185,17 @@ int judge_listening(PendingSyscall *pending, const Peer *peer)
                    (Attempt){OPERATION_LISTEN, peer_text(&pending->arena, peer), .peer = peer},
                    "broker");
     return -EACCES;
+}
+
+static bool declares_udp(Endpoints endpoints)
+{
+    for_each(endpoint, endpoints)
+        if (endpoint->protocol == PROTOCOL_UDP)
+            return true;
+    return false;
+}
+
+bool plan_declares_udp(const Plan *plan)
+{
+    return declares_udp(plan->connects) || declares_udp(plan->listens);
 }

@@ -1,8 +1,9 @@
-/* Turns what the handlers refuse, or are to note, into events. */
+#include "sandbox/supervisor/report.h"
+
 #include "base/path.h"
 #include "base/process.h"
-#include "policy/plan/databases.h"
-#include "sandbox/supervisor/handlers.h"
+#include "base/syscall_names.h"
+#include "sandbox/supervisor/launcher.h"
 
 const char *exe_of(PendingSyscall *pending)
 {
@@ -14,88 +15,70 @@ const char *exe_of(PendingSyscall *pending)
     return arena_slice(&pending->arena, path, length < 0 ? 0 : (size_t)length);
 }
 
-static const char *kept(Arena *arena, const char *text)
+const char *known_name(PendingSyscall *pending)
 {
-    return text ? arena_copy(arena, text) : NULL;
+    const Notification *notification = &pending->notification;
+    return notification->call
+               ? notification->call->name
+               : syscall_name_of(&pending->arena, notification->architecture, notification->number);
 }
 
-/* The caller chooses the redacted values, and must not blot out what it has had the tool try. So
- * they go only from a name that the host does not have. */
-static const char *shown_target(PendingSyscall *pending, const char *target)
+const char *syscall_name(PendingSyscall *pending)
 {
-    const Supervision *supervision = pending->supervisor->supervision;
-    Arena *arena = &pending->arena;
-    struct stat status;
-    if (supervision->redacted->count && strchr("/@", *target) && lstat(target, &status) < 0) {
-        const char *name = path_name(target);
-        target = arena_format(arena, "%.*s%s", (int)(name - target), target,
-                              scrub_text(supervision->redacted, arena, name));
-    }
-    return scrub_text(supervision->secrets, arena, target);
+    return known_name(pending)
+               ?: arena_format(&pending->arena, "syscall_%d", pending->notification.number);
 }
 
-static void add_event(PendingSyscall *pending, EventKind kind, const Attempt *attempt,
-                      Event details, int line)
+/* From 1, and 0 for one that is not the plan's. */
+static unsigned number_of(const Plan *plan, const DenyRule *rule)
 {
-    Supervision *supervision = pending->supervisor->supervision;
-    const Plan *plan = pending->plan;
-    Arena *arena = supervision->arena;
-    Attempt shown = *attempt;
-    shown.target = shown_target(pending, attempt->target);
-    shown.exe = scrub_text(supervision->secrets, &pending->arena, attempt->exe);
-    Event *event = events_note(supervision->events, arena, plan, kind, &shown, &pending->counted);
-    if (!event)
-        return;
+    for_each(own, plan->deny_rules)
+        if (own == rule)
+            return (unsigned)(own - plan->deny_rules.items) + 1;
+    return 0;
+}
+
+static unsigned report(PendingSyscall *pending, const Attempt *attempt, const char *layer,
+                       AttemptFacts facts)
+{
+    const Peer *peer = attempt->peer ?: &(Peer){0};
+    pid_t thread = pending->notification.thread;
     ProcessStatus status;
-    event->pid = process_status(pending->notification.thread, &status)
-                     ? status.process
-                     : pending->notification.thread;
-    event->syscall = kept(arena, attempt->syscall);
-    event->layer = details.layer;
-    event->excuse = kept(arena, details.excuse);
-    event->rule =
-        manifest_rule(arena, pending->supervisor->sandbox->manifest, line ?: plan->declared.line);
-    if (kind != EVENT_ACCESS)
-        event->hint = kept(arena, scrub_text(supervision->secrets, &pending->arena,
-                                             attempt_hint(&pending->arena, plan, &shown)));
-    if (!supervision->record(supervision->recorder, kind, event))
-        pending->supervisor->must_end = true;
-}
-
-/* Returns whether there is one. */
-static bool show_to_observer(const Sandbox *sandbox, const Attempt *attempt, bool is_allowed)
-{
-    if (sandbox->observer)
-        sandbox->observer->observe(sandbox->observer->context, sandbox->plan, attempt, is_allowed);
-    return sandbox->observer;
+    facts.operation = attempt->operation;
+    facts.rights = attempt->rights;
+    facts.is_harmless = attempt->is_harmless;
+    facts.has_peer = attempt->peer;
+    facts.protocol = peer->protocol;
+    facts.address = peer->address;
+    facts.port = peer->port;
+    facts.pid = process_status(thread, &status) ? status.process : thread;
+    facts.deny_rule = number_of(pending->plan, attempt->deny_rule);
+    facts.tally = pending->tally;
+    const char *texts[ATTEMPT_TEXTS] = {
+        [ATTEMPT_TARGET] = attempt->target,
+        [ATTEMPT_EXE] = exe_of(pending),
+        [ATTEMPT_LAYER] = layer,
+        [ATTEMPT_SYSCALL] = syscall_name(pending),
+        [ATTEMPT_ADVICE] = attempt->advice,
+        [ATTEMPT_EXCUSE] = attempt->excuse,
+        [ATTEMPT_PEER_PATH] = peer->path,
+        [ATTEMPT_DENIED_FOR] = attempt->deny_rule ? attempt->deny_rule->why : NULL,
+    };
+    unsigned verdict = launcher_ask(pending->supervisor, &(Message){MESSAGE_ATTEMPT, .attempt = facts,
+                                                                   .texts = {texts, COUNT(texts)}});
+    pending->is_reported = true;
+    pending->has_own_record = verdict & VERDICT_IS_NEW;
+    return verdict;
 }
 
 bool report_refusal(PendingSyscall *pending, Attempt attempt, const char *layer)
 {
-    attempt.exe = exe_of(pending);
-    attempt.syscall = syscall_name(pending);
-    const char *excuse = attempt_excuse(pending->plan, &attempt);
-    show_to_observer(pending->supervisor->sandbox, &attempt, false);
-    add_event(pending, excuse ? EVENT_PROBE : EVENT_VIOLATION, &attempt,
-              (Event){.layer = layer, .excuse = excuse},
-              attempt.deny_rule ? attempt.deny_rule->line : 0);
-    if (!excuse && pending->plan->declared.on_violation == ON_VIOLATION_KILL)
-        pending->supervisor->must_end = true;
-    return excuse;
+    return report(pending, &attempt, layer, (AttemptFacts){0}) & VERDICT_IS_PROBE;
 }
 
 void report_access(PendingSyscall *pending, Attempt attempt, const char *layer, int line)
 {
-    attempt.exe = exe_of(pending);
-    attempt.syscall = syscall_name(pending);
-    /* A grant on a database covers its side files. */
-    const char *database = pending->plan->is_observed && attempt.rights == RIGHT_READ
-                               ? database_beside(&pending->arena, attempt.target)
-                               : NULL;
-    if (database && database_kind_at(database))
-        return;
-    if (!show_to_observer(pending->supervisor->sandbox, &attempt, true))
-        add_event(pending, EVENT_ACCESS, &attempt, (Event){.layer = layer}, line);
+    report(pending, &attempt, layer, (AttemptFacts){.is_allowed = true, .line = line});
 }
 
 long refuse_syscall(PendingSyscall *pending, int error, const char *advice)

@@ -3,7 +3,7 @@
 
 #include "base/process.h"
 #include "sandbox/broker/send.h"
-#include "sandbox/supervisor/peers.h"
+#include "sandbox/supervisor/destinations.h"
 
 long refuse_muted(PendingSyscall *pending)
 {

@@ -11,10 +11,10 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "base/signals.h"
 #include "sandbox/broker/jobs.h"
 #include "sandbox/setup/filter.h"
 #include "sandbox/supervisor/registers.h"
-#include "sandbox/supervisor/signals.h"
 
 #define OPTIONS                                                                                    \
     (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |         \

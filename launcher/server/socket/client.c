@@ -4,8 +4,8 @@
 
 #include "base/passing.h"
 #include "base/pause.h"
-#include "sandbox/setup/streams.h"
-#include "sandbox/supervisor/signals.h"
+#include "sandbox/client/streams.h"
+#include "sandbox/client/signals.h"
 #include "server/protocol/exchange.h"
 #include "server/socket/forwarders.h"
 

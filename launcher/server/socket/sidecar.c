@@ -2,8 +2,10 @@
 
 #include <sys/wait.h>
 
+#include "sandbox/host/privileges.h"
 #include "server/socket/clients.h"
 #include "server/socket/listener.h"
+#include "server/socket/separation.h"
 #include "server/socket/state_note.h"
 #include "server/workers/worker.h"
 
@@ -80,6 +82,17 @@ static void reload(Server *server)
     server_log(&problems);
 }
 
+/* The server's own user may be unable to change the socket's folder. */
+static void stop_listening(Sidecar *sidecar)
+{
+    MonitorLink *monitor = &sidecar->server->monitor;
+    SCOPED(message_free) Message message = {MESSAGE_REMOVE_SOCKET};
+    if (sidecar->listener >= 0 && !monitor_trusts(&monitor->own) &&
+        monitor_ask(monitor, &message, &(Error){0}))
+        close_fd(&sidecar->listener);
+    listener_close(&sidecar->listener, sidecar->path);
+}
+
 /* Asked a second time, it passes the request on to the tools. */
 static void drain(Sidecar *sidecar)
 {
@@ -88,7 +101,7 @@ static void drain(Sidecar *sidecar)
     Error why;
     error_set(&why, REASON_SIDECAR_UNAVAILABLE, 0,
               "the sidecar is stopping, and nothing ran; try again once it is back");
-    listener_close(&sidecar->listener, sidecar->path);
+    stop_listening(sidecar);
     server_end_waits(sidecar->server);
     server_log_line(is_urgent ? "asking the tools to end"
                               : "stopping, once the running calls have ended");
@@ -108,6 +121,8 @@ static void take_signals(Sidecar *sidecar, int signals)
             reload(sidecar->server);
         else
             drain(sidecar);
+    if (sidecar->server->has_lost_monitor && sidecar->listener >= 0)
+        drain(sidecar);
 }
 
 /* Signals come first, so that a request sent after SIGHUP meets the new manifest. */
@@ -141,13 +156,18 @@ bool sidecar_run(Server *server, uint64_t most_calls, Error *error)
     sidecar->most_calls = most_calls;
     if (signals < 0 || (sidecar->listener = listener_open(sidecar->path, error)) < 0)
         return false;
-    if (!socket_note(server->host.state_folder, sidecar->path, error)) {
-        listener_close(&sidecar->listener, sidecar->path);
+    bool is_safe = sidecar_separates() ? sidecar_separate(server, error)
+                                       : !privileges_held() || privileges_drop(0, 0, error);
+    if (!is_safe || !server_start(server, error) ||
+        !socket_note(server->host.state_folder, sidecar->path, error)) {
+        stop_listening(sidecar);
         return false;
     }
     server_log_line("serving %s on %s", server->manifest.file, sidecar->path);
     for (int wait_ms = -1; sidecar->listener >= 0 || sidecar->clients.count;
          wait_ms = clients_expire(&sidecar->clients))
         poll_once(sidecar, signals, wait_ms);
-    return true;
+    return !server->has_lost_monitor ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "the monitor was killed, and no tool can run without it; start the sidecar again");
 }

@@ -10,6 +10,8 @@
 #include "audit/journal/journal.h"
 #include "base/path.h"
 #include "base/pause.h"
+#include "call/users.h"
+#include "sandbox/host/privileges.h"
 
 /* A limit of 1 byte also stops a dump into a pipe, which 0 does not. A process that is not dumpable
  * could not map the IDs of a user namespace. */
@@ -24,28 +26,6 @@ static bool disable_core_dumps(Error *error)
                 "cannot keep secrets out of core dumps: %m; let the server write /proc/self");
 }
 
-static bool open_state(Server *server, Error *error)
-{
-    const char **folder = &server->host.state_folder;
-    SCOPED(journal_close) Journal journal = {0};
-    if (!state_folder_locate(&server->arena, NULL, folder, error))
-        return false;
-    *folder = path_absolute(&server->arena, *folder);
-    return journal_open(&journal, &server->arena, *folder, error);
-}
-
-static bool enter_cgroup(Server *server, Error *error)
-{
-    Cgroup *cgroup = &server->cgroup;
-    const char *name = arena_format(&server->arena, "server-%d", getpid());
-    if (!cgroup_locate(cgroup, &server->arena, server->host.cgroup, name, error))
-        return false;
-    cgroup_make_room(cgroup);
-    if (cgroup->is_delegated || cgroup->launcher_moved)
-        server->host.cgroup = cgroup->parent;
-    return true;
-}
-
 static void end_spare(Server *server)
 {
     close_fd(&server->spare_socket);
@@ -55,20 +35,50 @@ bool server_open(Server *server, Manifest *manifest, Host host, Error *error)
 {
     *server = (Server){.host = host,
                        .manifest = *manifest,
-                       .cgroup.fd = -1,
+                       .monitor = NO_MONITOR,
                        .wait_pipe = {-1, -1},
                        .spare_socket = -1};
     *manifest = (Manifest){0};
     server->host.manifest_path = arena_copy(&server->arena, server->manifest.file);
     server_end_waits(server);
-    return disable_core_dumps(error) && open_state(server, error) && enter_cgroup(server, error);
+    server->host.monitor = &server->monitor;
+    return disable_core_dumps(error) &&
+           state_folder_locate(&server->arena, NULL, &server->host.state_folder, error);
+}
+
+bool server_start(Server *server, Error *error)
+{
+    const char *folder = server->host.state_folder;
+    SCOPED(journal_close) Journal journal = {0};
+    if (!monitor_is_apart(&server->monitor))
+        monitor_open_trusting(&server->monitor, server->host.cgroup, true);
+    if (server->monitor.failure.reason) {
+        *error = server->monitor.failure;
+        return false;
+    }
+    return act_as_state_owner(folder, error) &&
+           journal_open(&journal, &server->arena, folder, error) &&
+           (!privileges_held() || privileges_narrow(PLANNING_CAPABILITIES, error));
+}
+
+bool server_share_manifest(Server *server, const Manifest *manifest, Error *error)
+{
+    if (monitor_trusts(&server->monitor.own))
+        return true;
+    SCOPED_FD int text = sealed_file(manifest->text.data, manifest->text.size);
+    SCOPED(message_free) Message message = {MESSAGE_RELOAD};
+    for_each(tool, manifest->tools)
+        for_each(secret, tool->run.secrets)
+            message.number |= secret->file.text != NULL;
+    message_add_fd(&message, text);
+    return monitor_ask(&server->monitor, &message, error);
 }
 
 bool server_reload(Server *server, Buffer *problems, Error *error)
 {
     const char *path = server->host.manifest_path;
     SCOPED(manifest_free) Manifest other = {0};
-    if (manifest_load(&other, path, error)) {
+    if (manifest_load(&other, path, error) && server_share_manifest(server, &other, error)) {
         Manifest old = server->manifest;
         server->manifest = other;
         other = old;
@@ -96,6 +106,7 @@ pid_t server_reap(Server *server, int *status)
     pid_t pid = waitpid(-1, status, WNOHANG);
     if (pid > 0 && pid == server->spare)
         end_spare(server);
+    server->has_lost_monitor |= pid > 0 && pid == server->monitor.process;
     return pid;
 }
 
@@ -103,11 +114,12 @@ pid_t server_reap(Server *server, int *status)
 void server_close(Server *server)
 {
     end_spare(server);
+    close_fd(&server->monitor.socket);
     while (wait(NULL) > 0)
         continue;
     close_fd(&server->wait_pipe[0]);
     close_fd(&server->wait_pipe[1]);
-    cgroup_remove(&server->cgroup);
+    monitor_close(&server->monitor);
     manifest_free(&server->manifest);
     arena_free(&server->arena);
 }

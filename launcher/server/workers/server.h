@@ -3,20 +3,24 @@
 
 #include "base/buffer.h"
 #include "call/host.h"
-#include "sandbox/setup/cgroup.h"
 
 typedef struct {
     Arena arena;
     Host host;
     Manifest manifest;
-    Cgroup cgroup;    /* its own, beside its calls' */
+    MonitorLink monitor;
+    bool has_lost_monitor;
     int wait_pipe[2]; /* a pipe, whose end tells workers to stop waiting for a person */
     pid_t spare;      /* the worker that waits for the next request */
     int spare_socket; /* closing it ends that worker; -1 where there is none */
 } Server;
 
-/* Takes the manifest, and makes the rest. Close it even after a failure. */
+/* Takes the manifest. Close it even after a failure. */
 bool server_open(Server *server, Manifest *manifest, Host host, Error *error);
+/* Starts a monitor that trusts it, unless it has one already, and tries the journal. */
+bool server_start(Server *server, Error *error);
+/* A monitor that does not trust the server takes the same text, if the file has that. */
+bool server_share_manifest(Server *server, const Manifest *manifest, Error *error);
 /* A manifest that does not load leaves the old one. `problems` may be NULL. */
 bool server_reload(Server *server, Buffer *problems, Error *error);
 /* Ends each wait for a person that has begun so far. */

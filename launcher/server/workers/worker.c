@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <time.h>
 
 #include "base/passing.h"
+#include "base/process.h"
 #include "base/signals.h"
 
 enum {
@@ -19,13 +19,10 @@ enum {
 /* Other clients' connections must close when the server closes them, and the MCP server's own
  * streams are the protocol. With a session and a name of its own, it is spared the server's Ctrl-C
  * and `pkill -HUP reach`. */
-static bool detach_from_server(int socket, int wait_pipe)
+static bool detach_from_server(const Server *server, int socket)
 {
-    unsigned low = (unsigned)(wait_pipe < 0 ? socket : MIN(socket, wait_pipe));
-    unsigned high = (unsigned)MAX(socket, wait_pipe);
-    close_range(STDERR_FILENO + 1, low - 1, 0);
-    close_range(low + 1, high - 1, 0);
-    close_range(high + 1, ~0U, 0);
+    const int kept[] = {socket, server->wait_pipe[0], server->monitor.socket};
+    close_all_but(STDERR_FILENO + 1, kept, COUNT(kept));
     prctl(PR_SET_NAME, "worker");
     sigset_t none;
     sigemptyset(&none);
@@ -41,7 +38,7 @@ static void work(const Server *server, int socket, bool has_time)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(store_free) Store store = {&arena, server->host.state_folder};
-    if (!detach_from_server(socket, server->wait_pipe[0]))
+    if (!detach_from_server(server, socket))
         return;
     if (has_time) {
         memory_warm_up_fork();

@@ -1,0 +1,114 @@
+#include "call/attempts.h"
+
+#include "base/path.h"
+#include "bpf/slot.h"
+#include "policy/plan/databases.h"
+
+static const char *kept(Arena *arena, const char *text)
+{
+    return text ? arena_copy(arena, text) : NULL;
+}
+
+/* The caller chooses the redacted values, and must not blot out what it has had the tool try. So
+ * they go only from a name that the host does not have. Of one behind a closed folder, the
+ * supervisor reports a read only if it is there. */
+static const char *shown_target(const AttemptLog *log, Arena *arena, const Attempt *attempt)
+{
+    const char *target = attempt->target;
+    struct stat status;
+    if (log->redacted->count && strchr("/@", *target) && lstat(target, &status) < 0 &&
+        (errno != EACCES || (attempt->rights & RIGHT_NAME))) {
+        const char *name = path_name(target);
+        target = arena_format(arena, "%.*s%s", (int)(name - target), target,
+                              scrub_text(log->redacted, arena, name));
+    }
+    return scrub_text(log->secrets, arena, target);
+}
+
+/* NULL for a number that is none. */
+static Counted *tally_of(AttemptLog *log, unsigned number)
+{
+    if (!number || number > MAX_TALLIES)
+        return NULL;
+    log->tallied = log->tallied ?: arena_alloc(log->arena, MAX_TALLIES * sizeof *log->tallied);
+    return &log->tallied[number - 1];
+}
+
+static unsigned add_event(AttemptLog *log, const Message *message, EventKind kind,
+                          const Attempt *attempt, const char *excuse)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const AttemptFacts *facts = &message->attempt;
+    Attempt shown = *attempt;
+    shown.target = shown_target(log, &arena, attempt);
+    shown.exe = scrub_text(log->secrets, &arena, attempt->exe);
+    Counted untallied;
+    Event *event = events_note(log->events, log->arena, log->plan, kind, &shown,
+                               tally_of(log, facts->tally) ?: &untallied);
+    if (!event)
+        return 0;
+    int line = attempt->deny_rule ? attempt->deny_rule->line : facts->line;
+    event->pid = facts->pid;
+    event->syscall = kept(log->arena, attempt->syscall);
+    event->layer = kept(log->arena, message_text(message, ATTEMPT_LAYER));
+    event->excuse = kept(log->arena, excuse);
+    event->rule = manifest_rule(log->arena, log->manifest, line ?: log->tool->line);
+    if (kind != EVENT_ACCESS)
+        event->hint = kept(log->arena, scrub_text(log->secrets, &arena,
+                                                  attempt_hint(&arena, log->plan, &shown)));
+    return VERDICT_IS_NEW | (log->append(log->context, kind, event) ? 0 : VERDICT_ENDS_CALL);
+}
+
+static unsigned take_refusal(AttemptLog *log, const Message *message, const Attempt *attempt)
+{
+    const char *excuse = attempt_excuse(log->plan, attempt);
+    if (log->observer)
+        log->observer->observe(log->observer->context, log->plan, attempt, false);
+    unsigned verdict = add_event(log, message, excuse ? EVENT_PROBE : EVENT_VIOLATION, attempt, excuse);
+    if (excuse)
+        return verdict | VERDICT_IS_PROBE;
+    return verdict | (log->plan->declared.on_violation == ON_VIOLATION_KILL ? VERDICT_ENDS_CALL : 0);
+}
+
+static unsigned take_access(AttemptLog *log, const Message *message, const Attempt *attempt)
+{
+    if (!log->observer)
+        return add_event(log, message, EVENT_ACCESS, attempt, NULL);
+    /* A grant on a database covers its side files. */
+    SCOPED(arena_free) Arena arena = {0};
+    const char *database =
+        attempt->rights == RIGHT_READ ? database_beside(&arena, attempt->target) : NULL;
+    if (!database || !database_kind_at(database))
+        log->observer->observe(log->observer->context, log->plan, attempt, true);
+    return 0;
+}
+
+unsigned attempts_take(AttemptLog *log, const Message *message)
+{
+    if (message->kind == MESSAGE_REPEATS) {
+        const Counted *counted = tally_of(log, message->repeats.tally);
+        events_repeat(log->events, counted ? *counted : (Counted){0}, message->repeats.times);
+        return 0;
+    }
+    const AttemptFacts *facts = &message->attempt;
+    const Plan *plan = log->plan;
+    Peer peer = {facts->protocol, facts->address, facts->port,
+                 message_text(message, ATTEMPT_PEER_PATH)};
+    DenyRule unplanned = {.why = message_text(message, ATTEMPT_DENIED_FOR)};
+    bool is_planned = facts->deny_rule && facts->deny_rule <= plan->deny_rules.count;
+    Attempt attempt = {
+        .operation = facts->operation,
+        .target = message_text(message, ATTEMPT_TARGET),
+        .exe = message_text(message, ATTEMPT_EXE),
+        .rights = facts->rights,
+        .syscall = message_text(message, ATTEMPT_SYSCALL),
+        .deny_rule = is_planned      ? &plan->deny_rules.items[facts->deny_rule - 1]
+                     : unplanned.why ? &unplanned
+                                     : NULL,
+        .peer = facts->has_peer ? &peer : NULL,
+        .advice = message_text(message, ATTEMPT_ADVICE),
+        .is_harmless = facts->is_harmless,
+        .excuse = message_text(message, ATTEMPT_EXCUSE),
+    };
+    return (facts->is_allowed ? take_access : take_refusal)(log, message, &attempt);
+}

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "policy/yaml/scalars.h"

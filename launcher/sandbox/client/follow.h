@@ -1,0 +1,34 @@
+/* The launcher's work while the tool runs: it passes signals on, takes output, and hears from the
+ * supervisor what the tool has tried. */
+#pragma once
+
+#include "base/capture.h"
+#include "sandbox/client/sandbox.h"
+#include "sandbox/client/signals.h"
+
+typedef struct {
+    SandboxLink *sandbox;
+    const Plan *plan;
+    const int *streams;
+    Link *link;           /* to the caller, or NULL */
+    Capture *captures;    /* two: output and error */
+    uint64_t most_output; /* on either stream, before the call is ended; 0 for any */
+    /* Gets each MESSAGE_ATTEMPT and MESSAGE_REPEATS. Returns VERDICT_ bits. */
+    unsigned (*record)(void *log, const Message *message);
+    void *log;
+    /* Is called before each wait, and may shorten that. Returns whether the call goes on. */
+    bool (*pass_output)(void *flow, int *wait_ms);
+    void *flow;
+
+    Summary summary; /* whose `limit` may also be REASON_CANCELLED, or one on the output */
+    Relay relay;
+    Reason ended_for; /* by the launcher */
+    bool is_ending;
+    bool is_over;
+    Error failure;
+} Follower;
+
+/* Lets the tool start. Fails where it did not, or where its end is not known. */
+bool follow(Follower *follower, Error *error);
+/* Whether the tool sleeps until its input has data. Where that cannot be seen, it may. */
+bool follower_sees_input_awaited(Follower *follower);

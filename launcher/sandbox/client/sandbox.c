@@ -1,0 +1,123 @@
+#include "sandbox/client/sandbox.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/buffer.h"
+#include "policy/plan/encoding.h"
+
+bool sandbox_reserve(SandboxLink *link, Error *error)
+{
+    if (link->socket < 0)
+        link->socket =
+            monitor_send(link->monitor, (Message){MESSAGE_OPEN_SANDBOX}, &link->child, error);
+    return link->socket >= 0;
+}
+
+static bool cannot_send(Error *error)
+{
+    return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot hand the call to its sandbox: %m; raise the launcher's limits on "
+                "descriptors, memory and file size");
+}
+
+bool sandbox_ask_planner(SandboxLink *link, PlannerTask task, Bytes request, Arena *arena,
+                         Plan *plan, Error *error)
+{
+    if (link->has_plan)
+        sandbox_close(link, false);
+    if (!sandbox_reserve(link, error))
+        return false;
+    SCOPED_FD int file = sealed_file(request.data, request.size);
+    if (file < 0)
+        return cannot_send(error);
+    link->has_plan = true;
+    message_send(link->socket, &(Message){MESSAGE_PLAN, (int)task, .fds = {file}, .fd_count = 1});
+    SCOPED(message_free) Message reply;
+    if (!message_receive(link->socket, &reply))
+        return monitor_is_lost(error);
+    if (reply.kind == MESSAGE_FAILED) {
+        *error = reply.error;
+        return false;
+    }
+    SCOPED_FD int copy = message_take_fd(&reply, 0);
+    Bytes bytes;
+    return (read_to_end(arena, copy, MOST_PLAN_BYTES, &bytes) && plan_decode(arena, bytes, plan)) ||
+           monitor_is_lost(error);
+}
+
+/* Where the sandbox has failed already, what it has said comes next. */
+static bool send_launch(const SandboxLink *link, const SandboxInput *input, Error *error)
+{
+    SCOPED(buffer_free) Buffer plan = {0};
+    SCOPED(buffer_free) Buffer secrets = {0};
+    if (!link->has_plan)
+        plan_encode(input->plan, &plan);
+    for_each(secret, input->secrets)
+        buffer_add(&secrets, *secret, strlen(*secret) + 1);
+    SCOPED_FD int plan_file = sealed_file(plan.data, plan.size);
+    SCOPED_FD int secrets_file = sealed_file(secrets.data, secrets.size);
+    if (plan_file < 0 || secrets_file < 0)
+        return cannot_send(error);
+    Message message = {MESSAGE_LAUNCH, .launch = input->launch};
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        message_add_fd(&message, input->streams[stream] < 0 ? stream : input->streams[stream]);
+    message_add_fd(&message, secrets_file);
+    message_add_fd(&message, plan_file);
+    message_add_fd(&message, input->plan->pinned_fd);
+    return message_send(link->socket, &message) || errno == EPIPE || cannot_send(error);
+}
+
+MessageKind sandbox_launch(SandboxLink *link, SandboxInput input, Arena *arena,
+                           Protections *protections, Error *error)
+{
+    link->mechanisms = (Mechanisms){0};
+    if (!sandbox_reserve(link, error) || !send_launch(link, &input, error))
+        return MESSAGE_FAILED;
+    link->was_launched = true;
+    for (;;) {
+        SCOPED(message_free) Message message;
+        if (!message_receive(link->socket, &message)) {
+            monitor_is_lost(error);
+            return MESSAGE_FAILED;
+        }
+        if (message.kind != MESSAGE_MECHANISMS) {
+            if (message.kind != MESSAGE_STARTED)
+                *error = message.error;
+            return message.kind;
+        }
+        link->mechanisms = message.mechanisms;
+        for (size_t promise = 0; promise < PROMISE_COUNT; promise++) {
+            const char *by = message_text(&message, promise);
+            protections->by[promise] = by ? arena_copy(arena, by) : NULL;
+        }
+    }
+}
+
+/* The keeper holds the other end too, so that closes only after the tool's processes have gone. */
+void sandbox_close(SandboxLink *link, bool waits)
+{
+    char ignored;
+    if (waits && link->was_launched && shutdown(link->socket, SHUT_WR) == 0)
+        while (TEMP_FAILURE_RETRY(read(link->socket, &ignored, 1)) > 0)
+            continue;
+    close_fd(&link->socket);
+    if (link->child > 0)
+        TEMP_FAILURE_RETRY(waitpid(link->child, NULL, 0));
+    link->child = 0;
+    link->has_plan = false;
+}
+
+bool sandbox_clear_away(SandboxLink *link, const Plan *plan)
+{
+    if (!link->was_launched)
+        return true;
+    link->was_launched = false;
+    Error ignored;
+    SCOPED(message_free)
+    Message cgroup = {MESSAGE_CLEAR_AWAY, link->mechanisms.uses_ebpf, .texts = TEXTS(plan->id)};
+    SCOPED(message_free)
+    Message scratch = {MESSAGE_REMOVE_SCRATCH, .texts = TEXTS(plan->id, plan->private_root)};
+    return monitor_ask(link->monitor, &cgroup, &ignored) &&
+           (plan->layout != LAYOUT_SHARED || monitor_ask(link->monitor, &scratch, &ignored));
+}

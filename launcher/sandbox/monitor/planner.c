@@ -1,0 +1,61 @@
+#include "sandbox/monitor/planner.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "sandbox/host/privileges.h"
+
+/* It starts in the manifest's folder, which the tools' user may be unable to enter. */
+static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
+    __attribute__((noreturn));
+static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
+{
+    Error ignored;
+    Account tools = monitor_tools_user(monitor_settings(monitor));
+    char *const argv[] = {"reach", PLANNER_ARGUMENT, NULL};
+    int program = fcntl(monitor->configuration.fds[0], F_DUPFD_CLOEXEC, PLANNER_FD + 1);
+    bool is_tools = task == PLAN_AS_TOOLS_USER;
+    uint64_t capabilities = is_tools ? 0 : PLANNING_CAPABILITIES & privileges_held();
+    if (dup2(socket, PLANNER_FD) >= 0 && fcntl(PLANNER_FD, F_SETFD, 0) == 0 &&
+        chdir(monitor->manifest_folder) == 0 &&
+        (!is_tools || privileges_switch(&tools, &ignored)) &&
+        privileges_drop(capabilities, capabilities, &ignored))
+        execveat(program, "", argv, environ, AT_EMPTY_PATH);
+    _exit(EXIT_REACH_FAILED);
+}
+
+bool planner_ask(const Monitor *monitor, PlannerTask task, int request, Message *reply,
+                 Error *error)
+{
+    if (monitor_trusts(monitor) || monitor->manifest < 0)
+        return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                    "the monitor has no manifest to plan by; restart the sidecar");
+    if (monitor->weak_spot && task != PLAN_AS_TOOLS_USER)
+        return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                    "a tool that is admin or names its user needs a manifest that only root can "
+                    "change, and the sidecar's own users could change %s; give that to root alone, "
+                    "and restart the sidecar",
+                    monitor->weak_spot);
+    SCOPED_FD int own = -1;
+    SCOPED_FD int theirs = passing_pair(&own);
+    Message start = {MESSAGE_CONFIGURE,
+                     (int)task,
+                     .settings = *monitor_settings(monitor),
+                     .texts = monitor->configuration.texts,
+                     .fds = {monitor->manifest, request},
+                     .fd_count = 2};
+    pid_t child = theirs >= 0 && message_send(own, &start) ? fork() : -1;
+    if (child == 0)
+        run_planner(monitor, task, theirs);
+    close_fd(&theirs);
+    bool has_replied = child > 0 && message_receive(own, reply);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    if (has_replied && reply->kind == MESSAGE_FAILED)
+        *error = reply->error;
+    else if (!has_replied)
+        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "the monitor's planner ended without a plan; raise the sidecar's limits on "
+                  "processes, memory and descriptors");
+    return has_replied && reply->kind == MESSAGE_DONE;
+}

@@ -1,0 +1,17 @@
+/* The monitor parses no manifest. Where it cannot take a sidecar's server at its word, a new
+ * process reads the monitor's copy and answers instead: for a plan, it first holds the arguments to
+ * it. */
+#pragma once
+
+#include "sandbox/monitor/settings.h"
+
+/* That process is `reach` with this argument. On descriptor 3 it finds the configuration, with the
+ * task as its number, and the manifest's text and the server's request as descriptors. */
+#define PLANNER_ARGUMENT "--plan-for-monitor"
+enum {
+    PLANNER_FD = 3
+};
+
+/* The reply's first descriptor is the plan, or the list with a NUL after each path. */
+bool planner_ask(const Monitor *monitor, PlannerTask task, int request, Message *reply,
+                 Error *error);

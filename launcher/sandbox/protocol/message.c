@@ -1,0 +1,182 @@
+#include "sandbox/protocol/message.h"
+
+#include <sys/socket.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+
+#define HEAD_BYTES offsetof(Message, texts)
+
+enum {
+    LONGEST_MESSAGE = 96 * 1024
+};
+
+/* On the wire a text is one of these, and then unless it is NULL its bytes and a NUL. */
+enum {
+    NO_TEXT = '-',
+    HAS_TEXT = '+',
+};
+
+bool message_offer(int socket, const Message *message)
+{
+    SCOPED(buffer_free) Buffer bytes = {0};
+    buffer_add(&bytes, (const char *)message, HEAD_BYTES);
+    for_each(text, message->texts) {
+        buffer_add(&bytes, &(char){*text ? HAS_TEXT : NO_TEXT}, 1);
+        if (*text)
+            buffer_add(&bytes, *text, strlen(*text) + 1);
+    }
+    errno = EMSGSIZE;
+    return bytes.size <= LONGEST_MESSAGE &&
+           (message->fd_count
+                ? send_with_fds(socket, bytes.data, bytes.size, message->fds, message->fd_count)
+                : write_all(socket, bytes.data, bytes.size));
+}
+
+bool message_send(int socket, const Message *message)
+{
+    if (message_offer(socket, message))
+        return true;
+    int cause = errno;
+    shutdown(socket, SHUT_WR);
+    errno = cause;
+    return false;
+}
+
+/* Any other byte in a bool makes the program's behaviour undefined. */
+#define ARE_BOOLS(...)                                                                             \
+    are_bools((const bool *[]){__VA_ARGS__}, COUNT(((const bool *[]){__VA_ARGS__})))
+
+static bool are_bools(const bool *const *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (*(const unsigned char *)fields[i] > 1)
+            return false;
+    return true;
+}
+
+#define IS_TEXT(array) (memchr(array, '\0', sizeof(array)) != NULL)
+
+static bool is_sound_attempt(const Message *message)
+{
+    const AttemptFacts *it = &message->attempt;
+    return it->operation <= OPERATION_SYSCALL && it->protocol <= PROTOCOL_UNIX &&
+           ARE_BOOLS(&it->is_allowed, &it->is_harmless, &it->has_peer) &&
+           message_text(message, ATTEMPT_TARGET) && message_text(message, ATTEMPT_EXE) &&
+           message_text(message, ATTEMPT_LAYER) &&
+           (!it->has_peer || it->protocol != PROTOCOL_UNIX ||
+            message_text(message, ATTEMPT_PEER_PATH));
+}
+
+static bool is_sound_summary(const Summary *it)
+{
+    return it->limit < REASON_COUNT && it->ending.limit < REASON_COUNT && IS_TEXT(it->left.name) &&
+           ARE_BOOLS(&it->has_executed, &it->has_acted, &it->may_have_interrupted, &it->has_ending,
+                     &it->ending.has_ended_others, &it->left.was_at_work);
+}
+
+static bool is_sound(const Message *message)
+{
+    const Error *error = &message->error;
+    const Launch *launch = &message->launch;
+    const Mechanisms *given = &message->mechanisms;
+    switch (message->kind) {
+    case MESSAGE_FAILED:
+    case MESSAGE_NO_NAMESPACES:
+    case MESSAGE_NO_EBPF:
+        return error->reason && error->reason < REASON_COUNT && IS_TEXT(error->message) &&
+               IS_TEXT(error->name);
+    case MESSAGE_LAUNCH:
+        return IS_TEXT(launch->id.text) && is_reach_id(launch->id.text) &&
+               launch->enforcer <= ENFORCER_LANDLOCK &&
+               ARE_BOOLS(&launch->skips_ebpf_load, &launch->is_served,
+                         &launch->signals.ignores_children);
+    case MESSAGE_MECHANISMS:
+    case MESSAGE_RELEASE:
+        return ARE_BOOLS(&given->uses_ebpf, &given->was_ebpf_refused, &given->controllers.memory,
+                         &given->controllers.pids, &given->controllers.cpu);
+    case MESSAGE_PLAN:
+        return message->number == PLAN_AS_TOOLS_USER || message->number == PLAN_PRIVILEGED;
+    case MESSAGE_ATTEMPT:
+        return is_sound_attempt(message);
+    case MESSAGE_ENDED:
+        return is_sound_summary(&message->summary);
+    case MESSAGE_SIGNAL:
+    case MESSAGE_GROUP_SIGNAL:
+    case MESSAGE_STOPPED:
+        return message->number > 0 && message->number < NSIG;
+    case MESSAGE_CLEAR_AWAY:
+    case MESSAGE_CLEAR_ABANDONED:
+    case MESSAGE_REMOVE_SCRATCH:
+    case MESSAGE_SPARE_RING:
+        return is_reach_id(message_text(message, 0) ?: "");
+    case MESSAGE_OPEN_SECRET:
+    case MESSAGE_RESOLVE:
+    case MESSAGE_MAKE_SIDE_FILE:
+    case MESSAGE_REMOVE_SIDE_FILES:
+        return *(message_text(message, 0) ?: "") == '/';
+    default:
+        return message->kind < MESSAGE_KINDS;
+    }
+}
+
+static bool take_texts(Message *message, const char *at, const char *end)
+{
+    while (at < end) {
+        const char *text = *at++ == HAS_TEXT ? at : NULL;
+        if (text && !memchr(text, '\0', (size_t)(end - text)))
+            return false;
+        list_add(&message->arena, &message->texts, text ? arena_copy(&message->arena, text) : NULL);
+        at += text ? strlen(text) + 1 : 0;
+    }
+    return true;
+}
+
+bool message_receive(int socket, Message *message)
+{
+    static char bytes[LONGEST_MESSAGE];
+    *message = (Message){.fd_count = MOST_PASSED_FDS};
+    ssize_t size = receive_up_to(socket, bytes, sizeof bytes, message->fds, MOST_PASSED_FDS);
+    while (message->fd_count && message->fds[message->fd_count - 1] < 0)
+        message->fd_count--;
+    if (size < (ssize_t)HEAD_BYTES)
+        return false;
+    memcpy(message, bytes, HEAD_BYTES);
+    return take_texts(message, bytes + HEAD_BYTES, bytes + size) && is_sound(message);
+}
+
+void message_free(Message *message)
+{
+    while (message->fd_count)
+        close_fd(&message->fds[--message->fd_count]);
+    arena_free(&message->arena);
+    message->texts = (Strings){0};
+}
+
+const char *message_text(const Message *message, size_t index)
+{
+    return index < message->texts.count ? message->texts.items[index] : NULL;
+}
+
+void message_add_fd(Message *message, int fd)
+{
+    if (fd >= 0)
+        message->fds[message->fd_count++] = fd;
+}
+
+int message_take_fd(Message *message, size_t index)
+{
+    return index < message->fd_count ? take_fd(&message->fds[index]) : -1;
+}
+
+bool message_ask(int socket, Message *message)
+{
+    SCOPED_FD int own = -1;
+    SCOPED_FD int theirs = passing_pair(&own);
+    Message request = *message;
+    *message = (Message){MESSAGE_FAILED};
+    message_add_fd(&request, theirs);
+    bool is_sent = theirs >= 0 && message_offer(socket, &request);
+    close_fd(&theirs);
+    return is_sent && message_receive(own, message);
+}

@@ -1,0 +1,238 @@
+/* All that Reach's own processes say to each other: launcher, monitor, supervisor and keeper. A
+ * sender may have been taken over, so a message is checked as it is received. */
+#pragma once
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "base/passing.h"
+#include "base/units.h"
+#include "policy/plan/attempt.h"
+#include "policy/plan/ending.h"
+#include "sandbox/host/cgroup.h"
+#include "sandbox/host/pid_range.h"
+
+/* Each names what it carries: a member of the union, `number`, [texts] and <descriptors>. */
+typedef enum {
+    /* To the monitor, each with <a socket for the reply>. */
+    MESSAGE_CONFIGURE,         /* settings [SettingsText]; the first, and never again */
+    MESSAGE_RELOAD,            /* number: whether a secret is in a file <the manifest's text> */
+    MESSAGE_OPEN_SECRET,       /* [path]; the reply has <the file>, or number: errno */
+    MESSAGE_OPEN_SANDBOX,      /* the socket goes on to be the sandbox's */
+    MESSAGE_CLEAR_AWAY,        /* number: whether it ran on ebpf [Reach ID] */
+    MESSAGE_CLEAR_ABANDONED,   /* [Reach ID, cgroup] of a launcher that was killed */
+    MESSAGE_REMOVE_SCRATCH,    /* [Reach ID, folder] */
+    MESSAGE_REMOVE_SOCKET,     /* the sidecar's */
+    MESSAGE_RESOLVE,           /* number: whether to follow a last symlink [path] */
+    MESSAGE_MAKE_SIDE_FILE,    /* [path] */
+    MESSAGE_REMOVE_SIDE_FILES, /* [database] */
+    MESSAGE_SPARE_RING,        /* [Reach ID] */
+
+    MESSAGE_DONE,   /* the reply to any request */
+    MESSAGE_FAILED, /* error; from a sandbox, it says that the tool did not start */
+
+    /* From the launcher to a sandbox. */
+    MESSAGE_PLAN,          /* number: a PlannerTask <its request>; the reply has <plan> */
+    MESSAGE_LAUNCH,        /* launch <LaunchFd> */
+    MESSAGE_GO,            /* the start is on record */
+    MESSAGE_VERDICT,       /* number: VERDICT_ bits */
+    MESSAGE_LOOK_AT_INPUT, /* the reply's number says whether the tool waits for it */
+
+    /* The same, and on from there to the keeper. */
+    MESSAGE_SIGNAL,       /* number */
+    MESSAGE_GROUP_SIGNAL, /* number; it is for the tool's whole process group */
+    MESSAGE_TERMINATE,    /* SIGTERM for all, and SIGKILL after a grace */
+
+    /* From a sandbox to the launcher. Requests for the monitor go this way too. */
+    MESSAGE_MECHANISMS,    /* mechanisms [the one that holds each promise] */
+    MESSAGE_STARTED,       /* the tool's process is being confined, and will wait for GO */
+    MESSAGE_NO_NAMESPACES, /* error */
+    MESSAGE_NO_EBPF,       /* error */
+    MESSAGE_ATTEMPT,       /* attempt [AttemptText]; the tool waits for the verdict */
+    MESSAGE_REPEATS,       /* repeats */
+    MESSAGE_STOPPED,       /* number: the signal that has stopped the tool */
+    MESSAGE_ENDED,         /* summary; none of the tool's processes is left */
+
+    /* Between the supervisor and the keeper. */
+    MESSAGE_MOUNTED, /* pid_range <the tool's root> */
+    MESSAGE_RELEASE, /* mechanisms <the cgroup, if any>; the ruleset has the host's files */
+    MESSAGE_READY,   /* <the seccomp listener> */
+    MESSAGE_BIND,    /* number: the umask [name] <BindFd> */
+    MESSAGE_EXITED,  /* number: the wait status of the tool's first process; others are left */
+    MESSAGE_KILL,
+    MESSAGE_KINDS,
+} MessageKind;
+
+enum {
+    MOST_GROUPS = 500
+};
+
+typedef struct {
+    char build[24];
+    bool is_for_server;
+    bool is_for_sidecar; /* whose server is not trusted; the rest is for that alone */
+    uid_t server_uid;
+    uid_t tool_uid;
+    gid_t tool_gid;
+    unsigned tool_group_count;
+    gid_t tool_groups[MOST_GROUPS];
+    unsigned allow_missing;
+} MonitorSettings;
+
+typedef enum {
+    SETTING_CGROUP, /* as --cgroup names it, or NULL */
+    SETTING_MANIFEST,
+    SETTING_STATE_FOLDER,
+    SETTING_SOCKET,
+    SETTING_TOOLS_USER,
+    SETTING_TOOLS_HOME,
+} SettingsText;
+
+typedef enum {
+    PLAN_AS_TOOLS_USER, /* who may see files that the server cannot */
+    PLAN_PRIVILEGED,    /* a tool that is admin, or names its user */
+    LIST_SECRET_FILES,
+} PlannerTask;
+
+/* The signal state that the launcher was started with, which the tool gets as after an exec. */
+typedef struct {
+    sigset_t mask;
+    bool ignores_children;
+} CallerSignals;
+
+typedef struct {
+    ReachId id;
+    Enforcer enforcer;
+    bool skips_ebpf_load; /* the kernel has refused it before */
+    bool is_served;       /* by a server, whose session and signals the tool does not share */
+    CallerSignals signals;
+    uint64_t spent_us; /* of the timeout, by earlier attempts */
+} Launch;
+
+#define MOST_PLAN_BYTES (256 * MIB)
+
+typedef enum {
+    LAUNCH_STREAMS = 0, /* three */
+    LAUNCH_SECRETS = 3, /* NAME=VALUE, each ended by a NUL */
+    LAUNCH_PLAN,        /* empty where the sandbox has the planner's */
+    LAUNCH_PINNED,      /* where the plan has a pinned program */
+} LaunchFd;
+
+/* What the host has given one call. */
+typedef struct {
+    bool uses_ebpf;
+    bool was_ebpf_refused; /* by the kernel, which will do so again until the next boot */
+    Controllers controllers;
+} Mechanisms;
+
+typedef struct {
+    Operation operation;
+    unsigned rights;
+    bool is_allowed; /* and watched */
+    bool is_harmless;
+    bool has_peer;
+    Protocol protocol;
+    Address address;
+    unsigned port;
+    pid_t pid;
+    int line;           /* of the grant or endpoint that has allowed it */
+    unsigned deny_rule; /* the plan's, from 1; or 0 */
+    unsigned tally;     /* in which the LSM programs count its repeats, from 1; or 0 */
+} AttemptFacts;
+
+typedef enum {
+    ATTEMPT_TARGET,
+    ATTEMPT_EXE,
+    ATTEMPT_LAYER,
+    ATTEMPT_SYSCALL, /* from here on, each may be NULL */
+    ATTEMPT_ADVICE,
+    ATTEMPT_EXCUSE,
+    ATTEMPT_PEER_PATH,
+    ATTEMPT_DENIED_FOR, /* the reason of a deny rule that is not the plan's */
+    ATTEMPT_TEXTS,
+} AttemptText;
+
+enum {
+    VERDICT_IS_PROBE = 1 << 0,
+    VERDICT_IS_NEW = 1 << 1, /* it has a record of its own */
+    VERDICT_ENDS_CALL = 1 << 2,
+};
+
+/* All that the supervisor knows once the tool has gone. */
+typedef struct {
+    bool has_executed;
+    bool has_acted; /* it was let change a file that is not private, or use the network */
+    bool may_have_interrupted; /* a syscall that would not have failed unconfined */
+    bool has_ending;
+    Ending ending;
+    Reason limit; /* one that the supervisor saw the tool hit */
+    LeftBehind left;
+    uint64_t lost_refusals; /* for which the rings had no room */
+    uint64_t lost_accesses;
+} Summary;
+
+typedef enum {
+    BIND_SOCKET,
+    BIND_START, /* the folder that a relative name starts from */
+    BIND_FOLDER,
+    BIND_REPLY,
+    BIND_FDS,
+} BindFd;
+
+typedef struct {
+    MessageKind kind;
+    int number;
+    union {
+        Error error;
+        MonitorSettings settings;
+        Launch launch;
+        Mechanisms mechanisms;
+        AttemptFacts attempt;
+        Summary summary;
+        PidRange pid_range;
+        struct {
+            unsigned tally;
+            uint64_t times;
+        } repeats;
+        struct {
+            uint64_t refusals;
+            uint64_t accesses;
+        } unrecorded; /* the reply to CLEAR_ABANDONED */
+        struct {
+            struct stat status;
+            size_t link_count;
+        } resolved; /* with number: errno [path, links, spellings] */
+    };
+
+    /* Only what comes before these is sent as it is. */
+    Strings texts;
+    int fds[MOST_PASSED_FDS];
+    size_t fd_count;
+    Arena arena; /* holds the texts of one that was received */
+} Message;
+
+#define TEXTS(...)                                                                                 \
+    ((Strings){(const char *[]){__VA_ARGS__}, COUNT(((const char *[]){__VA_ARGS__}))})
+
+/* Where it cannot be sent, the other side finds the socket closed, and so ends the call instead of
+ * waiting. One without descriptors needs only write, which the tool's filter allows. */
+bool message_send(int socket, const Message *message);
+/* The same for the monitor's socket, which other calls share, and which therefore stays open. */
+bool message_offer(int socket, const Message *message);
+/* False where the other side has gone, or has sent nonsense. For one thread of a process only. Free
+ * it either way. */
+bool message_receive(int socket, Message *message);
+/* Closes the descriptors that have not been taken. */
+void message_free(Message *message);
+
+/* NULL where it has no such text. */
+const char *message_text(const Message *message, size_t index);
+/* Does nothing for -1. */
+void message_add_fd(Message *message, int fd);
+/* -1 where it has no such descriptor. */
+int message_take_fd(Message *message, size_t index);
+
+/* Sends the request with a socket for the reply, and puts that reply in its place. */
+bool message_ask(int socket, Message *message);

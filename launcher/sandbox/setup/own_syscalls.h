@@ -1,0 +1,66 @@
+/* All that a supervisor and a keeper may do once the tool is under way. Neither can run a program,
+ * start a process, change its IDs or capabilities, or touch a namespace or a mount. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "policy/plan/syscalls.h"
+
+/* clang-format off */
+#define ANY(name) {SYS_##name}
+#define ONLY(name, argument, value) {SYS_##name, {{argument, UINT32_MAX, (uint32_t)(value)}}}
+#define THREAD_ONLY (CLONE_THREAD | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | \
+                     CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
+
+static const SyscallRule COMMON_SYSCALLS[] = {
+    /* Memory, threads and time. */
+    ANY(brk), ANY(mmap), ANY(munmap), ANY(mremap), ANY(mprotect), ANY(madvise), ANY(futex),
+    ANY(rseq), ANY(set_robust_list), ANY(sigaltstack), ANY(sched_yield), ANY(sched_getaffinity),
+    ANY(exit), ANY(exit_group), ANY(restart_syscall), ANY(clock_gettime), ANY(clock_nanosleep),
+    ANY(getrandom), {SYS_clone3, .answer = ANSWER_ABSENT},
+    {SYS_clone, {{0, THREAD_ONLY, CLONE_THREAD}}},
+    /* Descriptors, and reading /proc. */
+    ANY(read), ANY(pread64), ANY(write), ANY(close), ANY(close_range), ANY(fcntl), ANY(lseek), ANY(ppoll),
+    ANY(sendmsg), ANY(recvmsg), ANY(shutdown), ANY(openat), ANY(getdents64), ANY(fstat),
+    ANY(newfstatat), ANY(fstatfs), ANY(readlinkat), ANY(umask), ANY(bind),
+    /* The tool's processes. */
+    ANY(kill), ANY(wait4), ANY(getpid), ANY(gettid), ANY(getpgid), ANY(rt_sigaction),
+    ANY(rt_sigprocmask), ANY(rt_sigreturn),
+#ifdef SYS_poll /* not on AArch64 */
+    ANY(poll), ANY(open), ANY(stat), ANY(lstat), ANY(readlink),
+#endif
+};
+
+static const SyscallRule KEEPER_SYSCALLS[] = {
+    ANY(rt_sigtimedwait), ANY(getrusage), ANY(sysinfo), ANY(shmctl),
+    /* For bind.c. */
+    ANY(fchdir), ANY(landlock_create_ruleset), ANY(landlock_add_rule), ANY(landlock_restrict_self),
+    ONLY(prctl, 0, PR_SET_NO_NEW_PRIVS),
+};
+
+static const SyscallRule SUPERVISOR_SYSCALLS[] = {
+    /* Notifications, whose ioctls are of the type '!', and the tool's memory and descriptors. */
+    {SYS_ioctl, {{1, 0xff00, '!' << 8}}}, ONLY(ioctl, 1, FIONREAD), ANY(process_vm_readv),
+    ANY(process_vm_writev), ANY(pidfd_open), ANY(pidfd_getfd), ANY(prlimit64), ANY(ptrace),
+    ANY(waitid), ANY(signalfd4), ANY(tkill), ANY(tgkill), ANY(pidfd_send_signal),
+    ANY(sched_setaffinity), ANY(getcpu), ANY(getsid), ANY(geteuid), ANY(getegid), ANY(getgid),
+    ANY(getgroups), ANY(capget),
+    /* The broker's work on files. */
+    ANY(openat2), ANY(statx), ANY(faccessat), ANY(faccessat2), ANY(mkdirat), ANY(mknodat),
+    ANY(symlinkat), ANY(linkat), ANY(renameat), ANY(renameat2), ANY(unlinkat), ANY(truncate),
+    ANY(ftruncate), ANY(fchmod), ANY(fchmodat), ANY(fchown), ANY(fchownat), ANY(utimensat),
+    ANY(getxattr), ANY(listxattr), ANY(setxattr), ANY(removexattr), ANY(memfd_create), ANY(statfs),
+    /* And on sockets. */
+    ANY(socket), ANY(socketpair), ANY(connect), ANY(listen), ANY(getsockname), ANY(getpeername),
+    ANY(getsockopt),
+    /* The rings of the LSM programs. */
+    ONLY(bpf, 0, BPF_OBJ_GET_INFO_BY_FD), ANY(epoll_ctl),
+#ifdef SYS_poll
+    ANY(access), ANY(chmod),
+#endif
+};
+/* clang-format on */
