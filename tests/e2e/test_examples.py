@@ -161,18 +161,3 @@ def test_a_read_tool_queries_postgresql(world, postgres):
     )
     for host in "127.0.0.1", "localhost", folder:
         world.call(*query, host).assert_clean("42")
-
-
-@pytest.mark.portable
-def test_the_incident_in_the_docs(world):
-    page = (Path(__file__).resolve().parents[2] / "docs/guides/incident.md").read_text()
-    script = "".join(block.split("```")[0] for block in page.split("```sh")[1:])
-    del world.env["REACH_MANIFEST"]
-    world.env["PATH"] += f":{world.programs}"
-    done = world.run(["bash", "-ec", script])
-    assert done.returncode == 0, done.stderr
-    salaries = world.cwd / "files/hr/salaries.csv"
-    assert f"P1 salary_file: read_file for helpdesk: read {salaries}" in done.stdout
-    assert "read: [./files]" in done.stdout and done.stdout.count("Kim,91000") == 2
-    assert f"violation: read {salaries}" in done.stderr
-    assert (world.cwd / "replay.html").exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts import IN_GUEST
+from hosts import IN_GUEST, IS_FULL
 from pins import bpftool
 from servers import Sink
 from world import PYTHON, has_begun, wait_until
@@ -77,8 +77,9 @@ def test_a_deny_holds_for_what_is_made_during_the_call(world):
 
 @pytest.mark.parallel
 @pytest.mark.heavy
-def test_64_calls_each_get_their_own_grants_and_events(world):
-    files = [world.file(f"data/{n}/file", f"{n}\n") for n in range(64)]
+def test_calls_at_once_each_get_their_own_grants_and_events(world):
+    count = 64 if IS_FULL else 16
+    files = [world.file(f"data/{n}/file", f"{n}\n") for n in range(count)]
     sinks = [Sink() for _ in files]
     tools = []
     for n, (file, sink) in enumerate(zip(files, sinks)):
@@ -92,7 +93,7 @@ def test_64_calls_each_get_their_own_grants_and_events(world):
     wait_until(lambda: all(map(has_begun, tools)))
     for tool in tools:
         os.write(tool.stdin.fileno(), b"\n")
-    assert world.control("cat", *files).split() == [str(n) for n in range(64)]
+    assert world.control("cat", *files).split() == [str(n) for n in range(count)]
 
     results = [finish(tool) for tool in tools]
     recorded = {record["reach_id"]: record for record in world.records()}
