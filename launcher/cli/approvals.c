@@ -124,7 +124,7 @@ static int decide(Arena *arena, const Arguments *arguments, ApprovalState verdic
     bool grants = approves && is_extension(&approval);
     bool takes_grant_back = approval.state == APPROVAL_USED;
     approval.state = grants ? APPROVAL_USED : verdict;
-    approval.decision = store_keep(&command.store, command_decision(&command));
+    approval.decision = store_keep(&command.store, options_decision(arena, arguments));
     approval_save(&command.store, &approval);
     if (grants || takes_grant_back)
         progress_grant(&command.store, &approval);

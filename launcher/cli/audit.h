@@ -52,6 +52,8 @@ void query_free(AuditQuery *query);
  * pauses longer. False once nobody reads the output. */
 bool query_pause(AuditQuery *query, bool has_failed);
 
+/* Leaves `ms` alone where the option is not given. */
+bool option_time(const Arguments *arguments, const char *name, uint64_t *ms, Error *error);
 /* --host, else this machine's name. */
 const char *host_name(Arena *arena, const Arguments *arguments);
 /* The string under `key` for print_line(), which then shows a stray byte as such. */

@@ -9,7 +9,6 @@
 #include "base/path.h"
 #include "cli/audit.h"
 #include "state/folder.h"
-#include "state/store.h"
 
 enum {
     MOST_FAILURES = 3 /* in one turn */

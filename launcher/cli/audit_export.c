@@ -10,21 +10,15 @@
 #include "state/folder.h"
 
 enum {
-    FORMAT_LINES,
-    FORMAT_CSV,
-};
-
-enum {
     MOST_TRIES = 3,
     BETWEEN_INSERTS_US = 1000000, /* ClickHouse makes a part of each */
 };
 
-static const Word FORMATS[] = {
-    {"jsonl", FORMAT_LINES}, {"json", FORMAT_LINES}, {"csv", FORMAT_CSV}, {0}};
+static const Word FORMATS[] = {{"jsonl", false}, {"json", false}, {"csv", true}, {0}};
 
 typedef struct {
     CallLog *log;
-    int format;
+    int is_csv;
     FILE *stream;
     uint64_t calls;
     uint64_t first_ms;
@@ -46,7 +40,7 @@ static void report_progress(FileExport *file, const json_t *call)
 static bool write_call(void *context, json_t *call)
 {
     FileExport *file = context;
-    SCOPED_MEMORY char *line = file->format == FORMAT_LINES ? json_line(call) : NULL;
+    SCOPED_MEMORY char *line = file->is_csv ? NULL : json_line(call);
     if (line)
         fprintf(file->stream, "%s\n", line);
     else
@@ -67,11 +61,11 @@ static int write_file(AuditQuery *query, Arena *arena, const Arguments *argument
     FileExport file = {log};
     Filter newest = {.until_ms = query->filter.until_ms, .newest = 1};
     Error *error = &query->error;
-    if (!output_format(arena, arguments, FORMATS, &file.format, error) || !query_refresh(query) ||
+    if (!output_format(arena, arguments, FORMATS, &file.is_csv, error) || !query_refresh(query) ||
         !call_log_select(log, &newest, note_time, &file.last_ms, error) ||
         !(file.stream = output_open(arguments, log->folder, error)))
         return trouble(error);
-    if (file.format == FORMAT_CSV)
+    if (file.is_csv)
         csv_write_header(file.stream);
     bool is_read = call_log_select(log, &query->filter, write_call, &file, error);
     if (log->reader.progress)

@@ -3,16 +3,8 @@
 #include "cli/audit.h"
 #include "cli/audit_output.h"
 
-enum {
-    FORMAT_MARKDOWN,
-    FORMAT_HTML,
-};
-
-static const Word FORMATS[] = {{"markdown", FORMAT_MARKDOWN},
-                               {"md", FORMAT_MARKDOWN},
-                               {"html", FORMAT_HTML},
-                               {"htm", FORMAT_HTML},
-                               {0}};
+static const Word FORMATS[] = {
+    {"markdown", false}, {"md", false}, {"html", true}, {"htm", true}, {0}};
 
 static const char *scope_of(Arena *arena, const Arguments *arguments)
 {
@@ -32,17 +24,16 @@ static int write_report(Arena *arena, const Arguments *arguments)
     SCOPED(report_free)
     Report report = {&query.log, &query.filter, scope_of(arena, arguments)};
     Error *error = &query.error;
-    int format;
+    int is_html;
     FILE *stream;
     if (!query_begin(&query, arena, arguments) ||
-        !output_format(arena, arguments, FORMATS, &format, error) || !query_refresh(&query) ||
+        !output_format(arena, arguments, FORMATS, &is_html, error) || !query_refresh(&query) ||
         !report_prepare(&report, error) ||
         !(stream = output_open(arguments, query.log.folder, error)))
         return trouble(error);
     if (!report.total)
         print_line(stderr, "reach: no call matches; `reach audit list` shows what there is");
-    bool is_read =
-        (format == FORMAT_HTML ? report_write_page : report_write_markdown)(&report, stream, error);
+    bool is_read = (is_html ? report_write_page : report_write_markdown)(&report, stream, error);
     return output_close(arguments, stream, error) && is_read ? STATUS_FINE : trouble(error);
 }
 

@@ -25,25 +25,6 @@ static void show_part(Arena *arena, const json_t *call, const char *fields)
         show_field(call, strsep(&rest, " "));
 }
 
-static void show_gates(Arena *arena, const json_t *decisions)
-{
-    size_t index;
-    const json_t *gate;
-    json_array_foreach(decisions, index, gate)
-        print_line(stdout, "%-18s%-12s%-15s%s  %s", index ? "" : "gates",
-                   json_text_at(gate, "gate"), json_text_at(gate, "decision"),
-                   name_at(arena, gate, "rule"), json_text_at(gate, "rule_text"));
-}
-
-static void show_decisions(Arena *arena, const json_t *decisions)
-{
-    size_t index;
-    const json_t *decision;
-    json_array_foreach(decisions, index, decision)
-        print_line(stdout, "%-18s%s %s", index ? "" : "decisions", json_text_at(decision, "time"),
-                   decision_sentence(arena, decision));
-}
-
 static void show_event(const json_t *event)
 {
     SCOPED(arena_free) Arena own = {0};
@@ -64,30 +45,29 @@ static void show_event(const json_t *event)
         print_line(stdout, "  %-16s%s", "hint", name_at(arena, event, "hint"));
 }
 
-static void show_dropped(Arena *arena, const json_t *dropped)
-{
-    size_t index;
-    const json_t *group;
-    json_array_foreach(dropped, index, group)
-        print_line(stdout, "%-18s%s", "dropped", dropped_sentence(arena, group));
-}
-
 static void show_details(Arena *arena, const json_t *details)
 {
     SCOPED_JSON json_t *call = call_for_display(details);
-    const json_t *events = json_object_get(call, "events");
+    size_t index;
+    const json_t *item;
     show_part(arena, call, WHO_ASKED);
     putchar('\n');
-    show_gates(arena, json_object_get(call, "gate_decisions"));
+    json_array_foreach(json_object_get(call, "gate_decisions"), index, item)
+        print_line(stdout, "%-18s%-12s%-15s%s  %s", index ? "" : "gates",
+                   json_text_at(item, "gate"), json_text_at(item, "decision"),
+                   name_at(arena, item, "rule"), json_text_at(item, "rule_text"));
     show_part(arena, call, AUTHORIZATION);
-    show_decisions(arena, json_object_get(call, "decisions"));
+    json_array_foreach(json_object_get(call, "decisions"), index, item)
+        print_line(stdout, "%-18s%s %s", index ? "" : "decisions", json_text_at(item, "time"),
+                   decision_sentence(arena, item));
     putchar('\n');
     show_part(arena, call, HOW_IT_RAN);
     if (json_integer_value(json_object_get(call, "events_dropped")))
         show_part(arena, call, "events_dropped refusals_dropped");
-    show_dropped(arena, json_object_get(call, "dropped"));
-    for (size_t i = 0; i < json_array_size(events); i++)
-        show_event(json_array_get(events, i));
+    json_array_foreach(json_object_get(call, "dropped"), index, item)
+        print_line(stdout, "%-18s%s", "dropped", dropped_sentence(arena, item));
+    json_array_foreach(json_object_get(call, "events"), index, item)
+        show_event(item);
 }
 
 static bool take_two(void *calls, json_t *call)

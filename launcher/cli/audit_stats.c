@@ -2,7 +2,6 @@
 #include "audit/query/stats.h"
 #include "base/value.h"
 #include "cli/audit.h"
-#include "cli/audit_filter.h"
 
 enum {
     DEFAULT_TOP = 5

@@ -4,7 +4,6 @@
 #include "audit/journal/prune.h"
 #include "audit/query/refresh.h"
 #include "cli/audit.h"
-#include "cli/audit_filter.h"
 #include "cli/state_command.h"
 
 static json_t *verification_json(const Verification *verification)
@@ -111,9 +110,8 @@ static int prune(Arena *arena, const Arguments *arguments)
                        arguments->caller};
     SCOPED_JSON json_t *decision = options_decision(arena, arguments);
     Pruned pruned;
-    if (!read_age(arguments, &pruning.before_ms, error))
-        return trouble(error);
-    if (!journal_prune(arena, &pruning, decision, &pruned, error))
+    if (!read_age(arguments, &pruning.before_ms, error) ||
+        !journal_prune(arena, &pruning, decision, &pruned, error))
         return trouble(error);
     if (!pruned.is_intact && !pruning.is_forced) {
         print_line(stderr,

@@ -55,9 +55,7 @@ static json_t *tool_names(const Manifest *manifest)
 static void print_report(Arena *arena, const Manifest *manifest, const Report *report)
 {
     size_t errors = report->errors.list.count;
-    Strings lines = problem_lines(arena, &report->errors, manifest->path);
-    for_each(line, lines)
-        print_line(stderr, "%s", *line);
+    print_problems(arena, &report->errors, manifest->path);
     for_each(warning, report->warnings.list)
         print_line(stderr, "%s:%d: warning: %s", manifest->path, warning->line, warning->message);
     if (errors)

@@ -16,6 +16,14 @@ void print_json(json_t *value)
     puts(line);
 }
 
+bool print_problems(Arena *arena, const Problems *problems, const char *path)
+{
+    Strings lines = problem_lines(arena, problems, path);
+    for_each(line, lines)
+        print_line(stderr, "%s", *line);
+    return lines.count;
+}
+
 bool load_or_complain(const Arguments *arguments, Manifest *manifest)
 {
     return load_path_or_complain(option_value(arguments, "manifest"), manifest);
@@ -27,10 +35,7 @@ bool load_path_or_complain(const char *given, Manifest *manifest)
     Error error;
     if (manifest_locate(given, &path, &error) && manifest_load(manifest, path, &error))
         return true;
-    Strings lines = problem_lines(&manifest->arena, &manifest->problems, path);
-    for_each(line, lines)
-        print_line(stderr, "%s", *line);
-    if (!lines.count)
+    if (!print_problems(&manifest->arena, &manifest->problems, path))
         trouble(&error);
     return false;
 }

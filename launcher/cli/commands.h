@@ -36,6 +36,8 @@ int trouble(const Error *error);
 /* Prints and frees it. */
 void print_json(json_t *value);
 
+/* Returns whether there were any. */
+bool print_problems(Arena *arena, const Problems *problems, const char *path);
 /* Loads the manifest that the options name, and prints all that is wrong with it. */
 bool load_or_complain(const Arguments *arguments, Manifest *manifest);
 bool load_path_or_complain(const char *given, Manifest *manifest);

@@ -17,11 +17,10 @@ static int run(Arena *arena, const Arguments *arguments)
     for_each(warning, warnings)
         print_line(stderr, "%s:%d: warning: %s", manifest.path, warning->line, warning->message);
     SCOPED_JSON json_t *described = plan_json(&plan, &manifest, input.tool);
-    if (option_value(arguments, "json")) {
+    if (option_value(arguments, "json"))
         print_json(json_incref(described));
-        return STATUS_FINE;
-    }
-    show_plan(described);
+    else
+        show_plan(described);
     return STATUS_FINE;
 }
 

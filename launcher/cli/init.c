@@ -44,12 +44,13 @@ static const char STARTER[] =
     "    #     network: [\"example.com:443\"]\n"
     "    #     limits: {memory: 2G, timeout: 5m}\n";
 
+#define EXISTS "%s exists already; edit it, or name another file with --manifest"
+
 static bool write_starter(const char *path, Error *error)
 {
     SCOPED_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0 && errno == EEXIST)
-        return fail(error, REASON_USAGE,
-                    "%s exists already; edit it, or name another file with --manifest", path);
+        return fail(error, REASON_USAGE, EXISTS, path);
     if (fd >= 0 && write_all(fd, STARTER, strlen(STARTER)))
         return true;
     error_set(error, REASON_USAGE, 0, "cannot write %s: %m; name another place with --manifest",
@@ -66,8 +67,7 @@ static int run(Arena *arena, const Arguments *arguments)
     const char *found;
     Error error;
     if (!given && manifest_locate(NULL, &found, &error) && access(found, F_OK) == 0) {
-        error_set(&error, REASON_USAGE, 0,
-                  "%s exists already; edit it, or name another file with --manifest", found);
+        error_set(&error, REASON_USAGE, 0, EXISTS, found);
         return trouble(&error);
     }
     const char *from_environment = getenv("REACH_MANIFEST");

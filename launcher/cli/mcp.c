@@ -1,7 +1,6 @@
 /* reach mcp */
 #include "server/mcp/mcp.h"
 
-#include "base/version.h"
 #include "cli/call_options.h"
 #include "cli/commands.h"
 #include "server/protocol/client_request.h"
@@ -18,8 +17,7 @@ static int serve(McpSettings settings)
 static int run(Arena *arena, const Arguments *arguments)
 {
     McpSettings settings = {.socket = option_value(arguments, "socket"),
-                            .caller = arguments->caller,
-                            .version = REACH_VERSION};
+                            .caller = arguments->caller};
     Host host = {0};
     Error error;
     settings.request.default_session = arena_format(arena, "mcp-%.16s", digest_random().hex);

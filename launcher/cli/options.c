@@ -39,6 +39,18 @@ Strings option_values(Arena *arena, const Arguments *arguments, const char *name
     return values;
 }
 
+Strings option_items(Arena *arena, const Arguments *arguments, const char *name)
+{
+    Strings values = option_values(arena, arguments, name);
+    Strings items = {0};
+    for_each(value, values)
+        for (char *rest = arena_copy(arena, *value); rest;) {
+            const char *item = strsep(&rest, ",");
+            list_add(arena, &items, item + strspn(item, " "));
+        }
+    return items;
+}
+
 bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint64_t *amount,
                    Error *error)
 {

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include <stdio.h>
-
 #include "base/error.h"
 #include "policy/gates/request.h"
 #include "policy/manifest/words.h"
@@ -46,6 +44,8 @@ bool options_parse(Arena *arena, const Syntax *syntax, int argc, char **argv, Ar
 const char *option_value(const Arguments *arguments, const char *name);
 /* Each value of an option that repeats. */
 Strings option_values(Arena *arena, const Arguments *arguments, const char *name);
+/* Each item of each value, where commas may part them. */
+Strings option_items(Arena *arena, const Arguments *arguments, const char *name);
 /* Leaves `amount` alone where the option is not given. */
 bool option_amount(const Arguments *arguments, const char *name, Unit unit, uint64_t *amount,
                    Error *error);

@@ -1,8 +1,21 @@
 /* reach scan */
 #include "ci/scan/scan.h"
+#include "base/value.h"
 #include "cli/commands.h"
-#include "cli/scan_report.h"
+#include "cli/scan_summary.h"
 
+enum {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_SARIF,
+    REPORT_JUNIT,
+};
+
+static const Word FORMAT_WORDS[] = {{"text", REPORT_TEXT},
+                                    {"json", REPORT_JSON},
+                                    {"sarif", REPORT_SARIF},
+                                    {"junit", REPORT_JUNIT},
+                                    {0}};
 static const Word GRADE_WORDS[] = {{"direct", false}, {"possible", true}, {0}};
 
 static bool read_options(Arena *arena, const Arguments *arguments, ScanOptions *options,
@@ -39,8 +52,7 @@ static bool choose_tools(Arena *arena, const Arguments *arguments, const ScanOpt
 }
 
 /* What this host lacks for a plan shows in the trial, and does not keep the program from being
- * read.
- */
+ * read. */
 static bool add_report(const ScanOptions *options, struct ManifestPaths *paths, const char *name,
                        json_t *tools, Error *error)
 {
@@ -53,6 +65,26 @@ static bool add_report(const ScanOptions *options, struct ManifestPaths *paths, 
         return false;
     json_array_append_new(tools, scan_tool(options, &arena, input.tool, &plan));
     return true;
+}
+
+static void print_text(const Report *report)
+{
+    Arena *arena = report->arena;
+    size_t index;
+    const json_t *tool;
+    json_array_foreach(report->tools, index, tool) {
+        print_line(stdout, "%s: %s %s (%s; %s of %s trials clean)", json_text_at(tool, "rule"),
+                   json_text_at(tool, "tool"), json_text_at(tool, "status"),
+                   json_is_true(json_object_get(tool, "read")) ? "read" : "not read",
+                   value_listed(arena, json_object_get(tool, "clean_trials"), ""),
+                   value_listed(arena, json_object_get(tool, "trials"), ""));
+        Strings lines = tool_lines(arena, tool);
+        for_each(line, lines)
+            print_line(stdout, "  %s", *line);
+    }
+    printf("%zu passed, %zu failed, %zu unscanned%s\n", report_count(report, "passed"),
+           report_count(report, "failed"), report_count(report, "unscanned"),
+           report_status(report) == STATUS_TROUBLE ? "; --allow-unscanned lets those pass" : "");
 }
 
 static int run(Arena *arena, const Arguments *arguments)
@@ -76,7 +108,13 @@ static int run(Arena *arena, const Arguments *arguments)
 
     Report report = {arena, &manifest, tools, option_value(arguments, "allow-unscanned")};
     int status = report_status(&report);
-    report_print(&report, (ReportFormat)format);
+    if (format == REPORT_JSON)
+        print_json(json_pack("{so sb sO}", "manifest", json_name(manifest.path), "ok",
+                             status == STATUS_FINE, "tools", tools));
+    else
+        (format == REPORT_SARIF   ? print_sarif
+         : format == REPORT_JUNIT ? print_junit
+                                  : print_text)(&report);
     return status;
 }
 

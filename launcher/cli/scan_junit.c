@@ -1,5 +1,5 @@
 /* A scan's report as JUnit XML: a test case for each tool. */
-#include "cli/scan_formats.h"
+#include "cli/scan_summary.h"
 
 /* XML has no way to write U+FFFE and U+FFFF. */
 static void print_escaped(Arena *arena, const char *text)

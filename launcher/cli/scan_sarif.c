@@ -3,10 +3,9 @@
 
 #include "base/buffer.h"
 #include "base/digest.h"
-#include "base/path.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/scan_formats.h"
+#include "cli/scan_summary.h"
 
 #define ROOT_ID "%SRCROOT%"
 #define SETTLE_IT                                                                                  \

@@ -22,3 +22,7 @@ const char *report_path(Arena *arena, const char *root, const char *path);
 const char *finding_text(Arena *arena, const json_t *finding);
 /* The lines that the text format has for one tool, less the first. */
 Strings tool_lines(Arena *arena, const json_t *tool);
+
+/* The formats that CI systems read, each in a file of its own. */
+void print_sarif(const Report *report);
+void print_junit(const Report *report);

@@ -19,7 +19,7 @@ static bool open_session(StateCommand *command, Arena *arena, const Arguments *a
 static json_t *record_of(const char *action, const StateCommand *command, const Session *session,
                          const char *key, const char *value)
 {
-    json_t *details = command_decision(command);
+    json_t *details = options_decision(command->store.arena, command->arguments);
     json_object_update_new(details, json_pack("{ss ss*}", "session", session->id, key, value));
     return record_decision(command->arguments->caller, action, details);
 }

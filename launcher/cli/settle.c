@@ -42,7 +42,7 @@ static int run(Arena *arena, const Arguments *arguments)
 
     json_t *settled = store_keep(&command.store, json_pack("{ss ss ss}", "call", id, "tool",
                                                            repeat.tool, "outcome", outcome));
-    json_t *details = command_decision(&command);
+    json_t *details = options_decision(arena, arguments);
     json_object_update(details, settled);
     if (!command_commit(&command, record_decision(arguments->caller, "settle", details)))
         return command_fail(&command);

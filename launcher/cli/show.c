@@ -20,3 +20,96 @@ void show_fields(json_t *object)
     json_object_foreach(object, key, value)
         show_field(object, key);
 }
+
+static const char *const PLAN_FIELDS[] = {
+    "tool",
+    "description",
+    "rule",
+    "permission_level",
+    "side_effect",
+    "on_violation",
+    "command",
+    "sha256",
+    "cwd",
+    "environment",
+    "limits",
+    "user",
+    "capabilities",
+    "syscalls",
+    "watch",
+    "refused_reads",
+    "program",
+    "stdin",
+    "system_programs",
+    "allow_missing",
+    "secrets",
+    "fields_whitelist",
+    "mask",
+    "max_response_payload",
+    "return_limit",
+    "cache",
+    "retries",
+    "idempotency_key",
+};
+
+static const char *with_rule(Arena *arena, const json_t *entry, const char *text)
+{
+    const char *rule = json_text_at(entry, "rule");
+    return *rule ? arena_join(arena, text, ", ", rule) : text;
+}
+
+static void print_grants(Arena *arena, const json_t *plan, bool of_baseline)
+{
+    size_t index;
+    const json_t *grant;
+    printf("\n%s\n", of_baseline ? "baseline" : "grants");
+    json_array_foreach(json_object_get(plan, "grants"), index, grant) {
+        const char *brokered = value_listed(arena, json_object_get(grant, "brokered"), " and ");
+        if (equal(json_text_at(grant, "origin"), "baseline") == of_baseline)
+            print_line(stdout, "  %-16s%s  (%s%s%s)",
+                       value_listed(arena, json_object_get(grant, "rights"), " "),
+                       json_text_at(grant, "path"),
+                       with_rule(arena, grant, json_text_at(grant, "why")),
+                       *brokered && !of_baseline ? "; the slower broker serves " : "",
+                       of_baseline ? "" : brokered);
+    }
+}
+
+static void print_deny_rules(Arena *arena, const json_t *plan)
+{
+    size_t index;
+    const json_t *deny_rule;
+    puts("\nnever, even under a grant");
+    json_array_foreach(json_object_get(plan, "fences"), index, deny_rule) {
+        const char *exceptions = value_listed(arena, json_object_get(deny_rule, "except"), ", ");
+        print_line(stdout, "  %-16s%s%s%s  (%s)",
+                   value_listed(arena, json_object_get(deny_rule, "withheld"), " "),
+                   json_text_at(deny_rule, "path"), *exceptions ? ", but not " : "", exceptions,
+                   with_rule(arena, deny_rule, json_text_at(deny_rule, "why")));
+    }
+}
+
+static void print_endpoints(Arena *arena, const json_t *plan, const char *key, const char *verb)
+{
+    size_t index;
+    const json_t *endpoint;
+    json_array_foreach(json_object_get(plan, key), index, endpoint)
+        print_line(stdout, "  %-16s%s  (%s)", verb, json_text_at(endpoint, "endpoint"),
+                   with_rule(arena, endpoint, json_text_at(endpoint, "resolved")));
+    if (!index)
+        printf("  %-16snowhere\n", verb);
+}
+
+void show_plan(const json_t *plan)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    for (size_t i = 0; i < COUNT(PLAN_FIELDS); i++)
+        show_field(plan, PLAN_FIELDS[i]);
+    print_grants(&arena, plan, false);
+    print_deny_rules(&arena, plan);
+    puts("\nnetwork");
+    print_endpoints(&arena, plan, "network", "connect");
+    print_endpoints(&arena, plan, "listen", "listen");
+    if (json_object_get(plan, "scratch")) /* an approval keeps no baseline */
+        print_grants(&arena, plan, true);
+}

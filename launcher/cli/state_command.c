@@ -1,5 +1,6 @@
 #include "cli/state_command.h"
 #include "audit/journal/decisions.h"
+#include "state/folder.h"
 
 bool command_open(StateCommand *command, Arena *arena, const Arguments *arguments, StoreMode mode)
 {
@@ -26,11 +27,6 @@ json_t *options_decision(Arena *arena, const Arguments *arguments)
                        option_value(arguments, "by")
                            ?: arena_format(arena, "uid %u", arguments->caller.uid),
                        option_value(arguments, "reason"));
-}
-
-json_t *command_decision(const StateCommand *command)
-{
-    return options_decision(command->store.arena, command->arguments);
 }
 
 int command_fail(StateCommand *command)

@@ -1,7 +1,6 @@
 /* What the commands that look at the gates' state, or change it, share. */
 #pragma once
 
-#include "audit/journal/journal.h"
 #include "cli/commands.h"
 #include "state/store.h"
 
@@ -19,7 +18,6 @@ void command_free(StateCommand *command);
 bool command_commit(StateCommand *command, json_t *record);
 /* Who decides and why, from --by and --reason. */
 json_t *options_decision(Arena *arena, const Arguments *arguments);
-json_t *command_decision(const StateCommand *command);
 
 /* Prints the error: the store's, if that has failed. A denial is a finding. */
 int command_fail(StateCommand *command);

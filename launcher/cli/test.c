@@ -14,10 +14,7 @@ static bool load_cases(Arena *arena, const char *path, const Manifest *manifest,
         return false;
     }
     *cases = cases_parse(text, manifest, &problems);
-    Strings lines = problem_lines(arena, &problems, path);
-    for_each(line, lines)
-        print_line(stderr, "%s", *line);
-    return !lines.count;
+    return !print_problems(arena, &problems, path);
 }
 
 static bool report(const Arguments *arguments, const Manifest *manifest, const Case *test,

@@ -30,15 +30,11 @@ static void add_to_list(json_t *object, const char *key, const char *value)
 static bool read_names(StateCommand *command, const char *kind, json_t *scope)
 {
     Arena *arena = command->store.arena;
-    Strings lists = option_values(arena, command->arguments, kind);
-    for_each(list, lists) {
-        char *names = arena_copy(arena, *list);
-        for (const char *name; (name = strsep(&names, ","));) {
-            name += strspn(name, " ");
-            if (!check_declared(&command->manifest, kind, name, &command->error))
-                return false;
-            add_to_list(scope, arena_format(arena, "%ss", kind), name);
-        }
+    Strings names = option_items(arena, command->arguments, kind);
+    for_each(name, names) {
+        if (!check_declared(&command->manifest, kind, *name, &command->error))
+            return false;
+        add_to_list(scope, arena_format(arena, "%ss", kind), *name);
     }
     return true;
 }
@@ -141,7 +137,7 @@ static int revoke_token(Arena *arena, const Arguments *arguments)
         return command_fail(&command);
     const char *id = chain.items[0].id;
     token_revoke(&command.store, id);
-    json_t *details = command_decision(&command);
+    json_t *details = options_decision(arena, arguments);
     json_object_set_new(details, "token_id", json_string(id));
     if (!command_commit(&command, record_decision(arguments->caller, "revoke", details)))
         return command_fail(&command);

@@ -18,7 +18,7 @@ static void check_request(Arena *arena, const ClientRequest *request)
 void fuzz(Arena *arena, Bytes input)
 {
     SCOPED_JSON json_t *question = json_pack("{ss ss}", "approval_id", "ap_1", "message", "Run?");
-    Mcp mcp = {{.version = "1"}};
+    Mcp mcp = {0};
     bool is_too_long;
     buffer_add(&mcp.stdio.input, input.data, input.size);
     for (Bytes line; stdio_take_line(&mcp.stdio, &line, &is_too_long);) {

@@ -4,13 +4,6 @@
 
 #include "policy/gates/checks.h"
 
-StoreMode accounting_mode(const Admission *admission)
-{
-    return admission->consent.reasons.count || admission->input.request->approval
-               ? STORE_WRITES_DURABLY
-               : STORE_WRITES;
-}
-
 static bool outdates_cache(const Admission *admission)
 {
     for_each(tool, admission->input.manifest->tools)

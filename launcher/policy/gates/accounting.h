@@ -23,9 +23,6 @@ typedef struct {
     StoredResult kept; /* where the result is to serve again */
 } Settlement;
 
-/* A lost count is a small matter, but an approval may not work twice. */
-StoreMode accounting_mode(const Admission *admission);
-
 /* Queues a request. Its session is not idle while that is open. */
 bool accounting_queue(Store *store, const Manifest *manifest, Session *session, Approval *approval,
                       Error *error);

@@ -1,5 +1,4 @@
 /* A call that needs consent runs only on an approval of this very call, and only once. */
-#include "base/clock.h"
 #include "policy/gates/binding.h"
 #include "policy/gates/checks.h"
 

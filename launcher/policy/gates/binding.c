@@ -10,8 +10,8 @@ const char *binding_digest(Arena *arena, const json_t *value)
     return arena_copy(arena, digest_of(key, strlen(key)).hex);
 }
 
-static Approval approval_for(Store *store, Caller caller, json_t *terms, json_t *notes,
-                             const json_t *unshown)
+Approval binding_of(Store *store, Caller caller, json_t *terms, json_t *notes,
+                    const json_t *unshown)
 {
     SCOPED_JSON json_t *all = json_pack("[O O?]", terms, unshown);
     const char *binding = binding_digest(store->arena, all);
@@ -19,11 +19,6 @@ static Approval approval_for(Store *store, Caller caller, json_t *terms, json_t 
     SCOPED_JSON json_t *who = caller_json(caller);
     json_object_set(terms, "uid", json_object_get(who, "uid"));
     return (Approval){.binding = binding, .request = store_keep(store, terms)};
-}
-
-Approval binding_of(Store *store, Caller caller, json_t *terms, json_t *notes)
-{
-    return approval_for(store, caller, terms, notes, NULL);
 }
 
 static json_t *reasons_of(const Admission *admission)
@@ -71,7 +66,7 @@ Approval binding_of_call(const Admission *admission)
         json_object_set_new(notes, "files", scrub_json(&admission->redaction.unrecorded, files));
     }
     SCOPED_JSON json_t *unshown = plan ? plan_approval_fingerprint(plan, admission->tool) : NULL;
-    return approval_for(admission->input.store, caller, terms, notes, unshown);
+    return binding_of(admission->input.store, caller, terms, notes, unshown);
 }
 
 const char *binding_difference(const Approval *a, const Approval *b)

@@ -159,7 +159,10 @@ bool gates_admit(Admission *admission, Error *error)
     /* A first look, since a need for consent decides how the charge is written. */
     input->log->gate = "history";
     gate_history(admission, &admission->history, &admission->consent);
-    store_begin(input->store, only_checks ? STORE_READS : accounting_mode(admission));
+    /* A lost count is a small matter, but an approval may not work twice. */
+    bool uses_approval = admission->consent.reasons.count || input->request->approval;
+    StoreMode mode = uses_approval ? STORE_WRITES_DURABLY : STORE_WRITES;
+    store_begin(input->store, only_checks ? STORE_READS : mode);
     bool has_passed = count(admission, error) &&
                       (admission->repeats.answered || may_run(admission, error)) &&
                       (only_checks || accounting_charge(admission, error));

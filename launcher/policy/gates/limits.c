@@ -60,37 +60,37 @@ static bool windows_have_room(const GateInput *input, Windows windows, Uses *use
     return retry_after(error, longest_ms);
 }
 
+/* `refusal` is followed by the rate. */
+static bool rates_have_room(const GateInput *input, const char *meter, Rates rates,
+                            const char *refusal, Uses *uses, Error *error)
+{
+    Windows windows = {0};
+    for_each(rate, rates)
+        list_add(input->arena, &windows,
+                 (Window){meter, 1, rate->count, rate->window_ms, REASON_RATE_LIMITED, rate->line,
+                          arena_format(input->arena, "%s %s", refusal, rate->text)});
+    return windows_have_room(input, windows, uses, error);
+}
+
 /* A session that makes the same call over and over is stuck in a loop. */
 bool gate_identical(const GateInput *input, const char *tool, const Session *session,
                     json_t *arguments, Uses *uses, Error *error)
 {
-    Arena *arena = input->arena;
     const Rates *rates = &input->manifest->session.identical_calls;
     if (!session->id || !rates->count)
         return true;
     SCOPED_JSON json_t *call = json_pack("[s I I s O o]", session->id,
                                          (json_int_t)session->began_ms, (json_int_t)session->resets,
                                          tool, arguments, json_names(input->request->command));
-    const char *meter = value_key(arena, call);
-    Windows windows = {0};
-    for_each(rate, *rates)
-        list_add(arena, &windows,
-                 (Window){meter, 1, rate->count, rate->window_ms, REASON_RATE_LIMITED, rate->line,
-                          arena_format(arena, "the session may make this identical call %s",
-                                       rate->text)});
-    return windows_have_room(input, windows, uses, error);
+    return rates_have_room(input, value_key(input->arena, call), *rates,
+                           "the session may make this identical call", uses, error);
 }
 
 /* A tool's rate limits, over all callers. */
 bool gate_rate(const GateInput *input, const char *tool, Rates rates, Uses *uses, Error *error)
 {
-    Arena *arena = input->arena;
-    Windows windows = {0};
-    for_each(rate, rates)
-        list_add(arena, &windows,
-                 (Window){tool, 1, rate->count, rate->window_ms, REASON_RATE_LIMITED, rate->line,
-                          arena_format(arena, "%s has a rate limit of %s", tool, rate->text)});
-    return windows_have_room(input, windows, uses, error);
+    return rates_have_room(input, tool, rates,
+                           arena_format(input->arena, "%s has a rate limit of", tool), uses, error);
 }
 
 #define MINUTE_MS UINT64_C(60000)

@@ -182,7 +182,8 @@ bool progress_extend(Store *store, const Manifest *manifest, Session *session, E
                                  json_pack("{ss ss ss}", "kind", "extension", extension.kind,
                                            extension.name, "session", session->id),
                                  json_pack("{s[s] ss* so}", "why", extension.reason, "asked_by",
-                                           extension.asker, "manifest", json_name(manifest->file)));
+                                           extension.asker, "manifest", json_name(manifest->file)),
+                                 NULL);
     *approval = approval_by_binding(store, wanted.binding);
     *has_asked = !approval->id;
     if (*has_asked)

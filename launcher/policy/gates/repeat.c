@@ -2,7 +2,6 @@
  * a call that is still running from one whose end nobody saw. */
 #include <inttypes.h>
 
-#include "base/value.h"
 #include "policy/gates/binding.h"
 #include "policy/gates/checks.h"
 #include "policy/manifest/values.h"

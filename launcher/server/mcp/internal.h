@@ -73,6 +73,6 @@ void send_message(Mcp *mcp, json_t *fields);
 void send_error(Mcp *mcp, const json_t *id, json_t *error);
 /* The result has `fields`, and the members of `object`, which is one line of JSON, or NULL. */
 void send_result(Mcp *mcp, const json_t *id, bool is_modern, json_t *fields, const Buffer *object);
-json_t *server_info(const Mcp *mcp);
+json_t *server_info(void);
 /* For a result that may be out of date at once, and is for this caller alone. */
 json_t *never_cached(void);

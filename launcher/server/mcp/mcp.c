@@ -83,7 +83,7 @@ static bool poll_once(Mcp *mcp, int signals)
     struct pollfd events[OWN_POLLFDS + MOST_RUNNING] = {
         {signals, POLLIN},
         {!stdio->has_ended && has_room(mcp) ? STDIN_FILENO : -1, POLLIN},
-        stdio_output_pollfd(stdio)};
+        {STDOUT_FILENO, stdio->output.size ? POLLOUT : 0}};
     size_t count = OWN_POLLFDS;
     for (const Task *task = mcp->tasks; task; task = task->next)
         if (task->state == TASK_RUNNING)

@@ -117,8 +117,3 @@ json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
         message->arguments = (Bytes){text, strlen(text)};
     return check_envelope(message);
 }
-
-void rpc_free(RpcMessage *message)
-{
-    json_decref(message->whole);
-}

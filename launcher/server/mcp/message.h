@@ -18,13 +18,11 @@ typedef struct {
     json_t *id;         /* NULL for a notification, and where it cannot be told */
     const char *method; /* NULL for a response */
     json_t *params;
-    Bytes
-        arguments; /* of a tool, as they were written: the gates judge them, and no digit is lost */
+    Bytes arguments; /* a tool's, as written: the gates judge them, and no digit is lost */
 } RpcMessage;
 
 /* Returns NULL, or the error to answer with, which the caller frees. */
 json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message);
 /* From a line that cannot be read, so that its sender still gets an answer. */
 void rpc_salvage_id(Bytes line, RpcMessage *message);
-void rpc_free(RpcMessage *message);
 json_t *rpc_error(int code, const char *format, ...) PRINTF(2);

@@ -1,4 +1,5 @@
 /* What the server writes. */
+#include "base/version.h"
 #include "server/mcp/internal.h"
 
 /* The official clients hang up at 10 MiB, and count the start of the next message too. */
@@ -16,9 +17,9 @@ void send_error(Mcp *mcp, const json_t *id, json_t *error)
     send_message(mcp, json_pack("{sO* so}", "id", id, "error", error));
 }
 
-json_t *server_info(const Mcp *mcp)
+json_t *server_info(void)
 {
-    return json_pack("{ss ss}", "name", "reach", "version", mcp->settings.version);
+    return json_pack("{ss ss}", "name", "reach", "version", REACH_VERSION);
 }
 
 json_t *never_cached(void)
@@ -41,7 +42,7 @@ void send_result(Mcp *mcp, const json_t *id, bool is_modern, json_t *fields, con
     if (is_modern)
         json_object_update_missing_new(
             fields, json_pack("{ss s{so}}", "resultType", "complete", "_meta",
-                              "io.modelcontextprotocol/serverInfo", server_info(mcp)));
+                              "io.modelcontextprotocol/serverInfo", server_info()));
     bool has_fields = json_object_size(fields);
     send_message(mcp, json_pack("{sO so}", "id", id, "result", fields));
     if (!object || object->size <= strlen("{}\n"))

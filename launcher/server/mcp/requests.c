@@ -52,7 +52,7 @@ static json_t *initialize(Incoming *incoming)
                                              strings_contain(HANDSHAKE_VERSIONS, wanted)
                                                  ? wanted
                                                  : HANDSHAKE_VERSIONS.items[0],
-                                             "serverInfo", server_info(mcp)));
+                                             "serverInfo", server_info()));
     incoming->is_modern = false;
     return answer(incoming, fields);
 }
@@ -182,6 +182,6 @@ void take_line(Mcp *mcp, Bytes line, bool is_too_long)
         take_notification(mcp, message);
     else if (error || (error = take_request(&incoming)))
         send_error(mcp, message->id, error);
-    rpc_free(&incoming.message);
+    json_decref(message->whole);
     arena_free(&incoming.arena);
 }

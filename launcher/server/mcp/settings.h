@@ -8,5 +8,4 @@ typedef struct {
     const char *socket; /* or NULL */
     Caller caller;
     Request request; /* the names and the token of each call, and how long it waits for a person */
-    const char *version;
 } McpSettings;

@@ -69,11 +69,6 @@ bool stdio_take_line(Stdio *stdio, Bytes *line, bool *is_too_long)
     return false;
 }
 
-struct pollfd stdio_output_pollfd(const Stdio *stdio)
-{
-    return (struct pollfd){STDOUT_FILENO, stdio->output.size ? POLLOUT : 0};
-}
-
 bool stdio_write(Stdio *stdio)
 {
     Buffer *output = &stdio->output;

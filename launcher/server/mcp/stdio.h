@@ -1,8 +1,6 @@
 /* MCP's stdio transport: a message on each line. Neither side ever blocks. */
 #pragma once
 
-#include <poll.h>
-
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/units.h"
@@ -28,6 +26,5 @@ void stdio_read(Stdio *stdio);
  * sure to be there, and a NUL marks the cut. */
 bool stdio_take_line(Stdio *stdio, Bytes *line, bool *is_too_long);
 
-struct pollfd stdio_output_pollfd(const Stdio *stdio);
 /* False where the reader has gone. */
 bool stdio_write(Stdio *stdio);

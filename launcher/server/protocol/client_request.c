@@ -143,7 +143,7 @@ static bool read_member(Arena *arena, const char *key, const json_t *value, Clie
         void *at = (char *)request + field->offset;
         const char *remedy = read_field(arena, field, value, at);
         if (remedy)
-            return fail(error, REASON_USAGE, "the order's `%s` is wrong; %s", key, remedy);
+            return fail(error, REASON_USAGE, "the request's `%s` is wrong; %s", key, remedy);
         return field->kind != FIELD_NAME || check_stored_text(key, *(const char **)at, error);
     }
     for (size_t i = 0; i < COUNT(SERVER_OPTIONS); i++)
@@ -151,7 +151,7 @@ static bool read_member(Arena *arena, const char *key, const json_t *value, Clie
             return (request->server_option = SERVER_OPTIONS[i]);
     return equal(key, "version") ||
            fail(error, REASON_USAGE,
-                "an order has no key `%.80s`; remove it, or upgrade the sidecar", key);
+                "a request has no key `%.80s`; remove it, or upgrade the sidecar", key);
 }
 
 bool client_request_read(Arena *arena, Bytes line, ClientRequest *request, Error *error)
@@ -161,10 +161,10 @@ bool client_request_read(Arena *arena, Bytes line, ClientRequest *request, Error
     *request = (ClientRequest){.form = PRINT_JSON, .listing.form = LISTING_JSON};
     if (!object)
         return fail(error, REASON_USAGE,
-                    "the order is not valid JSON: %s; send one object on one line", fault.text);
+                    "the request is not valid JSON: %s; send one object on one line", fault.text);
     if (json_integer_value(json_object_get(object, "version")) != PROTOCOL_VERSION)
         return fail(error, REASON_USAGE,
-                    "the sidecar takes orders of `version` %d; say so, or upgrade it",
+                    "the sidecar takes requests of `version` %d; say so, or upgrade it",
                     PROTOCOL_VERSION);
     const char *key;
     json_t *value;
@@ -174,7 +174,7 @@ bool client_request_read(Arena *arena, Bytes line, ClientRequest *request, Error
     if (request->call.traceparent && !is_traceparent(request->call.traceparent))
         request->call.traceparent = NULL;
     return request->kind != REQUEST_CALL || request->call.tool ||
-           fail(error, REASON_USAGE, "the order names no tool; give `tool`");
+           fail(error, REASON_USAGE, "the request names no tool; give `tool`");
 }
 
 bool is_traceparent(const char *text)

@@ -17,11 +17,10 @@ typedef struct {
     OutputFormat form;
     bool has_streams; /* the client's own follow */
     Listing listing;
-    const char
-        *server_option; /* an option that it gives, and that is the server's to choose; or NULL */
+    const char *server_option; /* one that it gives, though that is the server's to do; or NULL */
 } ClientRequest;
 
-/* The options that `overreach` can name. */
+/* The options that `server_option` can name. */
 extern const char *const SERVER_OPTIONS[5];
 bool check_server_option(const char *option, Error *error);
 

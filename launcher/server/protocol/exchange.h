@@ -17,7 +17,7 @@ typedef struct {
     bool is_ready;    /* the call may have begun */
     char awaited[64]; /* the ID of the approval that it has come to wait for, or empty */
     bool is_over;
-    Error failure; /* where it is over without a output */
+    Error failure; /* where it is over without any output */
     CallOutput printed;
 } Exchange;
 

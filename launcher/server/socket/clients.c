@@ -51,7 +51,7 @@ static bool evict_sender(Clients *clients, const uid_t *uid)
     for (Client *client = clients->items; client < clients->items + clients->count; client++)
         if (client->state == CLIENT_SENDING && (!uid || client->caller.uid == *uid)) {
             reject(client, REASON_SIDECAR_UNAVAILABLE,
-                   "the sidecar is at its limit of connections, and this one had sent no order; "
+                   "the sidecar is at its limit of connections, and this one had sent no request; "
                    "try again");
             compact(clients);
             return true;
@@ -98,7 +98,7 @@ static void bound_memory(Clients *clients)
     }
     if (total > MOST_BUFFERED)
         reject(largest, REASON_SIDECAR_UNAVAILABLE,
-               "the sidecar holds its limit of 256 MiB of orders, and this is the largest; try "
+               "the sidecar holds its limit of 256 MiB of requests, and this is the largest; try "
                "again later");
 }
 
@@ -111,9 +111,9 @@ void clients_read(Clients *clients, Client *client)
     if (end)
         buffer_cut(line, (size_t)(end - line->data));
     if (got == 0 || (got < 0 && errno != EAGAIN))
-        reject(client, REASON_USAGE, "the order has no line end; finish it with one");
+        reject(client, REASON_USAGE, "the request has no line end; finish it with one");
     else if (line->size > LONGEST_REQUEST)
-        reject(client, REASON_USAGE, "the order is larger than the limit of 8 MiB; send less");
+        reject(client, REASON_USAGE, "the request is larger than the limit of 8 MiB; send less");
     else if (end)
         client->state = CLIENT_QUEUED;
     bound_memory(clients);
@@ -131,7 +131,7 @@ int clients_expire(Clients *clients)
             wait_ms = (int)((client->connected_us + REQUEST_TIMEOUT_US - now) / 1000) + 1;
         else
             reject(client, REASON_USAGE,
-                   "no whole order came within 10 s; send it at once, with a line end");
+                   "no whole request came within 10 s; send it at once, with a line end");
     }
     compact(clients);
     return wait_ms;

@@ -1,10 +1,12 @@
 #include "server/socket/sidecar.h"
 
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "sandbox/host/privileges.h"
+#include "server/protocol/exchange.h"
 #include "server/socket/clients.h"
-#include "server/socket/listener.h"
 #include "server/socket/separation.h"
 #include "server/socket/state_note.h"
 #include "server/workers/worker.h"
@@ -23,6 +25,43 @@ typedef struct {
     Clients clients;
 } Sidecar;
 
+static bool remove_stale_socket(const struct sockaddr_un *address, Error *error)
+{
+    const char *path = address->sun_path;
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return fail(error, REASON_USAGE,
+                    "%s is there already, and is no socket; give another --socket", path);
+    SCOPED_FD int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 ||
+        errno != ECONNREFUSED)
+        return fail(error, REASON_USAGE,
+                    "another server has the socket %s; stop it, or give another --socket", path);
+    unlink(path);
+    return true;
+}
+
+/* Anybody may connect, and the folder that it is in can narrow that. Returns -1 on failure. */
+static int listener_open(const char *path, Error *error)
+{
+    struct sockaddr_un address;
+    if (!socket_address(path, &address, error) || !remove_stale_socket(&address, error))
+        return -1;
+    SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    mode_t mask = umask(0111);
+    bool listens =
+        bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0;
+    umask(mask);
+    if (listens)
+        return take_fd(&fd);
+    error_set(error, REASON_USAGE, 0,
+              "cannot listen on %s: %m; give a --socket in a folder that this user can write",
+              path);
+    return -1;
+}
+
 static void accept_clients(Sidecar *sidecar)
 {
     int fd = 0;
@@ -34,24 +73,21 @@ static void accept_clients(Sidecar *sidecar)
         usleep(ACCEPT_BACKOFF_US);
 }
 
-static void serve_client(Sidecar *sidecar, Client *client)
-{
-    Error error;
-    client->worker = worker_assign(sidecar->server, client->fd, &client->line,
-                                   (WorkerOptions){client->caller}, &error);
-    if (client->worker < 0)
-        client_reject(client, &error);
-    else
-        client_release(client, CLIENT_SERVED);
-}
-
 static void serve_queue(Sidecar *sidecar)
 {
     Clients *clients = &sidecar->clients;
-    for (Client *client = clients->items; client < clients->items + clients->count; client++)
-        if (client->state == CLIENT_QUEUED &&
-            clients_count(clients, client->caller.uid, CLIENT_SERVED) < sidecar->most_calls)
-            serve_client(sidecar, client);
+    for (Client *client = clients->items; client < clients->items + clients->count; client++) {
+        if (client->state != CLIENT_QUEUED ||
+            clients_count(clients, client->caller.uid, CLIENT_SERVED) >= sidecar->most_calls)
+            continue;
+        Error error;
+        client->worker = worker_assign(sidecar->server, client->fd, &client->line,
+                                       (WorkerOptions){client->caller}, &error);
+        if (client->worker < 0)
+            client_reject(client, &error);
+        else
+            client_release(client, CLIENT_SERVED);
+    }
 }
 
 static void reap_workers(Sidecar *sidecar)
@@ -82,15 +118,16 @@ static void reload(Server *server)
     server_log(&problems);
 }
 
-/* The server's own user may be unable to change the socket's folder. */
+/* The socket is removed first, since a successor may take the path as soon as it is closed. The
+ * server's own user may be unable to change its folder. */
 static void stop_listening(Sidecar *sidecar)
 {
     MonitorLink *monitor = &sidecar->server->monitor;
     SCOPED(message_free) Message message = {MESSAGE_REMOVE_SOCKET};
-    if (sidecar->listener >= 0 && !monitor_trusts(&monitor->own) &&
-        monitor_ask(monitor, &message, &(Error){0}))
-        close_fd(&sidecar->listener);
-    listener_close(&sidecar->listener, sidecar->path);
+    if (sidecar->listener >= 0 &&
+        (monitor_trusts(&monitor->own) || !monitor_ask(monitor, &message, &(Error){0})))
+        unlink(sidecar->path);
+    close_fd(&sidecar->listener);
 }
 
 /* Asked a second time, it passes the request on to the tools. */

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/strings.h"
 #include "state/folder.h"
 
 #define FOLDER "sockets"

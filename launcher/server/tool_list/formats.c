@@ -1,7 +1,5 @@
 #include "server/tool_list/formats.h"
 
-#include <math.h>
-
 #include "policy/manifest/words.h"
 #include "server/tool_list/shapes.h"
 
@@ -23,21 +21,16 @@ static const char *level_of(const Tool *tool)
     return word_name(LEVEL_WORDS, tool->level.value);
 }
 
-static json_t *for_program(const ToolList *list, const AvailableTool *entry)
-{
-    const Tool *tool = entry->tool;
-    return json_pack("{ss ss* ss sb sb so* so so*}", "name", tool->name.text, "description",
-                     tool->description.text, "permission_level", level_of(tool), "side_effect",
-                     tool->side_effect.value, "needs_approval", entry->needs_approval, "score",
-                     list->is_ranked ? json_real(round(entry->score * 1000) / 1000) : NULL,
-                     "input_schema", shape_of_input(tool), "output_schema",
-                     shape_of_output(list->manifest, tool));
-}
-
 static void print_lines(const ToolList *list, Buffer *output)
 {
     for_each(entry, list->tools) {
-        SCOPED_JSON json_t *object = for_program(list, entry);
+        const Tool *tool = entry->tool;
+        SCOPED_JSON json_t *object =
+            json_pack("{ss ss* ss sb sb so* so so*}", "name", tool->name.text, "description",
+                      tool->description.text, "permission_level", level_of(tool), "side_effect",
+                      tool->side_effect.value, "needs_approval", entry->needs_approval, "score",
+                      list->is_ranked ? json_real(entry->score) : NULL, "input_schema",
+                      shape_of_input(tool), "output_schema", shape_of_output(list->manifest, tool));
         buffer_add_json(output, object);
     }
 }

@@ -12,7 +12,5 @@ typedef struct {
     double bytes;
 } ToolStats;
 
-/* Each fills its part of one ToolStats for each tool. */
+/* Fills in that part of one ToolStats for each tool. */
 bool measure_relevance(AvailableTools tools, const char *task, ToolStats *stats, Error *error);
-bool measure_usage(AvailableTools tools, const char *state_folder, uint64_t half_life_ms,
-                   ToolStats *stats, Error *error);

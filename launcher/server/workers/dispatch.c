@@ -1,9 +1,20 @@
 #include "server/workers/dispatch.h"
 
+#include <poll.h>
+
+#include "audit/journal/decisions.h"
+#include "base/buffer.h"
+#include "base/passing.h"
+#include "base/value.h"
 #include "call/call.h"
+#include "sandbox/client/streams.h"
+#include "sandbox/monitor/checks.h"
 #include "server/protocol/client_request.h"
 #include "server/protocol/wire.h"
-#include "server/workers/client_streams.h"
+
+enum {
+    STREAMS_TIMEOUT_MS = 10000
+};
 
 typedef struct {
     const Server *server;
@@ -11,6 +22,52 @@ typedef struct {
     WorkerOptions options;
     ClientRequest request;
 } Dispatch;
+
+#define LONGEST_QUESTION (16 * KIB)
+
+static const char *const SHOWN_FIELDS[] = {"arguments", "command", "why",         "agent",
+                                           "user",      "role",    "environment", "session"};
+
+/* Its `approval_id`, and the `message` that says exactly what would run. NULL where it is not
+ * pending, or too long to be read in a dialog. The caller frees it. */
+static json_t *elicitation_question(const char *state_folder, const char *approval_id)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(store_free) Store store = {&arena, state_folder};
+    SCOPED(buffer_free) Buffer text = {0};
+    Approval approval = approval_by_id(&store, approval_id);
+    if (!approval.id || approval.state != APPROVAL_PENDING)
+        return NULL;
+    buffer_add_line(&text, "May %s run, once?", json_text_at(approval.request, "tool"));
+    for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++) {
+        const json_t *value = json_object_get(approval.request, SHOWN_FIELDS[i]);
+        if (value)
+            buffer_add_line(&text, "%s: %s", SHOWN_FIELDS[i], value_spelling(&arena, value));
+    }
+    return text.size > LONGEST_QUESTION ? NULL
+                                        : json_pack("{ss so}", "approval_id", approval.id,
+                                                    "message", json_output(text.data, text.size));
+}
+
+/* Records the verdict on the request's approval, unless somebody has decided it already. */
+static bool elicitation_record(const CallInput *input, UserAnswer verdict, Error *error)
+{
+    const Request *request = &input->request;
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(store_free)
+    Store store = {&arena, input->host.state_folder, .mode = STORE_WRITES_DURABLY};
+    Approval approval = approval_by_id(&store, request->approval);
+    if (!approval.id || approval.state != APPROVAL_PENDING)
+        return store_works(&store, error);
+    bool approves = verdict == USER_APPROVES;
+    approval.state = approves ? APPROVAL_APPROVED : APPROVAL_DENIED;
+    approval.decision = store_keep(
+        &store, decision_by(input->caller, request->names.user ?: "the MCP client's user",
+                            "asked through the MCP client"));
+    approval_save(&store, &approval);
+    return decision_commit(
+        &store, record_approval(input->caller, approves ? "approve" : "deny", &approval), error);
+}
 
 static bool may_elicit(const Dispatch *dispatch)
 {
@@ -69,11 +126,20 @@ static bool list_tools(const Dispatch *dispatch, const CallInput *input, Error *
     return true;
 }
 
-static bool enter_folder(const char *folder, Error *error)
+/* Makes the client's standard streams this process's own. */
+static bool receive_streams(int link, Error *error)
 {
-    return chdir(folder) == 0 ||
-           fail(error, REASON_MANIFEST_INVALID,
-                "cannot enter the manifest's folder %s: %m; restore it", folder);
+    int streams[3] = {-1, -1, -1};
+    char byte;
+    bool are_fine = poll(&(struct pollfd){link, POLLIN}, 1, STREAMS_TIMEOUT_MS) > 0 &&
+                    receive_with_fds(link, &byte, sizeof byte, streams, COUNT(streams));
+    for (int number = 0; number <= STDERR_FILENO; number++)
+        are_fine =
+            are_fine && is_plain_stream(streams[number]) && dup2(streams[number], number) >= 0;
+    streams_close(streams);
+    return are_fine || fail(error, REASON_USAGE,
+                            "the caller's three standard streams did not come within 10 s, or one "
+                            "is no stream; use a pipe, socket, terminal or ordinary file for each");
 }
 
 /* A client that has not got `ready` knows that nothing has run. */
@@ -88,8 +154,10 @@ static void call_tool(const Dispatch *dispatch, const CallInput *input)
         check_server_option(dispatch->request.server_option, &error) &&
         (wire_send_ready(dispatch->link.fd) ||
          fail(&error, REASON_CANCELLED, "the caller had gone before anything ran")) &&
-        (!dispatch->request.has_streams || client_streams_receive(dispatch->link.fd, &error)) &&
-        enter_folder(manifest->folder, &error) &&
+        (!dispatch->request.has_streams || receive_streams(dispatch->link.fd, &error)) &&
+        (chdir(manifest->folder) == 0 ||
+         fail(&error, REASON_MANIFEST_INVALID,
+              "cannot enter the manifest's folder %s: %m; restore it", manifest->folder)) &&
         (verdict == USER_UNDECIDED || elicitation_record(input, verdict, &error));
     if (is_whole)
         call_run(input, &result);

@@ -1,8 +1,15 @@
 /* What a worker does with its request. */
 #pragma once
 
-#include "server/workers/elicitation.h"
+#include "base/link.h"
 #include "server/workers/server.h"
+
+/* On an approval that the MCP client's user decides, where `approvals.elicit` lets them. */
+typedef enum {
+    USER_UNDECIDED,
+    USER_APPROVES,
+    USER_DENIES,
+} UserAnswer;
 
 /* What the server says beside the request, and no client can. */
 typedef struct {
