@@ -17,10 +17,9 @@ void fuzz(Arena *arena, Bytes input)
         expect(*error.message);
         return;
     }
-    SCOPED(lines_close) Lines lines = lines_open(&image);
     for_each(site, sites) {
         const Symbol *function = image_function_at(&image, site->address);
-        SourceLine source = lines_find(&lines, site->address);
+        SourceLine source = lines_find(&image, site->address);
         expect(!function || function->address <= site->address);
         /* Each text has to end within the file. */
         arena_format(arena, "%s%s%s%s", site->call, site->path ?: "", source.file ?: "",

@@ -3,9 +3,89 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "ci/diff/agent.h"
 #include "ci/diff/tool.h"
 #include "policy/manifest/words.h"
+
+static const AgentRule ALWAYS;
+
+static const char *conditions_of(Arena *arena, const AgentRule *rule)
+{
+    const Texts conditions[] = {rule->environments, rule->roles, rule->fields};
+    const char *const words[] = {"in", "as", "with"};
+    const char *text = "";
+    for (size_t i = 0; i < COUNT(conditions); i++)
+        if (conditions[i].line)
+            text = arena_join(arena, text, " ",
+                              arena_format(arena, "%s %s", words[i], listed(arena, conditions[i])));
+    return text;
+}
+
+static void demand_of_calls(const Collector *collector, const Tool *tool, const AgentRule *when,
+                            const char *what, Unit unit, Amount amount)
+{
+    Arena *arena = collector->arena;
+    const char *number = unit == UNIT_SCORE ? "" : amount_format(arena, unit, amount.value);
+    if (amount.value)
+        add_term(collector,
+                 (Term){true, arena_format(arena, "%s %s", tool->name.text, what), SHAPE_RULE,
+                        arena_join(arena, number, *conditions_of(arena, when) ? " " : "",
+                                   conditions_of(arena, when)),
+                        amount.line, amount.value, .detail = when, .requires = tool->name.text});
+}
+
+/* The only rule that lets a call through holds for each call, whatever its conditions. A quota is
+ * one count for all the tools of its rule, so splitting the rule widens it. */
+static void list_allowance(const Collector *collector, const Tool *tool, const AgentRule *rule,
+                           bool is_only)
+{
+    Arena *arena = collector->arena;
+    const AgentRule *when = is_only ? &ALWAYS : rule;
+    add_term(collector, (Term){false, arena_format(arena, MAY_CALL " %s", tool->name.text),
+                               SHAPE_RULE, conditions_of(arena, rule), rule->line, .detail = rule});
+    demand_of_calls(collector, tool, when, "needs approval", UNIT_SCORE,
+                    (Amount){(uint64_t)rule->require_approval.value, rule->require_approval.line});
+    size_t first = collector->entity->terms.count;
+    demand_of_calls(collector, tool, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
+    demand_of_calls(collector, tool, when, "has calls a day:", UNIT_COUNT, rule->per_day);
+    demand_of_calls(collector, tool, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
+    for (size_t i = first; i < collector->entity->terms.count; i++) {
+        Term *quota = &collector->entity->terms.items[i];
+        for_each(other, collector->manifest->tools)
+            if (other != tool && rule_names_tool(rule, other))
+                list_add(arena, &quota->items, other->name);
+        if (quota->items.count)
+            quota->text = arena_format(arena, "%s, with others: %s", quota->text,
+                                       texts_join(arena, quota->items));
+    }
+}
+
+static void list_for_tool(const Collector *collector, const Agent *agent, const Tool *tool)
+{
+    size_t allowances = 0;
+    for_each(rule, agent->deny)
+        if (rule_names_tool(rule, tool) && !*conditions_of(collector->arena, rule))
+            return;
+    for_each(rule, agent->allow)
+        allowances += rule_names_tool(rule, tool);
+    for_each(rule, agent->allow)
+        if (rule_names_tool(rule, tool))
+            list_allowance(collector, tool, rule, allowances == 1);
+    for_each(rule, agent->deny)
+        if (allowances && rule_names_tool(rule, tool))
+            demand_of_calls(collector, tool, rule, "is denied", UNIT_SCORE,
+                            (Amount){1, rule->line});
+}
+
+/* Tool by tool, so that a change of groups shows too. */
+static void list_agent(const Collector *collector, const Agent *agent)
+{
+    demand_among(collector, "its roles are", agent->roles);
+    if (agent->uid.line)
+        grant(collector, "the sidecar takes its name from the user",
+              arena_format(collector->arena, "%u", (unsigned)agent->uid.value), agent->uid.line);
+    for_each(tool, collector->manifest->tools)
+        list_for_tool(collector, agent, tool);
+}
 
 /* A term like `kind` for each of its paths and endpoints. */
 static void list_source(const Collector *collector, const char *aspect, const Source *source,
@@ -148,38 +228,33 @@ static void list_manifest(const Collector *collector)
     grant(collector, "its keys and counts are those of", manifest->project.text ?: "its own path",
           manifest->project.line);
     if (manifest->refused_reads.value)
-        add_term(collector, (Term){true, "the audit records", SHAPE_TEXT, "refused reads",
-                                   manifest->refused_reads.line});
+        demand(collector, "the audit records", "refused reads", manifest->refused_reads.line);
     add_term(collector, (Term){true, "the journal is synced:", SHAPE_AT_LEAST,
                                word_name(SYNC_WORDS, manifest->sync.value), manifest->sync.line,
                                CARE[manifest->sync.value]});
 }
 
-static Collector begin(Arena *arena, const Manifest *manifest, Entities *entities, Entity entity)
+/* Adds an entity, and points the collector at it. */
+static Collector *begin(Collector *collector, Entities *entities, Entity entity)
 {
-    list_add(arena, entities, entity);
-    return (Collector){arena, manifest, &entities->items[entities->count - 1]};
+    list_add(collector->arena, entities, entity);
+    collector->entity = &entities->items[entities->count - 1];
+    return collector;
 }
 
 Entities entities_of(Arena *arena, const Manifest *manifest)
 {
     Entities entities = {0};
-    Collector collector = begin(arena, manifest, &entities, (Entity){"manifest", ""});
-    list_manifest(&collector);
-    for_each(tool, manifest->tools) {
-        collector =
-            begin(arena, manifest, &entities, (Entity){"tool", tool->name.text, tool->line});
-        list_tool(&collector, tool);
-    }
-    for_each(agent, manifest->agents) {
-        collector =
-            begin(arena, manifest, &entities, (Entity){"agent", agent->name.text, agent->line});
-        list_agent(&collector, agent);
-    }
-    for_each(stage, manifest->stages) {
-        collector =
-            begin(arena, manifest, &entities, (Entity){"stage", stage->name.text, stage->line});
-        list_stage(&collector, stage);
-    }
+    Collector collector = {arena, manifest};
+    list_manifest(begin(&collector, &entities, (Entity){"manifest", ""}));
+    for_each(tool, manifest->tools)
+        list_tool(begin(&collector, &entities, (Entity){"tool", tool->name.text, tool->line}),
+                  tool);
+    for_each(agent, manifest->agents)
+        list_agent(begin(&collector, &entities, (Entity){"agent", agent->name.text, agent->line}),
+                   agent);
+    for_each(stage, manifest->stages)
+        list_stage(begin(&collector, &entities, (Entity){"stage", stage->name.text, stage->line}),
+                   stage);
     return entities;
 }

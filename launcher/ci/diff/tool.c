@@ -116,10 +116,9 @@ static void list_program(const Collector *collector, const Tool *tool)
           tool->run.command.line);
     if (tool->run.sha256.text)
         demand(collector, "its program is pinned to", tool->run.sha256.text, tool->run.sha256.line);
-    if (tool->run.cwd.text)
-        grant(collector, "starts in", path_for(collector, tool->run.cwd.text), tool->run.cwd.line);
-    else
-        grant(collector, "starts in", "the caller's folder", 0);
+    grant(collector, "starts in",
+          tool->run.cwd.text ? path_for(collector, tool->run.cwd.text) : "the caller's folder",
+          tool->run.cwd.line);
     if (tool->run.stdin_mode.value == STDIN_INHERIT || tool->run.stdin_mode.value == STDIN_UNSET)
         grant(collector, "may read", "the caller's standard input", tool->run.stdin_mode.line);
     if (tool->run.stdin_mode.value == STDIN_ARGS || tool->run.stdin_mode.value == STDIN_UNSET)

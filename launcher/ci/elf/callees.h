@@ -25,5 +25,16 @@ typedef struct {
     const char *name; /* for people, where the symbol is mangled */
 } Callee;
 
+/* A place in a file's code that calls one. */
+typedef struct {
+    uint64_t address; /* 0 for an import of which no call was found */
+    const char *call;
+    Operation operation; /* OPERATION_SYSCALL where its number is not known */
+    const char *path;    /* where that is a constant; else NULL */
+    const char *doubt;   /* NULL, or why the call may be harmless */
+    bool is_denied;      /* by `deny_symbols` */
+} Site;
+typedef LIST(Site) Sites;
+
 /* NULL for any other. `name` gets the plain one: fopen for __fopen64_chk. */
 const Callee *callee_named(Arena *arena, const char *symbol, const char **name);

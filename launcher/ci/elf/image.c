@@ -1,5 +1,6 @@
 #include "ci/elf/image.h"
 
+#include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -188,13 +189,16 @@ bool image_open(Image *image, Arena *arena, const char *path, Error *error)
         return fail(error, REASON_USAGE, "it is for neither x86-64 nor AArch64");
     read_sections(image);
     read_segments(image);
-    return has_all_its_code(image) ||
-           fail(error, REASON_USAGE,
-                "it is cut short or packed, or has no section of code; build it again");
+    if (!has_all_its_code(image))
+        return fail(error, REASON_USAGE,
+                    "it is cut short or packed, or has no section of code; build it again");
+    image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    return true;
 }
 
 void image_close(Image *image)
 {
+    dwarf_end(image->dwarf);
     elf_end(image->elf);
     if (image->arena)
         close_fd(&image->fd);

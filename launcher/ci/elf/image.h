@@ -29,7 +29,8 @@ typedef struct {
     Arena *arena;
     int fd;
     Elf *elf;
-    int machine; /* EM_X86_64 or EM_AARCH64 */
+    struct Dwarf *dwarf; /* NULL where the file has none */
+    int machine;         /* EM_X86_64 or EM_AARCH64 */
     bool is_go;
     bool has_rust;
     bool is_static;

@@ -8,11 +8,6 @@
 
 #define SYSTEM_HEADERS "/usr"
 
-Lines lines_open(Image *image)
-{
-    return (Lines){dwarf_begin_elf(image->elf, DWARF_C_READ, NULL), image->arena};
-}
-
 static Dwarf_Word number_in(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -45,11 +40,11 @@ static SourceLine leave_headers(Dwarf_Die *unit, uint64_t address, SourceLine pl
 }
 
 /* Unit by unit, since clang writes no index of addresses. */
-SourceLine lines_find(const Lines *lines, uint64_t address)
+SourceLine lines_find(const Image *image, uint64_t address)
 {
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL;
-         lines->dwarf && dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+         image->dwarf && dwarf_get_units(image->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
         Dwarf_Line *line =
             dwarf_haspc(&unit, address) > 0 ? dwarf_getsrc_die(&unit, address) : NULL;
         SourceLine place = {line ? dwarf_linesrc(line, NULL, NULL) : NULL};
@@ -60,13 +55,8 @@ SourceLine lines_find(const Lines *lines, uint64_t address)
         Dwarf_Attribute attribute;
         const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
         if (folder && *folder == '/')
-            place.file = path_join(lines->arena, folder, place.file);
+            place.file = path_join(image->arena, folder, place.file);
         return place;
     }
     return (SourceLine){0};
-}
-
-void lines_close(Lines *lines)
-{
-    dwarf_end(lines->dwarf);
 }

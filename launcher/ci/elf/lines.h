@@ -8,11 +8,4 @@ typedef struct {
     int line;
 } SourceLine;
 
-typedef struct {
-    struct Dwarf *dwarf; /* NULL where the file has none */
-    Arena *arena;
-} Lines;
-
-Lines lines_open(Image *image);
-SourceLine lines_find(const Lines *lines, uint64_t address);
-void lines_close(Lines *lines);
+SourceLine lines_find(const Image *image, uint64_t address);

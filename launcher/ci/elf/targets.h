@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "ci/elf/callees.h"
 #include "ci/elf/flow.h"
-#include "ci/elf/site.h"
 #include "policy/yaml/settings.h"
 
 /* Something of interest that code can call: an import, a named function, or a wrapper, which hands

@@ -15,3 +15,7 @@ typedef struct {
 /* `words` are the resolved files that the command names, its program first. What cannot be granted
  * becomes a note. */
 DraftGrants grants_for(Arena *arena, Needs *needs, const char *cwd, Strings words);
+
+bool is_in_credentials(const char *path);
+/* Whether many programs keep their files in it. */
+bool is_shared(const char *folder);

@@ -1,10 +1,9 @@
 #include "ci/learn/learn.h"
 
-#include <sys/param.h>
 #include <unistr.h>
 
+#include "base/path.h"
 #include "call/call.h"
-#include "ci/learn/caution.h"
 #include "ci/learn/grants.h"
 
 #define LEAST_MEMORY (128 * MIB)

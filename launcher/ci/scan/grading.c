@@ -14,7 +14,6 @@ enum {
 typedef struct {
     const Subject *subject;
     Image image;
-    Lines lines;
     uint64_t own_start; /* in a static file; both 0 where nothing tells */
     uint64_t own_end;
     json_t *findings;
@@ -49,10 +48,10 @@ static const char *whose_code(const Grading *grading, uint64_t address, const ch
     return is_own ? NULL : "it may be in the C library, which is linked in";
 }
 
-static bool is_declared(const Scan *scan, const Site *site)
+static bool is_declared(const Subject *subject, const Site *site)
 {
-    const Plan *plan = scan->plan;
-    const SandboxSettings *sandbox = &scan->tool->sandbox;
+    const Plan *plan = subject->plan;
+    const SandboxSettings *sandbox = &subject->tool->sandbox;
     PlanAnswer answer;
     Error ignored;
     if (site->is_denied)
@@ -62,7 +61,7 @@ static bool is_declared(const Scan *scan, const Site *site)
     if (site->operation == OPERATION_LISTEN)
         return sandbox->listen.count;
     if (site->path && *site->path == '/' &&
-        plan_ask(scan->arena, plan, scan->options->manifest, OPERATION_WRITE, site->path, &answer,
+        plan_ask(subject->arena, plan, subject->manifest, OPERATION_WRITE, site->path, &answer,
                  &ignored))
         return answer.is_allowed || answer.is_probe;
     return sandbox->write.count;
@@ -83,7 +82,7 @@ static const char *message_for(Arena *arena, const Site *site)
                         effect);
 }
 
-static const char *remedy_for(const Scan *scan, const Site *site, const char *scope)
+static const char *remedy_for(const Subject *subject, const Site *site, const char *scope)
 {
     const char *change =
         site->is_denied || site->operation == OPERATION_SYSCALL ? "take the call out"
@@ -91,10 +90,10 @@ static const char *remedy_for(const Scan *scan, const Site *site, const char *sc
             ? "name the service as a data source's `endpoints`, or declare side_effect: true and "
               "sandbox.network"
         : site->operation == OPERATION_LISTEN ? "declare side_effect: true and sandbox.listen"
-        : scan->tool->level.value == LEVEL_READ
+        : subject->tool->level.value == LEVEL_READ
             ? "declare permission_level: write, and add the path to sandbox.write"
             : "add the path to sandbox.write";
-    return arena_format(scan->arena, "%s; or add {call: \"%s\"%s, reason: ...} to scan.accept",
+    return arena_format(subject->arena, "%s; or add {call: \"%s\"%s, reason: ...} to scan.accept",
                         change, site->call, scope);
 }
 
@@ -102,8 +101,8 @@ static json_t *finding_for(const Grading *grading, const Site *site, const char 
                            const char *doubt)
 {
     const Subject *subject = grading->subject;
-    Arena *arena = subject->scan->arena;
-    SourceLine source = lines_find(&grading->lines, site->address);
+    Arena *arena = subject->arena;
+    SourceLine source = lines_find(&grading->image, site->address);
     const char *message = message_for(arena, site);
     const char *scope = subject->is_library
                             ? arena_format(arena, ", file: \"%s\"", path_name(subject->path))
@@ -114,7 +113,7 @@ static json_t *finding_for(const Grading *grading, const Site *site, const char 
                   word_name(OPERATION_WORDS, (int)site->operation), "call", json_name(site->call),
                   "file", json_name(subject->path), "message",
                   json_name(doubt ? arena_format(arena, "%s, but %s", message, doubt) : message),
-                  "remedy", json_name(remedy_for(subject->scan, site, scope)), "count", 1);
+                  "remedy", json_name(remedy_for(subject, site, scope)), "count", 1);
     json_object_update_new(
         finding,
         json_pack("{so* so* ss*}", "target", site->path ? json_name(site->path) : NULL, "function",
@@ -136,8 +135,7 @@ static void add_finding(Grading *grading, const Site *site)
     const char *foreign = whose_code(grading, site->address, function);
     const char *doubt = site->is_denied && !grading->subject->is_library ? site->doubt
                                                                          : foreign ?: site->doubt;
-    const char *key =
-        arena_format(grading->subject->scan->arena, "%d%d%s", !foreign, !doubt, site->call);
+    const char *key = arena_format(grading->subject->arena, "%d%d%s", !foreign, !doubt, site->call);
     if (!json_object_get(grading->alike, key))
         json_object_set_new_nocheck(grading->alike, key, json_array());
     json_t *alike = json_object_get(grading->alike, key);
@@ -162,34 +160,29 @@ static const char *lost_with_names(const Grading *grading)
         return NULL;
     if (image->is_go || image->has_rust || (image->is_static && image->has_thread_storage))
         return "its own code cannot be told from its runtime";
-    return grading->subject->scan->tool->scan.denied.count ? "`deny_symbols` finds only imports"
-                                                           : NULL;
+    return grading->subject->tool->scan.denied.count ? "`deny_symbols` finds only imports" : NULL;
 }
 
 json_t *grade_file(const Subject *subject)
 {
-    const Scan *scan = subject->scan;
     SCOPED_JSON json_t *alike = json_object();
     Grading grading = {subject, .findings = json_array(), .alike = alike};
     Sites sites = {0};
     Strings brought_in = {0};
     Error error;
-    bool is_open = image_open(&grading.image, scan->arena, subject->path, &error);
-    bool is_read = is_open && sites_find(&grading.image, scan->tool->scan.denied, &sites, &error);
-    if (is_open)
-        grading.lines = lines_open(&grading.image);
+    bool is_read = image_open(&grading.image, subject->arena, subject->path, &error) &&
+                   sites_find(&grading.image, subject->tool->scan.denied, &sites, &error);
     find_own_code(&grading);
     for_each(site, sites) {
         if (site->operation == OPERATION_EXEC && !strings_contain(brought_in, site->call))
-            list_add(scan->arena, &brought_in, site->call);
-        else if (site->operation != OPERATION_EXEC && !is_declared(scan, site))
+            list_add(subject->arena, &brought_in, site->call);
+        else if (site->operation != OPERATION_EXEC && !is_declared(subject, site))
             add_finding(&grading, site);
     }
     json_t *graded =
         json_pack("{so so ss* so*}", "findings", grading.findings, "brings_in",
                   json_names(brought_in), "stripped", is_read ? lost_with_names(&grading) : NULL,
                   "fault", is_read ? NULL : json_name(error.message));
-    lines_close(&grading.lines);
     image_close(&grading.image);
     return graded;
 }

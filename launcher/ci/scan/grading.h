@@ -1,10 +1,15 @@
 /* Turns the sites of one file into findings against a plan. */
 #pragma once
 
-#include "ci/scan/findings.h"
+#include "base/text.h"
+#include "policy/manifest/manifest.h"
+#include "policy/plan/plan.h"
 
 typedef struct {
-    const Scan *scan;
+    Arena *arena;
+    const Manifest *manifest;
+    const Tool *tool;
+    const Plan *plan;
     const char *path;
     bool is_library;
 } Subject;

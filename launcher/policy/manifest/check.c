@@ -1,6 +1,4 @@
-#include "policy/manifest/check.h"
-
-#include "base/text.h"
+/* The checks of each tool and data source, and the order of all the checks. */
 #include "policy/manifest/checks.h"
 #include "policy/manifest/places.h"
 #include "policy/manifest/words.h"
@@ -97,13 +95,6 @@ static void check_tool(Manifest *manifest, const DeclaredNames *known, Tool *too
     check_side_effect(&manifest->problems, tool, name);
 }
 
-static void check_source(Manifest *manifest, const Source *source)
-{
-    const Source *first = source->name.text ? manifest_source(manifest, source->name.text) : source;
-    check_unique(manifest, "data source", source->line, source->name,
-                 first == source ? 0 : first->line);
-}
-
 static DeclaredNames gather_names(Manifest *manifest)
 {
     DeclaredNames known = {{"data source", "`reach.data`"},
@@ -126,8 +117,12 @@ void check_manifest(Manifest *manifest)
     DeclaredNames known = gather_names(manifest);
     if (!manifest->refused_reads.line)
         manifest->refused_reads.value = true;
-    for_each(source, manifest->sources)
-        check_source(manifest, source);
+    for_each(source, manifest->sources) {
+        const Source *first =
+            source->name.text ? manifest_source(manifest, source->name.text) : source;
+        check_unique(manifest, "data source", source->line, source->name,
+                     first == source ? 0 : first->line);
+    }
     for_each(tool, manifest->tools)
         check_tool(manifest, &known, tool);
     check_rules(manifest, &known);

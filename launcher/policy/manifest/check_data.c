@@ -66,8 +66,7 @@ static void check_repeats(Manifest *manifest, Tool *tool)
                         "each call needs the argument `%.200s`, which `input_schema` does not "
                         "have; check the spelling",
                         name->text);
-    if (!tool->repeats.idempotency_ttl.line)
-        tool->repeats.idempotency_ttl.value = DEFAULT_IDEMPOTENCY_TTL_MS;
+    amount_default(&tool->repeats.idempotency_ttl, DEFAULT_IDEMPOTENCY_TTL_MS);
 }
 
 static void check_secret(Manifest *manifest, const Tool *owner, const Secret *secret)
@@ -92,8 +91,7 @@ static void check_secret(Manifest *manifest, const Tool *owner, const Secret *se
 
 static void check_tool(Manifest *manifest, Tool *tool)
 {
-    if (!tool->output.payload.line)
-        tool->output.payload.value = DEFAULT_PAYLOAD;
+    amount_default(&tool->output.payload, DEFAULT_PAYLOAD);
     if (tool->output.payload.value > LARGEST_PAYLOAD)
         problem_add(&manifest->problems, tool->output.payload.line,
                     "`max_response_payload` is at most 512M; have the tool write more to a file");

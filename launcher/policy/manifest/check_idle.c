@@ -38,9 +38,7 @@ static void check_word(Manifest *manifest, const char *kind, Text word, const Vo
 {
     if (!word.text || manifest->warnings.overflowed || texts_contain(known->names, word.text))
         return;
-    Spelling spelling = {.typed = word.text};
-    for_each(name, known->names)
-        spelling_offer(&spelling, name->text);
+    Spelling spelling = nearest_name(known->names, word.text);
     if (spelling.best || !known->is_open)
         problem_add(&manifest->warnings, word.line,
                     "no tool declares the %s `%.200s`, so this rule may never apply%s", kind,

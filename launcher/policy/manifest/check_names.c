@@ -2,14 +2,20 @@
 #include "base/text.h"
 #include "policy/manifest/checks.h"
 
+Spelling nearest_name(Texts names, const char *typed)
+{
+    Spelling spelling = {.typed = typed};
+    for_each(name, names)
+        spelling_offer(&spelling, name->text);
+    return spelling;
+}
+
 void check_names(Manifest *manifest, Texts names, const Namespace *known)
 {
     for_each(name, names) {
         if (manifest->problems.overflowed || texts_contain(known->names, name->text))
             continue;
-        Spelling spelling = {.typed = name->text};
-        for_each(candidate, known->names)
-            spelling_offer(&spelling, candidate->text);
+        Spelling spelling = nearest_name(known->names, name->text);
         problem_add(
             &manifest->problems, name->line, "there is no %s `%.200s`%s", known->kind, name->text,
             spelling_advice(&manifest->arena, &spelling,

@@ -155,10 +155,8 @@ static void check_selection(Manifest *manifest, const DeclaredNames *known)
     if (!(rules->relevance.value | rules->usage.value | rules->success_rate.value |
           rules->response_size.value))
         problem_add(&manifest->problems, weights_line, "all the `weights` are 0; raise one");
-    if (!rules->max_candidates.line)
-        rules->max_candidates.value = DEFAULT_CANDIDATES;
-    if (!rules->half_life.line)
-        rules->half_life.value = DEFAULT_HALF_LIFE_MS;
+    amount_default(&rules->max_candidates, DEFAULT_CANDIDATES);
+    amount_default(&rules->half_life, DEFAULT_HALF_LIFE_MS);
     check_names(manifest, rules->pin, &known->tools);
     check_names(manifest, rules->suppress, &known->tools);
     for_each(name, rules->pin)
@@ -169,10 +167,8 @@ static void check_selection(Manifest *manifest, const DeclaredNames *known)
 
 void check_rules(Manifest *manifest, const DeclaredNames *known)
 {
-    if (!manifest->session.idle_expiry.line)
-        manifest->session.idle_expiry.value = DEFAULT_IDLE_EXPIRY_MS;
-    if (!manifest->approvals.expiry.line)
-        manifest->approvals.expiry.value = DEFAULT_APPROVAL_EXPIRY_MS;
+    amount_default(&manifest->session.idle_expiry, DEFAULT_IDLE_EXPIRY_MS);
+    amount_default(&manifest->approvals.expiry, DEFAULT_APPROVAL_EXPIRY_MS);
     for_each(tool, manifest->tools)
         check_tool_rules(manifest, tool);
     for_each(agent, manifest->agents)

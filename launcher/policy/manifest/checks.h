@@ -1,6 +1,7 @@
-/* The parts of check_manifest(), a file for each, and what they share. */
+/* The rules that span several keys: defaults, contradictions and names that refer to nothing. */
 #pragma once
 
+#include "base/text.h"
 #include "policy/manifest/model.h"
 
 typedef struct {
@@ -15,6 +16,10 @@ typedef struct {
     Namespace groups;
 } DeclaredNames;
 
+void check_manifest(Manifest *manifest);
+
+/* Its parts, a file for each, and what they share. */
+Spelling nearest_name(Texts names, const char *typed);
 void check_names(Manifest *manifest, Texts names, const Namespace *known);
 /* `earlier_line` is that of another record with the name, or 0. */
 void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line);

@@ -68,7 +68,7 @@ void decode_secrets(Value value, void *field)
     }
 }
 
-static void add_exit_status(Value value, void *field)
+void add_exit_status(Value value, void *field)
 {
     const char *text = value_numeral(value);
     uint64_t status;
@@ -76,11 +76,6 @@ static void add_exit_status(Value value, void *field)
         list_add(&value.manifest->arena, (Choices *)field, (Choice){(int)status, value.line});
     else if (text)
         value_reject(value, "is not the exit status of a failure; use 1 to 255");
-}
-
-void decode_exit_statuses(Value value, void *field)
-{
-    decode_each(value, add_exit_status, field);
 }
 
 void decode_ratio(Value value, void *field)

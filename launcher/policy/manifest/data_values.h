@@ -3,6 +3,6 @@
 
 #include "policy/manifest/decoder.h"
 
-Decoder decode_masks, decode_secrets, decode_exit_statuses, decode_ratio, decode_share;
+Decoder decode_masks, decode_secrets, add_exit_status, decode_ratio, decode_share;
 
 TextCheck check_field, check_redacted, check_secret_file;

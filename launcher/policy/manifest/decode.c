@@ -1,8 +1,7 @@
 #include "policy/manifest/decode.h"
 
-#include <sys/param.h>
-
 #include "base/text.h"
+#include "policy/manifest/values.h"
 #include "policy/yaml/syntax.h"
 
 static bool is_spelled(const Key *key, const char *name)
@@ -44,22 +43,6 @@ static const char *advice_on_key(Arena *arena, const KeyTable *table, Section se
     return spelling_advice(arena, &spelling, arena_format(arena, "; the keys here are %s", known));
 }
 
-/* Returns the entry's key where it can be decoded, and else says why not. */
-static const Key *key_of(Manifest *manifest, const KeyTable *table, Section section,
-                         const Entry *entry)
-{
-    const char *name = entry->key->text;
-    const Key *key = key_find(table, section, name);
-    /* A top-level `x-` key is a place to keep anchors. */
-    if (manifest->problems.overflowed || (section == SECTION_TOP && starts_with(name, "x-")))
-        return NULL;
-    if (!key)
-        problem_add(&manifest->problems, entry->key->line, "unknown key `%.80s` %s%s", name,
-                    table->sections[section].place,
-                    advice_on_key(&manifest->arena, table, section, name));
-    return key;
-}
-
 static void report_shape(Manifest *manifest, const KeyTable *table, Section section,
                          const Node *node)
 {
@@ -71,8 +54,8 @@ static void report_shape(Manifest *manifest, const KeyTable *table, Section sect
                 lookalike ? ". The text holds " : "", lookalike ? lookalike : "");
 }
 
-static void decode_mapping(Manifest *manifest, const KeyTable *table, Section section,
-                           const Node *node, void *target)
+void decode_mapping(Manifest *manifest, const KeyTable *table, Section section, const Node *node,
+                    void *target)
 {
     if (node->kind == NODE_LIST || node->kind == NODE_SCALAR) {
         report_shape(manifest, table, section, node);
@@ -81,32 +64,36 @@ static void decode_mapping(Manifest *manifest, const KeyTable *table, Section se
     /* Two spellings of one key are still one key: an own one beats a merged one. */
     const Entry *chosen[table->count];
     memset(chosen, 0, sizeof chosen);
-    size_t lowest = table->count;
-    size_t highest = 0;
     for_each(entry, node->entries) {
-        const Key *key = key_of(manifest, table, section, entry);
-        if (!key)
+        const char *name = entry->key->text;
+        /* A top-level `x-` key is a place to keep anchors. */
+        if (manifest->problems.overflowed || (section == SECTION_TOP && starts_with(name, "x-")))
             continue;
-        lowest = MIN(lowest, (size_t)(key - table->keys));
-        highest = MAX(highest, (size_t)(key - table->keys));
+        const Key *key = key_find(table, section, name);
+        if (!key) {
+            problem_add(&manifest->problems, entry->key->line, "unknown key `%.80s` %s%s", name,
+                        table->sections[section].place,
+                        advice_on_key(&manifest->arena, table, section, name));
+            continue;
+        }
         const Entry **first = &chosen[key - table->keys];
         if (!*first || ((*first)->is_merged && !entry->is_merged))
             *first = entry;
         else if (entry->is_merged == (*first)->is_merged)
             problem_add(&manifest->problems, entry->key->line,
                         "duplicate key: `%s` is the same as `%s` on line %d; keep one of them",
-                        entry->key->text, (*first)->key->text, (*first)->key->line);
+                        name, (*first)->key->text, (*first)->key->line);
     }
-    for (size_t i = lowest; i <= highest; i++)
-        if (chosen[i])
-            table->keys[i].decode(
-                (Value){manifest, &table->keys[i], chosen[i]->value, chosen[i]->key->line, table},
-                (char *)target + table->keys[i].offset);
-}
-
-void decode_manifest(Manifest *manifest, const KeyTable *table, const Node *root)
-{
-    decode_mapping(manifest, table, SECTION_TOP, root, manifest);
+    for (size_t i = 0; i < table->count; i++) {
+        if (!chosen[i])
+            continue;
+        const Key *key = &table->keys[i];
+        Value value = {manifest, key, chosen[i]->value, chosen[i]->key->line, table};
+        if (key->is_list)
+            decode_each(value, key->decode, (char *)target + key->offset);
+        else
+            key->decode(value, (char *)target + key->offset);
+    }
 }
 
 void decode_section(Value value, void *field)

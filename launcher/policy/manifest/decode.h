@@ -5,6 +5,7 @@
 
 /* By either spelling, in any letter case; or NULL. */
 const Key *key_find(const KeyTable *table, Section section, const char *name);
-void decode_manifest(Manifest *manifest, const KeyTable *table, const Node *root);
+void decode_mapping(Manifest *manifest, const KeyTable *table, Section section, const Node *node,
+                    void *target);
 
 Decoder decode_section, decode_records, decode_actions;

@@ -67,7 +67,8 @@ struct Key {
         Section inner;
         Unit unit;
     };
-    bool is_own; /* a tool's, with no bearing on a call of another tool */
+    bool is_list; /* `decode` gets each of its items */
+    bool is_own;  /* a tool's, with no bearing on a call of another tool */
 };
 
 typedef struct {

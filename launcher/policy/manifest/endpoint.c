@@ -110,7 +110,7 @@ const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
     return parse_host(arena, host, endpoint);
 }
 
-static void add_endpoint(Value value, void *field)
+void add_endpoint(Value value, void *field)
 {
     const char *text = value_text(value);
     if (!text)
@@ -121,9 +121,4 @@ static void add_endpoint(Value value, void *field)
         value_reject(value, "%s", fault);
     endpoint.line = value.line;
     list_add(&value.manifest->arena, (Endpoints *)field, endpoint);
-}
-
-void decode_endpoints(Value value, void *field)
-{
-    decode_each(value, add_endpoint, field);
 }

@@ -6,4 +6,4 @@
 /* Returns NULL, or what is wrong with the text. */
 const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint);
 
-Decoder decode_endpoints;
+Decoder add_endpoint;

@@ -1,12 +1,9 @@
 #include "policy/manifest/manifest.h"
 
-#include <limits.h>
-
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
-#include "policy/manifest/check.h"
+#include "base/strings.h"
+#include "policy/manifest/checks.h"
 #include "policy/manifest/decode.h"
 #include "policy/manifest/keys.h"
 
@@ -83,7 +80,7 @@ bool manifest_build(Manifest *manifest, Error *error)
 {
     manifest->tree = tree_parse(manifest->text.data, manifest->text.size, &manifest->problems);
     if (manifest->tree) {
-        decode_manifest(manifest, &MANIFEST_KEYS, manifest->tree);
+        decode_mapping(manifest, &MANIFEST_KEYS, SECTION_TOP, manifest->tree, manifest);
         check_manifest(manifest);
     }
     if (!manifest->problems.list.count)
@@ -96,7 +93,7 @@ bool manifest_build(Manifest *manifest, Error *error)
 /* The checks also fill in defaults. What they miss in a part, the whole has had. */
 void manifest_restore(Manifest *manifest, const Node *part)
 {
-    decode_manifest(manifest, &MANIFEST_KEYS, part);
+    decode_mapping(manifest, &MANIFEST_KEYS, SECTION_TOP, part, manifest);
     manifest->problems.overflowed = manifest->warnings.overflowed = true;
     check_manifest(manifest);
     manifest->problems = manifest->warnings = (Problems){&manifest->arena};

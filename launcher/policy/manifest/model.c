@@ -29,23 +29,16 @@ static const Limits DEFAULT_LIMITS[LEVEL_COUNT] = {
     [LEVEL_ADMIN] = {{2 * GIB}, {512}, {4000}, {300000}, {1 * GIB}},
 };
 
-static Amount or_default(Amount declared, Amount standard)
-{
-    return declared.line ? declared : standard;
-}
-
 Limits tool_limits(const Tool *tool)
 {
-    const SandboxSettings *sandbox = &tool->sandbox;
     const Limits *standard = &DEFAULT_LIMITS[tool->level.value];
-    return (Limits){
-        .memory = or_default(sandbox->limits.memory, standard->memory),
-        .processes = or_default(sandbox->limits.processes, standard->processes),
-        .cpu = or_default(sandbox->limits.cpu, standard->cpu),
-        .timeout = or_default(sandbox->limits.timeout, standard->timeout),
-        .scratch = or_default(sandbox->limits.scratch, standard->scratch),
-        .file_size = sandbox->limits.file_size,
-    };
+    Limits limits = tool->sandbox.limits;
+    amount_default(&limits.memory, standard->memory.value);
+    amount_default(&limits.processes, standard->processes.value);
+    amount_default(&limits.cpu, standard->cpu.value);
+    amount_default(&limits.timeout, standard->timeout.value);
+    amount_default(&limits.scratch, standard->scratch.value);
+    return limits;
 }
 
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line)

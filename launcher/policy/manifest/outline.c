@@ -3,12 +3,9 @@
 #include "base/text.h"
 #include "policy/manifest/data_values.h"
 #include "policy/manifest/decode.h"
-#include "policy/manifest/endpoint.h"
 #include "policy/manifest/keys.h"
 #include "policy/manifest/rule_values.h"
 #include "policy/manifest/values.h"
-
-typedef json_t *Shape(const Key *key);
 
 static json_t *section_shape(Section section);
 
@@ -25,11 +22,6 @@ static json_t *one_or_list(json_t *item)
 static json_t *map_of(json_t *value)
 {
     return json_pack("{s[ss] so}", "type", "object", "null", "additionalProperties", value);
-}
-
-static json_t *list_of(json_t *item)
-{
-    return json_pack("{s[ss] so}", "type", "array", "null", "items", item);
 }
 
 static json_t *choice(const Key *key)
@@ -52,74 +44,40 @@ static json_t *amount(const Key *key)
                                                     : json_pack("[ss]", "number", "string"));
 }
 
-static json_t *choices(const Key *key)
-{
-    return one_or_list(choice(key));
-}
-
-static json_t *masks(const Key *key)
-{
-    return map_of(choice(key));
-}
-
-static json_t *section(const Key *key)
-{
-    return section_shape(key->inner);
-}
-
-static json_t *secrets(const Key *key)
-{
-    return map_of(section(key));
-}
-
-/* An action takes any of a tool's keys. */
-static json_t *records(const Key *key)
-{
-    bool are_tools = key->inner == SECTION_TOOL || key->inner == SECTION_ACTION;
-    return list_of(are_tools ? reference("tool") : section(key));
-}
-
 static const struct {
     Decoder *decode;
     const char *definition;
-    Shape *shape; /* where it depends on the key */
 } SHAPES[] = {
-    {decode_text, "value"},
-    {decode_description, "text"},
-    {decode_texts, "values"},
-    {decode_values, "values"},
-    {decode_patterns, "values"},
-    {decode_command, "values"},
-    {decode_endpoints, "values"},
-    {decode_capabilities, "values"},
-    {decode_syscalls, "values"},
-    {decode_rates, "values"},
-    {decode_exit_statuses, "values"},
-    {decode_number, "number"},
-    {decode_uid, "number"},
-    {decode_ratio, "number"},
-    {decode_share, "number"},
-    {decode_variables, "variables"},
-    {decode_value_rules, "rules"},
-    {decode_schema, "schema"},
-    {decode_choice, .shape = choice},
-    {decode_added_approval, .shape = choice},
-    {decode_choices, .shape = choices},
-    {decode_limit, .shape = amount},
-    {decode_amount, .shape = amount},
-    {decode_masks, .shape = masks},
-    {decode_secrets, .shape = secrets},
-    {decode_section, .shape = section},
-    {decode_records, .shape = records},
-    {decode_actions, .shape = records},
+    {decode_text, "value"},        {decode_description, "text"}, {decode_texts, "values"},
+    {decode_values, "values"},     {decode_patterns, "values"},  {decode_command, "values"},
+    {decode_rates, "values"},      {decode_number, "number"},    {decode_uid, "number"},
+    {decode_ratio, "number"},      {decode_share, "number"},     {decode_variables, "variables"},
+    {decode_value_rules, "rules"}, {decode_schema, "schema"},
 };
 
-/* For a decoder that is missing above it is null, which makes the schema invalid. */
+/* For a decoder that is missing here it is null, which makes the schema invalid. */
 static json_t *key_shape(const Key *key)
 {
+    Decoder *decode = key->decode;
+    if (key->is_list)
+        return decode == add_choice ? one_or_list(choice(key)) : reference("values");
+    if (decode == decode_choice || decode == decode_added_approval)
+        return choice(key);
+    if (decode == decode_limit || decode == decode_amount)
+        return amount(key);
+    if (decode == decode_masks || decode == decode_secrets)
+        return map_of(decode == decode_masks ? choice(key) : section_shape(key->inner));
+    if (decode == decode_section)
+        return section_shape(key->inner);
+    if (decode == decode_records || decode == decode_actions) {
+        /* An action takes any of a tool's keys. */
+        bool are_tools = key->inner == SECTION_TOOL || key->inner == SECTION_ACTION;
+        return json_pack("{s[ss] so}", "type", "array", "null", "items",
+                         are_tools ? reference("tool") : section_shape(key->inner));
+    }
     for (size_t i = 0; i < COUNT(SHAPES); i++)
-        if (SHAPES[i].decode == key->decode)
-            return SHAPES[i].shape ? SHAPES[i].shape(key) : reference(SHAPES[i].definition);
+        if (SHAPES[i].decode == decode)
+            return reference(SHAPES[i].definition);
     return json_null();
 }
 

@@ -84,16 +84,11 @@ static void check_one_value(Value value, bool seems_several)
         value_reject(value, "would be one value; write a list such as [a, b], or put it in quotes");
 }
 
-static bool holds_separators(const char *text)
-{
-    return strchr(text, ',') || strstr(text, " -");
-}
-
 static void check_listed(Value value, void *field)
 {
     (void)field;
     const char *text = value.node->text;
-    check_one_value(value, holds_separators(text));
+    check_one_value(value, strchr(text, ',') || strstr(text, " -"));
     scalar_check_listed(value.node, &value.manifest->problems);
     if (strchr(text, '*') && text[1])
         problem_add(&value.manifest->warnings, value.line,

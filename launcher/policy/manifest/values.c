@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <sys/capability.h>
 
-#include "base/cleanup.h"
 #include "base/syscall_names.h"
 #include "base/text.h"
 #include "policy/yaml/scalars.h"
@@ -118,25 +117,17 @@ void decode_choice(Value value, void *field)
 {
     const char *text = value_text(value);
     const Word *word = text ? word_find(value.key->words, text) : NULL;
-    if (word)
-        *(Choice *)field = (Choice){word->value, value.line};
-    else
-        *(Choice *)field = (Choice){CHOICE_INVALID, value.line};
+    *(Choice *)field = (Choice){word ? word->value : CHOICE_INVALID, value.line};
     if (text && !word)
         value_reject(value, "is not known; %s",
                      word_advice(&value.manifest->arena, value.key->words, text));
 }
 
-static void add_choice(Value value, void *field)
+void add_choice(Value value, void *field)
 {
     Choice choice;
     decode_choice(value, &choice);
     list_add(&value.manifest->arena, (Choices *)field, choice);
-}
-
-void decode_choices(Value value, void *field)
-{
-    decode_each(value, add_choice, field);
 }
 
 void decode_limit(Value value, void *field)
@@ -217,7 +208,7 @@ static void reject_name(Value value, NameOf *name_of, int highest, const char *k
                                  "list the names"));
 }
 
-static void add_capability(Value value, void *field)
+void add_capability(Value value, void *field)
 {
     const char *text = value_text(value);
     cap_value_t number;
@@ -228,12 +219,7 @@ static void add_capability(Value value, void *field)
         reject_name(value, capability_name, CAP_LAST_CAP, "capability");
 }
 
-void decode_capabilities(Value value, void *field)
-{
-    decode_each(value, add_capability, field);
-}
-
-static void add_syscall(Value value, void *field)
+void add_syscall(Value value, void *field)
 {
     const char *text = value_text(value);
     int number = text ? syscall_number_of(text) : -1;
@@ -249,11 +235,6 @@ void decode_schema(Value value, void *field)
     Schema *schema = field;
     *schema = schema_load(value.node, value.line, &manifest->problems, &manifest->warnings);
     json_array_append_new(manifest->schemas, schema->root);
-}
-
-void decode_syscalls(Value value, void *field)
-{
-    decode_each(value, add_syscall, field);
 }
 
 const char *check_version(const char *text)
@@ -368,9 +349,8 @@ const char *check_target(const char *text)
 
 const char *check_sha256(const char *text)
 {
-    if (strlen(text) == DIGEST_LENGTH && strspn(text, "0123456789abcdefABCDEF") == DIGEST_LENGTH)
-        return NULL;
-    return "is not 64 hex digits; `sha256sum FILE` prints them";
+    return digest_parse(text, &(Digest){0}) ? NULL
+                                            : "is not 64 hex digits; `sha256sum FILE` prints them";
 }
 
 const char *check_variable(const char *text)

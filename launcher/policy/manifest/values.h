@@ -3,9 +3,8 @@
 
 #include "policy/manifest/decoder.h"
 
-Decoder decode_text, decode_texts, decode_description, decode_command, decode_choice,
-    decode_choices, decode_limit, decode_amount, decode_variables, decode_capabilities,
-    decode_syscalls, decode_schema;
+Decoder decode_text, decode_texts, decode_description, decode_command, decode_choice, add_choice,
+    decode_limit, decode_amount, decode_variables, add_capability, add_syscall, decode_schema;
 
 TextCheck check_version, check_name, check_label, check_path, check_pattern,
     check_pattern_or_exception, check_sha256, check_variable, check_symbol, check_target,

@@ -26,9 +26,7 @@ bool field_has_caseless(const char *field, const char *masked)
 static const char *advice_on(Manifest *manifest, Texts fields, const char *typed,
                              const char *otherwise)
 {
-    Spelling spelling = {.typed = typed};
-    for (size_t i = 0; i < fields.count && !manifest->problems.overflowed; i++)
-        spelling_offer(&spelling, fields.items[i].text);
+    Spelling spelling = nearest_name(manifest->problems.overflowed ? (Texts){0} : fields, typed);
     return spelling_advice(&manifest->arena, &spelling, otherwise);
 }
 
@@ -75,18 +73,14 @@ static void add_view(Arena *arena, View *whole, const View *part)
         list_add(arena, &whole->masks, *mask);
 }
 
-static bool applies_to(const Source *source, const Tool *tool, bool names_count)
-{
-    return names_count ? texts_contain(tool->sources, source->name.text)
-                       : tool->level.value == LEVEL_READ && view_line(&source->view);
-}
-
 static void derive_view(Manifest *manifest, Tool *tool, bool names_count)
 {
     View own = tool->output.view;
     tool->output.view = (View){0};
     for_each(source, manifest->sources)
-        if (source->name.text && applies_to(source, tool, names_count)) {
+        if (source->name.text &&
+            (names_count ? texts_contain(tool->sources, source->name.text)
+                         : tool->level.value == LEVEL_READ && view_line(&source->view))) {
             add_view(&manifest->arena, &tool->output.view, &source->view);
             list_add(&manifest->arena, &tool->output.shown_sources, source->name);
         }

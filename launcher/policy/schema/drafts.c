@@ -44,7 +44,7 @@ typedef struct {
     Node *new;
 } Step;
 
-static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *node);
+static const Node *upgrade_schema(const Step *outer, const Node *node);
 
 static bool is_named(const Entry *entry, const char *keyword)
 {
@@ -121,13 +121,8 @@ static const Node *upgrade_each(const Step *step, const Node *node)
 {
     Node *copy = tree_copy(step->upgrade->arena, node);
     for_each(entry, copy->entries)
-        entry->value = upgrade_schema(step->upgrade, step->draft, entry->value);
+        entry->value = upgrade_schema(step, entry->value);
     return copy;
-}
-
-static const Node *upgrade_one(const Step *step, const Node *node)
-{
-    return upgrade_schema(step->upgrade, step->draft, node);
 }
 
 /* Where no draft is declared, a list under `items` is as likely a stray `-`, which would leave all
@@ -147,7 +142,7 @@ static bool is_tuple(const Step *step)
 static void upgrade_additional_items(const Step *step, const Entry *entry)
 {
     if (is_tuple(step))
-        put(step, entry, "items", upgrade_one(step, entry->value));
+        put(step, entry, "items", upgrade_schema(step, entry->value));
     else if (step->draft < DRAFT_2020)
         warn(step, entry, "has no effect unless `items` is a list; remove it");
     else
@@ -290,7 +285,7 @@ static const Node *upgrade_operand(const Step *step, const Entry *entry, const K
     Problems *problems = step->upgrade->problems;
     switch (keyword->takes) {
     case TAKES_SCHEMA:
-        return upgrade_one(step, entry->value);
+        return upgrade_schema(step, entry->value);
     case TAKES_SCHEMA_LIST:
     case TAKES_NAMED_SCHEMAS:
     case TAKES_PATTERNED_SCHEMAS:
@@ -344,14 +339,15 @@ static void check_draft_has(const Step *step, const Entry *entry, const Keyword 
         upgrade->unevaluated_items_line = entry->key->line;
 }
 
-static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *node)
+static const Node *upgrade_schema(const Step *outer, const Node *node)
 {
+    Upgrade *upgrade = outer->upgrade;
     if (node->kind == NODE_SCALAR)
         return scalars_settle(node, (Expected){0}, upgrade->problems);
     if (node->kind != NODE_MAPPING)
         return node;
     const Node *declared = operand(node, "$schema");
-    Step step = {upgrade, declared ? declared_draft(upgrade, declared) : draft, node};
+    Step step = {upgrade, declared ? declared_draft(upgrade, declared) : outer->draft, node};
     step.new = make_node(&step, NODE_MAPPING, node->line, "");
     for_each(entry, node->entries) {
         const Keyword *keyword = keyword_named(entry->key->text);
@@ -378,7 +374,7 @@ static const Node *upgrade_schema(Upgrade *upgrade, Draft draft, const Node *nod
 const Node *schema_upgrade(const Node *node, Problems *problems, Problems *warnings)
 {
     Upgrade upgrade = {problems, warnings, problems->arena};
-    const Node *upgraded = upgrade_schema(&upgrade, DRAFT_UNDECLARED, node);
+    const Node *upgraded = upgrade_schema(&(Step){&upgrade, DRAFT_UNDECLARED}, node);
     if (upgrade.contains_line && upgrade.unevaluated_items_line)
         problem_add(problems, upgrade.unevaluated_items_line,
                     "`unevaluatedItems` overlooks the `contains` on line %d in 2019-09, and Reach "

@@ -171,16 +171,12 @@ static bool is_unknown(Check *check, const Check *member, const Rule *rule)
                       *names ? "; the names here are " : "", names);
 }
 
-static bool fits_as_additional(Check *check, Check member, const Rule *rule)
+static bool property_fits(Check *check, Check member, const Rule *rule)
 {
-    if (is_declared(check, member.name))
-        return true;
-    return only_part(rule)->is_false ? is_unknown(check, &member, rule)
-                                     : member_fits(check, member, only_part(rule));
-}
-
-static bool fits_as_declared(Check *check, Check member, const Rule *rule)
-{
+    if (rule->keyword->takes == TAKES_SCHEMA) /* additionalProperties */
+        return is_declared(check, member.name) ||
+               (only_part(rule)->is_false ? is_unknown(check, &member, rule)
+                                          : member_fits(check, member, only_part(rule)));
     for_each(part, rule->parts)
         if (part_covers(check, part, member.name) && !member_fits(check, member, part->schema))
             return false;
@@ -192,13 +188,10 @@ bool members_fit(Check *check, const Rule *rule)
     size_t index = 0;
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)check->value, name, value) {
-        Check member = check_member(check, name, index++, value);
+    json_object_foreach((json_t *)check->value, name, value)
         if (--check->budget->work < 0 ||
-            !(rule->keyword->takes == TAKES_SCHEMA ? fits_as_additional(check, member, rule)
-                                                   : fits_as_declared(check, member, rule)))
+            !property_fits(check, check_member(check, name, index++, value), rule))
             return false;
-    }
     return true;
 }
 

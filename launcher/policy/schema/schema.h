@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "policy/yaml/node.h"
 #include "policy/yaml/settings.h"
+#include "policy/yaml/tree.h"
 
 typedef struct Subschema Subschema;
 
@@ -23,7 +23,7 @@ Schema schema_load(const Node *node, int line, Problems *problems, Problems *war
  * and quotes nothing from within a `redacted` one. */
 bool schema_accepts(const Schema *schema, const json_t *instance, Texts redacted, Error *error);
 
-/* arguments.c. Each changes or searches the objects within `arguments` that the schema has
+/* Each changes or searches the objects within `arguments` that the schema has
  * `properties` for, and fails at the match limit. */
 /* Removes each null that stands for an optional property which cannot be null. */
 bool schema_drop_nulls(const Schema *schema, json_t *arguments, Error *error);

@@ -45,11 +45,6 @@ static ucs4_t take(Bytes *text)
     return character;
 }
 
-static ucs4_t peek(Bytes text)
-{
-    return take(&text);
-}
-
 static bool is_invisible(ucs4_t character)
 {
     return character >= 0x80 && (uc_is_property_default_ignorable_code_point(character) ||
@@ -100,7 +95,7 @@ bool characters_check_file(Bytes source, Problems *problems)
         run = is_invisible(character) ? run + 1 : 0;
         if (character >= ' ' && character < 0x7f)
             continue;
-        if (character == '\r' && peek(source) != '\n')
+        if (character == '\r' && (!source.size || *source.data != '\n'))
             problem_add(problems, line,
                         "the line holds a carriage return without a line feed, which ends a line "
                         "for some readers and not for others; save the file with LF or CRLF");
@@ -132,7 +127,7 @@ void characters_check_scalar(Written scalar, Problems *problems)
         scalar.line += character == '\n';
         if (character < 0x80 || problems->overflowed)
             continue;
-        ucs4_t after = peek(scalar.typed);
+        ucs4_t after = take(&(Bytes){scalar.typed.data, scalar.typed.size});
         bool fakes_comment = scalar.is_plain && after == '#';
         bool is_at_an_end = scalar.is_plain && !scalar.is_prose && (!before || !after);
         if (looks_like_a_space(character) && (fakes_comment || is_at_an_end))

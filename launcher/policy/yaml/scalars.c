@@ -1,8 +1,10 @@
 #include "policy/yaml/scalars.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "base/text.h"
+#include "base/words.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -20,18 +22,11 @@ static bool is_made_of(const char *text, const char *letters)
     return *text && !text[strspn(text, letters)];
 }
 
-static bool is_among(const char *text, const char *const *words, size_t count, bool in_any_case)
-{
-    return count && ((in_any_case ? strcasecmp : strcmp)(text, *words) == 0 ||
-                     is_among(text, words + 1, count - 1, in_any_case));
-}
-
 static Form form_of_word(const char *text)
 {
-    static const char *const AGREED[] = {"true", "True", "TRUE", "false", "False", "FALSE"};
-    static const char *const FLAGS[] = {"true", "false", "yes", "no", "on", "off"};
-    return is_among(text, FLAGS, COUNT(FLAGS), true) &&
-                   !is_among(text, AGREED, COUNT(AGREED), false)
+    static const Word FLAGS[] = {{"true"}, {"false"}, {"yes"}, {"no"}, {"on"}, {"off"}, {0}};
+    return word_find(FLAGS, text) &&
+                   fnmatch("@([Tt]rue|TRUE|[Ff]alse|FALSE)", text, FNM_EXTMATCH) != 0
                ? FORM_FLAG
                : FORM_SETTLED;
 }

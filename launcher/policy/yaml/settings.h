@@ -38,6 +38,11 @@ typedef struct {
     int line;
 } Amount;
 
+static inline void amount_default(Amount *amount, uint64_t value)
+{
+    amount->value = amount->line ? amount->value : value;
+}
+
 /* `text` may be NULL, which no list holds. */
 bool texts_contain(Texts texts, const char *text);
 bool texts_contain_caseless(Texts texts, const char *text);
