@@ -1,5 +1,4 @@
 /* A program's file, as the plan and the scanner read it. */
-#include "ci/elf/lines.h"
 #include "ci/elf/sites.h"
 #include "policy/plan/executable.h"
 #include "support.h"
@@ -19,7 +18,7 @@ void fuzz(Arena *arena, Bytes input)
     }
     for_each(site, sites) {
         const Symbol *function = image_function_at(&image, site->address);
-        SourceLine source = lines_find(&image, site->address);
+        SourceLine source = image_source_line(&image, site->address);
         expect(!function || function->address <= site->address);
         /* Each text has to end within the file. */
         arena_format(arena, "%s%s%s%s", site->call, site->path ?: "", source.file ?: "",

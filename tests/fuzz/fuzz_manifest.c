@@ -2,7 +2,7 @@
 #include "audit/journal/manifest_copy.h"
 #include "ci/diff/diff.h"
 #include "policy/gates/cases.h"
-#include "policy/manifest/flat_tree.h"
+#include "policy/manifest/cache.h"
 #include "server/tool_list/listing.h"
 #include "support.h"
 

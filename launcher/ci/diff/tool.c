@@ -3,8 +3,8 @@
 #include <sys/capability.h>
 
 #include "base/path.h"
+#include "base/strings.h"
 #include "base/syscall_names.h"
-#include "base/text.h"
 #include "policy/manifest/words.h"
 
 static void add_paths(const Collector *collector, const char *aspect, Texts paths, Term kind)

@@ -1,6 +1,6 @@
 #include <seccomp.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "ci/elf/machine.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <sqlite3.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 
 /* The same on both architectures. O_TMPFILE needs one of the first two. */
 #define OPEN_WRITES (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)

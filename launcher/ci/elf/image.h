@@ -55,3 +55,11 @@ const char *image_string(const Image *image, uint64_t address);
 void image_sort_functions(Image *image);
 /* The last that starts at or before the address, or NULL. */
 const Symbol *image_function_at(const Image *image, uint64_t address);
+
+typedef struct {
+    const char *file; /* NULL where it is not known */
+    int line;
+} SourceLine;
+
+/* Where an address is in the source, by the file's own debug information. */
+SourceLine image_source_line(const Image *image, uint64_t address);

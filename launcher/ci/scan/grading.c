@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "ci/elf/lines.h"
 #include "ci/elf/sites.h"
 #include "policy/plan/question.h"
 
@@ -102,7 +101,7 @@ static json_t *finding_for(const Grading *grading, const Site *site, const char 
 {
     const Subject *subject = grading->subject;
     Arena *arena = subject->arena;
-    SourceLine source = lines_find(&grading->image, site->address);
+    SourceLine source = image_source_line(&grading->image, site->address);
     const char *message = message_for(arena, site);
     const char *scope = subject->is_library
                             ? arena_format(arena, ", file: \"%s\"", path_name(subject->path))

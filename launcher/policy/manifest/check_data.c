@@ -1,5 +1,5 @@
 /* The checks of sizes, repeats, secrets and sequences. */
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/manifest/checks.h"
 #include "policy/schema/schema.h"
 

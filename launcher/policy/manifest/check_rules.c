@@ -1,6 +1,5 @@
 /* The checks of what the gates read. */
 #include "base/fold.h"
-#include "base/text.h"
 #include "policy/manifest/checks.h"
 
 enum {

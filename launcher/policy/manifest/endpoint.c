@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/manifest/values.h"
 
 enum {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdint.h>
 
 #include "base/digest.h"
 #include "base/error.h"

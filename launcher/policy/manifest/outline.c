@@ -1,6 +1,6 @@
 #include "policy/manifest/outline.h"
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/manifest/data_values.h"
 #include "policy/manifest/decode.h"
 #include "policy/manifest/keys.h"

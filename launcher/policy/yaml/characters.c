@@ -3,7 +3,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "policy/yaml/syntax.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "policy/yaml/problems.h"
 
-#include "base/text.h"
+#include "base/strings.h"
 
 void problem_add(Problems *problems, int line, const char *format, ...)
 {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 #include "base/words.h"
 
 #define DIGITS "0123456789"

@@ -1,7 +1,7 @@
 #include "policy/yaml/settings.h"
 
 #include "base/fold.h"
-#include "base/text.h"
+#include "base/strings.h"
 
 enum {
     LONGEST_LISTING = 600

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/text.h"
+#include "base/strings.h"
 
 static const struct {
     const char *text;
