@@ -1,6 +1,5 @@
 #include "call/planner.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include "base/path.h"
@@ -101,6 +100,7 @@ bool plan_for_sidecar(SandboxLink *sandbox, Plan *plan, Arena *arena, const Plan
 bool planner_read_request(Arena *arena, Bytes request, PlanInput *input, Bytes *arguments)
 {
     Strings all = {0};
+    request.data = arena_slice(arena, request.data, request.size); /* which ends in a NUL */
     for (const char *at = request.data; at < request.data + request.size; at += strlen(at) + 1)
         list_add(arena, &all, at);
     const char **fields = all.items;
@@ -153,28 +153,19 @@ static bool make_checked_plan(Arena *arena, PlanInput input, Bytes arguments, Me
     if (!plan_make(&plan, arena, &input, &reply->error))
         return false;
     plan_encode(&plan, &bytes);
-    message_add_fd(reply, sealed_file(bytes.data, bytes.size));
+    reply->data =
+        (Bytes){memcpy(arena_alloc(arena, bytes.size), bytes.data, bytes.size), bytes.size};
     message_add_fd(reply, take_fd(&plan.pinned_fd));
     return true;
 }
 
 static void list_secret_files(Arena *arena, const Manifest *manifest, Message *reply)
 {
-    SCOPED(buffer_free) Buffer paths = {0};
     for_each(tool, manifest->tools)
-        for_each(secret, tool->run.secrets) {
-            const char *path = secret->file.text ? secret_path(arena, manifest, secret) : NULL;
-            if (path)
-                buffer_add(&paths, path, strlen(path) + 1);
-        }
-    message_add_fd(reply, sealed_file(paths.data, paths.size));
-}
-
-/* Other planners read the same copy, so each opens it anew. */
-static bool read_memory_file(Arena *arena, int fd, Bytes *bytes)
-{
-    return fcntl(fd, F_GET_SEALS) >= 0 &&
-           read_file(arena, fd_path(fd).text, MOST_PLAN_BYTES, bytes);
+        for_each(secret, tool->run.secrets)
+            if (secret->file.text)
+                list_add(arena, &reply->texts,
+                         arena_copy(arena, secret_path(arena, manifest, secret)));
 }
 
 static bool answer(Arena *arena, const Message *task, Message *reply)
@@ -191,10 +182,9 @@ static bool answer(Arena *arena, const Message *task, Message *reply)
                     .sidecar = {message_text(task, SETTING_SOCKET), .tool_account = &tools,
                                 .server = settings->server_uid}}};
     Bytes text;
-    Bytes request;
     Bytes arguments;
-    if (task->fd_count != 2 || !read_memory_file(arena, task->fds[0], &text) ||
-        !read_memory_file(arena, task->fds[1], &request))
+    /* Other planners read the same copy, so each opens it anew. */
+    if (!task->fd_count || !read_file(arena, fd_path(task->fds[0]).text, MANIFEST_MAX_BYTES, &text))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "the monitor's planner cannot read its task: %m; raise the sidecar's limits");
     /* A symlink in the manifest's path may lead to another folder by now. */
@@ -208,7 +198,7 @@ static bool answer(Arena *arena, const Message *task, Message *reply)
         list_secret_files(arena, &manifest, reply);
         return true;
     }
-    if (!planner_read_request(arena, request, &input, &arguments) ||
+    if (!planner_read_request(arena, task->data, &input, &arguments) ||
         is_privileged(input.tool) != (task->number == PLAN_PRIVILEGED))
         return fail(error, REASON_SIDECAR_UNAVAILABLE,
                     "the monitor's manifest has no such call, as after a reload; nothing ran, so "

@@ -5,10 +5,10 @@
 #include "sandbox/protocol/message.h"
 #include "support.h"
 
-#define HEAD_BYTES offsetof(Message, texts)
+#define HEAD_BYTES offsetof(Message, data)
 
 enum {
-    MOST_SENT_BYTES = 64 * 1024
+    MOST_SENT_BYTES = 60 * 1024 /* a whole packet would have the receiver wait for the next */
 };
 
 static int sender;
@@ -43,6 +43,8 @@ static void expect_same_again(const Message *message)
     expect(message_offer(sender, message) && message_receive(receiver, &again));
     expect(!memcmp((const char *)&again, (const char *)message, HEAD_BYTES));
     expect(again.fd_count == message->fd_count && again.texts.count == message->texts.count);
+    expect(again.data.size == message->data.size &&
+           !memcmp(again.data.data, message->data.data, again.data.size));
     for (size_t i = 0; i < again.texts.count; i++) {
         const char *text = message_text(message, i);
         expect(text ? equal(text, message_text(&again, i)) : !message_text(&again, i));
@@ -67,7 +69,7 @@ static void try_bytes(const char *data, size_t size, size_t fd_count)
 }
 
 /* Besides the input as it is, one that is easier to get right: a byte for the kind and one for the
- * count of descriptors, then a line for the head's start, and then the texts. */
+ * count of descriptors and data, then a line for the head's start, and then the data and texts. */
 void fuzz(Arena *arena, Bytes input)
 {
     if (receiver < 0)
@@ -79,9 +81,10 @@ void fuzz(Arena *arena, Bytes input)
     size_t fd_count = (unsigned char)input.data[1] % (MOST_PASSED_FDS + 1);
     Bytes texts = {input.data + 2, input.size - 2};
     Bytes start = take_first_line(&texts);
-    char *whole = arena_alloc(arena, HEAD_BYTES + texts.size);
+    size_t sizes[2] = {HEAD_BYTES + sizeof sizes + texts.size, (unsigned char)input.data[1] / 16};
+    char *whole = arena_alloc(arena, sizes[0]);
     memcpy(whole, &kind, sizeof kind);
     memcpy(whole + sizeof kind, start.data, MIN(start.size, HEAD_BYTES - sizeof kind));
-    memcpy(whole + HEAD_BYTES, texts.data, texts.size);
-    try_bytes(whole, HEAD_BYTES + texts.size, fd_count);
+    memcpy(mempcpy(whole + HEAD_BYTES, sizes, sizeof sizes), texts.data, texts.size);
+    try_bytes(whole, sizes[0], fd_count);
 }

@@ -14,13 +14,6 @@ bool sandbox_reserve(SandboxLink *link, Error *error)
     return link->socket >= 0;
 }
 
-static bool cannot_send(Error *error)
-{
-    return fail(error, REASON_PROTECTION_UNAVAILABLE,
-                "cannot hand the call to its sandbox: %m; raise the launcher's limits on "
-                "descriptors, memory and file size");
-}
-
 bool sandbox_ask_planner(SandboxLink *link, PlannerTask task, Bytes request, Arena *arena,
                          Plan *plan, Error *error)
 {
@@ -28,11 +21,8 @@ bool sandbox_ask_planner(SandboxLink *link, PlannerTask task, Bytes request, Are
         sandbox_close(link, false);
     if (!sandbox_reserve(link, error))
         return false;
-    SCOPED_FD int file = sealed_file(request.data, request.size);
-    if (file < 0)
-        return cannot_send(error);
     link->has_plan = true;
-    message_send(link->socket, &(Message){MESSAGE_PLAN, (int)task, .fds = {file}, .fd_count = 1});
+    message_send(link->socket, &(Message){MESSAGE_PLAN, (int)task, .data = request});
     SCOPED(message_free) Message reply;
     if (!message_receive(link->socket, &reply))
         return monitor_is_lost(error);
@@ -40,32 +30,24 @@ bool sandbox_ask_planner(SandboxLink *link, PlannerTask task, Bytes request, Are
         *error = reply.error;
         return false;
     }
-    SCOPED_FD int copy = message_take_fd(&reply, 0);
-    Bytes bytes;
-    return (read_to_end(arena, copy, MOST_PLAN_BYTES, &bytes) && plan_decode(arena, bytes, plan)) ||
-           monitor_is_lost(error);
+    return plan_decode(arena, reply.data, plan) || monitor_is_lost(error);
 }
 
 /* Where the sandbox has failed already, what it has said comes next. */
 static bool send_launch(const SandboxLink *link, const SandboxInput *input, Error *error)
 {
     SCOPED(buffer_free) Buffer plan = {0};
-    SCOPED(buffer_free) Buffer secrets = {0};
     if (!link->has_plan)
         plan_encode(input->plan, &plan);
-    for_each(secret, input->secrets)
-        buffer_add(&secrets, *secret, strlen(*secret) + 1);
-    SCOPED_FD int plan_file = sealed_file(plan.data, plan.size);
-    SCOPED_FD int secrets_file = sealed_file(secrets.data, secrets.size);
-    if (plan_file < 0 || secrets_file < 0)
-        return cannot_send(error);
-    Message message = {MESSAGE_LAUNCH, .launch = input->launch};
+    Message message = {MESSAGE_LAUNCH, .launch = input->launch, .data = {plan.data, plan.size},
+                       .texts = input->secrets};
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         message_add_fd(&message, input->streams[stream] < 0 ? stream : input->streams[stream]);
-    message_add_fd(&message, secrets_file);
-    message_add_fd(&message, plan_file);
     message_add_fd(&message, input->plan->pinned_fd);
-    return message_send(link->socket, &message) || errno == EPIPE || cannot_send(error);
+    return message_send(link->socket, &message) || errno == EPIPE ||
+           fail(error, REASON_PROTECTION_UNAVAILABLE,
+                "cannot hand the call to its sandbox: %m; raise the launcher's limits on "
+                "descriptors and memory");
 }
 
 MessageKind sandbox_launch(SandboxLink *link, SandboxInput input, Arena *arena,

@@ -11,58 +11,36 @@
 #include "sandbox/setup/start.h"
 #include "sandbox/supervisor/supervisor.h"
 
+enum {
+    STREAM_COUNT = 3
+};
+
 static bool cannot_take(const char *what, Error *error)
 {
     return fail(error, REASON_PROTECTION_UNAVAILABLE,
-                "the sandbox cannot take %s: %m; raise the limits on descriptors and memory", what);
+                "the sandbox cannot take %s: %m; raise the limits on descriptors, memory and file "
+                "size",
+                what);
 }
 
-/* Only a file in memory, which cannot keep this process waiting. */
-static bool read_memory_file(Arena *arena, const Message *message, size_t index, Bytes *bytes)
+static bool take_plan(Arena *arena, Message *message, size_t pinned_at, Plan *plan, Error *error)
 {
-    int fd = index < message->fd_count ? message->fds[index] : -1;
-    return fcntl(fd, F_GET_SEALS) >= 0 && lseek(fd, 0, SEEK_SET) == 0 &&
-           read_to_end(arena, fd, MOST_PLAN_BYTES, bytes);
-}
-
-/* The pinned program follows the plan. */
-static bool take_plan(Arena *arena, Message *message, size_t index, Plan *plan, Error *error)
-{
-    Bytes bytes;
-    if (!read_memory_file(arena, message, index, &bytes))
-        return cannot_take("its plan", error);
-    if (!plan_decode(arena, bytes, plan))
+    if (!plan_decode(arena, message->data, plan))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "the sandbox was sent a plan that is not whole; report this as a bug");
-    plan->pinned_fd = message_take_fd(message, index + 1);
+    plan->pinned_fd = message_take_fd(message, pinned_at);
     errno = EMFILE;
     return plan->pinned_fd >= 0 || !plan->pinned_at.tv_sec || cannot_take("its program", error);
 }
 
 /* The launcher gets a copy, and only this one is carried out. */
-static bool take_planners_plan(const Monitor *monitor, const Sandbox *sandbox, Message *request,
-                               Plan *plan, Error *error)
+static bool take_planners_plan(const Monitor *monitor, const Sandbox *sandbox,
+                               const Message *request, Plan *plan, Error *error)
 {
     SCOPED(message_free) Message reply = {0};
-    SCOPED_FD int file = message_take_fd(request, 0);
-    if (!planner_ask(monitor, (PlannerTask)request->number, file, &reply, error))
-        return false;
-    Message copy = reply;
-    if (!take_plan(sandbox->arena, &reply, 0, plan, error))
-        return false;
-    copy.fd_count = 1;
-    lseek(copy.fds[0], 0, SEEK_SET);
-    return message_send(sandbox->launcher, &copy) || cannot_take("its plan", error);
-}
-
-static bool take_secrets(Sandbox *sandbox, const Message *launch, Error *error)
-{
-    Bytes all;
-    if (!read_memory_file(sandbox->arena, launch, LAUNCH_SECRETS, &all))
-        return cannot_take("its secrets", error);
-    for (const char *at = all.data; at < all.data + all.size; at += strlen(at) + 1)
-        list_add(sandbox->arena, &sandbox->secrets, at);
-    return true;
+    return planner_ask(monitor, (PlannerTask)request->number, request->data, &reply, error) &&
+           take_plan(sandbox->arena, &reply, 0, plan, error) &&
+           message_send(sandbox->launcher, &(Message){MESSAGE_DONE, .data = reply.data});
 }
 
 /* Arguments come in a file and not a pipe, so that a tool which never reads them holds nothing up.
@@ -70,11 +48,11 @@ static bool take_secrets(Sandbox *sandbox, const Message *launch, Error *error)
 static bool take_streams(const Plan *plan, Message *launch, Error *error)
 {
     if (plan->stdin_mode != STDIN_INHERIT)
-        replace_fd(&launch->fds[LAUNCH_STREAMS],
-                   plan->stdin_mode == STDIN_ARGS ? sealed_file(plan->input.data, plan->input.size)
-                                                  : open("/dev/null", O_RDONLY | O_CLOEXEC));
-    for (int stream = 0; stream <= STDERR_FILENO; stream++)
-        if (dup2(launch->fds[LAUNCH_STREAMS + stream], stream) < 0)
+        replace_fd(&launch->fds[STDIN_FILENO], plan->stdin_mode == STDIN_ARGS
+                                                   ? sealed_file(plan->input.data, plan->input.size)
+                                                   : open("/dev/null", O_RDONLY | O_CLOEXEC));
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        if (dup2(launch->fds[stream], stream) < 0)
             return cannot_take("its standard streams", error);
     return true;
 }
@@ -113,8 +91,10 @@ static bool take_call(const Monitor *monitor, Sandbox *sandbox, Plan *plan, Erro
         return false;
     sandbox->launch = message.launch;
     sandbox->launch.is_served |= !monitor_trusts(monitor);
-    return (is_planners || take_plan(sandbox->arena, &message, LAUNCH_PLAN, plan, error)) &&
-           take_secrets(sandbox, &message, error) && take_streams(plan, &message, error) &&
+    for_each(secret, message.texts)
+        list_add(sandbox->arena, &sandbox->secrets, arena_copy(sandbox->arena, *secret ?: ""));
+    return (is_planners || take_plan(sandbox->arena, &message, STREAM_COUNT, plan, error)) &&
+           take_streams(plan, &message, error) &&
            (monitor_trusts(monitor) || check_launch(monitor, sandbox, error)) &&
            (!sandbox->launch.is_served || leave_server(monitor, sandbox, plan, error));
 }

@@ -36,9 +36,10 @@ static const char *weak_spot_of(const Monitor *monitor, Arena *arena, Resolved f
 static void list_secret_files(Monitor *monitor)
 {
     SCOPED(message_free) Message reply = {0};
-    if (planner_ask(monitor, LIST_SECRET_FILES, monitor->manifest, &reply, &(Error){0}) &&
-        reply.fd_count)
-        read_to_end(&monitor->arena, reply.fds[0], MOST_PLAN_BYTES, &monitor->secret_files);
+    if (planner_ask(monitor, LIST_SECRET_FILES, (Bytes){0}, &reply, &(Error){0}))
+        for_each(path, reply.texts)
+            list_add(&monitor->arena, &monitor->secret_files,
+                     arena_copy(&monitor->arena, *path ?: ""));
 }
 
 /* Takes the text only if the file has it, so a server can choose between manifests of root's, and
@@ -52,8 +53,8 @@ bool handle_reload(Monitor *monitor, Message *request, Message *reply)
     Bytes own;
     const char *weak_spot = weak_spot_of(monitor, &arena, path_resolve(&arena, path));
     if (fcntl(offered, F_GET_SEALS) < 0 ||
-        !read_to_end(&arena, offered, MOST_PLAN_BYTES, &theirs) ||
-        !read_file(&arena, path, MOST_PLAN_BYTES, &own) || own.size != theirs.size ||
+        !read_to_end(&arena, offered, MOST_MESSAGE_BYTES, &theirs) ||
+        !read_file(&arena, path, MOST_MESSAGE_BYTES, &own) || own.size != theirs.size ||
         memcmp(own.data, theirs.data, own.size) != 0)
         return fail(&reply->error, REASON_MANIFEST_INVALID,
                     "%s changed while it was being loaded; load it again", path);
@@ -62,19 +63,10 @@ bool handle_reload(Monitor *monitor, Message *request, Message *reply)
     if (weak_spot && !monitor->weak_spot)
         monitor->weak_spot = arena_copy(&monitor->arena, weak_spot);
     monitor->manifest_folder = path_real(&monitor->arena, path_parent(&arena, path));
-    monitor->secret_files = (Bytes){0};
+    monitor->secret_files = (Strings){0};
     if (request->number)
         list_secret_files(monitor);
     return true;
-}
-
-static bool is_secret_file(const Monitor *monitor, const char *path)
-{
-    Bytes all = monitor->secret_files;
-    for (size_t at = 0; at < all.size; at += strlen(all.data + at) + 1)
-        if (equal(all.data + at, path))
-            return true;
-    return false;
 }
 
 /* Only a file that root's manifest names, by a way that the server cannot have changed. So a secret
@@ -84,8 +76,8 @@ bool handle_open_secret(Monitor *monitor, Message *request, Message *reply)
     const char *path = message_text(request, 0);
     Resolved file = path_resolve(&reply->arena, path);
     errno = file.error ?: EACCES;
-    if (is_secret_file(monitor, path) && !file.error && S_ISREG(file.status.st_mode) &&
-        !weak_spot_of(monitor, &reply->arena, file))
+    if (strings_contain(monitor->secret_files, path) && !file.error &&
+        S_ISREG(file.status.st_mode) && !weak_spot_of(monitor, &reply->arena, file))
         message_add_fd(reply, open_without_links(AT_FDCWD, file.path, O_RDONLY | O_NONBLOCK));
     reply->number = reply->fd_count ? 0 : errno;
     return true;

@@ -24,7 +24,7 @@ static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
     _exit(EXIT_REACH_FAILED);
 }
 
-bool planner_ask(const Monitor *monitor, PlannerTask task, int request, Message *reply,
+bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Message *reply,
                  Error *error)
 {
     if (monitor_trusts(monitor) || monitor->manifest < 0)
@@ -42,13 +42,14 @@ bool planner_ask(const Monitor *monitor, PlannerTask task, int request, Message 
                      (int)task,
                      .settings = *monitor_settings(monitor),
                      .texts = monitor->configuration.texts,
-                     .fds = {monitor->manifest, request},
-                     .fd_count = 2};
-    pid_t child = theirs >= 0 && message_send(own, &start) ? fork() : -1;
+                     .data = request,
+                     .fds = {monitor->manifest},
+                     .fd_count = 1};
+    pid_t child = theirs >= 0 ? fork() : -1;
     if (child == 0)
         run_planner(monitor, task, theirs);
     close_fd(&theirs);
-    bool has_replied = child > 0 && message_receive(own, reply);
+    bool has_replied = child > 0 && message_send(own, &start) && message_receive(own, reply);
     if (child > 0)
         waitpid(child, NULL, 0);
     if (has_replied && reply->kind == MESSAGE_FAILED)

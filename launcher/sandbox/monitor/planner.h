@@ -6,12 +6,12 @@
 #include "sandbox/monitor/settings.h"
 
 /* That process is `reach` with this argument. On descriptor 3 it finds the configuration, with the
- * task as its number, and the manifest's text and the server's request as descriptors. */
+ * task as its number, the server's request as its data, and the manifest's text as a descriptor. */
 #define PLANNER_ARGUMENT "--plan-for-monitor"
 enum {
     PLANNER_FD = 3
 };
 
-/* The reply's first descriptor is the plan, or the list with a NUL after each path. */
-bool planner_ask(const Monitor *monitor, PlannerTask task, int request, Message *reply,
+/* The reply has the plan as its data, with any pinned program; or the list as its texts. */
+bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Message *reply,
                  Error *error);

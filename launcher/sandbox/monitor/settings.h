@@ -16,7 +16,7 @@ typedef struct {
     int manifest;                /* a sidecar's, as root has written it: a sealed copy, or -1 */
     const char *manifest_folder; /* resolved */
     const char *weak_spot; /* a path by which the server or a tool could change that; or NULL */
-    Bytes secret_files;    /* that it names, each ended by a NUL */
+    Strings secret_files;  /* that it names */
     bool has_removed_socket;
 } Monitor;
 

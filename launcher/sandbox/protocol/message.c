@@ -1,41 +1,60 @@
 #include "sandbox/protocol/message.h"
 
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/buffer.h"
 #include "base/file.h"
 
-#define HEAD_BYTES offsetof(Message, texts)
+#define HEAD_BYTES offsetof(Message, data)
 
 enum {
-    LONGEST_MESSAGE = 96 * 1024
+    LONGEST_PACKET = 64 * 1024
 };
 
-/* On the wire a text is one of these, and then unless it is NULL its bytes and a NUL. */
+/* On the wire a message is its head, these, its data, and its texts; in several packets if need be.
+ */
+typedef struct {
+    size_t whole;
+    size_t data;
+} Sizes;
+
+/* A text is one of these, and then unless it is NULL its bytes and a NUL. */
 enum {
     NO_TEXT = '-',
     HAS_TEXT = '+',
 };
 
-bool message_offer(int socket, const Message *message)
+static bool send_up_to(int socket, const Message *message, size_t most)
 {
     SCOPED(buffer_free) Buffer bytes = {0};
-    buffer_add(&bytes, (const char *)message, HEAD_BYTES);
+    buffer_add(&bytes, message, HEAD_BYTES);
+    buffer_extend(&bytes, sizeof(Sizes));
+    buffer_add(&bytes, message->data.data ?: "", message->data.size);
     for_each(text, message->texts) {
         buffer_add(&bytes, &(char){*text ? HAS_TEXT : NO_TEXT}, 1);
-        if (*text)
-            buffer_add(&bytes, *text, strlen(*text) + 1);
+        buffer_add(&bytes, *text ?: "", *text ? strlen(*text) + 1 : 0);
     }
+    memcpy(bytes.data + HEAD_BYTES, &(Sizes){bytes.size, message->data.size}, sizeof(Sizes));
     errno = EMSGSIZE;
-    return bytes.size <= LONGEST_MESSAGE &&
-           (message->fd_count
-                ? send_with_fds(socket, bytes.data, bytes.size, message->fds, message->fd_count)
-                : write_all(socket, bytes.data, bytes.size));
+    bool is_sent = bytes.size <= most;
+    for (size_t at = 0; is_sent && at < bytes.size; at += LONGEST_PACKET) {
+        size_t size = MIN(bytes.size - at, LONGEST_PACKET);
+        is_sent = !at && message->fd_count
+                      ? send_with_fds(socket, bytes.data, size, message->fds, message->fd_count)
+                      : write_all(socket, bytes.data + at, size);
+    }
+    return is_sent;
+}
+
+bool message_offer(int socket, const Message *message)
+{
+    return send_up_to(socket, message, LONGEST_PACKET);
 }
 
 bool message_send(int socket, const Message *message)
 {
-    if (message_offer(socket, message))
+    if (send_up_to(socket, message, MOST_MESSAGE_BYTES))
         return true;
     int cause = errno;
     shutdown(socket, SHUT_WR);
@@ -126,7 +145,7 @@ static bool take_texts(Message *message, const char *at, const char *end)
         const char *text = *at++ == HAS_TEXT ? at : NULL;
         if (text && !memchr(text, '\0', (size_t)(end - text)))
             return false;
-        list_add(&message->arena, &message->texts, text ? arena_copy(&message->arena, text) : NULL);
+        list_add(&message->arena, &message->texts, text);
         at += text ? strlen(text) + 1 : 0;
     }
     return true;
@@ -134,15 +153,25 @@ static bool take_texts(Message *message, const char *at, const char *end)
 
 bool message_receive(int socket, Message *message)
 {
-    static char bytes[LONGEST_MESSAGE];
+    static char packet[LONGEST_PACKET];
+    const size_t start = HEAD_BYTES + sizeof(Sizes);
     *message = (Message){.fd_count = MOST_PASSED_FDS};
-    ssize_t size = receive_up_to(socket, bytes, sizeof bytes, message->fds, MOST_PASSED_FDS);
+    ssize_t got = receive_up_to(socket, packet, sizeof packet, message->fds, MOST_PASSED_FDS);
     while (message->fd_count && message->fds[message->fd_count - 1] < 0)
         message->fd_count--;
-    if (size < (ssize_t)HEAD_BYTES)
+    Sizes sizes;
+    memcpy(&sizes, packet + HEAD_BYTES, sizeof sizes);
+    if (got < (ssize_t)start || (size_t)got != MIN(sizes.whole, LONGEST_PACKET) ||
+        sizes.whole > MOST_MESSAGE_BYTES || sizes.data > sizes.whole - start)
         return false;
+    char *bytes = memcpy(arena_alloc(&message->arena, sizes.whole + 1), packet, (size_t)got);
+    for (size_t at = (size_t)got; at < sizes.whole; at += LONGEST_PACKET)
+        if (!receive_with_fds(socket, bytes + at, MIN(sizes.whole - at, LONGEST_PACKET), NULL, 0))
+            return false;
     memcpy(message, bytes, HEAD_BYTES);
-    return take_texts(message, bytes + HEAD_BYTES, bytes + size) && is_sound(message);
+    message->data = (Bytes){bytes + start, sizes.data};
+    return take_texts(message, bytes + start + sizes.data, bytes + sizes.whole) &&
+           is_sound(message);
 }
 
 void message_free(Message *message)
@@ -150,6 +179,7 @@ void message_free(Message *message)
     while (message->fd_count)
         close_fd(&message->fds[--message->fd_count]);
     arena_free(&message->arena);
+    message->data = (Bytes){0};
     message->texts = (Strings){0};
 }
 

@@ -14,7 +14,8 @@
 #include "sandbox/host/cgroup.h"
 #include "sandbox/host/pid_range.h"
 
-/* Each names what it carries: a member of the union, `number`, [texts] and <descriptors>. */
+/* Each names what it carries: a member of the union, `number`, {data}, [texts] and <descriptors>.
+ */
 typedef enum {
     /* To the monitor, each with <a socket for the reply>. */
     MESSAGE_CONFIGURE,         /* settings [SettingsText]; the first, and never again */
@@ -34,10 +35,10 @@ typedef enum {
     MESSAGE_FAILED, /* error; from a sandbox, it says that the tool did not start */
 
     /* From the launcher to a sandbox. */
-    MESSAGE_PLAN,          /* number: a PlannerTask <its request>; the reply has <plan> */
-    MESSAGE_LAUNCH,        /* launch <LaunchFd> */
-    MESSAGE_GO,            /* the start is on record */
-    MESSAGE_VERDICT,       /* number: VERDICT_ bits */
+    MESSAGE_PLAN,    /* number: a PlannerTask {its request}; the reply has {the plan} */
+    MESSAGE_LAUNCH,  /* launch {plan} [NAME=VALUE secrets] <three streams, a pinned program> */
+    MESSAGE_GO,      /* the start is on record */
+    MESSAGE_VERDICT, /* number: VERDICT_ bits */
     MESSAGE_LOOK_AT_INPUT, /* the reply's number says whether the tool waits for it */
 
     /* The same, and on from there to the keeper. */
@@ -64,6 +65,8 @@ typedef enum {
     MESSAGE_KILL,
     MESSAGE_KINDS,
 } MessageKind;
+
+#define MOST_MESSAGE_BYTES (256 * MIB)
 
 enum {
     MOST_GROUPS = 500
@@ -110,15 +113,6 @@ typedef struct {
     CallerSignals signals;
     uint64_t spent_us; /* of the timeout, by earlier attempts */
 } Launch;
-
-#define MOST_PLAN_BYTES (256 * MIB)
-
-typedef enum {
-    LAUNCH_STREAMS = 0, /* three */
-    LAUNCH_SECRETS = 3, /* NAME=VALUE, each ended by a NUL */
-    LAUNCH_PLAN,        /* empty where the sandbox has the planner's */
-    LAUNCH_PINNED,      /* where the plan has a pinned program */
-} LaunchFd;
 
 /* What the host has given one call. */
 typedef struct {
@@ -207,10 +201,11 @@ typedef struct {
     };
 
     /* Only what comes before these is sent as it is. */
+    Bytes data;
     Strings texts;
     int fds[MOST_PASSED_FDS];
     size_t fd_count;
-    Arena arena; /* holds the texts of one that was received */
+    Arena arena; /* holds the data and texts of one that was received */
 } Message;
 
 #define TEXTS(...)                                                                                 \
@@ -219,7 +214,7 @@ typedef struct {
 /* Where it cannot be sent, the other side finds the socket closed, and so ends the call instead of
  * waiting. One without descriptors needs only write, which the tool's filter allows. */
 bool message_send(int socket, const Message *message);
-/* The same for the monitor's socket, which other calls share, and which therefore stays open. */
+/* The same for a socket that others share. It stays open, and takes only a short message. */
 bool message_offer(int socket, const Message *message);
 /* False where the other side has gone, or has sent nonsense. For one thread of a process only. Free
  * it either way. */
