@@ -12,6 +12,7 @@ INSTALLED = $(call placed,bin,$(BUILD)/reach $(BUILD)/reach-exec $(BUILD)/reach-
 	$(call placed,share/reach,manifests/reach_manifest.schema.json) \
 	$(foreach file,$(DOCS),$(file):share/doc/reach/$(file)) \
 	$(addprefix packaging/reach.bash:share/bash-completion/completions/,reach reach-exec) \
+	packaging/reach.sysusers:lib/sysusers.d/reach.conf \
 	packaging/reach.service:lib/systemd/system/reach.service
 OWN_FOLDERS = share/reach $(addprefix share/doc/reach/,docs/guides docs/reference docs/design docs examples packaging) share/doc/reach
 

@@ -8,10 +8,10 @@
 
 static const struct {
     const char *name;
-    uid_t spare_id; /* in a range that Debian and systemd leave unused */
+    uid_t spare_id;
 } USERS[] = {
-    [SIDECAR_SERVER] = {"reach", 60901},
-    [SIDECAR_TOOLS] = {"reach-tool", 60902},
+    [SIDECAR_SERVER] = {"reach", SPARE_SERVER_ID},
+    [SIDECAR_TOOLS] = {"reach-tool", SPARE_TOOLS_ID},
 };
 
 bool sidecar_user_find(Arena *arena, SidecarUser which, Account *account, Error *error)

@@ -3,12 +3,17 @@
 
 #include "policy/plan/plan.h"
 
+/* For a host that lacks the users: in a range that Debian and systemd leave unused. */
+enum {
+    SPARE_SERVER_ID = 60901,
+    SPARE_TOOLS_ID = 60902,
+};
+
 typedef enum {
     SIDECAR_SERVER,
     SIDECAR_TOOLS,
 } SidecarUser;
 
-/* A host that lacks the user gets IDs without a name, which no distribution gives out. */
 bool sidecar_user_find(Arena *arena, SidecarUser which, Account *account, Error *error);
 
 /* Whether this process is root's, and its state folder that of such a sidecar. It then has to work

@@ -31,7 +31,7 @@ static bool hand_over_tree(DIR *folder, uid_t uid, gid_t gid)
     return fchown(dirfd(folder), uid, gid) == 0;
 }
 
-bool state_hand_over(const char *folder, uid_t uid, gid_t gid, Error *error)
+bool state_hand_over(const char *folder, uid_t former, uid_t uid, gid_t gid, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
     mkdir(folder, S_IRWXU);
@@ -42,7 +42,7 @@ bool state_hand_over(const char *folder, uid_t uid, gid_t gid, Error *error)
                     "cannot use the state folder %s: %m; make it, or point $REACH_STATE_DIR at "
                     "another folder",
                     folder);
-    if (status.st_uid != geteuid())
+    if (status.st_uid == uid || (status.st_uid != geteuid() && status.st_uid != former))
         return true;
     for (const struct dirent *entry; (entry = next_entry(top));)
         if (fnmatch(OWN_NAMES, entry->d_name, FNM_EXTMATCH) != 0)

@@ -84,8 +84,11 @@ bool sidecar_separate(Server *server, Error *error)
         return fail(error, REASON_USAGE,
                     "the user reach is the sidecar's server, and can be neither root nor the "
                     "--tool-user; give each an ID of its own");
+    if (user.uid == SPARE_SERVER_ID)
+        server_log_line("warning: this host has no user reach, so the sidecar takes IDs without a "
+                        "name; run systemd-sysusers, or add the users reach and reach-tool");
     server->host.sidecar.uid = user.uid;
     return check_reach(server, &user, error) && start_monitor(server, &user, error) &&
-           state_hand_over(server->host.state_folder, user.uid, user.gid, error) &&
+           state_hand_over(server->host.state_folder, SPARE_SERVER_ID, user.uid, user.gid, error) &&
            become_for_good(&user, error);
 }
