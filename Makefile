@@ -52,7 +52,7 @@ SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
 HONEST_TOOLS = query_order query_table query_customer refund_order send_email
 TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict sabotage)
+TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict rogue sabotage)
 
 .PHONY: all programs unit-tests for-tests sanitized deps demo demo-ebpf test test-quick test-full \
 	lint lint-code lint-tools format fuzzers fuzz cross stress bench clean
@@ -100,7 +100,7 @@ $(BUILD)/libreach.a: $(CORE)
 $(BUILD)/reach-exec: $(call objects,launcher/cli/reach_exec.c) $(BUILD)/libreach.a
 	@$(LINK) $(LINKAGE) -o $@ $^ $(LIBRARIES)
 $(BUILD)/reach-monitor: $(call objects,launcher/cli/reach_monitor.c) $(BUILD)/libreach.a
-	@$(LINK) $(LINKAGE) -Wl,-Map=$@.map -o $@ $^ $(MONITOR_LIBRARIES)
+	@$(LINK) $(LINKAGE) -o $@ $^ $(MONITOR_LIBRARIES)
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 
@@ -118,6 +118,9 @@ $(BUILD)/tests/test_%: $(call objects,tests/unit/test_%.c tests/unit/support.c) 
 $(BUILD)/tests/attempt: $(call objects,$(wildcard tests/programs/attempt*.c))
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^
+$(BUILD)/tests/rogue: $(call objects,tests/programs/rogue.c) $(BUILD)/libreach.a
+	@mkdir -p $(@D)
+	@$(LINK) -pie -o $@ $^ $(LIBRARIES)
 $(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call objects,tests/programs/%.c)
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^ -lseccomp

@@ -75,7 +75,7 @@ def programs(pytestconfig):
         folder = Path(name).resolve()
         for launcher in "reach", "reach-exec", "reach-monitor":
             shutil.copy(CHECKOUT / pytestconfig.getoption("launchers") / launcher, folder)
-        for helper in "attempt", "restrict", "sabotage":
+        for helper in "attempt", "restrict", "rogue", "sabotage":
             shutil.copy(CHECKOUT / "build/tests" / helper, folder)
         for path in [folder, *folder.iterdir()]:
             path.chmod(0o755)

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import select
+import signal
 import socket
 from pathlib import Path
 
@@ -175,3 +176,8 @@ class Sidecar(Server):
 
     def link(self, line=None, **order):
         return Link(self.path, line, **order)
+
+
+def reload(sidecar, outcome):
+    sidecar.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: outcome in sidecar.log())

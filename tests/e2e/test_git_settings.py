@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts import NOBODY
+from hosts import TOOLS_USER
 from protocols import Sidecar
 
 WOULD_CLEAN = ["git", "clean", "-nd"]
@@ -129,8 +129,8 @@ def test_git_stops_where_the_list_is_denied(world, repository):
 @pytest.mark.hosts("root", "user")
 def test_a_sidecar_passes_on_its_own_list_as_it_is_at_each_call(world, repository):
     world.tool({"command": WOULD_CLEAN, "cwd": repository}, write=[repository])
-    if world.host.uid == 0:  # whose sidecar runs tools as nobody
-        world.control("chown", "-R", NOBODY, repository)
+    if world.host.uid == 0:  # whose sidecar's tools have a user of their own
+        world.control("chown", "-R", TOOLS_USER, repository)
     sidecar = Sidecar(world)
     for ignored, removed in [("*.keep", "old.junk")] * 2 + [("*.junk", "notes.keep")]:
         world.file("home/.config/git/ignore", ignored)

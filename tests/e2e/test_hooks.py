@@ -14,7 +14,7 @@ import pytest
 from hosts import IN_GUEST, IS_FULL
 from pins import bpftool
 from servers import Sink
-from world import PYTHON, has_begun, wait_until
+from world import PYTHON, descendants, has_begun, wait_until
 
 pytestmark = pytest.mark.enforcer("ebpf")
 
@@ -30,8 +30,7 @@ def counts(result, kind="violations"):
 def test_an_event_names_its_process_and_layer(world):
     secret = world.file("secret")
     tool = world.paused(f"exec cat {secret}")
-    keeper = subprocess.check_output(["pgrep", "-P", str(tool.pid)], text=True).strip()
-    pid = int(subprocess.check_output(["pgrep", "-P", keeper]))
+    [pid] = descendants(tool.pid, "sh")
     result = finish(tool)
     expected = {"target": str(secret), "pid": pid, "exe": "/usr/bin/cat", "layer": "ebpf"}
     assert expected.items() <= result["violations"][0].items()
@@ -140,12 +139,13 @@ def test_a_name_that_was_taken_hides_no_later_attempt_to_make_it(world):
     path, done = world.root / "out", world.folder("signs") / "done"
     world.tool(write=[done.parent])
     tool = world.paused(f"true >{path}; : >{done}; read x; true >{path}")
-    tool.send_signal(signal.SIGSTOP)
+    [supervisor] = descendants(tool.pid, "supervisor")
+    os.kill(supervisor, signal.SIGSTOP)
     os.write(tool.stdin.fileno(), b"\n")
     wait_until(done.exists)
     path.touch()
-    tool.send_signal(signal.SIGCONT)
-    wait_until(lambda: "poll" in Path(f"/proc/{tool.pid}/wchan").read_text())
+    os.kill(supervisor, signal.SIGCONT)
+    wait_until(lambda: "poll" in Path(f"/proc/{supervisor}/wchan").read_text())
     path.unlink()
     assert counts(finish(tool, b"\n")) == [("write", str(path), 1)]
 
@@ -220,6 +220,7 @@ def test_a_launch_loads_nothing_and_makes_few_bpf_calls(world):
     assert set(commands) <= {
         "BPF_OBJ_GET",
         "BPF_OBJ_GET_INFO_BY_FD",
+        "BPF_MAP_LOOKUP_ELEM",
         "BPF_MAP_UPDATE_ELEM",
         "BPF_MAP_DELETE_ELEM",
     }

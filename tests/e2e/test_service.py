@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hosts import NOBODY
+from hosts import TOOLS_USER
 from pins import PINS, entries
 from protocols import STRANGER
 from world import Call, has_begun, wait_until
@@ -64,7 +64,7 @@ def test_under_its_hardening_every_promise_holds_for_a_stranger(world, delegated
         return Call(world.run([*inside, *client, "--", *command], env={}))
 
     first = call("sh", "-c", "touch /tmp/own && id -u")
-    first.assert_clean(str(NOBODY))
+    first.assert_clean(str(TOOLS_USER))
     assert first["enforcer"] == world.enforcer and "none" not in first["protections"].values()
     assert {first["protections"][name] for name in ("memory", "processes", "cpu")} == {"cgroup"}
     call("cat", "/etc/reach/reach.service").assert_violation("read", "/etc/reach/reach.service")

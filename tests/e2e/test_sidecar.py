@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hosts import IS_ROOT, TOOLS_USER
-from protocols import ECHO, HELD, MARKS, STRANGER, Mcp, Sidecar, ends
+from protocols import ECHO, HELD, MARKS, STRANGER, Mcp, Sidecar, ends, reload
 from world import PATIENCE, Call, descendants, processes_with, wait_until
 
 portable = pytest.mark.portable
@@ -26,11 +26,6 @@ AGENTS = f"""
 @pytest.fixture
 def strangers(require):
     require("root", IS_ROOT)
-
-
-def reload(sidecar, outcome):
-    sidecar.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: outcome in sidecar.log())
 
 
 @pytest.mark.hosts

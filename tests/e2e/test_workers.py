@@ -141,6 +141,8 @@ def test_a_state_folder_that_was_replaced_meanwhile_is_the_new_one(world):
     world.tool(script("echo; cat"))
     sidecar, _ = warmed(world)
     world.state.rename(world.root / "away")
+    world.state.mkdir()
+    os.chown(world.state, (world.root / "away").stat().st_uid, -1)
     assert sidecar.start().stdout.readline() == b"\n"
     assert json.loads(world.reach("audit", "list", "--json").stdout)["status"] == "running"
 

@@ -1,0 +1,145 @@
+"""A root sidecar's own users: its state changes hands, and what worked as root still does."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hosts import SERVER_USER, TOOLS_USER
+from protocols import Sidecar, reload
+
+pytestmark = [pytest.mark.portable, pytest.mark.hosts("root")]
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def owners(folder):
+    return {path.lstat().st_uid for path in [folder, *folder.rglob("*")]}
+
+
+def refusal(world, *flags):
+    done = world.reach("serve", "--socket", world.root / "s", *flags)
+    assert done.returncode == 2 and not (world.root / "s").exists()
+    return done.stderr
+
+
+@pytest.mark.parametrize("version", sorted(os.listdir(CHECKOUT / "tests/stored")))
+def test_roots_state_folder_changes_hands_whole(world, version):
+    shutil.copytree(CHECKOUT / "tests/stored" / version / "state", world.state)
+    world.call("true").assert_clean()
+    listed = world.reach("audit", "list", "--json").stdout
+    before = contents(world.state)
+    sidecar = Sidecar(world)
+    assert owners(world.state) == {SERVER_USER} and before.items() <= contents(world.state).items()
+    assert world.reach("audit", "list", "--json").stdout == listed
+    sidecar.call(command=["true"]).assert_clean()
+    assert world.reach("audit", "verify").returncode == 0
+
+
+def test_root_still_works_on_that_state_and_leaves_it_the_servers(gates, world):
+    gates.declare(t="command: [id, -u], require_approval: true", u="command: [id, -u]")
+    sidecar = Sidecar(world)
+    gates.approve(sidecar.call())
+    assert sidecar.call()["result"] == TOOLS_USER
+    assert world.call(tool="u")["result"] == 0
+    closed = world.folder("closed")
+    closed.chmod(0o700)
+    assert world.reach("audit", "report", "--output", closed / "calls.md").returncode == 0
+    assert "allowed" in (closed / "calls.md").read_text()
+    assert {record["uid"] for record in world.records() if record.get("action") == "approve"} == {0}
+    assert owners(world.state) == {SERVER_USER}
+    assert world.reach("audit", "verify").returncode == 0
+
+
+def test_a_folder_that_holds_more_than_state_is_not_given_away(world):
+    world.call("true")
+    world.file("state/notes.txt")
+    assert "notes.txt" in refusal(world) and owners(world.state) == {0}
+
+
+def test_what_the_server_could_not_use_is_named_before_anything_moves(world):
+    world.call("true")
+    world.manifest.chmod(0o600)
+    assert f"cannot read {world.manifest}" in refusal(world)
+    world.manifest.chmod(0o644)
+    world.folder("closed").chmod(0o700)
+    world.env["REACH_STATE_DIR"] = str(world.state.rename(world.root / "closed/state"))
+    assert "/var/lib/reach" in refusal(world) and owners(world.root / "closed") == {0}
+
+
+def test_a_tool_gets_what_only_its_own_user_can_see(gates, world):
+    program = world.file("app/run", "#!/bin/sh\ncat app/data app/link\n", 0o700)
+    world.file("app/data", "own\n", 0o600)
+    denied = world.file("app/real", "denied\n", 0o600)
+    world.link("app/link", denied)
+    program.parent.chmod(0o700)
+    world.control("chown", "-hR", "daemon", program.parent)
+    gates.declare(t="command: [./app/run], sandbox: {read: [./app], deny: [./app/link]}")
+    Sidecar(world, tool_user="daemon").call().assert_violation("read", denied, "own")
+
+
+def test_a_tool_that_names_its_user_starts_where_only_root_can_look(gates, world):
+    program = world.file("closed/run", "#!/bin/sh\nid -u\n", 0o700)
+    program.parent.chmod(0o700)
+    gates.declare(
+        admin="permission_level: admin, command: [./closed/run]",
+        named="command: [id, -u], sandbox: {user: daemon}",
+    )
+    sidecar = Sidecar(world)
+    assert sidecar.call("named")["result"] == 1
+    gates.approve(sidecar.call("admin"))
+    assert sidecar.call("admin")["result"] == 0
+    gates.approve(sidecar.call("admin"))
+    program.write_text("#!/bin/sh\necho other\n")
+    assert not sidecar.call("admin")["executed"]
+
+
+def test_the_planner_goes_by_the_manifest_that_is_in_force(gates, world):
+    gates.declare(t="command: [echo, first], sandbox: {user: daemon}")
+    sidecar = Sidecar(world)
+    text = world.manifest.read_text()
+    world.manifest.write_text(text.replace("first", "second"))
+    sidecar.call().assert_clean("first")
+    reload(sidecar, "reloaded")
+    sidecar.call().assert_clean("second")
+    world.manifest.write_text("reach: [")
+    reload(sidecar, "stays in force")
+    sidecar.call().assert_clean("second")
+
+
+def test_an_attempt_behind_a_closed_folder_is_on_record(world):
+    hidden = world.file("closed/key")
+    hidden.parent.chmod(0o700)
+    sidecar = Sidecar(world)
+    sidecar.call(command=["cat", hidden]).assert_violation("read", hidden)
+    assert sidecar.call(command=["sh", "-c", "cat closed/missing"])["violations"] == []
+
+
+INSTALL = """
+mkdir -p upper work && mount -t overlay none -o lowerdir=/etc,upperdir=upper,workdir=work /etc
+mount -t tmpfs none /var/log && mount -t tmpfs none /run && mount --bind lib /var/lib
+userdel reach 2>/dev/null || true
+"$1" configure && "$1" configure
+id -u reach; id -u reach-tool
+"""
+
+
+def test_the_package_makes_the_users_and_moves_the_state(world):
+    state = world.cwd / "lib/reach"
+    shutil.copytree(CHECKOUT / "tests/stored/0.2.0/state", state)
+    outside = world.file("outside")
+    (state / "link").symlink_to(outside)
+    before = contents(state)
+    done = world.run(
+        ["unshare", "--mount", "sh", "-ec", INSTALL, "sh", CHECKOUT / "packaging/postinst"],
+        env={"PATH": "/usr/sbin:/usr/bin"},
+    )
+    assert done.returncode == 0, done.stderr
+    server, tools = map(json.loads, done.stdout.split())
+    assert len({0, 65534, server, tools}) == 4 and server < 1000
+    assert (owners(state), contents(state), outside.stat().st_uid) == ({server}, before, 0)
