@@ -111,6 +111,13 @@ def test_what_the_owner_has_set_is_fenced_too(repository, setting, script):
     repository.assert_holds(script)
 
 
+@pytest.mark.parametrize("variable", ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"])
+def test_settings_that_a_variable_names_are_fenced_too(repository, world, variable):
+    world.env[variable] = str(world.file("other-settings", f"{SETTINGS}[core]\nhooksPath = h\n"))
+    repository.protect()
+    repository.assert_holds("mkdir h; cp evil h/pre-commit")
+
+
 @pytest.mark.hosts()
 @pytest.mark.parametrize("pattern", ["**/.git/hooks", "./cwd/.git/hooks"])
 def test_ordinary_work_passes(repository, world, pattern):

@@ -176,15 +176,15 @@ static void deny_config(Repository *repository, const char *path)
     }
 }
 
+/* The usual files count beside those that variables name, since git may also run without those. */
 static void deny_users_config(Repository *repository)
 {
-    Arena *arena = repository->planner->arena;
-    const char *folder = git_user_folder(arena, home_folder(), getenv("XDG_CONFIG_HOME"));
-    deny_config(repository, "/etc/gitconfig");
-    if (home_folder())
-        deny_config(repository, path_join(arena, home_folder(), ".gitconfig"));
-    if (folder)
-        deny_config(repository, path_join(arena, folder, "config"));
+    GitUserFiles user = git_user_files(repository->planner->arena, home_folder(), true);
+    const char *files[] = {"/etc/gitconfig", user.in_home, user.in_folder, user.global,
+                           user.system};
+    for (size_t i = 0; i < COUNT(files); i++)
+        if (files[i])
+            deny_config(repository, files[i]);
 }
 
 static void deny_git_folder(Repository *repository, const char *folder)

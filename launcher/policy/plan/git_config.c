@@ -201,9 +201,20 @@ bool git_config_change_is_harmless(Arena *arena, Bytes before, Bytes after)
     return old.count == new.count;
 }
 
-const char *git_user_folder(Arena *arena, const char *home, const char *xdg)
+static const char *callers_path(bool is_callers, const char *variable)
 {
-    if (xdg && *xdg == '/')
-        return path_join(arena, xdg, "git");
-    return home ? path_join(arena, home, GIT_USER_FOLDER) : NULL;
+    const char *path = is_callers ? getenv(variable) : NULL;
+    return path && *path == '/' ? path : NULL;
+}
+
+GitUserFiles git_user_files(Arena *arena, const char *home, bool is_callers)
+{
+    const char *xdg = callers_path(is_callers, "XDG_CONFIG_HOME");
+    const char *folder = xdg    ? path_join(arena, xdg, "git")
+                         : home ? path_join(arena, home, GIT_USER_FOLDER)
+                                : NULL;
+    return (GitUserFiles){folder, folder ? path_join(arena, folder, "config") : NULL,
+                          home ? path_join(arena, home, ".gitconfig") : NULL,
+                          callers_path(is_callers, "GIT_CONFIG_GLOBAL"),
+                          callers_path(is_callers, "GIT_CONFIG_SYSTEM")};
 }

@@ -26,5 +26,14 @@ bool git_config_parse(Arena *arena, Bytes text, GitSettings *settings);
  * place: such as the user's name, or the branch that another one tracks. */
 bool git_config_change_is_harmless(Arena *arena, Bytes before, Bytes after);
 
-/* The folder of the user's settings. `xdg` is $XDG_CONFIG_HOME; it and `home` may be NULL. */
-const char *git_user_folder(Arena *arena, const char *home, const char *xdg);
+/* Where git finds a user's settings. Each may be NULL. */
+typedef struct {
+    const char *folder;
+    const char *in_folder;
+    const char *in_home;
+    const char *global; /* $GIT_CONFIG_GLOBAL, which git reads in place of those two */
+    const char *system; /* $GIT_CONFIG_SYSTEM */
+} GitUserFiles;
+
+/* `home` may be NULL. `is_callers` says that this process's environment is that user's. */
+GitUserFiles git_user_files(Arena *arena, const char *home, bool is_callers);

@@ -222,33 +222,24 @@ static void read_config(Copier *copier, const char *path, unsigned depth, GitSet
     }
 }
 
-static const char *callers_path(const Copier *copier, const char *variable)
-{
-    const char *path = copier->is_callers ? getenv(variable) : NULL;
-    return path && *path == '/' ? path : NULL;
-}
-
 /* In Git's own order, in which the last setting wins. */
 static void read_user(Copier *copier, GitSettings *kept)
 {
     Arena *arena = copier->planner->arena;
-    const char *folder =
-        git_user_folder(arena, copier->home, callers_path(copier, "XDG_CONFIG_HOME"));
+    GitUserFiles user = git_user_files(arena, copier->home, copier->is_callers);
     for (size_t i = 0; i < COUNT(LISTS); i++) {
         const char *name = path_join(arena, GIT_USER_FOLDER, LISTS[i].file);
-        const char *copy = copy_list(copier, path_join(arena, folder, LISTS[i].file), name);
+        const char *copy = copy_list(copier, path_join(arena, user.folder, LISTS[i].file), name);
         if (copy &&
             (plan_variable(copier->planner->plan, "XDG_CONFIG_HOME") ||
              !equal(copy, path_join(arena, plan_variable(copier->planner->plan, "HOME"), name))))
             list_add(arena, kept, (GitSetting){"core", "", LISTS[i].name, copy});
     }
-    const char *only = callers_path(copier, "GIT_CONFIG_GLOBAL");
-    const char *system = callers_path(copier, "GIT_CONFIG_SYSTEM");
-    if (system)
-        read_config(copier, system, 0, kept);
-    if (!only)
-        read_config(copier, path_join(arena, folder, "config"), 0, kept);
-    read_config(copier, only ?: path_join(arena, copier->home, ".gitconfig"), 0, kept);
+    if (user.system)
+        read_config(copier, user.system, 0, kept);
+    if (!user.global)
+        read_config(copier, user.in_folder, 0, kept);
+    read_config(copier, user.global ?: user.in_home, 0, kept);
     for (size_t i = 0; i < COUNT(USUAL_LISTS); i++)
         copy_list(copier, path_join(arena, copier->home, USUAL_LISTS[i]), USUAL_LISTS[i]);
 }
