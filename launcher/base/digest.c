@@ -15,7 +15,7 @@ static Digest in_hex(const unsigned char raw[DIGEST_LENGTH / 2])
     return digest;
 }
 
-static Digest finish(crypto_hash_sha256_state *state)
+Digest digest_finish(crypto_hash_sha256_state *state)
 {
     unsigned char raw[crypto_hash_sha256_BYTES];
     crypto_hash_sha256_final(state, raw);
@@ -24,10 +24,9 @@ static Digest finish(crypto_hash_sha256_state *state)
 
 Digest digest_of(const void *data, size_t size)
 {
-    crypto_hash_sha256_state state;
-    crypto_hash_sha256_init(&state);
-    crypto_hash_sha256_update(&state, data, size);
-    return finish(&state);
+    unsigned char raw[crypto_hash_sha256_BYTES];
+    crypto_hash_sha256(raw, data, size);
+    return in_hex(raw);
 }
 
 bool digest_parse(const char *text, Digest *digest)
@@ -72,6 +71,6 @@ bool digest_of_file(int fd, Digest *digest)
     ssize_t got;
     for (off_t at = 0; (got = pread(fd, block, sizeof block, at)) > 0; at += got)
         crypto_hash_sha256_update(&state, block, (size_t)got);
-    *digest = finish(&state);
+    *digest = digest_finish(&state);
     return got == 0;
 }

@@ -14,6 +14,8 @@ typedef struct {
 } Digest;
 
 Digest digest_of(const void *data, size_t size);
+struct crypto_hash_sha256_state;
+Digest digest_finish(struct crypto_hash_sha256_state *state);
 /* False, leaving `digest` alone, where the text is not one. It may be in either letter case. */
 bool digest_parse(const char *text, Digest *digest);
 /* HMAC-SHA-256. */

@@ -1,10 +1,10 @@
 #include "base/ecma.h"
 
+#include <sys/param.h>
 #include <unictype.h>
 
 #include "base/buffer.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define SPACE "\\t-\\r\\p{Z}\\ufeff"
 #define LINE_END "\\n\\r\\u2028\\u2029"
 #define ANYTHING "\\x00-\\u{10ffff}"
@@ -48,10 +48,7 @@ static void keep(Translation *translation, size_t size)
 /* Of \uXXXX; else 0. */
 static unsigned long code_unit(const char *text)
 {
-    char digits[5] = "";
-    if (starts_with(text, "\\u") && strspn(text + 2, HEX_DIGITS) >= 4)
-        memcpy(digits, text + 2, 4);
-    return strtoul(digits, NULL, 16);
+    return starts_with(text, "\\u") ? (unsigned long)MAX(hex_number(text + 2, 4), 0) : 0;
 }
 
 /* PCRE2 knows a general category only by its short name. */

@@ -1,28 +1,15 @@
 #include "base/json_scan.h"
 
-#include <ctype.h>
-
-static const char *scan_unit(const char *at, long *unit)
-{
-    char digits[5] = "";
-    for (int i = 0; i < 4; i++)
-        if (!isxdigit((unsigned char)(digits[i] = at[i])))
-            return NULL;
-    *unit = strtol(digits, NULL, 16);
-    return at + 4;
-}
-
 /* After the backslash. Half of a surrogate pair is no character. */
 static const char *scan_escape(const char *at, bool is_loose)
 {
-    long unit;
     if (*at != 'u')
         return *at && strchr("\"\\/bfnrt", *at) ? at + 1 : NULL;
-    if (!(at = scan_unit(at + 1, &unit)) || (unit & 0xf800) != 0xd800 || is_loose)
-        return at;
-    if (unit >= 0xdc00 || !starts_with(at, "\\u") || !(at = scan_unit(at + 2, &unit)))
-        return NULL;
-    return (unit & 0xfc00) == 0xdc00 ? at : NULL;
+    long unit = hex_number(at + 1, 4);
+    if (unit < 0xd800 || unit > 0xdfff || is_loose)
+        return unit < 0 ? NULL : at + 5;
+    long low = unit < 0xdc00 && starts_with(at + 5, "\\u") ? hex_number(at + 7, 4) : -1;
+    return low >= 0xdc00 && low <= 0xdfff ? at + 11 : NULL;
 }
 
 static const char *scan_string(const char *at, bool is_loose)

@@ -1,6 +1,5 @@
 #include "base/pause.h"
 
-#include <signal.h>
 #include <sys/param.h>
 
 #include "base/clock.h"

@@ -23,3 +23,12 @@ bool strings_contain(Strings strings, const char *text)
             return true;
     return false;
 }
+
+long hex_number(const char *text, size_t digits)
+{
+    char copy[5] = "";
+    for (size_t i = 0; i < digits; i++)
+        if (!isxdigit((unsigned char)(copy[i] = text[i])))
+            return -1;
+    return strtol(copy, NULL, 16);
+}

@@ -22,3 +22,5 @@ bool ends_with(const char *text, const char *suffix);
 /* A copy, with its ASCII letters in lower case. */
 char *in_lower_case(Arena *arena, const char *text);
 bool strings_contain(Strings strings, const char *text);
+/* The number that the first `digits` characters spell, at most four; -1 unless all are hex. */
+long hex_number(const char *text, size_t digits);

@@ -80,13 +80,9 @@ const char *name_from_json(Arena *arena, const char *text)
 {
     char *name = arena_alloc(arena, strlen(text) + 1);
     for (char *to = name; *text; to++) {
-        const char *digits = starts_with(text, REPLACEMENT) ? text + strlen(REPLACEMENT) : "";
-        if (!isxdigit((unsigned char)digits[0]) || !isxdigit((unsigned char)digits[1])) {
-            *to = *text++;
-            continue;
-        }
-        *to = (char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
-        text = digits + 2;
+        long byte = starts_with(text, REPLACEMENT) ? hex_number(text + strlen(REPLACEMENT), 2) : -1;
+        *to = byte < 0 ? *text : (char)byte;
+        text += byte < 0 ? 1 : strlen(REPLACEMENT) + 2;
     }
     return name;
 }
@@ -117,6 +113,20 @@ const char *json_string_at(const json_t *object, const char *key)
 uint64_t json_count_at(const json_t *object, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+uint64_t json_count_up(json_t *object, const char *key, uint64_t more)
+{
+    uint64_t earlier = json_count_at(object, key);
+    json_object_set_new_nocheck(object, key, json_integer((json_int_t)(earlier + more)));
+    return earlier;
+}
+
+json_t *json_part(json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, make());
+    return json_object_get(object, key);
 }
 
 unsigned json_depth(const json_t *value)

@@ -33,6 +33,10 @@ const char *json_text_at(const json_t *object, const char *key);
 const char *json_string_at(const json_t *object, const char *key);
 /* The integer under `key`, or 0. */
 uint64_t json_count_at(const json_t *object, const char *key);
+/* Adds to that integer, and returns what it was. */
+uint64_t json_count_up(json_t *object, const char *key, uint64_t more);
+/* The value under `key`, which `make` makes where it is missing. */
+json_t *json_part(json_t *object, const char *key, json_t *(*make)(void));
 /* How deeply arrays and objects nest in it: 0 for any other value. */
 unsigned json_depth(const json_t *value);
 /* One line of JSON, without its end. The caller frees it. */

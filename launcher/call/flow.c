@@ -5,7 +5,6 @@
 
 #include "call/reply_rules.h"
 #include "output/apply.h"
-#include "output/bounds.h"
 #include "output/framing.h"
 #include "output/outcome.h"
 #include "output/sizes.h"

@@ -10,8 +10,8 @@
 #include "call/recording.h"
 #include "call/reply_rules.h"
 #include "call/triggers.h"
-#include "output/bounds.h"
 #include "output/outcome.h"
+#include "output/sizes.h"
 #include "sandbox/client/streams.h"
 #include "sandbox/host/privileges.h"
 #include "sandbox/setup/filter.h"
@@ -46,8 +46,8 @@ static bool open_streams(Call *call, Error *error)
 static MessageKind try_sandbox(Call *call, uint64_t spent_us, Error *error)
 {
     Result *result = call->result;
-    Launch launch = {result->id, call->enforcer, ebpf_was_refused(call), call->route->link,
-                     call->signals, spent_us};
+    Launch launch = {result->id,        call->enforcer, ebpf_was_refused(call),
+                     call->route->link, call->signals,  spent_us};
     if (!note_resources(call, error))
         return MESSAGE_FAILED;
     MessageKind start = sandbox_launch(
@@ -108,13 +108,22 @@ static bool run_tool(Call *call, Error *error)
 {
     Result *result = call->result;
     const Tool *tool = call->admission.tool;
-    AttemptLog log = {&result->arena, &call->manifest, tool, &call->plan, call->observer,
-                      &call->secrets, &call->admission.redaction.unrecorded, &result->events,
-                      append_event, call};
+    AttemptLog log = {&result->arena,
+                      &call->manifest,
+                      tool,
+                      &call->plan,
+                      call->observer,
+                      &call->secrets,
+                      &call->admission.redaction.unrecorded,
+                      &result->events,
+                      append_event,
+                      call};
     bool is_bounded = gathers_output(call) && !tool->side_effect.value;
-    call->follower = (Follower){&call->sandbox, &call->plan, call->streams, call->route->link,
+    call->follower = (Follower){&call->sandbox, &call->plan,
+                                call->streams,  call->route->link,
                                 call->captures, is_bounded ? most_gathered_bytes(&tool->output) : 0,
-                                record_attempt, &log, flow_advance, call};
+                                record_attempt, &log,
+                                flow_advance,   call};
     flow_begin(call);
     bool has_run = follow(&call->follower, error);
     Summary summary = call->follower.summary;

@@ -16,13 +16,6 @@ typedef struct {
 } Candidate;
 typedef LIST(Candidate) Candidates;
 
-static uint64_t count_in(json_t *counts, const char *key)
-{
-    uint64_t earlier = json_count_at(counts, key);
-    json_object_set_new_nocheck(counts, key, json_integer((json_int_t)earlier + 1));
-    return earlier;
-}
-
 /* A flood is one operation on the files of one folder, or on one tree. So the first event of each
  * operation and rule leads, with the last event and the most frequent; then the first in each
  * folder. */
@@ -38,8 +31,8 @@ static void add_ranked(Arena *arena, Candidates *all, const Events *events, Even
             arena_format(arena, "%d %s", items[i].operation, items[i].rule ?: "");
         int length = (int)((strrchr(target, '/') ?: strchr(target, '\0')) - target);
         uint64_t in_folder =
-            count_in(counts, arena_format(arena, "%s %.*s", operation, length, target));
-        uint64_t rank = in_folder ? in_folder << 32 : count_in(counts, operation);
+            json_count_up(counts, arena_format(arena, "%s %.*s", operation, length, target), 1);
+        uint64_t rank = in_folder ? in_folder << 32 : json_count_up(counts, operation, 1);
         list_add(arena, all, (Candidate){rank, kind, i});
         most_frequent = items[i].count > items[most_frequent].count ? i : most_frequent;
     }

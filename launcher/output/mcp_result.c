@@ -54,21 +54,15 @@ static const char *explanation(Arena *arena, const Result *result)
     }
 }
 
-static const char *origin_of(Arena *arena, const Result *result)
-{
-    const char *name = error_name(&result->outcome);
-    if (!result->original_id || !(equal(name, REPLAYED) || equal(name, CACHED)))
-        return "";
-    return arena_format(arena, "The tool did not run again: this is the result of the call %s",
-                        result->original_id);
-}
-
 static const char *message_for(Arena *arena, const Result *result)
 {
     const char *message = explanation(arena, result);
-    const char *origin = origin_of(arena, result);
-    if (*origin && !strstr(message, result->original_id))
-        message = *message ? arena_join(arena, origin, ". ", message) : origin;
+    const char *name = error_name(&result->outcome);
+    if (result->original_id && (equal(name, REPLAYED) || equal(name, CACHED)) &&
+        !strstr(message, result->original_id))
+        message =
+            arena_format(arena, "The tool did not run again: this is the result of the call %s%s%s",
+                         result->original_id, *message ? ". " : "", message);
     int status = result_exit_status(result);
     const char *more = "";
     if (result->outcome.reason == REASON_OK && status)

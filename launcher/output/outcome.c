@@ -2,40 +2,36 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "output/bounds.h"
+#include "output/sizes.h"
 #include "policy/manifest/words.h"
-
-static const struct {
-    Reason reason;
-    size_t offset;
-    Unit unit;
-    const char *key;
-    const char *verb;
-} LIMITS[] = {
-    {REASON_TIMEOUT, offsetof(Limits, timeout), UNIT_MILLISECONDS, "timeout",
-     "was killed at its timeout"},
-    {REASON_MEMORY_LIMIT, offsetof(Limits, memory), UNIT_BYTES, "memory",
-     "was killed at its memory limit"},
-    {REASON_PROCESS_LIMIT, offsetof(Limits, processes), UNIT_COUNT, "processes",
-     "passed its limit on processes and threads"},
-    {REASON_SCRATCH_LIMIT, offsetof(Limits, scratch), UNIT_BYTES, "scratch",
-     "filled its scratch space"},
-    {REASON_FILE_SIZE_LIMIT, offsetof(Limits, file_size), UNIT_BYTES, "file_size",
-     "passed its limit on a file's size"},
-};
 
 static void describe_limit(Result *result, const PlannedTool *tool, const Limits *limits,
                            Reason limit)
 {
-    for (size_t i = 0; i < COUNT(LIMITS); i++) {
-        const Amount *amount = (const Amount *)((const char *)limits + LIMITS[i].offset);
-        if (LIMITS[i].reason == limit)
-            error_set(&result->outcome, limit, amount->line ?: tool->line,
+    const struct {
+        Reason reason;
+        Amount amount;
+        Unit unit;
+        const char *key;
+        const char *verb;
+    } kinds[] = {
+        {REASON_TIMEOUT, limits->timeout, UNIT_MILLISECONDS, "timeout",
+         "was killed at its timeout"},
+        {REASON_MEMORY_LIMIT, limits->memory, UNIT_BYTES, "memory",
+         "was killed at its memory limit"},
+        {REASON_PROCESS_LIMIT, limits->processes, UNIT_COUNT, "processes",
+         "passed its limit on processes and threads"},
+        {REASON_SCRATCH_LIMIT, limits->scratch, UNIT_BYTES, "scratch", "filled its scratch space"},
+        {REASON_FILE_SIZE_LIMIT, limits->file_size, UNIT_BYTES, "file_size",
+         "passed its limit on a file's size"},
+    };
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (kinds[i].reason == limit)
+            error_set(&result->outcome, limit, kinds[i].amount.line ?: tool->line,
                       "%s %s of %s; if it needs more, raise `sandbox.limits.%s`", tool->name,
-                      LIMITS[i].verb, amount_format(&result->arena, LIMITS[i].unit, amount->value),
-                      LIMITS[i].key);
-    }
+                      kinds[i].verb,
+                      amount_format(&result->arena, kinds[i].unit, kinds[i].amount.value),
+                      kinds[i].key);
 }
 
 static Reason violation_reason(const PlannedTool *tool)

@@ -1,6 +1,5 @@
 #include "output/reply.h"
 
-#include <sodium.h>
 #include <sys/param.h>
 
 #include "base/digest.h"
@@ -53,17 +52,8 @@ void reply_count_as_sent(Reply *reply)
 static Digest digest_of_output(const Reply *reply)
 {
     Sent sent = reply->sent;
-    unsigned char raw[crypto_hash_sha256_BYTES];
-    Digest digest;
     add_to_digest(&sent, &reply->output.text);
-    crypto_hash_sha256_final(&sent.digest, raw);
-    sodium_bin2hex(digest.hex, sizeof digest.hex, raw, sizeof raw);
-    return digest;
-}
-
-static Bytes bytes_of(const Body *body)
-{
-    return (Bytes){body->text.data, body->text.size};
+    return digest_finish(&sent.digest);
 }
 
 static const Word FORM_WORDS[] = {{"text", FORM_TEXT}, {"lines", FORM_LINES}, {0}};
@@ -83,8 +73,9 @@ StoredResult reply_keep(const Reply *reply, Store *store)
         "cut_by_line", reply->cut_by.line, "rows", (json_int_t)reply->output.rows, "total_rows",
         (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
         reply->removed, "returned", reply->returned);
-    return (StoredResult){store_keep(store, facts), bytes_of(&reply->output),
-                          bytes_of(&reply->errors)};
+    return (StoredResult){store_keep(store, facts),
+                          {reply->output.text.data, reply->output.text.size},
+                          {reply->errors.text.data, reply->errors.text.size}};
 }
 
 void reply_restore(Reply *reply, const StoredResult *kept)

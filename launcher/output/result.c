@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/excerpt.h"
-#include "policy/manifest/words.h"
 
 #define MOST_EVENT_BYTES (6 * KIB)
 

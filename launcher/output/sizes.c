@@ -1,11 +1,64 @@
 #include "output/sizes.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-#include "output/bounds.h"
 #include "output/mcp_result.h"
+#include "output/measure.h"
 
 #define PAYLOAD_KEY "`max_response_payload`"
+
+typedef enum {
+    MEASURE_ROWS,
+    MEASURE_EACH_STREAM,
+    MEASURE_BYTES, /* this and those below are of both streams together, the output first */
+    MEASURE_TOKENS,
+    MEASURE_ESCAPED, /* bytes in a JSON string */
+} Measure;
+
+uint64_t most_gathered_bytes(const OutputRules *rules)
+{
+    return MAX(64 * MIB, 2 * rules->payload.value);
+}
+
+/* How many bytes of a stream fit, once what has been sent and the output have had their share. */
+static uint64_t room_for(const Reply *reply, const Body *body, Measure measure, uint64_t most)
+{
+    const Sent *sent = &reply->sent;
+    bool is_output = body == &reply->output;
+    const Buffer *before = is_output ? &(Buffer){0} : &reply->output.text;
+    switch (measure) {
+    case MEASURE_EACH_STREAM:
+        return less(most, is_output ? sent->output_bytes : sent->error_bytes);
+    case MEASURE_BYTES:
+        return less(most, sent->output_bytes + sent->error_bytes + before->size);
+    case MEASURE_TOKENS:
+        most = less(most * SIXTHS, sent->token_sixths + token_sixths(before));
+        return take_tokens(&body->text, &most);
+    case MEASURE_ESCAPED:
+        take_escaped(before, &most);
+        return take_escaped(&body->text, &most);
+    default:
+        return UINT64_MAX;
+    }
+}
+
+/* What follows a list that is cut may take more tokens than what has gone, hence the loop. */
+static bool cut_output(Reply *reply, Measure measure, uint64_t most)
+{
+    Body *output = &reply->output;
+    const Sent *sent = &reply->sent;
+    uint64_t rows =
+        measure == MEASURE_ROWS ? less(most + sent->is_mid_line, sent->rows) : UINT64_MAX;
+    uint64_t bytes = room_for(reply, output, measure, most);
+    bool has_cut = false;
+    do
+        has_cut |=
+            body_cut(output, (Room){rows, bytes}, measure == MEASURE_ROWS ? most : UINT64_MAX,
+                     !sent->rows || sent->is_mid_line);
+    while ((bytes = room_for(reply, output, measure, most)) < output->text.size);
+    return has_cut;
+}
 
 bool has_size_limit(const ReplyRules *rules)
 {
@@ -40,18 +93,23 @@ static void fail_if_cut_misleads(Result *result, const ReplyRules *rules)
     *result->outcome.name = '\0';
 }
 
+/* `most` is for the whole call, with what has been sent. The format says which limit it is. */
 static void PRINTF(6) cut(Result *result, const ReplyRules *rules, Measure measure, uint64_t most,
                           int line, const char *format, ...)
 {
-    SCOPED(arena_free) Arena arena = {0};
     Reply *reply = &result->reply;
+    Body *errors = &reply->errors;
+    bool cuts_output = cut_output(reply, measure, most);
+    bool cuts_errors = body_cut(errors, (Room){UINT64_MAX, room_for(reply, errors, measure, most)},
+                                UINT64_MAX, true);
+    reply->lacks_rows = reply->lacks_rows || cuts_output;
+    reply->is_truncated = reply->is_truncated || cuts_output || cuts_errors;
     va_list arguments;
     va_start(arguments, format);
-    const char *name = arena_vformat(&arena, format, arguments);
+    if (cuts_output || (cuts_errors && !reply->lacks_rows))
+        reply->cut_by =
+            (Text){arena_vformat(&result->arena, format, arguments), line ?: rules->tool_line};
     va_end(arguments);
-    reply_cut(reply, measure, most, (Text){name, line ?: rules->tool_line});
-    if (reply->cut_by.text == name)
-        reply->cut_by.text = arena_copy(&result->arena, name);
 }
 
 static void cut_to_payload(Result *result, const ReplyRules *rules)
@@ -80,16 +138,6 @@ static bool needs_base64(const Result *result, const ReplyRules *rules)
 {
     const Reply *reply = &result->reply;
     return !rules->is_plain && !(body_is_utf8(&reply->output) && body_is_utf8(&reply->errors));
-}
-
-/* Three bytes that go back in base64 too become seven. */
-static void cut_to_tokens(Result *result, const ReplyRules *rules)
-{
-    Amount budget = rules->token_budget;
-    if (rules->session->tokens.value)
-        cut(result, rules, MEASURE_TOKENS,
-            needs_base64(result, rules) ? budget.value * 3 / 7 : budget.value, budget.line,
-            "a response may have %" PRIu64 " tokens", budget.value);
 }
 
 /* `used` has in it what this call has `sent`. */
@@ -164,7 +212,11 @@ static void explain_cut(Result *result, const ReplyRules *rules)
 
 void charge_session(Result *result, const ReplyRules *rules, Store *store, Session *session)
 {
-    cut_to_tokens(result, rules);
+    Amount budget = rules->token_budget;
+    if (rules->session->tokens.value) /* three bytes that go back in base64 too become seven */
+        cut(result, rules, MEASURE_TOKENS,
+            needs_base64(result, rules) ? budget.value * 3 / 7 : budget.value, budget.line,
+            "a response may have %" PRIu64 " tokens", budget.value);
     charge_quota(result, rules, store, session);
 }
 

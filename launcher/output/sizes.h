@@ -5,6 +5,8 @@
 #include "output/result.h"
 #include "state/sessions.h"
 
+/* Of one stream, in memory. */
+uint64_t most_gathered_bytes(const OutputRules *rules);
 bool has_size_limit(const ReplyRules *rules);
 /* Whether so much standard error leaves the output its share of the limits on both. */
 bool errors_leave_room(const Reply *reply, const ReplyRules *rules, const Session *session,

@@ -9,7 +9,6 @@
 #include "audit/query/cursor.h"
 #include "base/clock.h"
 #include "base/value.h"
-#include "state/store.h"
 
 enum {
     MOST_IDS = 20,
@@ -25,17 +24,9 @@ enum {
 static const CallRule UNRECORDED = BUILT_IN(ALERT_UNRECORDED);
 static const CallRule REWRITTEN = BUILT_IN(ALERT_REWRITTEN);
 
-/* Makes it where it is missing. */
-static json_t *part_of(json_t *object, const char *key, json_t *(*make)(void))
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, make());
-    return json_object_get(object, key);
-}
-
 json_t *alerts_outbox(const Alerter *alerter)
 {
-    return part_of(alerter->memory, "outbox", json_array);
+    return json_part(alerter->memory, "outbox", json_array);
 }
 
 /* One more match of a rule. */
@@ -105,7 +96,7 @@ static json_t *burst_of(Alerter *alerter, const CallRule *rule, const json_t *gr
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *key = arena_format(&arena, "%s %s", rule->name.text, value_key(&arena, group));
-    return part_of(part_of(alerter->memory, "bursts", json_object), key, json_object);
+    return json_part(json_part(alerter->memory, "bursts", json_object), key, json_object);
 }
 
 /* Returns whether the match starts a burst. One is over once the rule has not held for as long as
@@ -113,7 +104,7 @@ static json_t *burst_of(Alerter *alerter, const CallRule *rule, const json_t *gr
 static bool count_in(json_t *burst, Match match)
 {
     const CallRule *rule = match.rule;
-    json_t *recent = part_of(burst, "recent", json_array);
+    json_t *recent = json_part(burst, "recent", json_array);
     json_int_t now = (json_int_t)match.ms;
     json_int_t within = (json_int_t)rule->within.value;
     json_array_append_new(recent,
@@ -171,7 +162,7 @@ void alerts_check_end(Alerter *alerter, const Reader *reader)
 
 static void sweep(Alerter *alerter, uint64_t ms)
 {
-    json_t *bursts = part_of(alerter->memory, "bursts", json_object);
+    json_t *bursts = json_part(alerter->memory, "bursts", json_object);
     const char *key;
     json_t *burst;
     void *next;
@@ -198,14 +189,14 @@ static void apply_rules(Alerter *alerter, const ReplayStep *step, uint64_t ms)
         return;
     SCOPED_JSON json_t *call = has_ended ? json_incref(step->call) : with_one_event(step);
     const char *id = json_text_at(call, "reach_id");
-    json_t *counted = part_of(alerter->memory, "counted", json_object);
+    json_t *counted = json_part(alerter->memory, "counted", json_object);
     for_each(rule, alerter->manifest->alerts) {
         if ((!has_ended && !rule->targets.count) ||
             json_object_get(json_object_get(counted, id), rule->name.text) ||
             !condition_holds(rule, alerter->manifest, call))
             continue;
         count_match(alerter, (Match){rule, ms, call});
-        json_object_set_new(part_of(counted, id, json_object), rule->name.text, json_null());
+        json_object_set_new(json_part(counted, id, json_object), rule->name.text, json_null());
     }
     if (has_ended)
         json_object_del(counted, id);

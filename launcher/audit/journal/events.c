@@ -1,7 +1,6 @@
 #include "audit/journal/events.h"
 
 #include "base/path.h"
-#include "base/text.h"
 
 enum {
     ROOM_IN_A_GROUP = 1000,

@@ -69,16 +69,14 @@ bool journal_open(Journal *journal, Arena *arena, const char *state_folder, Erro
                          .folder = state_open_folder(arena, state_folder, "audit", error)};
     if (journal->folder >= 0 && open_newest(journal, error) && open_anchor(journal, error))
         return true;
-    close_fd(&journal->folder);
-    close_fd(&journal->file);
-    close_fd(&journal->anchor);
+    journal_close(journal);
     journal->path = NULL;
     return write_failure_note(state_folder, error);
 }
 
 void journal_close(Journal *journal)
 {
-    if (!journal->path)
+    if (!journal->arena)
         return;
     close_fd(&journal->folder);
     close_fd(&journal->file);

@@ -27,14 +27,12 @@ static void append_under(json_t *object, const char *key, json_t *item)
 /* An `end` record replaces these with the final counts, in the same order. */
 static void add_event(json_t *call, const json_t *record)
 {
-    if (!json_object_get(call, "event_times"))
-        json_object_set_new(call, "event_times", json_object());
+    json_t *times = json_part(call, "event_times", json_object);
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
         if (!equal(json_text_at(record, "kind"), EVENT_NAMES[kind]))
             continue;
         append_under(call, EVENT_LISTS[kind], json_object_get(record, "event"));
-        append_under(json_object_get(call, "event_times"), EVENT_LISTS[kind],
-                     json_object_get(record, "time"));
+        append_under(times, EVENT_LISTS[kind], json_object_get(record, "time"));
         append_under(call, "event_kinds", json_object_get(record, "kind"));
     }
 }
@@ -77,8 +75,7 @@ void call_mark_unended(json_t *call, bool runs)
     if (call_has_ended(call))
         return;
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
-        if (!json_object_get(call, EVENT_LISTS[kind]))
-            json_object_set_new(call, EVENT_LISTS[kind], json_array());
+        json_part(call, EVENT_LISTS[kind], json_array);
     json_object_set_new(call, "status", json_string(runs ? "running" : "unfinished"));
     json_object_set_new(call, "reason", runs ? json_null() : json_string("outcome_unknown"));
 }

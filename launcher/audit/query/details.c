@@ -52,11 +52,6 @@ static void quote_rule(json_t *object, const json_t *lines)
                     json_array_get(lines, colon ? strtoul(colon + 1, NULL, 10) - 1 : SIZE_MAX));
 }
 
-static const char *verdict_of(const char *gate)
-{
-    return equal(gate, "consent") || equal(gate, "history") ? "needs_approval" : "passed";
-}
-
 static json_t *gate_decisions(const json_t *call, const json_t *lines)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -68,7 +63,10 @@ static json_t *gate_decisions(const json_t *call, const json_t *lines)
         for (size_t i = 0; i < json_array_size(cited); i++)
             json_array_append_new(
                 decisions,
-                json_pack("{ss ss ss}", "gate", gate, "decision", verdict_of(gate), "rule",
+                json_pack("{ss ss ss}", "gate", gate, "decision",
+                          equal(gate, "consent") || equal(gate, "history") ? "needs_approval"
+                                                                           : "passed",
+                          "rule",
                           arena_format(&arena, "%s:%lld", file,
                                        json_integer_value(json_array_get(cited, i)))));
     if (json_object_get(call, "gate"))

@@ -32,21 +32,13 @@ static void add_scalars(const json_t *value, Buffer *text)
         buffer_add(text, scalar, (json_string_length(value) ?: strlen(scalar)) + 1);
 }
 
-/* The number that so many hex digits spell, or -1. */
-static long hex_at(const char *text, size_t digits)
-{
-    char copy[5] = "";
-    strncat(copy, text, digits);
-    return strspn(copy, "0123456789abcdefABCDEF") == digits ? strtol(copy, NULL, 16) : -1;
-}
-
 /* A value may be a URL or JSON itself, whose %20 or \n would run into the next word. */
 static void add_unescaped(const char *at, Buffer *to)
 {
     while (*at) {
         size_t slashes = strspn(at, "\\");
-        long byte = *at == '%' ? hex_at(at + 1, 2) : -1;
-        long character = slashes && at[slashes] == 'u' ? hex_at(at + slashes + 1, 4) : -1;
+        long byte = *at == '%' ? hex_number(at + 1, 2) : -1;
+        long character = slashes && at[slashes] == 'u' ? hex_number(at + slashes + 1, 4) : -1;
         uint8_t encoded[4];
         if (character > 0) {
             int length = u8_uctomb(encoded, (ucs4_t)character, sizeof encoded);

@@ -3,7 +3,6 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
-#include "audit/journal/reader.h"
 #include "audit/query/calls.h"
 
 /* A call that has ended has the position of its last record for a key, so words come in rising

@@ -2,7 +2,7 @@
  * time. After a failure every statement does nothing. */
 #pragma once
 
-#include "audit/journal/segments.h"
+#include "audit/journal/reader.h"
 #include "audit/query/filter.h"
 #include "base/error.h"
 

@@ -19,11 +19,6 @@ typedef struct {
     Position last_line;
 } Indexing;
 
-static void set_number(json_t *object, const char *key, uint64_t number)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)number));
-}
-
 /* Any change but growth at the end changes this, short of an edit of equal length in a segment that
  * has grown too. Of the segment in which `end` lies, the time counts only if it ends there. */
 static Digest stamp_of(CallLog *log, Position end, Position last_line, bool with_time)
@@ -57,12 +52,11 @@ static void commit(Indexing *indexing, Position end)
     json_object_foreach(indexing->open_calls, id, open)
         index_put_call(&log->index, json_array_get(open, 0), json_array_get(open, 1));
     json_object_clear(indexing->open_calls);
-    set_number(indexing->mark, "end", end);
-    set_number(indexing->mark, "last_line", indexing->last_line);
     json_object_update_new(
-        indexing->mark,
-        json_pack("{ss ss}", "stamp", stamp_of(log, end, indexing->last_line, false).hex,
-                  "whole_stamp", stamp_of(log, end, indexing->last_line, true).hex));
+        indexing->mark, json_pack("{sI sI ss ss}", "end", (json_int_t)end, "last_line",
+                                  (json_int_t)indexing->last_line, "stamp",
+                                  stamp_of(log, end, indexing->last_line, false).hex, "whole_stamp",
+                                  stamp_of(log, end, indexing->last_line, true).hex));
     index_commit(&log->index, indexing->mark);
 }
 
@@ -72,11 +66,11 @@ static bool index_step(void *context, const ReplayStep *step)
     Indexing *indexing = context;
     Index *index = &indexing->log->index;
     if (!step->record)
-        set_number(indexing->mark, "unreadable", json_count_at(indexing->mark, "unreadable") + 1);
+        json_count_up(indexing->mark, "unreadable", 1);
     if (loss_in(step->record).last.seq)
-        set_number(indexing->mark, "losses", json_count_at(indexing->mark, "losses") + 1);
+        json_count_up(indexing->mark, "losses", 1);
     if (json_count_at(step->record, "version") > json_count_at(indexing->mark, "version"))
-        set_number(indexing->mark, "version", json_count_at(step->record, "version"));
+        json_object_set(indexing->mark, "version", json_object_get(step->record, "version"));
     if (step->call && call_has_ended(step->call))
         index_put_call(index, step->call, step->positions);
     if (equal(json_text_at(step->record, "type"), "decision"))

@@ -30,12 +30,6 @@ static json_int_t calls_of(const json_t *entry)
     return json_integer_value(json_object_get(entry, "calls"));
 }
 
-static void count(json_t *object, const char *key, bool counts)
-{
-    json_object_set_new(object, key,
-                        json_integer(json_integer_value(json_object_get(object, key)) + counts));
-}
-
 static void forget_rarest(json_t *tally)
 {
     const char *key;
@@ -58,7 +52,7 @@ static void tally_once(json_t *tally, json_t *entry, json_t *seen)
         forget_rarest(tally);
     if (!json_object_get(tally, key))
         json_object_set(tally, key, entry);
-    count(json_object_get(tally, key), "calls", true);
+    json_count_up(json_object_get(tally, key), "calls", 1);
 }
 
 static Group *group_of(Stats *stats, const json_t *call)
@@ -79,13 +73,13 @@ bool stats_add(void *stats, json_t *call)
 {
     Group *group = group_of(stats, call);
     bool is_refused = call_is(call, "denied") || call_is(call, "violation");
-    count(group->counts, "calls", true);
-    count(group->counts, "refusals", is_refused);
-    count(group->counts, "denied", call_is(call, "denied"));
-    count(group->counts, "violations", call_is(call, "violation"));
-    count(group->counts, "pending", call_is(call, "pending_approval"));
-    count(group->counts, "errors", call_is(call, "error") || call_is(call, "unfinished"));
-    count(group->counts, "failures", call_has_failed(call));
+    json_count_up(group->counts, "calls", 1);
+    json_count_up(group->counts, "refusals", is_refused);
+    json_count_up(group->counts, "denied", call_is(call, "denied"));
+    json_count_up(group->counts, "violations", call_is(call, "violation"));
+    json_count_up(group->counts, "pending", call_is(call, "pending_approval"));
+    json_count_up(group->counts, "errors", call_is(call, "error") || call_is(call, "unfinished"));
+    json_count_up(group->counts, "failures", call_has_failed(call));
     float latency = (float)json_number_value(json_object_get(call, "latency_ms"));
     if (json_is_true(json_object_get(call, "executed")))
         buffer_add(&group->latencies, &latency, sizeof latency);

@@ -37,18 +37,6 @@ static const char *field(Writer *writer, const json_t *object, const char *key)
                : "";
 }
 
-/* Renderers differ on an escaped | in a table, so it is spelled as a hidden character is. */
-static void write_cell(Writer *writer, const json_t *object, const char *key)
-{
-    fputs("| ", writer->stream);
-    for (const char *at = field(writer, object, key); *at; at++)
-        fputs(*at == '|' ? "\xef\xbf\xbd"
-                           "7c"
-                         : (char[]){*at, '\0'},
-              writer->stream);
-    fputc(' ', writer->stream);
-}
-
 static void write_header(Writer *writer, const char *title, const char *const *keys, size_t count)
 {
     fprintf(writer->stream, "\n## %s\n\n", title);
@@ -60,10 +48,15 @@ static void write_header(Writer *writer, const char *title, const char *const *k
     fputs("|\n", writer->stream);
 }
 
+/* Renderers differ on an escaped | in a table, so it is spelled as a hidden character is. */
 static void write_row(Writer *writer, const json_t *row, const char *const *keys, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        write_cell(writer, row, keys[i]);
+    for (size_t i = 0; i < count; i++) {
+        fputs("| ", writer->stream);
+        for (const char *at = field(writer, row, keys[i]); *at; at++)
+            fputs(*at == '|' ? "\ufffd7c" : (char[]){*at, '\0'}, writer->stream);
+        fputc(' ', writer->stream);
+    }
     fputs("|\n", writer->stream);
     arena_free(&writer->arena);
 }

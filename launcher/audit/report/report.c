@@ -28,14 +28,6 @@ static bool add_call(void *context, json_t *call)
     return sums->calls <= MOST_REPORTED_CALLS;
 }
 
-static void sum_up(Report *report, Totals *sums)
-{
-    SCOPED_JSON json_t *totals = stats_json(&sums->total, TOP);
-    report->total = json_incref(json_array_get(totals, 0));
-    report->groups = stats_json(&sums->groups, 0);
-    report->decisions = call_log_decisions(report->log, sums->subjects);
-}
-
 bool report_prepare(Report *report, Error *error)
 {
     const Reader *reader = &report->log->reader;
@@ -59,8 +51,12 @@ bool report_prepare(Report *report, Error *error)
                          "a report holds at most %d calls; narrow it with --session, --request-id "
                          "or --since, or use `reach audit export`",
                          MOST_REPORTED_CALLS));
-    if (is_read)
-        sum_up(report, &sums);
+    if (is_read) {
+        SCOPED_JSON json_t *totals = stats_json(&sums.total, TOP);
+        report->total = json_incref(json_array_get(totals, 0));
+        report->groups = stats_json(&sums.groups, 0);
+        report->decisions = call_log_decisions(report->log, subjects);
+    }
     stats_free(&sums.total);
     stats_free(&sums.groups);
     return is_read;

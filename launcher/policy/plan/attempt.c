@@ -14,17 +14,16 @@ Operation operation_for(unsigned rights)
     return rights & RIGHT_EXEC ? OPERATION_EXEC : OPERATION_READ;
 }
 
-static const char *const DEEDS[] = {
-    [OPERATION_READ] = "read",
-    [OPERATION_WRITE] = "write",
-    [OPERATION_EXEC] = "run",
-    [OPERATION_CONNECT] = "connect to",
-    [OPERATION_LISTEN] = "listen on",
-    [OPERATION_SIGNAL] = "signal the process",
-    [OPERATION_SYSCALL] = "use the syscall",
-};
-
 const char *operation_deed(Operation operation)
 {
+    static const char *const DEEDS[] = {
+        [OPERATION_READ] = "read",
+        [OPERATION_WRITE] = "write",
+        [OPERATION_EXEC] = "run",
+        [OPERATION_CONNECT] = "connect to",
+        [OPERATION_LISTEN] = "listen on",
+        [OPERATION_SIGNAL] = "signal the process",
+        [OPERATION_SYSCALL] = "use the syscall",
+    };
     return DEEDS[operation];
 }

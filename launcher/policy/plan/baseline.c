@@ -145,9 +145,8 @@ static void add_listed(Planner *planner, Folder *folder, const char *name, Grant
     }
 }
 
-bool plan_baseline(Planner *planner, Error *error)
+void plan_baseline(Planner *planner)
 {
-    (void)error;
     Arena *arena = planner->arena;
     unsigned withheld = planner->tool->sandbox.system_programs.value ? 0 : RIGHT_EXEC;
     Folder folder = {""};
@@ -171,5 +170,4 @@ bool plan_baseline(Planner *planner, Error *error)
     Grant processes = {"/proc", RIGHT_LIST, .why = "the numbers of processes",
                        .extent = EXTENT_FILE};
     list_add(arena, &planner->plan->grants, processes);
-    return true;
 }

@@ -3,54 +3,26 @@
 #include "policy/manifest/places.h"
 #include "policy/plan/planner.h"
 
-typedef struct {
-    Planner *planner;
-    const json_t *arguments;
-    const json_t *shown_arguments;
-    int line;
-    Error *error;
-} Substitution;
-
-static bool check_value(const Substitution *substitution, const char *name, const json_t *value)
-{
-    const char *text = json_string_value(value);
-    return !text || strlen(text) == json_string_length(value) ||
-           fail_at(substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
-                   "the argument `%s` holds a NUL, which no command line can carry; remove it",
-                   name);
-}
-
-static bool check_not_an_option(const Substitution *substitution, const char *text,
-                                const char *element)
-{
-    return *element != '-' || *text == '-' ||
-           strings_contain(substitution->planner->plan->argv, "--") ||
-           fail_at(
-               substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
-               "the argument `%s` starts with `-`, and the tool would take it for an option; "
-               "send another value, or in `command` put `--` before its place or write it as "
-               "`--option={place}`",
-               place_next(substitution->planner->arena, substitution->planner->tool, text).name);
-}
-
 static const json_t *value_for(const json_t *arguments, Place place, size_t item)
 {
     const json_t *value = json_object_get(arguments, place.name);
     return json_is_array(value) ? json_array_get(value, item) : value;
 }
 
-static bool add_filled(const Substitution *substitution, const char *text, size_t item)
+static bool add_filled(Planner *planner, const char *text, int line, size_t item, Error *error)
 {
     const char *rest = text;
-    Planner *planner = substitution->planner;
     Arena *arena = planner->arena;
     Redacted made = {"", ""};
     for (Place place; (place = place_next(arena, planner->tool, rest)).start; rest = place.end) {
-        const json_t *value = value_for(substitution->arguments, place, item);
-        const json_t *shown = value_for(substitution->shown_arguments, place, item) ?: value;
+        const json_t *value = value_for(planner->input->arguments, place, item);
+        const json_t *shown = value_for(planner->input->shown_arguments, place, item) ?: value;
         int before = (int)(place.start - rest);
-        if (!check_value(substitution, place.name, value))
-            return false;
+        if (json_is_string(value) && strlen(json_string_value(value)) != json_string_length(value))
+            return fail_at(
+                error, REASON_SCHEMA_MISMATCH, line,
+                "the argument `%s` holds a NUL, which no command line can carry; remove it",
+                place.name);
         made = (Redacted){arena_format(arena, "%s%.*s%s", made.element, before, rest,
                                        value_spelling(arena, value)),
                           arena_format(arena, "%s%.*s%s", made.shown, before, rest,
@@ -58,8 +30,13 @@ static bool add_filled(const Substitution *substitution, const char *text, size_
     }
     made = (Redacted){arena_format(arena, "%s%s", made.element, rest),
                       arena_format(arena, "%s%s", made.shown, rest)};
-    if (!check_not_an_option(substitution, text, made.element))
-        return false;
+    if (*made.element == '-' && *text != '-' && !strings_contain(planner->plan->argv, "--"))
+        return fail_at(
+            error, REASON_SCHEMA_MISMATCH, line,
+            "the argument `%s` starts with `-`, and the tool would take it for an option; "
+            "send another value, or in `command` put `--` before its place or write it as "
+            "`--option={place}`",
+            place_next(arena, planner->tool, text).name);
     list_add(arena, &planner->plan->argv, made.element);
     list_add(arena, &planner->plan->callers_words, made.element);
     if (!equal(made.element, made.shown))
@@ -69,22 +46,22 @@ static bool add_filled(const Substitution *substitution, const char *text, size_
 
 /* Adds the elements that `text` stands for: none if a value is absent, and one for each item of a
  * list. */
-static bool fill(const Substitution *substitution, const char *text)
+static bool fill(Planner *planner, const char *text, int line, Error *error)
 {
-    Arena *arena = substitution->planner->arena;
-    const Tool *tool = substitution->planner->tool;
+    Arena *arena = planner->arena;
+    const Tool *tool = planner->tool;
     const json_t *list = NULL;
     for (Place place = {.end = text}; (place = place_next(arena, tool, place.end)).start;) {
-        const json_t *value = json_object_get(substitution->arguments, place.name);
+        const json_t *value = json_object_get(planner->input->arguments, place.name);
         if (!value || json_is_null(value))
             return true;
         if (json_is_array(value) && list && list != value)
-            return fail_at(substitution->error, REASON_SCHEMA_MISMATCH, substitution->line,
+            return fail_at(error, REASON_SCHEMA_MISMATCH, line,
                            "two lists would fill `%s`; send one value for `%s`", text, place.name);
         list = json_is_array(value) ? value : list;
     }
     for (size_t item = 0; item < (list ? json_array_size(list) : 1); item++)
-        if (!add_filled(substitution, text, item))
+        if (!add_filled(planner, text, line, item, error))
             return false;
     return true;
 }
@@ -161,11 +138,8 @@ static bool fill_command(Planner *planner, Error *error)
                            text, text);
         if (!is_literal && !arguments)
             list_add(planner->arena, &planner->plan->argv, text);
-        else if (!(is_literal
-                       ? add_literal(planner, element, text, error)
-                       : fill(&(Substitution){planner, arguments, planner->input->shown_arguments,
-                                              element->line, error},
-                              text)))
+        else if (!(is_literal ? add_literal(planner, element, text, error)
+                              : fill(planner, text, element->line, error)))
             return false;
     }
     return true;

@@ -46,10 +46,8 @@ const Grant *plan_private_grant(const Plan *plan, const char *path)
 {
     const Grant *found = NULL;
     for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_PRIVATE && path_within(path, grant->path)) {
+        if (!found && grant->origin == ORIGIN_PRIVATE && path_within(path, grant->path))
             found = grant;
-            break;
-        }
     if (!found)
         return NULL;
     for_each(grant, plan->grants)

@@ -59,7 +59,7 @@ static void add_pattern(Planner *planner, DenyRule deny_rule, Pattern pattern)
 
 /* Every repository beneath `root`, which is NULL for anywhere. A `.git` that is a file leads to
  * another folder, and git takes any folder with a HEAD for a repository of its own. */
-static void rule_beneath(Planner *planner, const char *root, DenyRule deny_rule)
+static void deny_beneath(Planner *planner, const char *root, DenyRule deny_rule)
 {
     Arena *arena = planner->arena;
     for (size_t i = 0; i < COUNT(OWN_PARTS); i++)
@@ -216,7 +216,7 @@ static void deny_odd_folder(Repository *repository, const char *folder)
 }
 
 /* Where a tool has spoilt a repository, say by emptying its HEAD, git goes on looking upwards. */
-static void rule_above(Repository *repository)
+static void deny_above(Repository *repository)
 {
     Planner *planner = repository->planner;
     for (const char *folder = repository->work_tree; folder[1];) {
@@ -296,7 +296,7 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
 
     Repository repository = {planner, derived_from(planner, declared), top};
     if (!is_bare && declared_grant_meets(planner->plan, top, RIGHT_NAME))
-        rule_beneath(planner, top, repository.deny_rule);
+        deny_beneath(planner, top, repository.deny_rule);
     deny_users_config(&repository);
     deny_git_folder(&repository, common);
     deny_submodules(&repository, path_join(arena, common, "modules"), 0);
@@ -305,7 +305,7 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
     common = plan_resolve(planner, common).path;
     if (!equal(common, dot_git) && declared_grant_meets(planner->plan, common, RIGHT_NAME))
         deny_odd_folder(&repository, common);
-    rule_above(&repository);
+    deny_above(&repository);
 }
 
 static void add_with_parents(Arena *arena, Strings *folders, const char *path)
@@ -343,7 +343,7 @@ void deny_repositories(Planner *planner)
             continue;
         if (names_hooks(arena, &deny_rule.pattern, &top) &&
             (!top || declared_grant_meets(plan, top, RIGHT_NAME)))
-            rule_beneath(planner, top, derived_from(planner, &deny_rule));
+            deny_beneath(planner, top, derived_from(planner, &deny_rule));
         add_with_parents(arena, &folders, deny_rule.pattern.root);
     }
     add_with_parents(arena, &folders, plan->cwd);

@@ -289,10 +289,9 @@ static void link_other_lists(Copier *copier)
 }
 
 /* A sidecar's caller has no say: the settings are the launcher's, and then the tool's user's. */
-bool plan_git_settings(Planner *planner, Error *error)
+void plan_git_settings(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     Arena *arena = planner->arena;
     const char *tool_home = plan_variable(plan, "HOME");
     bool is_private = path_within(tool_home, plan->scratch) && !strstr(tool_home, "/..");
@@ -314,11 +313,10 @@ bool plan_git_settings(Planner *planner, Error *error)
     if (!is_apart)
         link_other_lists(&(Copier){planner, place, home_folder(), true});
     if (!is_private || !kept.count)
-        return true;
+        return;
     if (is_apart)
         list_add(arena, &kept, (GitSetting){"include", "", "path", "~/.gitconfig"});
     const char *config = add_config_file(&copier, ".gitconfig", kept);
     if (is_apart && !plan_variable(plan, "GIT_CONFIG_GLOBAL"))
         list_add(arena, &plan->environment, arena_format(arena, "GIT_CONFIG_GLOBAL=%s", config));
-    return true;
 }

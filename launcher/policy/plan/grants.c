@@ -33,8 +33,13 @@ static bool add_path(Planner *planner, Text text, unsigned rights, const char *w
                fail_at(error, REASON_MANIFEST_INVALID, text.line,
                        "`%s` leads out of the scratch folder; remove the `..`", text.text);
     }
-    if (!check_cwd_grant(planner, text, target.path, error) ||
-        !check_links(planner, text, &target, error))
+    if (grant.is_by_cwd && path_holds_home(planner->arena, target.path))
+        return fail_at(
+            error, REASON_USAGE, text.line,
+            "`%s` would grant all of %s, and it never stands for / or a home folder; run "
+            "from a project's folder, or name the path in the manifest",
+            text.text, target.path);
+    if (!check_links(planner, text, &target, error))
         return false;
     if (target.error && (rights & RIGHT_WRITE))
         return fail_at(error, REASON_MANIFEST_INVALID, text.line,

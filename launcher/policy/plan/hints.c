@@ -16,11 +16,6 @@ enum {
 static const char *const RUNTIME_MARKS[] = {"pyvenv.cfg", "conda-meta",  "bin/node", "bin/java",
                                             "bin/go",     "bin/python3", "bin/ruby"};
 
-static bool has_file(Arena *arena, const char *folder, const char *name)
-{
-    return faccessat(AT_FDCWD, path_join(arena, folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 const char *runtime_holding(Arena *arena, const char *path)
 {
     const char *nearest = NULL;
@@ -29,7 +24,9 @@ const char *runtime_holding(Arena *arena, const char *path)
         if (fnmatch(RUNTIME_NAMES, path_name(path), FNM_EXTMATCH) == 0)
             return path;
         for (size_t i = 0; i < COUNT(RUNTIME_MARKS) && !nearest; i++)
-            if (has_file(arena, path, RUNTIME_MARKS[i]) && !equal(path, getenv("HOME") ?: ""))
+            if (faccessat(AT_FDCWD, path_join(arena, path, RUNTIME_MARKS[i]), F_OK,
+                          AT_SYMLINK_NOFOLLOW) == 0 &&
+                !equal(path, getenv("HOME") ?: ""))
                 nearest = path;
     }
     return nearest;
@@ -40,9 +37,8 @@ static const char *quoted(Arena *arena, const char *path)
 {
     if (!strpbrk(path, " ,:#[]{}'\"\\"))
         return path;
-    json_t *string = json_name(path);
+    SCOPED_JSON json_t *string = json_name(path);
     SCOPED_MEMORY char *text = json_line(string);
-    json_decref(string);
     return arena_copy(arena, text);
 }
 
@@ -169,21 +165,17 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
                         endpoint, first);
 }
 
-static const char *deny_rule_hint(Arena *arena, const Plan *plan, const DenyRule *deny_rule)
-{
-    if (!deny_rule->is_declared)
-        return arena_format(arena, "no grant can allow this: %s", deny_rule->why);
-    return arena_format(arena, "%s forbids it for %s, and beats every grant: see %s:%d",
-                        deny_rule->why, pattern_text(arena, &deny_rule->pattern),
-                        plan->declared.manifest, deny_rule->line);
-}
-
 const char *attempt_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
 {
+    const DenyRule *deny_rule = attempt->deny_rule;
     if (attempt->advice)
         return attempt->advice;
-    if (attempt->deny_rule)
-        return deny_rule_hint(arena, plan, attempt->deny_rule);
+    if (deny_rule && !deny_rule->is_declared)
+        return arena_format(arena, "no grant can allow this: %s", deny_rule->why);
+    if (deny_rule)
+        return arena_format(arena, "%s forbids it for %s, and beats every grant: see %s:%d",
+                            deny_rule->why, pattern_text(arena, &deny_rule->pattern),
+                            plan->declared.manifest, deny_rule->line);
     if (attempt->peer)
         return peer_hint(arena, plan, attempt);
     if (attempt->operation == OPERATION_SIGNAL)

@@ -143,10 +143,9 @@ static bool can_leave_reads(Planner *planner)
     return !plan->brokers_every_open;
 }
 
-bool plan_kernel_rights(Planner *planner, Error *error)
+void plan_kernel_rights(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     plan->reads_unseen = can_leave_reads(planner);
     if (!plan->reads_unseen)
         divide_all(planner, false);
@@ -159,5 +158,4 @@ bool plan_kernel_rights(Planner *planner, Error *error)
                   (Grant){NULL, RIGHT_EXEC, tree->origin, tree->why, tree->line,
                           .kernel_rights = RIGHT_EXEC, .is_part = true});
     }
-    return true;
 }

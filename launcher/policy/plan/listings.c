@@ -50,12 +50,11 @@ static bool may_be_python(const Plan *plan, const Grant *grant)
             (plan->program && starts_with(path_name(plan->program), "python")));
 }
 
-bool plan_listings(Planner *planner, Error *error)
+void plan_listings(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     if (plan->reads_unseen || plan->is_observed)
-        return true;
+        return;
     if (plan->cwd)
         add_listing(planner, plan->cwd, "the names in the working folder");
     for (size_t i = 0, count = plan->grants.count; i < count; i++)
@@ -64,5 +63,4 @@ bool plan_listings(Planner *planner, Error *error)
                         "the names beside its program");
     add_listing(planner, "/dev", "the names of devices");
     add_listing(planner, "/dev/pts", "the names of devices");
-    return true;
 }

@@ -4,10 +4,9 @@
 #include "policy/plan/manifest_paths.h"
 #include "policy/plan/planner.h"
 
-static bool plan_limits(Planner *planner, Error *error)
+static void plan_limits(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     const SandboxSettings *sandbox = &planner->tool->sandbox;
     plan->limits = tool_limits(planner->tool);
     plan->waived = planner->input->request.allow_missing;
@@ -15,7 +14,6 @@ static bool plan_limits(Planner *planner, Error *error)
         plan->waived |= 1U << promise->value;
     for_each(capability, sandbox->capabilities)
         plan->capabilities |= UINT64_C(1) << capability->value;
-    return true;
 }
 
 static bool places_take_all(const Planner *planner)
@@ -35,10 +33,9 @@ static bool places_take_all(const Planner *planner)
     return true;
 }
 
-static bool plan_input(Planner *planner, Error *error)
+static void plan_input(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     const Choice declared = planner->tool->run.stdin_mode;
     plan->stdin_mode = (StdinMode)declared.value;
     if (plan->stdin_mode == STDIN_UNSET)
@@ -48,25 +45,35 @@ static bool plan_input(Planner *planner, Error *error)
     plan->input = planner->input->arguments_text.data
                       ? planner->input->arguments_text
                       : (Bytes){arena_copy(planner->arena, "{}"), 2};
-    return true;
 }
 
 /* Each step may use what those before it made. */
-static PlanStep *const STEPS[] = {
-    plan_limits,        plan_input,         plan_private_folders, plan_cwd,
-    plan_environment,   plan_account,       plan_baseline,        plan_command,
-    plan_program,       plan_pin,           plan_grants,          plan_dependencies,
-    plan_network,       plan_secrets,       plan_deny_rules,      plan_side_files,
-    plan_git_settings,  plan_kernel_rights, plan_listings,        plan_readable_sources,
-    plan_file_versions,
-};
-
-/* The last steps find no fault, and the last four matter only to a plan that runs. */
-static bool stops_at(const PlanInput *input, PlanStep *step)
+static bool run_steps(Planner *planner, Error *error)
 {
-    return (input->stops_at_command && step == plan_grants) ||
-           (input->is_only_checked && step == plan_side_files) ||
-           (input->shared && step == plan_kernel_rights);
+    static PlanStep *const FALLIBLE[] = {
+        plan_cwd,    plan_environment,  plan_account, plan_command, plan_program,   plan_pin,
+        plan_grants, plan_dependencies, plan_network, plan_secrets, plan_deny_rules};
+    plan_limits(planner);
+    plan_input(planner);
+    plan_private_folders(planner);
+    plan_baseline(planner);
+    for (size_t i = 0; i < COUNT(FALLIBLE); i++) {
+        if (planner->input->stops_at_command && FALLIBLE[i] == plan_grants)
+            return true;
+        if (!FALLIBLE[i](planner, error) && !note_and_go_on(planner, error))
+            return false;
+    }
+    if (planner->input->is_only_checked)
+        return true;
+    plan_side_files(planner);
+    plan_git_settings(planner);
+    if (planner->input->shared) /* the rest matters only to a plan that runs */
+        return true;
+    plan_kernel_rights(planner);
+    plan_listings(planner);
+    plan_readable_sources(planner);
+    plan_file_versions(planner);
+    return true;
 }
 
 static PlannedTool planned_tool(const Manifest *manifest, const Tool *tool)
@@ -125,9 +132,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         .pinned_fd = -1,
         .opens_network = input->request.opens_network,
     };
-    bool is_made = true;
-    for (size_t i = 0; is_made && i < COUNT(STEPS) && !stops_at(input, STEPS[i]); i++)
-        is_made = STEPS[i](&planner, error) || note_and_go_on(&planner, error);
+    bool is_made = run_steps(&planner, error);
     show_argv(&planner);
     return is_made &&
            (!failed_lookup ||

@@ -62,18 +62,6 @@ SourcePaths viewed_paths(const Planner *planner)
     return paths->viewed;
 }
 
-static void list_file(ManifestPaths *paths, const Planner *owner, const char *file,
-                      CommandPath entry)
-{
-    Resolved target = plan_resolve(owner, file);
-    entry.path = target.path;
-    list_add(paths->arena, &paths->commands, entry);
-    for_each(link, target.links) {
-        entry.path = *link;
-        list_add(paths->arena, &paths->commands, entry);
-    }
-}
-
 /* `seen` spares the look-ups of a word that many commands share. */
 static void list_command(ManifestPaths *paths, const Planner *owner, const Tool *tool, json_t *seen)
 {
@@ -87,11 +75,13 @@ static void list_command(ManifestPaths *paths, const Planner *owner, const Tool 
             continue;
         json_object_set_new_nocheck(seen, key, json_true());
         Strings files = command_files(owner, tool, element);
-        for_each(file, files)
-            list_file(paths, owner, *file,
-                      (CommandPath){
-                          NULL, arena_format(arena, "the command of %s names it", tool->name.text),
-                          element->line});
+        const char *why = arena_format(arena, "the command of %s names it", tool->name.text);
+        for_each(file, files) {
+            Resolved target = plan_resolve(owner, *file);
+            list_add(arena, &paths->commands, (CommandPath){target.path, why, element->line});
+            for_each(link, target.links)
+                list_add(arena, &paths->commands, (CommandPath){*link, why, element->line});
+        }
     }
 }
 

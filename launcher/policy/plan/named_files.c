@@ -161,9 +161,8 @@ static void add_command_version(Planner *planner, const char *path)
                  (FileVersion){status.st_ino, status.st_size, status.st_ctim});
 }
 
-bool plan_file_versions(Planner *planner, Error *error)
+void plan_file_versions(Planner *planner)
 {
-    (void)error;
     Plan *plan = planner->plan;
     Arena *arena = planner->arena;
     add_command_version(planner, plan->program_file);
@@ -172,7 +171,7 @@ bool plan_file_versions(Planner *planner, Error *error)
             add_command_version(planner, grant->path);
     plan->has_named_files = planner->input->finds_named_files;
     if (!plan->has_named_files)
-        return true;
+        return;
     SCOPED_JSON json_t *versions = json_object();
     try_callers_words(&(Search){plan, versions, arena});
     const char *path;
@@ -181,5 +180,4 @@ bool plan_file_versions(Planner *planner, Error *error)
         list_add(
             arena, &plan->named_files,
             (NamedFile){arena_copy(arena, path), arena_copy(arena, json_string_value(version))});
-    return true;
 }

@@ -55,16 +55,6 @@ const char *resolve_text(const Planner *planner, Text text)
     return expand_path(planner, text, &path, &ignored) ? plan_resolve(planner, path).path : NULL;
 }
 
-bool check_cwd_grant(const Planner *planner, Text text, const char *resolved, Error *error)
-{
-    if (!after_variable(text.text, "$CWD") || !path_holds_home(planner->arena, resolved))
-        return true;
-    return fail_at(error, REASON_USAGE, text.line,
-                   "`%s` would grant all of %s, and it never stands for / or a home folder; run "
-                   "from a project's folder, or name the path in the manifest",
-                   text.text, resolved);
-}
-
 void add_grant(Planner *planner, const Resolved *target, Grant grant)
 {
     grant.path = target->path;

@@ -34,8 +34,6 @@ bool expand_path(const Planner *planner, Text text, const char **path, Error *er
 bool expand_prefix(const Planner *planner, Text text, const char **expanded, Error *error);
 /* paths.c: the absolute path, resolved; or NULL. */
 const char *resolve_text(const Planner *planner, Text text);
-/* paths.c: refuses a grant by `$CWD` that comes to / or a home folder. */
-bool check_cwd_grant(const Planner *planner, Text text, const char *resolved, Error *error);
 /* paths.c: fills in the grant's path and extent from `target`. */
 void add_grant(Planner *planner, const Resolved *target, Grant grant);
 /* paths.c: whether the manifest grants any of `rights` at `path`, or beneath it. */
@@ -71,25 +69,26 @@ void deny_withheld(Planner *planner);
 
 typedef bool PlanStep(Planner *planner, Error *error);
 
-PlanStep plan_private_folders, /* private.c */
-    plan_cwd,                  /* paths.c */
-    plan_environment,          /* environment.c */
-    plan_account,              /* account.c */
-    plan_baseline,             /* baseline.c */
-    plan_command,              /* command.c */
-    plan_program,              /* program.c */
-    plan_pin,                  /* pin.c */
-    plan_grants,               /* grants.c */
-    plan_dependencies,         /* program.c */
-    plan_network,              /* network.c */
-    plan_secrets,              /* secrets.c */
-    plan_deny_rules,           /* deny_rules.c */
-    plan_side_files,           /* side_files.c */
-    plan_git_settings,         /* git_settings.c */
-    plan_listings,             /* listings.c */
-    plan_readable_sources,     /* sources.c */
-    plan_file_versions,        /* named_files.c */
-    plan_kernel_rights;        /* kernel_rights.c */
+PlanStep plan_cwd,     /* paths.c */
+    plan_environment,  /* environment.c */
+    plan_account,      /* account.c */
+    plan_command,      /* command.c */
+    plan_program,      /* program.c */
+    plan_pin,          /* pin.c */
+    plan_grants,       /* grants.c */
+    plan_dependencies, /* program.c */
+    plan_network,      /* network.c */
+    plan_secrets,      /* secrets.c */
+    plan_deny_rules;   /* deny_rules.c */
+
+void plan_private_folders(Planner *planner);  /* private.c */
+void plan_baseline(Planner *planner);         /* baseline.c */
+void plan_side_files(Planner *planner);       /* side_files.c */
+void plan_git_settings(Planner *planner);     /* git_settings.c */
+void plan_kernel_rights(Planner *planner);    /* kernel_rights.c */
+void plan_listings(Planner *planner);         /* listings.c */
+void plan_readable_sources(Planner *planner); /* sources.c */
+void plan_file_versions(Planner *planner);    /* named_files.c */
 
 /* command_files.c: where the file that an element of a manifest's `command` names is looked for, in
  * order. Empty where it names none. */

@@ -18,10 +18,9 @@ static void add_redirect(Planner *planner, const char *from, const char *to, con
     add_private(planner, planner->plan->layout == LAYOUT_NAMESPACES ? from : to, why, line);
 }
 
-bool plan_private_folders(Planner *planner, Error *error)
+void plan_private_folders(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
     Arena *arena = planner->arena;
     const char *shm = plan_resolve(planner, "/dev/shm").path;
     const char *private_shm = shm;
@@ -43,5 +42,4 @@ bool plan_private_folders(Planner *planner, Error *error)
         add_redirect(planner, plan_resolve(planner, "/tmp").path,
                      path_join(arena, plan->private_root, ".tmp"), "sandbox.private_tmp",
                      private_tmp.line);
-    return true;
 }

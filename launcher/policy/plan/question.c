@@ -63,20 +63,17 @@ static void ask_file(const Planner *planner, Operation operation, const char *te
 }
 
 /* A name stands for the address that the plan has pinned for it. */
-static bool address_of(const Plan *plan, const Endpoint *asked, Endpoints declared, Peer *peer)
+static bool address_of(const Endpoint *asked, Endpoints declared, Peer *peer)
 {
     peer->address = asked->address;
     if (!asked->name ||
         (equal(asked->name, "localhost") && address_parse("127.0.0.1", &peer->address)))
         return true;
-    for (size_t i = 0; i < declared.count + plan->connects.count; i++) {
-        const Endpoint *known =
-            i < declared.count ? &declared.items[i] : &plan->connects.items[i - declared.count];
+    for_each(known, declared)
         if (known->name && equal(known->name, asked->name)) {
             peer->address = known->address;
             return true;
         }
-    }
     return false;
 }
 
@@ -99,7 +96,8 @@ static bool ask_peer(const Planner *planner, Operation operation, const char *te
     const DenyRule *deny_rule = NULL;
     bool is_known = true;
     if (asked.protocol != PROTOCOL_UNIX || !asked.name) {
-        is_known = address_of(plan, &asked, listens ? plan->listens : plan->connects, &peer);
+        is_known = (listens && address_of(&asked, plan->listens, &peer)) ||
+                   address_of(&asked, plan->connects, &peer);
     } else if (*(peer.path = asked.name) != '@') {
         peer.path = resolve_typed(planner, asked.name).path;
         Verdict verdict = plan_decide(plan, peer.path, listens ? RIGHT_SOCKET : RIGHT_READ);

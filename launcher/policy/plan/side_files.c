@@ -27,22 +27,6 @@ static Pattern with_ending(Arena *arena, Pattern pattern, const char *ending)
     return pattern;
 }
 
-static void deny_side_files(Planner *planner, DenyRule deny_rule)
-{
-    const Pattern database = deny_rule.pattern;
-    for (size_t i = 0; i < COUNT(SIDE_FILES); i++) {
-        deny_rule.pattern = with_ending(planner->arena, database, SIDE_FILES[i]);
-        list_add(planner->arena, &planner->plan->deny_rules, deny_rule);
-    }
-}
-
-static void watch_side_files(Planner *planner, Pattern database)
-{
-    for (size_t i = 0; i < COUNT(SIDE_FILES); i++)
-        list_add(planner->arena, &planner->plan->watches,
-                 with_ending(planner->arena, database, SIDE_FILES[i]));
-}
-
 /* By name, since a writer makes and removes them. */
 static void grant_side_files(Planner *planner, Grant database)
 {
@@ -56,17 +40,25 @@ static void grant_side_files(Planner *planner, Grant database)
     }
 }
 
-bool plan_side_files(Planner *planner, Error *error)
+void plan_side_files(Planner *planner)
 {
     Plan *plan = planner->plan;
-    (void)error;
-    for (size_t i = 0, count = plan->deny_rules.count; i < count; i++)
-        if (plan->deny_rules.items[i].is_declared && !plan->deny_rules.items[i].is_for_git &&
-            names_database(planner, &plan->deny_rules.items[i].pattern))
-            deny_side_files(planner, plan->deny_rules.items[i]);
+    for (size_t i = 0, count = plan->deny_rules.count; i < count; i++) {
+        DenyRule deny_rule = plan->deny_rules.items[i];
+        if (!deny_rule.is_declared || deny_rule.is_for_git ||
+            !names_database(planner, &deny_rule.pattern))
+            continue;
+        for (size_t side = 0; side < COUNT(SIDE_FILES); side++) {
+            deny_rule.pattern =
+                with_ending(planner->arena, plan->deny_rules.items[i].pattern, SIDE_FILES[side]);
+            list_add(planner->arena, &plan->deny_rules, deny_rule);
+        }
+    }
     for (size_t i = 0, count = plan->watches.count; i < count; i++)
         if (names_database(planner, &plan->watches.items[i]))
-            watch_side_files(planner, plan->watches.items[i]);
+            for (size_t side = 0; side < COUNT(SIDE_FILES); side++)
+                list_add(planner->arena, &plan->watches,
+                         with_ending(planner->arena, plan->watches.items[i], SIDE_FILES[side]));
     for (size_t i = 0, count = plan->grants.count; i < count; i++) {
         const Grant grant = plan->grants.items[i];
         if (grant.origin == ORIGIN_MANIFEST && grant.extent == EXTENT_FILE &&
@@ -74,5 +66,4 @@ bool plan_side_files(Planner *planner, Error *error)
             is_database(planner, grant.path))
             grant_side_files(planner, grant);
     }
-    return true;
 }

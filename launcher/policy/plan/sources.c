@@ -54,9 +54,8 @@ static bool reaches_source(const Planner *planner, const Source *source)
 }
 
 /* A stored result keeps the names of all that went into it. */
-bool plan_readable_sources(Planner *planner, Error *error)
+void plan_readable_sources(Planner *planner)
 {
-    (void)error;
     const RepeatRules *repeats = &planner->tool->repeats;
     for_each(source, planner->manifest->sources) {
         bool matters = repeats->cache.line || repeats->idempotency_key.count ||
@@ -65,7 +64,6 @@ bool plan_readable_sources(Planner *planner, Error *error)
         if (matters && reaches_source(planner, source))
             list_add(planner->arena, &planner->plan->readable_sources, source->name.text);
     }
-    return true;
 }
 
 static bool is_held_to(const Planner *planner, const Source *source)
