@@ -158,7 +158,7 @@ demo:
 demo-ebpf:
 	@scripts/deps build demo
 	@$(MAKE) $(JOBS) all
-	@scripts/with-hooks scripts/demo ebpf
+	@scripts/with-ebpf scripts/demo ebpf
 
 test-quick:
 	@scripts/deps build test
@@ -217,7 +217,7 @@ bench:
 	@$(PYTHON) -B scripts/bench_servers.py
 	@$(PYTHON) -B scripts/bench_selection.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_audit.py
-	@scripts/with-hooks $(PYTHON) scripts/bench.py ebpf
+	@scripts/with-ebpf $(PYTHON) scripts/bench.py ebpf
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-/* Attempts that fail before any hook can judge them, and still belong on record. The launcher
+/* Attempts that fail before any hook can judge them, and still belong on record. The supervisor
  * follows each path as it was typed, and asks the plan. Nothing is enforced here: the kernel skips
  * a tracing program that is already running on the CPU. */
 #pragma once

@@ -93,7 +93,7 @@ typedef struct {
     __u8 has_pinned_script;
     __u8 may_set_id;
     __u8 may_make_devices;
-    __u8 stops_at_refusal; /* until the launcher has judged it, for `on_violation: kill` */
+    __u8 stops_at_refusal; /* until the supervisor has judged it, for `on_violation: kill` */
     Range ranges[MAX_RANGES];
     Mark marks[MAX_MARKS];
     Machine machines[MAX_MACHINES];

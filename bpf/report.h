@@ -1,4 +1,4 @@
-/* Tells the launcher of a refusal or a watched access, through the call's own ring. */
+/* Tells the supervisor of a refusal or a watched access, through the call's own ring. */
 #pragma once
 
 #include "bpf/typed.h"
@@ -115,7 +115,7 @@ static __always_inline bool put_in_ring(Case *it, bool is_refusal)
     if (room < reserve / 2 && !is_refusal && !(buffers->report.rights & RIGHTS_CHANGE))
         return false;
 
-    /* Under `on_violation: kill`, only the launcher can tell a probe from a violation. */
+    /* Under `on_violation: kill`, only the supervisor can tell a probe from a violation. */
     bool may_be_fatal = is_refusal && slot->policy.stops_at_refusal;
     buffers->report.is_held = may_be_fatal || (room < reserve && slot->spare == spare);
     if (buffers->report.is_held) {

@@ -1,4 +1,4 @@
-/* What the LSM programs and the launcher share for one call: its slot, and the reports that come
+/* What the LSM programs and the supervisor share for one call: its slot, and the reports that come
  * through the slot's ring. */
 #pragma once
 
@@ -24,7 +24,7 @@ enum {
     PROOF_PROTOCOL = 0x52454143,
 };
 
-/* A file that the tool has from the launcher, and may open again. */
+/* A file that the tool has from the supervisor, and may open again. */
 typedef struct {
     __u64 mount; /* 0 for a device, which goes by its own name too */
     __u64 inode;
@@ -38,15 +38,16 @@ typedef struct {
     __u64 repeats;
 } Tally;
 
-/* How many of a call's reports the journal lacks. The programs add, and the launcher takes away. */
+/* How many of a call's reports the journal lacks. The programs add, and the supervisor takes away.
+ */
 typedef struct {
-    char call[40]; /* its Reach ID; empty once the launcher has counted them all */
+    char call[40]; /* its Reach ID; empty once the supervisor has counted them all */
     __u64 refusals;
     __u64 accesses;
 } Backlog;
 
 typedef struct {
-    /* From the launcher. */
+    /* From the supervisor. */
     __u64 cgroup; /* 0 while the slot is free */
     __u64 seed;   /* for the digests */
     __u64 taken_ms;
@@ -59,12 +60,12 @@ typedef struct {
     __u32 filled_scratch;
     __u32 has_acted;   /* it was let change a file of the host's, or use the network */
     __u32 spare;       /* the ring that the call has borrowed, or 0 */
-    __u32 has_held;    /* a process has been stopped to wait for the launcher */
+    __u32 has_held;    /* a process has been stopped to wait for the supervisor */
     __u32 is_deserted; /* the call's last process has gone */
     Tally tallies[MAX_TALLIES];
 
     /* For the programs alone. The 64-bit values are the kernel's addresses. */
-    __u32 pid_level; /* of the launcher's namespace */
+    __u32 pid_level; /* of the supervisor's namespace */
     __u64 servers_made;
 
     __u64 root_mount;
@@ -154,7 +155,7 @@ typedef struct {
     __u64 cgroup; /* a ring may still hold what a killed launcher has left unread */
     __u32 pid;
     __u16 tally;
-    __u16 is_held; /* the process is stopped until the launcher has read this */
+    __u16 is_held; /* the process is stopped until the supervisor has read this */
     /* With the texts, the rest tells one report from another. */
     __u64 glob_ends; /* with `machine`, for CAUSE_LINK */
     __u32 address[4];

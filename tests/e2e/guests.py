@@ -28,7 +28,7 @@ COSTLY = {
 # Linux 6.1 has its own BPF verifier and LSM hooks. Its Landlock (ABI 2) does not see truncation,
 # sockets or signals, and its pidfds cannot name a thread.
 ON_OLD_KERNEL = {
-    "ebpf": {"test_hooks", "test_changing_needs_a_write_grant"},
+    "ebpf": {"test_ebpf", "test_changing_needs_a_write_grant"},
     "landlock": {
         "test_files",
         "test_unseen_reads",

@@ -76,7 +76,7 @@ static int translate_control(Sending *sending, const Notification *notification,
 }
 
 /* Walks the buffer as the kernel will: a descriptor's number that was missed here would pass one of
- * the launcher's own. */
+ * the supervisor's own. */
 static int copy_controls(Sending *sending, const Notification *notification)
 {
     size_t size = sending->message.control_size;

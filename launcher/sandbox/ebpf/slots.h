@@ -8,7 +8,7 @@
 
 typedef struct {
     Pins pins;
-    Slot *slot; /* mapped; NULL where the call is not on the hooks */
+    Slot *slot; /* mapped; NULL where the call is not on ebpf */
     __u32 index;
     int lock;
     int calls;
@@ -32,5 +32,5 @@ int slots_spare_ring(__u64 cgroup);
 /* Frees the slots of killed launchers in a generation, and returns how many are still in use. */
 unsigned slots_sweep(int generation);
 /* What the programs reported of a call whose launcher was killed, and the journal lacks. Zeros for
- * one that was not on the hooks. */
+ * one that was not on ebpf. */
 Backlog slots_backlog(const char *id);

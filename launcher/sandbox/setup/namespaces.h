@@ -4,7 +4,7 @@
 
 #include "sandbox/setup/sandbox.h"
 
-/* Whether the launcher lacks the privilege to make them outside a user namespace. */
+/* Whether this process lacks the privilege to make them outside a user namespace. */
 bool namespaces_need_user(void);
 
 /* Run by the keeper, in its PID namespace: makes the others, and mounts /proc and the private

@@ -1,5 +1,5 @@
 /* Git changes its settings by renaming config.lock to config. Where that file is denied only for
- * the sake of the hooks, the broker makes the change itself if it is a harmless one. */
+ * the sake of its hooks, the broker makes the change itself if it is a harmless one. */
 #pragma once
 
 #include "sandbox/supervisor/handlers.h"

@@ -131,7 +131,7 @@ long handle_rename(PendingSyscall *pending)
     long answer;
     if (serve_git_settings(pending, &answer))
         return answer;
-    if (sandbox_uses_ebpf(pending->supervisor->sandbox)) /* the hooks judge every other */
+    if (sandbox_uses_ebpf(pending->supervisor->sandbox)) /* the LSM programs judge every other */
         return ANSWER_CONTINUE;
 
     unsigned flags = notification_flags(&pending->notification);

@@ -110,8 +110,8 @@ static bool has_one_thread(PendingSyscall *pending)
 long handle_send(PendingSyscall *pending)
 {
     const Notification *notification = &pending->notification;
-    /* Of a batch to one address the hooks see only the first message, and a later one could carry a
-     * source route. Only UDP would follow that. */
+    /* Of a batch to one address the LSM programs see only the first message, and a later one could
+     * carry a source route. Only UDP would follow that. */
     if (sandbox_uses_ebpf(pending->supervisor->sandbox)) {
         if (!plan_declares_udp(pending->plan))
             return ANSWER_CONTINUE;

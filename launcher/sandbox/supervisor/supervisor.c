@@ -81,7 +81,7 @@ typedef struct {
 } EventLoop;
 
 /* But for a stat, the first notification is of Reach's own execve, or of what waits in its place on
- * the hooks. */
+ * ebpf. */
 static long let_tool_start(EventLoop *loop)
 {
     Supervisor *supervisor = &loop->supervisor;

@@ -21,7 +21,7 @@
      PTRACE_O_TRACESYSGOOD)
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define ERESTARTNOHAND 514    /* restart, unless a handler runs */
-#define ONLY_TRACEES __WCLONE /* a wait then passes over the launcher's own children */
+#define ONLY_TRACEES __WCLONE /* a wait then passes over the supervisor's own children */
 
 enum {
     LOOK_INTERVAL_MS = 2,
@@ -125,7 +125,7 @@ static bool may_block_when_continued(const Notification *notification)
            action == ACTION_SENDTO || action == ACTION_SENDMSG || action == ACTION_SENDMMSG;
 }
 
-/* The kernel numbers the notices in turn, those that a signal takes back too. */
+/* The kernel numbers the notifications in turn, those that a signal takes back too. */
 void tracer_see_answer(Tracer *tracer, const Notification *notification, long answer)
 {
     tracer->may_have_failed |= tracer->was_refused && notification->id != tracer->next_id;
