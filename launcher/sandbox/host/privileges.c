@@ -104,14 +104,17 @@ bool privileges_narrow(uint64_t capabilities, Error *error)
 }
 
 /* Without CAP_SETPCAP these stay as they are, and no_new_privs makes them useless. */
-static bool lower_ceiling(uint64_t handed_on)
+bool privileges_lower_ceiling(uint64_t handed_on, Error *error)
 {
     if (!privileges_include(CAP_SETPCAP))
         return true;
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
-        if (!(handed_on & CAPABILITY(capability)) && prctl(PR_CAPBSET_DROP, capability) < 0)
-            return false;
-    return prctl(PR_SET_SECUREBITS, (unsigned long)prctl(PR_GET_SECUREBITS) | NO_ROOT_POWERS) == 0;
+        if (!(handed_on & CAPABILITY(capability)) && prctl(PR_CAPBSET_READ, capability) != 0 &&
+            prctl(PR_CAPBSET_DROP, capability) < 0)
+            return cannot_drop(error);
+    return prctl(PR_SET_SECUREBITS, (unsigned long)prctl(PR_GET_SECUREBITS) | NO_ROOT_POWERS) ==
+               0 ||
+           cannot_drop(error);
 }
 
 static bool hand_on(uint64_t capabilities)
@@ -138,7 +141,7 @@ bool privileges_drop(uint64_t kept, uint64_t handed_on, Error *error)
     uid_t uid = geteuid();
     gid_t gid = getegid();
     kept &= privileges_held();
-    if (!privileges_use(ALL_CAPABILITIES, error) || !lower_ceiling(handed_on) ||
+    if (!privileges_use(ALL_CAPABILITIES, error) || !privileges_lower_ceiling(handed_on, error) ||
         setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
         !set_own((Sets){kept, kept, handed_on}) || !hand_on(handed_on) ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

@@ -27,8 +27,11 @@ bool privileges_switch(const Account *account, Error *error);
 bool privileges_use(uint64_t capabilities, Error *error);
 /* Gives up all others. A program that it runs as root would get them back. */
 bool privileges_narrow(uint64_t capabilities, Error *error);
+/* The slow part of what follows, which a parent can do once for itself and its child. */
+bool privileges_lower_ceiling(uint64_t handed_on, Error *error);
 /* Gives up all others for good, with any second user ID, and then tries to get them back. A program
  * that it runs has those that are `handed_on`. */
 bool privileges_drop(uint64_t kept, uint64_t handed_on, Error *error);
-/* What a tool's supervisor and keeper need: its own, and a way to reach it under another user ID. */
+/* What a tool's supervisor and keeper need: its own, and a way to reach it under another user ID.
+ */
 uint64_t privileges_to_watch(const Plan *plan);

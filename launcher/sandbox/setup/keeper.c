@@ -15,13 +15,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "sandbox/protocol/message.h"
+#include "sandbox/setup/bind.h"
 #include "sandbox/setup/confine.h"
+#include "sandbox/setup/filter.h"
 #include "sandbox/setup/namespaces.h"
 #include "sandbox/setup/reaper.h"
 #include "sandbox/setup/sampler.h"
 #include "sandbox/setup/scratch.h"
-#include "sandbox/setup/bind.h"
-#include "sandbox/setup/filter.h"
 
 /* From SIGTERM to SIGKILL. */
 enum {
@@ -158,7 +158,8 @@ static void start_clock(Keeper *keeper)
 {
     uint64_t now = monotonic_us();
     uint64_t timeout_us = keeper->sandbox->plan->limits.timeout.value * 1000;
-    keeper->deadline_us = timeout_us ? now + timeout_us - MIN(keeper->sandbox->launch.spent_us, timeout_us) : 0;
+    keeper->deadline_us =
+        timeout_us ? now + timeout_us - MIN(keeper->sandbox->launch.spent_us, timeout_us) : 0;
     keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
 }
 
@@ -227,7 +228,7 @@ static bool keep(Keeper *keeper)
         struct pollfd events[] = {{keeper->handover[0], POLLIN},
                                   {keeper->children, POLLIN},
                                   {keeper->sandbox->channel, POLLIN},
- {keeper->sandbox->launcher, POLLRDHUP}};
+                                  {keeper->sandbox->launcher, POLLRDHUP}};
         if (keeper->should_end || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
             return keeper->should_end;
         if (events[0].revents)
@@ -258,7 +259,9 @@ static void end_tree(Keeper *keeper)
 
     struct rusage used = {0};
     getrusage(RUSAGE_CHILDREN, &used);
-    Ending ending = {status, limit, microseconds(used.ru_utime) + microseconds(used.ru_stime),
+    Ending ending = {status,
+                     limit,
+                     microseconds(used.ru_utime) + microseconds(used.ru_stime),
                      MAX(keeper->sampler.peak_bytes, (uint64_t)used.ru_maxrss * KIB),
                      MAX(keeper->sampler.peak_threads, cgroup_peak_threads(sandbox->cgroup)),
                      keeper->has_ended_others};
@@ -361,7 +364,7 @@ void keeper_main(const Sandbox *sandbox)
     if (!(is_served || leave_callers_group(plan, error)) ||
         (plan->declared.has_view && !leave_terminal(error)) ||
         !privileges_use(ALL_CAPABILITIES, error) || /* which the cgroup asks for */
-        !start_tool(&keeper, error))
+        !privileges_lower_ceiling(plan->capabilities, error) || !start_tool(&keeper, error))
         give_up(sandbox, &failure);
 
     /* Without a PID namespace it has to outlive a SIGKILL to the launcher's group. A server's call
