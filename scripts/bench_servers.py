@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import random
 import shutil
 import socket
 import statistics
@@ -16,8 +15,9 @@ from pathlib import Path
 from bench import BUBBLEWRAP, ROOT, WARM_UP_ROUNDS, show, time_once
 
 GAP_S = 0.02
-OTHERS = [f"t{number}" for number in range(100)]
-MANIFEST = {"reach": {"tools": [{"name": t, "command": ["/bin/true"]} for t in ["t", *OTHERS]]}}
+WRITES = {"permission_level": "write", "require_approval": False, "sandbox": {"write": ["./out"]}}
+TOOLS = [{"name": "t"}, {"name": "writes", **WRITES}]
+MANIFEST = {"reach": {"tools": [{**tool, "command": ["/bin/true"]} for tool in TOOLS]}}
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},
@@ -75,6 +75,7 @@ def main() -> None:
     os.chdir(ROOT)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         Path(folder).chmod(0o755)
+        Path(folder, "out").mkdir()
         Path(folder, "m.yaml").write_text(json.dumps(MANIFEST))
         environment = {
             "PATH": "/usr/bin:/bin",
@@ -90,14 +91,14 @@ def main() -> None:
         }
         mcp = subprocess.Popen(["build/reach", "mcp", "--enforcer", "landlock"], **start)
         serve = ["build/reach", "serve", "--enforcer", "landlock", "--socket"]
-        sidecars = [subprocess.Popen([*serve, each], **start) for each in (path, f"{path}2")]
+        sidecar = subprocess.Popen([*serve, path], **start)
         bubblewrap = [shutil.which("bwrap") or "bwrap", *BUBBLEWRAP, "/bin/true"]
         thin = ["build/reach-exec", "--socket", path, "--tool", "t"]
         lines = {
             "bare": lambda: time_once(["/bin/true"], environment),
             "MCP": lambda: time_mcp(mcp),
             "sidecar": lambda: time_sidecar(path, "t"),
-            "sidecar, a wrong guess": lambda: time_sidecar(f"{path}2", random.choice(OTHERS)),
+            "sidecar, a write tool": lambda: time_sidecar(path, "writes"),
             "reach-exec --socket": lambda: time_once(thin, environment),
             "bubblewrap": lambda: time_once(bubblewrap, environment),
         }
@@ -105,7 +106,7 @@ def main() -> None:
             time.sleep(1)
             report(lines, options.rounds)
         finally:
-            for server in mcp, *sidecars:
+            for server in mcp, sidecar:
                 server.terminate()
                 server.communicate()
 

@@ -42,7 +42,8 @@ static int spawn(Arena *arena, const Helper *helper, int input, int output, pid_
     posix_spawn_file_actions_addchdir_np(&actions, helper->folder);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_RESETIDS | POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     int cause = posix_spawnp(child, argv.items[0], &actions, &attributes, (char *const *)argv.items,
                              (char *const *)environment.items);
     posix_spawnattr_destroy(&attributes);
@@ -68,10 +69,13 @@ static const char *await_end(Arena *arena, pid_t child, Capture *capture)
     capture_finish(capture);
     if (capture_overflows(capture))
         return arena_format(arena, "printed over %zu bytes; have it print less", capture->limit);
-    return status ? arena_format(arena, "ended with status %d; run it by hand to see why",
-                                 WIFEXITED(status) ? WEXITSTATUS(status)
-                                                   : EXIT_SIGNAL_BASE + WTERMSIG(status))
-                  : NULL;
+    return status
+               ? arena_format(
+                     arena,
+                     "ended with status %d; run it by hand as the user with the ID %u to see why",
+                     WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status),
+                     getuid())
+               : NULL;
 }
 
 const char *helper_run(Arena *arena, Helper helper)

@@ -22,8 +22,9 @@ static bool load_manifest(Call *call, Error *error)
     }
     if (!manifest_locate(call->host->manifest_path, &path, error))
         return false;
-    bool is_valid =
-        manifest_load_cached(&call->manifest, path, call->state_folder, call->request->tool, error);
+    /* What a sidecar's server has stored must not say what root runs. */
+    const char *cache = getuid() == geteuid() ? call->state_folder : NULL;
+    bool is_valid = manifest_load_cached(&call->manifest, path, cache, call->request->tool, error);
     result->problems = problem_lines(&result->arena, &call->manifest.problems, path);
     return is_valid;
 }

@@ -1,5 +1,6 @@
 #include "call/launch.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/pause.h"
@@ -92,10 +93,17 @@ static bool start_sandbox(Call *call, uint64_t spent_us, Error *error)
     return true;
 }
 
-/* What the tool prints and tries comes to this process, which has no more use for privilege. */
-static bool give_up_privilege(Error *error)
+/* What the tool prints and tries comes to this process, which has no more use for privilege. But
+ * under `sudo -E` the state folder may lie in a home folder that is closed to others. */
+static bool give_up_privilege(const Call *call, Error *error)
 {
-    return !privileges_held() || privileges_drop(0, 0, error);
+    if (!privileges_held())
+        return true;
+    if (!privileges_use(0, error))
+        return false;
+    bool is_closed =
+        faccessat(AT_FDCWD, call->state_folder, X_OK, AT_EACCESS) < 0 && errno == EACCES;
+    return privileges_drop(is_closed ? CAPABILITY(CAP_DAC_READ_SEARCH) : 0, 0, error);
 }
 
 static unsigned record_attempt(void *log, const Message *message)
@@ -154,6 +162,8 @@ bool tear_down(Call *call)
 {
     if (!call->result->has_ending && call->sandbox.was_launched)
         sandbox_close(&call->sandbox, true);
+    if (getuid() != geteuid()) /* it has acted as the state's owner, and nothing has run */
+        give_up_privilege(call, &(Error){0});
     streams_close(call->streams);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_finish(&call->captures[i]);
@@ -208,7 +218,7 @@ bool launch(Call *call, Error *error)
             filter_check_not_nested(error) &&
             open_streams(call, error) &&
             start_sandbox(call, spent_us, error) &&
-            give_up_privilege(error) &&
+            give_up_privilege(call, error) &&
             (call->has_start_record || record_the_start(call, error)) &&
             accounting_begin(&call->admission, error) &&
             run_tool(call, error);

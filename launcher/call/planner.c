@@ -12,8 +12,8 @@
 /* A request is a row of strings, each ended by a NUL: these, then three for each withheld source,
  * and then the caller's command. */
 enum {
-    FIELD_TOOL_NAME,
     FIELD_DIGEST,
+    FIELD_TOOL_NAME,
     FIELD_ID,
     FIELD_LAYOUT,
     FIELD_FINDS_FILES,
@@ -34,8 +34,8 @@ static void write_request(const PlanInput *input, Bytes arguments, Buffer *reque
     SCOPED(arena_free) Arena arena = {0};
     Strings fields = {0};
     const char *fixed[FIXED_FIELDS] = {
-        input->tool->name.text,
         input->manifest->digest.hex,
+        input->tool->name.text,
         input->id,
         input->layout == LAYOUT_SHARED ? "shared" : "",
         input->finds_named_files ? "finds" : "",
@@ -168,6 +168,20 @@ static void list_secret_files(Arena *arena, const Manifest *manifest, Message *r
                          arena_copy(arena, secret_path(arena, manifest, secret)));
 }
 
+/* The one whose digest the request starts with, or else the oldest. Other planners read the same
+ * copies, so each opens them anew. */
+static bool find_manifest(Arena *arena, const Message *task, Bytes *text)
+{
+    for (size_t i = 0; i < task->fd_count; i++) {
+        if (!read_file(arena, fd_path(task->fds[i]).text, MANIFEST_MAX_BYTES, text))
+            return false;
+        if (task->data.size < DIGEST_LENGTH ||
+            !memcmp(task->data.data, digest_of(text->data, text->size).hex, DIGEST_LENGTH))
+            break;
+    }
+    return task->fd_count;
+}
+
 static bool answer(Arena *arena, const Message *task, Message *reply)
 {
     const MonitorSettings *settings = &task->settings;
@@ -180,11 +194,10 @@ static bool answer(Arena *arena, const Message *task, Message *reply)
         &manifest, .state_folder = message_text(task, SETTING_STATE_FOLDER),
         .request = {.allow_missing = settings->allow_missing,
                     .sidecar = {message_text(task, SETTING_SOCKET), .tool_account = &tools,
-                                .server = settings->server_uid}}};
+                                .server = settings->server.uid}}};
     Bytes text;
     Bytes arguments;
-    /* Other planners read the same copy, so each opens it anew. */
-    if (!task->fd_count || !read_file(arena, fd_path(task->fds[0]).text, MANIFEST_MAX_BYTES, &text))
+    if (!find_manifest(arena, task, &text))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "the monitor's planner cannot read its task: %m; raise the sidecar's limits");
     /* A symlink in the manifest's path may lead to another folder by now. */

@@ -20,7 +20,7 @@ static const char *from_variable(Arena *arena, const char *name, Buffer *value)
 }
 
 /* A sidecar's monitor opens one that is root's alone. */
-static bool read_secret_file(const Call *call, const char *path, Bytes *content)
+static bool read_secret_file(const Call *call, const char *path, Bytes *content, Error *refusal)
 {
     Arena *arena = &call->result->arena;
     MonitorLink *monitor = call->sandbox.monitor;
@@ -29,7 +29,7 @@ static bool read_secret_file(const Call *call, const char *path, Bytes *content)
     if (errno != EACCES || !monitor || monitor_trusts(&monitor->own))
         return false;
     SCOPED(message_free) Message message = {MESSAGE_OPEN_SECRET, .texts = TEXTS(path)};
-    errno = monitor_ask(monitor, &message, &(Error){0}) ? message.number : EACCES;
+    errno = monitor_ask(monitor, &message, refusal) ? message.number : EACCES;
     return message.fd_count && read_to_end(arena, message.fds[0], LONGEST_SECRET, content);
 }
 
@@ -40,9 +40,13 @@ static const char *from_file(const Call *call, const char *path, Buffer *value)
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return arena_format(arena, "%s is not a regular file; read it with a `command`", path);
-    if (!read_secret_file(call, path, &content))
-        return arena_format(arena, "cannot read %s: %m; put it there, readable and in at most 64K",
-                            path);
+    Error refusal = {0};
+    if (!read_secret_file(call, path, &content, &refusal))
+        return refusal.reason
+                   ? arena_format(arena, "cannot read %s: %s", path, refusal.message)
+                   : arena_format(arena,
+                                  "cannot read %s: %m; put it there, readable and in at most 64K",
+                                  path);
     buffer_add(value, content.data, content.size);
     return NULL;
 }

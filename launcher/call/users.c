@@ -41,9 +41,9 @@ bool state_is_sidecars(Arena *arena, const char *given, Account *server)
            status.st_uid == server->uid;
 }
 
-bool become_for_good(const Account *user, Error *error)
+bool become_for_good(const Account *user, uint64_t capabilities, Error *error)
 {
-    return privileges_switch(user, error) && privileges_drop(0, 0, error);
+    return privileges_switch(user, error) && privileges_drop(capabilities, 0, error);
 }
 
 bool act_as_state_owner(const char *given, Error *error)

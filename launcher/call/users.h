@@ -20,8 +20,8 @@ bool sidecar_user_find(Arena *arena, SidecarUser which, Account *account, Error 
  * there as `server`: a file that a server has made is not one that root can trust. `given` may be
  * NULL. */
 bool state_is_sidecars(Arena *arena, const char *given, Account *server);
-/* With no capability, and no way back. */
-bool become_for_good(const Account *user, Error *error);
+/* With no other capability, and no way back. */
+bool become_for_good(const Account *user, uint64_t capabilities, Error *error);
 /* For a launcher, where the state folder asks for it. Root stays the real user, and so the tool's,
  * and can still read what a plan has to. */
 bool act_as_state_owner(const char *given, Error *error);

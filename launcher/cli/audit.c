@@ -1,5 +1,7 @@
 #include "cli/audit.h"
 
+#include <fcntl.h>
+
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -43,7 +45,8 @@ static bool locate(CallLog *log, Arena *arena, const Arguments *arguments, Error
     if (!state_folder_locate(arena, NULL, &log->state_folder, error) && !copy)
         return false;
     log->folder = journal_folder(arena, copy ?: log->state_folder);
-    if (copy && access(log->folder, X_OK) < 0) /* no copy of a whole state folder */
+    if (copy && faccessat(AT_FDCWD, log->folder, X_OK, AT_EACCESS) <
+                    0) /* no copy of a whole state folder */
         log->folder = copy;
     return true;
 }

@@ -7,6 +7,7 @@
 #include "base/apart.h"
 #include "base/path.h"
 #include "call/call.h"
+#include "call/users.h"
 #include "cli/commands.h"
 #include "cli/show.h"
 #include "sandbox/ebpf/requirements.h"
@@ -67,6 +68,19 @@ static json_t *make_trial_call(const void *host)
                      protections_json(&result.protections));
 }
 
+/* Adds what `work` has found to the report, and returns its `fault` or NULL. */
+static const char *check_apart(Arena *arena, json_t *(*work)(const void *), const void *context,
+                               json_t *report)
+{
+    SCOPED_JSON json_t *found = apart(work, context);
+    const char *fault =
+        found ? arena_copy(arena, json_text_at(found, "fault"))
+              : "a check did not come to its end; raise the limits on processes and memory";
+    json_object_del(found, "fault");
+    json_object_update(report, found);
+    return *fault ? fault : NULL;
+}
+
 static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer, json_t *report)
 {
     const char *temporary = getenv("TMPDIR");
@@ -78,16 +92,8 @@ static const char *run_trial(Arena *arena, const char *cgroup, Enforcer enforcer
     const char *manifest = path_join(arena, state, MANIFEST_NAME);
     const char *fault = NULL;
     if (write_trial_manifest(manifest)) {
-        SCOPED_JSON json_t *trial =
-            apart(make_trial_call,
-                  &(Host){manifest, .state_folder = state, .cgroup = cgroup, .enforcer = enforcer});
-        if (!trial)
-            fault =
-                "the trial call did not come to its end; raise the limits on processes and memory";
-        else if (*json_text_at(trial, "fault"))
-            fault = arena_copy(arena, json_text_at(trial, "fault"));
-        json_object_del(trial, "fault");
-        json_object_update(report, trial);
+        Host host = {manifest, .state_folder = state, .cgroup = cgroup, .enforcer = enforcer};
+        fault = check_apart(arena, make_trial_call, &host, report);
     } else {
         fault =
             arena_format(arena, "cannot write %s: %m; set $TMPDIR to a writable folder", manifest);
@@ -108,16 +114,19 @@ static json_t *check_ebpf(Arena *arena, const char *cgroup, bool are_in_use)
     return json_pack("{sb so so}", "ok", !fault, "lacks", lacks, "message", json_name(fault));
 }
 
-static const char *check_state(Arena *arena, json_t *report)
+/* In a process of its own, which may have to become the sidecar's user. */
+static json_t *try_journal(const void *unused)
 {
+    (void)unused;
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(journal_close) Journal journal = {0};
     const char *state;
-    Journal journal = {0};
     Error error;
-    bool is_usable = state_folder_locate(arena, NULL, &state, &error) &&
-                     journal_open(&journal, arena, state, &error);
-    json_object_set_new(report, "journal", json_name(journal.path));
-    journal_close(&journal);
-    return is_usable ? NULL : arena_copy(arena, error.message);
+    bool is_usable = act_as_state_owner(NULL, &error) &&
+                     state_folder_locate(&arena, NULL, &state, &error) &&
+                     journal_open(&journal, &arena, state, &error);
+    return json_pack("{so so}", "journal", json_name(journal.path), "fault",
+                     json_name(is_usable ? NULL : error.message));
 }
 
 static json_t *advice_on(const json_t *protections)
@@ -168,7 +177,7 @@ static int run(Arena *arena, const Arguments *arguments)
     SCOPED_JSON json_t *report =
         json_pack("{so si}", "kernel", json_name(host.release), "landlock_abi", landlock_abi());
     const char *cgroup = option_value(arguments, "cgroup");
-    const char *faults[] = {check_state(arena, report),
+    const char *faults[] = {check_apart(arena, try_journal, NULL, report),
                             run_trial(arena, cgroup, ENFORCER_AUTO, report)};
     json_object_set_new(report, "ebpf",
                         check_ebpf(arena, cgroup, equal(json_text_at(report, "enforcer"), "ebpf")));

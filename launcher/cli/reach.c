@@ -7,6 +7,7 @@
 #include "cli/audit_output.h"
 #include "cli/commands.h"
 #include "sandbox/client/streams.h"
+#include "sandbox/host/privileges.h"
 #include "sandbox/monitor/planner.h"
 #include "server/socket/state_note.h"
 #include "state/folder.h"
@@ -72,12 +73,12 @@ static bool is_group(Arena *arena, const char *word)
     return false;
 }
 
-static bool is_on_state(const Command *command, const Arguments *arguments)
+static bool is_on_state(const Command *command)
 {
     static const char *const ON_STATE[] = {"approvals ", "session ", "token ", "settle", "audit "};
     for (size_t i = 0; i < COUNT(ON_STATE); i++)
         if (starts_with(command->name, ON_STATE[i]))
-            return !option_value(arguments, "journal");
+            return true;
     return false;
 }
 
@@ -100,15 +101,26 @@ static bool check_state_folder(Arena *arena, Error *error)
     return getenv("REACH_STATE_DIR");
 }
 
-/* Root's --output is opened first, since the sidecar's user may be unable to. */
+static bool takes_manifest(const Command *command)
+{
+    for (const Option *option = command->syntax.options; option->name; option++)
+        if (equal(option->name, "manifest"))
+            return true;
+    return false;
+}
+
+/* The sidecar's user may be unable to get to the files that root names. So --output is opened
+ * first, and a command that reads one keeps the right to. */
 static bool enter_state(Arena *arena, const Command *command, Arguments *arguments, Error *error)
 {
     Account owner;
-    bool is_on = is_on_state(command, arguments);
-    if ((is_on || command == &COMMAND_TOOLS) && state_is_sidecars(arena, NULL, &owner) &&
-        !(output_open_ahead(arguments, error) && become_for_good(&owner, error)))
+    bool has_copy = option_value(arguments, "journal");
+    uint64_t kept = has_copy || takes_manifest(command) ? CAPABILITY(CAP_DAC_READ_SEARCH) : 0;
+    if ((is_on_state(command) || command == &COMMAND_TOOLS) &&
+        state_is_sidecars(arena, NULL, &owner) &&
+        !(output_open_ahead(arguments, error) && become_for_good(&owner, kept, error)))
         return false;
-    return !is_on || check_state_folder(arena, error);
+    return !is_on_state(command) || has_copy || check_state_folder(arena, error);
 }
 
 static int run(Arena *arena, const Command *command, int argc, char **argv)

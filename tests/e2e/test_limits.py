@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hosts import IN_GUEST
+from world import PYTHON, children, descendants, wait_until
 
 pytestmark = pytest.mark.hosts()
 
@@ -179,3 +180,26 @@ def test_the_timeout_holds_while_the_launcher_is_stopped(world):
     assert tool.stdout.read() == b""
     tool.send_signal(signal.SIGCONT)
     assert tool.wait() == 124
+
+
+STOPS_ITSELF = """
+import ctypes, signal, struct, time
+for number in signal.SIGSTOP, signal.SIGCONT:
+    timer, libc = ctypes.c_void_p(), ctypes.CDLL(None)
+    assert libc.timer_create(1, struct.pack("qi52x", 0, number), ctypes.byref(timer)) == 0
+    libc.timer_settime(timer, 0, struct.pack("4q", 0, number * 10**5, 0, 10**8), None)
+print(flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.portable
+def test_a_tool_that_keeps_stopping_itself_does_not_hold_up_its_keeper(world):
+    world.tool(limits={"timeout": "2s"})
+    launcher = world.start(world.launcher(PYTHON, "-c", STOPS_ITSELF))
+    launcher.stdout.readline()
+    [keeper] = descendants(launcher.pid, "keeper")
+    launcher.send_signal(signal.SIGSTOP)
+    wait_until(lambda: not children(keeper))
+    launcher.send_signal(signal.SIGCONT)
+    assert launcher.wait() == 124

@@ -2,10 +2,11 @@
 tests/programs/rogue is such a server, with a monitor of its own."""
 
 import os
+import struct
 
 import pytest
 
-from hosts import SERVER_USER, TOOLS_USER
+from hosts import HOSTS, SERVER_USER, TOOLS_USER
 
 pytestmark = [pytest.mark.portable, pytest.mark.hosts("root")]
 
@@ -15,6 +16,8 @@ reach:
     - {name: plain, command: [id, -u]}
     - {name: reads, command: [cat, file], sandbox: {read: [./closed]}}
     - {name: keyed, command: ["true"], secrets: {KEY: {file: ./key}}}
+    - {name: script, permission_level: admin, command: [sh, ./bin/script]}
+    - {name: program, permission_level: admin, command: [./bin/script]}
     - name: restart
       permission_level: admin
       command: [sh, -c, 'echo $(id -u) "$0"', "{unit}"]
@@ -71,8 +74,41 @@ def test_an_admin_tool_runs_only_as_it_is_declared(rogue):
 def test_a_manifest_that_it_could_change_gives_it_nothing(world, rogue, owner, part):
     os.chown(world.root / part, owner, -1)
     assert "only root can change" in rogue("ask", "restart", '{"unit": "web"}', "none")
-    assert rogue("secret", world.root / "key") == ""
+    assert "could change" in rogue("secret", world.root / "key")
     assert rogue("run", "plain", "none") == str(TOOLS_USER)
+
+
+@pytest.mark.parametrize("group, is_weak", [(4, False), (TOOLS_USER, True)])
+def test_a_group_that_may_write_counts_if_it_is_theirs(world, rogue, group, is_weak):
+    os.chown(world.manifest, 0, group)
+    world.manifest.chmod(0o664)
+    assert (rogue("ask", "restart", '{"unit": "web"}', "none") != "0 web") == is_weak
+
+
+def test_so_does_an_access_list(world, rogue):
+    entries = [(1, 6, -1), (2, 6, SERVER_USER), (4, 4, -1), (16, 6, -1), (32, 4, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(world.manifest, "system.posix_acl_access", acl)
+    assert "only root can change" in rogue("ask", "restart", '{"unit": "web"}', "none")
+
+
+@pytest.mark.parametrize("tool", ["script", "program"])
+@pytest.mark.parametrize("part", ["bin", "bin/script"])
+def test_root_runs_no_code_that_it_could_change(world, rogue, tool, part):
+    world.file("bin/script", "#!/bin/sh\nid -u\n", 0o755)
+    assert rogue("ask", tool, "{}", "none") == "0"
+    os.chown(world.root / part, TOOLS_USER, -1)
+    assert f"could change {world.root / part}," in rogue("ask", tool, "{}", "none")
+
+
+def test_it_cannot_take_the_scratch_folder_of_a_running_call(world, rogue):
+    world.tool()
+    world.options = HOSTS["docker"].options.split()
+    running = world.paused("ls ~")
+    [scratch] = (world.root / "tmp").iterdir()
+    world.env.update(REACH_STATE_DIR=str(world.root / "rogues"), ID_TAIL=scratch.name[6:])
+    assert rogue("scratch", scratch).startswith("refused") and scratch.exists()
+    assert b'"exit_code":0' in running.communicate(b"\n")[0].replace(b" ", b"")
 
 
 def test_it_cannot_reload_a_text_of_its_own(world, rogue):
@@ -84,10 +120,10 @@ def test_it_cannot_reload_a_text_of_its_own(world, rogue):
 def test_it_gets_only_the_secrets_that_are_declared(world, rogue):
     other = world.file("other", "undeclared", 0o600)
     assert rogue("secret", world.root / "key") == "root's alone"
-    assert rogue("secret", other) == ""
+    assert "does not name it" in rogue("secret", other)
     (world.root / "key").unlink()
     os.chown(world.link("key", other), SERVER_USER, -1, follow_symlinks=False)
-    assert rogue("secret", world.root / "key") == ""
+    assert "could change" in rogue("secret", world.root / "key")
 
 
 def test_it_cannot_end_the_calls_of_others(world, rogue, require):

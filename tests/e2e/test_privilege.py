@@ -1,5 +1,6 @@
 """Who holds what while a tool runs, as /proc shows it."""
 
+import contextlib
 import os
 import re
 import signal
@@ -53,7 +54,11 @@ class Process:
 
 
 def tree(pid):
-    return [Process(pid), *(process for child in children(pid) for process in tree(child))]
+    """Less those that have ended."""
+    with contextlib.suppress(OSError):
+        if (root := Process(pid)).status["State"][0] != "Z":
+            return [root, *(process for child in children(pid) for process in tree(child))]
+    return []
 
 
 def one(processes, name):
@@ -98,26 +103,38 @@ def test_the_monitor_holds_no_parser(programs):
 
 @as_root
 def test_under_a_root_sidecar_only_the_monitor_has_privilege(world):
+    world.tool(WAITS)
+    sidecar = Sidecar(world)
+    running = held(sidecar.start(json=True))
+    processes = tree(sidecar.process.pid)
+    monitor = assert_only_the_monitor_is_privileged(world, processes)
+    assert [process for process in processes if 0 in process.uids] == [monitor]
+    workers = [process for process in processes if process.name == "worker"]
+    for process in processes[0], workers[0], workers[-1]:
+        process.assert_has_no_way_back(SERVER_USER)
+    assert_sandbox(processes, TOOLS_USER, monitor.filters)
+    assert len({0, 65534, SERVER_USER, TOOLS_USER}) == 4
+
+    assert {path.lstat().st_uid for path in [world.state, *world.state.rglob("*")]} == {SERVER_USER}
+    assert b'"allowed"' in running.communicate(b"\n")[0]
+
+
+@pytest.mark.heavy  # for the sanitized run, since ASan keeps a copy of the environment
+@pytest.mark.portable
+@pytest.mark.hosts("root")
+def test_a_supervisor_holds_no_other_tools_secret(world):
     other = {"name": "u", "command": ["true"], "secrets": {"K": {"env": "OTHERS"}}}
     world.tool(WAITS, others=[other])
     world.env["OTHERS"] = "the-other-tools-secret"
     sidecar = Sidecar(world)
     sidecar.call("u").assert_clean()
-    running = held(sidecar.start(json=True))
+    held(sidecar.start())
     processes = tree(sidecar.process.pid)
-    monitor = assert_only_the_monitor_is_privileged(world, processes)
-    assert [process for process in processes if 0 in process.uids] == [monitor]
-    for process in processes[0], one(processes, "worker"):
-        process.assert_has_no_way_back(SERVER_USER)
-    assert_sandbox(processes, TOOLS_USER, monitor.filters)
-    assert len({0, 65534, SERVER_USER, TOOLS_USER}) == 4
 
     def has_secret(name):
         return any(b"the-other-tools-secret" in part for part in one(processes, name).memory())
 
-    assert [has_secret(name) for name in ("worker", "supervisor", "keeper")] == [True, False, False]
-    assert {path.lstat().st_uid for path in [world.state, *world.state.rglob("*")]} == {SERVER_USER}
-    assert b'"allowed"' in running.communicate(b"\n")[0]
+    assert [has_secret(name) for name in ("reach", "supervisor", "keeper")] == [True, False, False]
 
 
 @as_root
@@ -136,7 +153,7 @@ def test_a_direct_call_by_root_follows_the_same_rule(world, user, uid):
 @as_root
 def test_so_does_the_worker_of_roots_mcp_server(world):
     world.tool(
-        {"command": ["sh", "-c", "echo >started; sleep 600"], "cwd": "./cwd"}, write=["./cwd"]
+        {"command": ["sh", "-c", "echo >started; kill -STOP $$"], "cwd": "./cwd"}, write=["./cwd"]
     )
     mcp = Mcp(world)
     mcp.request("tools/call", name="t")

@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from hosts import SERVER_USER, TOOLS_USER
 from protocols import Sidecar, reload
+from world import descendants, wait_until
 
 pytestmark = [pytest.mark.portable, pytest.mark.hosts("root")]
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -52,8 +54,61 @@ def test_root_still_works_on_that_state_and_leaves_it_the_servers(gates, world):
     assert world.reach("audit", "report", "--output", closed / "calls.md").returncode == 0
     assert "allowed" in (closed / "calls.md").read_text()
     assert {record["uid"] for record in world.records() if record.get("action") == "approve"} == {0}
+    manifest = shutil.copy(world.manifest, closed)
+    assert world.reach("tools", "--manifest", manifest, "--agent", "user0").returncode == 0
+    copy = shutil.copytree(world.state / "audit", closed / "audit")
+    assert "allowed" in world.reach("audit", "list", "--journal", copy).stdout
+    assert world.reach("doctor").returncode == 0
     assert owners(world.state) == {SERVER_USER}
     assert world.reach("audit", "verify").returncode == 0
+
+
+def test_roots_direct_call_takes_no_manifest_from_the_server_and_keeps_its_helpers(gates, world):
+    world.file("key", "root's alone", 0o600)
+    secret = "command: [printenv, K], secrets: {K: {command: [cat, ./key]}}"
+    gates.declare(
+        t=f"{secret}, description: {'x' * 900}",
+        **{f"t{n}": f"description: {'x' * 900}" for n in range(10)},
+    )
+    world.call().assert_clean()
+    shutil.rmtree(world.state / "parsed")
+    Sidecar(world).stop()
+    world.call().assert_clean()
+    assert not (world.state / "parsed").exists()
+
+
+def test_roots_state_may_lie_in_a_closed_home_folder(gates, world):
+    home = world.folder("alice")
+    os.chown(home, 1, 1)
+    home.chmod(0o750)
+    world.env["REACH_STATE_DIR"] = str(home / "state")
+    gates.declare(
+        t="command: [echo, done], idempotency_key: id, side_effect: true, require_approval: false"
+    )
+    reasons = [world.call(flags=["--args", '{"id": 1}'])["reason"] for _ in range(2)]
+    assert reasons == ["ok", "replayed"]
+
+
+def test_programs_that_only_root_may_run_serve_every_tool(world):
+    world.tool({"command": ["true"]}, write=["./cwd"])
+    closed = shutil.copytree(world.programs, world.root / "bin")
+    for name in "reach", "reach-monitor":
+        (closed / name).chmod(0o700)
+    world.programs = closed
+    Sidecar(world).call().assert_clean()
+
+
+def test_a_call_that_has_begun_outlasts_a_reload(gates, world):
+    gates.declare(t="command: [echo, first], sandbox: {user: daemon}")
+    sidecar = Sidecar(world)
+    [worker] = wait_until(lambda: descendants(sidecar.process.pid, "worker"))
+    os.kill(worker, signal.SIGSTOP)
+    early = sidecar.link(tool="t", agent="user0")
+    sidecar.call().assert_clean("first")
+    world.manifest.write_text(world.manifest.read_text().replace("first", "second"))
+    reload(sidecar, "reloaded")
+    os.kill(worker, signal.SIGCONT)
+    assert early.result()["stdout"] == "first\n"
 
 
 def test_a_folder_that_holds_more_than_state_is_not_given_away(world):

@@ -29,7 +29,7 @@ void fuzz(Arena *arena, Bytes input)
     expect(read.manifest == manifest && equal(read.state_folder, "/state"));
     expect(!read.request.allow_missing && !read.request.sidecar.tool_account);
     expect(read.tool == manifest->tools.items && is_reach_id(read.id));
-    expect(strstr(request.data + strlen(request.data) + 1, manifest->digest.hex));
+    expect(equal(request.data, manifest->digest.hex));
     expect(read.request.has_arguments == (arguments.data != NULL));
     size_t taken = arguments.size;
     for_each(withheld, read.withheld) {

@@ -124,7 +124,8 @@ int main(int argc, char **argv)
     json_setup();
     if (argc == 2 && equal(argv[1], PLANNER_ARGUMENT))
         return planner_main();
-    snprintf(id.text, sizeof id.text, "%08x-89ab-7def-8123-456789abcdef", (unsigned)getpid());
+    snprintf(id.text, sizeof id.text, "%08x-89ab-7def-8123-%.12s", (unsigned)getpid(),
+             getenv("ID_TAIL") ?: "456789abcdef");
     Manifest manifest = {0};
     Account tools;
     Host host = {.sidecar = {"/nonexistent/socket", .tool_account = &tools}};

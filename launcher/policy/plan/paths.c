@@ -120,6 +120,7 @@ bool plan_cwd(Planner *planner, Error *error)
         (!folder.error && S_ISDIR(folder.status.st_mode)))
         return true;
     return fail_at(error, REASON_MANIFEST_INVALID, declared.line,
-                   "cannot start in %s: %s; make that folder, or correct `cwd`", folder.path,
-                   strerror(folder.error ? folder.error : ENOTDIR));
+                   "cannot start in %s: %s; %s, or correct `cwd`", folder.path,
+                   strerror(folder.error ? folder.error : ENOTDIR),
+                   folder.error == EACCES ? "let the tool's user get there" : "make that folder");
 }

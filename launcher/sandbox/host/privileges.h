@@ -7,9 +7,6 @@
 
 #define CAPABILITY(number) (UINT64_C(1) << (number))
 #define ALL_CAPABILITIES UINT64_MAX
-/* Those that get past a file's mode. */
-#define FILE_CAPABILITIES                                                                          \
-    (CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_FOWNER))
 /* To see every path that a manifest can name, and to hold off writers from a pinned program. */
 #define PLANNING_CAPABILITIES (CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_LEASE))
 

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include "base/strings.h"
+#include "sandbox/monitor/ownership.h"
 #include "sandbox/monitor/requests.h"
 
 /* The kernel's own files may judge a write by the writer. A folder or an O_PATH descriptor would
@@ -25,11 +26,11 @@ bool is_plain_stream(int fd)
 
 static bool is_tools_user(const MonitorSettings *settings, const Account *account)
 {
-    if (!account->name || account->uid != settings->tool_uid ||
-        account->gid != settings->tool_gid || account->groups.count != settings->tool_group_count)
+    if (!account->name || account->uid != settings->tools.uid ||
+        account->gid != settings->tools.gid || account->groups.count != settings->tools.group_count)
         return false;
     for (size_t i = 0; i < account->groups.count; i++)
-        if (account->groups.items[i] != settings->tool_groups[i])
+        if (account->groups.items[i] != settings->tools.groups[i])
             return false;
     return true;
 }
@@ -65,11 +66,29 @@ static const char *overreach_of(const Monitor *monitor, const Sandbox *sandbox)
     return NULL;
 }
 
+/* A pinned program runs with the bytes that were checked, whoever has its file. */
+static bool check_own_code(const MonitorSettings *settings, const Sandbox *sandbox, Error *error)
+{
+    const Plan *plan = sandbox->plan;
+    const char *spot =
+        plan->declared.sha256_line ? NULL : weak_spot_of(settings, sandbox->arena, plan->program);
+    for_each(grant, plan->grants)
+        if (grant->origin == ORIGIN_COMMAND && !equal(grant->path, plan->program_file ?: ""))
+            spot = spot ?: weak_spot_of(settings, sandbox->arena, grant->path);
+    return !spot || fail_at(error, REASON_PROTECTION_UNAVAILABLE, plan->declared.line,
+                            "%s has more privilege than the sidecar's own users, and they could "
+                            "change %s, which its command needs; give that to root alone",
+                            plan->declared.name, spot);
+}
+
 bool check_launch(const Monitor *monitor, const Sandbox *sandbox, Error *error)
 {
     const char *overreach = overreach_of(monitor, sandbox);
-    return !overreach ||
-           fail(error, REASON_PROTECTION_UNAVAILABLE,
+    const MonitorSettings *settings = monitor_settings(monitor);
+    if (!overreach)
+        return (is_tools_user(settings, &sandbox->plan->account) && !sandbox->plan->capabilities) ||
+               check_own_code(settings, sandbox, error);
+    return fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "the monitor refuses the sidecar's server %s; restart the sidecar, and report this "
                 "as a bug",
                 overreach);

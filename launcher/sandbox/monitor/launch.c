@@ -64,8 +64,8 @@ static bool leave_server(const Monitor *monitor, Sandbox *sandbox, Plan *plan, E
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sandbox->launch.signals = (CallerSignals){0};
-    plan->enters_cwd |=
-        plan->cwd && !sandbox->is_trusted && !equal(plan->cwd, monitor->manifest_folder ?: "");
+    plan->enters_cwd |= plan->cwd && !sandbox->is_trusted &&
+                        (monitor->weak_spot || !equal(plan->cwd, monitor->manifest_folder ?: ""));
     return (setsid() >= 0 && chdir(plan->enters_cwd ? "/" : plan->cwd ?: "/") == 0) ||
            fail(error, REASON_MANIFEST_INVALID,
                 "cannot enter the manifest's folder %s: %m; restore it", plan->cwd ?: "/");
@@ -105,9 +105,10 @@ void launch_main(const Monitor *monitor, int launcher)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    int kept[] = {monitor->manifest,
-                  monitor->configuration.fd_count ? monitor->configuration.fds[0] : -1, launcher};
-    close_all_but(STDERR_FILENO + 1, kept, COUNT(kept));
+    int kept[KEPT_MANIFESTS + 2] = {
+        launcher, monitor->configuration.fd_count ? monitor->configuration.fds[0] : -1};
+    memcpy(kept + 2, monitor->manifests, monitor->manifest_count * sizeof *kept);
+    close_all_but(STDERR_FILENO + 1, kept, 2 + monitor->manifest_count);
 
     Arena arena = {0};
     Plan plan;
@@ -125,11 +126,12 @@ void launch_main(const Monitor *monitor, int launcher)
                        .keeper = -1,
                        .channel = -1,
                        .listener = -1,
-                       .root = -1};
+                       .root = -1,
+                       .scratch = -1};
     Message outcome = {MESSAGE_FAILED};
     if (take_call(monitor, &sandbox, &plan, &outcome.error)) {
-        close_fd(&kept[0]);
-        close_fd(&kept[1]);
+        kept[1] = plan.pinned_fd;
+        close_all_but(STDERR_FILENO + 1, kept, 2);
         process_rename("supervisor"); /* the environment may hold other tools' secrets */
         cgroup = cgroup_named(&monitor->cgroups, &arena, sandbox.launch.id.text);
         outcome.kind = sandbox_start(&sandbox, &outcome.error);

@@ -4,33 +4,8 @@
 
 #include "base/path.h"
 #include "base/strings.h"
+#include "sandbox/monitor/ownership.h"
 #include "sandbox/monitor/planner.h"
-
-/* In a folder with the sticky bit, only an entry's owner can replace it. */
-static bool is_changeable(const MonitorSettings *settings, const struct stat *status)
-{
-    bool is_shared = status->st_mode & (status->st_gid ? S_IWGRP | S_IWOTH : S_IWOTH);
-    bool is_sticky = S_ISDIR(status->st_mode) && (status->st_mode & S_ISVTX);
-    return status->st_uid == settings->server_uid || status->st_uid == settings->tool_uid ||
-           (is_shared && !is_sticky && !S_ISLNK(status->st_mode));
-}
-
-/* Returns the path, or a folder above it, that the server or a tool could change; or NULL. */
-static const char *changeable_part(const MonitorSettings *settings, Arena *arena, const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) == 0 && is_changeable(settings, &status))
-        return path;
-    return path[1] ? changeable_part(settings, arena, path_parent(arena, path)) : NULL;
-}
-
-static const char *weak_spot_of(const Monitor *monitor, Arena *arena, Resolved file)
-{
-    const char *part = changeable_part(monitor_settings(monitor), arena, file.path);
-    for_each(link, file.links)
-        part = part ?: changeable_part(monitor_settings(monitor), arena, *link);
-    return part;
-}
 
 /* Without the list, a secret's file has to be one that the server can read. */
 static void list_secret_files(Monitor *monitor)
@@ -42,6 +17,18 @@ static void list_secret_files(Monitor *monitor)
                      arena_copy(&monitor->arena, *path ?: ""));
 }
 
+/* An earlier text means nothing in another folder. */
+static void keep_copy(Monitor *monitor, int copy, const char *folder)
+{
+    size_t room = equal(folder, monitor->manifest_folder ?: "") ? KEPT_MANIFESTS - 1 : 0;
+    while (monitor->manifest_count > room)
+        close_fd(&monitor->manifests[--monitor->manifest_count]);
+    memmove(monitor->manifests + 1, monitor->manifests, monitor->manifest_count++ * sizeof copy);
+    monitor->manifests[0] = copy;
+    monitor->manifest_folder = folder;
+    monitor->reloaded_us = monotonic_us();
+}
+
 /* Takes the text only if the file has it, so a server can choose between manifests of root's, and
  * write none. */
 bool handle_reload(Monitor *monitor, Message *request, Message *reply)
@@ -51,18 +38,21 @@ bool handle_reload(Monitor *monitor, Message *request, Message *reply)
     SCOPED_FD int offered = message_take_fd(request, 0);
     Bytes theirs;
     Bytes own;
-    const char *weak_spot = weak_spot_of(monitor, &arena, path_resolve(&arena, path));
+    const char *weak_spot = weak_spot_of(monitor_settings(monitor), &arena, path);
     if (fcntl(offered, F_GET_SEALS) < 0 ||
         !read_to_end(&arena, offered, MOST_MESSAGE_BYTES, &theirs) ||
         !read_file(&arena, path, MOST_MESSAGE_BYTES, &own) || own.size != theirs.size ||
         memcmp(own.data, theirs.data, own.size) != 0)
         return fail(&reply->error, REASON_MANIFEST_INVALID,
                     "%s changed while it was being loaded; load it again", path);
-    replace_fd(&monitor->manifest, sealed_file(own.data, own.size));
+    int copy = sealed_file(own.data, own.size);
+    if (copy < 0)
+        return fail(&reply->error, REASON_PROTECTION_UNAVAILABLE,
+                    "the monitor cannot keep a copy of %s: %m; raise the sidecar's limits", path);
+    keep_copy(monitor, copy, path_real(&monitor->arena, path_parent(&arena, path)));
     /* It stays, since the server could have made a file that now looks like root's. */
     if (weak_spot && !monitor->weak_spot)
         monitor->weak_spot = arena_copy(&monitor->arena, weak_spot);
-    monitor->manifest_folder = path_real(&monitor->arena, path_parent(&arena, path));
     monitor->secret_files = (Strings){0};
     if (request->number)
         list_secret_files(monitor);
@@ -75,9 +65,18 @@ bool handle_open_secret(Monitor *monitor, Message *request, Message *reply)
 {
     const char *path = message_text(request, 0);
     Resolved file = path_resolve(&reply->arena, path);
-    errno = file.error ?: EACCES;
-    if (strings_contain(monitor->secret_files, path) && !file.error &&
-        S_ISREG(file.status.st_mode) && !weak_spot_of(monitor, &reply->arena, file))
+    if (!monitor->weak_spot && !strings_contain(monitor->secret_files, path))
+        return fail(&reply->error, REASON_SECRET_UNAVAILABLE,
+                    "the monitor's manifest does not name it, as after a reload; call again");
+    const char *weak_spot =
+        monitor->weak_spot ?: weak_spot_on_way(monitor_settings(monitor), &reply->arena, file);
+    if (weak_spot)
+        return fail(&reply->error, REASON_SECRET_UNAVAILABLE,
+                    "the sidecar's own users could change %s; give that to root alone, or let the "
+                    "user reach read the secret",
+                    weak_spot);
+    errno = file.error ?: EINVAL;
+    if (!file.error && S_ISREG(file.status.st_mode))
         message_add_fd(reply, open_without_links(AT_FDCWD, file.path, O_RDONLY | O_NONBLOCK));
     reply->number = reply->fd_count ? 0 : errno;
     return true;

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/process.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     RequestHandler *handle;
-    bool may_block; /* on a file system, and so gets a process of its own */
+    bool may_block; /* on a file system or a supervisor, and so gets a process of its own */
 } RequestEntry;
 
 /* With MESSAGE_OPEN_SANDBOX, this is all that a monitor does for anybody. */
@@ -24,7 +25,7 @@ static const RequestEntry REQUESTS[MESSAGE_KINDS] = {
     [MESSAGE_RESOLVE] = {handle_resolve, .may_block = true},
     [MESSAGE_MAKE_SIDE_FILE] = {handle_side_files, .may_block = true},
     [MESSAGE_REMOVE_SIDE_FILES] = {handle_side_files, .may_block = true},
-    [MESSAGE_SPARE_RING] = {handle_spare_ring},
+    [MESSAGE_SPARE_RING] = {handle_spare_ring, .may_block = true},
 };
 
 static pid_t start_child(int socket)
@@ -47,10 +48,22 @@ static void handle(Monitor *monitor, Message *request, int socket)
     message_send(socket, &reply);
 }
 
+/* Another kind of file could judge a write by the writer. */
+static bool is_reply_socket(int fd)
+{
+    int type = 0;
+    int domain = 0;
+    getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+    return type == SOCK_SEQPACKET && domain == AF_UNIX;
+}
+
 pid_t monitor_answer(Monitor *monitor, Message *request)
 {
     SCOPED_FD int socket = message_take_fd(request, request->fd_count - 1);
     const RequestEntry *entry = &REQUESTS[request->kind];
+    if (!is_reply_socket(socket))
+        return 0;
     if (request->kind == MESSAGE_OPEN_SANDBOX) {
         pid_t child = start_child(socket);
         if (child == 0)

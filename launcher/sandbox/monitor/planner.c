@@ -5,29 +5,39 @@
 
 #include "sandbox/host/privileges.h"
 
-/* It starts in the manifest's folder, which the tools' user may be unable to enter. */
+#define EARLIER_MANIFESTS_US UINT64_C(60000000) /* how long after a reload they still serve */
+
+/* It starts in the manifest's folder, which the tools' user may be unable to enter. Nor need that
+ * user be able to run `reach`: what is not handed on ends with the exec. */
 static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
     __attribute__((noreturn));
 static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
 {
-    Error ignored;
+    Message failure = {MESSAGE_FAILED};
+    Error *error = &failure.error;
     Account tools = monitor_tools_user(monitor_settings(monitor));
     char *const argv[] = {"reach", PLANNER_ARGUMENT, NULL};
     int program = fcntl(monitor->configuration.fds[0], F_DUPFD_CLOEXEC, PLANNER_FD + 1);
     bool is_tools = task == PLAN_AS_TOOLS_USER;
-    uint64_t capabilities = is_tools ? 0 : PLANNING_CAPABILITIES & privileges_held();
+    uint64_t handed_on = is_tools ? 0 : PLANNING_CAPABILITIES & privileges_held();
     if (dup2(socket, PLANNER_FD) >= 0 && fcntl(PLANNER_FD, F_SETFD, 0) == 0 &&
+        (!is_tools || privileges_switch(&tools, error)) &&
+        privileges_use(monitor->weak_spot ? 0 : ALL_CAPABILITIES, error) &&
         chdir(monitor->manifest_folder) == 0 &&
-        (!is_tools || privileges_switch(&tools, &ignored)) &&
-        privileges_drop(capabilities, capabilities, &ignored))
+        privileges_drop(handed_on | CAPABILITY(CAP_DAC_OVERRIDE), handed_on, error))
         execveat(program, "", argv, environ, AT_EMPTY_PATH);
+    if (!error->reason)
+        error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
+                  "the monitor cannot start its planner in %s: %m; let the tools' user enter that",
+                  monitor->manifest_folder);
+    message_send(PLANNER_FD, &failure);
     _exit(EXIT_REACH_FAILED);
 }
 
 bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Message *reply,
                  Error *error)
 {
-    if (monitor_trusts(monitor) || monitor->manifest < 0)
+    if (monitor_trusts(monitor) || !monitor->manifest_count)
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "the monitor has no manifest to plan by; restart the sidecar");
     if (monitor->weak_spot && task != PLAN_AS_TOOLS_USER)
@@ -38,18 +48,18 @@ bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Messag
                     monitor->weak_spot);
     SCOPED_FD int own = -1;
     SCOPED_FD int theirs = passing_pair(&own);
-    Message start = {MESSAGE_CONFIGURE,
-                     (int)task,
-                     .settings = *monitor_settings(monitor),
-                     .texts = monitor->configuration.texts,
-                     .data = request,
-                     .fds = {monitor->manifest},
-                     .fd_count = 1};
+    Message start = {MESSAGE_CONFIGURE, (int)task, .settings = *monitor_settings(monitor),
+                     .texts = monitor->configuration.texts, .data = request};
+    bool is_recent = monotonic_us() - monitor->reloaded_us < EARLIER_MANIFESTS_US;
+    for (size_t i = 0; i < (is_recent ? monitor->manifest_count : 1); i++)
+        message_add_fd(&start, monitor->manifests[i]);
     pid_t child = theirs >= 0 ? fork() : -1;
     if (child == 0)
         run_planner(monitor, task, theirs);
     close_fd(&theirs);
-    bool has_replied = child > 0 && message_send(own, &start) && message_receive(own, reply);
+    if (child > 0)
+        message_send(own, &start);
+    bool has_replied = child > 0 && message_receive(own, reply);
     if (child > 0)
         waitpid(child, NULL, 0);
     if (has_replied && reply->kind == MESSAGE_FAILED)

@@ -6,7 +6,7 @@
 #include "sandbox/monitor/settings.h"
 
 /* That process is `reach` with this argument. On descriptor 3 it finds the configuration, with the
- * task as its number, the server's request as its data, and the manifest's text as a descriptor. */
+ * task as its number, the server's request as its data, and the manifest's texts as descriptors. */
 #define PLANNER_ARGUMENT "--plan-for-monitor"
 enum {
     PLANNER_FD = 3

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "sandbox/ebpf/slots.h"
 #include "sandbox/host/side_files.h"
+#include "sandbox/setup/scratch.h"
 
 static bool still_there(const char *what, Message *reply)
 {
@@ -61,7 +62,7 @@ bool handle_remove_scratch(Monitor *monitor, Message *request, Message *reply)
     const char *path = message_text(request, 1) ?: "";
     bool is_allowed =
         monitor_trusts(monitor) ? equal(path_name(path), path_name(own)) : equal(path, own);
-    return !is_allowed || remove_tree(path) || still_there(path, reply);
+    return !is_allowed || scratch_remove(path) || still_there(path, reply);
 }
 
 /* Its path is the configuration's, and it goes once. */
@@ -82,12 +83,12 @@ bool handle_resolve(Monitor *monitor, Message *request, Message *reply)
     Arena *arena = &reply->arena;
     const char *path = message_text(request, 0);
     Resolved file = request->number ? path_resolve(arena, path) : path_resolve_name(arena, path);
-    list_add(arena, &reply->texts, file.path);
-    for_each(link, file.links) {
+    for_each(link, file.links)
         if (path_within(*link, "/proc"))
             return fail(&reply->error, REASON_USAGE, "%s leads to another process's files", path);
+    list_add(arena, &reply->texts, file.path);
+    for_each(link, file.links)
         list_add(arena, &reply->texts, *link);
-    }
     for_each(spelling, file.spellings)
         list_add(arena, &reply->texts, *spelling);
     reply->number = file.error;

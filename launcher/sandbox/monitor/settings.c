@@ -5,7 +5,6 @@
 bool monitor_configure(Monitor *monitor, Error *error)
 {
     const char *delegated = message_text(&monitor->configuration, SETTING_CGROUP);
-    monitor->manifest = -1;
     if (strncmp(monitor_settings(monitor)->build, PROTOCOL_BUILD,
                 sizeof monitor_settings(monitor)->build) != 0)
         return fail(error, REASON_PROTECTION_UNAVAILABLE,

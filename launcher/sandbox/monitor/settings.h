@@ -6,6 +6,10 @@
 /* Named after the source of the messages and plans. The build defines it. */
 extern const char PROTOCOL_BUILD[];
 
+enum {
+    KEPT_MANIFESTS = 4
+};
+
 typedef struct {
     Message configuration; /* with the `reach` program as its descriptor, for a sidecar */
     bool is_apart;         /* it is reach-monitor */
@@ -13,7 +17,11 @@ typedef struct {
     Cgroup cgroups; /* only their parent */
     Cgroup room;    /* by which a server has stepped aside */
     Arena arena;
-    int manifest;                /* a sidecar's, as root has written it: a sealed copy, or -1 */
+    /* Sealed copies of a sidecar's manifest, the newest first. A call may have begun under an
+     * earlier one. */
+    int manifests[KEPT_MANIFESTS];
+    size_t manifest_count;
+    uint64_t reloaded_us;
     const char *manifest_folder; /* resolved */
     const char *weak_spot; /* a path by which the server or a tool could change that; or NULL */
     Strings secret_files;  /* that it names */
@@ -34,9 +42,9 @@ static inline bool monitor_trusts(const Monitor *monitor)
 static inline Account monitor_tools_user(const MonitorSettings *settings)
 {
     return (Account){"of the sidecar's tools",
-                     settings->tool_uid,
-                     settings->tool_gid,
-                     {(gid_t *)settings->tool_groups, settings->tool_group_count},
+                     settings->tools.uid,
+                     settings->tools.gid,
+                     {(gid_t *)settings->tools.groups, settings->tools.group_count},
                      "/nonexistent"};
 }
 

@@ -96,6 +96,7 @@ static bool is_sound_summary(const Summary *it)
 
 static bool is_sound(const Message *message)
 {
+    const char *first = message_text(message, 0) ?: "";
     const Error *error = &message->error;
     const Launch *launch = &message->launch;
     const Mechanisms *given = &message->mechanisms;
@@ -128,12 +129,13 @@ static bool is_sound(const Message *message)
     case MESSAGE_CLEAR_ABANDONED:
     case MESSAGE_REMOVE_SCRATCH:
     case MESSAGE_SPARE_RING:
-        return is_reach_id(message_text(message, 0) ?: "");
+        return is_reach_id(first);
     case MESSAGE_OPEN_SECRET:
     case MESSAGE_RESOLVE:
+        return *first == '/';
     case MESSAGE_MAKE_SIDE_FILE:
     case MESSAGE_REMOVE_SIDE_FILES:
-        return *(message_text(message, 0) ?: "") == '/';
+        return *first == '/' && !strstr(first, "/../");
     default:
         return message->kind < MESSAGE_KINDS;
     }

@@ -69,18 +69,22 @@ typedef enum {
 #define MOST_MESSAGE_BYTES (256 * MIB)
 
 enum {
-    MOST_GROUPS = 500
+    MOST_GROUPS = 250
 };
+
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+    unsigned group_count;
+    gid_t groups[MOST_GROUPS];
+} UserIds;
 
 typedef struct {
     char build[24];
     bool is_for_server;
     bool is_for_sidecar; /* whose server is not trusted; the rest is for that alone */
-    uid_t server_uid;
-    uid_t tool_uid;
-    gid_t tool_gid;
-    unsigned tool_group_count;
-    gid_t tool_groups[MOST_GROUPS];
+    UserIds server;
+    UserIds tools;
     unsigned allow_missing;
 } MonitorSettings;
 

@@ -87,6 +87,7 @@ static void pass_listener_on(Keeper *keeper)
     keeper->handover[0] = -1;
 }
 
+/* A tool can stop itself without end, so that goes unsaid while nobody listens. */
 static void reap_children(Keeper *keeper)
 {
     struct signalfd_siginfo ignored;
@@ -98,10 +99,10 @@ static void reap_children(Keeper *keeper)
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
         if (pid != keeper->tool.pid || keeper->tool.has_ended)
             continue;
-        if (WIFSTOPPED(status))
-            message_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
-        else
+        if (!WIFSTOPPED(status))
             keeper->tool = (Child){pid, true, status};
+        else if (poll(&(struct pollfd){keeper->sandbox->channel, POLLOUT}, 1, 0) > 0)
+            message_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
     }
     if (pid < 0)
         keeper->should_end = true;

@@ -11,8 +11,8 @@ typedef struct {
     Arena *arena;
     const Plan *plan;
     Launch launch;
-    Strings secrets; /* NAME=VALUE */
-    int launcher;    /* the socket to it */
+    Strings secrets;  /* NAME=VALUE */
+    int launcher;     /* the socket to it */
     pid_t alone_with; /* the launcher, where it may step aside for the cgroup; else -1 */
     bool has_monitor;
     bool is_trusted; /* the plan, so that its paths are followed with the monitor's privilege */
@@ -28,6 +28,7 @@ typedef struct {
     PidRange pid_range; /* of its PID namespace */
     int channel;        /* between the supervisor and the keeper */
     int listener;       /* for seccomp notifications */
+    int scratch;        /* as scratch_make_root returns it */
     int root;           /* the tool's / */
 } Sandbox;
 
@@ -45,5 +46,5 @@ static inline bool sandbox_hides_reads(const Sandbox *sandbox)
 /* The capabilities with which the plan's paths may be followed. */
 static inline uint64_t sandbox_path_powers(const Sandbox *sandbox)
 {
-    return sandbox->is_trusted ? ALL_CAPABILITIES : ~FILE_CAPABILITIES;
+    return sandbox->is_trusted ? ALL_CAPABILITIES : CAPABILITY(CAP_SYS_ADMIN);
 }

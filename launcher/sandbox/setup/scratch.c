@@ -2,11 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/path.h"
 #include "policy/plan/decide.h"
+
+enum {
+    LOCK_TRIES = 200,
+    LOCK_PAUSE_US = 5000,
+};
 
 static bool make_private(const char *path)
 {
@@ -35,6 +41,12 @@ static bool make_all(const Plan *plan)
     return !plan->enters_cwd || !plan_private_grant(plan, plan->cwd) || make_private(plan->cwd);
 }
 
+static int open_locked(const char *path)
+{
+    SCOPED_FD int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0 ? take_fd(&folder) : -1;
+}
+
 static bool cannot_make(const Plan *plan, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -45,14 +57,29 @@ static bool cannot_make(const Plan *plan, Error *error)
 }
 
 /* In a shared folder, only a name that was free is safe to use. */
-bool scratch_make_root(const Plan *plan, Error *error)
+int scratch_make_root(const Plan *plan, Error *error)
 {
     const Account *account = &plan->account;
     mode_t mask = umask(0);
-    bool is_made = mkdir(plan->private_root, S_IRWXU) == 0 &&
-                   (!account->name || lchown(plan->private_root, account->uid, account->gid) == 0);
+    SCOPED_FD int root =
+        mkdir(plan->private_root, S_IRWXU) == 0 ? open_locked(plan->private_root) : -1;
     umask(mask);
-    return is_made || cannot_make(plan, error);
+    struct stat status;
+    bool is_made = root >= 0 && fstat(root, &status) == 0 && status.st_nlink &&
+                   status.st_uid == geteuid() &&
+                   (!account->name || fchown(root, account->uid, account->gid) == 0);
+    return is_made || cannot_make(plan, error) ? take_fd(&root) : -1;
+}
+
+bool scratch_remove(const char *path)
+{
+    SCOPED_FD int root = -1;
+    for (int tries = 0; (root = open_locked(path)) < 0 && errno == EWOULDBLOCK; tries++) {
+        if (tries == LOCK_TRIES)
+            return false;
+        usleep(LOCK_PAUSE_US);
+    }
+    return (root < 0 && errno == ENOENT) || remove_tree(path);
 }
 
 bool scratch_make(const Plan *plan, Error *error)

@@ -3,8 +3,10 @@
 
 #include "policy/plan/plan.h"
 
-/* The folder that holds the others, where no tmpfs does. */
-bool scratch_make_root(const Plan *plan, Error *error);
+/* Makes the folder that holds the others, where no tmpfs does. Returns it, or -1. While it is open
+ * it is not removed, so that nobody can put another in its place under a running tool. */
+int scratch_make_root(const Plan *plan, Error *error);
+bool scratch_remove(const char *path);
 /* For a process with the tool's IDs. */
 bool scratch_make(const Plan *plan, Error *error);
 

@@ -95,7 +95,8 @@ static MessageKind make_layout(Sandbox *sandbox, Error *error)
     if (plan->layout == LAYOUT_SHARED) {
         /* Should the keeper be killed, its orphans come here. */
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        return scratch_make_root(plan, error) ? spawn_keeper(sandbox, 0, error) : MESSAGE_FAILED;
+        sandbox->scratch = scratch_make_root(plan, error);
+        return sandbox->scratch >= 0 ? spawn_keeper(sandbox, 0, error) : MESSAGE_FAILED;
     }
     if (sandbox->has_user_namespace && (plan->capabilities || plan->account.name)) {
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
@@ -173,6 +174,7 @@ static void close_tool_fds(Sandbox *sandbox)
     close_fd(&sandbox->ruleset.fd);
     close_fd(&sandbox->listener);
     close_fd(&sandbox->root);
+    close_fd(&sandbox->scratch);
 }
 
 void sandbox_let_go(Sandbox *sandbox)

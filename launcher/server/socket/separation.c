@@ -54,21 +54,25 @@ static bool check_reach(Server *server, const Account *user, Error *error)
                 user->name, state);
 }
 
+static bool take_ids(const Account *user, UserIds *ids, Error *error)
+{
+    if (user->groups.count > MOST_GROUPS)
+        return fail(error, REASON_USAGE, "the user %s has over %d groups; take it out of some",
+                    user->name, MOST_GROUPS);
+    *ids = (UserIds){user->uid, user->gid};
+    for_each(group, user->groups)
+        ids->groups[ids->group_count++] = *group;
+    return true;
+}
+
 static bool start_monitor(Server *server, const Account *user, Error *error)
 {
     const Host *host = &server->host;
     const Account *tools = host->sidecar.tool_account;
-    MonitorSettings settings = {.is_for_server = true,
-                                .is_for_sidecar = true,
-                                .server_uid = user->uid,
-                                .tool_uid = tools->uid,
-                                .tool_gid = tools->gid,
-                                .allow_missing = host->allow_missing};
-    if (tools->groups.count > MOST_GROUPS)
-        return fail(error, REASON_USAGE, "the user %s has over %d groups; name another --tool-user",
-                    tools->name, MOST_GROUPS);
-    for_each(group, tools->groups)
-        settings.tool_groups[settings.tool_group_count++] = *group;
+    MonitorSettings settings = {
+        .is_for_server = true, .is_for_sidecar = true, .allow_missing = host->allow_missing};
+    if (!take_ids(user, &settings.server, error) || !take_ids(tools, &settings.tools, error))
+        return false;
     monitor_open(&server->monitor, settings,
                  TEXTS(host->cgroup, server->manifest.file, host->state_folder,
                        host->sidecar.socket, tools->name, tools->home));
@@ -90,5 +94,5 @@ bool sidecar_separate(Server *server, Error *error)
     server->host.sidecar.uid = user.uid;
     return check_reach(server, &user, error) && start_monitor(server, &user, error) &&
            state_hand_over(server->host.state_folder, SPARE_SERVER_ID, user.uid, user.gid, error) &&
-           become_for_good(&user, error);
+           become_for_good(&user, 0, error);
 }

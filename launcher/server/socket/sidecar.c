@@ -115,6 +115,9 @@ static void reload(Server *server)
         return;
     }
     server_log_line("the old manifest stays in force: %s", error.message);
+    if (access(server->manifest.file, R_OK) < 0 && errno == EACCES)
+        server_log_line("the server runs as the user with the ID %u; let that one read it",
+                        getuid());
     server_log(&problems);
 }
 
