@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
-#include "call/reply_rules.h"
+#include "call/output_rules.h"
 #include "output/apply.h"
 #include "output/framing.h"
 #include "output/outcome.h"

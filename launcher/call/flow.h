@@ -2,7 +2,7 @@
  * whole output does, and the last is the call's reply. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 /* Once the tool's processes are made, and before they are supervised. */
 void flow_begin(Call *call);

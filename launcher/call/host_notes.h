@@ -2,7 +2,7 @@
  * killed, and that the kernel has refused the LSM programs. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 /* Before the sandbox is launched. The first time, it clears up after each killed launcher. */
 bool note_resources(Call *call, Error *error);

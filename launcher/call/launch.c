@@ -8,8 +8,8 @@
 #include "call/attempts.h"
 #include "call/flow.h"
 #include "call/host_notes.h"
+#include "call/output_rules.h"
 #include "call/recording.h"
-#include "call/reply_rules.h"
 #include "call/triggers.h"
 #include "output/outcome.h"
 #include "output/sizes.h"
@@ -133,7 +133,7 @@ static bool run_tool(Call *call, Error *error)
                                 record_attempt, &log,
                                 flow_advance,   call};
     flow_begin(call);
-    bool has_run = follow(&call->follower, error);
+    bool has_run = follower_run(&call->follower, error);
     Summary summary = call->follower.summary;
     result->events.dropped += summary.lost_refusals + summary.lost_accesses;
     result->events.unjudged += summary.lost_refusals;

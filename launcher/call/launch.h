@@ -1,7 +1,7 @@
 /* Runs the tool in a fresh sandbox, and clears that away. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 void prepare_launch(Call *call);
 /* Runs the tool, and again as often as `retry` says. */

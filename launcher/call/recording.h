@@ -1,7 +1,7 @@
 /* Puts the call on record. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 void open_journal(Call *call);
 bool journal_works(const Call *call, Error *error);

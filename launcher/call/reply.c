@@ -4,7 +4,7 @@
 
 #include "call/earlier.h"
 #include "call/flow.h"
-#include "call/reply_rules.h"
+#include "call/output_rules.h"
 #include "output/sizes.h"
 
 static void take_captures(Call *call)

@@ -1,7 +1,7 @@
 /* From what the tool has printed, or an earlier call has kept, to what goes back. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 /* Applies the rules that are the tool's own. */
 void shape_reply(Call *call);

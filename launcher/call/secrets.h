@@ -1,7 +1,7 @@
 /* Fetches secrets: for the tool, and to keep those that the caller sends off the record. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 bool fetch_secrets(Call *call, Error *error);
 /* Looks in what the caller has sent for each secret of the manifest that a file or a variable

@@ -1,7 +1,7 @@
 /* Keeps the whole input and output of the calls that `audit.triggers` match. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 
 #define MOST_KEPT_BYTES (16 * MIB) /* of each stream */
 /* Whether what the tool prints has to be copied, in case a trigger matches. */

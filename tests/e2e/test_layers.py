@@ -29,15 +29,15 @@ def include(name):
 
 
 PARTS = {
-    "call/parts.h": "void first(void), second(void);\n",
-    "call/first.c": include("call/parts.h") + "void first(void) { second(); }\n",
-    "call/second.c": include("call/parts.h") + "void second(void) {}\n",
+    "call/context.h": "void first(void), second(void);\n",
+    "call/first.c": include("call/context.h") + "void first(void) { second(); }\n",
+    "call/second.c": include("call/context.h") + "void second(void) {}\n",
 }
 
 
 def test_a_tree_that_points_down_passes(tmp_path):
     files = {
-        "cli/main.c": "#include <stdio.h>\n" + include("base/text.h") + include("call/parts.h"),
+        "cli/main.c": "#include <stdio.h>\n" + include("base/text.h") + include("call/context.h"),
         "base/text.c": include("base/text.h"),
         "base/text.h": "",
         "audit/query/a.h": include("audit/journal/b.h"),
@@ -70,7 +70,7 @@ def test_a_source_and_its_header_are_one_module(tmp_path):
 
 
 def test_a_shared_header_hides_no_cycle(tmp_path):
-    back = include("call/parts.h") + "void second(void) { first(); }\n"
+    back = include("call/context.h") + "void second(void) { first(); }\n"
     result = lint(tmp_path, PARTS | {"call/second.c": back})
     assert result.returncode == 1
     assert "cycle call/first -> call/second -> call/first" in result.stderr

@@ -115,7 +115,7 @@ static bool take_turn(Follower *follower)
     return !follower->is_over;
 }
 
-bool follow(Follower *follower, Error *error)
+bool follower_run(Follower *follower, Error *error)
 {
     Summary *summary = &follower->summary;
     if (!relay_open(&follower->relay, follower->sandbox->socket))

@@ -29,6 +29,6 @@ typedef struct {
 } Follower;
 
 /* Lets the tool start. Fails where it did not, or where its end is not known. */
-bool follow(Follower *follower, Error *error);
+bool follower_run(Follower *follower, Error *error);
 /* Whether the tool sleeps until its input has data. Where that cannot be seen, it may. */
 bool follower_sees_input_awaited(Follower *follower);

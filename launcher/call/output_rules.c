@@ -1,4 +1,4 @@
-#include "call/reply_rules.h"
+#include "call/output_rules.h"
 
 #include "output/sizes.h"
 

@@ -1,7 +1,7 @@
 /* What the output rules need to know of a call that has a tool. */
 #pragma once
 
-#include "call/parts.h"
+#include "call/context.h"
 #include "output/reply_rules.h"
 
 ReplyRules reply_rules_of(const Call *call);

@@ -1,5 +1,4 @@
-/* One call's state, and the steps that call/call.c takes it through. For call/call.c and call/
- * alone. */
+/* All that the steps of one call share. For call/ alone. */
 #pragma once
 
 #include "audit/journal/running.h"
