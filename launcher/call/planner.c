@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "base/path.h"
+#include "call/closed_paths.h"
 #include "call/secrets.h"
 #include "policy/gates/gate.h"
 #include "policy/plan/encoding.h"
@@ -87,7 +88,9 @@ bool plan_for_sidecar(SandboxLink *sandbox, Plan *plan, Arena *arena, const Plan
 {
     const Tool *tool = input->tool;
     if (!is_privileged(tool) && !tool->sandbox.write.count && !sandbox->has_plan) {
-        if (plan_make(plan, arena, input, error) && !reaches_beyond_server(plan))
+        PlanInput own = *input;
+        own.closed = closed_paths_of_server(sandbox->monitor);
+        if (plan_make(plan, arena, &own, error) && !reaches_beyond_server(plan))
             return true;
         plan_free(plan);
     }
@@ -192,6 +195,7 @@ static bool answer(Arena *arena, const Message *task, Message *reply)
     tools.home = message_text(task, SETTING_TOOLS_HOME);
     PlanInput input = {
         &manifest, .state_folder = message_text(task, SETTING_STATE_FOLDER),
+        .closed = closed_paths_of_planner(),
         .request = {.allow_missing = settings->allow_missing,
                     .sidecar = {message_text(task, SETTING_SOCKET), .tool_account = &tools,
                                 .server = settings->server.uid}}};

@@ -175,6 +175,83 @@ def test_an_attempt_behind_a_closed_folder_is_on_record(world):
     assert sidecar.call(command=["sh", "-c", "cat closed/missing"])["violations"] == []
 
 
+def closed_link(world, target):
+    world.folder("closed").chmod(0o700)
+    world.link("closed/link", target)
+
+
+@pytest.mark.parametrize("grant", ["read", "write"])
+@pytest.mark.parametrize("rule", ["deny", "secret"])
+def test_a_rule_holds_on_a_symlink_in_a_closed_folder(gates, world, grant, rule):
+    key = world.file("data/key", "hidden", 0o666)
+    closed_link(world, key)
+    deny = "deny: [./closed/link]" if rule == "deny" else ""
+    gates.declare(
+        t=f"command: [sh, -c, 'cat data/key'], permission_level: {grant}, require_approval: false, "
+        f"sandbox: {{{grant}: [./data], {deny}}}",
+        u="secrets: {K: {file: ./closed/link}}" if rule == "secret" else "command: ['true']",
+    )
+    Sidecar(world).call().assert_violation("read", key)
+
+
+@pytest.mark.parametrize("place", ["home/.gitconfig", "work/.git/config"])
+@pytest.mark.parametrize("is_roots", [True, False])
+def test_hooks_stay_fixed_where_only_root_can_read_gits_settings(gates, world, place, is_roots):
+    hooks = world.folder("work/own")
+    hooks.chmod(0o777)
+    world.file("work/.git/HEAD", "ref: refs/heads/main\n")
+    world.folder("work/.git/hooks")
+    world.env["HOME"] = str(world.folder("home"))
+    world.file(place, f"[core]\nhooksPath = {hooks}\n", 0o600)
+    (world.root / "home").chmod(0o700)
+    gates.declare(
+        t="command: [sh, -c, 'echo x > work/own/pre-commit'], "
+        "permission_level: write, require_approval: false, "
+        "sandbox: {write: [./work], read_only: [./work/.git/hooks]}"
+    )
+    sidecar = Sidecar(world)
+    if not is_roots:
+        os.chown(world.manifest, TOOLS_USER, -1)
+        reload(sidecar, "reloaded")
+    done = sidecar.call()
+    assert not (hooks / "pre-commit").exists()
+    if is_roots:
+        done.assert_violation("write", hooks / "pre-commit")
+    else:
+        assert f"cannot read {world.root / place}" in done["message"]
+
+
+def test_a_program_that_only_the_tools_own_user_may_run(gates, world):
+    shutil.chown(world.file("own", "#!/bin/sh\nid -u\n", 0o700), "daemon")
+    gates.declare(t="command: [./own], sandbox: {user: daemon}")
+    assert Sidecar(world).call()["result"] == 1
+
+
+@pytest.mark.parametrize("way", ["interpreter", "linked interpreter", "linked script"])
+def test_another_user_runs_no_code_that_tools_could_swap(gates, world, way):
+    theirs = world.folder("theirs")
+    script = world.file("script", f"#!{theirs}/sh\nid -u\n", 0o755)
+    (shutil.copy if way == "interpreter" else os.symlink)("/bin/dash", theirs / "sh")
+    world.link("theirs/script", script)
+    command = "[sh, ./theirs/script]" if way == "linked script" else "[./script]"
+    gates.declare(t=f"command: {command}, sandbox: {{user: daemon, exec: [./theirs]}}")
+    sidecar = Sidecar(world)
+    assert sidecar.call()["result"] == 1
+    os.chown(theirs, TOOLS_USER, -1)
+    assert f"could change {theirs}," in sidecar.call()["message"]
+
+
+def test_a_key_is_not_taken_for_moved_where_the_server_cannot_look(gates, world):
+    gates.declare(
+        t="command: ['true'], idempotency_key: id, side_effect: true, require_approval: false"
+    )
+    Sidecar(world).stop()
+    hidden = shutil.copy(world.manifest, world.folder("closed"))
+    (world.root / "closed").chmod(0o700)
+    assert world.call(flags=["--manifest", hidden, "--args", '{"id": 1}'])["executed"]
+    assert Sidecar(world).call(args='{"id": 1}')["reason"] == "ok"
+
+
 INSTALL = """
 mkdir -p upper work && mount -t overlay none -o lowerdir=/etc,upperdir=upper,workdir=work /etc
 mount -t tmpfs none /var/log && mount -t tmpfs none /run && mount --bind lib /var/lib

@@ -102,7 +102,7 @@ static bool check_not_moved(const Admission *admission, Error *error)
 {
     Strings holders = repeat_holders(admission->input.store, admission->repeats.own.key);
     for_each(path, holders)
-        if (access(*path, F_OK) < 0)
+        if (access(*path, F_OK) < 0 && errno != EACCES)
             return fail_at(error, REASON_IDEMPOTENCY_CONFLICT,
                            admission->tool->repeats.idempotency_key.line,
                            "the manifest %s, which is gone, has used this key. If this is that "

@@ -34,8 +34,8 @@ static bool add_filled(Planner *planner, const char *text, int line, size_t item
         return fail_at(
             error, REASON_SCHEMA_MISMATCH, line,
             "the argument `%s` starts with `-`, and the tool would take it for an option; "
-            "send another value, or in `command` put `--` before its place or write it as "
-            "`--option={place}`",
+            "send another value, or in `command` put `--` before its placeholder, or write "
+            "`--option={name}`",
             place_next(arena, planner->tool, text).name);
     list_add(arena, &planner->plan->argv, made.element);
     list_add(arena, &planner->plan->callers_words, made.element);
@@ -98,6 +98,7 @@ static bool add_literal(Planner *planner, const Text *element, const char *text,
                                   .origin = ORIGIN_COMMAND,
                                   .why = "named by its command",
                                   .line = element->line});
+            list_add(planner->arena, &planner->plan->code_paths, file);
             text = is_seen ? text : file;
         }
     }

@@ -1,6 +1,16 @@
 /* Where the files are that a command names. */
+#include <sys/statvfs.h>
+
 #include "policy/manifest/places.h"
 #include "policy/plan/planner.h"
+
+/* Root plans with few capabilities, and for other users too. */
+bool may_be_run(const char *path, const struct stat *status)
+{
+    struct statvfs mount;
+    return access(path, X_OK) == 0 || (getuid() == 0 && (status->st_mode & 0111) &&
+                                       statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOEXEC));
+}
 
 const char *find_program(const Planner *planner, const char *name)
 {
@@ -15,7 +25,7 @@ const char *find_program(const Planner *planner, const char *name)
         struct stat status;
         if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
             continue;
-        if (access(path, X_OK) == 0)
+        if (may_be_run(path, &status))
             return path;
         not_runnable = not_runnable ? not_runnable : path;
     }

@@ -16,7 +16,7 @@ static Resolved add_with_links(Planner *planner, const char *path, DenyRule deny
                                bool needs_grant)
 {
     Plan *plan = planner->plan;
-    Resolved target = plan_resolve(planner, path);
+    Resolved target = resolve_for_rule(planner, path);
     deny_rule.pattern.root = target.path;
     /* Settings name /dev/null to say "none". */
     if (!needs_grant ||

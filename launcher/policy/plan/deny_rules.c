@@ -33,7 +33,7 @@ static bool read_pattern(const Planner *planner, Text text, Pattern *pattern, Er
            expand_path(planner, (Text){pattern->root, text.line}, &pattern->root, error);
 }
 
-/* A deny rule around nothing fails silently, so one that looks mistyped is an error. */
+/* A deny rule that matches nothing fails silently, so one that looks mistyped is an error. */
 static bool check_exists(Planner *planner, Text text, const char *root, const char *key,
                          Error *error)
 {
@@ -103,7 +103,7 @@ static bool add_watches(Planner *planner, Texts texts, Error *error)
         if (!read_pattern(planner, *text, &watch, error))
             return false;
         if (watch.root)
-            watch.root = plan_resolve(planner, watch.root).path;
+            watch.root = resolve_for_rule(planner, watch.root).path;
         list_add(planner->arena, &planner->plan->watches, watch);
     }
     return true;
@@ -113,10 +113,9 @@ static bool check_program(const Plan *plan, Error *error)
 {
     const char *program = plan->program_file;
     const DenyRule *deny_rule = program ? plan_deny_at(plan, program, RIGHT_EXEC) : NULL;
-    return !deny_rule ||
-           fail_at(error, REASON_EXEC_FAILED, deny_rule->line,
-                   "cannot run %s, which is fenced off (%s); keep the program elsewhere", program,
-                   deny_rule->why);
+    return !deny_rule || fail_at(error, REASON_EXEC_FAILED, deny_rule->line,
+                                 "cannot run %s, which is denied (%s); keep the program elsewhere",
+                                 program, deny_rule->why);
 }
 
 /* These are alike for every tool, so one check of them is enough. */

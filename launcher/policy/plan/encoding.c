@@ -89,6 +89,7 @@ typedef Choice Capability;
     \
     F(T, program, PATH) F(T, program_file, PATH) F(T, executable, TEXT) \
     F(T, pinned_fd, KIND_LOCAL) F(T, pinned_at, RAW) F(T, pin_is_leased, FLAG) \
+    F(T, code_paths, LIST_OF(String)) \
     F(T, argv, LIST_OF(String)) F(T, shown_argv, LIST_OF(String)) \
     F(T, callers_words, LIST_OF(String)) F(T, environment, LIST_OF(String)) \
     F(T, secret_names, LIST_OF(String)) \

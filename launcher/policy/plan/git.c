@@ -1,7 +1,6 @@
 /* A repository whose hooks a tool may not change. Its owner's git runs outside the sandbox, and
  * also takes programs from its settings, and from any repository that it finds in the work tree. So
- * the deny rule around the hooks stands around all of those too. */
-#include <fcntl.h>
+ * the deny rule on the hooks covers all of those too. */
 #include <fnmatch.h>
 
 #include "policy/plan/decide.h"
@@ -75,30 +74,39 @@ static void deny_beneath(Planner *planner, const char *root, DenyRule deny_rule)
     add_pattern(planner, deny_rule, (Pattern){root, ".git", true, .is_exact = true});
 }
 
-static Bytes read_plain_file(Arena *arena, const char *path)
+static Bytes read_plain_file(const Planner *planner, const char *path)
 {
-    struct stat status;
     Bytes text;
-    SCOPED_FD int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
-                           ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
-                           : -1;
-    return fd >= 0 && read_to_end(arena, fd, LARGEST_CONFIG, &text) ? text : (Bytes){0};
+    SCOPED_FD int fd = open_for_rule(planner, path, S_IFREG);
+    return fd >= 0 && read_to_end(planner->arena, fd, LARGEST_CONFIG, &text) ? text : (Bytes){0};
 }
 
-static GitSettings settings_in(Arena *arena, const char *path)
+/* Not through a symlink, or a walk could go round in circles. */
+static DIR *list_folder(const Planner *planner, const char *path)
+{
+    bool is_direct = equal(resolve_for_rule(planner, path).path, path);
+    SCOPED_FD int fd = is_direct ? open_for_rule(planner, path, S_IFDIR) : -1;
+    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
+    if (listing)
+        take_fd(&fd);
+    return listing;
+}
+
+static GitSettings settings_in(const Planner *planner, const char *path)
 {
     GitSettings settings = {0};
-    Bytes text = read_plain_file(arena, path);
+    Bytes text = read_plain_file(planner, path);
     if (text.data)
-        git_config_parse(arena, text, &settings);
+        git_config_parse(planner->arena, text, &settings);
     return settings;
 }
 
 /* The path that a file in `folder` holds after `prefix`, or NULL. */
-static const char *path_in_file(Arena *arena, const char *folder, const char *name,
+static const char *path_in_file(const Planner *planner, const char *folder, const char *name,
                                 const char *prefix)
 {
-    char *text = read_plain_file(arena, path_join(arena, folder, name)).data;
+    Arena *arena = planner->arena;
+    char *text = read_plain_file(planner, path_join(arena, folder, name)).data;
     if (!text || !starts_with(text, prefix))
         return NULL;
     text[strcspn(text, "\r\n")] = '\0';
@@ -115,7 +123,7 @@ static const char *setting_path(Arena *arena, const char *folder, const char *va
 static void deny_hooks(Repository *repository, const char *folder)
 {
     Planner *planner = repository->planner;
-    SCOPED_FOLDER DIR *listing = open_folder(AT_FDCWD, plan_resolve(planner, folder).path);
+    SCOPED_FOLDER DIR *listing = list_folder(planner, resolve_for_rule(planner, folder).path);
     deny_under_grants(planner, folder, repository->deny_rule);
     for (const struct dirent *entry; listing && (entry = next_entry(listing));)
         if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
@@ -161,8 +169,9 @@ static bool is_command(const GitSetting *setting)
 static void deny_config(Repository *repository, const char *path)
 {
     Arena *arena = repository->planner->arena;
-    GitSettings settings =
-        repository->files_read++ < MOST_FILES ? settings_in(arena, path) : (GitSettings){0};
+    GitSettings settings = repository->files_read++ < MOST_FILES
+                               ? settings_in(repository->planner, path)
+                               : (GitSettings){0};
     deny_under_grants(repository->planner, path, repository->deny_rule);
     for_each(setting, settings) {
         if (!setting->value || !*setting->value)
@@ -236,7 +245,7 @@ static void deny_above(Repository *repository)
 static const DenyRule *declared_over(const Planner *planner, size_t count, const char *hooks)
 {
     const char *hook = path_join(planner->arena, hooks, "pre-commit");
-    const char *resolved = plan_resolve(planner, hook).path;
+    const char *resolved = resolve_for_rule(planner, hook).path;
     for (const DenyRule *deny_rule = planner->plan->deny_rules.items;
          deny_rule < planner->plan->deny_rules.items + count; deny_rule++)
         if (deny_rule->is_declared && (pattern_matches(&deny_rule->pattern, hook) ||
@@ -246,9 +255,11 @@ static const DenyRule *declared_over(const Planner *planner, size_t count, const
 }
 
 /* The path that a setting under `core` in the git folder names, or NULL. */
-static const char *core_path(Arena *arena, const char *folder, const char *key, const char *start)
+static const char *core_path(const Planner *planner, const char *folder, const char *key,
+                             const char *start)
 {
-    GitSettings settings = settings_in(arena, path_join(arena, folder, "config"));
+    Arena *arena = planner->arena;
+    GitSettings settings = settings_in(planner, path_join(arena, folder, "config"));
     const char *chosen = NULL;
     for_each(setting, settings)
         if (equal(setting->section, "core") && equal(setting->key, key) && setting->value)
@@ -260,10 +271,11 @@ static const char *core_path(Arena *arena, const char *folder, const char *key, 
 static void deny_submodules(Repository *repository, const char *modules, unsigned depth)
 {
     Arena *arena = repository->planner->arena;
-    SCOPED_FOLDER DIR *listing = depth < MOST_DEPTH ? open_folder(AT_FDCWD, modules) : NULL;
+    SCOPED_FOLDER DIR *listing =
+        depth < MOST_DEPTH ? list_folder(repository->planner, modules) : NULL;
     for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
         const char *folder = path_join(arena, modules, entry->d_name);
-        const char *work_tree = core_path(arena, folder, "worktree", folder);
+        const char *work_tree = core_path(repository->planner, folder, "worktree", folder);
         if (work_tree) {
             Repository submodule = {repository->planner, repository->deny_rule, work_tree};
             deny_users_config(&submodule);
@@ -285,9 +297,9 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
     if (is_bare &&
         (equal(path_name(top), ".git") || access(path_join(arena, top, "HEAD"), F_OK) < 0))
         return;
-    const char *own = is_bare ? top : path_in_file(arena, top, ".git", "gitdir: ") ?: dot_git;
-    const char *common = path_in_file(arena, own, "commondir", "") ?: own;
-    const char *chosen = core_path(arena, common, "hookspath", top);
+    const char *own = is_bare ? top : path_in_file(planner, top, ".git", "gitdir: ") ?: dot_git;
+    const char *common = path_in_file(planner, own, "commondir", "") ?: own;
+    const char *chosen = core_path(planner, common, "hookspath", top);
     const DenyRule *declared = declared_over(planner, count, path_join(arena, common, "hooks"))
                                 ?: declared_over(planner, count, path_join(arena, dot_git, "hooks"))
                                 ?: chosen ? declared_over(planner, count, chosen) : NULL;
@@ -299,10 +311,11 @@ static void deny_repository(Planner *planner, size_t count, const char *top)
         deny_beneath(planner, top, repository.deny_rule);
     deny_users_config(&repository);
     deny_git_folder(&repository, common);
-    deny_submodules(&repository, path_join(arena, common, "modules"), 0);
+    deny_submodules(&repository,
+                    resolve_for_rule(planner, path_join(arena, common, "modules")).path, 0);
     if (own != common)
         deny_git_folder(&repository, own);
-    common = plan_resolve(planner, common).path;
+    common = resolve_for_rule(planner, common).path;
     if (!equal(common, dot_git) && declared_grant_meets(planner->plan, common, RIGHT_NAME))
         deny_odd_folder(&repository, common);
     deny_above(&repository);

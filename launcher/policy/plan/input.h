@@ -1,6 +1,7 @@
 /* All that a plan is made from. */
 #pragma once
 
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/manifest/model.h"
 #include "policy/plan/plan.h"
@@ -42,13 +43,20 @@ typedef struct {
     SidecarTerms sidecar;
 } PlanRequest;
 
+/* Root's view of the files, for a process that plans in root's place. Else all is NULL. */
+typedef struct {
+    void *link;
+    bool (*resolve)(void *link, Arena *arena, const char *path, Resolved *found);
+    int (*open)(const char *resolved); /* needed only for a tool that writes */
+} ClosedPaths;
+
 typedef LIST(Problem) Warnings;
 
 typedef struct {
     const Manifest *manifest;
     const Tool *tool;
     PlanRequest request;
-    const json_t *arguments; /* NULL for a plan that is only shown: `{name}` places then stay */
+    const json_t *arguments; /* NULL for a plan that is only shown: placeholders then stay */
     const char *id;
     const char *state_folder;
     Layout layout;
@@ -61,4 +69,5 @@ typedef struct {
     struct ManifestPaths *shared;  /* by plans that are only asked, and never run; else NULL */
     bool is_only_checked;          /* not even asked, and so without Reach's own deny rules */
     bool finds_named_files;        /* for gates in another process; it hashes up to 64M */
+    ClosedPaths closed;
 } PlanInput;

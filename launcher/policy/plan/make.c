@@ -116,11 +116,11 @@ ManifestPaths *manifest_paths_make(Arena *arena)
 
 bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
 {
-    const char *failed_lookup = NULL;
+    Lookups lookups = {input->closed};
     Planner planner = {plan,
                        arena,
                        input->manifest,
-                       &failed_lookup,
+                       &lookups,
                        input->tool,
                        input,
                        input->shared ?: manifest_paths_make(arena)};
@@ -134,10 +134,7 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
     };
     bool is_made = run_steps(&planner, error);
     show_argv(&planner);
-    return is_made &&
-           (!failed_lookup ||
-            fail(error, REASON_PROTECTION_UNAVAILABLE,
-                 "files: cannot look up %s; a rule might miss its file, so mend that file system, "
-                 "or try again",
-                 failed_lookup));
+    if (is_made && lookups.failure.reason)
+        *error = lookups.failure;
+    return is_made && !lookups.failure.reason;
 }

@@ -6,8 +6,7 @@ static Planner as_seen_by(const Planner *planner, const Tool *tool)
 {
     ManifestPaths *paths = planner->paths;
     Plan *plan = arena_alloc(paths->arena, sizeof *plan);
-    Planner owner = {plan, paths->arena, planner->manifest,
-                     .failed_lookup = planner->failed_lookup};
+    Planner owner = {plan, paths->arena, planner->manifest, planner->lookups};
     plan->scratch = planner->plan->scratch;
     const char *search = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
     plan->cwd = paths->here = paths->here ?: path_real(paths->arena, ".");
@@ -50,8 +49,7 @@ SourcePaths viewed_paths(const Planner *planner)
     ManifestPaths *paths = planner->paths;
     if (paths->has_viewed)
         return paths->viewed;
-    Planner lasting = {&(Plan){0}, paths->arena, planner->manifest,
-                       .failed_lookup = planner->failed_lookup};
+    Planner lasting = {&(Plan){0}, paths->arena, planner->manifest, planner->lookups};
     for_each(source, planner->manifest->sources)
         for_each(text, source->paths)
             if (view_line(&source->view))
@@ -77,7 +75,7 @@ static void list_command(ManifestPaths *paths, const Planner *owner, const Tool 
         Strings files = command_files(owner, tool, element);
         const char *why = arena_format(arena, "the command of %s names it", tool->name.text);
         for_each(file, files) {
-            Resolved target = plan_resolve(owner, *file);
+            Resolved target = resolve_for_rule(owner, *file);
             list_add(arena, &paths->commands, (CommandPath){target.path, why, element->line});
             for_each(link, target.links)
                 list_add(arena, &paths->commands, (CommandPath){*link, why, element->line});

@@ -3,18 +3,6 @@
 #include "policy/manifest/values.h"
 #include "policy/plan/planner.h"
 
-Resolved plan_resolve(const Planner *planner, const char *path)
-{
-    Resolved found = path_resolve(planner->arena, path);
-    bool is_an_answer = !found.error || found.error == ENOENT || found.error == ENOTDIR ||
-                        found.error == EACCES || found.error == ELOOP ||
-                        found.error == ENAMETOOLONG;
-    if (!is_an_answer && planner->failed_lookup && !*planner->failed_lookup)
-        *planner->failed_lookup =
-            arena_format(planner->arena, "%s: %s", path, strerror(found.error));
-    return found;
-}
-
 bool expand_path(const Planner *planner, Text text, const char **path, Error *error)
 {
     const char *start = NULL;
@@ -52,7 +40,8 @@ const char *resolve_text(const Planner *planner, Text text)
 {
     Error ignored;
     const char *path;
-    return expand_path(planner, text, &path, &ignored) ? plan_resolve(planner, path).path : NULL;
+    return expand_path(planner, text, &path, &ignored) ? resolve_for_rule(planner, path).path
+                                                       : NULL;
 }
 
 void add_grant(Planner *planner, const Resolved *target, Grant grant)

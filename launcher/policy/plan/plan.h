@@ -126,6 +126,7 @@ typedef struct Plan {
     int pinned_fd;             /* the checked program, where that is what runs; else -1 */
     struct timespec pinned_at; /* its ctime when it was checked */
     bool pin_is_leased;        /* so that the kernel holds off every writer */
+    Strings code_paths; /* unresolved: wherever its code is looked for, and its command's files */
     Strings argv;
     Strings shown_argv;    /* as it may be recorded and shown, with arguments redacted */
     Strings callers_words; /* those of `argv` that the caller has chosen, wholly or in part */

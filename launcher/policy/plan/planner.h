@@ -11,13 +11,17 @@ typedef struct {
     const char *shown;
 } Redacted;
 
+typedef struct {
+    ClosedPaths closed;
+    Error failure; /* of the first that failed for no fault of its path */
+} Lookups;
+
 /* To look up a path for a plan that is finished, the first three are enough. */
 typedef struct {
     Plan *plan;
     Arena *arena;
     const Manifest *manifest;
-    const char *
-        *failed_lookup; /* if not NULL, gets the first that failed for no fault of its path */
+    Lookups *lookups;
     const Tool *tool;
     const PlanInput *input;
     struct ManifestPaths *paths;
@@ -26,8 +30,14 @@ typedef struct {
     LIST(Redacted) redacted;
 } Planner;
 
-/* paths.c: path_resolve(), which notes a look-up that has given no answer in `failed_lookup`. */
+/* lookups.c: path_resolve(), which notes a look-up that has given no answer. */
 Resolved plan_resolve(const Planner *planner, const char *path);
+/* lookups.c: the same for a path that a rule restricts. Behind a closed folder there may be a
+ * symlink to a file that the tool can get to by another name. */
+Resolved resolve_for_rule(const Planner *planner, const char *path);
+/* lookups.c: opens a file or folder that says what a tool must not change; or returns -1. */
+int open_for_rule(const Planner *planner, const char *path, mode_t type);
+
 /* paths.c: the absolute path that a manifest's text stands for, not yet resolved. */
 bool expand_path(const Planner *planner, Text text, const char **path, Error *error);
 /* paths.c: `text` with a leading ~/, $CWD or $SCRATCH expanded. */
@@ -93,6 +103,8 @@ void plan_file_versions(Planner *planner);    /* named_files.c */
 /* command_files.c: where the file that an element of a manifest's `command` names is looked for, in
  * order. Empty where it names none. */
 Strings command_files(const Planner *planner, const Tool *tool, const Text *element);
+/* command_files.c: whether a tool's user may be able to run it. */
+bool may_be_run(const char *path, const struct stat *status);
 /* command_files.c: where a program of that name would be found, or NULL. */
 const char *find_program(const Planner *planner, const char *name);
 /* command_files.c: the first of them that is a regular file, or NULL. */

@@ -26,6 +26,7 @@ typedef struct {
 static Program inspect(const Planner *planner, const char *path)
 {
     Program program = {plan_resolve(planner, path)};
+    list_add(planner->arena, &planner->plan->code_paths, path);
     if (program.file.error || !S_ISREG(program.file.status.st_mode))
         return program;
     SCOPED_FD int fd = open(program.file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -34,13 +35,10 @@ static Program inspect(const Planner *planner, const char *path)
     return program;
 }
 
-/* Returns false where the plan already had it. */
-static bool grant_file(Planner *planner, const Resolved *file, unsigned rights, const char *why)
+static void grant_file(Planner *planner, const Resolved *file, unsigned rights, const char *why)
 {
-    if (plan_decide(planner->plan, file->path, rights).is_allowed)
-        return false;
-    add_grant(planner, file, (Grant){.rights = rights, .origin = ORIGIN_COMMAND, .why = why});
-    return true;
+    if (!plan_decide(planner->plan, file->path, rights).is_allowed)
+        add_grant(planner, file, (Grant){.rights = rights, .origin = ORIGIN_COMMAND, .why = why});
 }
 
 static const char *with_origin(Arena *arena, const Program *user, const char *text)
@@ -114,6 +112,7 @@ Strings plan_libraries(Arena *arena, const Plan *plan, const char *program, Stri
 static void grant_libraries(Planner *planner, const Program *program)
 {
     Arena *arena = planner->arena;
+    Strings seen = {0};
     LIST(Program) users = {0};
     list_add(arena, &users, *program);
     for (size_t i = 0; i < users.count && i < MAX_LIBRARIES; i++) {
@@ -121,9 +120,12 @@ static void grant_libraries(Planner *planner, const Program *program)
         const char *search = own_search_path(planner, program, &user);
         for_each(name, user.content.libraries) {
             Program library = find_library(planner, &user, search, *name);
-            if (library.content.format == FORMAT_ELF &&
-                is_own_library(planner, program->file.path, library.file.path) &&
-                grant_file(planner, &library.file, RIGHT_READ, "a library of its program"))
+            if (library.content.format != FORMAT_ELF || strings_contain(seen, library.file.path))
+                continue;
+            list_add(arena, &seen, library.file.path);
+            if (is_own_library(planner, program->file.path, library.file.path))
+                grant_file(planner, &library.file, RIGHT_READ, "a library of its program");
+            if (plan_decide(planner->plan, library.file.path, RIGHT_READ).is_allowed)
                 list_add(arena, &users, library);
         }
     }
@@ -237,7 +239,7 @@ static bool check_runnable(Plan *plan, const Program *program, Error *error)
     if (!S_ISREG(program->file.status.st_mode))
         return fail(error, REASON_EXEC_FAILED, "cannot run %s: it is %s; name a program", name,
                     S_ISDIR(program->file.status.st_mode) ? "a folder" : "not a regular file");
-    if (access(program->file.path, X_OK) < 0)
+    if (!may_be_run(program->file.path, &program->file.status))
         return fail(error, REASON_EXEC_FAILED,
                     "cannot run %s: it is not executable; use `chmod +x`, or name its interpreter "
                     "first",

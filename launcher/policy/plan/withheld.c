@@ -38,7 +38,7 @@ bool is_withheld(const Planner *planner, const char *path)
     return false;
 }
 
-/* A deny rule has no exceptions. Around what the call needs it stands only if nothing else would
+/* A deny rule has no exceptions. It covers what the call needs only if nothing else would
  * keep the call from the rest. */
 static bool can_deny_whole(const Plan *plan, Strings permitted, const char *root)
 {

@@ -70,15 +70,16 @@ static const char *overreach_of(const Monitor *monitor, const Sandbox *sandbox)
 static bool check_own_code(const MonitorSettings *settings, const Sandbox *sandbox, Error *error)
 {
     const Plan *plan = sandbox->plan;
-    const char *spot =
-        plan->declared.sha256_line ? NULL : weak_spot_of(settings, sandbox->arena, plan->program);
-    for_each(grant, plan->grants)
-        if (grant->origin == ORIGIN_COMMAND && !equal(grant->path, plan->program_file ?: ""))
-            spot = spot ?: weak_spot_of(settings, sandbox->arena, grant->path);
-    return !spot || fail_at(error, REASON_PROTECTION_UNAVAILABLE, plan->declared.line,
-                            "%s has more privilege than the sidecar's own users, and they could "
-                            "change %s, which its command needs; give that to root alone",
-                            plan->declared.name, spot);
+    const char *spot = NULL;
+    for_each(path, plan->code_paths)
+        if (!spot && !(plan->declared.sha256_line && equal(*path, plan->program)))
+            spot = weak_spot_of(settings, sandbox->arena, *path);
+    return !spot ||
+           fail_at(error, REASON_PROTECTION_UNAVAILABLE, plan->declared.line,
+                   "%s has more privilege than the sidecar's own users, and they could change %s, "
+                   "which may hold its code; give that to root alone. If it is only data, grant it "
+                   "under `sandbox.read`, and name it by a placeholder or as --option=FILE",
+                   plan->declared.name, spot);
 }
 
 bool check_launch(const Monitor *monitor, const Sandbox *sandbox, Error *error)

@@ -21,7 +21,8 @@ static void list_secret_files(Monitor *monitor)
 static void keep_copy(Monitor *monitor, int copy, const char *folder)
 {
     size_t room = equal(folder, monitor->manifest_folder ?: "") ? KEPT_MANIFESTS - 1 : 0;
-    while (monitor->manifest_count > room)
+    while (monitor->manifest_count > room ||
+           monitor->manifest_count > monitor_serving_manifests(monitor))
         close_fd(&monitor->manifests[--monitor->manifest_count]);
     memmove(monitor->manifests + 1, monitor->manifests, monitor->manifest_count++ * sizeof copy);
     monitor->manifests[0] = copy;

@@ -4,8 +4,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/host/privileges.h"
-
-#define EARLIER_MANIFESTS_US UINT64_C(60000000) /* how long after a reload they still serve */
+#include "sandbox/monitor/requests.h"
 
 /* It starts in the manifest's folder, which the tools' user may be unable to enter. Nor need that
  * user be able to run `reach`: what is not handed on ends with the exec. */
@@ -34,6 +33,32 @@ static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
     _exit(EXIT_REACH_FAILED);
 }
 
+/* Where the manifest is root's, a planner for a privileged tool could read the same. */
+static bool open_settings(const Monitor *monitor, const Message *request, Message *reply)
+{
+    const char *path = message_text(request, 0);
+    struct stat status;
+    if (!monitor->weak_spot && !path_within(path, "/proc") && lstat(path, &status) == 0 &&
+        (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        message_add_fd(reply, open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+    return reply->fd_count;
+}
+
+/* Until then, the planner may ask about paths that are closed to it. */
+static bool await_reply(const Monitor *monitor, int socket, Message *message)
+{
+    for (; message_receive(socket, message); message_free(message)) {
+        SCOPED(message_free) Message answer = {MESSAGE_DONE};
+        if (message->kind != MESSAGE_RESOLVE && message->kind != MESSAGE_OPEN_SETTINGS)
+            return true;
+        if (message->kind == MESSAGE_RESOLVE ? !handle_resolve(NULL, message, &answer)
+                                             : !open_settings(monitor, message, &answer))
+            answer.kind = MESSAGE_FAILED;
+        message_send(socket, &answer);
+    }
+    return false;
+}
+
 bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Message *reply,
                  Error *error)
 {
@@ -50,8 +75,7 @@ bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Messag
     SCOPED_FD int theirs = passing_pair(&own);
     Message start = {MESSAGE_CONFIGURE, (int)task, .settings = *monitor_settings(monitor),
                      .texts = monitor->configuration.texts, .data = request};
-    bool is_recent = monotonic_us() - monitor->reloaded_us < EARLIER_MANIFESTS_US;
-    for (size_t i = 0; i < (is_recent ? monitor->manifest_count : 1); i++)
+    for (size_t i = 0; i < monitor_serving_manifests(monitor); i++)
         message_add_fd(&start, monitor->manifests[i]);
     pid_t child = theirs >= 0 ? fork() : -1;
     if (child == 0)
@@ -59,7 +83,7 @@ bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Messag
     close_fd(&theirs);
     if (child > 0)
         message_send(own, &start);
-    bool has_replied = child > 0 && message_receive(own, reply);
+    bool has_replied = child > 0 && await_reply(monitor, own, reply);
     if (child > 0)
         waitpid(child, NULL, 0);
     if (has_replied && reply->kind == MESSAGE_FAILED)

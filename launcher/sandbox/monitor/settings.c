@@ -29,3 +29,9 @@ void monitor_end(Monitor *monitor)
     arena_free(&monitor->arena);
     *monitor = (Monitor){0};
 }
+
+size_t monitor_serving_manifests(const Monitor *monitor)
+{
+    bool is_recent = monotonic_us() - monitor->reloaded_us < UINT64_C(60000000);
+    return is_recent || !monitor->manifest_count ? monitor->manifest_count : 1;
+}

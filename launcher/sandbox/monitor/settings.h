@@ -53,3 +53,5 @@ bool monitor_configure(Monitor *monitor, Error *error);
 /* A server's calls get controllers from the first until the second. */
 void monitor_make_room(Monitor *monitor);
 void monitor_end(Monitor *monitor);
+/* How many of the manifests a planner may go by. The earlier ones serve for a minute. */
+size_t monitor_serving_manifests(const Monitor *monitor);

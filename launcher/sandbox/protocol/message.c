@@ -131,6 +131,7 @@ static bool is_sound(const Message *message)
     case MESSAGE_SPARE_RING:
         return is_reach_id(first);
     case MESSAGE_OPEN_SECRET:
+    case MESSAGE_OPEN_SETTINGS:
     case MESSAGE_RESOLVE:
         return *first == '/';
     case MESSAGE_MAKE_SIDE_FILE:
@@ -188,6 +189,18 @@ void message_free(Message *message)
 const char *message_text(const Message *message, size_t index)
 {
     return index < message->texts.count ? message->texts.items[index] : NULL;
+}
+
+bool message_resolved(const Message *reply, Arena *arena, Resolved *file)
+{
+    if (!message_text(reply, 0))
+        return false;
+    *file = (Resolved){arena_copy(arena, message_text(reply, 0)), reply->number,
+                       reply->resolved.status};
+    for (size_t i = 1; message_text(reply, i); i++)
+        list_add(arena, i <= reply->resolved.link_count ? &file->links : &file->spellings,
+                 arena_copy(arena, message_text(reply, i)));
+    return true;
 }
 
 void message_add_fd(Message *message, int fd)

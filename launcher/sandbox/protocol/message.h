@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/passing.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "policy/plan/attempt.h"
 #include "policy/plan/ending.h"
@@ -30,6 +31,9 @@ typedef enum {
     MESSAGE_MAKE_SIDE_FILE,    /* [path] */
     MESSAGE_REMOVE_SIDE_FILES, /* [database] */
     MESSAGE_SPARE_RING,        /* [Reach ID] */
+
+    /* From a planner, which may send RESOLVE too. */
+    MESSAGE_OPEN_SETTINGS, /* [resolved path] of git's; the reply has <the file or folder> */
 
     MESSAGE_DONE,   /* the reply to any request */
     MESSAGE_FAILED, /* error; from a sandbox, it says that the tool did not start */
@@ -228,6 +232,8 @@ void message_free(Message *message);
 
 /* NULL where it has no such text. */
 const char *message_text(const Message *message, size_t index);
+/* Takes the file from a reply to RESOLVE. */
+bool message_resolved(const Message *reply, Arena *arena, Resolved *file);
 /* Does nothing for -1. */
 void message_add_fd(Message *message, int fd);
 /* -1 where it has no such descriptor. */

@@ -7,24 +7,14 @@ static bool ask(const Supervisor *supervisor, Message *message)
     return message_ask(supervisor->sandbox->launcher, message) && message->kind == MESSAGE_DONE;
 }
 
-static Resolved resolved_in(Arena *arena, const Message *reply)
-{
-    Resolved file = {arena_copy(arena, message_text(reply, 0)), reply->number,
-                     reply->resolved.status};
-    for (size_t i = 1; message_text(reply, i); i++)
-        list_add(arena, i <= reply->resolved.link_count ? &file.links : &file.spellings,
-                 arena_copy(arena, message_text(reply, i)));
-    return file;
-}
-
 Resolved privileged_resolve(Supervisor *supervisor, Arena *arena, const char *path, bool follows)
 {
     Resolved file = follows ? path_resolve(arena, path) : path_resolve_name(arena, path);
     SCOPED(message_free) Message message = {MESSAGE_RESOLVE, follows, .texts = TEXTS(path)};
-    return file.error == EACCES && *path == '/' && supervisor->sandbox->overrides_modes &&
-                   ask(supervisor, &message) && message_text(&message, 0)
-               ? resolved_in(arena, &message)
-               : file;
+    if (file.error == EACCES && *path == '/' && supervisor->sandbox->overrides_modes &&
+        ask(supervisor, &message))
+        message_resolved(&message, arena, &file);
+    return file;
 }
 
 bool privileged_make_side_file(Supervisor *supervisor, const char *path)
