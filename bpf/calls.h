@@ -86,7 +86,7 @@ static __always_inline long call_in(__u64 cgroup)
     return index ? (long)*index : NO_CALL;
 }
 
-/* For what needs no set of buffers. NULL where the cgroup is no call's. */
+/* For what needs no buffers. NULL where the cgroup is no call's. */
 static __always_inline Slot *slot_in(__u64 cgroup)
 {
     __u32 index = call_in(cgroup);
@@ -111,7 +111,7 @@ static long try_buffers(__u32 round, BufferSearch *search)
     return LOOP_DONE;
 }
 
-/* False where the call has no policy or no set of buffers is free; the caller then refuses. */
+/* False where the call has no policy or no buffers are free; the caller then refuses. */
 static __always_inline bool case_open(Case *it, __u32 index, __u64 cgroup)
 {
     BufferSearch search = {index, BUFFERS_LOADED};

@@ -30,7 +30,7 @@ static __always_inline void note_change(Case *it, struct dentry *dentry, __u32 r
         it->slot->has_acted = true;
 }
 
-/* Leaves the path and its finding on the set of buffers. */
+/* Leaves the path and its finding in the buffers. */
 static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *dentry, __u32 rights)
 {
     const Finding *finding = &it->buffers->reading.finding;

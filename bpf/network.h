@@ -308,7 +308,7 @@ int BPF_PROG(on_listen, struct socket *socket)
     return FOR_CALL(judge_listen(it, READ(socket, sk)));
 }
 
-/* It needs no set of buffers, and so cannot fail to run. */
+/* It needs no buffers, and so cannot fail to run. */
 SEC("lsm/sk_free_security")
 int BPF_PROG(on_socket_end, struct sock *sock)
 {

@@ -98,7 +98,7 @@ static long try_spare(__u32 round, Case *it)
 
 /* A call whose own ring fills up borrows a spare one, and this report still goes through its own to
  * say so. Where there is none, or that fills up too, each process that reports is held until the
- * launcher has caught up. The reserve is for those reports, and reads get only half of it. */
+ * supervisor has caught up. The reserve is for those reports, and reads get only half of it. */
 static __always_inline bool put_in_ring(Case *it, bool is_refusal)
 {
     Buffers *buffers = it->buffers;
@@ -132,7 +132,7 @@ static __always_inline bool put_in_ring(Case *it, bool is_refusal)
     return false;
 }
 
-/* Sends the set of buffers's report, with its text as the target. It is a global function, which
+/* Sends the report in the buffers, with its text as the target. It is a global function, which
  * the verifier checks once for a program and not at each use, and so it takes numbers. */
 __noinline int send_report(__u32 index, __u32 buffers_index)
 {

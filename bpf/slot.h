@@ -152,7 +152,7 @@ typedef enum {
 
 /* The executable's path follows, and then the target's, each in the policy's form. */
 typedef struct {
-    __u64 cgroup; /* a ring may still hold what a killed launcher has left unread */
+    __u64 cgroup; /* a ring may still hold what a killed supervisor has left unread */
     __u32 pid;
     __u16 tally;
     __u16 is_held; /* the process is stopped until the supervisor has read this */

@@ -10,8 +10,7 @@
 
 enum {
     WALKING = CAUSE_COUNT,
-    LONGEST_TEXT =
-        PATH_MAX - sizeof(Report) / 2, /* two of them and a report fit on a set of buffers */
+    LONGEST_TEXT = PATH_MAX - sizeof(Report) / 2, /* two of them and a report fit in the buffers */
 };
 
 static __always_inline char *text_at(Buffers *buffers, __u64 at)

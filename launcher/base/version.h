@@ -1,4 +1,4 @@
-/* The version that both programs report. */
+/* The version that the programs report. */
 #pragma once
 
 #define REACH_VERSION "0.2.0"

@@ -55,6 +55,8 @@ static bool could_be_written(const CallLog *log, Error *error)
                 state_remedy(ENOSPC));
 }
 
+#define LAST_FAILURE_KEY "distress_ms" /* as it is stored */
+
 static void look_for_failures(AlertLoop *loop)
 {
     SCOPED(arena_free) Arena arena = {0};
@@ -62,8 +64,8 @@ static void look_for_failures(AlertLoop *loop)
     json_t *memory = loop->alerter.memory;
     const char *message = "";
     uint64_t ms = write_failure_read(&arena, path_join(&arena, log->folder, ".."), &message);
-    if (ms && ms != json_count_at(memory, "distress_ms")) {
-        json_object_set_new(memory, "distress_ms", json_integer((json_int_t)ms));
+    if (ms && ms != json_count_at(memory, LAST_FAILURE_KEY)) {
+        json_object_set_new(memory, LAST_FAILURE_KEY, json_integer((json_int_t)ms));
         alerts_add_failure(&loop->alerter, ms,
                            *message ? message
                                     : "the journal could not be written; see to its disk");

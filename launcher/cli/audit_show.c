@@ -103,7 +103,7 @@ static int show(Arena *arena, const Arguments *arguments)
 const Command COMMAND_AUDIT_SHOW = {
     "audit show",
     {"reach audit show REACH_ID",
-     "Tells one call's story: who asked, which lines decided, and what the kernel saw.\nThe start "
+     "Shows one call in full: who asked, which lines decided, and what the kernel saw.\nThe start "
      "of an ID is enough.",
      "reach audit show 019b5661-7c40", (const Option[]){OPTION_JOURNAL, OPTION_JSON, {0}}},
     1,

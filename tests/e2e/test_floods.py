@@ -1,4 +1,4 @@
-"""The hooks' reports reach the record, however far the launcher falls behind."""
+"""The LSM programs' reports reach the record, however far the supervisor falls behind."""
 
 import os
 import signal

@@ -1,5 +1,5 @@
-/* Checks one tool against its declaration, by reading it and by running it. docs/guides/ci.md gives
- * the fields of the report. */
+/* Checks one tool against its declaration, by reading it and by running it. docs/reference/scan.md
+ * gives the fields of the report. */
 #pragma once
 
 #include "base/text.h"

@@ -91,10 +91,11 @@ static void check_braces(Manifest *manifest, const Tool *tool, const Text *eleme
                     spelling.best && is_plain ? "pass it through a script"
                                               : "give the tool `stdin: args`");
     else if (is_plain && !properties)
-        problem_add(&manifest->warnings, element->line,
-                    "`{%.200s}` reaches the tool as text; to make it a place, declare it under "
-                    "`input_schema.properties`",
-                    place.name);
+        problem_add(
+            &manifest->warnings, element->line,
+            "`{%.200s}` reaches the tool as text; to make it a placeholder, declare it under "
+            "`input_schema.properties`",
+            place.name);
 }
 
 void check_places(Manifest *manifest, const Tool *tool)

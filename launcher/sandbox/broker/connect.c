@@ -28,7 +28,7 @@ static void release_connection(void *data)
     free(connection);
 }
 
-/* An job even for a socket that does not block: another thread could change that. */
+/* A job even for a socket that does not block: another thread could change that. */
 long broker_connect(Jobs *jobs, const Notification *notification, Socket *socket,
                     Destination *destination)
 {

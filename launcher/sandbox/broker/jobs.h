@@ -6,7 +6,7 @@
 
 #include "sandbox/broker/notification.h"
 
-#define JOB_SIGNAL SIGRTMAX /* interrupts an job, and so is not passed on to the tool */
+#define JOB_SIGNAL SIGRTMAX /* interrupts a job, and so is not passed on to the tool */
 
 /* The kernel's own answer for an interrupted syscall: it restarts it or gives EINTR, as the
  * signal's handler asks. Were no signal pending for the thread, the program would see this number.

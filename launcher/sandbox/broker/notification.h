@@ -9,7 +9,7 @@
 
 /* An answer is the syscall's result, a negated errno, or one of these. */
 #define ANSWER_CONTINUE LONG_MIN    /* the kernel runs it, and reads its memory afresh */
-#define ANSWER_GIVEN (LONG_MIN + 1) /* already, or later by an job */
+#define ANSWER_GIVEN (LONG_MIN + 1) /* already, or later by a job */
 
 typedef struct {
     int listener;

@@ -96,7 +96,7 @@ static int add_with_exceptions(Machine *machine, const Pattern *pattern)
     return end;
 }
 
-/* `deny rule` is NULL for a watch. */
+/* `deny_rule` is NULL for a watch. */
 static void add_glob(Compiler *compiler, Mark *root, const Pattern *pattern,
                      const DenyRule *deny_rule)
 {

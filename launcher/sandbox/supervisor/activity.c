@@ -85,7 +85,7 @@ static uint64_t timer_of(pid_t thread, const Sleep *sleep, Wait wait)
     return us > UINT32_MAX ? NO_TIMER : (uint64_t)MAX(us, 0);
 }
 
-/* The wait for an job, such as the open of a FIFO, has the state of a wait for the disk. */
+/* The wait for a job, such as the open of a FIFO, has the state of a wait for the disk. */
 static void add_thread(Activity *activity, pid_t thread)
 {
     ProcessStatus status;

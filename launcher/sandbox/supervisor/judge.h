@@ -19,7 +19,7 @@ int find_existing(PendingSyscall *pending, unsigned rights, Found *found);
 /* The same as plan_decide, with what only the open file can tell. */
 Verdict weigh(PendingSyscall *pending, const Found *found, unsigned rights);
 Ruling judge(PendingSyscall *pending, const Found *found, unsigned rights);
-/* Records the refusal, and returns -EACCES. `deny rule` and `advice` may be NULL. */
+/* Records the refusal, and returns -EACCES. `deny_rule` and `advice` may be NULL. */
 long refuse_file(PendingSyscall *pending, const Found *found, unsigned rights,
                  const DenyRule *deny_rule, const char *advice);
 /* Records an attempt that only a mode has stopped, where the tool's caller would have got through.

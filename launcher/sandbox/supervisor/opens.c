@@ -147,7 +147,7 @@ static long open_found(PendingSyscall *pending, const Found *found, const Openin
     const PinnedFile *pinned = rights == RIGHT_READ ? pinned_file(pending->plan, found) : NULL;
     if (pinned)
         return broker_open_bytes(notification, pinned->content, flags);
-    /* An open that can block is an job, so that the tracer knows when a signal has ended it. */
+    /* An open that can block is a job, so that the tracer knows when a signal has ended it. */
     if (ruling == RULING_CONTINUE && may_continue(pending, opening) &&
         !S_ISFIFO(found->status.st_mode))
         return ANSWER_CONTINUE;

@@ -117,7 +117,7 @@ void tracer_see_handler(Tracer *tracer, const Notification *notification)
         tracer->was_refused |= notification_is_valid(notification);
 }
 
-/* What may block of the others is an job. */
+/* What may block of the others is a job. */
 static bool may_block_when_continued(const Notification *notification)
 {
     Action action = notification->call ? notification->call->action : ACTION_REFUSE;
