@@ -170,6 +170,13 @@ def test_what_would_fail_anyway_is_no_violation(world):
     assert call["probes"] == []
 
 
+def test_a_name_moves_between_folders_of_a_grant(world):
+    world.tool(write=[world.cwd])
+    script = "os.makedirs('a/b'); os.rename('a/b', 'c'); open('c/f', 'w'); os.link('c/f', 'a/f')"
+    world.python(f"import os; {script}; os.rename('a/f', 'f')").assert_clean()
+    assert (world.cwd / "f").stat().st_nlink == 2
+
+
 def test_a_linked_or_moved_file_gains_no_rights(world):
     readable = furnish(world, "readable")
     world.tool(read=[readable], write=[world.cwd])

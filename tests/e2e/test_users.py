@@ -17,7 +17,9 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    """Without SQLite's shared memory, which changes with each reader."""
+    paths = [path for path in folder.rglob("*") if not path.name.endswith("-shm")]
+    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 def owners(folder):
@@ -35,8 +37,10 @@ def test_roots_state_folder_changes_hands_whole(world, version):
     shutil.copytree(CHECKOUT / "tests/stored" / version / "state", world.state)
     world.call("true").assert_clean()
     listed = world.reach("audit", "list", "--json").stdout
+    asked = world.reach("approvals", "list", "--all", "--json").stdout  # which migrates the state
     before = contents(world.state)
     sidecar = Sidecar(world)
+    assert asked and world.reach("approvals", "list", "--all", "--json").stdout == asked
     assert owners(world.state) == {SERVER_USER} and before.items() <= contents(world.state).items()
     assert world.reach("audit", "list", "--json").stdout == listed
     sidecar.call(command=["true"]).assert_clean()

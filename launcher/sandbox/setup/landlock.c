@@ -100,14 +100,18 @@ bool landlock_open(Ruleset *ruleset, int abi, Error *error)
     return !abi || ruleset->fd >= 0 || fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY);
 }
 
-/* A ruleset that handled any right on files would keep the keeper from mounting. */
-bool landlock_set_apart(int abi, Error *error)
+/* Beside any layer that handles files, each layer has to allow a move to another folder. One that
+ * does forbids mounts, though. So with mounts, the broker makes the tool's moves. Without them,
+ * Reach may itself be under such a layer. */
+bool landlock_set_apart(int abi, bool will_mount, Error *error)
 {
     if (abi < ABI_SCOPES)
         return true;
-    RulesetAttributes attributes = {.scoped = SCOPE_SIGNALS};
+    RulesetAttributes attributes = {will_mount ? 0 : FS(REFER), .scoped = SCOPE_SIGNALS};
     SCOPED_FD int fd = (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
-    return (fd >= 0 && restrict_self(&(Ruleset){fd})) ||
+    Ruleset ruleset = {fd, attributes.handled_access_fs};
+    return (fd >= 0 && (will_mount || allow_path(&ruleset, "/", RIGHT_NAME, EXTENT_TREE)) &&
+            restrict_self(&ruleset)) ||
            fail(error, REASON_PROTECTION_UNAVAILABLE, CANNOT_APPLY);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 bool landlock_open(Ruleset *ruleset, int abi, Error *error);
 /* From Linux 6.12 on, keeps this process and all that it starts from signalling, tracing or reading
  * any other, though that has the same user. */
-bool landlock_set_apart(int abi, Error *error);
+bool landlock_set_apart(int abi, bool will_mount, Error *error);
 /* The supervisor adds the host's files, while the keeper makes the private folders. */
 bool landlock_grant_host(const Ruleset *ruleset, const Plan *plan, Error *error);
 /* Adds those folders, and confines this process. */

@@ -135,7 +135,7 @@ MessageKind sandbox_start(Sandbox *sandbox, Error *error)
     sandbox->overrides_modes = privileges_include(CAP_DAC_OVERRIDE);
     if (!privileges_check(plan, error) ||
         !choose_enforcer(sandbox, &release.mechanisms.was_ebpf_refused, error) ||
-        !landlock_set_apart(sandbox->landlock_abi, error))
+        !landlock_set_apart(sandbox->landlock_abi, plan->layout == LAYOUT_NAMESPACES, error))
         return MESSAGE_FAILED;
     MessageKind start = make_layout(sandbox, error);
     if (start == MESSAGE_STARTED &&

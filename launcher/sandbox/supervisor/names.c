@@ -1,6 +1,7 @@
 /* Making, linking, renaming and removing names. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/capability.h>
 
 #include "sandbox/broker/open.h"
@@ -72,6 +73,14 @@ long handle_make(PendingSyscall *pending)
         mkdirat(found.folder, found.name, (mode_t)notification_value(notification, 'v')));
 }
 
+/* See landlock_set_apart(). */
+static bool may_kernel_move(const Plan *plan, const char *from, const char *to)
+{
+    size_t length = (size_t)(path_name(from) - from);
+    return plan->layout == LAYOUT_SHARED ||
+           (length == (size_t)(path_name(to) - to) && !strncmp(from, to, length));
+}
+
 /* Both ends must be the tool's to change: a second name is a way to the file under other rules. */
 static Ruling judge_both(PendingSyscall *pending, const Found *from, const Found *to)
 {
@@ -79,7 +88,9 @@ static Ruling judge_both(PendingSyscall *pending, const Found *from, const Found
     Ruling destination = source == RULING_REFUSED ? source : judge(pending, to, RIGHT_NAME);
     if (destination == RULING_REFUSED || check_way(pending, from->status.st_mode, to))
         return RULING_REFUSED;
-    return source == destination ? source : RULING_BROKER;
+    return source == destination && may_kernel_move(pending->plan, from->path, to->path)
+               ? source
+               : RULING_BROKER;
 }
 
 long handle_link(PendingSyscall *pending)
