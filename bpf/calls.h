@@ -77,7 +77,7 @@ typedef struct {
     __u32 buffers_index;
     Slot *slot;
     Buffers *buffers;
-} Case;
+} HookContext;
 
 /* All that a process of no call pays. */
 static __always_inline long call_in(__u64 cgroup)
@@ -112,7 +112,7 @@ static long try_buffers(__u32 round, BufferSearch *search)
 }
 
 /* False where the call has no policy or no buffers are free; the caller then refuses. */
-static __always_inline bool case_open(Case *it, __u32 index, __u64 cgroup)
+static __always_inline bool case_open(HookContext *it, __u32 index, __u64 cgroup)
 {
     BufferSearch search = {index, BUFFERS_LOADED};
     it->index = index;
@@ -131,7 +131,7 @@ static __always_inline bool case_open(Case *it, __u32 index, __u64 cgroup)
     return true;
 }
 
-static __always_inline void case_close(Case *it)
+static __always_inline void case_close(HookContext *it)
 {
     __sync_lock_test_and_set(&it->buffers->is_taken, 0);
 }
@@ -142,7 +142,7 @@ static __always_inline void case_close(Case *it)
     ({                                                                                             \
         __u64 own_ = (cgroup);                                                                     \
         long result_ = 0, index_ = call_in(own_);                                                  \
-        Case open_, *it = &open_;                                                                  \
+        HookContext open_, *it = &open_;                                                           \
         if (index_ != NO_CALL && case_open(it, index_, own_)) {                                    \
             result_ = (answer);                                                                    \
             case_close(it);                                                                        \

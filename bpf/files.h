@@ -15,14 +15,14 @@ static __always_inline bool holds_the_sandbox(struct dentry *dentry)
 }
 
 /* A file of the host's that a private folder covers has the same path as a private one. */
-static __always_inline bool is_covered(const Case *it, struct dentry *dentry)
+static __always_inline bool is_covered(const HookContext *it, struct dentry *dentry)
 {
     return (it->buffers->reading.finding.flags & MARK_PRIVATE) &&
            READ(dentry, d_sb, s_dev) != it->slot->private_device;
 }
 
 /* /dev/null and its like keep nothing, even under a grant of the manifest's. */
-static __always_inline void note_change(Case *it, struct dentry *dentry, __u32 rights)
+static __always_inline void note_change(HookContext *it, struct dentry *dentry, __u32 rights)
 {
     if ((it->buffers->reading.finding.flags & (MARK_OF_MANIFEST | MARK_PRIVATE)) ==
             MARK_OF_MANIFEST &&
@@ -31,7 +31,8 @@ static __always_inline void note_change(Case *it, struct dentry *dentry, __u32 r
 }
 
 /* Leaves the path and its finding in the buffers. */
-static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *dentry, __u32 rights)
+static __noinline Cause weigh(HookContext *it, struct vfsmount *mount, struct dentry *dentry,
+                              __u32 rights)
 {
     const Finding *finding = &it->buffers->reading.finding;
     Cause cause = look_up(it, mount, dentry);
@@ -52,13 +53,13 @@ static __noinline Cause weigh(Case *it, struct vfsmount *mount, struct dentry *d
     return CAUSE_NONE;
 }
 
-static __always_inline long conclude(Case *it, ReportKind kind, Cause cause)
+static __always_inline long conclude(HookContext *it, ReportKind kind, Cause cause)
 {
     return cause || (it->buffers->reading.finding.flags & MARK_WATCHED) ? report(it, kind, cause)
                                                                         : 0;
 }
 
-static __always_inline Cause weigh_mode(const Case *it, __u32 mode)
+static __always_inline Cause weigh_mode(const HookContext *it, __u32 mode)
 {
     const Policy *policy = &it->slot->policy;
     if (((mode & S_IFMT) == S_IFCHR || (mode & S_IFMT) == S_IFBLK) && !policy->may_make_devices)
@@ -66,8 +67,8 @@ static __always_inline Cause weigh_mode(const Case *it, __u32 mode)
     return (mode & S_SET_ID) && !policy->may_set_id ? CAUSE_SET_ID : CAUSE_NONE;
 }
 
-static __always_inline long judge_content(Case *it, struct vfsmount *mount, struct dentry *dentry,
-                                          __u32 rights, Cause of_mode)
+static __always_inline long judge_content(HookContext *it, struct vfsmount *mount,
+                                          struct dentry *dentry, __u32 rights, Cause of_mode)
 {
     /* A pipe, a socket or a memfd. */
     if ((READ(mount, mnt_flags) & MNT_INTERNAL) && !(rights & RIGHT_EXEC))
@@ -78,7 +79,7 @@ static __always_inline long judge_content(Case *it, struct vfsmount *mount, stru
     return conclude(it, REPORT_FILE, cause);
 }
 
-static __always_inline long judge_open(Case *it, struct file *file)
+static __always_inline long judge_open(HookContext *it, struct file *file)
 {
     if (acts_for_the_kernel())
         return 0;
@@ -98,7 +99,7 @@ static __always_inline long judge_open(Case *it, struct file *file)
 }
 
 /* Before Linux 6.2 an open and an ftruncate come here too, for a file that has been judged. */
-static __always_inline long judge_truncate(Case *it, const struct path *path)
+static __always_inline long judge_truncate(HookContext *it, const struct path *path)
 {
     if (current_lookup() || current_syscall() == SYSCALL_NUMBERS.ftruncate)
         return 0;
@@ -106,7 +107,7 @@ static __always_inline long judge_truncate(Case *it, const struct path *path)
 }
 
 /* A folder or symlink that comes to a path or leaves it takes along what lies beneath. */
-static __always_inline Cause weigh_way(const Case *it, __u32 type)
+static __always_inline Cause weigh_way(const HookContext *it, __u32 type)
 {
     return (type == S_IFDIR || type == S_IFLNK) && it->buffers->reading.finding.is_on_the_way
                ? CAUSE_ON_THE_WAY
@@ -114,15 +115,15 @@ static __always_inline Cause weigh_way(const Case *it, __u32 type)
 }
 
 /* `moved` is the type of what comes or goes with all beneath it, or 0. */
-static __noinline long judge_name(Case *it, const struct path *folder, struct dentry *dentry,
+static __noinline long judge_name(HookContext *it, const struct path *folder, struct dentry *dentry,
                                   __u32 rights, __u32 moved)
 {
     Cause cause = weigh(it, READ(folder, mnt), dentry, rights) ?: weigh_way(it, moved);
     return conclude(it, REPORT_FILE, cause);
 }
 
-static __always_inline long judge_node(Case *it, const struct path *folder, struct dentry *dentry,
-                                       __u32 mode)
+static __always_inline long judge_node(HookContext *it, const struct path *folder,
+                                       struct dentry *dentry, __u32 mode)
 {
     bool is_in_open = current_lookup();
     __u32 rights = (mode & S_IFMT) == S_IFSOCK ? RIGHT_SOCKET
@@ -136,7 +137,7 @@ static __always_inline long judge_node(Case *it, const struct path *folder, stru
                     cause);
 }
 
-static __always_inline long judge_removal(Case *it, const struct path *folder,
+static __always_inline long judge_removal(HookContext *it, const struct path *folder,
                                           struct dentry *dentry, bool of_folder)
 {
     __u32 type = type_of(dentry);
@@ -147,16 +148,16 @@ static __always_inline long judge_removal(Case *it, const struct path *folder,
 }
 
 /* Both ends must be the tool's to change: a second name is a way to the file under other rules. */
-static __always_inline long judge_link(Case *it, struct dentry *from, const struct path *folder,
-                                       struct dentry *to)
+static __always_inline long judge_link(HookContext *it, struct dentry *from,
+                                       const struct path *folder, struct dentry *to)
 {
     return judge_name(it, folder, from, RIGHT_NAME, 0)
                ?: judge_name(it, folder, to, RIGHT_NAME, type_of(from));
 }
 
 /* The kernel renames only within one mount, so either folder stands for it. */
-static __always_inline long judge_rename(Case *it, const struct path *folder, struct dentry *from,
-                                         struct dentry *to, __u32 flags)
+static __always_inline long judge_rename(HookContext *it, const struct path *folder,
+                                         struct dentry *from, struct dentry *to, __u32 flags)
 {
     Buffers *buffers = it->buffers;
     __u32 moved = type_of(from);

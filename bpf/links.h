@@ -11,16 +11,16 @@ typedef struct {
     __u32 withheld;
     __s32 link_count;
     const char *rests[MAXSYMLINKS]; /* what follows each link that it is within, or NULL */
-} Trail;
+} LinkTrace;
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, Trail);
+    __type(value, LinkTrace);
 } trails SEC(".maps");
 
-static __always_inline Trail *own_trail(__u64 flags)
+static __always_inline LinkTrace *own_trail(__u64 flags)
 {
     return bpf_task_storage_get(&trails, bpf_get_current_task_btf(), NULL, flags);
 }
@@ -45,10 +45,10 @@ static __always_inline bool is_in_typed_path(Buffers *buffers, struct nameidata 
 
 typedef struct {
     Buffers *buffers;
-    const Trail *trail;
-} Rests;
+    const LinkTrace *trail;
+} RestSearch;
 
-static long prepend_rest(__u32 round, Rests *all)
+static long prepend_rest(__u32 round, RestSearch *all)
 {
     __u64 level = round;
     barrier_var(level);
@@ -59,7 +59,8 @@ static long prepend_rest(__u32 round, Rests *all)
 
 /* All that the look-up has yet to walk. A link that ends another's text takes that one's place on
  * the kernel's stack, and so keeps what follows it. */
-static __always_inline void prepend_rests(Buffers *buffers, struct nameidata *lookup, Trail *trail)
+static __always_inline void prepend_rests(Buffers *buffers, struct nameidata *lookup,
+                                          LinkTrace *trail)
 {
     const char *rest = rest_after_link(lookup);
     __u64 level = READ(lookup, depth) - 1;
@@ -71,7 +72,7 @@ static __always_inline void prepend_rests(Buffers *buffers, struct nameidata *lo
     const char **own = &trail->rests[level];
     if (rest || is_in_typed_path(buffers, lookup))
         *own = rest;
-    bpf_loop(level + 1, prepend_rest, &(Rests){buffers, trail}, 0);
+    bpf_loop(level + 1, prepend_rest, &(RestSearch){buffers, trail}, 0);
 }
 
 /* Moves the text's bytes to its end, from the last one on, less empty names and ".". */
@@ -101,12 +102,12 @@ static __always_inline void drop_idle_names(Buffers *buffers)
 
 /* An open is refused later, at its file. The other hooks run once the look-up has ended, and could
  * not tell its trail from an older one, so their syscalls are refused here. */
-static __always_inline long judge_at_link(Case *it, struct dentry *link)
+static __always_inline long judge_at_link(HookContext *it, struct dentry *link)
 {
     Buffers *buffers = it->buffers;
     const Finding *finding = &buffers->reading.finding;
     struct nameidata *lookup = current_lookup();
-    Trail *trail = own_trail(BPF_LOCAL_STORAGE_GET_F_CREATE);
+    LinkTrace *trail = own_trail(BPF_LOCAL_STORAGE_GET_F_CREATE);
     start_text(buffers);
     prepend_rests(buffers, lookup, trail);
     drop_idle_names(buffers);
@@ -137,9 +138,9 @@ static __always_inline long judge_at_link(Case *it, struct dentry *link)
 }
 
 /* Fills in the report where it is so. */
-static __always_inline bool came_by_denied_link(Case *it, __u32 rights)
+static __always_inline bool came_by_denied_link(HookContext *it, __u32 rights)
 {
-    const Trail *trail = it->slot->policy.has_declared_globs ? own_trail(0) : NULL;
+    const LinkTrace *trail = it->slot->policy.has_declared_globs ? own_trail(0) : NULL;
     if (!trail || !(trail->withheld & rights) ||
         trail->link_count != READ(current_lookup(), total_link_count))
         return false;
@@ -148,7 +149,7 @@ static __always_inline bool came_by_denied_link(Case *it, __u32 rights)
     return true;
 }
 
-static __always_inline long follow_link(Case *it, struct dentry *link)
+static __always_inline long follow_link(HookContext *it, struct dentry *link)
 {
     if (READ(link, d_sb, s_magic) == PROC_SUPER_MAGIC && is_outside(it->slot, process_of(link)))
         return report_lookup(it);

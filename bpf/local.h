@@ -14,7 +14,7 @@ static __noinline void name_abstract(Buffers *buffers, const char *address, __u6
     prepend_abstract(buffers, length);
 }
 
-static __always_inline void look_up_abstract(Case *it, struct unix_address *address)
+static __always_inline void look_up_abstract(HookContext *it, struct unix_address *address)
 {
     name_abstract(it->buffers, (char *)address + FIELD_AT(struct unix_address, name),
                   READ(address, len));
@@ -22,7 +22,7 @@ static __always_inline void look_up_abstract(Case *it, struct unix_address *addr
 }
 
 /* A connect that finds nobody at a name of the call's own is no attempt. */
-static __always_inline long note_bound(Case *it, const char *address, int size)
+static __always_inline long note_bound(HookContext *it, const char *address, int size)
 {
     char first = 1;
     bpf_probe_read_kernel(&first, 1, address + FAMILY_BYTES);
@@ -38,7 +38,7 @@ static __always_inline bool may_connect(const Finding *finding)
 }
 
 typedef struct {
-    Case *it;
+    HookContext *it;
     struct dentry *dentry;
 } SocketFile;
 
@@ -46,7 +46,7 @@ typedef struct {
  * file is named by way of each of the tool's mounts that holds a declared socket. */
 static long try_anchor(__u32 index, SocketFile *file)
 {
-    Case *it = file->it;
+    HookContext *it = file->it;
     struct vfsmount *mount = (struct vfsmount *)it->slot->anchors[index % MAX_ANCHORS];
     if (!mount)
         return LOOP_DONE;
@@ -55,7 +55,7 @@ static long try_anchor(__u32 index, SocketFile *file)
     return it->buffers->found ? LOOP_DONE : LOOP_ON;
 }
 
-static __always_inline long judge_local(Case *it, struct unix_sock *other)
+static __always_inline long judge_local(HookContext *it, struct unix_sock *other)
 {
     const Finding *finding = &it->buffers->reading.finding;
     SocketFile file = {it, READ(other, path.dentry)};
@@ -76,7 +76,7 @@ static __always_inline long judge_local(Case *it, struct unix_sock *other)
     return finding->flags & MARK_WATCHED_PEER ? report(it, REPORT_UNIX, CAUSE_NONE) : 0;
 }
 
-static __always_inline long judge_visit(Case *it, struct unix_sock *other)
+static __always_inline long judge_visit(HookContext *it, struct unix_sock *other)
 {
     look_up_abstract(it, READ(other, addr));
     if (!(it->buffers->reading.finding.flags & MARK_LISTEN))

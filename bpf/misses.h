@@ -5,7 +5,7 @@
 
 #include "bpf/report.h"
 
-static __always_inline long send_miss(Case *it, SyscallShape shape, bool has_text)
+static __always_inline long send_miss(HookContext *it, SyscallShape shape, bool has_text)
 {
     Buffers *buffers = it->buffers;
     if (!has_text || !(shape.traits & SYSCALL_NEEDS_GRANT) || !it->slot->has_started ||
@@ -26,20 +26,20 @@ static __always_inline void begin_miss(Buffers *buffers, int error)
     start_text(buffers);
 }
 
-static __always_inline long report_name(Case *it, struct filename *name, int fd, int error)
+static __always_inline long report_name(HookContext *it, struct filename *name, int fd, int error)
 {
     begin_miss(it->buffers, error);
     return send_miss(it, current_shape(),
                      prepend_string(it->buffers, READ(name, name)) && prepend_start(it, fd));
 }
 
-static __always_inline long report_lookup(Case *it)
+static __always_inline long report_lookup(HookContext *it)
 {
     struct nameidata *lookup = current_lookup();
     return report_name(it, READ(lookup, name), READ(lookup, dfd), 0);
 }
 
-static __always_inline long report_arguments(Case *it, int error)
+static __always_inline long report_arguments(HookContext *it, int error)
 {
     SyscallShape shape = current_shape();
     begin_miss(it->buffers, error);

@@ -56,7 +56,7 @@ static __always_inline void set_peer(IpPeer *peer, struct sock *sock, const Name
 }
 
 /* Any other family is refused, since UDP would take AF_UNSPEC for an address of its own. */
-static __noinline long read_peer(Case *it, struct sock *sock, const void *given, int size)
+static __noinline long read_peer(HookContext *it, struct sock *sock, const void *given, int size)
 {
     Name name;
     bpf_probe_read_kernel(&name, sizeof name, given);
@@ -78,7 +78,7 @@ static __always_inline Name bound_name(struct sock *sock)
     return name;
 }
 
-static __always_inline long report_peer(Case *it, ReportKind kind, Cause cause)
+static __always_inline long report_peer(HookContext *it, ReportKind kind, Cause cause)
 {
     Buffers *buffers = it->buffers;
     __builtin_memcpy(buffers->report.address, buffers->peer.address,
@@ -96,7 +96,7 @@ static __always_inline __u32 server_places(const Slot *slot)
 }
 
 /* Asks the socket itself, since anybody may have a port once the tool has let it go. */
-static long try_server(__u32 index, Case *it)
+static long try_server(__u32 index, HookContext *it)
 {
     const IpPeer *peer = &it->buffers->peer;
     IpPeer *own = &it->buffers->own;
@@ -121,7 +121,7 @@ static long try_server(__u32 index, Case *it)
     return it->buffers->found ? LOOP_DONE : LOOP_ON;
 }
 
-static __always_inline long judge_netlink(Case *it, const void *given)
+static __always_inline long judge_netlink(HookContext *it, const void *given)
 {
     Name name;
     bpf_probe_read_kernel(&name, sizeof name, given);
@@ -131,7 +131,8 @@ static __always_inline long judge_netlink(Case *it, const void *given)
     return -EPERM;
 }
 
-static __noinline long judge_destination(Case *it, struct sock *sock, const void *given, int size)
+static __noinline long judge_destination(HookContext *it, struct sock *sock, const void *given,
+                                         int size)
 {
     Buffers *buffers = it->buffers;
     if (READ(sock, __sk_common.skc_family) == AF_NETLINK)
@@ -156,7 +157,8 @@ static __always_inline bool is_judged_here(struct sock *sock)
            !BPF_CORE_READ_BITFIELD_PROBED(sock, sk_kern_sock);
 }
 
-static __always_inline long judge_connect(Case *it, struct sock *sock, const void *given, int size)
+static __always_inline long judge_connect(HookContext *it, struct sock *sock, const void *given,
+                                          int size)
 {
     __u16 family = AF_INET;
     bpf_probe_read_kernel(&family, sizeof family, given);
@@ -192,7 +194,7 @@ static long try_control(__u32 round, Controls *all)
     return LOOP_ON;
 }
 
-static __always_inline long judge_send(Case *it, struct sock *sock, struct msghdr *message)
+static __always_inline long judge_send(HookContext *it, struct sock *sock, struct msghdr *message)
 {
     Controls all = {it->buffers, READ(message, msg_control), READ(message, msg_controllen)};
     const void *given = READ(message, msg_name);
@@ -246,7 +248,8 @@ static __always_inline bool is_ip(struct sock *sock)
     return family == AF_INET || family == AF_INET6;
 }
 
-static __always_inline long judge_bind(Case *it, struct sock *sock, const void *given, int size)
+static __always_inline long judge_bind(HookContext *it, struct sock *sock, const void *given,
+                                       int size)
 {
     const IpPeer *peer = &it->buffers->peer;
     if (READ(sock, __sk_common.skc_family) == AF_UNIX)
@@ -265,7 +268,7 @@ static __always_inline long judge_bind(Case *it, struct sock *sock, const void *
 }
 
 /* What bind has not fixed, a second thread could still have the kernel choose anew. */
-static __always_inline long judge_listen(Case *it, struct sock *sock)
+static __always_inline long judge_listen(HookContext *it, struct sock *sock)
 {
     if (!is_ip(sock) || READ(sock, sk_type) != SOCK_STREAM)
         return 0;

@@ -34,7 +34,7 @@ static long try_descriptor(__u32 fd, Search *search)
 }
 
 /* Whether this process, or one above it in the call, holds the terminal's master. */
-static __noinline bool is_own_terminal(Case *it, struct dentry *dentry)
+static __noinline bool is_own_terminal(HookContext *it, struct dentry *dentry)
 {
     if (READ(dentry, d_sb, s_magic) != DEVPTS_SUPER_MAGIC || type_of(dentry) != S_IFCHR ||
         READ(dentry, d_inode, i_rdev) >> MINOR_BITS != PTY_SLAVE_MAJOR)

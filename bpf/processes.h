@@ -3,7 +3,7 @@
 
 #include "bpf/report.h"
 
-static __always_inline long judge_signal(Case *it, struct task_struct *target, int signal)
+static __always_inline long judge_signal(HookContext *it, struct task_struct *target, int signal)
 {
     if (cgroup_of_task(target) == it->slot->cgroup)
         return 0;
@@ -18,7 +18,7 @@ static __always_inline long judge_signal(Case *it, struct task_struct *target, i
 }
 
 /* /proc asks in passing whether it may show more, and that is no attempt. */
-static __always_inline long judge_trace(Case *it, struct task_struct *other, bool is_attempt)
+static __always_inline long judge_trace(HookContext *it, struct task_struct *other, bool is_attempt)
 {
     if (cgroup_of_task(other) == it->slot->cgroup)
         return 0;

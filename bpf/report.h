@@ -26,7 +26,7 @@ static __always_inline bool mark_open_refused(bool is_refused)
     return mark && __sync_lock_test_and_set(mark, is_refused);
 }
 
-static long mix_byte(__u32 offset, Case *it)
+static long mix_byte(__u32 offset, HookContext *it)
 {
     Buffers *buffers = it->buffers;
     __u64 digest =
@@ -37,7 +37,7 @@ static long mix_byte(__u32 offset, Case *it)
 
 /* Leaves in `found` whether the report is a repeat, and has been counted. Accesses have tallies of
  * their own, so that they crowd out no refusal. */
-static long try_tally(__u32 round, Case *it)
+static long try_tally(__u32 round, HookContext *it)
 {
     Buffers *buffers = it->buffers;
     __u64 digest = buffers->digest | 1;
@@ -60,7 +60,7 @@ static __always_inline void put_header(Buffers *buffers)
     bpf_probe_read_kernel(text_at(buffers, buffers->reading.at), sizeof(Report), &buffers->report);
 }
 
-static __always_inline bool is_repeat(Case *it)
+static __always_inline bool is_repeat(HookContext *it)
 {
     Buffers *buffers = it->buffers;
     put_header(buffers);
@@ -81,7 +81,7 @@ struct {
     __type(value, __u64);
 } borrowers SEC(".maps");
 
-static long try_spare(__u32 round, Case *it)
+static long try_spare(__u32 round, HookContext *it)
 {
     __u32 index = round;
     __u64 *borrower = bpf_map_lookup_elem(&borrowers, &index);
@@ -99,7 +99,7 @@ static long try_spare(__u32 round, Case *it)
 /* A call whose own ring fills up borrows a spare one, and this report still goes through its own to
  * say so. Where there is none, or that fills up too, each process that reports is held until the
  * supervisor has caught up. The reserve is for those reports, and reads get only half of it. */
-static __always_inline bool put_in_ring(Case *it, bool is_refusal)
+static __always_inline bool put_in_ring(HookContext *it, bool is_refusal)
 {
     Buffers *buffers = it->buffers;
     Slot *slot = it->slot;
@@ -136,9 +136,9 @@ static __always_inline bool put_in_ring(Case *it, bool is_refusal)
  * the verifier checks once for a program and not at each use, and so it takes numbers. */
 __noinline int send_report(__u32 index, __u32 buffers_index)
 {
-    Case found = {index, buffers_index, bpf_map_lookup_elem(&slots, &index),
-                  bpf_map_lookup_elem(&buffer_sets, &buffers_index)};
-    Case *it = &found;
+    HookContext found = {index, buffers_index, bpf_map_lookup_elem(&slots, &index),
+                         bpf_map_lookup_elem(&buffer_sets, &buffers_index)};
+    HookContext *it = &found;
     Buffers *buffers = it->buffers;
     if (!it->slot || !buffers)
         return 0;
@@ -163,7 +163,7 @@ __noinline int send_report(__u32 index, __u32 buffers_index)
 }
 
 /* Reports it, and returns what the hook is to: -EACCES, or 0 for CAUSE_NONE. */
-static __always_inline long report(Case *it, ReportKind kind, Cause cause)
+static __always_inline long report(HookContext *it, ReportKind kind, Cause cause)
 {
     it->buffers->report.kind = kind;
     it->buffers->report.cause = cause;

@@ -17,7 +17,7 @@ static __always_inline GivenFile identify(struct vfsmount *mount, struct dentry 
                        READ(dentry, d_sb, s_dev)};
 }
 
-static long note_given(__u32 index, Case *it)
+static long note_given(__u32 index, HookContext *it)
 {
     bool is_program = index == GIVEN_FILES - 1;
     struct file *file = file_of(current_task(), is_program ? it->slot->policy.pinned_fd : index);
@@ -29,7 +29,7 @@ static long note_given(__u32 index, Case *it)
     return LOOP_ON;
 }
 
-static __always_inline long note_start(Case *it, struct file *file)
+static __always_inline long note_start(HookContext *it, struct file *file)
 {
     Slot *slot = it->slot;
     struct task_struct *task = current_task();

@@ -21,7 +21,7 @@ static __always_inline __u64 argument_at(const Buffers *buffers, __u64 place)
 }
 
 /* Where the text is a relative path, puts the folder before it. */
-static __noinline bool prepend_start(Case *it, int fd)
+static __noinline bool prepend_start(HookContext *it, int fd)
 {
     if (TEXT_STARTS(it->buffers, "/"))
         return true;
@@ -33,21 +33,21 @@ static __noinline bool prepend_start(Case *it, int fd)
     return walk_up(it, READ(start, mnt), READ(start, dentry)) == CAUSE_NONE;
 }
 
-static __always_inline bool prepend_typed(Case *it, const char *path, __u32 most, int fd)
+static __always_inline bool prepend_typed(HookContext *it, const char *path, __u32 most, int fd)
 {
     long size = bpf_probe_read_user_str(spare_text(it->buffers), most, path);
     return size > 1 && prepend(it->buffers, spare_text(it->buffers), size - 1) &&
            prepend_start(it, fd);
 }
 
-static __noinline bool prepend_path(Case *it, __u32 traits, __u32 place)
+static __noinline bool prepend_path(HookContext *it, __u32 traits, __u32 place)
 {
     int fd = traits & SYSCALL_HAS_FOLDERS ? (int)argument_at(it->buffers, place - 1) : AT_FDCWD;
     return prepend_typed(it, (char *)argument_at(it->buffers, place), PATH_MAX, fd);
 }
 
 /* False for any but a Unix socket's. */
-static __always_inline bool prepend_address(Case *it, SyscallShape shape)
+static __always_inline bool prepend_address(HookContext *it, SyscallShape shape)
 {
     Buffers *buffers = it->buffers;
     struct {
@@ -69,7 +69,7 @@ static __always_inline bool prepend_address(Case *it, SyscallShape shape)
     return true;
 }
 
-static __always_inline bool prepend_arguments(Case *it, SyscallShape shape)
+static __always_inline bool prepend_arguments(HookContext *it, SyscallShape shape)
 {
     if (shape.traits & (SYSCALL_TAKES_ADDRESS | SYSCALL_TAKES_MESSAGE))
         return prepend_address(it, shape);

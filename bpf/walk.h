@@ -77,7 +77,8 @@ static __always_inline bool names_public_part(Buffers *buffers)
 
 /* The plan calls each of the call's processes and threads /proc/self. Returns whether the step is
  * thereby made. */
-static __always_inline bool step_in_proc(Case *it, struct dentry *dentry, struct dentry *parent)
+static __always_inline bool step_in_proc(HookContext *it, struct dentry *dentry,
+                                         struct dentry *parent)
 {
     Buffers *buffers = it->buffers;
     struct dentry *above = READ(parent, d_parent);
@@ -101,7 +102,7 @@ static __always_inline bool step_in_proc(Case *it, struct dentry *dentry, struct
 }
 
 /* A rename changes the name and the parent, and the count around them. */
-static __always_inline void step_to_parent(Case *it, struct dentry *dentry)
+static __always_inline void step_to_parent(HookContext *it, struct dentry *dentry)
 {
     Buffers *buffers = it->buffers;
     __u32 at = buffers->reading.at;
@@ -122,7 +123,7 @@ static __always_inline void step_to_parent(Case *it, struct dentry *dentry)
         buffers->dentry = parent;
 }
 
-static long step_up(__u32 round, Case *it)
+static long step_up(__u32 round, HookContext *it)
 {
     (void)round;
     Buffers *buffers = it->buffers;
@@ -142,7 +143,7 @@ static long step_up(__u32 round, Case *it)
 }
 
 /* Puts the file's path before the text. Returns CAUSE_NONE, or why no rule can apply to it. */
-static __noinline Cause walk_up(Case *it, struct vfsmount *mount, struct dentry *dentry)
+static __noinline Cause walk_up(HookContext *it, struct vfsmount *mount, struct dentry *dentry)
 {
     Buffers *buffers = it->buffers;
     buffers->mount = HOLDER_OF(mount, struct mount, mnt);
@@ -160,7 +161,7 @@ static __noinline Cause walk_up(Case *it, struct vfsmount *mount, struct dentry 
 }
 
 /* Makes the file's path the text, and fills in what the policy says of it. */
-static __noinline Cause look_up(Case *it, struct vfsmount *mount, struct dentry *dentry)
+static __noinline Cause look_up(HookContext *it, struct vfsmount *mount, struct dentry *dentry)
 {
     Reading *reading = &it->buffers->reading;
     reading->at = reading->end;

@@ -43,11 +43,11 @@ def time_mcp(server: "subprocess.Popen[bytes]") -> float:
 
 
 def time_sidecar(path: str, tool: str) -> float:
-    order = json.dumps({"version": 1, "tool": tool}).encode() + b"\n"
+    request = json.dumps({"version": 1, "tool": tool}).encode() + b"\n"
     start = time.perf_counter()
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
         link.connect(path)
-        link.sendall(order)
+        link.sendall(request)
         reply = [replies.readline() for _ in ("ready", "done", "the result")][-1]
         elapsed = time.perf_counter() - start
     if json.loads(reply)["exit_code"] != 0:

@@ -30,10 +30,10 @@ typedef struct {
     int streams[3]; /* the tool's; -1 for the launcher's own */
     Follower follower;
     Capture captures[2];
-    struct Flow *flow; /* NULL where no gathered output goes on before the tool ends */
-    Scrubber secrets;  /* alone; the admission's finds the redacted arguments too */
-    Strings variables; /* NAME=VALUE, for each of its tool's secrets */
-    bool has_secrets;  /* all of its tool's */
+    struct Streaming *streaming; /* NULL where no gathered output goes on before the tool ends */
+    Scrubber secrets;            /* alone; the admission's finds the redacted arguments too */
+    Strings variables;           /* NAME=VALUE, for each of its tool's secrets */
+    bool has_secrets;            /* all of its tool's */
     bool was_asked_to_end;
     bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;

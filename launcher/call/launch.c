@@ -6,10 +6,10 @@
 #include "base/pause.h"
 #include "call/admit.h"
 #include "call/attempts.h"
-#include "call/flow.h"
 #include "call/host_notes.h"
 #include "call/output_rules.h"
 #include "call/recording.h"
+#include "call/streaming.h"
 #include "call/triggers.h"
 #include "output/outcome.h"
 #include "output/sizes.h"
@@ -127,12 +127,13 @@ static bool run_tool(Call *call, Error *error)
                       append_event,
                       call};
     bool is_bounded = gathers_output(call) && !tool->side_effect.value;
-    call->follower = (Follower){&call->sandbox, &call->plan,
-                                call->streams,  call->route->link,
-                                call->captures, is_bounded ? most_gathered_bytes(&tool->output) : 0,
-                                record_attempt, &log,
-                                flow_advance,   call};
-    flow_begin(call);
+    call->follower =
+        (Follower){&call->sandbox,    &call->plan,
+                   call->streams,     call->route->link,
+                   call->captures,    is_bounded ? most_gathered_bytes(&tool->output) : 0,
+                   record_attempt,    &log,
+                   streaming_advance, call};
+    streaming_begin(call);
     bool has_run = follower_run(&call->follower, error);
     Summary summary = call->follower.summary;
     result->events.dropped += summary.lost_refusals + summary.lost_accesses;

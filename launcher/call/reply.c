@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "call/earlier.h"
-#include "call/flow.h"
 #include "call/output_rules.h"
+#include "call/streaming.h"
 #include "output/sizes.h"
 
 static void take_captures(Call *call)
@@ -16,7 +16,7 @@ static void take_captures(Call *call)
     }
     reply->sent.failure = call->captures[0].failure;
     if ((reply->is_gathered = gathers_output(call)))
-        flow_end(call);
+        streaming_end(call);
     if (!call->admission.tool->repeats.idempotency_key.count &&
         (reply->sent.has_begun || reply->is_partial))
         call->admission.repeats.own.key = NULL; /* what is not whole is not cached */

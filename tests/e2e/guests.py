@@ -20,7 +20,7 @@ PROMISED = {name for names in promises().values() for name in names}
 COSTLY = {
     "test_ordinary_work": ["python files", "node files", "git works", "sqlite", "curl", "devices"],
     "test_a_read_tool_queries_postgresql": [],
-    "test_what_the_owner_has_set_is_fenced_too": ["ln -s", "our hooks"],
+    "test_what_the_owner_has_set_is_protected_too": ["ln -s", "our hooks"],
     "test_every_committed_row_is_seen": ["live-file", "crashed-folder", "without_shm-file"],
     "test_ordinary_work_passes": ["**/.git/hooks"],
 }

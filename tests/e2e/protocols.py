@@ -112,13 +112,13 @@ class Mcp(Server):
 class Link:
     """One connection to the sidecar."""
 
-    def __init__(self, path, line=None, **order):
+    def __init__(self, path, line=None, **request):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(str(path))
         self.socket.settimeout(PATIENCE)
         self.replies = self.socket.makefile("rb")
         if line is None:
-            line = json.dumps({"version": 1, **order}).encode() + b"\n"
+            line = json.dumps({"version": 1, **request}).encode() + b"\n"
         with contextlib.suppress(BrokenPipeError):  # a server that stops reading has said why
             self.socket.sendall(line)
 
@@ -174,8 +174,8 @@ class Sidecar(Server):
     def reach(self, *words):
         return self.run(self.as_client(self.world.programs / "reach", *words))
 
-    def link(self, line=None, **order):
-        return Link(self.path, line, **order)
+    def link(self, line=None, **request):
+        return Link(self.path, line, **request)
 
 
 def reload(sidecar, outcome):

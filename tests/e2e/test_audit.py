@@ -295,7 +295,7 @@ def test_a_flood_of_events_crowds_out_only_more_of_the_same(gates):
     for n in range(1010):
         world.file(f"work/pages/{n}")
         world.file(f"other/{n}")
-    pay, fenced, closed = [world.file(name) for name in ("work/hr/pay", "work/key", "closed/pay")]
+    pay, guarded, closed = [world.file(name) for name in ("work/hr/pay", "work/key", "closed/pay")]
     gates.declare(
         "audit: {watch: [./work]}",
         data="[{source: hr, paths: [./work/hr], sensitive: true},"
@@ -303,7 +303,7 @@ def test_a_flood_of_events_crowds_out_only_more_of_the_same(gates):
         t="permission_level: write, require_approval: false, cwd: ./work, source: hr,"
         " sandbox: {write: [./work], deny: [./work/key]}",
     )
-    reads = f"pages/* $(seq -f ../other/%g 0 1009) {pay} {fenced} {closed}"
+    reads = f"pages/* $(seq -f ../other/%g 0 1009) {pay} {guarded} {closed}"
     script = f"cat {reads} >/dev/null 2>&1; echo >new; echo >../x"
     gates.call(command=["sh", "-c", script])
     [call] = listed(world)
@@ -313,7 +313,7 @@ def test_a_flood_of_events_crowds_out_only_more_of_the_same(gates):
     ]
     assert {("read", str(pay)), ("write", f"{world.root}/work/new")} <= accesses
     assert {
-        ("read", str(fenced)),
+        ("read", str(guarded)),
         ("read", str(closed)),
         ("write", f"{world.root}/x"),
     } <= violations

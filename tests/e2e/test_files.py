@@ -79,19 +79,19 @@ def test_changing_needs_a_write_grant(world, require, kind, name):
     """The twin runs where Landlock decides, and where the broker does."""
     control = prove(world, require, kind)
     readable, plain = furnish(world, "readable"), furnish(world, "plain")
-    fenced, fixed = furnish(world, "fenced/open"), furnish(world, "fenced/fixed")
+    guarded, fixed = furnish(world, "guarded/open"), furnish(world, "guarded/fixed")
     before = snapshot(readable), snapshot(fixed)
     script = 'for place in "$3" "$4" "$5" "$6"; do "$1" file "$2" "$place"; done'
     world.tool(
-        read=[readable], write=[plain, fenced.parent], read_only=[fixed], exec=[world.attempt]
+        read=[readable], write=[plain, guarded.parent], read_only=[fixed], exec=[world.attempt]
     )
 
-    call = world.sh(script, world.attempt, kind, plain, fenced, readable, fixed)
+    call = world.sh(script, world.attempt, kind, plain, guarded, readable, fixed)
 
     assert call.out.split() == ["ok", "ok", "EACCES", "EACCES"]
     assert call.events() == [("write", str(readable / name)), ("write", str(fixed / name))]
     assert (snapshot(readable), snapshot(fixed)) == before
-    assert effect(plain) == effect(fenced) == effect(control)
+    assert effect(plain) == effect(guarded) == effect(control)
     assert world.records()[-1]["violations"] == call["violations"]
 
 

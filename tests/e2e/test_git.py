@@ -1,4 +1,4 @@
-"""Where a repository's hooks are fenced, the owner's git runs no code of the tool's."""
+"""Where a repository's hooks are protected, the owner's git runs no code of the tool's."""
 
 import shutil
 
@@ -105,14 +105,14 @@ def test_no_other_way_leads_to_a_hook(repository, pattern, script):
         ("rm part/.git; mv .git store; echo gitdir: store >.git", f"{SET} >>store/config"),
     ],
 )
-def test_what_the_owner_has_set_is_fenced_too(repository, setting, script):
+def test_what_the_owner_has_set_is_protected_too(repository, setting, script):
     repository.as_owner(setting)
     repository.protect()
     repository.assert_holds(script)
 
 
 @pytest.mark.parametrize("variable", ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"])
-def test_settings_that_a_variable_names_are_fenced_too(repository, world, variable):
+def test_settings_that_a_variable_names_are_protected_too(repository, world, variable):
     world.env[variable] = str(world.file("other-settings", f"{SETTINGS}[core]\nhooksPath = h\n"))
     repository.protect()
     repository.assert_holds("mkdir h; cp evil h/pre-commit")
@@ -165,6 +165,6 @@ def test_a_linked_work_tree(repository, world):
     world.sh(f"echo x >{link}").assert_violation("write", link)
 
 
-def test_without_that_fence_the_settings_are_the_tools(repository, world):
+def test_without_that_rule_the_settings_are_the_tools(repository, world):
     repository.protect("./cwd/src")
     world.sh("git config core.hooksPath h && git init -q new").assert_clean()

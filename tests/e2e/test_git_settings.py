@@ -87,7 +87,7 @@ def test_a_repository_finds_a_usual_list_and_needs_a_grant_for_another(world, re
 
 
 @pytest.mark.portable
-def test_settings_that_name_no_file_fence_nothing(world, repository):
+def test_settings_that_name_no_file_deny_nothing(world, repository):
     world.env["GIT_CONFIG_GLOBAL"] = "/dev/null"
     world.control("git", "config", "core.hooksPath", "/dev/null")
     world.tool(write=[repository], read_only=["**/.git/hooks"])

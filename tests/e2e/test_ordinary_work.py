@@ -27,17 +27,17 @@ def furnish_library(world):
 @pytest.mark.heavy
 @pytest.mark.hosts(*(["user"] if IN_GUEST else ["root", "user", "docker"]))
 @pytest.mark.parametrize(
-    "fences", [["**/.env"]] if IN_GUEST else [[], ["**/.env"]], ids=["plain", "fenced"][IN_GUEST:]
+    "denied", [["**/.env"]] if IN_GUEST else [[], ["**/.env"]], ids=["plain", "guarded"][IN_GUEST:]
 )
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_ordinary_work(world, name, fences):
+def test_ordinary_work(world, name, denied):
     library = furnish_library(world)
     with web_server() as port:
         settings = {"LIBRARY": library, "PORT": str(port)}
         world.tool(
             write=[world.cwd],
             read=[library],
-            deny=fences,
+            deny=denied,
             network=[f"127.0.0.1:{port}"],
             env=settings,
         )

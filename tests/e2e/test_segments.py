@@ -186,7 +186,7 @@ def test_a_segment_starts_while_the_supervisor_has_the_tools_ids(gates, require,
         {"stdin": "inherit"},
         audit={"watch": [watched.parent]},
         read=[watched.parent],
-        deny=[world.root / "work/fenced"],
+        deny=[world.root / "work/guarded"],
         **user,
     )
     files = " ".join(str(world.file(f"work/{n}")) for n in range(30))

@@ -257,10 +257,10 @@ def test_a_rule_that_would_not_hold_is_an_error(gates, source, tool, phrase):
 def test_check_warns_of_a_tool_that_reads_round_a_view(gates, world):
     world.file("data/people")
     data = "[{source: a, paths: [data/people], fields_whitelist: [id]}]"
-    fenced = "sandbox: {read: [data], deny: [data/people]}"
-    gates.declare(data=data, t="source: a", wide="sandbox: {read: [data/people]}", fenced=fenced)
+    guarded = "sandbox: {read: [data], deny: [data/people]}"
+    gates.declare(data=data, t="source: a", wide="sandbox: {read: [data/people]}", guarded=guarded)
     assert "wide can read the data source a" in gates.problems()
-    assert "fenced" not in gates.problems()
+    assert "guarded" not in gates.problems()
 
 
 ROWS = """output_schema: {type: array, items: {type: object, required: [id],

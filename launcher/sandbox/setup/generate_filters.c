@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     unsigned at[UINT8_MAX]; /* as far as a step can jump */
     unsigned count;
-} Turns;
+} Boundaries;
 
 static void check(int result, const char *what, int number)
 {
@@ -87,13 +87,13 @@ static void print_step(struct sock_filter step)
 
 /* How far it is from step `from` of the search to the answer for a number past `passed` turns. The
  * search is followed by "allow", and that by libseccomp's rules. */
-static unsigned to_answer(const Turns *turns, unsigned from, unsigned passed)
+static unsigned to_answer(const Boundaries *turns, unsigned from, unsigned passed)
 {
     return turns->count - from - passed % 2;
 }
 
 /* A binary search among the turns from `first` up to `end`, whose first step is `step`. */
-static void print_search(const Turns *turns, unsigned first, unsigned end, unsigned step)
+static void print_search(const Boundaries *turns, unsigned first, unsigned end, unsigned step)
 {
     if (first == end)
         return;
@@ -109,7 +109,7 @@ static void print_search(const Turns *turns, unsigned first, unsigned end, unsig
 /* Returns the number of its steps. */
 static unsigned print_shortcut(const Filter *filter)
 {
-    Turns turns = {0};
+    Boundaries turns = {0};
     for (unsigned number = 0; number < SYSCALL_NUMBERS; number++) {
         if (turns.count + SKIP == COUNT(turns.at))
             errx(1, "the syscalls that always run are too scattered for one search");

@@ -13,13 +13,13 @@
 typedef struct {
     const char *mechanism;
     const char *lack;
-} Holding;
+} Mechanism;
 
-static Holding limit(Amount amount, const char *mechanism, const char *lack)
+static Mechanism limit(Amount amount, const char *mechanism, const char *lack)
 {
     if (!amount.value || (!mechanism && !amount.line)) /* lifted, or a default that may lapse */
-        return (Holding){NO_PROTECTION};
-    return (Holding){mechanism, mechanism ? NULL : lack};
+        return (Mechanism){NO_PROTECTION};
+    return (Mechanism){mechanism, mechanism ? NULL : lack};
 }
 
 static bool brokers_a_grant(const Plan *plan)
@@ -42,7 +42,7 @@ bool protections_assess(const Sandbox *sandbox, Protections *protections, Error 
     const char *ebpf = sandbox_uses_ebpf(sandbox) ? "ebpf" : NULL;
     const char *landlock = ebpf || sandbox->landlock_abi ? NULL : NO_LANDLOCK;
 
-    const Holding holdings[PROMISE_COUNT] = {
+    const Mechanism holdings[PROMISE_COUNT] = {
         [PROMISE_FILES] = {ebpf ?: "landlock", landlock ?: io_uring},
         [PROMISE_DENY] = {ebpf
                               ?: brokers_a_grant(plan) ? "broker"
@@ -69,7 +69,7 @@ bool protections_assess(const Sandbox *sandbox, Protections *protections, Error 
     const char *missing = "";
     const char *first_lack = NULL;
     for (int promise = 0; promise < PROMISE_COUNT; promise++) {
-        const Holding *holding = &holdings[promise];
+        const Mechanism *holding = &holdings[promise];
         protections->by[promise] = holding->lack ? NO_PROTECTION : holding->mechanism;
         if (!holding->lack || (plan->waived >> promise & 1) ||
             (first_lack && holding->lack != first_lack))

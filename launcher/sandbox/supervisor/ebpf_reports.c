@@ -126,7 +126,7 @@ static void (*const TAKERS[])(PendingSyscall *, const Report *, const char *) = 
     [REPORT_BOUND] = take_bound,
 };
 
-Taken reports_take(Supervisor *supervisor, const Report *report, size_t text_size)
+ReportOutcome reports_take(Supervisor *supervisor, const Report *report, size_t text_size)
 {
     const char *texts = (const char *)(report + 1);
     PendingSyscall pending = {supervisor, supervisor->sandbox->plan,
@@ -138,7 +138,7 @@ Taken reports_take(Supervisor *supervisor, const Report *report, size_t text_siz
             &pending, report,
             plain_text(&pending.arena, texts + report->exe_length, text_size - report->exe_length));
     arena_free(&pending.arena);
-    return !pending.is_reported     ? TAKEN_AS_NOTHING
-           : pending.has_own_record ? TAKEN_AS_NEW
-                                    : TAKEN_AS_REPEAT;
+    return !pending.is_reported     ? OUTCOME_IGNORED
+           : pending.has_own_record ? OUTCOME_NEW
+                                    : OUTCOME_REPEAT;
 }

@@ -6,10 +6,10 @@
 #include "sandbox/supervisor/handlers.h"
 
 typedef enum {
-    TAKEN_AS_NOTHING,
-    TAKEN_AS_NEW,
-    TAKEN_AS_REPEAT, /* or as one too many */
-} Taken;
+    OUTCOME_IGNORED,
+    OUTCOME_NEW,
+    OUTCOME_REPEAT, /* or as one too many */
+} ReportOutcome;
 
 /* `text_size` bytes follow the report. */
-Taken reports_take(Supervisor *supervisor, const Report *report, size_t text_size);
+ReportOutcome reports_take(Supervisor *supervisor, const Report *report, size_t text_size);

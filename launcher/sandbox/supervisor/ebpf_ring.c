@@ -2,8 +2,8 @@
 
 #include <bpf/libbpf.h>
 
-#include "sandbox/supervisor/privileged.h"
 #include "sandbox/supervisor/ebpf_reports.h"
+#include "sandbox/supervisor/privileged.h"
 
 enum {
     MOST_AT_ONCE = 256,
@@ -15,12 +15,12 @@ static Slot *slot_of(const Ring *ring)
     return ring->supervisor->sandbox->ebpf->slot;
 }
 
-static void settle(Ring *ring, const Report *report, Taken taken)
+static void settle(Ring *ring, const Report *report, ReportOutcome taken)
 {
     Slot *slot = slot_of(ring);
-    uint64_t settled = taken != TAKEN_AS_REPEAT;
+    uint64_t settled = taken != OUTCOME_REPEAT;
     /* It was no attempt this time. It may be one at the next, which must be heard. */
-    if (report->tally < MAX_TALLIES && taken == TAKEN_AS_NOTHING) {
+    if (report->tally < MAX_TALLIES && taken == OUTCOME_IGNORED) {
         Tally *tally = &slot->tallies[report->tally];
         settled += __atomic_exchange_n(&tally->repeats, 0, __ATOMIC_SEQ_CST);
         tally->digest = 0;

@@ -5,8 +5,8 @@
 #include "call/context.h"
 
 /* Once the tool's processes are made, and before they are supervised. */
-void flow_begin(Call *call);
+void streaming_begin(Call *call);
 /* For Supervision.pass_output. */
-bool flow_advance(void *call, int *wait_ms);
+bool streaming_advance(void *call, int *wait_ms);
 /* Takes all that has not gone on, and puts that through the tool's rules. */
-void flow_end(Call *call);
+void streaming_end(Call *call);

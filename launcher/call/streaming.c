@@ -1,4 +1,4 @@
-#include "call/flow.h"
+#include "call/streaming.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -22,7 +22,7 @@ typedef enum {
     STREAM_WHEN_FULL, /* a result that may serve again, or be tried again, waits while it can */
 } StreamMode;
 
-typedef struct Flow {
+typedef struct Streaming {
     ReplyRules rules;
     StreamMode mode;
     bool is_interactive; /* the caller holds the tool's input open */
@@ -36,7 +36,7 @@ typedef struct Flow {
     bool has_hung_up;
     bool has_ended_tool;
     Error fault; /* for which a chunk was withheld */
-} Flow;
+} Streaming;
 
 static bool input_is_open(const Call *call)
 {
@@ -47,7 +47,7 @@ static bool input_is_open(const Call *call)
            poll(&input, 1, 0) == 0;
 }
 
-void flow_begin(Call *call)
+void streaming_begin(Call *call)
 {
     const Tool *tool = call->admission.tool;
     ReplyRules rules = reply_rules_of(call);
@@ -63,8 +63,8 @@ void flow_begin(Call *call)
     bool is_interactive = input_is_open(call);
     if (mode == STREAM_ON_DEMAND ? !is_interactive : mode == STREAM_WHEN_FULL && has_quota)
         return;
-    call->flow = arena_alloc(&call->result->arena, sizeof(Flow));
-    *call->flow = (Flow){rules, mode, is_interactive};
+    call->streaming = arena_alloc(&call->result->arena, sizeof(Streaming));
+    *call->streaming = (Streaming){rules, mode, is_interactive};
 }
 
 static bool is_full(const Capture *capture)
@@ -77,7 +77,7 @@ static bool is_stopped(const Call *call)
 {
     const Result *result = call->result;
     const Tool *tool = call->admission.tool;
-    return result->reply.lacks_rows || call->flow->fault.reason ||
+    return result->reply.lacks_rows || call->streaming->fault.reason ||
            (view_line(&tool->output.view) && result->events.of[EVENT_VIOLATION].count &&
             tool->run.on_violation.value != ON_VIOLATION_WARN);
 }
@@ -96,79 +96,80 @@ static bool has_come(uint64_t due_us, int *wait_ms)
 /* The tool has printed, has fallen silent, and waits for more input. So its caller waits too. */
 static bool waits_for_caller(Call *call, int *wait_ms)
 {
-    Flow *flow = call->flow;
-    if (!flow->is_interactive || !flow->last_us[0] ||
-        !has_come(flow->last_us[0] + SILENCE_US, wait_ms))
+    Streaming *streaming = call->streaming;
+    if (!streaming->is_interactive || !streaming->last_us[0] ||
+        !has_come(streaming->last_us[0] + SILENCE_US, wait_ms))
         return false;
-    if (monotonic_us() >= flow->next_look_us) {
-        flow->is_awaited = follower_sees_input_awaited(&call->follower);
-        flow->next_look_us = monotonic_us() + LOOK_US;
+    if (monotonic_us() >= streaming->next_look_us) {
+        streaming->is_awaited = follower_sees_input_awaited(&call->follower);
+        streaming->next_look_us = monotonic_us() + LOOK_US;
     }
-    if (!flow->is_awaited)
-        has_come(flow->next_look_us, wait_ms);
-    return flow->is_awaited;
+    if (!streaming->is_awaited)
+        has_come(streaming->next_look_us, wait_ms);
+    return streaming->is_awaited;
 }
 
 static bool is_under_way(Call *call, int *wait_ms)
 {
-    const Flow *flow = call->flow;
+    const Streaming *streaming = call->streaming;
     if (call->result->reply.sent.has_begun)
         return true;
-    if (flow->mode == STREAM_ON_DEMAND)
+    if (streaming->mode == STREAM_ON_DEMAND)
         return waits_for_caller(call, wait_ms);
     return is_full(&call->captures[0]) || is_full(&call->captures[1]) ||
-           (flow->mode == STREAM_STEADILY && flow->first_us &&
-            has_come(flow->first_us + PAUSE_US, wait_ms));
+           (streaming->mode == STREAM_STEADILY && streaming->first_us &&
+            has_come(streaming->first_us + PAUSE_US, wait_ms));
 }
 
 /* Whole rows, and after a pause also a prompt or a value without its line end. A redacted value
  * that is split would not be found, so that is risked only for a caller who waits, and sent it. */
 static size_t size_ready(Call *call, size_t stream, int *wait_ms)
 {
-    const Flow *flow = call->flow;
-    const Framing *framing = &flow->framings[stream];
+    const Streaming *streaming = call->streaming;
+    const Framing *framing = &streaming->framings[stream];
     const Capture *capture = &call->captures[stream];
-    bool keeps_lines = flow->rules.redactor;
+    bool keeps_lines = streaming->rules.redactor;
     if (capture_overflows(capture) || capture_has_backlog(capture))
         return 0;
-    if (flow->mode == STREAM_WHEN_FULL && !has_size_limit(&flow->rules) && !keeps_lines)
+    if (streaming->mode == STREAM_WHEN_FULL && !has_size_limit(&streaming->rules) && !keeps_lines)
         return capture->kept.size;
     if (!stream && framing->has_json && framing->parts == 1 && !framing->in_text &&
-        !flow->is_interactive)
+        !streaming->is_interactive)
         return 0;       /* it may be the only value, whose rows are other than a line's */
     if (framing->depth) /* what began like JSON may be an answer in text */
         return !stream && waits_for_caller(call, wait_ms) ? framing->seen : framing->whole;
     if (framing->whole == framing->seen ||
-        (framing->in_text && keeps_lines && !flow->is_interactive))
+        (framing->in_text && keeps_lines && !streaming->is_interactive))
         return framing->whole;
-    bool is_last_resort = framing->in_text && (keeps_lines || flow->mode == STREAM_ON_DEMAND);
+    bool is_last_resort = framing->in_text && (keeps_lines || streaming->mode == STREAM_ON_DEMAND);
     uint64_t pause_us = is_last_resort ? SILENCE_US : PAUSE_US;
-    return is_full(capture) || has_come(flow->last_us[stream] + pause_us, wait_ms) ? framing->seen
-                                                                                   : framing->whole;
+    return is_full(capture) || has_come(streaming->last_us[stream] + pause_us, wait_ms)
+               ? framing->seen
+               : framing->whole;
 }
 
 static void take(Call *call, size_t stream, size_t size, Body *body)
 {
     capture_take(&call->captures[stream], size, &body->text);
-    framing_drop(&call->flow->framings[stream], size);
+    framing_drop(&call->streaming->framings[stream], size);
 }
 
 static void send_chunk(Call *call, size_t output_size, size_t error_size)
 {
-    Flow *flow = call->flow;
+    Streaming *streaming = call->streaming;
     Result *result = call->result;
     Reply *reply = &result->reply;
-    const Framing *framing = &flow->framings[0];
+    const Framing *framing = &streaming->framings[0];
     bool leaves_line_open = output_size > framing->whole && (framing->in_text || framing->depth);
     take(call, 0, output_size, &reply->output);
     take(call, 1, error_size, &reply->errors);
     reply->is_chunk = true;
     reply->is_one_of_several = framing->parts > 1;
-    apply_rules(result, &flow->rules, flow->is_text || leaves_line_open);
-    flow->is_text |= reply->output.form == FORM_TEXT;
-    charge_session(result, &flow->rules, &call->store, &call->admission.who.session);
+    apply_rules(result, &streaming->rules, streaming->is_text || leaves_line_open);
+    streaming->is_text |= reply->output.form == FORM_TEXT;
+    charge_session(result, &streaming->rules, &call->store, &call->admission.who.session);
     if (result->outcome.reason != REASON_OK)
-        flow->fault = result->outcome;
+        streaming->fault = result->outcome;
     result->outcome = (Error){0};
     reply_count_as_sent(reply);
     capture_send(&call->captures[0], STDOUT_FILENO, &reply->output.text);
@@ -180,10 +181,10 @@ static void send_chunk(Call *call, size_t output_size, size_t error_size)
 /* The caller waits for an answer that cannot come. A side effect is never cut off for that. */
 static void hang_up(Call *call)
 {
-    Flow *flow = call->flow;
-    flow->has_hung_up = true;
-    flow->has_ended_tool = !flow->rules.has_side_effect;
-    if (flow->has_ended_tool)
+    Streaming *streaming = call->streaming;
+    streaming->has_hung_up = true;
+    streaming->has_ended_tool = !streaming->rules.has_side_effect;
+    if (streaming->has_ended_tool)
         return;
     SCOPED(buffer_free) Buffer note = {0};
     buffer_add_line(&note, "reach: no more of the output can go back; %s is left to finish",
@@ -195,75 +196,77 @@ static void hang_up(Call *call)
 
 static void look_at_streams(Call *call)
 {
-    Flow *flow = call->flow;
+    Streaming *streaming = call->streaming;
     for (size_t i = 0; i < COUNT(call->captures); i++) {
-        if (flow->framings[i].seen == call->captures[i].kept.size && !flow->was_held_up[i])
+        if (streaming->framings[i].seen == call->captures[i].kept.size &&
+            !streaming->was_held_up[i])
             continue;
-        framing_advance(&flow->framings[i], &call->captures[i].kept);
-        flow->last_us[i] = monotonic_us();
-        flow->first_us = flow->first_us ?: flow->last_us[i];
+        framing_advance(&streaming->framings[i], &call->captures[i].kept);
+        streaming->last_us[i] = monotonic_us();
+        streaming->first_us = streaming->first_us ?: streaming->last_us[i];
     }
 }
 
-bool flow_advance(void *context, int *wait_ms)
+bool streaming_advance(void *context, int *wait_ms)
 {
     Call *call = context;
-    Flow *flow = call->flow;
-    if (!flow)
+    Streaming *streaming = call->streaming;
+    if (!streaming)
         return true;
     look_at_streams(call);
     if (is_under_way(call, wait_ms)) {
         size_t output_size = is_stopped(call) ? 0 : size_ready(call, 0, wait_ms);
-        size_t error_size = view_line(&flow->rules.tool->view) ? 0 : size_ready(call, 1, wait_ms);
-        if (!errors_leave_room(&call->result->reply, &flow->rules, &call->admission.who.session,
-                               error_size))
+        size_t error_size =
+            view_line(&streaming->rules.tool->view) ? 0 : size_ready(call, 1, wait_ms);
+        if (!errors_leave_room(&call->result->reply, &streaming->rules,
+                               &call->admission.who.session, error_size))
             error_size = 0;
         if (output_size || error_size)
             send_chunk(call, output_size, error_size);
     }
-    if (!flow->has_hung_up && is_stopped(call) && !capture_has_backlog(&call->captures[0]) &&
+    if (!streaming->has_hung_up && is_stopped(call) && !capture_has_backlog(&call->captures[0]) &&
         waits_for_caller(call, wait_ms))
         hang_up(call);
     for (size_t i = 0; i < COUNT(call->captures); i++)
-        flow->was_held_up[i] = capture_has_backlog(&call->captures[i]);
-    return !flow->has_ended_tool;
+        streaming->was_held_up[i] = capture_has_backlog(&call->captures[i]);
+    return !streaming->has_ended_tool;
 }
 
 /* The end of the tool has been taken for that of one that printed too much. */
 static void correct_outcome(Call *call)
 {
     Result *result = call->result;
-    const Flow *flow = call->flow;
-    bool was_ended = flow->has_ended_tool && result->outcome.reason == REASON_OUTPUT_TOO_LARGE;
+    const Streaming *streaming = call->streaming;
+    bool was_ended = streaming->has_ended_tool && result->outcome.reason == REASON_OUTPUT_TOO_LARGE;
     if (was_ended) {
         result->outcome = (Error){0};
-        outcome_decide(result, &call->plan.declared, &call->plan.limits, flow->rules.tool,
+        outcome_decide(result, &call->plan.declared, &call->plan.limits, streaming->rules.tool,
                        REASON_OK);
     }
     if (result->outcome.reason != REASON_OK)
         return;
-    if (flow->fault.reason && (was_ended || !result_exit_status(result)))
-        result->outcome = flow->fault;
+    if (streaming->fault.reason && (was_ended || !result_exit_status(result)))
+        result->outcome = streaming->fault;
     else if (was_ended)
         error_set(&result->outcome, REASON_OUTPUT_TOO_LARGE, 0,
                   "%s was ended, since no more of its answers can go back", result->tool);
 }
 
-void flow_end(Call *call)
+void streaming_end(Call *call)
 {
     Reply *reply = &call->result->reply;
-    const Flow *flow = call->flow;
+    const Streaming *streaming = call->streaming;
     ReplyRules rules = reply_rules_of(call);
     buffer_move(&reply->output.text, &call->captures[0].kept);
     buffer_move(&reply->errors.text, &call->captures[1].kept);
     reply->is_chunk = false;
-    if (flow)
+    if (streaming)
         correct_outcome(call);
-    if (flow && flow->fault.reason)
+    if (streaming && streaming->fault.reason)
         body_free(&reply->output);
     else if ((reply->is_partial = capture_overflows(&call->captures[0])))
         body_drop_partial_row(&reply->output);
     reply->is_truncated |= capture_overflows(&call->captures[1]) && !view_line(&rules.tool->view);
     reply->is_one_of_several = reply->sent.rows;
-    apply_rules(call->result, &rules, flow && flow->is_text);
+    apply_rules(call->result, &rules, streaming && streaming->is_text);
 }
