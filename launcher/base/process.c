@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"

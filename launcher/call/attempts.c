@@ -54,8 +54,8 @@ static unsigned add_event(AttemptLog *log, const Message *message, EventKind kin
     event->excuse = kept(log->arena, excuse);
     event->rule = manifest_rule(log->arena, log->manifest, line ?: log->tool->line);
     if (kind != EVENT_ACCESS)
-        event->hint = kept(log->arena, scrub_text(log->secrets, &arena,
-                                                  attempt_hint(&arena, log->plan, &shown)));
+        event->hint = kept(
+            log->arena, scrub_text(log->secrets, &arena, attempt_hint(&arena, log->plan, &shown)));
     return VERDICT_IS_NEW | (log->append(log->context, kind, event) ? 0 : VERDICT_ENDS_CALL);
 }
 
@@ -64,10 +64,12 @@ static unsigned take_refusal(AttemptLog *log, const Message *message, const Atte
     const char *excuse = attempt_excuse(log->plan, attempt);
     if (log->observer)
         log->observer->observe(log->observer->context, log->plan, attempt, false);
-    unsigned verdict = add_event(log, message, excuse ? EVENT_PROBE : EVENT_VIOLATION, attempt, excuse);
+    unsigned verdict =
+        add_event(log, message, excuse ? EVENT_PROBE : EVENT_VIOLATION, attempt, excuse);
     if (excuse)
         return verdict | VERDICT_IS_PROBE;
-    return verdict | (log->plan->declared.on_violation == ON_VIOLATION_KILL ? VERDICT_ENDS_CALL : 0);
+    return verdict |
+           (log->plan->declared.on_violation == ON_VIOLATION_KILL ? VERDICT_ENDS_CALL : 0);
 }
 
 static unsigned take_access(AttemptLog *log, const Message *message, const Attempt *attempt)

@@ -10,7 +10,7 @@ typedef struct {
     const char *state_folder;  /* NULL: the usual place */
     Store *opened_store;       /* by a worker, ahead of its call; or NULL */
     const char *cgroup;        /* NULL: the process's own */
-    MonitorLink *monitor; /* a server's; NULL for one of the call's own */
+    MonitorLink *monitor;      /* a server's; NULL for one of the call's own */
     Enforcer enforcer;
     unsigned allow_missing; /* a bit for each Promise */
     SidecarSettings sidecar;

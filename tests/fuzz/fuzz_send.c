@@ -84,7 +84,7 @@ static SendResult send_on(int fd)
     struct mmsghdr *messages = shared->messages;
     SendResult sent = {answer_from(
         !shared->count ? syscall(SYS_sendmsg, fd, messages, shared->flags)
-                          : syscall(SYS_sendmmsg, fd, messages, shared->count, shared->flags))};
+                       : syscall(SYS_sendmmsg, fd, messages, shared->count, shared->flags))};
     for (size_t i = 0; i < MESSAGES; i++) {
         sent.lengths[i] = messages[i].msg_len;
         messages[i].msg_len = 0;

@@ -21,7 +21,8 @@ enum {
     CLAIM_TRIES = 8,
 };
 
-/* A marker holds the strings of CallResources, each ended by a NUL. The first is empty where it marks no call. */
+/* A marker holds the strings of CallResources, each ended by a NUL. The first is empty where it
+ * marks no call. */
 static CallResources read_note(Arena *arena, int file)
 {
     Bytes content = {"", 0};

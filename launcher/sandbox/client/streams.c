@@ -33,7 +33,8 @@ static bool open_input(const Plan *plan, int *stream)
     return *stream >= 0;
 }
 
-/* The mode lets a tool of another user open the pipe again, as /dev/stdout. It has no other name. */
+/* The mode lets a tool of another user open the pipe again, as /dev/stdout. It has no other name.
+ */
 static bool open_output(const Plan *plan, Capture *capture, int *stream)
 {
     *stream = capture_open(capture);

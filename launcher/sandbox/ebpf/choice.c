@@ -21,8 +21,9 @@ bool ebpf_choose(EbpfSlot *ebpf, Enforcer wanted, const Plan *plan, bool skips_l
 {
     if (wanted == ENFORCER_LANDLOCK)
         return true;
-    bool is_loaded = wanted == ENFORCER_EBPF ? ebpf_load(&ebpf->pins, false, error)
-                                             : load_if_possible(&ebpf->pins, skips_load, was_refused);
+    bool is_loaded = wanted == ENFORCER_EBPF
+                         ? ebpf_load(&ebpf->pins, false, error)
+                         : load_if_possible(&ebpf->pins, skips_load, was_refused);
     if (is_loaded && slot_take(ebpf, plan, error))
         return true;
     slot_release(ebpf);

@@ -8,10 +8,10 @@
 
 #include "base/strings.h"
 #include "sandbox/ebpf/handshake.h"
+#include "sandbox/host/privileges.h"
 #include "sandbox/protocol/message.h"
 #include "sandbox/setup/filter.h"
 #include "sandbox/setup/landlock.h"
-#include "sandbox/host/privileges.h"
 
 static bool join_cgroup(const Cgroup *cgroup, Error *error)
 {

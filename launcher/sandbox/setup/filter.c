@@ -10,8 +10,8 @@
  * restarted call would act twice. */
 #define FLAGS (SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 
-#define NO_SECCOMP \
- "syscalls: cannot load the seccomp filter: %m; Reach needs Linux 6.1 or later, with seccomp"
+#define NO_SECCOMP                                                                                 \
+    "syscalls: cannot load the seccomp filter: %m; Reach needs Linux 6.1 or later, with seccomp"
 #define NESTED                                                                                     \
     "audit: this process already runs under a seccomp listener, such as another Reach call's, "    \
     "and a process can have only one; the outer sandbox still holds, so run the command "          \

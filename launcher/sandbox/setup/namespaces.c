@@ -9,8 +9,8 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "policy/plan/decide.h"
-#include "sandbox/setup/mounts.h"
 #include "sandbox/host/privileges.h"
+#include "sandbox/setup/mounts.h"
 
 #define BYTES_PER_INODE 2048 /* an inode costs the kernel memory that `size` does not count */
 #define FEWEST_INODES 1024

@@ -7,7 +7,8 @@
 
 enum {
     FIRST_PAUSE_US = 200,
-    LONGEST_PAUSE_US = 20000, /* a supervisor that is stopped does not release those that it traces */
+    LONGEST_PAUSE_US =
+        20000, /* a supervisor that is stopped does not release those that it traces */
 };
 
 static void kill_descendants(const Cgroup *cgroup)

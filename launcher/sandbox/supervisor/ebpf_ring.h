@@ -16,7 +16,8 @@ bool ring_open(Ring *ring, Supervisor *supervisor, Error *error);
 int ring_fd(const Ring *ring);
 /* Takes some of them, so that a flood holds nothing else up. */
 void ring_read(Ring *ring);
-/* Whether the LSM programs may have sent that signal, to hold a process until its report is read. */
+/* Whether the LSM programs may have sent that signal, to hold a process until its report is read.
+ */
 bool ring_holds_by(const Ring *ring, int signal);
 /* For when the tool has gone: takes the rest, and counts repeats and losses. */
 void ring_close(Ring *ring);

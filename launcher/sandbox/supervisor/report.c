@@ -64,8 +64,9 @@ static unsigned report(PendingSyscall *pending, const Attempt *attempt, const ch
         [ATTEMPT_PEER_PATH] = peer->path,
         [ATTEMPT_DENIED_FOR] = attempt->deny_rule ? attempt->deny_rule->why : NULL,
     };
-    unsigned verdict = launcher_ask(pending->supervisor, &(Message){MESSAGE_ATTEMPT, .attempt = facts,
-                                                                   .texts = {texts, COUNT(texts)}});
+    unsigned verdict =
+        launcher_ask(pending->supervisor,
+                     &(Message){MESSAGE_ATTEMPT, .attempt = facts, .texts = {texts, COUNT(texts)}});
     pending->is_reported = true;
     pending->has_own_record = verdict & VERDICT_IS_NEW;
     return verdict;

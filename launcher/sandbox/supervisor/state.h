@@ -36,12 +36,12 @@ typedef struct {
     bool may_start; /* the launcher has put the start on record */
     bool has_lost_launcher;
     bool was_asked_to_end; /* by a signal that was passed on */
-    bool is_terminating; /* the tool has its grace, and is still served */
-    bool has_started;     /* the first execve has been answered */
-    bool must_end;        /* the keeper is to kill the tree */
-    dev_t proc_device;    /* of the tool's /proc */
-    dev_t private_device; /* of its private folders */
-    int own_fds;          /* its own /proc/self/fd */
+    bool is_terminating;   /* the tool has its grace, and is still served */
+    bool has_started;      /* the first execve has been answered */
+    bool must_end;         /* the keeper is to kill the tree */
+    dev_t proc_device;     /* of the tool's /proc */
+    dev_t private_device;  /* of its private folders */
+    int own_fds;           /* its own /proc/self/fd */
     Stream streams[3];
     Jobs jobs;
     Sockets sockets;
