@@ -81,7 +81,7 @@ const char *name_from_json(Arena *arena, const char *text)
     char *name = arena_alloc(arena, strlen(text) + 1);
     for (char *to = name; *text; to++) {
         long byte = starts_with(text, REPLACEMENT) ? hex_number(text + strlen(REPLACEMENT), 2) : -1;
-        *to = byte < 0 ? *text : (char)byte;
+        *to = (char)(byte < 0 ? *text : byte);
         text += byte < 0 ? 1 : strlen(REPLACEMENT) + 2;
     }
     return name;
@@ -118,7 +118,8 @@ uint64_t json_count_at(const json_t *object, const char *key)
 uint64_t json_count_up(json_t *object, const char *key, uint64_t more)
 {
     uint64_t earlier = json_count_at(object, key);
-    json_object_set_new_nocheck(object, key, json_integer((json_int_t)(earlier + more)));
+    uint64_t sum = earlier + more;
+    json_object_set_new_nocheck(object, key, json_integer((json_int_t)sum));
     return earlier;
 }
 

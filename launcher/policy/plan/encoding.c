@@ -249,9 +249,10 @@ static bool is_consistent(const Plan *plan)
     for_each(entry, plan->environment)
         if (!strchr(*entry, '='))
             return false;
-    return *plan->id && !plan->id[strspn(plan->id, ID_CHARACTERS)] && plan->argv.count &&
-           (plan->cwd || !plan->enters_cwd) && sockets_have_names(plan->connects) &&
-           sockets_have_names(plan->listens) && sockets_have_names(plan->watched_peers);
+    return plan->id && *plan->id && !plan->id[strspn(plan->id, ID_CHARACTERS)] &&
+           plan->argv.count && (plan->cwd || !plan->enters_cwd) &&
+           sockets_have_names(plan->connects) && sockets_have_names(plan->listens) &&
+           sockets_have_names(plan->watched_peers);
 }
 
 bool plan_decode(Arena *arena, Bytes bytes, Plan *plan)

@@ -85,46 +85,46 @@ static void print_step(struct sock_filter step)
     printf("{%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
 }
 
-/* How far it is from step `from` of the search to the answer for a number past `passed` turns. The
- * search is followed by "allow", and that by libseccomp's rules. */
-static unsigned to_answer(const Boundaries *turns, unsigned from, unsigned passed)
+/* How far it is from step `from` of the search to the answer for a number past `passed` boundaries.
+ * The search is followed by "allow", and that by libseccomp's rules. */
+static unsigned to_answer(const Boundaries *boundaries, unsigned from, unsigned passed)
 {
-    return turns->count - from - passed % 2;
+    return boundaries->count - from - passed % 2;
 }
 
-/* A binary search among the turns from `first` up to `end`, whose first step is `step`. */
-static void print_search(const Boundaries *turns, unsigned first, unsigned end, unsigned step)
+/* A binary search among the boundaries from `first` up to `end`, whose first step is `step`. */
+static void print_search(const Boundaries *boundaries, unsigned first, unsigned end, unsigned step)
 {
     if (first == end)
         return;
     unsigned middle = (first + end) / 2;
-    unsigned above = middle + 1 < end ? middle - first : to_answer(turns, step, end);
-    unsigned below = first < middle ? 0 : to_answer(turns, step, first);
-    print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, turns->at[middle],
+    unsigned above = middle + 1 < end ? middle - first : to_answer(boundaries, step, end);
+    unsigned below = first < middle ? 0 : to_answer(boundaries, step, first);
+    print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, boundaries->at[middle],
                                             (uint8_t)above, (uint8_t)below));
-    print_search(turns, first, middle, step + 1);
-    print_search(turns, middle + 1, end, step + 1 + middle - first);
+    print_search(boundaries, first, middle, step + 1);
+    print_search(boundaries, middle + 1, end, step + 1 + middle - first);
 }
 
 /* Returns the number of its steps. */
 static unsigned print_shortcut(const Filter *filter)
 {
-    Boundaries turns = {0};
+    Boundaries boundaries = {0};
     for (unsigned number = 0; number < SYSCALL_NUMBERS; number++) {
-        if (turns.count + SKIP == COUNT(turns.at))
+        if (boundaries.count + SKIP == COUNT(boundaries.at))
             errx(1, "the syscalls that always run are too scattered for one search");
-        if (filter->always_runs[number] != turns.count % 2)
-            turns.at[turns.count++] = number;
+        if (filter->always_runs[number] != boundaries.count % 2)
+            boundaries.at[boundaries.count++] = number;
     }
     print_step((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
                                             offsetof(struct seccomp_data, arch)));
     print_step((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0,
-                                            (uint8_t)(turns.count + 2)));
+                                            (uint8_t)(boundaries.count + 2)));
     print_step(
         (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
-    print_search(&turns, 0, turns.count, 0);
+    print_search(&boundaries, 0, boundaries.count, 0);
     print_step((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-    return SKIP + turns.count + 1;
+    return SKIP + boundaries.count + 1;
 }
 
 static Filter start_filter(uint32_t otherwise)
@@ -165,9 +165,10 @@ static void print_tool_filter(Level level, FilterKind kind)
     puts(",");
 }
 
+/* ENOSYS lets a newer libc fall back to a syscall that is listed. */
 static void print_own_filter(const char *name, const SyscallRule *rules, size_t count)
 {
-    Filter filter = start_filter(SCMP_ACT_KILL_PROCESS);
+    Filter filter = start_filter(SCMP_ACT_ERRNO(ENOSYS));
     for (size_t i = 0; i < COUNT(COMMON_SYSCALLS); i++)
         add_rule(&filter, &COMMON_SYSCALLS[i]);
     for (size_t i = 0; i < count; i++)

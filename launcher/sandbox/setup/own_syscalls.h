@@ -21,7 +21,7 @@ static const SyscallRule COMMON_SYSCALLS[] = {
     ANY(brk), ANY(mmap), ANY(munmap), ANY(mremap), ANY(mprotect), ANY(madvise), ANY(futex),
     ANY(rseq), ANY(set_robust_list), ANY(sigaltstack), ANY(sched_yield), ANY(sched_getaffinity),
     ANY(exit), ANY(exit_group), ANY(restart_syscall), ANY(clock_gettime), ANY(clock_nanosleep),
-    ANY(getrandom), {SYS_clone3, .answer = ANSWER_ABSENT},
+    ANY(getrandom),
     {SYS_clone, {{0, THREAD_ONLY, CLONE_THREAD}}},
     /* Descriptors, and reading /proc. */
     ANY(read), ANY(pread64), ANY(write), ANY(close), ANY(close_range), ANY(fcntl), ANY(lseek), ANY(ppoll),

@@ -310,8 +310,8 @@ json_t *store_run(Store *store, const char *text, const Parameter *parameters, s
         return NULL;
     json_t *rows = store_keep(store, json_array());
     int code = sqlite3_prepare_v2(store->connection->database, text, -1, &statement, NULL);
-    count = MIN(count, (size_t)sqlite3_bind_parameter_count(statement));
-    for (size_t i = 0; code == SQLITE_OK && i < count; i++)
+    size_t used = (size_t)sqlite3_bind_parameter_count(statement);
+    for (size_t i = 0; code == SQLITE_OK && i < count && i < used; i++)
         code = bind(statement, (int)i + 1, &parameters[i]);
     while (code == SQLITE_OK && (code = sqlite3_step(statement)) == SQLITE_ROW) {
         json_t *row = json_object();
