@@ -89,9 +89,10 @@ def main() -> None:
             "stdout": subprocess.PIPE,
             "stderr": subprocess.DEVNULL,
         }
-        mcp = subprocess.Popen(["build/reach", "mcp", "--enforcer", "landlock"], **start)
         serve = ["build/reach", "serve", "--enforcer", "landlock", "--socket"]
         sidecar = subprocess.Popen([*serve, path], **start)
+        time.sleep(1)  # in which root's sidecar gives the state folder to its own user
+        mcp = subprocess.Popen(["build/reach", "mcp", "--enforcer", "landlock"], **start)
         bubblewrap = [shutil.which("bwrap") or "bwrap", *BUBBLEWRAP, "/bin/true"]
         thin = ["build/reach-exec", "--socket", path, "--tool", "t"]
         lines = {
