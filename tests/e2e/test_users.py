@@ -225,6 +225,22 @@ def test_hooks_stay_fixed_where_only_root_can_read_gits_settings(gates, world, p
         assert f"cannot read {world.root / place}" in done["message"]
 
 
+@pytest.mark.parametrize("way", ["symlink", "include"])
+def test_a_tool_cannot_lead_the_planner_to_a_file_of_roots(gates, world, way):
+    hidden = world.file("hidden", "[core]\npager = ./key\n", 0o600)
+    world.file("work/.git/HEAD", "ref: refs/heads/main\n")
+    if way == "symlink":
+        planted = world.link("work/.git/commondir", hidden)
+    else:
+        planted = world.file("work/.git/config", f"[include]\npath = {hidden}\n")
+    os.chown(planted, TOOLS_USER, -1, follow_symlinks=False)
+    gates.declare(
+        t="permission_level: write, require_approval: false, "
+        "sandbox: {write: [./work], read_only: [./work/.git/hooks]}"
+    )
+    assert f"cannot read {hidden}" in Sidecar(world).call()["message"]
+
+
 def test_a_program_that_only_the_tools_own_user_may_run(gates, world):
     shutil.chown(world.file("own", "#!/bin/sh\nid -u\n", 0o700), "daemon")
     gates.declare(t="command: [./own], sandbox: {user: daemon}")

@@ -165,6 +165,14 @@ static bool is_command(const GitSetting *setting)
            (ends_with(setting->section, "tool") && equal(setting->key, "path"));
 }
 
+static bool could_be_forged(const Planner *planner, const char *path)
+{
+    struct stat status;
+    return planner->lookups->closed.open && stat(path, &status) == 0 &&
+           (status.st_uid == getuid() || status.st_uid == planner->input->request.sidecar.server ||
+            access(path, W_OK) == 0);
+}
+
 /* The condition of an `includeIf` can change, so each counts. */
 static void deny_config(Repository *repository, const char *path)
 {
@@ -173,6 +181,9 @@ static void deny_config(Repository *repository, const char *path)
                                ? settings_in(repository->planner, path)
                                : (GitSettings){0};
     deny_under_grants(repository->planner, path, repository->deny_rule);
+    Lookups *lookups = repository->planner->lookups;
+    const bool was_led = lookups->is_led_by_tool;
+    lookups->is_led_by_tool = was_led || could_be_forged(repository->planner, path);
     for_each(setting, settings) {
         if (!setting->value || !*setting->value)
             continue;
@@ -183,6 +194,7 @@ static void deny_config(Repository *repository, const char *path)
         else if (is_command(setting))
             deny_command_line(repository, setting->value);
     }
+    lookups->is_led_by_tool = was_led;
 }
 
 /* The usual files count beside those that variables name, since git may also run without those. */

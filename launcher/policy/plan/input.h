@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     void *link;
     bool (*resolve)(void *link, Arena *arena, const char *path, Resolved *found);
-    int (*open)(const char *resolved); /* needed only for a tool that writes */
+    int (*open)(const char *path); /* needed only for a tool that writes */
 } ClosedPaths;
 
 typedef LIST(Problem) Warnings;

@@ -18,15 +18,19 @@ static void note_failure(const Planner *planner, const char *path, int cause)
                   path, strerror(cause));
 }
 
-Resolved plan_resolve(const Planner *planner, const char *path)
+static Resolved checked(const Planner *planner, const char *path, Resolved found)
 {
-    Resolved found = path_resolve(planner->arena, path);
     bool is_an_answer = !found.error || found.error == ENOENT || found.error == ENOTDIR ||
                         found.error == EACCES || found.error == ELOOP ||
                         found.error == ENAMETOOLONG;
     if (!is_an_answer)
         note_failure(planner, path, found.error);
     return found;
+}
+
+Resolved plan_resolve(const Planner *planner, const char *path)
+{
+    return checked(planner, path, path_resolve(planner->arena, path));
 }
 
 Resolved resolve_for_rule(const Planner *planner, const char *path)
@@ -36,7 +40,7 @@ Resolved resolve_for_rule(const Planner *planner, const char *path)
     if (found.error == EACCES && closed && closed->resolve &&
         !closed->resolve(closed->link, planner->arena, path, &found))
         note_failure(planner, path, EACCES);
-    return found;
+    return checked(planner, path, found);
 }
 
 int open_for_rule(const Planner *planner, const char *path, mode_t type)
@@ -54,11 +58,12 @@ int open_for_rule(const Planner *planner, const char *path, mode_t type)
     Resolved file = resolve_for_rule(planner, path);
     if (file.error || (file.status.st_mode & S_IFMT) != type)
         return -1;
-    int fd = planner->lookups->closed.open(file.path);
+    int fd = planner->lookups->is_led_by_tool ? -1 : planner->lookups->closed.open(path);
     if (fd < 0 && may_note_failure(planner))
         error_set(&planner->lookups->failure, REASON_PROTECTION_UNAVAILABLE, 0,
                   "files: cannot read %s, which may name a program that git runs; let the tools' "
-                  "user read it, or give the manifest to root alone and restart the sidecar",
+                  "user read it, or give root alone the manifest and each file or symlink that "
+                  "leads there",
                   file.path);
     return fd;
 }

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     ClosedPaths closed;
-    Error failure; /* of the first that failed for no fault of its path */
+    Error failure;       /* of the first that failed for no fault of its path */
+    bool is_led_by_tool; /* by a file that it could have written, so nothing closed is opened */
 } Lookups;
 
 /* To look up a path for a plan that is finished, the first three are enough. */

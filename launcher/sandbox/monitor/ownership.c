@@ -35,12 +35,18 @@ static const char *changeable_part(const MonitorSettings *settings, Arena *arena
     return path[1] ? changeable_part(settings, arena, path_parent(arena, path)) : NULL;
 }
 
-const char *weak_spot_on_way(const MonitorSettings *settings, Arena *arena, Resolved file)
+const char *weak_link_to(const MonitorSettings *settings, Arena *arena, Resolved file)
 {
-    const char *part = changeable_part(settings, arena, path_parent(arena, file.path));
+    const char *part = NULL;
     for_each(link, file.links)
         part = part ?: changeable_part(settings, arena, *link);
     return part;
+}
+
+const char *weak_spot_on_way(const MonitorSettings *settings, Arena *arena, Resolved file)
+{
+    return changeable_part(settings, arena, path_parent(arena, file.path))
+               ?: weak_link_to(settings, arena, file);
 }
 
 const char *weak_spot_of(const MonitorSettings *settings, Arena *arena, const char *path)

@@ -7,7 +7,9 @@
 
 /* Each returns the part that they could change, or NULL. */
 
-/* The folders above it, and the symlinks on the way. */
+/* The symlinks on the way. */
+const char *weak_link_to(const MonitorSettings *settings, Arena *arena, Resolved file);
+/* Those, and the folders above it. */
 const char *weak_spot_on_way(const MonitorSettings *settings, Arena *arena, Resolved file);
 /* Those, and the file itself. */
 const char *weak_spot_of(const MonitorSettings *settings, Arena *arena, const char *path);

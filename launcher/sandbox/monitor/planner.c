@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "sandbox/host/privileges.h"
+#include "sandbox/monitor/ownership.h"
 #include "sandbox/monitor/requests.h"
 
 /* It starts in the manifest's folder, which the tools' user may be unable to enter. Nor need that
@@ -36,11 +37,12 @@ static void run_planner(const Monitor *monitor, PlannerTask task, int socket)
 /* Where the manifest is root's, a planner for a privileged tool could read the same. */
 static bool open_settings(const Monitor *monitor, const Message *request, Message *reply)
 {
-    const char *path = message_text(request, 0);
-    struct stat status;
-    if (!monitor->weak_spot && !path_within(path, "/proc") && lstat(path, &status) == 0 &&
-        (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        message_add_fd(reply, open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+    Resolved file = path_resolve(&reply->arena, message_text(request, 0));
+    if (!monitor->weak_spot && !file.error && !path_within(file.path, "/proc") &&
+        (S_ISREG(file.status.st_mode) || S_ISDIR(file.status.st_mode)) &&
+        !weak_link_to(monitor_settings(monitor), &reply->arena, file))
+        message_add_fd(reply,
+                       open_without_links(AT_FDCWD, file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
     return reply->fd_count;
 }
 
@@ -84,6 +86,7 @@ bool planner_ask(const Monitor *monitor, PlannerTask task, Bytes request, Messag
     if (child > 0)
         message_send(own, &start);
     bool has_replied = child > 0 && await_reply(monitor, own, reply);
+    close_fd(&own);
     if (child > 0)
         waitpid(child, NULL, 0);
     if (has_replied && reply->kind == MESSAGE_FAILED)

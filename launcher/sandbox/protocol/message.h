@@ -33,7 +33,7 @@ typedef enum {
     MESSAGE_SPARE_RING,        /* [Reach ID] */
 
     /* From a planner, which may send RESOLVE too. */
-    MESSAGE_OPEN_SETTINGS, /* [resolved path] of git's; the reply has <the file or folder> */
+    MESSAGE_OPEN_SETTINGS, /* [path] of git's; the reply has <the file or folder> */
 
     MESSAGE_DONE,   /* the reply to any request */
     MESSAGE_FAILED, /* error; from a sandbox, it says that the tool did not start */
