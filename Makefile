@@ -21,6 +21,7 @@ HARDENING = -fPIE -fstack-protector-strong -ftrivial-auto-var-init=$(STACK_FILL)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
 MONITOR_LIBRARIES = -lseccomp -lcap -lbpf -lelf -lz
 LIBRARIES = -lyaml -ljansson -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm $(MONITOR_LIBRARIES)
+GUARD_LIBRARIES = -lpg_query -lssl -lcrypto
 
 BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool
@@ -45,7 +46,7 @@ LINK = $(COMPILE) $(LINK_HARDENING) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/cli/reach_monitor.c \
-	launcher/sandbox/setup/generate_filters.c
+	launcher/cli/reach_guard.c launcher/sandbox/setup/generate_filters.c
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*/*.c launcher/*/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
@@ -60,7 +61,7 @@ TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict rogue sabotage)
 .DELETE_ON_ERROR:
 
 all: programs $(TOOLS) $(addprefix $(BUILD)/data/,orders.db customers.db hr/salaries.csv)
-programs: $(BUILD)/reach-exec $(BUILD)/reach $(BUILD)/reach-monitor
+programs: $(addprefix $(BUILD)/,reach-exec reach reach-monitor reach-guard)
 
 $(BUILD)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -101,6 +102,8 @@ $(BUILD)/reach-exec: $(call objects,launcher/cli/reach_exec.c) $(BUILD)/libreach
 	@$(LINK) $(LINKAGE) -o $@ $^ $(LIBRARIES)
 $(BUILD)/reach-monitor: $(call objects,launcher/cli/reach_monitor.c) $(BUILD)/libreach.a
 	@$(LINK) $(LINKAGE) -o $@ $^ $(MONITOR_LIBRARIES)
+$(BUILD)/reach-guard: $(call objects,launcher/cli/reach_guard.c) $(BUILD)/libreach.a
+	@$(LINK) -pie -o $@ $^ -Wl,--as-needed $(GUARD_LIBRARIES) $(LIBRARIES)
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 
@@ -114,7 +117,7 @@ $(BUILD)/data/hr/salaries.csv: $(BUILD)/data/orders.db
 
 $(BUILD)/tests/test_%: $(call objects,tests/unit/test_%.c tests/unit/support.c) $(BUILD)/libreach.a
 	@mkdir -p $(@D)
-	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcmocka
+	@$(LINK) -pie -o $@ $^ -Wl,--as-needed $(GUARD_LIBRARIES) $(LIBRARIES) -lcmocka
 $(BUILD)/tests/attempt: $(call objects,$(wildcard tests/programs/attempt*.c))
 	@mkdir -p $(@D)
 	@$(LINK) -static-pie -o $@ $^
@@ -128,7 +131,7 @@ $(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call object
 $(BUILD)/fuzz_lookup $(BUILD)/fuzz_send: $(call objects,tests/fuzz/tool.c)
 $(BUILD)/fuzz_send: LIBRARIES += -Wl,--wrap=refuse_syscall
 $(BUILD)/fuzz_%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/support.c) $(BUILD)/libreach.a
-	@$(LINK) -fsanitize=fuzzer -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -lcapstone -ldw
+	@$(LINK) -fsanitize=fuzzer -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) $(GUARD_LIBRARIES) $(LIBRARIES) -lcapstone -ldw
 
 unit-tests: $(UNIT_TESTS)
 $(BUILD)/fuzz/subjects/%: tests/programs/subject.c

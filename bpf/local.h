@@ -34,7 +34,8 @@ static __always_inline long note_bound(HookContext *it, const char *address, int
 
 static __always_inline bool may_connect(const Finding *finding)
 {
-    return (finding->flags & MARK_CONNECT) && !(finding->withheld & RIGHT_READ);
+    return (finding->flags & (MARK_CONNECT | MARK_GUARDED)) == MARK_CONNECT &&
+           !(finding->withheld & RIGHT_READ);
 }
 
 typedef struct {

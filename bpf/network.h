@@ -140,7 +140,7 @@ static __noinline long judge_destination(HookContext *it, struct sock *sock, con
     long fault = read_peer(it, sock, given, size);
     if (fault)
         return fault;
-    if (buffers->peer.uses & MARK_CONNECT) {
+    if ((buffers->peer.uses & (MARK_CONNECT | MARK_GUARDED)) == MARK_CONNECT) {
         it->slot->has_acted = true;
         return buffers->peer.uses & MARK_WATCHED_PEER ? report_peer(it, REPORT_CONNECT, CAUSE_NONE)
                                                       : 0;

@@ -37,6 +37,7 @@ enum {
     MARK_CONNECT = 1 << 7,
     MARK_LISTEN = 1 << 8,
     MARK_WATCHED_PEER = 1 << 9,
+    MARK_GUARDED = 1 << 10, /* only the supervisor connects there, and it beats MARK_CONNECT */
 };
 
 typedef struct {
@@ -83,7 +84,7 @@ typedef struct {
     __u16 first_port; /* 0 where a port of the kernel's choosing will do */
     __u16 last_port;
     __u16 kinds;
-    __u16 use; /* MARK_CONNECT, MARK_LISTEN or MARK_WATCHED_PEER */
+    __u16 use; /* MARK_CONNECT, or one of those after it */
 } Range;
 
 typedef struct {

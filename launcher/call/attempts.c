@@ -1,5 +1,7 @@
 #include "call/attempts.h"
 
+#include <fnmatch.h>
+
 #include "base/path.h"
 #include "bpf/slot.h"
 #include "policy/plan/databases.h"
@@ -11,11 +13,16 @@ static const char *kept(Arena *arena, const char *text)
 
 /* The caller chooses the redacted values, and must not blot out what it has had the tool try. So
  * they go only from a name that the host does not have. Of one behind a closed folder, the
- * supervisor reports a read only if it is there. */
-static const char *shown_target(const AttemptLog *log, Arena *arena, const Attempt *attempt)
+ * supervisor reports a read only if it is there. A Redis key is itself a value. */
+const char *shown_target(const AttemptLog *log, Arena *arena, const Attempt *attempt)
 {
     const char *target = attempt->target;
     struct stat status;
+    if (log->redacted->count && fnmatch("redis?(s)://*/*/*", target, FNM_EXTMATCH) == 0) {
+        const char *key = strchr(strchr(strstr(target, "//") + 2, '/') + 1, '/');
+        target = arena_format(arena, "%.*s%s", (int)(key - target), target,
+                              scrub_text(log->redacted, arena, key));
+    }
     if (log->redacted->count && strchr("/@", *target) && lstat(target, &status) < 0 &&
         (errno != EACCES || (attempt->rights & RIGHT_NAME))) {
         const char *name = path_name(target);

@@ -22,5 +22,7 @@ typedef struct {
     Counted *tallied; /* what the first report of each of the LSM programs' tallies became */
 } AttemptLog;
 
+/* The target as it may be recorded. */
+const char *shown_target(const AttemptLog *log, Arena *arena, const Attempt *attempt);
 /* Takes a MESSAGE_ATTEMPT or a MESSAGE_REPEATS, and returns VERDICT_ bits. */
 unsigned attempts_take(AttemptLog *log, const Message *message);

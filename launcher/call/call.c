@@ -129,8 +129,11 @@ static void finish(Call *call)
     bool is_clean = tear_down(call);
     answer(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
-    if (tool && view_line(&tool->output.view) && !call->request->is_trial)
+    if (tool && view_line(&tool->output.view) && !call->request->is_trial) {
         events_conceal(&call->result->events);
+        requests_conceal(&call->result->requests);
+    }
+    json_decref(call->guard.values);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_free(&call->captures[i]);
     plan_free(&call->plan);

@@ -9,6 +9,15 @@
 #include "policy/gates/accounting.h"
 #include "sandbox/client/follow.h"
 
+/* The launcher's end of the guard. */
+typedef struct {
+    int socket;           /* -1 where there is none, or it has ended */
+    bool has_finished;    /* it has sent its counts */
+    size_t first_request; /* among the result's, which an earlier attempt may have begun */
+    json_t *values;       /* the requests as they were sent, for a trigger; or NULL */
+    bool lacks_values;    /* there were more than that has room for */
+} GuardLink;
+
 typedef struct {
     const Request *request;
     Caller caller;
@@ -29,11 +38,13 @@ typedef struct {
     SandboxLink sandbox;
     int streams[3]; /* the tool's; -1 for the launcher's own */
     Follower follower;
+    GuardLink guard;
     Capture captures[2];
     struct Streaming *streaming; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;            /* alone; the admission's finds the redacted arguments too */
     Strings variables;           /* NAME=VALUE, for each of its tool's secrets */
-    bool has_secrets;            /* all of its tool's */
+    Strings logins;   /* for the guard: a source, a secret's name and its value, in turn */
+    bool has_secrets; /* all of its tool's */
     bool was_asked_to_end;
     bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;

@@ -6,6 +6,7 @@
 #include "base/pause.h"
 #include "call/admit.h"
 #include "call/attempts.h"
+#include "call/guard.h"
 #include "call/host_notes.h"
 #include "call/output_rules.h"
 #include "call/recording.h"
@@ -24,7 +25,7 @@ enum {
 void prepare_launch(Call *call)
 {
     call->captures[0] = call->captures[1] = NO_CAPTURE;
-    call->streams[0] = call->streams[1] = call->streams[2] = -1;
+    call->guard.socket = call->streams[0] = call->streams[1] = call->streams[2] = -1;
 }
 
 /* Output that is only scrubbed still streams. Where it has rules, the redacted values come out only
@@ -49,10 +50,12 @@ static MessageKind try_sandbox(Call *call, uint64_t spent_us, Error *error)
     Result *result = call->result;
     Launch launch = {result->id,        call->enforcer, ebpf_was_refused(call),
                      call->route->link, call->signals,  spent_us};
-    if (!note_resources(call, error))
+    SCOPED_FD int guards_end = -1;
+    if (!note_resources(call, error) || !open_guard_link(call, &guards_end, error))
         return MESSAGE_FAILED;
     MessageKind start = sandbox_launch(
-        &call->sandbox, (SandboxInput){launch, &call->plan, call->streams, call->variables},
+        &call->sandbox,
+        (SandboxInput){launch, &call->plan, call->streams, call->variables, guards_end},
         &result->arena, &result->protections, error);
     if (call->sandbox.mechanisms.was_ebpf_refused)
         note_ebpf_refusal(call);
@@ -126,15 +129,24 @@ static bool run_tool(Call *call, Error *error)
                       &result->events,
                       append_event,
                       call};
+    GuardListener listener = {call, &log};
     bool is_bounded = gathers_output(call) && !tool->side_effect.value;
-    call->follower =
-        (Follower){&call->sandbox,    &call->plan,
-                   call->streams,     call->route->link,
-                   call->captures,    is_bounded ? most_gathered_bytes(&tool->output) : 0,
-                   record_attempt,    &log,
-                   streaming_advance, call};
+    call->follower = (Follower){&call->sandbox,
+                                &call->plan,
+                                call->streams,
+                                call->route->link,
+                                call->captures,
+                                is_bounded ? most_gathered_bytes(&tool->output) : 0,
+                                record_attempt,
+                                &log,
+                                streaming_advance,
+                                call,
+                                &call->guard.socket,
+                                hear_guard,
+                                &listener};
     streaming_begin(call);
     bool has_run = follower_run(&call->follower, error);
+    hear_guard_out(&listener);
     Summary summary = call->follower.summary;
     result->events.dropped += summary.lost_refusals + summary.lost_accesses;
     result->events.unjudged += summary.lost_refusals;
@@ -152,6 +164,8 @@ static bool run_tool(Call *call, Error *error)
     if (!has_run)
         return false;
     outcome_decide(result, &call->plan.declared, &call->plan.limits, &tool->output, limit);
+    if (plan_needs_guard(&call->plan) && !call->guard.has_finished)
+        outcome_add_lost_guard(result);
     if (summary.left.count)
         outcome_add_left_behind(result, &call->plan.declared, &summary.left);
     if (summary.may_have_interrupted)
@@ -166,6 +180,7 @@ bool tear_down(Call *call)
     if (getuid() != geteuid()) /* it has acted as the state's owner, and nothing has run */
         give_up_privilege(call, &(Error){0});
     streams_close(call->streams);
+    close_fd(&call->guard.socket);
     for (size_t i = 0; i < COUNT(call->captures); i++)
         capture_finish(&call->captures[i]);
     return sandbox_clear_away(&call->sandbox, &call->plan);
@@ -219,6 +234,7 @@ bool launch(Call *call, Error *error)
             filter_check_not_nested(error) &&
             open_streams(call, error) &&
             start_sandbox(call, spent_us, error) &&
+            await_guard(call, error) &&
             give_up_privilege(call, error) &&
             (call->has_start_record || record_the_start(call, error)) &&
             accounting_begin(&call->admission, error) &&

@@ -91,6 +91,14 @@ json_t *record_event(const Result *result, EventKind kind, const Event *event)
     return record;
 }
 
+json_t *record_request(const Result *result, const SentRequest *request)
+{
+    json_t *record = journal_record("event", result->id.text);
+    json_object_set_new(record, "kind", json_string("request"));
+    json_object_set_new(record, "event", request_json(request));
+    return record;
+}
+
 json_t *record_end(const Result *result)
 {
     json_t *record = journal_record("end", result->id.text);

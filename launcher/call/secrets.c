@@ -107,19 +107,50 @@ static void scrub_from_now_on(Call *call, const char *value)
     scrubber_add(&call->admission.redaction.unrecorded, arena, value);
 }
 
+static bool fetch_one(Call *call, const Secret *secret, const char **text, Error *error)
+{
+    Arena *arena = &call->result->arena;
+    SCOPED(buffer_free) Buffer value = {0};
+    const char *fault = fetch(call, secret, &value);
+    if (fault)
+        return fail_at(error, REASON_SECRET_UNAVAILABLE, secret->line,
+                       "cannot fetch the secret %s: %s", secret->name, fault);
+    *text = arena_copy(arena, value.data);
+    scrub_from_now_on(call, trimmed(arena, *text));
+    return true;
+}
+
+static bool fetch_logins(Call *call, const Source *source, Error *error)
+{
+    Arena *arena = &call->result->arena;
+    for_each(secret, source->secrets) {
+        const char *value;
+        if (!fetch_one(call, secret, &value, error))
+            return false;
+        list_add(arena, &call->logins, source->name.text);
+        list_add(arena, &call->logins, secret->name);
+        list_add(arena, &call->logins, value);
+    }
+    return true;
+}
+
 bool fetch_secrets(Call *call, Error *error)
 {
     Arena *arena = &call->result->arena;
-    call->variables = (Strings){0};
-    for_each(secret, call->admission.tool->run.secrets) {
-        SCOPED(buffer_free) Buffer value = {0};
-        const char *fault = fetch(call, secret, &value);
-        if (fault)
-            return fail_at(error, REASON_SECRET_UNAVAILABLE, secret->line,
-                           "cannot fetch the secret %s: %s", secret->name, fault);
-        list_add(arena, &call->variables, arena_format(arena, "%s=%s", secret->name, value.data));
-        scrub_from_now_on(call, trimmed(arena, value.data));
+    const Tool *tool = call->admission.tool;
+    const char *value;
+    call->variables = call->logins = (Strings){0};
+    for_each(secret, tool->run.secrets) {
+        if (secret->is_guards)
+            continue;
+        if (!fetch_one(call, secret, &value, error))
+            return false;
+        list_add(arena, &call->variables, arena_format(arena, "%s=%s", secret->name, value));
     }
+    for_each(name, tool->sources)
+        if (!withheld_source(call->admission.scope.withheld, name->text) &&
+            !fetch_logins(call, manifest_source(&call->manifest, name->text), error))
+            return false;
     call->has_secrets = true;
     return true;
 }

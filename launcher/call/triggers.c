@@ -72,7 +72,10 @@ static void keep_whole(Call *call, const json_t *arguments, Strings command, jso
     if (!call->admission.redaction.has_unsought) {
         add_stream(call, whole, "stdout", &call->captures[0], &reply->output);
         add_stream(call, whole, "stderr", &call->captures[1], &reply->errors);
+        json_object_set(whole, "requests", call->guard.values);
     }
+    if (call->guard.lacks_values)
+        json_object_set_new(whole, "truncated", json_true());
     Digest digest;
     Error failure;
     if (archive_call(&call->journal, call->result->id.text, whole,

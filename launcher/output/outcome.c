@@ -122,3 +122,11 @@ void outcome_add_interruption(Result *result, const PlannedTool *tool)
                       "ptrace, and do not run it under a debugger",
                       tool->name));
 }
+
+void outcome_add_lost_guard(Result *result)
+{
+    warn(result, "the guard was killed or has failed, which ended the tool's connections; check "
+                 "what became of its last requests before you call it again");
+    if (!result->outcome.reason)
+        result->outcome.reason = REASON_OUTCOME_UNKNOWN;
+}

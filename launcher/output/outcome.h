@@ -11,3 +11,4 @@ void outcome_decide(Result *result, const PlannedTool *tool, const Limits *limit
 /* Both add to what that has decided. */
 void outcome_add_left_behind(Result *result, const PlannedTool *tool, const LeftBehind *left);
 void outcome_add_interruption(Result *result, const PlannedTool *tool);
+void outcome_add_lost_guard(Result *result);

@@ -8,6 +8,7 @@
 #include "output/excerpt.h"
 
 #define MOST_EVENT_BYTES (6 * KIB)
+#define MOST_REQUEST_BYTES (32 * KIB)
 
 bool result_begin(Result *result, Error *error)
 {
@@ -52,7 +53,7 @@ static json_t *milliseconds(uint64_t microseconds)
     return json_real((double)microseconds / 1000);
 }
 
-static json_t *summary_with(const Result *result, const Events *events)
+static json_t *summary_with(const Result *result, const Events *events, size_t request_bytes)
 {
     const ReasonInfo *reason = reason_info(result->outcome.reason);
     bool has_run = (result->has_executed && result->has_ending) ||
@@ -78,6 +79,7 @@ static json_t *summary_with(const Result *result, const Events *events)
     if (result->problems.count)
         json_object_set_new(object, "errors", json_names(result->problems));
     events_add_to(events, object);
+    requests_add_to(&result->requests, request_bytes, object);
     json_object_set_new(object, "enforcer", json_name(result->enforcer));
     json_object_set_new(object, "protections", protections_json(&result->protections));
     json_object_set_new(object, "latency_ms", milliseconds(result->latency_us));
@@ -90,14 +92,14 @@ static json_t *summary_with(const Result *result, const Events *events)
 
 json_t *result_summary(const Result *result)
 {
-    return summary_with(result, &result->events);
+    return summary_with(result, &result->events, SIZE_MAX);
 }
 
 static json_t *summary_for_caller(const Result *result)
 {
     SCOPED(arena_free) Arena arena = {0};
     Excerpt excerpt = excerpt_of(&arena, &result->events, ~0U, SIZE_MAX, MOST_EVENT_BYTES);
-    json_t *object = summary_with(result, &excerpt.shown);
+    json_t *object = summary_with(result, &excerpt.shown, MOST_REQUEST_BYTES);
     if (!excerpt.is_abridged)
         return object;
     json_t *totals = json_object();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/journal/events.h"
+#include "audit/journal/requests.h"
 #include "base/clock.h"
 #include "output/reply.h"
 #include "policy/plan/ending.h"
@@ -27,6 +28,7 @@ typedef struct Result {
     uint64_t attempts;
     Reply reply;
     Events events;
+    SentRequests requests;
     const char *enforcer; /* NULL where no sandbox was made */
     Protections protections;
 } Result;

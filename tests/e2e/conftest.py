@@ -73,7 +73,7 @@ def programs(pytestconfig):
     """Copies, since an ordinary user may not be able to reach the checkout."""
     with tempfile.TemporaryDirectory(prefix="reach-programs-") as name:
         folder = Path(name).resolve()
-        for launcher in "reach", "reach-exec", "reach-monitor":
+        for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard":
             shutil.copy(CHECKOUT / pytestconfig.getoption("launchers") / launcher, folder)
         for helper in "attempt", "restrict", "rogue", "sabotage":
             shutil.copy(CHECKOUT / "build/tests" / helper, folder)
@@ -119,7 +119,7 @@ def checkout(world):
         shutil.copytree(CHECKOUT / part, copy / part)
     (copy / "scripts").mkdir()
     shutil.copy(CHECKOUT / "scripts/demo", copy / "scripts")
-    for launcher in "reach", "reach-exec", "reach-monitor":
+    for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard":
         shutil.copy(world.programs / launcher, copy / "build")
     for path in [copy, *copy.rglob("*")]:
         world.own(path)

@@ -126,6 +126,7 @@ void check_manifest(Manifest *manifest)
     for_each(tool, manifest->tools)
         check_tool(manifest, &known, tool);
     check_rules(manifest, &known);
+    check_requests(manifest);
     check_data(manifest);
     check_audit(manifest, &known);
     if (!manifest->tools.count && !manifest->problems.list.count)

@@ -24,6 +24,7 @@ void check_names(Manifest *manifest, Texts names, const Namespace *known);
 /* `earlier_line` is that of another record with the name, or 0. */
 void check_unique(Manifest *manifest, const char *kind, int line, Text name, int earlier_line);
 void require_key(Manifest *manifest, int line, bool is_there, const char *what, const char *key);
+void check_requests(Manifest *manifest);
 void check_data(Manifest *manifest);
 /* views.c: replaces each tool's own view by the one that holds for it. */
 void derive_views(Manifest *manifest);

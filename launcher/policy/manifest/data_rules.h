@@ -34,6 +34,7 @@ typedef struct {
     Text file;
     Text variable;
     Texts command;
+    bool is_guards; /* a data source's, which the tool never gets */
 } Secret;
 typedef LIST(Secret) Secrets;
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/strings.h"
+#include "policy/manifest/url.h"
 #include "policy/manifest/values.h"
 
 enum {
@@ -87,8 +88,9 @@ static const char *parse_host(Arena *arena, char *host, Endpoint *endpoint)
 const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
 {
     *endpoint = (Endpoint){.text = text};
-    if (strstr(text, "://"))
-        return "is a URL; write HOST:PORT, such as example.com:443, or unix:PATH";
+    const char *fault = is_url(text) ? url_parse(arena, text, &endpoint->service, &text) : NULL;
+    if (fault)
+        return fault;
     if (strncasecmp(text, "unix:", 5) == 0) {
         endpoint->protocol = PROTOCOL_UNIX;
         endpoint->name = text + 5;
@@ -110,15 +112,46 @@ const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
     return parse_host(arena, host, endpoint);
 }
 
-void add_endpoint(Value value, void *field)
+static Endpoint *decode_endpoint(Value value, Endpoints *list)
 {
     const char *text = value_text(value);
     if (!text)
-        return;
+        return NULL;
+    if (url_has_password(text)) { /* which no message may quote */
+        problem_add(&value.manifest->problems, value.line,
+                    "`%s` has a URL with a password; take that out, and name where it is kept "
+                    "under the data source's `secrets`",
+                    value.key->name);
+        return NULL;
+    }
     Endpoint endpoint;
     const char *fault = endpoint_parse(&value.manifest->arena, text, &endpoint);
     if (fault)
         value_reject(value, "%s", fault);
     endpoint.line = value.line;
-    list_add(&value.manifest->arena, (Endpoints *)field, endpoint);
+    list_add(&value.manifest->arena, list, endpoint);
+    return &list->items[list->count - 1];
+}
+
+void add_endpoint(Value value, void *field)
+{
+    decode_endpoint(value, field);
+}
+
+void add_source_endpoint(Value value, void *field)
+{
+    Endpoint *endpoint = decode_endpoint(value, field);
+    if (!endpoint || endpoint->service.scheme)
+        return;
+    if (endpoint->protocol == PROTOCOL_UNIX && postgres_socket_port(endpoint->name))
+        endpoint->service.scheme = SCHEME_POSTGRES;
+    if (endpoint->protocol == PROTOCOL_TCP && endpoint->first_port == endpoint->last_port)
+        endpoint->service.scheme = scheme_of_port(endpoint->first_port);
+}
+
+void add_own_endpoint(Value value, void *field)
+{
+    const Endpoint *endpoint = decode_endpoint(value, field);
+    if (endpoint && endpoint->service.scheme)
+        value_reject(value, "is a URL; write HOST:PORT, such as 127.0.0.1:8080, or unix:PATH");
 }

@@ -1,4 +1,4 @@
-/* Endpoints as the manifest writes them: [tcp:|udp:]HOST:PORTS, or unix:PATH. */
+/* Endpoints as the manifest writes them: [tcp:|udp:]HOST:PORTS, unix:PATH, or a URL. */
 #pragma once
 
 #include "policy/manifest/decoder.h"
@@ -7,3 +7,7 @@
 const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint);
 
 Decoder add_endpoint;
+/* The same, and a well-known port stands for its scheme. */
+Decoder add_source_endpoint;
+/* One to listen on. */
+Decoder add_own_endpoint;

@@ -4,11 +4,13 @@
 #include "policy/manifest/decode.h"
 #include "policy/manifest/endpoint.h"
 #include "policy/manifest/rule_values.h"
+#include "policy/manifest/sql_names.h"
 #include "policy/manifest/values.h"
 
 #define TOP(name, decode, field) SECTION_TOP, name, decode, offsetof(Manifest, field)
 #define AUDIT(name, decode, field) SECTION_AUDIT, name, decode, offsetof(Manifest, field)
 #define SOURCE(name, decode, field) SECTION_SOURCE, name, decode, offsetof(Source, field)
+#define REQUESTS(name) SOURCE(#name, decode_texts, rules.name)
 #define TOOL(name, decode, field) SECTION_TOOL, name, decode, offsetof(Tool, field)
 #define ACTION(name, decode, field) SECTION_ACTION, name, decode, offsetof(Tool, field)
 #define BREAKER(name) SECTION_BREAKER, #name, decode_amount, offsetof(BreakerRule, name)
@@ -57,7 +59,14 @@ static const Key KEYS[] = {
 
     {SOURCE("source", decode_text, name), .check = check_name},
     {SOURCE("paths", decode_texts, paths), .check = check_path},
-    {SOURCE("endpoints", add_endpoint, endpoints), .is_list = true},
+    {SOURCE("endpoints", add_source_endpoint, endpoints), .is_list = true},
+    {SOURCE("secrets", decode_secrets, secrets), .inner = SECTION_SECRET},
+    {REQUESTS(allow_tables), .check = check_table},
+    {REQUESTS(deny_tables), .check = check_table},
+    {REQUESTS(deny_columns), .check = check_column},
+    {REQUESTS(allow_functions), .check = check_function},
+    {REQUESTS(allow_settings), .check = check_setting},
+    {REQUESTS(allow_keys), .check = check_key_pattern},
     {SOURCE("sensitive", decode_choice, sensitive), .words = FLAG_WORDS},
     {SOURCE("untrusted", decode_choice, untrusted), .words = FLAG_WORDS},
     {SOURCE("fields_whitelist", decode_texts, view.fields), .check = check_field},
@@ -81,6 +90,8 @@ static const Key KEYS[] = {
     {TOOL("group", decode_texts, groups), .check = check_name},
     {TOOL("environments", decode_texts, gates.environments), .check = check_label},
     {TOOL("args", decode_value_rules, gates.value_rules), .is_own = true},
+    {TOOL("sql_arguments", decode_texts, gates.sql_arguments), .check = check_label},
+    {TOOL("max_rows_changed", decode_limit, run.max_rows_changed), .unit = UNIT_COUNT},
     {TOOL("cost", decode_amount, gates.cost), .unit = UNIT_COST},
     {TOOL("rate_limit", decode_rates, gates.rates)},
     {TOOL("circuit_breaker", decode_section, gates.breaker), .inner = SECTION_BREAKER},
@@ -131,7 +142,7 @@ static const Key KEYS[] = {
     {SANDBOX(system_programs, decode_choice), .words = FLAG_WORDS},
     {SANDBOX(private_tmp, decode_choice), .words = FLAG_WORDS},
     {SANDBOX(network, add_endpoint), .is_list = true},
-    {SANDBOX(listen, add_endpoint), .is_list = true},
+    {SANDBOX(listen, add_own_endpoint), .is_list = true},
     {SANDBOX(env, decode_variables)},
     {SANDBOX(pass_env, decode_texts), .check = check_variable},
     {SANDBOX(user, decode_text), .check = check_name},

@@ -29,6 +29,39 @@ static const Limits DEFAULT_LIMITS[LEVEL_COUNT] = {
     [LEVEL_ADMIN] = {{2 * GIB}, {512}, {4000}, {300000}, {1 * GIB}},
 };
 
+Level tool_request_level(const Tool *tool)
+{
+    return tool->side_effect.value ? (Level)tool->level.value : LEVEL_READ;
+}
+
+static bool are_guarded(Endpoints endpoints)
+{
+    for_each(endpoint, endpoints)
+        if (!service_is_guarded(&endpoint->service))
+            return false;
+    return true;
+}
+
+bool tool_is_guarded(const Manifest *manifest, const Tool *tool)
+{
+    for_each(name, tool->sources)
+        if (!are_guarded(manifest_source(manifest, name->text)->endpoints))
+            return false;
+    for_each(promise, tool->sandbox.allow_missing)
+        if (promise->value == PROMISE_REQUESTS)
+            return false;
+    return are_guarded(tool->sandbox.network);
+}
+
+const Secret *source_password(const Source *source, Scheme scheme)
+{
+    for_each(secret, source->secrets)
+        if (source->secrets.count == 1 ||
+            equal(secret->name, scheme == SCHEME_POSTGRES ? "PGPASSWORD" : "REDISCLI_AUTH"))
+            return secret;
+    return NULL;
+}
+
 Limits tool_limits(const Tool *tool)
 {
     const Limits *standard = &DEFAULT_LIMITS[tool->level.value];

@@ -55,6 +55,8 @@ typedef struct {
     Text name;
     Texts paths;
     Endpoints endpoints;
+    RequestRules rules;
+    Secrets secrets;
     Choice sensitive;
     Choice untrusted;
     View view;
@@ -67,7 +69,8 @@ typedef struct {
     Text cwd;
     Choice stdin_mode;
     Choice on_violation;
-    Secrets secrets;
+    Secrets secrets; /* with those of its sources */
+    Amount max_rows_changed;
 } RunSettings;
 
 /* When a call may run: the gates' part. */
@@ -75,7 +78,8 @@ typedef struct {
     Choice require_approval;
     Texts environments;
     ValueRules value_rules;
-    Amount cost; /* in thousandths */
+    Texts sql_arguments; /* with `sql`, where that is one by default */
+    Amount cost;         /* in thousandths */
     Rates rates;
     BreakerRule breaker;
     Texts locks;
@@ -164,6 +168,12 @@ const Stage *manifest_stage(const Manifest *manifest, const char *name);
 bool rule_names_tool(const AgentRule *rule, const Tool *tool);
 /* Whether it has neither a side effect nor privileges. */
 bool tool_is_harmless(const Tool *tool);
+/* What it may send to a guarded endpoint. Without a side effect that is what a read tool may. */
+Level tool_request_level(const Tool *tool);
+/* Whether the guard reads all that it can send. */
+bool tool_is_guarded(const Manifest *manifest, const Tool *tool);
+/* The secret with which the guard logs in to a server of that kind, or NULL. */
+const Secret *source_password(const Source *source, Scheme scheme);
 /* The limits that it declares, and its level's for the rest. */
 Limits tool_limits(const Tool *tool);
 /* "reach_manifest.yaml:14", or NULL for line 0. */

@@ -38,6 +38,7 @@ typedef enum {
     PROMISE_SCRATCH,
     PROMISE_TIMEOUT,
     PROMISE_AUDIT,
+    PROMISE_REQUESTS,
     PROMISE_COUNT,
 } Promise;
 
@@ -54,6 +55,7 @@ static const Word PROMISE_WORDS[] = {
     {"scratch", PROMISE_SCRATCH},
     {"timeout", PROMISE_TIMEOUT},
     {"audit", PROMISE_AUDIT},
+    {"requests", PROMISE_REQUESTS},
     {0},
 };
 
@@ -62,6 +64,37 @@ typedef enum {
     PROTOCOL_UDP,
     PROTOCOL_UNIX
 } Protocol;
+
+typedef enum {
+    SCHEME_NONE,
+    SCHEME_HTTP,
+    SCHEME_POSTGRES,
+    SCHEME_REDIS,
+} Scheme;
+
+/* As libpq's sslmode, the weakest first. */
+typedef enum {
+    TLS_UNSET,
+    TLS_DISABLE,
+    TLS_PREFER,
+    TLS_REQUIRE,
+    TLS_VERIFY_CA,
+    TLS_VERIFY_FULL,
+} TlsMode;
+
+/* What an endpoint's URL, or its well-known port, says of the server. */
+typedef struct {
+    Scheme scheme;
+    const char *user;     /* NULL for any */
+    const char *database; /* NULL for any */
+    TlsMode tls;
+    const char *ca_file; /* NULL for the system's */
+} Service;
+
+static inline bool service_is_guarded(const Service *service)
+{
+    return service->scheme >= SCHEME_POSTGRES;
+}
 
 typedef struct {
     const char *text; /* as written */
@@ -72,8 +105,27 @@ typedef struct {
     unsigned prefix;
     unsigned first_port;
     unsigned last_port;
+    Service service;
 } Endpoint;
 typedef LIST(Endpoint) Endpoints;
+
+/* A data source's lists. An `allow_tables` or `allow_keys` that is left out allows all. */
+typedef struct {
+    Texts allow_tables;
+    Texts deny_tables;
+    Texts deny_columns;
+    Texts allow_functions;
+    Texts allow_settings;
+    Texts allow_keys;
+} RequestRules;
+
+/* The line of the first list that keeps some tables or columns closed; or 0. */
+static inline int table_rules_line(const RequestRules *rules)
+{
+    return rules->deny_tables.count    ? rules->deny_tables.line
+           : rules->deny_columns.count ? rules->deny_columns.line
+                                       : rules->allow_tables.line;
+}
 
 typedef struct {
     Amount memory;

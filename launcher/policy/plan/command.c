@@ -166,11 +166,13 @@ static bool suits_sidecar(const Planner *planner, Strings given, Error *error)
                    error, REASON_COMMAND_MISMATCH, tool->run.command.line,
                    "through the sidecar, %s runs only its own `command`; leave out `-- COMMAND`",
                    tool->name.text);
-    return !tool->run.secrets.count || tool->run.sha256.text ||
-           fail_at(error, REASON_COMMAND_MISMATCH, tool->run.secrets.items[0].line,
-                   "a command of the caller's choice could reveal the secrets of %s; give that "
-                   "tool a `command`",
-                   tool->name.text);
+    for_each(secret, tool->run.secrets)
+        if (!secret->is_guards && !tool->run.sha256.text)
+            return fail_at(error, REASON_COMMAND_MISMATCH, secret->line,
+                           "a command of the caller's choice could reveal the secrets of %s; give "
+                           "that tool a `command`",
+                           tool->name.text);
+    return true;
 }
 
 bool plan_command(Planner *planner, Error *error)

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/strings.h"
+#include "policy/plan/protections.h"
 
 static const DenyRule OTHER_PROCESS = {
     .rights = RIGHTS_ALL,
@@ -177,4 +178,38 @@ const Endpoint *endpoint_to_listen(const Plan *plan, const Peer *peer)
     return endpoint_for(plan->listens, peer)
                ?: endpoint_for(plan->listens, address_is_ipv4(&peer->address) ? &on_any_ipv4 : peer)
                ?: endpoint_for(plan->listens, &on_any_ipv6);
+}
+
+bool plan_needs_guard(const Plan *plan)
+{
+    return plan->routes.count || plan->opens_network;
+}
+
+bool plan_needs_authority(const Plan *plan)
+{
+    for_each(route, plan->routes)
+        if (route->endpoint.service.tls >= TLS_VERIFY_CA)
+            return true;
+    return false;
+}
+
+bool route_leads_to(const Route *route, const Peer *peer)
+{
+    return endpoint_for((Endpoints){(Endpoint *)&route->endpoint, 1}, peer);
+}
+
+bool plan_guards(const Plan *plan, const Peer *peer)
+{
+    for_each(route, plan->routes)
+        if (route_leads_to(route, peer))
+            return true;
+    return false;
+}
+
+const char *plan_requests_protection(const Plan *plan)
+{
+    for_each(endpoint, plan->connects)
+        if (!service_is_guarded(&endpoint->service))
+            return NO_PROTECTION;
+    return plan->routes.count ? LAYER_GUARD : NULL;
 }

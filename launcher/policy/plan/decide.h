@@ -42,3 +42,14 @@ typedef struct {
 const Endpoint *endpoint_for(Endpoints endpoints, const Peer *peer);
 const Endpoint *endpoint_to_listen(const Plan *plan, const Peer *peer);
 const char *peer_text(Arena *arena, const Peer *peer);
+
+#define LAYER_GUARD "guard"
+
+bool plan_needs_guard(const Plan *plan);
+/* Whether the tool has to be given the guard's certificate. */
+bool plan_needs_authority(const Plan *plan);
+/* Whether a connection there goes through the guard. */
+bool plan_guards(const Plan *plan, const Peer *peer);
+/* What holds the promise `requests`; NULL for a plan that has no endpoint. */
+const char *plan_requests_protection(const Plan *plan);
+bool route_leads_to(const Route *route, const Peer *peer);

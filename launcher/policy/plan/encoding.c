@@ -22,6 +22,7 @@ typedef struct Field {
     uint32_t most;
     bool is_optional;
     bool is_absolute;
+    bool has_line;             /* after the list */
     const struct Field *parts; /* of a record, or of each item of a list */
     size_t item_size;
 } Field;
@@ -45,7 +46,9 @@ typedef Choice Capability;
 #define OR_NULL       .is_optional = true
 #define RECORD(Type)  KIND_RECORD, .parts = FIELDS_##Type
 #define LIST_OF(Type) KIND_LIST, .parts = FIELDS_##Type, .item_size = sizeof(Type)
+#define TEXT_LIST     LIST_OF(Text), .has_line = true
 
+#define OF_Text(F, T) F(T, text, TEXT) F(T, line, LINE)
 #define OF_String(F, T) F(T, text, TEXT)
 #define OF_Group(F, T) F(T, id, RAW)
 #define OF_Choice(F, T) F(T, value, UP_TO(INT32_MAX)) F(T, line, LINE)
@@ -70,13 +73,24 @@ typedef Choice Capability;
     F(T, line, LINE) F(T, is_declared, FLAG) F(T, is_for_git, FLAG)
 #define OF_Redirect(F, T) F(T, from, PATH) F(T, to, PATH)
 #define OF_PinnedFile(F, T) \
-    F(T, path, PATH) F(T, content, KIND_BYTES) F(T, is_needed, FLAG) F(T, is_link, FLAG)
+    F(T, path, PATH) F(T, content, KIND_BYTES) F(T, is_needed, FLAG) F(T, is_link, FLAG) \
+    F(T, takes_authority, FLAG)
 #define OF_FileVersion(F, T) F(T, inode, RAW) F(T, size, RAW) F(T, changed_at, RAW)
 #define OF_NamedFile(F, T) F(T, path, TEXT) F(T, version, TEXT)
+#define OF_Service(F, T) \
+    F(T, scheme, UP_TO(SCHEME_REDIS)) F(T, user, TEXT, OR_NULL) F(T, database, TEXT, OR_NULL) \
+    F(T, tls, UP_TO(TLS_VERIFY_FULL)) F(T, ca_file, TEXT, OR_NULL)
 #define OF_Endpoint(F, T) \
     F(T, text, TEXT) F(T, line, LINE) F(T, protocol, UP_TO(PROTOCOL_UNIX)) \
     F(T, name, TEXT, OR_NULL) F(T, address, RAW) F(T, prefix, UP_TO(ADDRESS_BITS)) \
-    F(T, first_port, UP_TO(UINT16_MAX)) F(T, last_port, UP_TO(UINT16_MAX))
+    F(T, first_port, UP_TO(UINT16_MAX)) F(T, last_port, UP_TO(UINT16_MAX)) \
+    F(T, service, RECORD(Service))
+#define OF_RequestRules(F, T) \
+    F(T, allow_tables, TEXT_LIST) F(T, deny_tables, TEXT_LIST) F(T, deny_columns, TEXT_LIST) \
+    F(T, allow_functions, TEXT_LIST) F(T, allow_settings, TEXT_LIST) F(T, allow_keys, TEXT_LIST)
+#define OF_Route(F, T) \
+    F(T, endpoint, RECORD(Endpoint)) F(T, source, TEXT, OR_NULL) \
+    F(T, rules, RECORD(RequestRules)) F(T, secret, TEXT, OR_NULL) F(T, trusted, KIND_BYTES)
 #define OF_PlannedTool(F, T) \
     F(T, name, TEXT) F(T, level, UP_TO(LEVEL_ADMIN)) F(T, on_violation, UP_TO(ON_VIOLATION_WARN)) \
     F(T, has_side_effect, FLAG) F(T, has_private_tmp, FLAG) F(T, has_system_programs, FLAG) \
@@ -106,6 +120,9 @@ typedef Choice Capability;
     F(T, watched_peers, LIST_OF(Endpoint)) F(T, unresolved_names, LIST_OF(String)) \
     F(T, withheld_endpoints, TEXT, OR_NULL) F(T, opens_network, FLAG) \
     \
+    F(T, routes, LIST_OF(Route)) F(T, request_level, UP_TO(LEVEL_ADMIN)) \
+    F(T, max_rows_changed, RECORD(Amount)) \
+    \
     F(T, limits, RECORD(Limits)) F(T, account, RECORD(Account)) F(T, capabilities, RAW) \
     \
     F(T, readable_sources, LIST_OF(String)) F(T, command_versions, LIST_OF(FileVersion)) \
@@ -113,8 +130,8 @@ typedef Choice Capability;
 
 #define TYPES(X) \
     X(String) X(Group) X(Choice) X(Capability) X(Amount) X(Limits) X(Account) X(Pattern) X(Grant) \
-    X(DenyRule) X(Redirect) X(PinnedFile) X(FileVersion) X(NamedFile) X(Endpoint) \
-    X(PlannedTool) X(Plan)
+    X(DenyRule) X(Redirect) X(PinnedFile) X(FileVersion) X(NamedFile) X(Service) X(Endpoint) \
+    X(Text) X(RequestRules) X(Route) X(PlannedTool) X(Plan)
 
 #define ROW(T, name, ...) {offsetof(T, name), sizeof(__typeof__(((T *)NULL)->name)), __VA_ARGS__},
 #define TABLE(T) static const Field FIELDS_##T[] = {OF_##T(ROW, T) {0}};
@@ -152,6 +169,8 @@ static void put_record(Buffer *buffer, const Field *field, const char *record)
         } else if (field->kind == KIND_LIST) {
             AnyList list;
             memcpy(&list, value, sizeof list);
+            if (field->has_line)
+                buffer_add(buffer, &((const Texts *)value)->line, sizeof(int));
             put_counted(buffer, list.count, NULL, 0);
             for (size_t i = 0; i < list.count; i++)
                 put_record(buffer, field->parts, list.items + i * field->item_size);
@@ -178,7 +197,8 @@ static bool take_record(Arena *arena, Bytes *rest, const Field *field, char *rec
 static bool take_counted(Arena *arena, Bytes *rest, const Field *field, void *value)
 {
     uint32_t count;
-    if (!take(rest, &count, sizeof count))
+    if ((field->has_line && !take(rest, &((Texts *)value)->line, sizeof(int))) ||
+        !take(rest, &count, sizeof count))
         return false;
     if (count == NO_TEXT)
         return field->is_optional;
@@ -245,6 +265,9 @@ static bool is_consistent(const Plan *plan)
             return false;
     for_each(watch, plan->watches)
         if (!watch->root && !watch->glob)
+            return false;
+    for_each(route, plan->routes)
+        if (!sockets_have_names((Endpoints){&route->endpoint, 1}))
             return false;
     for_each(entry, plan->environment)
         if (!strchr(*entry, '='))

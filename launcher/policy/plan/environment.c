@@ -19,7 +19,7 @@ static void put_entry(Planner *planner, const char *entry)
     list_add(planner->arena, &planner->plan->environment, entry);
 }
 
-static void set_variable(Planner *planner, const char *name, const char *value)
+void set_variable(Planner *planner, const char *name, const char *value)
 {
     put_entry(planner, arena_format(planner->arena, "%s=%s", name, value));
 }

@@ -51,8 +51,8 @@ static void plan_input(Planner *planner)
 static bool run_steps(Planner *planner, Error *error)
 {
     static PlanStep *const FALLIBLE[] = {
-        plan_cwd,    plan_environment,  plan_account, plan_command, plan_program,   plan_pin,
-        plan_grants, plan_dependencies, plan_network, plan_secrets, plan_deny_rules};
+        plan_cwd,    plan_environment,  plan_account, plan_command,  plan_program, plan_pin,
+        plan_grants, plan_dependencies, plan_network, plan_requests, plan_secrets, plan_deny_rules};
     plan_limits(planner);
     plan_input(planner);
     plan_private_folders(planner);
@@ -67,6 +67,7 @@ static bool run_steps(Planner *planner, Error *error)
         return true;
     plan_side_files(planner);
     plan_git_settings(planner);
+    plan_authority(planner);
     if (planner->input->shared) /* the rest matters only to a plan that runs */
         return true;
     plan_kernel_rights(planner);

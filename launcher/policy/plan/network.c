@@ -73,6 +73,13 @@ static bool add_endpoints(Planner *planner, Endpoints *list, Endpoints declared,
     return true;
 }
 
+static bool add_connects(Planner *planner, const Source *source, Endpoints declared, Error *error)
+{
+    size_t first = planner->plan->connects.count;
+    return add_endpoints(planner, &planner->plan->connects, declared, error) &&
+           add_routes(planner, source, first, error);
+}
+
 /* A socket's file is granted with no right of its own, so that it shows through a private /tmp. */
 static void grant_sockets(Planner *planner, Endpoints endpoints, unsigned rights, const char *why)
 {
@@ -155,14 +162,14 @@ bool plan_network(Planner *planner, Error *error)
     const SandboxSettings *sandbox = &planner->tool->sandbox;
     for_each(name, planner->tool->sources) {
         const WithheldSource *withheld = withheld_source(planner->input->withheld, name->text);
-        Endpoints endpoints = manifest_source(planner->manifest, name->text)->endpoints;
-        if (!withheld && !add_endpoints(planner, &plan->connects, endpoints, error))
+        const Source *source = manifest_source(planner->manifest, name->text);
+        if (!withheld && !add_connects(planner, source, source->endpoints, error))
             return false;
-        if (withheld && endpoints.count && !plan->withheld_endpoints)
+        if (withheld && source->endpoints.count && !plan->withheld_endpoints)
             plan->withheld_endpoints = arena_format(
                 planner->arena, "%s withholds the data source %s", withheld->by, name->text);
     }
-    if (!add_endpoints(planner, &plan->connects, sandbox->network, error) ||
+    if (!add_connects(planner, NULL, sandbox->network, error) ||
         !add_endpoints(planner, &plan->listens, sandbox->listen, error))
         return false;
     grant_sockets(planner, plan->connects, 0, "a declared socket");

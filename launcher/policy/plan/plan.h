@@ -58,8 +58,9 @@ typedef struct {
 typedef struct {
     const char *path;
     Bytes content;
-    bool is_needed; /* else the host's own file would do */
-    bool is_link;   /* to the path in `content` */
+    bool is_needed;       /* else the host's own file would do */
+    bool is_link;         /* to the path in `content` */
+    bool takes_authority; /* the guard's certificate goes in front, once there is one */
 } PinnedFile;
 
 /* No change to a file leaves its ctime alone. */
@@ -73,6 +74,16 @@ typedef struct {
     const char *path;    /* as JSON spells it */
     const char *version; /* its SHA-256, or else its size and ctime */
 } NamedFile;
+
+/* An endpoint that the tool reaches only through the guard. */
+typedef struct {
+    Endpoint endpoint;  /* as in `connects` */
+    const char *source; /* NULL for one under `sandbox.network` */
+    RequestRules rules;
+    const char *secret; /* the name of the one with which the guard logs in; or NULL */
+    Bytes trusted;      /* certificates in PEM, where the server's is verified */
+} Route;
+typedef LIST(Route) Routes;
 
 typedef enum {
     LAYOUT_NAMESPACES, /* PID, mount, IPC and UTS namespaces of its own */
@@ -157,6 +168,11 @@ typedef struct Plan {
     Strings unresolved_names;
     const char *withheld_endpoints; /* why a source's are not among `connects`; or NULL */
     bool opens_network;             /* to every endpoint */
+
+    /* What is said on a connection. */
+    Routes routes;
+    Level request_level;
+    Amount max_rows_changed;
 
     /* Limits and privileges. */
     Limits limits;

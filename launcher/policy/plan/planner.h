@@ -60,6 +60,11 @@ bool is_known_interpreter(const char *path, Format format);
 /* grants.c: refuses a path that goes through a symlink which some tool could have planted. */
 bool check_links(const Planner *planner, Text text, const Resolved *target, Error *error);
 
+/* environment.c: in place of any earlier value. */
+void set_variable(Planner *planner, const char *name, const char *value);
+/* routes.c: for the endpoints of `connects` from `first` on. `source` may be NULL. */
+bool add_routes(Planner *planner, const Source *source, size_t first, Error *error);
+
 /* deny.c: adds the deny rule at that path, which need not be resolved. */
 void deny_path(Planner *planner, const char *path, DenyRule deny_rule);
 /* deny.c: the same, less the parts on which no grant gives a right that it withholds. */
@@ -89,6 +94,7 @@ PlanStep plan_cwd,     /* paths.c */
     plan_grants,       /* grants.c */
     plan_dependencies, /* program.c */
     plan_network,      /* network.c */
+    plan_requests,     /* routes.c */
     plan_secrets,      /* secrets.c */
     plan_deny_rules;   /* deny_rules.c */
 
@@ -96,6 +102,7 @@ void plan_private_folders(Planner *planner);  /* private.c */
 void plan_baseline(Planner *planner);         /* baseline.c */
 void plan_side_files(Planner *planner);       /* side_files.c */
 void plan_git_settings(Planner *planner);     /* git_settings.c */
+void plan_authority(Planner *planner);        /* routes.c */
 void plan_kernel_rights(Planner *planner);    /* kernel_rights.c */
 void plan_listings(Planner *planner);         /* listings.c */
 void plan_readable_sources(Planner *planner); /* sources.c */

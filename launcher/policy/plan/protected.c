@@ -7,7 +7,7 @@
 
 #define HEX_4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
-static const char *const OWN_PROGRAMS[] = {"reach", "reach-exec", "reach-monitor"};
+static const char *const OWN_PROGRAMS[] = {"reach", "reach-exec", "reach-monitor", "reach-guard"};
 
 /* Where a call that is given no folder keeps its state, and where the systemd unit does. */
 static const struct {

@@ -20,7 +20,7 @@ static bool place_secret(Planner *planner, Secret secret, bool is_own, Error *er
             add_warning(planner, secret.line, "the secret %s is in %s: %m", secret.name,
                         secret.file.text);
     }
-    if (is_own)
+    if (is_own && !secret.is_guards)
         list_add(planner->arena, &planner->plan->secret_names, secret.name);
     return true;
 }
@@ -29,8 +29,14 @@ bool plan_secrets(Planner *planner, Error *error)
 {
     for_each(tool, planner->manifest->tools)
         for_each(secret, tool->run.secrets)
-            if ((tool == planner->tool || !planner->input->is_only_checked) &&
+            if ((tool == planner->tool ||
+                 (!planner->input->is_only_checked && !secret->is_guards)) &&
                 !place_secret(planner, *secret, tool == planner->tool, error))
+                return false;
+    for_each(source, planner->manifest->sources) /* even if no tool names it */
+        for_each(secret, source->secrets)
+            if (!texts_contain(planner->tool->sources, source->name.text) &&
+                !planner->input->is_only_checked && !place_secret(planner, *secret, false, error))
                 return false;
     return true;
 }

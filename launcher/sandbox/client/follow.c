@@ -89,6 +89,14 @@ static void hear_caller(Follower *follower)
         relay_from_link(&follower->relay, follower->link);
 }
 
+static void hear_guard(Follower *follower)
+{
+    if (follower->hear_guard(follower->listener) || follower->is_ending)
+        return;
+    follower->is_ending = true;
+    message_send(follower->sandbox->socket, &(Message){MESSAGE_KILL});
+}
+
 static bool take_turn(Follower *follower)
 {
     int wait_ms = -1;
@@ -100,7 +108,8 @@ static bool take_turn(Follower *follower)
         capture_wish(&follower->captures[1]),
         link_pollfd(follower->is_ending || follower->ended_for ? NULL : follower->link),
         {follower->relay.fd, POLLIN},
-        {follower->sandbox->socket, POLLIN}};
+        {follower->sandbox->socket, POLLIN},
+        {*follower->guard, POLLIN}};
     if (follower->is_over || (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR))
         return false;
     for (size_t i = 0; i < 2; i++)
@@ -110,6 +119,8 @@ static bool take_turn(Follower *follower)
         hear_caller(follower);
     if (events[3].revents)
         relay_forward(&follower->relay);
+    if (events[5].revents)
+        hear_guard(follower);
     if (events[4].revents)
         hear_supervisor(follower);
     return !follower->is_over;

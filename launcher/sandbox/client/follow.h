@@ -19,6 +19,10 @@ typedef struct {
     /* Is called before each wait, and may shorten that. Returns whether the call goes on. */
     bool (*pass_output)(void *flow, int *wait_ms);
     void *flow;
+    int *guard; /* the socket to it; -1 where there is none, or no longer */
+    /* Takes one message from there. Returns whether the call goes on. */
+    bool (*hear_guard)(void *listener);
+    void *listener;
 
     Summary summary; /* whose `limit` may also be REASON_CANCELLED, or one on the output */
     Relay relay;

@@ -39,11 +39,12 @@ static bool send_launch(const SandboxLink *link, const SandboxInput *input, Erro
     SCOPED(buffer_free) Buffer plan = {0};
     if (!link->has_plan)
         plan_encode(input->plan, &plan);
-    Message message = {MESSAGE_LAUNCH, .launch = input->launch, .data = {plan.data, plan.size},
-                       .texts = input->secrets};
+    Message message = {MESSAGE_LAUNCH, input->guards_end >= 0, .launch = input->launch,
+                       .data = {plan.data, plan.size}, .texts = input->secrets};
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         message_add_fd(&message, input->streams[stream] < 0 ? stream : input->streams[stream]);
     message_add_fd(&message, input->plan->pinned_fd);
+    message_add_fd(&message, input->guards_end);
     return message_send(link->socket, &message) || errno == EPIPE ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "cannot hand the call to its sandbox: %m; raise the launcher's limits on "

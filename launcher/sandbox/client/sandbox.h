@@ -24,6 +24,7 @@ typedef struct {
     const Plan *plan;
     const int *streams; /* three; -1 for the launcher's own */
     Strings secrets;    /* NAME=VALUE */
+    int guards_end;     /* of a socket to the launcher; -1 for a plan without a guard */
 } SandboxInput;
 
 /* Returns MESSAGE_STARTED once the layout holds. The tool then waits for MESSAGE_GO. The texts of

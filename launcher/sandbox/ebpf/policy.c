@@ -220,6 +220,8 @@ bool policy_compile(const Plan *plan, Policy *policy, GlobRules *deny_rules, Err
             policy->has_pinned_script = true;
         }
     add_endpoints(&compiler, plan->connects, MARK_CONNECT);
+    for_each(route, plan->routes)
+        add_endpoints(&compiler, (Endpoints){&route->endpoint, 1}, MARK_GUARDED);
     add_endpoints(&compiler, plan->listens, MARK_LISTEN);
     add_endpoints(&compiler, plan->watched_peers, MARK_WATCHED_PEER);
 

@@ -72,7 +72,8 @@ static bool leave_server(const Monitor *monitor, Sandbox *sandbox, Plan *plan, E
 }
 
 /* False without a reason where the launcher has no use for the sandbox after all. */
-static bool take_call(const Monitor *monitor, Sandbox *sandbox, Plan *plan, Error *error)
+static bool take_call(const Monitor *monitor, Sandbox *sandbox, Plan *plan, int *guards_link,
+                      Error *error)
 {
     SCOPED(message_free) Message message;
     if (!message_receive(sandbox->launcher, &message))
@@ -90,6 +91,8 @@ static bool take_call(const Monitor *monitor, Sandbox *sandbox, Plan *plan, Erro
     if (message.kind != MESSAGE_LAUNCH)
         return false;
     sandbox->launch = message.launch;
+    if (message.number && message.fd_count > STREAM_COUNT)
+        *guards_link = message_take_fd(&message, message.fd_count - 1);
     sandbox->launch.is_served |= !monitor_trusts(monitor);
     for_each(secret, message.texts)
         list_add(sandbox->arena, &sandbox->secrets, arena_copy(sandbox->arena, *secret ?: ""));
@@ -127,14 +130,18 @@ void launch_main(const Monitor *monitor, int launcher)
                        .channel = -1,
                        .listener = -1,
                        .root = -1,
-                       .scratch = -1};
+                       .scratch = -1,
+                       .guard = -1,
+                       .guard_socket = -1};
+    int guards_link = -1;
     Message outcome = {MESSAGE_FAILED};
-    if (take_call(monitor, &sandbox, &plan, &outcome.error)) {
+    if (take_call(monitor, &sandbox, &plan, &guards_link, &outcome.error)) {
         kept[1] = plan.pinned_fd;
-        close_all_but(STDERR_FILENO + 1, kept, 2);
+        kept[2] = guards_link;
+        close_all_but(STDERR_FILENO + 1, kept, 3);
         process_rename("supervisor"); /* the environment may hold other tools' secrets */
         cgroup = cgroup_named(&monitor->cgroups, &arena, sandbox.launch.id.text);
-        outcome.kind = sandbox_start(&sandbox, &outcome.error);
+        outcome.kind = sandbox_start(&sandbox, &plan, &guards_link, &outcome.error);
     }
     if (outcome.kind != MESSAGE_STARTED) {
         sandbox_stop(&sandbox);

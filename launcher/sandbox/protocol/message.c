@@ -118,7 +118,13 @@ static bool is_sound(const Message *message)
     case MESSAGE_PLAN:
         return message->number == PLAN_AS_TOOLS_USER || message->number == PLAN_PRIVILEGED;
     case MESSAGE_ATTEMPT:
+    case MESSAGE_CONNECTION:
         return is_sound_attempt(message);
+    case MESSAGE_REQUEST:
+        return (message->number == OPERATION_READ || message->number == OPERATION_WRITE) &&
+               message_text(message, 1);
+    case MESSAGE_REQUEST_COUNTS:
+        return IS_TEXT(message->counts.error);
     case MESSAGE_ENDED:
         return is_sound_summary(&message->summary);
     case MESSAGE_SIGNAL:

@@ -1,10 +1,11 @@
-/* All that Reach's own processes say to each other: launcher, monitor, supervisor and keeper. A
- * sender may have been taken over, so a message is checked as it is received. */
+/* All that Reach's own processes say to each other: launcher, monitor, supervisor, keeper and
+ * guard. A sender may have been taken over, so a message is checked as it is received. */
 #pragma once
 
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "audit/journal/request_counts.h"
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/passing.h"
@@ -39,16 +40,18 @@ typedef enum {
     MESSAGE_FAILED, /* error; from a sandbox, it says that the tool did not start */
 
     /* From the launcher to a sandbox. */
-    MESSAGE_PLAN,    /* number: a PlannerTask {its request}; the reply has {the plan} */
-    MESSAGE_LAUNCH,  /* launch {plan} [NAME=VALUE secrets] <three streams, a pinned program> */
-    MESSAGE_GO,      /* the start is on record */
-    MESSAGE_VERDICT, /* number: VERDICT_ bits */
+    MESSAGE_PLAN,          /* number: a PlannerTask {its request}; the reply has {the plan} */
+    MESSAGE_LAUNCH,        /* launch {plan} [NAME=VALUE secrets] <three streams, a pinned program>;
+                              number: whether <a socket for the guard> follows */
+    MESSAGE_GO,            /* the start is on record */
+    MESSAGE_VERDICT,       /* number: VERDICT_ bits */
     MESSAGE_LOOK_AT_INPUT, /* the reply's number says whether the tool waits for it */
 
     /* The same, and on from there to the keeper. */
     MESSAGE_SIGNAL,       /* number */
     MESSAGE_GROUP_SIGNAL, /* number; it is for the tool's whole process group */
     MESSAGE_TERMINATE,    /* SIGTERM for all, and SIGKILL after a grace */
+    MESSAGE_KILL,
 
     /* From a sandbox to the launcher. Requests for the monitor go this way too. */
     MESSAGE_MECHANISMS,    /* mechanisms [the one that holds each promise] */
@@ -66,7 +69,16 @@ typedef enum {
     MESSAGE_READY,   /* <the seccomp listener> */
     MESSAGE_BIND,    /* number: the umask [name] <BindFd> */
     MESSAGE_EXITED,  /* number: the wait status of the tool's first process; others are left */
-    MESSAGE_KILL,
+
+    /* To the guard: from the launcher, and then from the supervisor. */
+    MESSAGE_SECRETS,    /* number: whether values are wanted [source, name, value]... */
+    MESSAGE_GUARD,      /* {plan}; where that needs one, the reply has {its certificate} */
+    MESSAGE_CONNECTION, /* attempt: the peer [AttemptText] <the tool's end, the server's> */
+
+    /* From the guard to the launcher, between a STARTED and a DONE. ATTEMPT goes this way too. */
+    MESSAGE_REQUEST, /* number: its Operation [statement, targets...]; it waits for a verdict */
+    MESSAGE_REQUEST_VALUES, /* [the request as it was sent] */
+    MESSAGE_REQUEST_COUNTS, /* counts; number: which request, from 1, or 0 for those not listed */
     MESSAGE_KINDS,
 } MessageKind;
 
@@ -193,6 +205,7 @@ typedef struct {
         Mechanisms mechanisms;
         AttemptFacts attempt;
         Summary summary;
+        RequestCounts counts;
         PidRange pid_range;
         struct {
             unsigned tally;

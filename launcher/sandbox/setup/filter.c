@@ -36,9 +36,23 @@ static FilterKind kind_for(const Sandbox *sandbox)
     return sandbox_hides_reads(sandbox) ? FILTER_READING : FILTER_PLAIN;
 }
 
-const struct sock_fprog *filter_of(const Sandbox *sandbox)
+/* A filter's jumps are relative, so steps can go in front of it. Another ABI's syscall goes to the
+ * supervisor whatever its number. */
+struct sock_fprog filter_for(const Sandbox *sandbox)
 {
-    return &FILTERS[sandbox->plan->declared.level][kind_for(sandbox)];
+    static const struct sock_filter FOR_GUARD[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getpeername, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+    };
+    struct sock_fprog usual = FILTERS[sandbox->plan->declared.level][kind_for(sandbox)];
+    if (sandbox->guard < 0)
+        return usual;
+    size_t size = usual.len * sizeof *usual.filter;
+    struct sock_filter *steps = arena_alloc(sandbox->arena, sizeof FOR_GUARD + size);
+    memcpy(mempcpy(steps, FOR_GUARD, sizeof FOR_GUARD), usual.filter, size);
+    return (struct sock_fprog){(unsigned short)(COUNT(FOR_GUARD) + usual.len), steps};
 }
 
 static bool jumps(const struct sock_filter *step, uint32_t held)
@@ -78,7 +92,7 @@ uint32_t filter_answer(const struct sock_fprog *filter, const struct seccomp_dat
 
 int filter_load(const Sandbox *sandbox, Error *error)
 {
-    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, filter_of(sandbox));
+    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FLAGS, &sandbox->filter);
     if (listener < 0 && errno == EBUSY)
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0, NESTED);
     else if (listener < 0)

@@ -28,9 +28,9 @@ static inline bool filter_shows_groups(FilterKind kind)
 }
 
 extern const struct sock_fprog FILTERS[LEVEL_COUNT][FILTER_KINDS];
-extern const struct sock_fprog SUPERVISOR_FILTER, KEEPER_FILTER;
+extern const struct sock_fprog SUPERVISOR_FILTER, KEEPER_FILTER, GUARD_FILTER;
 
-const struct sock_fprog *filter_of(const Sandbox *sandbox);
+struct sock_fprog filter_for(const Sandbox *sandbox);
 /* Runs it as the kernel would, and returns a SECCOMP_RET_ value. */
 uint32_t filter_answer(const struct sock_fprog *filter, const struct seccomp_data *asked);
 

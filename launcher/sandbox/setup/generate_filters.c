@@ -166,11 +166,13 @@ static void print_tool_filter(Level level, FilterKind kind)
 }
 
 /* ENOSYS lets a newer libc fall back to a syscall that is listed. */
-static void print_own_filter(const char *name, const SyscallRule *rules, size_t count)
+static void print_own_filter(const char *name, bool watches, const SyscallRule *rules, size_t count)
 {
     Filter filter = start_filter(SCMP_ACT_ERRNO(ENOSYS));
     for (size_t i = 0; i < COUNT(COMMON_SYSCALLS); i++)
         add_rule(&filter, &COMMON_SYSCALLS[i]);
+    for (size_t i = 0; i < COUNT(WATCHING_SYSCALLS) && watches; i++)
+        add_rule(&filter, &WATCHING_SYSCALLS[i]);
     for (size_t i = 0; i < count; i++)
         add_rule(&filter, &rules[i]);
     printf("const struct sock_fprog %s = ", name);
@@ -188,7 +190,8 @@ int main(void)
         for (FilterKind kind = 0; kind < FILTER_KINDS; kind++)
             print_tool_filter(level, kind);
     puts("};");
-    print_own_filter("SUPERVISOR_FILTER", SUPERVISOR_SYSCALLS, COUNT(SUPERVISOR_SYSCALLS));
-    print_own_filter("KEEPER_FILTER", KEEPER_SYSCALLS, COUNT(KEEPER_SYSCALLS));
+    print_own_filter("SUPERVISOR_FILTER", true, SUPERVISOR_SYSCALLS, COUNT(SUPERVISOR_SYSCALLS));
+    print_own_filter("KEEPER_FILTER", true, KEEPER_SYSCALLS, COUNT(KEEPER_SYSCALLS));
+    print_own_filter("GUARD_FILTER", false, GUARD_SYSCALLS, COUNT(GUARD_SYSCALLS));
     return fflush(stdout) != 0;
 }

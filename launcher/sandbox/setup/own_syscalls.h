@@ -1,7 +1,8 @@
-/* All that a supervisor and a keeper may do once the tool is under way. Neither can run a program,
- * start a process, change its IDs or capabilities, or touch a namespace or a mount. */
+/* All that a supervisor, a keeper and a guard may do once the tool is under way. None can run a
+ * program, start a process, change its IDs or capabilities, or touch a namespace or a mount. */
 #pragma once
 
+#include <fcntl.h>
 #include <linux/bpf.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -21,17 +22,30 @@ static const SyscallRule COMMON_SYSCALLS[] = {
     ANY(brk), ANY(mmap), ANY(munmap), ANY(mremap), ANY(mprotect), ANY(madvise), ANY(futex),
     ANY(rseq), ANY(set_robust_list), ANY(sigaltstack), ANY(sched_yield), ANY(sched_getaffinity),
     ANY(exit), ANY(exit_group), ANY(restart_syscall), ANY(clock_gettime), ANY(clock_nanosleep),
-    ANY(getrandom),
-    {SYS_clone, {{0, THREAD_ONLY, CLONE_THREAD}}},
-    /* Descriptors, and reading /proc. */
-    ANY(read), ANY(pread64), ANY(write), ANY(close), ANY(close_range), ANY(fcntl), ANY(lseek), ANY(ppoll),
-    ANY(sendmsg), ANY(recvmsg), ANY(shutdown), ANY(openat), ANY(getdents64), ANY(fstat),
-    ANY(newfstatat), ANY(fstatfs), ANY(readlinkat), ANY(umask), ANY(bind),
-    /* The tool's processes. */
-    ANY(kill), ANY(wait4), ANY(getpid), ANY(gettid), ANY(getpgid), ANY(rt_sigaction),
-    ANY(rt_sigprocmask), ANY(rt_sigreturn),
+    ANY(getrandom), ANY(getpid), ANY(gettid), ANY(rt_sigaction), ANY(rt_sigprocmask),
+    ANY(rt_sigreturn), {SYS_clone, {{0, THREAD_ONLY, CLONE_THREAD}}},
+    /* The descriptors that it has. */
+    ANY(read), ANY(pread64), ANY(write), ANY(close), ANY(ppoll), ANY(recvmsg), ANY(shutdown),
+    ANY(fstat), ANY(newfstatat),
 #ifdef SYS_poll /* not on AArch64 */
-    ANY(poll), ANY(open), ANY(stat), ANY(lstat), ANY(readlink),
+    ANY(poll),
+#endif
+};
+
+/* A guard can open no file and make no connection. It takes SQLite's locks. */
+static const SyscallRule GUARD_SYSCALLS[] = {
+    ONLY(fcntl, 1, F_GETLK), ONLY(fcntl, 1, F_SETLK),
+};
+
+/* For the supervisor and the keeper. */
+static const SyscallRule WATCHING_SYSCALLS[] = {
+    /* More descriptors, and reading /proc. */
+    ANY(close_range), ANY(fcntl), ANY(lseek), ANY(sendmsg), ANY(openat), ANY(getdents64),
+    ANY(fstatfs), ANY(readlinkat), ANY(umask), ANY(bind),
+    /* The tool's processes. */
+    ANY(kill), ANY(wait4), ANY(getpgid),
+#ifdef SYS_poll
+    ANY(open), ANY(stat), ANY(lstat), ANY(readlink),
 #endif
 };
 
@@ -56,7 +70,7 @@ static const SyscallRule SUPERVISOR_SYSCALLS[] = {
     ANY(getxattr), ANY(listxattr), ANY(setxattr), ANY(removexattr), ANY(memfd_create), ANY(statfs),
     /* And on sockets. */
     ANY(socket), ANY(socketpair), ANY(connect), ANY(listen), ANY(getsockname), ANY(getpeername),
-    ANY(getsockopt),
+    ANY(getsockopt), ANY(setsockopt), ANY(accept4),
     /* The rings of the LSM programs. */
     ONLY(bpf, 0, BPF_OBJ_GET_INFO_BY_FD), ANY(epoll_ctl),
 #ifdef SYS_poll

@@ -2,6 +2,8 @@
  * supervise; its child, the keeper, which owns the tool's process tree; and the tool. */
 #pragma once
 
+#include <linux/filter.h>
+
 #include "sandbox/ebpf/slots.h"
 #include "sandbox/host/privileges.h"
 #include "sandbox/protocol/message.h"
@@ -24,12 +26,15 @@ typedef struct {
     Ruleset ruleset;
     pid_t keeper;
     bool has_user_namespace;
-    bool shows_groups;  /* of the caller's, which that namespace hides, through the broker */
-    PidRange pid_range; /* of its PID namespace */
-    int channel;        /* between the supervisor and the keeper */
-    int listener;       /* for seccomp notifications */
-    int scratch;        /* as scratch_make_root returns it */
-    int root;           /* the tool's / */
+    bool shows_groups;        /* of the caller's, which that namespace hides, through the broker */
+    PidRange pid_range;       /* of its PID namespace */
+    int channel;              /* between the supervisor and the keeper */
+    int listener;             /* for seccomp notifications */
+    int scratch;              /* as scratch_make_root returns it */
+    int root;                 /* the tool's / */
+    pid_t guard;              /* -1 where there is none */
+    int guard_socket;         /* on which it gets the tool's connections */
+    struct sock_fprog filter; /* the tool's */
 } Sandbox;
 
 /* Whether the LSM programs enforce the plan. Landlock then plays no part. */

@@ -8,6 +8,7 @@
 
 #include "sandbox/ebpf/choice.h"
 #include "sandbox/setup/filter.h"
+#include "sandbox/setup/guard.h"
 #include "sandbox/setup/keeper.h"
 #include "sandbox/setup/namespaces.h"
 #include "sandbox/setup/protections.h"
@@ -61,6 +62,7 @@ static MessageKind spawn_keeper(Sandbox *sandbox, unsigned long namespaces, Erro
     sandbox->keeper = (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
     if (sandbox->keeper == 0) {
         replace_fd(&sandbox->channel, keepers_end);
+        close_fd(&sandbox->guard_socket);
         keeper_main(sandbox);
     }
     if (sandbox->keeper > 0) {
@@ -92,6 +94,7 @@ static MessageKind make_layout(Sandbox *sandbox, Error *error)
     const Plan *plan = sandbox->plan;
     sandbox->has_user_namespace = plan->layout == LAYOUT_NAMESPACES && namespaces_need_user();
     sandbox->shows_groups = must_show_groups(sandbox);
+    sandbox->filter = filter_for(sandbox);
     if (plan->layout == LAYOUT_SHARED) {
         /* Should the keeper be killed, its orphans come here. */
         prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -128,14 +131,14 @@ static bool assess(const Sandbox *sandbox, Mechanisms mechanisms, bool is_laid_o
 }
 
 /* The keeper makes the mounts while this process makes the cgroup and the rules. */
-MessageKind sandbox_start(Sandbox *sandbox, Error *error)
+MessageKind sandbox_start(Sandbox *sandbox, Plan *plan, int *guards_link, Error *error)
 {
-    const Plan *plan = sandbox->plan;
     Message release = {MESSAGE_RELEASE};
     sandbox->overrides_modes = privileges_include(CAP_DAC_OVERRIDE);
     if (!privileges_check(plan, error) ||
         !choose_enforcer(sandbox, &release.mechanisms.was_ebpf_refused, error) ||
-        !landlock_set_apart(sandbox->landlock_abi, plan->layout == LAYOUT_NAMESPACES, error))
+        !landlock_set_apart(sandbox->landlock_abi, plan->layout == LAYOUT_NAMESPACES, error) ||
+        !guard_start(sandbox, plan, guards_link, error))
         return MESSAGE_FAILED;
     MessageKind start = make_layout(sandbox, error);
     if (start == MESSAGE_STARTED &&
@@ -191,6 +194,7 @@ void sandbox_stop(Sandbox *sandbox)
         kill(sandbox->keeper, SIGCONT);
         TEMP_FAILURE_RETRY(waitpid(sandbox->keeper, &status, 0));
     }
+    guard_stop(sandbox);
     if (WIFSIGNALED(status) && sandbox->plan->layout == LAYOUT_SHARED)
         reap_tree(sandbox->cgroup, NULL);
     sandbox->keeper = -1;

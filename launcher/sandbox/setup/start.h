@@ -4,8 +4,9 @@
 
 #include "sandbox/setup/sandbox.h"
 
-/* Returns MESSAGE_STARTED, or else what the launcher is to be told with the error. */
-MessageKind sandbox_start(Sandbox *sandbox, Error *error);
+/* Returns MESSAGE_STARTED, or else what the launcher is to be told with the error. `plan` is
+ * the sandbox's own, and it takes `guards_link`, the guard's end of a socket to the launcher. */
+MessageKind sandbox_start(Sandbox *sandbox, Plan *plan, int *guards_link, Error *error);
 /* Takes the tool's IDs for good, and loads the supervisor's own filter. */
 bool sandbox_give_up_privilege(Sandbox *sandbox, Error *error);
 /* Returns when the tool's process is confined. Its execve then waits for the supervisor's answer.

@@ -171,6 +171,32 @@ long bind_local(PendingSyscall *pending, const Socket *socket, Destination *name
     return answer;
 }
 
+bool find_stream_peer(PendingSyscall *pending, const Socket *socket, Destination *destination,
+                      Peer *peer)
+{
+    if (socket->type != SOCK_STREAM)
+        return false;
+    if (socket->domain != AF_UNIX)
+        return !read_ip_peer(socket, destination, peer);
+    if (check_family(destination) || !name_length(destination))
+        return false;
+    if (!*destination->local.sun_path) {
+        *peer = (Peer){PROTOCOL_UNIX, .path = abstract_name(pending, destination)};
+        return true;
+    }
+    SCOPED(found_close) Found found = NOT_FOUND;
+    if (lookup_path(pending, (Lookup){AT_FDCWD, path_in(pending, destination), LOOKUP_FOLLOW},
+                    &found) ||
+        found.fd < 0 || !S_ISSOCK(found.status.st_mode) || found.is_foreign ||
+        is_own_socket_file(pending, &found) ||
+        plan_deny_at(pending->plan, found.path, RIGHT_READ) ||
+        plan_deny_on_links(pending->plan, found.links, RIGHT_READ))
+        return false;
+    *peer = (Peer){PROTOCOL_UNIX, .path = found.path};
+    destination->file = take_fd(&found.fd);
+    return !set_name(destination, fd_path(destination->file).text);
+}
+
 int judge_destination(PendingSyscall *pending, const Socket *socket, Destination *destination)
 {
     if (socket->domain == AF_UNIX)

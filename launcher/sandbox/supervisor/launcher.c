@@ -40,6 +40,7 @@ static int take_message(Supervisor *supervisor)
         pass_signal_on(supervisor, message.kind, message.number);
     if (message.kind == MESSAGE_TERMINATE)
         supervisor_terminate(supervisor);
+    supervisor->must_end |= message.kind == MESSAGE_KILL;
     if (message.kind == MESSAGE_LOOK_AT_INPUT)
         message_send(sandbox->launcher,
                      &(Message){MESSAGE_DONE, input_is_awaited(input, sandbox->keeper)});

@@ -2,6 +2,7 @@
 #include <linux/netlink.h>
 
 #include "sandbox/supervisor/destinations.h"
+#include "sandbox/supervisor/diversion.h"
 
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -112,6 +113,12 @@ long handle_connect(PendingSyscall *pending)
 {
     SCOPED(socket_close) Socket socket = {.fd = -1};
     SCOPED(destination_close) Destination destination = NO_DESTINATION;
+    long answer;
+    if (divert_connect(pending, &answer))
+        return answer;
+    if (sandbox_uses_ebpf(
+            pending->supervisor->sandbox)) /* whose programs refuse a swapped address */
+        return ANSWER_CONTINUE;
     int fault = find_with_address(pending, &socket, &destination);
     if (fault || socket.fd < 0)
         return fault ?: -EISCONN;

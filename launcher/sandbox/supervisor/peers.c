@@ -141,6 +141,9 @@ int refuse_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_
 {
     Attempt attempt = {OPERATION_CONNECT, peer_text(&pending->arena, peer), .deny_rule = deny_rule,
                        .peer = peer};
+    if (plan_guards(pending->plan, peer) && !deny_rule)
+        attempt.advice = "this endpoint is guarded, and only a plain connect leads there; switch "
+                         "TCP Fast Open off in the client";
     if (is_sorting(pending, peer)) {
         attempt.is_harmless = true;
         attempt.advice = "a resolver connects to each of a name's addresses to put them in order";
@@ -163,6 +166,13 @@ static bool is_let_through(PendingSyscall *pending, Operation operation, const P
 }
 
 int judge_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_rule)
+{
+    if (plan_guards(pending->plan, peer))
+        return refuse_peer(pending, peer, deny_rule, "broker");
+    return admit_peer(pending, peer, deny_rule);
+}
+
+int admit_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_rule)
 {
     const Plan *plan = pending->plan;
     const Endpoint *endpoint = deny_rule ? NULL : endpoint_for(plan->connects, peer);

@@ -21,4 +21,7 @@ bool plan_declares_udp(const Plan *plan);
 void add_own_peer(PendingSyscall *pending, const Socket *socket, const Peer *peer);
 
 bool is_own_peer(const Supervisor *supervisor, const Peer *peer);
+/* For a way there that does not lead through the guard. */
 int judge_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_rule);
+/* The same for one that does. */
+int admit_peer(PendingSyscall *pending, const Peer *peer, const DenyRule *deny_rule);

@@ -22,6 +22,13 @@ typedef struct {
     ino_t inode;
 } OwnPeer;
 
+/* A socket that leads to the guard, and the address that the tool gave for it. */
+typedef struct {
+    ino_t inode;
+    socklen_t size;
+    struct sockaddr_storage address;
+} Diverted;
+
 /* SQLite's wish to write a database that the tool may only read. */
 typedef struct {
     const char *path;
@@ -49,6 +56,8 @@ typedef struct {
     size_t own_peers_made;
     int own_socket_files[MAX_OWN_SOCKETS]; /* held, so that their inodes are not used again */
     size_t own_socket_file_count;
+    LIST(Diverted) diverted;
+    size_t diversions_made;
     Strings wal_databases; /* that the tool has read */
     LIST(DatabaseOpen) database_opens;
 } Supervisor;

@@ -4,11 +4,14 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/setup/guard.h"
 #include "sandbox/setup/start.h"
+#include "sandbox/supervisor/diversion.h"
 #include "sandbox/supervisor/ebpf_ring.h"
 #include "sandbox/supervisor/launcher.h"
 #include "sandbox/supervisor/leftovers.h"
@@ -108,6 +111,8 @@ static long decide(EventLoop *loop, PendingSyscall *pending)
     const Syscall *call = pending->notification.call;
     Action action = call ? call->action : ACTION_REFUSE;
     loop->leftovers.changes += action >= ACTION_MKDIR && action <= ACTION_REMOVE_ATTRIBUTE;
+    if (pending->notification.is_native && pending->notification.number == SYS_getpeername)
+        return handle_peer_name(pending);
     if (action == ACTION_HANDLER) {
         tracer_see_handler(&loop->tracer, &pending->notification);
         return ANSWER_CONTINUE;
@@ -297,6 +302,7 @@ static void report_end(EventLoop *loop)
     if (!supervisor->has_lost_launcher)
         ring_close(&loop->ring);
     jobs_end(&supervisor->jobs);
+    guard_await_end(sandbox);
     databases_end(supervisor);
     if (supervisor->has_lost_launcher)
         return;

@@ -236,7 +236,7 @@ static void see_signal(const Tracer *tracer, Tracee *tracee, int signal)
     if (!registers_read(tracee->thread, &tracee->registers))
         return;
     if (registers_interrupted(&tracee->registers, &tracee->entry) &&
-        filter_answer(filter_of(tracer->sandbox), &tracee->entry) == SECCOMP_RET_USER_NOTIF) {
+        filter_answer(&tracer->sandbox->filter, &tracee->entry) == SECCOMP_RET_USER_NOTIF) {
         tracee->step = STEP_TO_HANDLER;
         ptrace(PTRACE_INTERRUPT, tracee->thread, 0, 0);
         return;

@@ -34,7 +34,7 @@ static bool is_open_world(const Manifest *manifest, const Tool *tool)
 /* Nothing in a manifest says that a side effect only adds, so each counts as destructive. */
 static json_t *mcp_fields(const Manifest *manifest, const Tool *tool)
 {
-    bool is_harmless = tool_is_harmless(tool);
+    bool is_harmless = tool_is_harmless(tool) && tool_is_guarded(manifest, tool);
     json_t *output = shape_of_output(manifest, tool);
     return json_pack("{so* s{sb sb sb sb}}", "outputSchema",
                      output ? mcp_result_schema(output) : NULL, "annotations", "readOnlyHint",

@@ -1,0 +1,82 @@
+#include "guard/connection/channel.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <poll.h>
+
+#include "base/units.h"
+
+#define READ_BYTES (64 * KIB)
+#define LARGEST_IDLE_BUFFER MIB
+
+/* As read() and write() have it. */
+static ssize_t tls_result(const Channel *channel, int result)
+{
+    int cause = result > 0 ? SSL_ERROR_NONE : SSL_get_error(channel->tls, result);
+    ERR_clear_error();
+    errno = cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? EAGAIN : EPIPE;
+    return result > 0 ? result : -1;
+}
+
+static void forget_start(Buffer *buffer, size_t *used)
+{
+    if (*used == buffer->size && buffer->capacity > LARGEST_IDLE_BUFFER)
+        buffer_free(buffer);
+    else if (*used >= buffer->size - *used)
+        buffer_drop(buffer, *used);
+    else
+        return;
+    *used = 0;
+}
+
+bool channel_read(Channel *channel)
+{
+    forget_start(&channel->in, &channel->taken);
+    size_t before = channel->in.size;
+    char *room = buffer_extend(&channel->in, READ_BYTES);
+    ssize_t got = channel->tls ? tls_result(channel, SSL_read(channel->tls, room, READ_BYTES))
+                               : read(channel->fd, room, READ_BYTES);
+    buffer_cut(&channel->in, before + (size_t)(got > 0 ? got : 0));
+    channel->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    return got > 0 || channel->has_ended;
+}
+
+void channel_write(Channel *channel)
+{
+    while (channel_backlog(channel) && !channel->is_broken) {
+        const char *data = channel->out.data + channel->sent;
+        size_t size = channel_backlog(channel);
+        ssize_t put = channel->tls ? tls_result(channel, SSL_write(channel->tls, data, (int)size))
+                                   : write(channel->fd, data, size);
+        if (put < 0 && errno == EAGAIN)
+            break;
+        channel->sent += (size_t)(put > 0 ? put : 0);
+        channel->is_broken = put < 0 && errno != EINTR;
+    }
+    if (channel->is_broken)
+        channel->sent = channel->out.size;
+    forget_start(&channel->out, &channel->sent);
+}
+
+bool channel_has_pending(const Channel *channel)
+{
+    return channel->tls && SSL_pending(channel->tls);
+}
+
+void channel_flush(Channel *channel)
+{
+    for (channel_write(channel); channel_backlog(channel); channel_write(channel))
+        poll(&(struct pollfd){channel->fd, POLLOUT}, 1, -1);
+}
+
+void channel_close(Channel *channel)
+{
+    if (channel->tls && !channel->is_broken && !channel->has_ended)
+        tls_result(channel, SSL_shutdown(channel->tls));
+    if (channel->tls)
+        SSL_free(channel->tls);
+    close_fd(&channel->fd);
+    buffer_free(&channel->in);
+    buffer_free(&channel->out);
+    *channel = (Channel){-1, .has_ended = true, .is_broken = true};
+}

@@ -1,0 +1,75 @@
+#include "guard/connection/connection.h"
+
+#include <poll.h>
+
+#define MOST_BACKLOG (256 * KIB)
+/* A tool may send its last requests and leave, but a long result then ends the connection. */
+#define MOST_DROPPED MIB
+
+void connection_open(Connection *connection, Guard *guard, int tool, int server, const Peer *peer)
+{
+    *connection = (Connection){guard, {tool}, {server}, .peer = *peer, .exe = ""};
+    if (peer->path)
+        connection->peer.path = arena_copy(&connection->arena, peer->path);
+    for_each(route, guard->plan->routes)
+        if (route_leads_to(route, peer))
+            list_add(&connection->arena, &connection->routes, *route);
+}
+
+/* Nobody reads the server any more, so to wait for it could be to wait for ever. */
+void connection_close(Connection *connection)
+{
+    channel_write(&connection->server);
+    channel_close(&connection->server);
+    channel_flush(&connection->tool);
+    channel_close(&connection->tool);
+    arena_free(&connection->arena);
+}
+
+static struct pollfd wish_of(const Channel *channel, bool reads)
+{
+    short events = (short)((reads ? POLLIN : 0) | (channel_backlog(channel) ? POLLOUT : 0));
+    return (struct pollfd){events ? channel->fd : -1, events};
+}
+
+static bool is_readable(const struct pollfd *event, const Channel *channel)
+{
+    return (event->events & POLLIN) &&
+           ((event->revents & ~POLLOUT) || channel_has_pending(channel));
+}
+
+bool connection_wait(Connection *connection, bool wants_tool)
+{
+    Channel *tool = &connection->tool;
+    Channel *server = &connection->server;
+    connection->dropped += tool->is_broken ? channel_backlog(tool) : 0;
+    channel_write(server);
+    channel_write(tool);
+    if (server->has_ended || connection->dropped > MOST_DROPPED || (wants_tool && tool->has_ended))
+        return false;
+    struct pollfd events[] = {wish_of(server, channel_backlog(tool) < MOST_BACKLOG),
+                              wish_of(tool, wants_tool && channel_backlog(server) < MOST_BACKLOG)};
+    bool is_ready = is_readable(&events[0], server) || is_readable(&events[1], tool);
+    if (poll(events, COUNT(events), is_ready ? 0 : -1) < 0)
+        return errno == EINTR;
+    if (is_readable(&events[0], server))
+        channel_read(server);
+    if (is_readable(&events[1], tool))
+        channel_read(tool);
+    return true;
+}
+
+const char *route_password(const Guard *guard, const Route *route)
+{
+    const char **login = guard->logins.items;
+    for (size_t i = 0; route->secret && route->source && i + 2 < guard->logins.count; i += 3)
+        if (equal(login[i], route->source) && equal(login[i + 1], route->secret))
+            return login[i + 2];
+    return NULL;
+}
+
+bool guard_receive(Guard *guard, int socket, Message *message)
+{
+    SCOPED_LOCK(&guard->lock);
+    return message_receive(socket, message);
+}

@@ -1,0 +1,108 @@
+/* The checks of what may be said on a connection: a source's lists and secrets, and the tools' own
+ * rules for SQL. */
+#include "base/fold.h"
+#include "policy/manifest/checks.h"
+
+static bool has_scheme(Endpoints endpoints, Scheme scheme)
+{
+    for_each(endpoint, endpoints)
+        if (endpoint->service.scheme == scheme)
+            return true;
+    return false;
+}
+
+static void check_password(Manifest *manifest, const Source *source)
+{
+    bool is_guarded = false;
+    for_each(endpoint, source->endpoints) {
+        is_guarded |= service_is_guarded(&endpoint->service);
+        if (service_is_guarded(&endpoint->service) &&
+            !source_password(source, endpoint->service.scheme))
+            problem_add(&manifest->problems, source->secrets.items[0].line,
+                        "nothing says which of these secrets is the password for `%.200s`; name "
+                        "that one PGPASSWORD, or for Redis REDISCLI_AUTH",
+                        endpoint->text);
+    }
+    if (!is_guarded)
+        problem_add(&manifest->problems, source->secrets.items[0].line,
+                    "the guard logs in with a source's secret, and this source has no postgres:// "
+                    "or redis:// endpoint; give it one, or move `secrets` to its tools");
+}
+
+/* An endpoint without a scheme may be a server of either kind, which the plan then refuses. */
+static void check_source(Manifest *manifest, Source *source)
+{
+    const RequestRules *rules = &source->rules;
+    bool may_be_any = has_scheme(source->endpoints, SCHEME_NONE);
+    int sql_line = table_rules_line(rules) ?: rules->allow_functions.line ?: rules->allow_settings.line;
+    if (sql_line && source->endpoints.count && !source->paths.count && !may_be_any &&
+        !has_scheme(source->endpoints, SCHEME_POSTGRES) &&
+        !has_scheme(source->endpoints, SCHEME_HTTP))
+        problem_add(&manifest->problems, sql_line,
+                    "this list is for SQL, and the source is Redis; use `allow_keys`");
+    if (rules->allow_keys.line && !may_be_any && !has_scheme(source->endpoints, SCHEME_REDIS))
+        problem_add(&manifest->problems, rules->allow_keys.line,
+                    "`allow_keys` is for Redis, and this source has no redis:// endpoint; give it "
+                    "one, or remove the list");
+    for_each(endpoint, source->endpoints)
+        if (endpoint->service.scheme == SCHEME_HTTP && strstr(endpoint->text, "://"))
+            problem_add(&manifest->warnings, endpoint->line,
+                        "Reach does not read HTTP, so a tool can send any request to %.200s; give "
+                        "it a token that may only read",
+                        endpoint->text);
+    for_each(secret, source->secrets)
+        secret->is_guards = true;
+    if (source->secrets.count)
+        check_password(manifest, source);
+}
+
+static void adopt_secrets(Manifest *manifest, Tool *tool, const Source *source)
+{
+    for_each(secret, source->secrets) {
+        for_each(other, tool->run.secrets)
+            if (!other->is_guards && equal(other->name, secret->name))
+                problem_add(&manifest->problems, other->line,
+                            "%s is a secret of the data source %s too, and the guard logs in with "
+                            "that; remove it here",
+                            secret->name, source->name.text);
+        list_add(&manifest->arena, &tool->run.secrets, *secret);
+    }
+}
+
+static void check_sql_arguments(Manifest *manifest, Tool *tool, bool has_table_rules)
+{
+    Texts *names = &tool->gates.sql_arguments;
+    const json_t *schema = tool->input_schema.root;
+    for_each(name, *names)
+        if (json_object_get(schema, "properties") && !schema_has_property(schema, name->text))
+            problem_add(&manifest->problems, name->line,
+                        "`input_schema` has no argument `%.200s`, so no SQL would be checked; "
+                        "correct the name",
+                        name->text);
+    if (has_table_rules && !names->line)
+        list_add(&manifest->arena, names, (Text){"sql"});
+}
+
+static void check_tool(Manifest *manifest, Tool *tool)
+{
+    bool has_table_rules = false;
+    for_each(rule, tool->gates.value_rules)
+        has_table_rules |= names_alike(rule->noun, "table");
+    for_each(name, tool->sources) {
+        const Source *source = manifest_source(manifest, name->text);
+        if (!source)
+            continue;
+        has_table_rules |= table_rules_line(&source->rules) != 0;
+        adopt_secrets(manifest, tool, source);
+    }
+    check_sql_arguments(manifest, tool, has_table_rules);
+}
+
+void check_requests(Manifest *manifest)
+{
+    for_each(source, manifest->sources)
+        check_source(manifest, source);
+    for_each(tool, manifest->tools)
+        if (!manifest->problems.overflowed)
+            check_tool(manifest, tool);
+}
