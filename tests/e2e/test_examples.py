@@ -154,10 +154,7 @@ def test_a_read_tool_queries_postgresql(world, postgres):
         "-h",
     ]
     world.call(*query, "127.0.0.1").assert_violation("connect", f"127.0.0.1:{port}", "")
-    world.tool(
-        data=[
-            {"source": "db", "endpoints": [f"127.0.0.1:{port}", f"unix:{folder}/.s.PGSQL.{port}"]}
-        ]
-    )
+    endpoints = [f"postgres://127.0.0.1:{port}", f"unix:{folder}/.s.PGSQL.{port}"]
+    world.tool(data=[{"source": "db", "endpoints": endpoints}])
     for host in "127.0.0.1", "localhost", folder:
         world.call(*query, host).assert_clean("42")

@@ -52,7 +52,7 @@ def test_racing_reads_cannot_slip_under_a_sequence_rule(gates):
         ("source: web", True),
         ("sandbox: {read: [pages]}", True),
         ("sandbox: {read: [pages/web/one]}", True),
-        ("source: near", True),
+        ("source: near, sandbox: {allow_missing: [requests]}", True),
         ("sandbox: {read: [pages], deny: [pages/web]}", False),
         ("source: far", False),
     ],
@@ -60,8 +60,8 @@ def test_racing_reads_cannot_slip_under_a_sequence_rule(gates):
 def test_after_an_untrusted_source_side_effects_need_approval(gates, world, reader, taints):
     world.file("pages/web/one")
     data = """[{source: near, endpoints: ['127.0.0.0/8:80-90']},
-      {source: far, endpoints: ['127.0.0.1:82']},
-      {source: web, paths: [pages/web], endpoints: ['127.0.0.1:81'], untrusted: true}]"""
+      {source: far, endpoints: ['http://127.0.0.1:82']},
+      {source: web, paths: [pages/web], endpoints: ['http://127.0.0.1:81'], untrusted: true}]"""
     gates.declare(data=data, t=UNASKED, reader=reader)
     assert gates.reason(session="s") == gates.reason("reader", session="s") == "ok"
     assert gates.reason("reader", session="s") == gates.reason(session="other") == "ok"

@@ -88,7 +88,8 @@ def test_a_protocol_and_a_range_mean_what_they_say(world):
     with Sink("127.0.5.9") as inside, Sink("127.0.6.9") as outside, Sink(
         "127.0.5.9", SOCK_DGRAM
     ) as udp:
-        world.tool(data=[{"source": "db", "endpoints": ["127.0.5.0/24:*"], "sensitive": True}])
+        source = {"source": "db", "endpoints": ["127.0.5.0/24:*"], "sensitive": True}
+        world.tool(data=[source], allow_missing=["requests"])
         call = world.call(world.attempt, "network", "stream", inside.address, inside.port)
         call.assert_clean("ok")
         assert call.events("accesses") == [("connect", inside.target)]
@@ -251,7 +252,9 @@ def test_https_by_name(world, names):
     tls.load_cert_chain(certificate, key)
     with web_server(tls) as port:
         world.tool(
-            data=[{"source": "api", "endpoints": [f"API.test:{port}"], "paths": [certificate]}]
+            data=[
+                {"source": "api", "endpoints": [f"https://API.test:{port}"], "paths": [certificate]}
+            ]
         )
         world.call(
             "curl", "-sS", "--cacert", certificate, f"https://api.test:{port}/"

@@ -155,7 +155,7 @@ def test_a_withheld_source_loses_its_endpoints(gates, world):
     with Sink() as server:
         data = f"[{{source: db, endpoints: ['{server.target}']}}]"
         stages = "stages: [{name: a, info_access: {sources: []}}, {name: b}]"
-        gates.declare(stages, data, t="source: db")
+        gates.declare(stages, data, t="source: db, sandbox: {allow_missing: [requests]}")
         connect = ["bash", "-c", f"echo hi >/dev/tcp/127.0.0.1/{server.port}"]
         call = gates.call(command=connect, session="s")
         assert ("connect", server.target) in call.events() and server.is_untouched()

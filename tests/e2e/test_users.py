@@ -96,7 +96,7 @@ def test_roots_state_may_lie_in_a_closed_home_folder(gates, world):
 def test_programs_that_only_root_may_run_serve_every_tool(world):
     world.tool({"command": ["true"]}, write=["./cwd"])
     closed = shutil.copytree(world.programs, world.root / "bin")
-    for name in "reach", "reach-monitor":
+    for name in "reach", "reach-monitor", "reach-guard":
         (closed / name).chmod(0o700)
     world.programs = closed
     Sidecar(world).call().assert_clean()
