@@ -22,8 +22,8 @@
     {"environment", "NAME", "only those in this environment", .repeats = true}, \
     {"request-id", "ID", "only this request's", .repeats = true}, \
     {"chain-id", "ID", "only this chain's", .repeats = true}, \
-    {"target", "PATTERN", "with a kernel event on this path, address or syscall, such as '**/hr/**'", .repeats = true}, \
-    {"value", "TEXT", "that name this in any argument or the command, such as an order number", .repeats = true}, \
+    {"target", "PATTERN", "with an event or a request on this path, address, syscall, table or key, such as '**/hr/**'", .repeats = true}, \
+    {"value", "TEXT", "that name this in an argument, the command or a request, such as an order number or a table", .repeats = true}, \
     {"args", "JSON", "whose arguments include these, such as '{\"table\": \"orders\"}'"}, \
     {"last", "COUNT", "only the newest so many"}
 /* clang-format on */

@@ -66,9 +66,11 @@ static void print_event(const ReplayStep *step)
 {
     SCOPED(arena_free) Arena arena = {0};
     const json_t *event = json_object_get(step->record, "event");
-    print_line(stdout, "%-25s%-37s  %s: %s %s", json_text_at(step->record, "time"),
+    const char *statement = name_at(&arena, event, "statement");
+    print_line(stdout, "%-25s%-37s  %s: %s %s%s%s", json_text_at(step->record, "time"),
                json_text_at(step->record, "reach_id"), json_text_at(step->record, "kind"),
-               json_text_at(event, "operation"), name_at(&arena, event, "target"));
+               json_text_at(event, "operation"), name_at(&arena, event, "target"),
+               *statement ? ": " : "", statement);
 }
 
 static bool follow(void *context, const ReplayStep *step)
@@ -134,8 +136,8 @@ const Command COMMAND_AUDIT_TAIL = {
     "audit tail",
     {"reach audit tail",
      "Follows the journal: the last ten calls, then each as it ends.\nWithout --json, each "
-     "violation "
-     "and access shows as it happens too.",
+     "violation, "
+     "access and request shows as it happens too.",
      "reach audit tail --agent sales", OPTIONS},
     .run = tail,
 };

@@ -17,7 +17,8 @@ static const char *const HOW_IT_RAN =
     "enforcer protections executed exit_code signal latency_ms usage original_reach_id attempts "
     "sources "
     "rows bytes total_rows total_bytes fields_returned fields_removed masked_in_full_by "
-    "output_sha256 withheld_stdout withheld_stderr triggers kept kept_error";
+    "output_sha256 withheld_stdout withheld_stderr triggers kept kept_error "
+    "requests_unlisted";
 
 static void show_part(Arena *arena, const json_t *call, const char *fields)
 {
@@ -34,15 +35,32 @@ static void show_event(const json_t *event)
     print_line(stdout, "%-18s%s %s%s", json_text_at(event, "kind"),
                json_text_at(event, "operation"), name_at(arena, event, "target"),
                count > 1 ? arena_format(arena, " (%lld times)", count) : "");
-    print_line(stdout, "  %-16s%s, pid %s, in %s at %s; layer %s", "by",
+    const char *syscall = json_text_at(event, "syscall");
+    print_line(stdout, "  %-16s%s, pid %s, %s%s%sat %s; layer %s", "by",
                name_at(arena, event, "exe"), value_listed(arena, json_object_get(event, "pid"), ""),
-               json_text_at(event, "syscall"), json_text_at(event, "time"),
+               *syscall ? "in " : "", syscall, *syscall ? " " : "", json_text_at(event, "time"),
                json_text_at(event, "layer"));
     if (*json_text_at(event, "rule"))
         print_line(stdout, "  %-16s%s  %s", "rule", name_at(arena, event, "rule"),
                    json_text_at(event, "rule_text"));
     if (*json_text_at(event, "hint"))
         print_line(stdout, "  %-16s%s", "hint", name_at(arena, event, "hint"));
+}
+
+static void show_request(const json_t *request)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const json_t *targets = json_object_get(request, "targets");
+    putchar('\n');
+    print_line(stdout, "%-18s%s %s", "request", json_text_at(request, "operation"),
+               name_at(&arena, request, "target"));
+    for (size_t i = 1; i < json_array_size(targets); i++)
+        print_line(stdout, "  %-16s%s", i == 1 ? "with" : "",
+                   name_from_json(&arena, json_string_value(json_array_get(targets, i)) ?: ""));
+    if (*json_text_at(request, "statement"))
+        print_line(stdout, "  %-16s%s", "statement", name_at(&arena, request, "statement"));
+    print_line(stdout, "  %-16s%s; first sent at %s", "outcome", request_outcome(&arena, request),
+               json_text_at(request, "time"));
 }
 
 static void show_details(Arena *arena, const json_t *details)
@@ -68,6 +86,8 @@ static void show_details(Arena *arena, const json_t *details)
         print_line(stdout, "%-18s%s", "dropped", dropped_sentence(arena, item));
     json_array_foreach(json_object_get(call, "events"), index, item)
         show_event(item);
+    json_array_foreach(json_object_get(call, "requests"), index, item)
+        show_request(item);
 }
 
 static bool take_two(void *calls, json_t *call)
@@ -103,7 +123,7 @@ static int show(Arena *arena, const Arguments *arguments)
 const Command COMMAND_AUDIT_SHOW = {
     "audit show",
     {"reach audit show REACH_ID",
-     "Shows one call in full: who asked, which lines decided, and what the kernel saw.\nThe start "
+     "Shows one call in full: who asked, which lines decided, and what the tool did.\nThe start "
      "of an ID is enough.",
      "reach audit show 019b5661-7c40", (const Option[]){OPTION_JOURNAL, OPTION_JSON, {0}}},
     1,

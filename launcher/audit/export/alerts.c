@@ -41,18 +41,17 @@ static const char *describe(Arena *arena, const Alerter *alerter, Match match, c
 {
     const CallRule *rule = match.rule;
     SCOPED_JSON json_t *call = call_for_display(match.call);
-    const json_t *event = condition_event(rule, alerter->manifest, call);
+    Hit hit = condition_hit(rule, alerter->manifest, call);
     const char *agent = json_text_at(call, "agent");
-    const char *last =
-        arena_format(arena, "%s%s%s: %s", json_text_at(call, "tool"), *agent ? " for " : "", agent,
-                     event ? arena_format(arena, "%s %s", json_text_at(event, "operation"),
-                                          json_text_at(event, "target"))
-                           : arena_format(arena, "%s (%s)", json_text_at(call, "status"),
-                                          json_text_at(call, "reason")));
-    if (rule->targets.count && !event)
-        last = arena_format(arena,
-                            "%s; %" PRIu64 " events were dropped, and any may have had the target",
-                            last, json_count_at(call, "events_dropped"));
+    const char *last = arena_format(
+        arena, "%s%s%s: %s", json_text_at(call, "tool"), *agent ? " for " : "", agent,
+        hit.target ? arena_format(arena, "%s %s", hit.operation, json_string_value(hit.target))
+                   : arena_format(arena, "%s (%s)", json_text_at(call, "status"),
+                                  json_text_at(call, "reason")));
+    if (rule->targets.count && !hit.target)
+        last = arena_format(
+            arena, "%s; %" PRIu64 " events were dropped, and any may have had the target", last,
+            json_count_at(call, "events_dropped") + json_count_at(call, "requests_unlisted"));
     const char *who = value_listed(arena, group, ", ");
     return rule->count.value == 1
                ? last
@@ -86,9 +85,8 @@ static void fire(Alerter *alerter, Match match, json_t *group, const json_t *rec
                                        : json_string(describe(&arena, alerter, match, group))));
     for (size_t i = 0; i < COUNT(OF_THE_CALL); i++)
         json_object_set(alert, OF_THE_CALL[i], json_object_get(match.call, OF_THE_CALL[i]));
-    json_object_set(
-        alert, "target",
-        json_object_get(condition_event(rule, alerter->manifest, match.call), "target"));
+    json_object_set(alert, "target",
+                    (json_t *)condition_hit(rule, alerter->manifest, match.call).target);
     json_array_append_new(alerts_outbox(alerter), alert);
 }
 
@@ -176,6 +174,7 @@ static json_t *with_one_event(const ReplayStep *step)
     json_t *call = json_copy(step->call);
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
         json_object_del(call, EVENT_LISTS[kind]);
+    json_object_del(call, "requests");
     json_object_set_new(call, EVENT_LISTS[0],
                         json_pack("[O]", json_object_get(step->record, "event")));
     return call;

@@ -21,6 +21,7 @@ typedef struct {
     const char *layer;
     const char *hint;   /* NULL for an access */
     const char *excuse; /* of a probe */
+    const char *answer; /* what the guard has told the tool; it is for no record */
     const char *rule;
     uint64_t count;
 } Event;

@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 
 #include "audit/journal/events.h"
+#include "audit/journal/request_match.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/value.h"
 #include "policy/manifest/words.h"
 #include "policy/plan/pattern.h"
+#include "policy/plan/request_target.h"
 
 static bool is_outcome(CallField field)
 {
@@ -74,28 +76,45 @@ static bool name_matches(Arena *arena, const char *text, const char *name)
            fnmatch(arena_format(arena, "\\[%s]:*", glob), name, 0) == 0;
 }
 
-static bool has_target(const CallRule *condition, const Manifest *manifest, const json_t *event)
+static bool is_target(const CallRule *condition, const Manifest *manifest, const json_t *event,
+                      const json_t *recorded)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const char *target = name_from_json(&arena, json_text_at(event, "target"));
+    const char *target = name_from_json(&arena, json_string_value(recorded) ?: "");
     for_each(text, condition->targets)
         if (equal(text->text, json_text_at(event, "syscall")) ||
             (*target == '/' ? test_path(&arena, pattern_matches, text->text, manifest, target)
-                            : name_matches(&arena, text->text, target)))
+             : request_target_scheme(target) ? request_target_matches(text->text, target)
+                                             : name_matches(&arena, text->text, target)))
             return true;
     return false;
 }
 
-const json_t *condition_event(const CallRule *condition, const Manifest *manifest,
-                              const json_t *call)
+static Hit hit_among(const CallRule *condition, const Manifest *manifest, const json_t *events)
 {
     size_t index;
-    const json_t *event;
-    for (EventKind kind = 0; kind < EVENT_KINDS && condition->targets.count; kind++)
-        json_array_foreach(json_object_get(call, EVENT_LISTS[kind]), index, event)
-            if (has_target(condition, manifest, event))
-                return event;
-    return NULL;
+    const json_t *event, *target;
+    json_array_foreach(events, index, event) {
+        const json_t *targets =
+            json_object_get(event, "targets") ?: json_object_get(event, "target");
+        for (size_t i = 0; targets && (target = value_item(targets, i)); i++)
+            if (is_target(condition, manifest, event, target))
+                /* Only of the first is it known whether a request changes it. */
+                return (Hit){i && equal(json_text_at(event, "operation"), "write")
+                                 ? "use"
+                                 : json_text_at(event, "operation"),
+                             target};
+    }
+    return (Hit){0};
+}
+
+Hit condition_hit(const CallRule *condition, const Manifest *manifest, const json_t *call)
+{
+    Hit hit = {0};
+    for (EventKind kind = 0; kind <= EVENT_KINDS && condition->targets.count && !hit.target; kind++)
+        hit = hit_among(condition, manifest,
+                        json_object_get(call, kind < EVENT_KINDS ? EVENT_LISTS[kind] : "requests"));
+    return hit;
 }
 
 static bool could_match_within(const Pattern *pattern, const char *path)
@@ -119,6 +138,9 @@ static bool may_have_dropped(const CallRule *condition, const Manifest *manifest
                 could_match || test_path(&arena, could_match_within, text->text, manifest, within);
         elsewhere += could_match ? 0 : json_count_at(group, "count");
     }
+    for_each(text, condition->targets)
+        if (json_count_at(call, "requests_unlisted") && pattern_may_name_request(text->text))
+            return true;
     return json_count_at(call, "events_dropped") > elsewhere;
 }
 
@@ -129,7 +151,7 @@ bool condition_holds(const CallRule *condition, const Manifest *manifest, const 
            condition_may_hold(condition, manifest, call) &&
            (!most_ms || json_number_value(json_object_get(call, "latency_ms")) > (double)most_ms) &&
            (!condition->targets.count || may_have_dropped(condition, manifest, call) ||
-            condition_event(condition, manifest, call));
+            condition_hit(condition, manifest, call).target);
 }
 
 json_t *condition_group(const CallRule *condition, const json_t *call)

@@ -7,9 +7,14 @@
  * the command line, which has no groups and whose paths start from the current folder. */
 bool condition_may_hold(const CallRule *condition, const Manifest *manifest, const json_t *call);
 bool condition_holds(const CallRule *condition, const Manifest *manifest, const json_t *call);
-/* The first of the call's events that has one of the condition's targets, or NULL. */
-const json_t *condition_event(const CallRule *condition, const Manifest *manifest,
-                              const json_t *call);
+
+typedef struct {
+    const char *operation;
+    const json_t *target; /* NULL where there is none */
+} Hit;
+
+/* The first of the targets of the call's events and requests that the condition names. */
+Hit condition_hit(const CallRule *condition, const Manifest *manifest, const json_t *call);
 /* The call's values of the fields under `by`, as an object that the caller frees. */
 json_t *condition_group(const CallRule *condition, const json_t *call);
 

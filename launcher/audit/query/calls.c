@@ -24,9 +24,11 @@ static void append_under(json_t *object, const char *key, json_t *item)
     json_array_append(json_object_get(object, key), item);
 }
 
-/* An `end` record replaces these with the final counts, in the same order. */
+/* An `end` record replaces these with the final counts, the kernel's events in the same order. */
 static void add_event(json_t *call, const json_t *record)
 {
+    if (equal(json_text_at(record, "kind"), "request"))
+        return append_under(call, "requests", json_object_get(record, "event"));
     json_t *times = json_part(call, "event_times", json_object);
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
         if (!equal(json_text_at(record, "kind"), EVENT_NAMES[kind]))

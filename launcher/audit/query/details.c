@@ -177,3 +177,18 @@ const char *dropped_sentence(Arena *arena, const json_t *group)
                         json_integer_value(json_object_get(group, "count")),
                         *within ? " within " : "", within);
 }
+
+const char *request_outcome(Arena *arena, const json_t *request)
+{
+    const char *error = json_text_at(request, "error");
+    const char *text =
+        arena_format(arena, "%s%s%s", json_text_at(request, "outcome"), *error ? " " : "", error);
+    json_int_t count = json_integer_value(json_object_get(request, "count"));
+    json_int_t rows = json_integer_value(json_object_get(request, "rows"));
+    const json_t *duration = json_object_get(request, "duration_ms");
+    if (count > 1)
+        text = arena_format(arena, "%s, %lld times", text, count);
+    if (rows)
+        text = arena_format(arena, "%s, %lld row%s", text, rows, rows == 1 ? "" : "s");
+    return duration ? arena_format(arena, "%s, %.1f ms", text, json_number_value(duration)) : text;
+}

@@ -12,3 +12,5 @@ void call_add_subjects(const json_t *call, json_t *subjects);
 const char *decision_sentence(Arena *arena, const json_t *decision);
 /* For an item of a call's `dropped`. */
 const char *dropped_sentence(Arena *arena, const json_t *group);
+/* How a request has ended: "ok, 3 times, 12 rows, 1.5 ms". */
+const char *request_outcome(Arena *arena, const json_t *request);

@@ -9,6 +9,7 @@
 #include "audit/journal/reader.h"
 #include "base/value.h"
 #include "policy/manifest/words.h"
+#include "policy/plan/request_target.h"
 
 #define HAS_EVENTS "0events"
 
@@ -55,13 +56,36 @@ static void add_unescaped(const char *at, Buffer *to)
     buffer_add(to, "", 1);
 }
 
-/* Each value that the caller gave, with a NUL after it. */
+/* Not its server, whose address and port would be found as numbers. */
+static void add_named(const json_t *target, Buffer *text)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    RequestTarget parts;
+    if (request_target_parse(&arena, json_string_value(target) ?: "", &parts))
+        buffer_add(text, parts.name, strlen(parts.name) + 1);
+}
+
+static void add_requests(const json_t *call, Buffer *text)
+{
+    size_t index, place;
+    const json_t *item, *target;
+    json_array_foreach(json_object_get(call, "violations"), index, item)
+        add_named(json_object_get(item, "target"), text);
+    json_array_foreach(json_object_get(call, "requests"), index, item) {
+        add_scalars(json_object_get(item, "statement"), text);
+        json_array_foreach(json_object_get(item, "targets"), place, target)
+            add_named(target, text);
+    }
+}
+
+/* Each value that the caller gave, and what the tool told the guard, with a NUL after it. */
 static void add_given(const json_t *call, Buffer *text)
 {
     SCOPED(buffer_free) Buffer unescaped = {0};
     add_scalars(json_object_get(call, "arguments"), text);
     add_scalars(json_object_get(call, "command"), text);
     add_scalars(json_object_get(call, "arguments_text"), text);
+    add_requests(call, text);
     for (size_t at = 0; at < text->size; at += strlen(text->data + at) + 1)
         if (strpbrk(text->data + at, "%\\"))
             add_unescaped(text->data + at, &unescaped);
@@ -165,6 +189,9 @@ void words_of_call(const json_t *call, Buffer *words)
         if (json_array_size(json_object_get(call, EVENT_LISTS[kind])) ||
             json_integer_value(json_object_get(call, "events_dropped")))
             buffer_add_text(words, " " HAS_EVENTS);
+    if (json_array_size(json_object_get(call, "requests")) ||
+        json_count_at(call, "requests_unlisted"))
+        buffer_add_text(words, " " HAS_EVENTS);
 }
 
 void words_of_filter(const Filter *filter, Buffer *query)

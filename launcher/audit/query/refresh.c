@@ -1,11 +1,13 @@
 #include "audit/query/refresh.h"
 
+#include <glob.h>
+
 #include "audit/journal/running.h"
 #include "audit/query/calls.h"
 #include "base/path.h"
 #include "state/folder.h"
 
-#define INDEX_FILE "calls-1.db" /* a new layout gets a new name */
+#define INDEX_FILE "calls-2.db" /* a new layout, or a new choice of words, gets a new name */
 
 enum {
     LINES_IN_A_COMMIT = 50000
@@ -168,9 +170,13 @@ bool call_log_refresh(CallLog *log, Error *error)
     return catch_up(log, "", error) && call_log_check_index(log, error);
 }
 
+/* Those of other layouts go too, since they hold the same calls' words. */
 void call_log_drop_index(CallLog *log)
 {
     SCOPED_FD int lock = lock_index(log);
+    SCOPED(globfree) glob_t found = {0};
     if (lock >= 0)
-        index_remove(log->index_path);
+        glob(arena_format(&log->arena, "%s/calls-*.db*", fd_path(lock).text), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        unlink(found.gl_pathv[i]);
 }

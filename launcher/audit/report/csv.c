@@ -36,6 +36,8 @@ static const char *const COLUMNS[] = {
     "failed",
     "signal",
     "dropped",
+    "requests",
+    "requests_unlisted",
 };
 
 void csv_write_header(FILE *stream)

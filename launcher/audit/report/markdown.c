@@ -4,10 +4,12 @@
 #include "audit/query/calls.h"
 #include "audit/report/formats.h"
 #include "base/value.h"
+#include "policy/plan/decide.h"
 
 enum {
     MOST_DETAILED = 200,
     MOST_EVENTS = 50,
+    MOST_REQUESTS = 1000,
 };
 
 typedef struct {
@@ -15,6 +17,8 @@ typedef struct {
     CallLog *log;
     Arena arena;
     size_t notable;
+    size_t requests;
+    uint64_t unlisted;
 } Writer;
 
 /* Its fence is longer than any run of backticks in it, and it holds no line end. */
@@ -63,6 +67,7 @@ static void write_row(Writer *writer, const json_t *row, const char *const *keys
 
 #define KEYS(...) (const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))
 #define TIMELINE KEYS("time", "reach_id", "agent", "tool", "status", "reason", "latency_ms")
+#define REQUESTS KEYS("time", "reach_id", "tool", "operation", "statement", "targets", "outcome")
 
 static void write_table(Writer *writer, const char *title, const json_t *rows,
                         const char *const *keys, size_t count)
@@ -120,16 +125,17 @@ static void write_events(Writer *writer, const json_t *events)
 {
     for (size_t i = 0; i < MIN(json_array_size(events), MOST_EVENTS); i++) {
         const json_t *event = json_array_get(events, i);
-        fprintf(writer->stream, "- Kernel event: %s %s %s, in %s by %s, count %s\n",
-                field(writer, event, "kind"), field(writer, event, "operation"),
-                field(writer, event, "target"), field(writer, event, "syscall"),
+        bool is_guards = equal(json_text_at(event, "layer"), LAYER_GUARD);
+        fprintf(writer->stream, "- %s: %s %s %s, in %s by %s, count %s\n",
+                is_guards ? "Refused by the guard" : "Kernel event", field(writer, event, "kind"),
+                field(writer, event, "operation"), field(writer, event, "target"),
+                is_guards ? "a request" : field(writer, event, "syscall"),
                 field(writer, event, "exe"), field(writer, event, "count"));
         if (*json_text_at(event, "hint"))
             fprintf(writer->stream, "  - Hint: %s\n", field(writer, event, "hint"));
     }
     if (json_array_size(events) > MOST_EVENTS)
-        fprintf(writer->stream, "- And %zu more kernel events.\n",
-                json_array_size(events) - MOST_EVENTS);
+        fprintf(writer->stream, "- And %zu more events.\n", json_array_size(events) - MOST_EVENTS);
 }
 
 static bool write_if_notable(void *context, json_t *call)
@@ -182,11 +188,39 @@ static bool write_if_notable(void *context, json_t *call)
     return true;
 }
 
+static bool write_requests(void *context, json_t *call)
+{
+    Writer *writer = context;
+    size_t index;
+    json_t *request;
+    writer->unlisted += json_count_at(call, "requests_unlisted");
+    json_array_foreach(json_object_get(call, "requests"), index, request) {
+        if (!writer->requests)
+            write_header(writer, "Requests", REQUESTS);
+        if (++writer->requests > MOST_REQUESTS)
+            continue;
+        SCOPED_JSON json_t *row = json_pack(
+            "{sO? sO? ss ss}", "reach_id", json_object_get(call, "reach_id"), "tool",
+            json_object_get(call, "tool"), "outcome", request_outcome(&writer->arena, request),
+            "targets", value_listed(&writer->arena, json_object_get(request, "targets"), ", "));
+        json_object_update_missing(row, request);
+        write_row(writer, row, REQUESTS);
+    }
+    return true;
+}
+
 static bool write_in_timeline(void *writer, json_t *call)
 {
     SCOPED_JSON json_t *shown = call_for_display(call);
     write_row(writer, shown, TIMELINE);
     return true;
+}
+
+static void write_rest(FILE *stream, size_t count, size_t most)
+{
+    if (count > most)
+        fprintf(stream, "\nAnd %zu more, which `reach audit show` and the HTML report have.\n",
+                count - most);
 }
 
 bool report_write_markdown(const Report *report, FILE *stream, Error *error)
@@ -195,9 +229,13 @@ bool report_write_markdown(const Report *report, FILE *stream, Error *error)
     write_summary(&writer, report);
     write_decisions(&writer, report->decisions);
     bool is_read = call_log_select(report->log, report->filter, write_if_notable, &writer, error);
-    if (writer.notable > MOST_DETAILED)
-        fprintf(stream, "\nAnd %zu more, which `reach audit show` and the HTML report have.\n",
-                writer.notable - MOST_DETAILED);
+    write_rest(stream, writer.notable, MOST_DETAILED);
+    is_read =
+        is_read && call_log_select(report->log, report->filter, write_requests, &writer, error);
+    write_rest(stream, writer.requests, MOST_REQUESTS);
+    if (writer.unlisted)
+        fprintf(stream, "\nRequests that were only counted: %llu\n",
+                (unsigned long long)writer.unlisted);
     if (report->total)
         write_header(&writer, "Timeline", TIMELINE);
     is_read =

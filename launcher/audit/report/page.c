@@ -60,6 +60,16 @@ static void format_dropped(json_t *dropped)
         json_array_set_new(dropped, index, json_string(dropped_sentence(&arena, group)));
 }
 
+static void format_requests(json_t *requests)
+{
+    size_t index;
+    json_t *request;
+    json_array_foreach(requests, index, request) {
+        SCOPED(arena_free) Arena arena = {0};
+        json_object_set_new(request, "outcome", json_string(request_outcome(&arena, request)));
+    }
+}
+
 typedef struct {
     FILE *stream;
     CallLog *log;
@@ -74,6 +84,7 @@ static bool write_call(void *context, json_t *call)
     call_add_details(writer->log, call);
     format_decisions(json_object_get(call, "decisions"));
     format_dropped(json_object_get(call, "dropped"));
+    format_requests(json_object_get(call, "requests"));
     for (EventKind kind = 0; kind < EVENT_KINDS; kind++)
         json_object_del(call, EVENT_LISTS[kind]);
     for (size_t i = 0; i < COUNT(LEFT_OUT); i++)

@@ -21,7 +21,8 @@ const lines = byId("data").textContent.trim().split("\n");
 const facts = JSON.parse(lines.shift());
 const calls = lines.map((line) => {
   const call = JSON.parse(line);
-  return { ...call, tool: call.tool ?? "", agent: call.agent ?? "", ms: Date.parse(call.time) };
+  const [tool, agent] = [call.tool ?? "", call.agent ?? ""];
+  return { requests: [], ...call, tool, agent, ms: Date.parse(call.time) };
 });
 const statuses = STATUSES.filter((status) => calls.some((call) => call.status === status));
 const view = {
@@ -68,6 +69,7 @@ function searchedText(call) {
     ),
     ...["tool", "agent", "user", "session", "request_id", "chain_id"].map((key) => call[key]),
     ...call.events.map((event) => event.target),
+    ...call.requests.flatMap((request) => [request.statement, ...request.targets]),
   ]
     .join("\n")
     .toLowerCase();
@@ -221,8 +223,16 @@ function eventWords(event) {
   ];
 }
 
+function requestWords(request) {
+  return [
+    make("b", { className: "access" }, "request"),
+    ` ${request.operation} `,
+    make("code", {}, request.statement ?? request.target),
+  ];
+}
+
 function callRow(call) {
-  const events = call.events.filter((event) => event.kind !== "probe");
+  const events = [...call.events.filter((event) => event.kind !== "probe"), ...call.requests];
   const reason = call.reason && call.reason !== "ok" ? ` ${call.reason}` : "";
   const cells = [
     make("time", {}, clock(call.time)),
@@ -240,7 +250,8 @@ function callRow(call) {
     make("div", { className: "call" }, ...cells),
     ...events
       .slice(0, ROW_EVENTS)
-      .map((event) => make("div", { className: "event" }, ...eventWords(event))),
+      .map((event) => (event.kind ? eventWords : requestWords)(event))
+      .map((words) => make("div", { className: "event" }, ...words)),
     make(
       "small",
       { className: "event", hidden: events.length <= ROW_EVENTS },
@@ -312,7 +323,8 @@ function gateLine(gate) {
 }
 
 function eventLines(event) {
-  const origin = `${event.syscall ?? "a syscall"} by ${event.exe}, pid ${event.pid}, at ${clock(event.time ?? "")}; layer ${event.layer}`;
+  const means = event.syscall ?? (event.layer === "guard" ? "a request" : "a syscall");
+  const origin = `${means} by ${event.exe}, pid ${event.pid}, at ${clock(event.time ?? "")}; layer ${event.layer}`;
   return make(
     "p",
     {},
@@ -320,6 +332,12 @@ function eventLines(event) {
     make("br", {}),
     make("small", {}, origin, event.hint ? `. Hint: ${event.hint}` : ""),
   );
+}
+
+function requestLines(request) {
+  const notes = [...request.targets, `${request.outcome}; first sent at ${clock(request.time)}`];
+  const lines = notes.flatMap((note) => [make("br", {}), make("small", {}, note)]);
+  return make("p", {}, ...requestWords(request), ...lines);
 }
 
 function drawStory(call) {
@@ -336,7 +354,8 @@ function drawStory(call) {
       call,
       "reach_id time tool agent user role environment session request_id chain_id uid via arguments arguments_text",
     ),
-    ...part("Kernel events", call.events.map(eventLines)),
+    ...part("Events", call.events.map(eventLines)),
+    ...part("Requests", [...call.requests.map(requestLines), ...fields(call, "requests_unlisted")]),
     ...part("Gates", [
       ...call.gate_decisions.map(gateLine),
       ...fields(call, "stage risk manifest manifest_error"),

@@ -332,7 +332,8 @@ const char *check_address_target(const char *text)
     if (fnmatch("+([0-9a-f])[.:]*([0-9a-f.:])/+([0-9])?(:*)", text, FNM_EXTMATCH) == 0)
         return "is a network; write it with a wildcard, as in 10.0.*";
     if (fnmatch("*[g-zG-Z]*:+([0-9])", text, FNM_EXTMATCH | FNM_PATHNAME) == 0)
-        return "names a host, and only addresses are on record; give its address, or *:PORT";
+        return "names a host, and only addresses are on record; give its address, or *:PORT. "
+               "For a Redis key, put **/ in front";
     return NULL;
 }
 
@@ -344,7 +345,9 @@ const char *check_target(const char *text)
         return check_address_target(text);
     if (!*text || strstr(text, ", ") || syntax_lookalike(text))
         return "is not one path or address; write a list, such as [a, b]";
-    return strchr(text, '/') && !starts_with(text, "*/") ? check_pattern(text) : NULL;
+    return strchr(text, '/') && !starts_with(text, "*/") && !strstr(text, "://")
+               ? check_pattern(text)
+               : NULL;
 }
 
 const char *check_sha256(const char *text)

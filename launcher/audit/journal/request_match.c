@@ -1,0 +1,73 @@
+#include "audit/journal/request_match.h"
+
+#include <fnmatch.h>
+
+#include "base/strings.h"
+#include "policy/manifest/sql_names.h"
+#include "policy/plan/request_target.h"
+
+#define ANYWHERE "**/"
+#define ADDRESSES "@(*([0-9.:*])[0-9]*([0-9.:*])|\\[*|*::*([0-9a-f:*]))"
+
+bool pattern_may_name_request(const char *pattern)
+{
+    return fnmatch("@(/*|.|./*|../*|~/*)", pattern, FNM_EXTMATCH) != 0 &&
+           fnmatch(ADDRESSES, pattern, FNM_EXTMATCH) != 0;
+}
+
+static bool fits(Arena *arena, const char *before, const char *pattern, const char *after,
+                 const char *text)
+{
+    return wildcard_matches(arena_format(arena, "%s%s%s", before, pattern, after), text, CASE_ANY);
+}
+
+/* SQL's quotes, and the () of a function, are no part of a name. */
+static const char *plain_name(Arena *arena, const char *name)
+{
+    char *plain = arena_alloc(arena, strlen(name) + 1);
+    for (char *to = plain; *name && !equal(name, "()"); name++)
+        if (*name != '"')
+            *to++ = *name;
+    return plain;
+}
+
+/* In SQL any run of whole names will do, so a table is found in each schema, and by its columns. */
+static bool has_name(Arena *arena, const char *pattern, const RequestTarget *target)
+{
+    if (!*pattern || target->kind == NAMED_KEY || target->kind == NAMED_NOTHING)
+        return !*pattern || wildcard_matches(pattern, target->name, CASE_ANY);
+    const char *dotted = arena_format(arena, ".%s%s.", target->kind == NAMED_SETTING ? "SET " : "",
+                                      plain_name(arena, target->name));
+    return fits(arena, "*.", plain_name(arena, pattern), ".*", dotted) ||
+           (target->kind == NAMED_SETTING && wildcard_matches(pattern, target->name, CASE_ANY));
+}
+
+static const char *host_of(const char *server)
+{
+    const char *user_end = strrchr(server, '@');
+    return user_end ? user_end + 1 : strstr(server, "//") + 2;
+}
+
+/* What the URL leaves out may be anything. */
+static bool lies_within(Arena *arena, const RequestTarget *url, const RequestTarget *target)
+{
+    const char *host = host_of(target->server);
+    return url->scheme == target->scheme &&
+           (fits(arena, "", host_of(url->server), "", host) ||
+            fits(arena, "", host_of(url->server), ":*", host)) &&
+           (!*url->database || wildcard_matches(url->database, target->database, CASE_ANY)) &&
+           has_name(arena, url->name, target);
+}
+
+bool request_target_matches(const char *pattern, const char *target)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    RequestTarget parts, url;
+    if (!pattern_may_name_request(pattern) || !request_target_parse(&arena, target, &parts))
+        return false;
+    if (request_target_parse(&arena, pattern, &url))
+        return lies_within(&arena, &url, &parts) || wildcard_matches(pattern, target, CASE_ANY);
+    const char *name = pattern + (starts_with(pattern, ANYWHERE) ? strlen(ANYWHERE) : 0);
+    return has_name(&arena, name, &parts) ||
+           (strchr(name, '/') && fits(&arena, "*/", name, "", target));
+}

@@ -1,0 +1,29 @@
+/* The targets of the guard's requests and refusals, such as postgres://db:5432/shop/public.orders,
+ * taken apart. */
+#pragma once
+
+#include "policy/plan/attempt.h"
+
+typedef enum {
+    NAMED_NOTHING,
+    NAMED_RELATION, /* or one of its columns */
+    NAMED_FUNCTION,
+    NAMED_SETTING,
+    NAMED_STATEMENT, /* a kind of one */
+    NAMED_KEY,
+} NamedKind;
+
+typedef struct {
+    Scheme scheme;
+    const char *server;   /* postgres://db:5432 */
+    const char *database; /* "" where there is none */
+    NamedKind kind;
+    const char *name; /* without a function's () or a setting's SET; "" for nothing */
+} RequestTarget;
+
+/* SCHEME_NONE for any other target, such as a path or an address. */
+Scheme request_target_scheme(const char *text);
+/* False for any other target. */
+bool request_target_parse(Arena *arena, const char *text, RequestTarget *target);
+/* What follows "tried to", for a target of any kind. */
+const char *deed_on(Arena *arena, Operation operation, const char *target);
