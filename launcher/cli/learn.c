@@ -45,7 +45,7 @@ static void print_mapping(json_t *mapping, int indent, const char *lead)
             printf("\n%*s  - ", indent, "");
             print_scalar(json_array_get(value, i));
         }
-        if (!json_is_array(value)) {
+        if (!json_array_size(value)) {
             putchar(' ');
             print_scalar(value);
         }
@@ -64,7 +64,13 @@ static void print_draft(json_t *draft)
     }
     json_array_foreach(json_object_get(draft, "advice"), index, line)
         print_line(stdout, "# Advice: %s", json_string_value(line));
-    puts("version: \"1.0\"\nreach:\n  tools:");
+    puts("version: \"1.0\"\nreach:");
+    json_t *source;
+    json_array_foreach(json_object_get(draft, "data"), index, source) {
+        fputs(index ? "" : "  data:\n", stdout);
+        print_mapping(source, 6, "- ");
+    }
+    puts("  tools:");
     print_mapping(json_object_get(draft, "tool"), 6, "- ");
 }
 

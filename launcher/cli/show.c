@@ -50,6 +50,8 @@ static const char *const PLAN_FIELDS[] = {
     "cache",
     "retries",
     "idempotency_key",
+    "max_rows_changed",
+    "sql_arguments",
 };
 
 static const char *with_rule(Arena *arena, const json_t *entry, const char *text)
@@ -89,15 +91,61 @@ static void print_deny_rules(Arena *arena, const json_t *plan)
     }
 }
 
+static void print_rules(Arena *arena, json_t *rules)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(rules, key, value)
+        print_line(stdout, "    %-16s%s", key,
+                   *value_listed(arena, value, "") ? value_listed(arena, value, ", ") : "none");
+}
+
+static void print_guard(Arena *arena, json_t *guard)
+{
+    static const char *const ALLOWED[][3] = {
+        {"read", "queries, in a read-only transaction", "commands that only read"},
+        {"write", "queries, and changes to rows", "commands that read or write keys"},
+        {"admin", "queries, and changes to rows and the schema",
+         "commands on keys, scripts and administration"},
+    };
+    const char *allowed = NULL;
+    for (size_t i = 0; i < COUNT(ALLOWED); i++)
+        if (equal(json_text_at(guard, "level"), ALLOWED[i][0]))
+            allowed = ALLOWED[i][equal(json_text_at(guard, "protocol"), "postgres") ? 1 : 2];
+    print_line(stdout, "    %-16s%s", "guard", allowed ?: "none, so the bytes pass unread");
+    print_rules(arena, guard);
+    if (allowed && !json_object_get(guard, "logs_in_with"))
+        print_line(stdout, "    %-16s%s", "login", "the tool's own passes through");
+}
+
 static void print_endpoints(Arena *arena, const json_t *plan, const char *key, const char *verb)
 {
     size_t index;
     const json_t *endpoint;
-    json_array_foreach(json_object_get(plan, key), index, endpoint)
+    json_array_foreach(json_object_get(plan, key), index, endpoint) {
         print_line(stdout, "  %-16s%s  (%s)", verb, json_text_at(endpoint, "endpoint"),
                    with_rule(arena, endpoint, json_text_at(endpoint, "resolved")));
+        const json_t *next = json_array_get(json_object_get(plan, key), index + 1);
+        bool has_more_addresses =
+            equal(json_text_at(next, "endpoint"), json_text_at(endpoint, "endpoint")) &&
+            json_equal(json_object_get(next, "guard"), json_object_get(endpoint, "guard"));
+        if (equal(key, "network") && !has_more_addresses)
+            print_guard(arena, json_object_get(endpoint, "guard"));
+    }
     if (!index)
         printf("  %-16snowhere\n", verb);
+}
+
+static void print_argument_lists(Arena *arena, json_t *sources)
+{
+    const char *name;
+    json_t *lists;
+    if (sources)
+        puts("\nlists that hold only for SQL in the arguments, and not for the tool's own");
+    json_object_foreach(sources, name, lists) {
+        print_line(stdout, "  %-16s%s", "source", name);
+        print_rules(arena, lists);
+    }
 }
 
 void show_plan(const json_t *plan)
@@ -110,6 +158,7 @@ void show_plan(const json_t *plan)
     puts("\nnetwork");
     print_endpoints(&arena, plan, "network", "connect");
     print_endpoints(&arena, plan, "listen", "listen");
+    print_argument_lists(&arena, json_object_get(plan, "argument_lists"));
     if (json_object_get(plan, "scratch")) /* an approval keeps no baseline */
         print_grants(&arena, plan, true);
 }

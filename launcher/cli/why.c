@@ -7,11 +7,11 @@ static void print_answer(const char *tool, const char *rule, const char *operati
                          const PlanAnswer *answer, bool as_json)
 {
     if (as_json) {
-        print_json(json_pack("{so ss so sb sb so so so}", "tool", json_name(tool), "operation",
+        print_json(json_pack("{so ss so sb sb so so so ss*}", "tool", json_name(tool), "operation",
                              operation, "target", json_name(answer->target), "allowed",
                              answer->is_allowed, "probe", answer->is_probe, "why",
                              json_name(answer->why), "rule", json_name(rule), "hint",
-                             json_name(answer->hint)));
+                             json_name(answer->hint), "note", answer->note));
         return;
     }
     print_line(stdout, "%s: %s %s",
@@ -22,6 +22,8 @@ static void print_answer(const char *tool, const char *rule, const char *operati
     print_line(stdout, "  why: %s (%s)", answer->why, rule ?: "the baseline");
     if (answer->hint)
         print_line(stdout, "  hint: %s", answer->hint);
+    if (answer->note)
+        print_line(stdout, "  note: %s", answer->note);
 }
 
 static int run(Arena *arena, const Arguments *arguments)
@@ -52,9 +54,10 @@ const Command COMMAND_WHY = {
     "why",
     {"reach why TOOL OPERATION TARGET",
      "Says whether a tool may do one thing, and which line decides.\n"
-     "OPERATION is read, write, exec, connect, listen, signal or syscall. The exit status is 1 "
-     "where\n"
-     "it would be refused.",
+     "OPERATION is read, write, exec, connect, listen, signal or syscall. A table or a key is "
+     "read\n"
+     "or written, as in postgres://db/shop/public.orders. The exit status is 1 where it would be "
+     "refused.",
      "reach why read_only write ./notes.txt", (const Option[]){OPTION_MANIFEST, OPTION_JSON, {0}}},
     3,
     run,

@@ -54,9 +54,19 @@ static const char *explanation(Arena *arena, const Result *result)
     }
 }
 
+/* It says what is allowed, and the tool may have kept it to itself. */
+static const char *with_guards_answer(Arena *arena, const Result *result, const char *message)
+{
+    for_each(event, result->events.of[EVENT_VIOLATION])
+        if (event->answer)
+            return arena_join(arena, message, ". ",
+                              arena_format(arena, "The tool was told: %s", event->answer));
+    return message;
+}
+
 static const char *message_for(Arena *arena, const Result *result)
 {
-    const char *message = explanation(arena, result);
+    const char *message = with_guards_answer(arena, result, explanation(arena, result));
     const char *name = error_name(&result->outcome);
     if (result->original_id && (equal(name, REPLAYED) || equal(name, CACHED)) &&
         !strstr(message, result->original_id))

@@ -4,6 +4,7 @@
 
 #include "output/sizes.h"
 #include "policy/manifest/words.h"
+#include "policy/plan/request_target.h"
 
 static void describe_limit(Result *result, const PlannedTool *tool, const Limits *limits,
                            Reason limit)
@@ -44,9 +45,9 @@ static void describe_violation(Result *result, const PlannedTool *tool)
     const Event *first = &result->events.of[EVENT_VIOLATION].items[0];
     size_t others = result->events.of[EVENT_VIOLATION].count - 1;
     error_set(&result->outcome, violation_reason(tool), 0,
-              "%s is %s %s tool, and tried to %s %.1500s%s", tool->name,
+              "%s is %s %s tool, and tried to %.1500s%s", tool->name,
               tool->level == LEVEL_ADMIN ? "an" : "a", word_name(LEVEL_WORDS, (int)tool->level),
-              operation_deed(first->operation), first->target,
+              deed_on(&result->arena, first->operation, first->target),
               others ? arena_format(&result->arena, " (and %zu more)", others) : "");
     result->rule = first->rule;
 }

@@ -253,3 +253,99 @@ def test_the_text_and_a_manifest_that_does_not_load(gates, world):
     assert done.stdout == f"+ tool t: may read /srv  ({world.rule_of('/srv')})\n1 gain, 0 losses\n"
     done = world.reach("diff", world.file("old.yaml", "reach: {tols: []}"), world.manifest)
     assert done.returncode == 2 and "old.yaml:1" in done.stderr
+
+
+SHOP = "postgres://app@db:5432/shop"
+
+
+def database(keys="", url=SHOP, tool=""):
+    return {"data": f"[{{source: a, endpoints: ['{url}'], {keys}}}]", "t": f"source: a, {tool}"}
+
+
+def cache(keys):
+    return database(keys, "redis://cache/0")
+
+
+def at(url):
+    return database(url=url)
+
+
+def changing(keys):
+    return database(tool=f"{EFFECT}, {keys}")
+
+
+def archive(keys):
+    return {"data": f"[{{source: a, paths: [a.db], {keys}}}]", "t": "source: a"}
+
+
+def two(sources):
+    data = f"""[{{source: a, endpoints: ['postgres://db'], allow_tables: [x, y]}},
+      {{source: b, endpoints: ['{SHOP}'], allow_tables: [x], deny_tables: [y]}},
+      {{source: c, endpoints: ['postgres://db']}}]"""
+    return {"data": data, "t": f"source: [{sources}]"}
+
+
+def bare(keys):
+    return {"data": "[{source: a, endpoints: ['db:5432']}]", "t": f"{EFFECT}, {keys}"}
+
+
+def holder(who):
+    secret = "secrets: {PGPASSWORD: {env: V}}"
+    return database(secret) if who == "guard" else database(tool=secret)
+
+
+@pytest.mark.parametrize(
+    "make, narrow, wide, phrase",
+    [
+        (database, "allow_tables: [a]", "allow_tables: [a, hr]", f"use the table hr at {SHOP}"),
+        (database, "allow_tables: [a]", "", 'no longer: its tables are ["a"]'),
+        (database, "allow_tables: []", "allow_tables: [a]", "the table a"),
+        (database, "allow_tables: [r.a]", "allow_tables: ['r.*']", "r.*"),
+        (database, "allow_tables: [public.a]", "allow_tables: [a]", "the table a"),
+        (database, "deny_tables: [a, hr]", "deny_tables: [a]", "cannot use the table hr"),
+        (database, "deny_tables: [hr]", "deny_tables: [public.hr]", "cannot use the table hr"),
+        (database, "deny_columns: ['*.pay']", "deny_columns: [hr.pay]", "column *.pay"),
+        (database, "deny_tables: [hr]", "deny_columns: [hr.pay]", "the table hr"),
+        (database, "", "allow_functions: [f]", "may call the function f"),
+        (database, "allow_settings: [app.a]", "allow_settings: ['app.*']", "may set app.*"),
+        (cache, "allow_keys: ['order:[0-9]*']", "allow_keys: ['order:*']", "the key order:*"),
+        (cache, "allow_keys: ['a?']", "allow_keys: ['a*']", "the key a*"),
+        (cache, "allow_keys: [a]", "", "its keys are"),
+        (archive, "deny_tables: [a, hr]", "deny_tables: [a]", "cannot use the table hr"),
+        (at, SHOP, "postgres://db/shop", "may connect to"),
+        (at, SHOP, "postgres://app@db", "may connect to"),
+        (at, SHOP, "db:5432", "may connect to"),
+        (at, "postgres://db:6432", "db:6432", "no longer: the guard reads"),
+        (at, f"{SHOP}?sslmode=verify-full", f"{SHOP}?sslmode=require", "may connect to"),
+        (at, f"{SHOP}?sslmode=require", SHOP, "may connect to"),
+        (at, "rediss://db", "redis://db", "may connect to"),
+        (at, "postgres:///a?host=/run/pg", "unix:/run/pg/.s.PGSQL.5432", "may connect to"),
+        (changing, "max_rows_changed: 1", "max_rows_changed: 9", "at most 9, not 1"),
+        (changing, "max_rows_changed: 1", "", "the rows that it changes"),
+        (changing, "sql_arguments: [q]", "", "the SQL in the argument q"),
+        (changing, "", "sandbox: {allow_missing: [requests]}", "without the promise requests"),
+        (holder, "guard", "tool", "gets the secret PGPASSWORD"),
+        (two, "a", "a, c", "its tables are"),
+        (two, "a, b", "a", "cannot use the table y"),
+        (bare, "source: a", "sandbox: {network: ['db:5432']}", "the guard reads"),
+        (
+            bare,
+            "source: a, sandbox: {network: ['db:5432']}",
+            "sandbox: {network: ['db:5432']}",
+            "the guard reads",
+        ),
+    ],
+)
+def test_what_may_be_said_to_a_database(diff, make, narrow, wide, phrase):
+    gains, losses = diff(make(narrow), make(wide))
+    assert phrase in "\n".join(gains) and losses == []
+    gains, losses = diff(make(wide), make(narrow))
+    assert losses and gains == []
+    assert diff(make(narrow), make(narrow)) == ([], [])
+
+
+def test_to_give_up_a_database_or_spell_it_anew_is_no_gain(diff):
+    limited = database("deny_tables: [hr]", tool=f"{EFFECT}, max_rows_changed: 1")
+    assert diff(limited, {"t": EFFECT})[0] == []
+    old, new = (database("sensitive: true", url) for url in ["db:5432", "postgresql://db"])
+    assert diff(old, new) == ([], [])

@@ -1,7 +1,9 @@
 #include "ci/diff/diff.h"
 
 #include "base/path.h"
+#include "ci/diff/endpoints.h"
 #include "ci/diff/entities.h"
+#include "ci/diff/requests.h"
 #include "ci/diff/schemas.h"
 
 typedef struct {
@@ -44,17 +46,6 @@ static bool rule_covers(Arena *arena, const AgentRule *wide, const AgentRule *na
            admits_all(arena, wide->fields, narrow->fields);
 }
 
-static bool endpoint_covers(const Endpoint *wide, const Endpoint *narrow)
-{
-    if (wide->protocol != narrow->protocol || wide->protocol == PROTOCOL_UNIX ||
-        wide->first_port > narrow->first_port || wide->last_port < narrow->last_port)
-        return false;
-    if (wide->name || narrow->name)
-        return wide->name && narrow->name && strcasecmp(wide->name, narrow->name) == 0;
-    return wide->prefix <= narrow->prefix &&
-           address_in_range(&narrow->address, &wide->address, wide->prefix);
-}
-
 /* Whether `a` grants all that `b` does, or demands all that it does. */
 static bool covers(Arena *arena, const Term *a, const Term *b)
 {
@@ -73,7 +64,7 @@ static bool covers(Arena *arena, const Term *a, const Term *b)
     case SHAPE_FIELD:
         return field_within(b->detail, a->detail) && a->number >= b->number;
     case SHAPE_ENDPOINT:
-        return equal(a->text, b->text) || endpoint_covers(a->detail, b->detail);
+        return endpoint_covers(a->detail, b->detail);
     case SHAPE_AMONG:
     case SHAPE_FIELDS:
         return !missing_from(arena, a->items, b->items, a->shape).count;
@@ -140,6 +131,15 @@ static void add_schema_changes(const Pass *pass, const Entity *entity, const Ter
                                 wide->aspect, *each));
 }
 
+static void add_list_changes(const Pass *pass, const Entity *entity, const Term *narrow,
+                             const Term *wide)
+{
+    Widenings found = list_widenings(pass->arena, narrow, wide, pass->is_gain);
+    for_each(each, found)
+        add_change(pass, entity, each->is_narrows ? &pass->narrow : &pass->wide, each->line,
+                   each->what);
+}
+
 /* A demand that has given way to a looser one is told as one change. */
 static void add_lifted_demand(const Pass *pass, const Entity *wide, const Term *term)
 {
@@ -152,6 +152,8 @@ static void add_lifted_demand(const Pass *pass, const Entity *wide, const Term *
     const Side *new_side = pass->is_gain ? &pass->wide : &pass->narrow;
     if (other && term->shape == SHAPE_SCHEMA)
         add_schema_changes(pass, wide, term, other);
+    else if (other && term->shape == SHAPE_LISTS)
+        add_list_changes(pass, wide, term, other);
     else if (other && is_list)
         add_change(pass, wide, new_side, new->line,
                    arena_format(

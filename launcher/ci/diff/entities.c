@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "ci/diff/endpoints.h"
 #include "ci/diff/tool.h"
 #include "policy/manifest/words.h"
 
@@ -96,8 +97,9 @@ static void list_source(const Collector *collector, const char *aspect, const So
                  (Term){kind.is_demand, aspect, SHAPE_PATH, path_for(collector, path->text),
                         path->line, .is_implied = kind.is_implied});
     for_each(endpoint, source->endpoints)
-        add_term(collector, (Term){kind.is_demand, aspect, SHAPE_TEXT, endpoint->text,
-                                   endpoint->line, .is_implied = kind.is_implied});
+        add_term(collector, (Term){kind.is_demand, aspect, SHAPE_TEXT,
+                                   endpoint_address(collector->arena, endpoint), endpoint->line,
+                                   .is_implied = kind.is_implied});
 }
 
 static void list_stage(const Collector *collector, const Stage *stage)

@@ -18,7 +18,8 @@ typedef enum {
     SHAPE_AMONG,  /* a list with nothing more */
     SHAPE_FIELDS, /* the same, where an item covers the fields beneath it */
     SHAPE_SCHEMA,
-    SHAPE_RULE, /* an agent's rule that matches no less, with a number that is no higher */
+    SHAPE_LISTS, /* of all the databases that a tool reaches */
+    SHAPE_RULE,  /* an agent's rule that matches no less, with a number that is no higher */
 } Shape;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
     uint64_t number;
     uint64_t window_ms;
     Texts items;          /* of a quota: the other tools that share it; of a path: its exceptions */
-    const void *detail;   /* an Endpoint, an AgentRule, or a Schema's root */
+    const void *detail;   /* an Endpoint, an AgentRule, a Schema's root, or the lists */
     const char *requires; /* a tool that the other side's agent must have for it to count */
     bool is_implied;      /* by another, and so only there to cover */
 } Term;

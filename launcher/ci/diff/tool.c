@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "base/strings.h"
 #include "base/syscall_names.h"
+#include "ci/diff/endpoints.h"
+#include "ci/diff/requests.h"
 #include "policy/manifest/words.h"
 
 static void add_paths(const Collector *collector, const char *aspect, Texts paths, Term kind)
@@ -22,13 +24,10 @@ static void add_paths(const Collector *collector, const char *aspect, Texts path
 
 static void grant_endpoints(const Collector *collector, const char *aspect, Endpoints endpoints)
 {
-    for_each(endpoint, endpoints) {
-        bool is_file = endpoint->protocol == PROTOCOL_UNIX && *endpoint->name != '@';
-        const char *text =
-            is_file ? arena_format(collector->arena, "unix:%s", path_for(collector, endpoint->name))
-                    : endpoint->text;
-        add_term(collector,
-                 (Term){false, aspect, SHAPE_ENDPOINT, text, endpoint->line, .detail = endpoint});
+    for_each(declared, endpoints) {
+        const Endpoint *endpoint = endpoint_to_compare(collector, declared);
+        add_term(collector, (Term){false, aspect, SHAPE_ENDPOINT, endpoint->text, endpoint->line,
+                                   .detail = endpoint});
     }
 }
 
@@ -130,14 +129,23 @@ static void list_program(const Collector *collector, const Tool *tool)
     }
     for_each(name, tool->sandbox.pass_env)
         grant(collector, "gets the caller's", name->text, name->line);
-    for_each(secret, tool->run.secrets)
-        grant(collector, "gets the secret",
-              arena_format(arena, "%s from %s", secret->name,
-                           secret->file.text ? path_for(collector, secret->file.text)
-                           : secret->variable.text
-                               ? arena_format(arena, "$%s", secret->variable.text)
-                               : listed(arena, secret->command)),
-              secret->line);
+}
+
+/* A tool that holds a secret can log in with it too. */
+static void list_secrets(const Collector *collector, const Tool *tool)
+{
+    Arena *arena = collector->arena;
+    for_each(secret, tool->run.secrets) {
+        const char *text =
+            arena_format(arena, "%s from %s", secret->name,
+                         secret->file.text       ? path_for(collector, secret->file.text)
+                         : secret->variable.text ? arena_format(arena, "$%s", secret->variable.text)
+                                                 : listed(arena, secret->command));
+        add_term(collector, (Term){false, "has the guard log in with", SHAPE_TEXT, text,
+                                   secret->line, .is_implied = !secret->is_guards});
+        if (!secret->is_guards)
+            grant(collector, "gets the secret", text, secret->line);
+    }
 }
 
 static void list_privileges(const Collector *collector, const Tool *tool)
@@ -264,9 +272,11 @@ void list_tool(const Collector *collector, const Tool *tool)
 {
     list_privileges(collector, tool);
     list_program(collector, tool);
+    list_secrets(collector, tool);
     list_places(collector, tool);
     list_repeats(collector, tool);
     list_reach(collector, tool);
+    list_requests(collector, tool);
     list_limits(collector, tool);
     list_gates(collector, tool);
     list_output(collector, tool);

@@ -199,11 +199,6 @@ static json_t *branches_of(const GrantBuilder *builder, unsigned kind)
     return branches;
 }
 
-static int in_order(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Adds them to `granted` too, and leaves out what that has already. */
 static Strings list_grants(GrantBuilder *builder, unsigned kind, json_t *granted)
 {
@@ -223,9 +218,7 @@ static Strings list_grants(GrantBuilder *builder, unsigned kind, json_t *granted
             list_add(arena, &listed, arena_copy(arena, path));
     for_each(each, listed)
         add_rights(granted, *each, kind);
-    if (listed.count)
-        qsort(listed.items, listed.count, sizeof *listed.items, in_order);
-    return listed;
+    return sorted(listed);
 }
 
 static bool is_used(const Needs *needs, const char *root)

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "call/call.h"
 #include "ci/learn/grants.h"
+#include "ci/learn/sources.h"
 
 #define LEAST_MEMORY (128 * MIB)
 
@@ -53,16 +54,6 @@ static void set_list(json_t *object, const char *key, Strings items)
 {
     if (items.count)
         json_object_set_new(object, key, json_names(items));
-}
-
-static Strings keys_of(Arena *arena, json_t *object)
-{
-    Strings keys = {0};
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value)
-        list_add(arena, &keys, key);
-    return keys;
 }
 
 static Strings files_named(Arena *arena, const char *cwd, Strings command)
@@ -165,17 +156,28 @@ static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, co
     note_ending(needs, options, result);
     DraftGrants grants = grants_for(arena, needs, cwd, files);
     bool has_command = can_be_declared(needs, options->command, files);
+    DraftSources sources = sources_for(arena, needs, &result->requests);
+    Strings names = {0};
+    for (size_t i = 0; i < json_array_size(sources.list); i++)
+        list_add(arena, &names, json_text_at(json_array_get(sources.list, i), "source"));
+    bool writes = grants.write.count || sources.are_written;
     bool has_effect =
-        grants.write.count || json_object_size(needs->connects) || json_object_size(needs->listens);
+        writes || json_object_size(needs->connects) || json_object_size(needs->listens);
     json_t *sandbox = sandbox_for(arena, options, needs, grants);
     json_object_set_new(sandbox, "limits", limits_for(arena, result));
-    json_t *tool = json_pack("{ss ss sb so* so so}", "name", options->name, "permission_level",
-                             grants.write.count ? "write" : "read", "side_effect", has_effect,
-                             "command", has_command ? json_names(options->command) : NULL, "cwd",
+    json_t *tool = json_pack("{ss ss sb so* so* so so}", "name", options->name, "permission_level",
+                             writes ? "write" : "read", "side_effect", has_effect, "source",
+                             names.count ? json_names(names) : NULL, "command",
+                             has_command ? json_names(options->command) : NULL, "cwd",
                              json_name(cwd), "sandbox", sandbox);
-    return json_pack(
-        "{so so so ss}", "tool", tool, "notes", json_names(keys_of(arena, needs->notes)), "advice",
-        json_names(advice_on(arena, needs, grants, has_command)), "reach_id", result->id.text);
+    Strings advice = advice_on(arena, needs, grants, has_command);
+    if (names.count)
+        list_add(arena, &advice,
+                 "put the account in each source's URL, as USER@HOST, and its password under the "
+                 "source's `secrets`, so that the tool never holds it");
+    return json_pack("{so so so so ss}", "tool", tool, "data", sources.list, "notes",
+                     json_names(keys_of(arena, needs->notes)), "advice", json_names(advice),
+                     "reach_id", result->id.text);
 }
 
 json_t *learn(Arena *arena, const LearnOptions *options, Error *error)

@@ -1,6 +1,7 @@
 #include "ci/learn/needs.h"
 
 #include "base/path.h"
+#include "policy/plan/request_target.h"
 
 enum {
     MOST_NEEDS = 200000,
@@ -29,6 +30,28 @@ unsigned rights_at(const json_t *paths, const char *path)
 void add_rights(json_t *paths, const char *path, unsigned rights)
 {
     json_object_set_new_nocheck(paths, path, json_integer(rights_at(paths, path) | rights));
+}
+
+Strings keys_of(Arena *arena, json_t *object)
+{
+    Strings keys = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+        list_add(arena, &keys, key);
+    return keys;
+}
+
+static int in_order(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+Strings sorted(Strings strings)
+{
+    if (strings.count)
+        qsort(strings.items, strings.count, sizeof *strings.items, in_order);
+    return strings;
 }
 
 void needs_note(Needs *needs, const char *format, ...)
@@ -104,8 +127,8 @@ void needs_observe(void *context, const Plan *plan, const Attempt *attempt, bool
         MOST_NEEDS)
         needs_note(needs, "only the first %d paths and endpoints were counted", MOST_NEEDS);
     else if (!can_be_granted)
-        needs_note(needs, "it tried to %s %s, which this does not grant: %s",
-                   operation_deed(attempt->operation), attempt->target,
+        needs_note(needs, "it tried to %s, which this does not grant: %s",
+                   deed_on(&arena, attempt->operation, attempt->target),
                    attempt_hint(&arena, plan, attempt));
     else if (attempt->peer)
         observe_peer(needs, attempt);

@@ -25,3 +25,7 @@ void needs_free(Needs *needs);
 /* For the objects from paths to rights. */
 unsigned rights_at(const json_t *paths, const char *path);
 void add_rights(json_t *paths, const char *path, unsigned rights);
+
+Strings keys_of(Arena *arena, json_t *object);
+/* In place. */
+Strings sorted(Strings strings);

@@ -12,6 +12,7 @@
 #include "ci/scan/grading.h"
 #include "policy/plan/executable.h"
 #include "policy/plan/program.h"
+#include "policy/plan/request_target.h"
 
 /* With arguments, what these do is not in their own code. */
 #define INTERPRETERS                                                                               \
@@ -182,14 +183,15 @@ static void add_observed(const Scan *scan, const json_t *call, json_t *finding)
 static void add_violation(const Scan *scan, const json_t *call, const json_t *event)
 {
     const char *operation = json_text_at(event, "operation");
-    const char *message =
-        arena_format(scan->arena, "tried to %s %s",
-                     operation_deed((Operation)word_find(OPERATION_WORDS, operation)->value),
-                     json_text_at(event, "target"));
+    const char *target = json_text_at(event, "target");
+    const char *deed =
+        deed_on(scan->arena, (Operation)word_find(OPERATION_WORDS, operation)->value, target);
+    bool is_guards = equal(json_text_at(event, "layer"), LAYER_GUARD);
     add_observed(scan, call,
                  json_pack("{ss ss ss ss ss ss}", "operation", operation, "call",
-                           json_text_at(event, "syscall"), "target", json_text_at(event, "target"),
-                           "file", json_text_at(event, "exe"), "message", message, "remedy",
+                           is_guards ? "a request" : json_text_at(event, "syscall"), "target",
+                           target, "file", json_text_at(event, "exe"), "message",
+                           arena_format(scan->arena, "tried to %s", deed), "remedy",
                            json_text_at(event, "hint")));
 }
 

@@ -72,7 +72,8 @@ void record_refusal(Connection *connection, Refusal refusal)
     SCOPED(arena_free) Arena arena = {0};
     const char *texts[ATTEMPT_TEXTS] = {
         clipped(&arena, refusal.target, LONGEST_TARGET), connection->exe,
-        LAYER_GUARD, [ATTEMPT_ADVICE] = clipped(&arena, refusal.hint, LONGEST_TEXT)};
+        LAYER_GUARD, [ATTEMPT_ADVICE] = clipped(&arena, refusal.hint, LONGEST_TEXT),
+        [ATTEMPT_ANSWER] = clipped(&arena, refusal.message, LONGEST_TEXT)};
     AttemptFacts facts = {refusal.operation, .pid = connection->pid, .line = refusal.line};
     SCOPED_LOCK(&connection->guard->lock);
     ask_launcher(connection->guard,

@@ -38,6 +38,16 @@ size_t entry_length(const char *entry)
     return split(entry, &entered) ? entered.count : 0;
 }
 
+Strings entry_names(Arena *arena, const char *entry)
+{
+    Entered entered;
+    Strings names = {0};
+    size_t count = split(entry, &entered) ? entered.count : 0;
+    for (size_t i = 0; i < count; i++)
+        list_add(arena, &names, arena_copy(arena, entered.names[i]));
+    return names;
+}
+
 static bool matches_as(const char *pattern, const char *text, bool lowers_pattern, bool lowers_text)
 {
     const char *star = NULL;

@@ -13,6 +13,8 @@ typedef enum {
 
 /* How many names the entry has; 0 where it is malformed. */
 size_t entry_length(const char *entry);
+/* Those names, without their quotes. */
+Strings entry_names(Arena *arena, const char *entry);
 /* Whether its names are the last of `names`. A NULL among those stands for any. */
 bool entry_matches(const char *entry, Strings names, CaseRule rule);
 /* Whether the whole text matches, with no meaning for dots or quotes. */

@@ -19,7 +19,7 @@ static const struct {
     {"http", SCHEME_HTTP, 80},           {"https", SCHEME_HTTP, 443},
 };
 
-static const Word TLS_WORDS[] = {
+const Word TLS_WORDS[] = {
     {"disable", TLS_DISABLE},
     {"prefer", TLS_PREFER},
     {"allow", TLS_PREFER},

@@ -3,6 +3,8 @@
 
 #include "policy/manifest/sandbox_types.h"
 
+extern const Word TLS_WORDS[];
+
 bool is_url(const char *text);
 bool url_has_password(const char *text);
 /* `plain` gets the same endpoint as HOST:PORT or unix:PATH. Returns NULL, or what is wrong. */

@@ -4,6 +4,7 @@
 
 #include "base/syscall_names.h"
 #include "base/text.h"
+#include "policy/manifest/url.h"
 #include "policy/manifest/words.h"
 #include "policy/plan/syscalls.h"
 
@@ -137,7 +138,8 @@ static void add_data_rules(Arena *arena, const Tool *tool, json_t *object)
                  arena_format(arena, "%s: %s", mask->field.text,
                               word_name(MASK_WORDS, mask->kind.value)));
     for_each(secret, tool->run.secrets)
-        list_add(arena, &secrets, secret->name);
+        if (!secret->is_guards)
+            list_add(arena, &secrets, secret->name);
     json_object_update_new(
         object, json_pack("{so* so* ss* ss* ss* ss* so* so*}", "fields_whitelist",
                           texts_json(arena, tool->output.view.fields), "mask",
@@ -148,6 +150,70 @@ static void add_data_rules(Arena *arena, const Tool *tool, json_t *object)
                           declared_amount(arena, UNIT_COUNT, tool->repeats.retry.times),
                           "idempotency_key", texts_json(arena, tool->repeats.idempotency_key),
                           "secrets", secrets.count ? json_names(secrets) : NULL));
+}
+
+static json_t *lists_json(Arena *arena, const RequestRules *rules)
+{
+    return json_pack("{so* so* so* so* so* so*}", "allow_tables",
+                     texts_json(arena, rules->allow_tables), "deny_tables",
+                     texts_json(arena, rules->deny_tables), "deny_columns",
+                     texts_json(arena, rules->deny_columns), "allow_functions",
+                     texts_json(arena, rules->allow_functions), "allow_settings",
+                     texts_json(arena, rules->allow_settings), "allow_keys",
+                     texts_json(arena, rules->allow_keys));
+}
+
+static json_t *route_json(Arena *arena, const Plan *plan, const Route *route)
+{
+    const Service *service = &route->endpoint.service;
+    json_t *guard = json_pack(
+        "{ss ss ss* so* so* ss* so* ss*}", "protocol",
+        service->scheme == SCHEME_POSTGRES ? "postgres" : "redis", "level",
+        word_name(LEVEL_WORDS, (int)plan->request_level), "source", route->source, "user",
+        service->user ? json_name(service->user) : NULL, "database",
+        service->database ? json_name(service->database) : NULL, "sslmode",
+        service->tls ? word_name(TLS_WORDS, (int)service->tls) : NULL, "sslrootcert",
+        service->ca_file ? json_name(service->ca_file) : NULL, "logs_in_with", route->secret);
+    json_object_update_new(guard, lists_json(arena, &route->rules));
+    return guard;
+}
+
+/* The routes are in the order of their endpoints. */
+static void add_guards(Arena *arena, const Plan *plan, json_t *network)
+{
+    const Route *route = plan->routes.items;
+    for (size_t i = 0; i < plan->connects.count; i++)
+        json_object_set_new(json_array_get(network, i), "guard",
+                            service_is_guarded(&plan->connects.items[i].service)
+                                ? route_json(arena, plan, route++)
+                                : json_null());
+}
+
+/* Whether the source has data that no guard stands in front of. */
+static bool has_unguarded_part(const Source *source)
+{
+    for_each(endpoint, source->endpoints)
+        if (!service_is_guarded(&endpoint->service))
+            return true;
+    return source->paths.count || !source->endpoints.count;
+}
+
+static void add_request_rules(Arena *arena, const Manifest *manifest, const Tool *tool,
+                              json_t *object)
+{
+    SCOPED_JSON json_t *lists = json_object();
+    for_each(name, tool->sources) {
+        const Source *source = manifest_source(manifest, name->text);
+        if (table_rules_line(&source->rules) && has_unguarded_part(source))
+            json_object_set_new(lists, name->text, lists_json(arena, &source->rules));
+    }
+    Texts arguments = tool->gates.sql_arguments;
+    json_object_update_new(
+        object,
+        json_pack("{ss* so* sO*}", "max_rows_changed",
+                  declared_amount(arena, UNIT_COUNT, tool->run.max_rows_changed), "sql_arguments",
+                  arguments.count ? json_names(texts_strings(arena, arguments)) : NULL,
+                  "argument_lists", json_object_size(lists) ? lists : NULL));
 }
 
 json_t *plan_json(const Plan *plan, const Manifest *manifest, const Tool *tool)
@@ -174,5 +240,7 @@ json_t *plan_json(const Plan *plan, const Manifest *manifest, const Tool *tool)
                             json_string(plan->reads_unseen ? "unrecorded" : "recorded"));
     add_privileges(arena, tool, object);
     add_data_rules(arena, tool, object);
+    add_guards(arena, plan, json_object_get(object, "network"));
+    add_request_rules(arena, manifest, tool, object);
     return object;
 }

@@ -177,6 +177,8 @@ bool plan_network(Planner *planner, Error *error)
     for_each(source, planner->manifest->sources)
         if (source->sensitive.value && plan->connects.count)
             watch_source(planner, source);
+    if (planner->input->warnings)
+        warn_of_skipped_lists(planner);
     pin_hosts(planner);
     return true;
 }

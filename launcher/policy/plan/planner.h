@@ -78,6 +78,8 @@ void deny_reach(Planner *planner);
 void deny_repositories(Planner *planner);
 /* sources.c: the sources whose view the tool is not held to. */
 void deny_viewed(Planner *planner);
+/* sources.c: where `sandbox.network` leads to a source that has lists. */
+void warn_of_skipped_lists(Planner *planner);
 /* withheld.c: whether a resolved path lies in a source that the call may not use. */
 bool is_withheld(const Planner *planner, const char *path);
 /* withheld.c: once every grant is there. */

@@ -5,7 +5,9 @@
 #include "base/path.h"
 #include "base/syscall_names.h"
 #include "policy/manifest/endpoint.h"
+#include "policy/manifest/url.h"
 #include "policy/plan/planner.h"
+#include "policy/plan/request_question.h"
 #include "policy/plan/syscalls.h"
 
 static void refuse(const Planner *planner, Attempt attempt, PlanAnswer *answer)
@@ -77,20 +79,23 @@ static bool address_of(const Endpoint *asked, Endpoints declared, Peer *peer)
     return false;
 }
 
-static bool ask_peer(const Planner *planner, Operation operation, const char *text,
-                     PlanAnswer *answer, Error *error)
+static bool read_endpoint(Arena *arena, const char *text, Endpoint *asked, Error *error)
+{
+    bool is_bare_path = *text == '/' || *text == '@' || starts_with(text, "./");
+    const char *fault =
+        endpoint_parse(arena, is_bare_path ? arena_format(arena, "unix:%s", text) : text, asked);
+    return (!fault && asked->first_port == asked->last_port &&
+            (asked->name || asked->prefix == ADDRESS_BITS)) ||
+           fail(error, REASON_USAGE, "`%.200s` %s", text,
+                fault ?: "is a range; ask about one address and port");
+}
+
+/* Returns the peer that the endpoint stands for. */
+static Peer ask_peer(const Planner *planner, Operation operation, Endpoint asked,
+                     PlanAnswer *answer)
 {
     const Plan *plan = planner->plan;
     Arena *arena = planner->arena;
-    Endpoint asked;
-    bool is_bare_path = *text == '/' || *text == '@' || starts_with(text, "./");
-    const char *fault =
-        endpoint_parse(arena, is_bare_path ? arena_format(arena, "unix:%s", text) : text, &asked);
-    if (fault || asked.first_port != asked.last_port ||
-        (!asked.name && asked.prefix != ADDRESS_BITS))
-        return fail(error, REASON_USAGE, "`%.200s` %s", text,
-                    fault ?: "is a range; ask about one address and port");
-
     bool listens = operation == OPERATION_LISTEN;
     Peer peer = {asked.protocol, .port = asked.first_port};
     const DenyRule *deny_rule = NULL;
@@ -105,7 +110,7 @@ static bool ask_peer(const Planner *planner, Operation operation, const char *te
         if (verdict.is_allowed && (listens || verdict.grant->origin == ORIGIN_PRIVATE)) {
             *answer =
                 (PlanAnswer){true, false, peer.path, verdict.grant->why, NULL, verdict.grant->line};
-            return true;
+            return peer;
         }
     }
     const char *target =
@@ -120,6 +125,39 @@ static bool ask_peer(const Planner *planner, Operation operation, const char *te
     else
         refuse(planner, (Attempt){operation, target, .deny_rule = deny_rule, .peer = &peer},
                answer);
+    if (!is_known && strings_contain(plan->unresolved_names, asked.name)) {
+        answer->why = "its name does not resolve on this host";
+        answer->hint = "check the name's spelling and the host's DNS";
+    }
+    return peer;
+}
+
+/* A table or a key follows the URL of its database, which is all that a connection has. */
+static bool ask_network(const Planner *planner, Operation operation, const char *text,
+                        PlanAnswer *answer, Error *error)
+{
+    Arena *arena = planner->arena;
+    bool is_request = operation == OPERATION_READ || operation == OPERATION_WRITE;
+    RequestQuestion question = {operation, .target.name = ""};
+    Endpoint asked;
+    if (is_request)
+        request_target_parse(arena, text, &question.target);
+    if (!read_endpoint(arena,
+                       is_request ? arena_format(arena, "%s/%s", question.target.server,
+                                                 question.target.database)
+                                  : text,
+                       &asked, error))
+        return false;
+    question.service = asked.service;
+    question.peer = ask_peer(planner, is_request ? OPERATION_CONNECT : operation, asked, answer);
+    if (operation == OPERATION_LISTEN || !service_is_guarded(&asked.service))
+        return true;
+    answer->target = text;
+    if (answer->is_allowed)
+        return ask_request(arena, planner->plan, &question, answer, error);
+    if (!asked.name || !strings_contain(planner->plan->unresolved_names, asked.name))
+        answer->hint =
+            arena_format(arena, "add \"%s\" to the endpoints of one of its sources", asked.text);
     return true;
 }
 
@@ -159,11 +197,15 @@ bool plan_ask(Arena *arena, const Plan *plan, const Manifest *manifest, Operatio
 {
     Plan copy = *plan;
     const Planner *planner = &(Planner){&copy, arena, manifest};
+    if (url_has_password(target) && operation == OPERATION_CONNECT)
+        return fail(error, REASON_USAGE, "the URL has a password; take that out");
     if (!*target)
         return fail(error, REASON_USAGE,
                     "the target is empty; give a path, an ADDRESS:PORT or a syscall's name");
-    if (operation == OPERATION_CONNECT || operation == OPERATION_LISTEN)
-        return ask_peer(planner, operation, target, answer, error);
+    if (operation == OPERATION_CONNECT || operation == OPERATION_LISTEN ||
+        ((operation == OPERATION_READ || operation == OPERATION_WRITE) &&
+         request_target_scheme(target)))
+        return ask_network(planner, operation, target, answer, error);
     if (operation == OPERATION_SYSCALL)
         return ask_syscall(planner, target, answer, error);
     if (operation == OPERATION_SIGNAL) /* no process that exists now is one of a later call's */

@@ -2,16 +2,8 @@
 #pragma once
 
 #include "policy/manifest/model.h"
+#include "policy/plan/answer.h"
 #include "policy/plan/attempt.h"
-
-typedef struct {
-    bool is_allowed;
-    bool is_probe;      /* refused, but no violation */
-    const char *target; /* resolved */
-    const char *why;
-    const char *hint; /* NULL where it is allowed */
-    int line;         /* that decides */
-} PlanAnswer;
 
 /* A relative path starts from the current folder. Fails only for a target that is none. */
 bool plan_ask(Arena *arena, const Plan *plan, const Manifest *manifest, Operation operation,

@@ -66,6 +66,33 @@ void plan_readable_sources(Planner *planner)
     }
 }
 
+static bool leads_round(const Planner *planner, const Endpoint *entry, const Source *source)
+{
+    const char *database = entry->service.database;
+    for_each(granted, planner->plan->connects)
+        for_each(declared, source->endpoints)
+            if (granted->text == entry->text && overlap(planner, granted, declared) &&
+                equal(database ?: declared->service.database ?: "",
+                      declared->service.database ?: database ?: ""))
+                return true;
+    return false;
+}
+
+/* A tool that names the source meets its lists by any entry. */
+void warn_of_skipped_lists(Planner *planner)
+{
+    const Tool *tool = planner->tool;
+    for_each(entry, tool->sandbox.network)
+        for_each(source, planner->manifest->sources)
+            if ((table_rules_line(&source->rules) || source->rules.allow_keys.line) &&
+                !texts_contain(tool->sources, source->name.text) &&
+                leads_round(planner, entry, source))
+                add_warning(planner, entry->line,
+                            "%s reaches the data source %s by `%s`, where that source's lists do "
+                            "not hold; give it `source: %s` in place of that entry",
+                            tool->name.text, source->name.text, entry->text, source->name.text);
+}
+
 static bool is_held_to(const Planner *planner, const Source *source)
 {
     return texts_contain(planner->tool->output.shown_sources, source->name.text);

@@ -12,6 +12,8 @@ static void keep_lasting(json_t *object, const char *key)
     json_array_foreach(json_object_get(object, key), index, entry) {
         json_object_del(entry, "rule");
         json_object_del(entry, "brokered");
+        if (json_is_null(json_object_get(entry, "guard")))
+            json_object_del(entry, "guard");
         if (!starts_with(json_text_at(entry, "resolved"), "/"))
             json_object_del(entry, "resolved");
         if (!equal(json_text_at(entry, "origin"), "baseline") &&
@@ -43,6 +45,8 @@ json_t *plan_approval_terms(const Plan *plan, const Manifest *manifest, const To
         keep_lasting(terms, LISTS[i]);
     for (size_t i = 0; i < COUNT(LEFT_OUT); i++)
         json_object_del(terms, LEFT_OUT[i]);
+    if (!tool->gates.sql_arguments.line) /* it follows from the lists */
+        json_object_del(terms, "sql_arguments");
     json_t *waived = json_array();
     for (int promise = 0; promise < PROMISE_COUNT; promise++)
         if (plan->waived & 1U << promise)

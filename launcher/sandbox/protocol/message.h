@@ -165,6 +165,7 @@ typedef enum {
     ATTEMPT_EXCUSE,
     ATTEMPT_PEER_PATH,
     ATTEMPT_DENIED_FOR, /* the reason of a deny rule that is not the plan's */
+    ATTEMPT_ANSWER,     /* the guard's, to the tool */
     ATTEMPT_TEXTS,
 } AttemptText;
 

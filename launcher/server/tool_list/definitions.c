@@ -31,10 +31,20 @@ static bool is_open_world(const Manifest *manifest, const Tool *tool)
     return tool->sandbox.network.count || tool->sandbox.listen.count;
 }
 
-/* Nothing in a manifest says that a side effect only adds, so each counts as destructive. */
-static json_t *mcp_fields(const Manifest *manifest, const Tool *tool)
+/* A server's own waiver concerns only the tools that connect somewhere. */
+static bool holds_requests(const ToolList *list, const Tool *tool)
 {
-    bool is_harmless = tool_is_harmless(tool) && tool_is_guarded(manifest, tool);
+    for_each(name, tool->sources)
+        if (list->waives_requests && manifest_source(list->manifest, name->text)->endpoints.count)
+            return false;
+    return tool_is_guarded(list->manifest, tool);
+}
+
+/* Nothing in a manifest says that a side effect only adds, so each counts as destructive. */
+static json_t *mcp_fields(const ToolList *list, const Tool *tool)
+{
+    const Manifest *manifest = list->manifest;
+    bool is_harmless = tool_is_harmless(tool) && holds_requests(list, tool);
     json_t *output = shape_of_output(manifest, tool);
     return json_pack("{so* s{sb sb sb sb}}", "outputSchema",
                      output ? mcp_result_schema(output) : NULL, "annotations", "readOnlyHint",
@@ -43,7 +53,7 @@ static json_t *mcp_fields(const Manifest *manifest, const Tool *tool)
                      is_open_world(manifest, tool));
 }
 
-static json_t *definition_of(const Manifest *manifest, const Tool *tool, ListingForm form)
+static json_t *definition_of(const ToolList *list, const Tool *tool, ListingForm form)
 {
     json_t *definition = json_pack("{ss}", "name", tool->name.text);
     parameters_add(definition, APIS[form].schema_key, tool, APIS[form].dialect);
@@ -57,7 +67,7 @@ static json_t *definition_of(const Manifest *manifest, const Tool *tool, Listing
         json_object_update_missing_new(definition,
                                        json_pack("{ss}", "description", tool->name.text));
     if (form == LISTING_MCP)
-        json_object_update_new(definition, mcp_fields(manifest, tool));
+        json_object_update_new(definition, mcp_fields(list, tool));
     return definition;
 }
 
@@ -122,7 +132,7 @@ bool definitions_print(const ToolList *list, ListingForm form, CallOutput *print
     if (!check_count(list->tools.count, form, error))
         return false;
     for_each(entry, list->tools) {
-        json_t *definition = definition_of(list->manifest, entry->tool, form);
+        json_t *definition = definition_of(list, entry->tool, form);
         json_array_append_new(definitions, definition);
         if ((form != LISTING_MCP && !check_tool_name(entry->tool, form, error)) ||
             (form == LISTING_GEMINI && !check_gemini_arguments(entry->tool, definition, error)))

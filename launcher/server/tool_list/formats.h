@@ -22,6 +22,7 @@ typedef struct {
     AvailableTools tools;
     bool is_ranked;
     const char *progress; /* of the session, for a prompt; or NULL */
+    bool waives_requests; /* for every tool, by the server's --allow-missing */
 } ToolList;
 
 /* False, with nothing printed, for a form that is an API's. */

@@ -63,7 +63,9 @@ bool listing_print(const Host *host, Caller caller, const Request *request, List
     Admission admission = admission_begin(
         (GateInput){&arena, host->manifest, &store, request, caller, host->sidecar});
     ToolList list;
-    return make_list(&admission, listing, &list, &printed->notes, error) &&
-           (tool_list_print(&list, listing.form, &printed->output) ||
-            definitions_print(&list, listing.form, printed, error));
+    if (!make_list(&admission, listing, &list, &printed->notes, error))
+        return false;
+    list.waives_requests = host->allow_missing & 1U << PROMISE_REQUESTS;
+    return tool_list_print(&list, listing.form, &printed->output) ||
+           definitions_print(&list, listing.form, printed, error);
 }

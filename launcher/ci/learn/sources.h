@@ -1,0 +1,13 @@
+/* From the requests that a run has sent to the data sources that allow them. */
+#pragma once
+
+#include "audit/journal/requests.h"
+#include "ci/learn/needs.h"
+
+typedef struct {
+    json_t *list; /* as `reach.data` has it; the caller frees it */
+    bool are_written;
+} DraftSources;
+
+/* Takes their endpoints out of the needs' `connects`. */
+DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *requests);
