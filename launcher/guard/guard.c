@@ -1,5 +1,6 @@
 #include "guard/guard.h"
 
+#include <openssl/crypto.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -196,6 +197,7 @@ void guard_main(const char *build, bool checks_arguments)
     Error *error = &outcome.error;
     (void)checks_arguments;
     json_setup();
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
     json_object_seed(0); /* while it can still read /dev/urandom */
     if (check_build(build, error) && confine(error) && prepare(&guard, &plan, error))
         outcome.kind = MESSAGE_STARTED;

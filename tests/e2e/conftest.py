@@ -106,6 +106,23 @@ def world(host, programs, pytestconfig):
         made.end()
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    from postgres import running_server  # which a guest would take long to import
+
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture
+def shop(postgres_server, world):
+    """A database of the test's own, to which `t` is a read tool under the usual lists."""
+    database = postgres_server.copy_of_shop()
+    database.declare(world)
+    yield database
+    postgres_server.admin.query(f"drop database {database.name} with (force)")
+
+
 @pytest.fixture
 def gates(world):
     return Gates(world)

@@ -38,7 +38,6 @@ static Authority *authority_of(Guard *guard)
     Authority *authority = guard->authority = arena_alloc(&guard->arena, sizeof *authority);
     for (size_t i = 0; i < guard->plan->routes.count; i++)
         list_add(&guard->arena, &authority->stores, NULL);
-    OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
     authority->context = allocated(SSL_CTX_new(TLS_method()));
     SSL_CTX_set_min_proto_version(authority->context, TLS1_2_VERSION);
     SSL_CTX_set_options(authority->context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);

@@ -1,0 +1,148 @@
+#include "guard/postgres/running.h"
+
+#include <inttypes.h>
+
+#include "guard/postgres/asking.h"
+#include "guard/postgres/replies.h"
+
+Run run_of(PostgresSession *session, Form *form)
+{
+    if (form->shown && !form->counts)
+        form->counts =
+            record_form(session->connection->guard, form->operation, form->shown, form->targets);
+    Run run = {form->effects, form->operation, form->counts};
+    if (run.effects.change && session->terms.row_limit_line)
+        snprintf(run.object, sizeof run.object, "%s",
+                 form->targets.items[0] + strlen(session->target) +
+                     !equal(form->targets.items[0], session->target));
+    return run;
+}
+
+bool run_is_limited(const PostgresSession *session, const Run *run)
+{
+    return session->terms.row_limit_line && run->effects.change;
+}
+
+static void refuse_for_limit(PostgresSession *session, const Run *run, const char *message,
+                             const char *hint)
+{
+    refuse_message(session, &(Objection){SQLSTATE_REFUSED, message, hint, OPERATION_WRITE,
+                                         run->object, session->terms.row_limit_line});
+}
+
+/* FETCH can run a portal too, and its answer does not count what that changes. */
+static bool fetches_a_change(const PostgresSession *session, const Run *run)
+{
+    const json_t *bytes = run->effects.step == STEP_FETCH
+                              ? json_object_get(session->portals, run->effects.name)
+                              : NULL;
+    Run portal = {0};
+    if (bytes)
+        memcpy(&portal, json_string_value(bytes), sizeof portal);
+    return portal.operation == OPERATION_WRITE || portal.effects.changes_schema;
+}
+
+bool run_prepare(PostgresSession *session, Run *run)
+{
+    bool is_counted = true;
+    if (fetches_a_change(session, run)) {
+        refuse_message(session, &(Objection){"0A000", "Reach runs a portal that changes anything "
+                                                      "only by Execute, and not by FETCH or MOVE"});
+        return false;
+    }
+    if (run->effects.changes_schema ||
+        (run->operation == OPERATION_WRITE && run->effects.change != CHANGE_COUNTED))
+        session->uncommitted_rows = 0; /* it may commit them unseen */
+    if (!run_is_limited(session, run))
+        return true;
+    if (!await_replies(session) || session->has_failed ||
+        (run->effects.change == CHANGE_MEASURED &&
+         !ask_changes(session, &run->rows_before, &is_counted)))
+        return false;
+    if (!is_counted)
+        refuse_for_limit(
+            session, run,
+            "Reach cannot count the rows that this changes; use a plain INSERT, UPDATE "
+            "or DELETE",
+            "max_rows_changed needs track_counts for this statement; switch that on "
+            "in the server");
+    session->holds_tag = is_counted;
+    return is_counted;
+}
+
+void run_note_sent(PostgresSession *session, Run *run, char type, const char *text)
+{
+    const Effects *effects = &run->effects;
+    Pending *pending = expect(session, type);
+    if (run->counts)
+        pending->sent_us = run->sent_us = record_sent(session->connection->guard, run->counts);
+    pending->counts = run->counts;
+    pending->ends_transaction = effects->step == STEP_END;
+    session->has_run = session->has_executed = true;
+    session->has_changed_schema |= effects->changes_schema;
+    if (effects->step == STEP_PREPARE)
+        rename_unless_failed(pending, session->statements, effects->name,
+                             json_pack("[o s b]", json_string_nocheck(text), "", true));
+    else if (effects->step == STEP_DEALLOCATE && *effects->name)
+        rename_unless_failed(pending, session->statements, effects->name, NULL);
+}
+
+/* The server would pass over a Sync or a Flush here too. */
+static bool pass_rows_in(PostgresSession *session)
+{
+    Packet packet;
+    while (session->is_copying_in && await_tool(session, &packet)) {
+        if (packet.type && !strchr("dcfHS", packet.type))
+            return end_session(session, "08P01", "during COPY FROM STDIN, send only its data");
+        if (packet.type == 'd' || packet.type == 'c' || packet.type == 'f')
+            put_packet(session->server, packet.type, packet.at, packet.left);
+        session->is_copying_in &= packet.type != 'c' && packet.type != 'f';
+    }
+    return !session->is_over;
+}
+
+void run_await(PostgresSession *session, const Run *run)
+{
+    if (!await_replies(session) || !pass_rows_in(session) || !await_replies(session) ||
+        session->has_failed || !run_is_limited(session, run))
+        return;
+    Guard *guard = session->connection->guard;
+    uint64_t limit = guard->plan->max_rows_changed.value;
+    uint64_t rows = session->tag_rows;
+    if (run->effects.change == CHANGE_MEASURED) {
+        if (!ask_changes(session, &rows, &(bool){true}))
+            return;
+        rows = rows >= run->rows_before ? rows - run->rows_before : rows;
+    }
+    uint64_t before = atomic_fetch_add(&guard->rows_changed, rows);
+    if (before + rows <= limit || !rows) {
+        session->uncommitted_rows += rows;
+        return;
+    }
+    guard->rows_changed -= rows;
+    Arena *arena = &session->scratch;
+    refuse_for_limit(
+        session, run,
+        arena_format(arena,
+                     "Reach has rolled this back: it would change %" PRIu64 " row%s, and this tool "
+                     "may change %" PRIu64 " in a call, of which %" PRIu64
+                     " are left; narrow its WHERE",
+                     rows, rows == 1 ? "" : "s", limit, before < limit ? limit - before : 0),
+        arena_format(arena,
+                     "it would have changed %" PRIu64
+                     " rows in all, and was rolled back; if that is "
+                     "meant, raise max_rows_changed",
+                     before + rows));
+}
+
+void run_release(PostgresSession *session, const Run *run)
+{
+    if (session->tag.size && run->counts && !session->is_over)
+        record_outcome(session->connection->guard, run->counts, run->sent_us,
+                       session->has_failed ? "rolled_back" : NULL,
+                       session->has_failed ? 0 : session->tag_rows);
+    if (session->tag.size && !session->has_failed && !session->is_over)
+        put_packet(session->tool, 'C', session->tag.data, session->tag.size);
+    buffer_cut(&session->tag, 0);
+    session->holds_tag = false;
+}

@@ -1,0 +1,92 @@
+#include "guard/sql/expressions.h"
+
+#include "guard/sql/columns.h"
+#include "guard/sql/functions.h"
+#include "guard/sql/queries.h"
+#include "guard/sql/settings.h"
+
+static void note_sign(Judge *judge, const char *sign)
+{
+    if (sign && spend(judge, judge->signs.count) && !strings_contain(judge->signs, sign))
+        list_add(judge->arena, &judge->signs, sign);
+}
+
+void judge_call(Judge *judge, const void *node)
+{
+    const PgQuery__FuncCall *call = node;
+    size_t count = call->n_args + (call->agg_within_group ? call->n_agg_order : 0);
+    /* A user's function of the same name is still to be looked for. */
+    use_function(judge, NODES(call, funcname), count, call->location,
+                 use_setting_function(judge, call));
+    walk_children(judge, call);
+}
+
+void judge_operator(Judge *judge, const void *node)
+{
+    note_sign(judge, name_from_end(NODES((const PgQuery__AExpr *)node, name), 0));
+    walk_children(judge, node);
+}
+
+/* What EXISTS selects goes nowhere. */
+void judge_subquery(Judge *judge, const void *node)
+{
+    const PgQuery__SubLink *link = node;
+    note_sign(judge, name_from_end(NODES(link, oper_name), 0));
+    walk_node(judge, link->testexpr);
+    if (link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK)
+        walk_query(judge, link->subselect);
+    else
+        use_query(judge, link->subselect);
+}
+
+void judge_sort_key(Judge *judge, const void *node)
+{
+    note_sign(judge, name_from_end(NODES((const PgQuery__SortBy *)node, use_op), 0));
+    walk_children(judge, node);
+}
+
+void judge_cast(Judge *judge, const void *node)
+{
+    note_sign(judge, "::");
+    walk_children(judge, node);
+}
+
+void judge_type(Judge *judge, const void *node)
+{
+    const PgQuery__TypeName *type = node;
+    if (type->n_names && !equal(name_from_end(NODES(type, names), 1) ?: "", "pg_catalog"))
+        use_type(judge, name_from_end(NODES(type, names), 0));
+}
+
+void judge_fields(Judge *judge, const void *node)
+{
+    for_each(field, NODES((const PgQuery__AIndirection *)node, indirection))
+        if (node_name(*field))
+            use_field(judge, node_name(*field));
+    walk_children(judge, node);
+}
+
+void judge_index_key(Judge *judge, const void *node)
+{
+    const PgQuery__IndexElem *key = node;
+    if (judge->scope)
+        use_named_column(judge, judge->scope->star, key->name, OPERATION_READ);
+    walk_children(judge, node);
+}
+
+void cast_parameter(Judge *judge, SqlNode *node)
+{
+    PgQuery__ParamRef *parameter = AS(node, param_ref, PARAM_REF);
+    if (!parameter || parameter->location < 0 || parameter->number < 1 ||
+        (size_t)parameter->number > judge->parameter_types.count)
+        return;
+    parameter->location = -1; /* so that it gets one cast, however often it is walked */
+    SqlNode *inner = arena_alloc(judge->arena, sizeof *inner);
+    PgQuery__TypeCast *cast = arena_alloc(judge->arena, sizeof *cast);
+    *inner = *node;
+    pg_query__type_cast__descriptor.message_init(&cast->base);
+    cast->arg = inner;
+    cast->type_name = judge->parameter_types.items[parameter->number - 1]->type_name;
+    node->node_case = PG_QUERY__NODE__NODE_TYPE_CAST;
+    node->type_cast = cast;
+}

@@ -1,0 +1,374 @@
+#include "guard/sql/relations.h"
+
+#include "guard/sql/harmless.h"
+
+enum {
+    MOST_LISTED_COLUMNS = 60,
+    STEPS_FOR_COLUMN = 50, /* which has to be matched with the lists */
+};
+
+/* A relation as the catalogue has it, or else as the statement names it. */
+typedef struct {
+    const json_t *known; /* or NULL */
+    const char *schema;
+    const char *name;
+    const char *shown;
+    bool is_only;
+    Operation operation;
+} Relation;
+
+static bool is_true(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+static const char *qualified(Judge *judge, const char *schema, const char *name)
+{
+    return schema ? arena_format(judge->arena, "%s.%s", schema, name) : name;
+}
+
+static const char *tables_allowed(Judge *judge)
+{
+    Texts allowed = judge->terms->rules.allow_tables;
+    return allowed.line ? arena_format(judge->arena, "this tool may use these tables: %s",
+                                       texts_join(judge->arena, allowed))
+                        : "this tool may use the other tables, and look up their columns in "
+                          "information_schema";
+}
+
+static void refuse_table(Judge *judge, const Relation *relation, const char *object, int line,
+                         const char *hint)
+{
+    const char *message = arena_format(judge->arena, "permission denied for table %s: %s", object,
+                                       tables_allowed(judge));
+    object_to(judge, &(Objection){SQLSTATE_REFUSED, message, hint, relation->operation, object,
+                                  line, .is_about_table = true});
+}
+
+static const char *denial_hint(Judge *judge, const char *key, const Text *entry)
+{
+    return arena_format(judge->arena, "%s names it as %s, and that beats every other list", key,
+                        entry->text);
+}
+
+/* Its own name, and then each table that shares rows with it. False past the last. */
+static bool relative_at(const Relation *relation, size_t *index, TableName *relative, bool only_own)
+{
+    *relative = (TableName){relation->schema, relation->name};
+    for (const json_t *entry; *index; ++*index) {
+        if (!(entry = json_array_get(json_object_get(relation->known, "relatives"), *index - 1)))
+            return false;
+        *relative = (TableName){json_string_value(json_array_get(entry, 0)) ?: "",
+                                json_string_value(json_array_get(entry, 1)) ?: ""};
+        if (!only_own || json_is_true(json_array_get(entry, 2)))
+            break;
+    }
+    ++*index;
+    return true;
+}
+
+static void check_denied(Judge *judge, const Relation *relation)
+{
+    TableName relative;
+    for (size_t index = 0; relative_at(relation, &index, &relative, relation->is_only);) {
+        const Text *entry = rules_deny_table(&judge->terms->rules, relative.schema, relative.name);
+        if (!entry)
+            continue;
+        const char *hint = denial_hint(judge, "deny_tables", entry);
+        if (index > 1)
+            hint = arena_format(judge->arena, "%s shares its data; %s", relation->shown, hint);
+        refuse_table(judge, relation, qualified(judge, relative.schema, relative.name), entry->line,
+                     hint);
+        return;
+    }
+}
+
+/* A partition, an index or a table's sequence goes with its table. */
+static void check_allowed(Judge *judge, const Relation *relation)
+{
+    Texts allowed = judge->terms->rules.allow_tables;
+    TableName relative;
+    if (!allowed.line || judge->view)
+        return;
+    for (size_t index = 0; relative_at(relation, &index, &relative, true);) {
+        if (list_covers(judge, allowed, relative.schema, relative.name))
+            return;
+        if (!is_true(relation->known, "is_part"))
+            break;
+    }
+    refuse_table(judge, relation, relation->shown, allowed.line,
+                 arena_format(judge->arena, "add %s to allow_tables of %s", relation->shown,
+                              judge->terms->owner));
+}
+
+static bool is_system(const Judge *judge, const Relation *relation)
+{
+    const char *schema = relation->schema;
+    if (judge->terms->is_portable && schema &&
+        strings_contain(NAMES("mysql", "performance_schema", "sys", "information_schema"),
+                        in_lower_case(judge->arena, schema)))
+        return true;
+    if (!judge->terms->catalogue && (wildcard_matches("pg_*", relation->name, CASE_ANY) ||
+                                     wildcard_matches("sqlite_*", relation->name, CASE_ANY) ||
+                                     wildcard_matches("pragma_*", relation->name, CASE_ANY) ||
+                                     wildcard_matches("dbstat", relation->name, CASE_ANY)))
+        return true;
+    return schema && (starts_with(schema, "pg_") || equal(schema, "information_schema"));
+}
+
+static bool is_open_catalogue(const Judge *judge, const Relation *relation)
+{
+    const SqlTerms *terms = judge->terms;
+    const char *name = relation->name;
+    if (equal(relation->schema ?: "", "information_schema"))
+        return terms->is_portable ? name_is_listed(PORTABLE_INFORMATION, name)
+                                  : !name_is_listed(CLOSED_INFORMATION, name);
+    if (terms->is_portable && (equal(name, "sqlite_master") || equal(name, "sqlite_schema")))
+        return true;
+    if (!equal(relation->schema ?: "pg_catalog", "pg_catalog"))
+        return false;
+    if (equal(name, "pg_settings") || equal(name, "pg_subscription"))
+        return relation->known &&
+               (equal(name, "pg_subscription") || !is_true(relation->known, "holds_secret"));
+    return name_is_listed(OPEN_CATALOGUES, name) ||
+           (relation->known && name_is_listed(DATA_CATALOGUES, name) &&
+            !table_rules_line(&terms->rules));
+}
+
+/* Another is open only where `allow_tables` spells it out, and never one with tables' own values
+ * while some of those are denied. */
+static void check_catalogue(Judge *judge, const Relation *relation)
+{
+    const RequestRules *rules = &judge->terms->rules;
+    if (relation->operation == OPERATION_WRITE) {
+        refuse_outright(
+            judge, OPERATION_WRITE, relation->shown,
+            "no tool may change the server's own tables; use SQL's statements for that");
+        return;
+    }
+    bool holds_values = starts_with(relation->name, "pg_stats") ||
+                        starts_with(relation->name, "pg_statistic") ||
+                        !equal(relation->schema ?: "", "pg_catalog");
+    bool is_closed = holds_values && (rules->deny_tables.count || rules->deny_columns.count);
+    if (is_open_catalogue(judge, relation) ||
+        (!is_closed && texts_contain(rules->allow_tables, relation->shown)))
+        return;
+    refuse_table(judge, relation, relation->shown, table_rules_line(rules),
+                 is_closed ? "no grant can allow this: it holds values of tables that are denied"
+                           : arena_format(judge->arena,
+                                          "it may hold passwords or other sessions' data; to allow "
+                                          "it, add %s in full to allow_tables of %s",
+                                          relation->shown, judge->terms->owner));
+}
+
+static const Objection *column_denial(Judge *judge, const Relation *relation, const char *column)
+{
+    TableName relative;
+    const RequestRules *rules = &judge->terms->rules;
+    for (size_t index = 0; rules->deny_columns.count &&
+                           relative_at(relation, &index, &relative, relation->is_only);) {
+        const Text *entry = rules_deny_column(rules, relative.schema, relative.name, column);
+        if (!entry)
+            continue;
+        Objection *denial = arena_alloc(judge->arena, sizeof *denial);
+        *denial =
+            (Objection){SQLSTATE_REFUSED, .hint = denial_hint(judge, "deny_columns", entry),
+                        .object = qualified(judge, qualified(judge, relative.schema, relative.name),
+                                            column ?: "*"),
+                        .line = entry->line, .is_about_table = true};
+        return denial;
+    }
+    return NULL;
+}
+
+static const Objection *derived_denial(Judge *judge, const Relation *relation, const char *column)
+{
+    const Objection *denial = column_denial(judge, relation, column);
+    size_t index;
+    const json_t *pair;
+    json_array_foreach(json_object_get(relation->known, "derived"), index, pair)
+        if (!denial && equal(json_string_value(json_array_get(pair, 0)) ?: "", column))
+            denial =
+                column_denial(judge, relation, json_string_value(json_array_get(pair, 1)) ?: "");
+    static const Objection SUBSCRIPTION = {
+        SQLSTATE_REFUSED, .object = "pg_catalog.pg_subscription.subconninfo",
+        .hint = "no grant can allow this: it may hold a password; give pg_dump --no-subscriptions"};
+    return is_true(relation->known, "holds_secret") && equal(column, "subconninfo") ? &SUBSCRIPTION
+                                                                                    : denial;
+}
+
+/* Each denial gets a message that names the columns which are left. */
+static void explain_denials(Judge *judge, const Relation *relation, Columns columns)
+{
+    Texts open = {0};
+    for_each(column, columns.list)
+        if (!column->denial && open.count < MOST_LISTED_COLUMNS)
+            list_add(judge->arena, &open, (Text){column->name});
+    for_each(column, columns.list) {
+        if (!column->denial)
+            continue;
+        Objection *denial = arena_alloc(judge->arena, sizeof *denial);
+        *denial = *column->denial;
+        denial->message = arena_format(
+            judge->arena,
+            "permission denied for column %s of %s: name each column that you need, without * or a "
+            "whole row; this tool may use %s",
+            column->name ?: "*", relation->shown,
+            relation->known ? texts_join(judge->arena, open) : "the others");
+        column->denial = denial;
+    }
+}
+
+/* Without a catalogue, only those that are denied are known. */
+static Columns columns_of(Judge *judge, const Relation *relation)
+{
+    Columns columns = {.is_open = !relation->known};
+    size_t index;
+    const json_t *name;
+    json_array_foreach(json_object_get(relation->known, "columns"), index, name) {
+        const char *text = json_string_value(name) ?: "";
+        list_add(judge->arena, &columns.list,
+                 (Column){text, derived_denial(judge, relation, text)});
+    }
+    for_each(entry, judge->terms->rules.deny_columns) {
+        if (relation->known ||
+            !entry_matches(entry->text, NAMES(relation->schema, relation->name, NULL), CASE_ANY))
+            continue;
+        Strings names = entry_names(judge->arena, entry->text);
+        const char *pattern = names.items[names.count - 1];
+        list_add(judge->arena, &columns.list,
+                 (Column){pattern, column_denial(judge, relation, pattern), true});
+    }
+    return columns;
+}
+
+static Columns walk_definition(Judge *judge, const Relation *relation)
+{
+    SyntaxError error;
+    Tokens tokens;
+    const char *text = json_text_at(relation->known, "definition");
+    const PgQuery__ParseResult *tree =
+        tokens_read(judge->arena, text, &tokens, &error) == TOKENS_READ
+            ? tree_parse_sql(judge->arena, text, &error)
+            : NULL;
+    const RequestRules *rules = &judge->terms->rules;
+    if (!tree || tree->n_stmts != 1) {
+        if (rules->deny_tables.count || rules->deny_columns.count)
+            refuse_table(judge, relation, relation->shown, table_rules_line(rules),
+                         "Reach cannot read this view's definition, and so cannot tell that it "
+                         "keeps clear of what is denied; use its tables instead");
+        return (Columns){0};
+    }
+    Judge inner = *judge;
+    inner.text = text;
+    inner.scope = NULL;
+    inner.view = judge->view ?: relation->known;
+    inner.uses = json_object_get(relation->known, "uses");
+    Columns columns = judge->walk_query(&inner, tree->stmts[0]->stmt);
+    judge->views = inner.views;
+    return columns;
+}
+
+/* A view is walked once, however often it is named. One that leads to itself fails on the server.
+ */
+static void look_through(Judge *judge, const Relation *relation, Columns *columns)
+{
+    SqlView *view = NULL;
+    for_each(earlier, judge->views)
+        if ((*earlier)->relation == relation->known)
+            view = *earlier;
+    if (!view) {
+        view = arena_alloc(judge->arena, sizeof *view);
+        view->relation = relation->known;
+        list_add(judge->arena, &judge->views, view);
+        view->columns = walk_definition(judge, relation);
+    }
+    size_t place = 0;
+    for_each(column, view->columns.list) {
+        if (column->denial && (view->columns.is_open || place >= columns->list.count))
+            object_to(judge, column->denial);
+        else if (column->denial)
+            columns->list.items[place].denial = column->denial;
+        place++;
+    }
+}
+
+static const json_t *find(Judge *judge, RelationName name)
+{
+    const char *schema = name.table.schema ?: judge->view ? "pg_catalog" : NULL;
+    Catalogue *catalogue = judge->terms->catalogue;
+    return catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name)
+                     : json_null();
+}
+
+RelationName relation_named(const PgQuery__RangeVar *name)
+{
+    return (RelationName){{*name->schemaname ? name->schemaname : NULL, name->relname},
+                          !name->inh,
+                          *name->relpersistence == 't' || equal(name->schemaname, "pg_temp"),
+                          name->location};
+}
+
+bool relation_is_own(Judge *judge, RelationName name)
+{
+    return is_true(find(judge, name), "is_own");
+}
+
+bool relation_has_namesakes(Judge *judge, RelationName name)
+{
+    return is_true(find(judge, name), "has_namesakes");
+}
+
+static void check_level(Judge *judge, const Relation *relation, RelationUse use, bool is_own)
+{
+    static const char *const DEEDS[] = {
+        [USE_ROWS] = "change the rows of", [USE_SCHEMA] = "alter or drop", [USE_NEW] = "create"};
+    if (use != USE_READ && !(use == USE_ROWS && judge->is_only_explained))
+        require_level(judge, use == USE_ROWS || is_own ? LEVEL_WRITE : LEVEL_ADMIN, relation->shown,
+                      arena_format(judge->arena, "%s %s", DEEDS[use], relation->shown));
+}
+
+Columns use_relation(Judge *judge, RelationName name, RelationUse use)
+{
+    Judgement *judgement = judge->judgement;
+    Catalogue *catalogue = judge->terms->catalogue;
+    const json_t *found = use == USE_NEW ? json_null() : find(judge, name);
+    if (!found) { /* which saves a round */
+        list_covers(judge, judge->terms->rules.allow_tables, "", name.table.name);
+        return (Columns){.is_open = true, .is_pending = true};
+    }
+    Relation relation = {json_is_object(found) ? found : NULL, name.table.schema, name.table.name,
+                         .is_only = name.is_only && use != USE_SCHEMA,
+                         .operation = use == USE_READ ? OPERATION_READ : OPERATION_WRITE};
+    judgement->depends_on_path |= catalogue && !name.table.schema && !judge->view &&
+                                  (!relation.known || is_true(found, "has_namesakes"));
+    if (catalogue && !relation.known && use <= USE_ROWS) {
+        note_mistake(judge, "42P01", name.location, "relation \"%s\" does not exist",
+                     qualified(judge, relation.schema, relation.name));
+        return (Columns){.is_open = true};
+    }
+    bool is_own = use == USE_NEW ? catalogue && name.is_temporary : is_true(found, "is_own");
+    relation.schema = is_own           ? "pg_temp"
+                      : relation.known ? json_text_at(found, "schema")
+                                       : relation.schema;
+    relation.shown = qualified(judge, relation.schema, relation.name);
+    note_object(judge, relation.operation, relation.shown);
+    if (!is_own)
+        check_denied(judge, &relation);
+    check_level(judge, &relation, use, is_own);
+    if (!is_own && is_system(judge, &relation)) {
+        check_catalogue(judge, &relation);
+    } else if (!is_own) {
+        check_allowed(judge, &relation);
+        list_add(judge->arena, &judgement->tables, name.table);
+    }
+    size_t work = json_array_size(json_object_get(found, "columns")) + 1;
+    if (!spend(judge,
+               work * (STEPS_FOR_COLUMN + json_array_size(json_object_get(found, "relatives")))))
+        return (Columns){0};
+    Columns columns = columns_of(judge, &relation);
+    if (json_string_at(found, "definition") && !is_system(judge, &relation))
+        look_through(judge, &relation, &columns);
+    explain_denials(judge, &relation, columns);
+    return columns;
+}

@@ -1,0 +1,148 @@
+#include "guard/sql/schema.h"
+
+#include "guard/sql/columns.h"
+#include "guard/sql/commands.h"
+#include "guard/sql/relations.h"
+
+#define OBJECT(name) PG_QUERY__OBJECT_TYPE__OBJECT_##name
+
+/* A change could give a denied column another name, or copy it into a new one. */
+static void alter(Judge *judge, RelationName name)
+{
+    use_columns(judge, use_relation(judge, name, USE_SCHEMA), OPERATION_WRITE);
+}
+
+void judge_altered(Judge *judge, const void *node)
+{
+    alter(judge, relation_named(node));
+}
+
+void judge_like(Judge *judge, const void *node)
+{
+    use_relation(judge, relation_named(((const PgQuery__TableLikeClause *)node)->relation),
+                 USE_READ);
+}
+
+void judge_create_table(Judge *judge, const void *node)
+{
+    PgQuery__CreateStmt rest = *(const PgQuery__CreateStmt *)node;
+    use_relation(judge, relation_named(rest.relation), USE_NEW);
+    rest.relation = NULL;
+    walk_children(judge, &rest);
+}
+
+void judge_create_from_query(Judge *judge, const void *node)
+{
+    const PgQuery__CreateTableAsStmt *create = node;
+    use_relation(judge, relation_named(create->into->rel), USE_NEW);
+    judge_main_query(judge, create->query);
+}
+
+/* It may replace one. */
+void judge_create_view(Judge *judge, const void *node)
+{
+    const PgQuery__ViewStmt *create = node;
+    RelationName name = relation_named(create->view);
+    use_relation(judge, name, USE_NEW);
+    if (create->replace && !name.is_temporary)
+        alter(judge, name);
+    judge_main_query(judge, create->query);
+}
+
+void judge_create_sequence(Judge *judge, const void *node)
+{
+    use_relation(judge, relation_named(((const PgQuery__CreateSeqStmt *)node)->sequence), USE_NEW);
+}
+
+void judge_create_type(Judge *judge, const void *node)
+{
+    walk_nodes(judge, NODES((const PgQuery__CompositeTypeStmt *)node, coldeflist));
+}
+
+void judge_create_schema(Judge *judge, const void *node)
+{
+    if (((const PgQuery__CreateSchemaStmt *)node)->n_schema_elts)
+        require_no_limits(judge, "CREATE SCHEMA with statements inside", LEVEL_ADMIN, true);
+}
+
+static bool is_relation(PgQuery__ObjectType type)
+{
+    return type == OBJECT(TABLE) || type == OBJECT(VIEW) || type == OBJECT(MATVIEW) ||
+           type == OBJECT(INDEX) || type == OBJECT(SEQUENCE) || type == OBJECT(FOREIGN_TABLE);
+}
+
+/* Another connection may have been judged by this name, which would come to mean another table. */
+static void take_name_away(Judge *judge, RelationName name)
+{
+    alter(judge, name);
+    if (table_rules_line(&judge->terms->rules) && relation_has_namesakes(judge, name) &&
+        !relation_is_own(judge, name))
+        require_no_limits(judge, "a DROP or RENAME of a name that another schema has too",
+                          LEVEL_ADMIN, true);
+}
+
+void judge_drop(Judge *judge, const void *node)
+{
+    const PgQuery__DropStmt *drop = node;
+    PgQuery__ObjectType type = drop->remove_type;
+    bool is_plain = (type == OBJECT(SCHEMA) || type == OBJECT(TYPE) || type == OBJECT(DOMAIN)) &&
+                    drop->behavior != PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE;
+    if (is_plain)
+        require_level(judge, LEVEL_ADMIN, "DROP", "run DROP");
+    else if (!is_relation(type))
+        require_no_limits(judge, "this kind of DROP", LEVEL_ADMIN, true);
+    for_each(object, is_relation(type) ? NODES(drop, objects) : (SqlNodes){0}) {
+        SqlNodes names = NODES((*object)->list, items);
+        take_name_away(judge, (RelationName){{name_from_end(names, 1), name_from_end(names, 0)},
+                                             .location = -1});
+    }
+}
+
+static bool is_of_cluster(PgQuery__ObjectType type)
+{
+    return type == OBJECT(ROLE) || type == OBJECT(DATABASE) || type == OBJECT(TABLESPACE);
+}
+
+void judge_rename(Judge *judge, const void *node)
+{
+    const PgQuery__RenameStmt *rename = node;
+    if (is_of_cluster(rename->rename_type)) {
+        refuse_outright(judge, OPERATION_WRITE, "RENAME",
+                        "roles and databases are no part of the schema");
+    } else if (!rename->relation) {
+        require_no_limits(judge, "this kind of RENAME", LEVEL_ADMIN, true);
+    } else if (!is_relation(rename->rename_type)) {
+        alter(judge, relation_named(rename->relation));
+    } else {
+        RelationName name = relation_named(rename->relation);
+        take_name_away(judge, name);
+        name.is_temporary = relation_is_own(judge, name);
+        name.table.name = rename->newname;
+        if (rename->rename_type != OBJECT(INDEX) && rename->rename_type != OBJECT(SEQUENCE))
+            use_relation(judge, name, USE_NEW);
+    }
+}
+
+void judge_move(Judge *judge, const void *node)
+{
+    const PgQuery__AlterObjectSchemaStmt *move = node;
+    if (!move->relation) {
+        require_no_limits(judge, "this kind of SET SCHEMA", LEVEL_ADMIN, true);
+        return;
+    }
+    take_name_away(judge, relation_named(move->relation));
+    use_relation(judge, (RelationName){{move->newschema, move->relation->relname}}, USE_NEW);
+}
+
+/* REINDEX and CLUSTER, which without a table take them all. */
+void judge_upkeep(Judge *judge, const void *node)
+{
+    const PgQuery__RangeVar *table =
+        ((const ProtobufCMessage *)node)->descriptor == &pg_query__reindex_stmt__descriptor
+            ? ((const PgQuery__ReindexStmt *)node)->relation
+            : ((const PgQuery__ClusterStmt *)node)->relation;
+    if (table)
+        use_relation(judge, relation_named(table), USE_SCHEMA);
+    else
+        require_no_limits(judge, "REINDEX or CLUSTER of every table", LEVEL_ADMIN, true);
+}
