@@ -369,7 +369,16 @@ def test_a_refusal_keeps_its_place_in_a_pipeline_and_aborts_a_transaction(world,
 
 def test_a_mistake_is_an_error_and_no_violation(world, server):
     declare(world, server.url, allow_keys=ORDERS)
-    mistakes = ["NOSUCH\t1", "GET", "CLIENT NOSUCH", "SELECT x", "HELLO 3 AUTH", ["a\r\n+OK"]]
+    mistakes = [
+        "object|freq order:1",
+        "FREQ order:1",
+        "NOSUCH\t1",
+        "GET",
+        "CLIENT NOSUCH",
+        "SELECT x",
+        "HELLO 3 AUTH",
+        ["a\r\n+OK"],
+    ]
     call, replies = talk(world, server, *mistakes, "MULTI", "SUBSCRIBE a", "EXEC", "GET order:1")
     call.assert_clean()
     codes = [reply.split()[0] for reply in replies]
@@ -566,7 +575,7 @@ tool = socket.create_connection(("127.0.0.1", PORT))
 tool.sendall(b"\\r\\nGET order:1\\nSELECT 1\\r\\n*0\\r\\nGET order:1\\r\\nGET")
 tool.shutdown(socket.SHUT_WR)
 print(tool.makefile("rb").read())
-send(connect(), *["INCR order:n"] * 100)""",
+send(connect(), "BLPOP order:ids 0", *["INCR order:n"] * 100)""",
     ).assert_clean(r"b'$3\r\ntea\r\n+OK\r\n$-1\r\n'")
     assert server.admin.get("order:n") == "100"
 

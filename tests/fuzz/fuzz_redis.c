@@ -1,5 +1,6 @@
 /* A Redis session. The first line chooses the route and the size of the pieces. Then come the
  * tool's bytes, a line of two dashes, and the server's bytes. */
+#include <fcntl.h>
 #include <sys/param.h>
 
 #include "guard/redis/redis.h"
@@ -144,7 +145,8 @@ void fuzz(Arena *arena, Bytes input)
         .secret = choice & 8 ? logins[1] : NULL};
     if (choice & 4)
         route.rules.allow_keys = (Texts){.items = keys, .count = COUNT(keys), .line = 1};
-    Connection connection = {&guard, {-1}, {-1}, .routes = {&route, 1}, .exe = ""};
+    Connection connection = {
+        &guard, {-1}, {open("/dev/null", O_RDWR | O_CLOEXEC)}, .routes = {&route, 1}, .exe = ""};
     redis_serve(&connection);
     check_output(&connection);
     connection_close(&connection);

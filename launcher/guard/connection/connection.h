@@ -23,11 +23,11 @@ typedef struct {
     bool keeps_values;                 /* a trigger may ask for them */
     atomic_uint_fast64_t rows_changed; /* by all connections, and not rolled back */
 
-    pthread_mutex_t lock;            /* over the rest, and over each exchange of messages */
-    struct Records *records;         /* records.c */
-    struct Authority *authority;     /* tls.c */
-    struct RedisTable *redis_tables; /* redis/login.c */
-    LIST(uint64_t) cancel_keys;      /* of its PostgreSQL sessions */
+    pthread_mutex_t lock;                  /* over the rest, and over each exchange of messages */
+    struct Records *records;               /* records.c */
+    struct Authority *authority;           /* tls.c */
+    const struct RedisTable *redis_tables; /* redis/lookup.c */
+    LIST(uint64_t) cancel_keys;            /* of its PostgreSQL sessions */
     Arena arena;
 } Guard;
 

@@ -1,16 +1,5 @@
 #include "guard/redis/login.h"
 
-#include <sys/param.h>
-
-#include "policy/manifest/endpoint.h"
-
-/* A server's commands, which all of a call's connections to it share. */
-typedef struct RedisTable {
-    struct RedisTable *next;
-    const char *peer;
-    ServerCommands commands;
-} RedisTable;
-
 static const char *password_of(const Login *login, const Route *route)
 {
     return route_password(login->relay->connection->guard, route);
@@ -59,17 +48,10 @@ const char *login_place(Arena *arena, const Login *login, int64_t database)
                         (long long)database);
 }
 
-static const char *error_in(Arena *arena, RespValue reply)
-{
-    return resp_is_error(reply.type)
-               ? arena_slice(arena, reply.text.data, MIN(reply.text.size, 400))
-               : "ERR the server's reply is not that of Redis";
-}
-
 static const char *ask_for_ok(Arena *arena, Login *login, Words words)
 {
     RespValue reply = relay_ask(login->relay, words);
-    return reply.type == '+' && resp_is(reply, "OK") ? NULL : error_in(arena, reply);
+    return reply.type == '+' && resp_is(reply, "OK") ? NULL : resp_error(arena, reply);
 }
 
 static const char *send_secret(Arena *arena, Login *login, const Route *route, const char *user)
@@ -125,42 +107,6 @@ static const char *select_database(Arena *arena, Login *login, const Route *rout
                         error ?: "ERR", number.data);
 }
 
-/* With a reply, it keeps the table that is in it. */
-static ServerCommands shared_table(Guard *guard, const char *peer, const RespValue *reply)
-{
-    SCOPED_LOCK(&guard->lock);
-    for (const RedisTable *table = guard->redis_tables; table; table = table->next)
-        if (equal(table->peer, peer))
-            return table->commands;
-    ServerCommands commands = reply ? table_parse(&guard->arena, *reply) : (ServerCommands){0};
-    if (commands.count) {
-        RedisTable *table = arena_alloc(&guard->arena, sizeof *table);
-        *table = (RedisTable){guard->redis_tables, arena_copy(&guard->arena, peer), commands};
-        guard->redis_tables = table;
-    }
-    return commands;
-}
-
-static const char *fetch_table(Arena *arena, Login *login)
-{
-    Connection *connection = login->relay->connection;
-    const char *peer = peer_text(arena, &connection->peer);
-    if ((login->table = shared_table(connection->guard, peer, NULL)).count)
-        return NULL;
-    RespValue reply = relay_ask(login->relay, WORDS(word_of("COMMAND")));
-    if ((login->table = shared_table(connection->guard, peer, &reply)).count)
-        return NULL;
-    const char *error = error_in(arena, reply);
-    return starts_with(error, "NOPERM") || starts_with(error, "ERR unknown") ||
-                   !resp_is_error(reply.type)
-               ? arena_format(
-                     arena,
-                     "ERR Reach's guard has to ask the server what each command does, and "
-                     "COMMAND has failed (%s). Allow it, as with ACL SETUSER NAME +command",
-                     error)
-               : error;
-}
-
 static void make_scope(Login *login, const Route *chosen)
 {
     const Connection *connection = login->relay->connection;
@@ -188,8 +134,7 @@ const char *login_prepare(Arena *arena, Login *login)
     if (!route)
         return arena_format(arena, "NOAUTH this tool may use the server only as %s; log in first",
                             login->relay->connection->routes.items[0].endpoint.service.user);
-    const char *error = login_with_secret(arena, login)
-                            ?: select_database(arena, login, route) ?: fetch_table(arena, login);
+    const char *error = login_with_secret(arena, login) ?: select_database(arena, login, route);
     if (!error)
         make_scope(login, route);
     login->is_ready = !error;

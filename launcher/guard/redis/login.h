@@ -14,7 +14,6 @@ typedef struct {
     int64_t database;
     bool is_ready; /* the rest is up to date */
     RedisScope scope;
-    ServerCommands table;
     Arena arena; /* of the scope */
 } Login;
 
@@ -31,7 +30,7 @@ const char *login_place(Arena *arena, const Login *login, int64_t database);
 const char *login_as(Arena *arena, Login *login, const Route *route, const char *user, Words auth);
 /* Logs in where the guard has a secret, and has not used it yet. */
 const char *login_with_secret(Arena *arena, Login *login);
-/* Also selects the endpoint's database, and fills in the scope and the table. */
+/* Also selects the endpoint's database, and fills in the scope. */
 const char *login_prepare(Arena *arena, Login *login);
 
 /* As the server does for RESET. */

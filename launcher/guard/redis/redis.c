@@ -78,6 +78,7 @@ static void serve_commands(Login *login)
 {
     Relay *relay = login->relay;
     Channel *tool = &relay->connection->tool;
+    Lookup lookup = {relay, peer_text(&relay->connection->arena, &relay->connection->peer)};
     SCOPED(command_reader_free) CommandReader reader = {0};
     while (!relay->has_stopped) {
         Words words;
@@ -94,12 +95,13 @@ static void serve_commands(Login *login)
             return;
         }
         if (parse == PARSE_DONE)
-            session_take(login, words);
+            session_take(login, &lookup, words);
         else if (tool->has_ended && !is_full)
             break;
         else
             relay_wait(relay);
     }
+    relay->has_sent_all = true;
     relay_settle(relay);
 }
 

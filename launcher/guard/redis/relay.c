@@ -1,5 +1,6 @@
 #include "guard/redis/relay.h"
 
+#include <poll.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
@@ -8,6 +9,10 @@
 /* A client may send a whole pipeline before it reads a reply, so these are generous. */
 #define MOST_WAITING_BYTES (64 * MIB)
 #define MOST_HELD_BYTES (64 * MIB)
+
+enum {
+    BLOCKED_MS = 1000
+};
 
 static Pending *first_of(const PendingQueue *queue)
 {
@@ -255,17 +260,24 @@ static bool pass_replies(Relay *relay)
     return true;
 }
 
+/* Or a BLPOP would take an element for a tool that has left. With more commands to send, the guard
+ * first waits to see whether this one does block. */
+static void pass_on_end(Relay *relay)
+{
+    Channel *server = &relay->connection->server;
+    channel_write(server);
+    if (!channel_backlog(server) && !channel_has_pending(server) &&
+        poll(&(struct pollfd){server->fd, POLLIN}, 1, relay->has_sent_all ? 0 : BLOCKED_MS) == 0)
+        shutdown(server->fd, SHUT_WR);
+}
+
 bool relay_wait(Relay *relay)
 {
     Connection *connection = relay->connection;
     Channel *tool = &connection->tool;
     const Pending *pending = first_of(&relay->sent);
-    /* Or a BLPOP would take an element for a tool that has left. */
-    if (tool->has_ended && pending && pending->blocks) {
-        channel_write(&connection->server);
-        if (!channel_backlog(&connection->server))
-            shutdown(connection->server.fd, SHUT_WR);
-    }
+    if (tool->has_ended && pending && pending->blocks && !relay->has_stopped)
+        pass_on_end(relay);
     relay->has_stopped =
         relay->has_stopped ||
         !connection_wait(connection, !tool->has_ended && channel_size(tool) < MOST_WAITING_BYTES);

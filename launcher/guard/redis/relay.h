@@ -36,6 +36,7 @@ typedef struct {
     PendingQueue sent;
     PendingQueue queued; /* since MULTI; the reply to EXEC has their replies inside it */
     bool is_in_exec;
+    bool has_sent_all; /* and the tool has ended */
     bool has_stopped;
     bool was_ok; /* the last reply was +OK or +RESET */
 

@@ -10,6 +10,7 @@
 enum {
     MOST_WORDS = 1 << 20,
     LONGEST_HEADER = 32,
+    LONGEST_ERROR = 400,
 };
 
 static void skip(Bytes *rest, size_t size)
@@ -105,11 +106,20 @@ bool resp_is_error(char type)
     return type == '-' || type == '!';
 }
 
+const char *resp_error(Arena *arena, RespValue reply)
+{
+    return resp_is_error(reply.type)
+               ? arena_slice(arena, reply.text.data, MIN(reply.text.size, LONGEST_ERROR))
+               : "ERR the server's reply is not that of Redis";
+}
+
 /* Without printf, since this runs for each word. */
 void resp_add_header(Buffer *out, char type, size_t number)
 {
     char line[LONGEST_HEADER];
-    char *at = memcpy(line + sizeof line - 2, "\r\n", 2);
+    char *at = line + sizeof line;
+    *--at = '\n';
+    *--at = '\r';
     do
         *--at = (char)('0' + number % 10);
     while (number /= 10);

@@ -38,6 +38,8 @@ RespValue resp_next(Bytes *rest);
 RespValue resp_field(RespValue map, const char *name);
 bool resp_is(RespValue value, const char *text);
 bool resp_is_error(char type);
+/* The text of a reply that is an error; and one of the guard's for any other. */
+const char *resp_error(Arena *arena, RespValue reply);
 /* As strict as the server: no plus sign, no blank and no leading zero. */
 bool resp_number(Bytes text, int64_t *number);
 

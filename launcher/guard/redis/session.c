@@ -188,12 +188,14 @@ static void take_allowed(Login *login, Arena *arena, const RedisCommand *command
     }
 }
 
-static void take_judged(Login *login, Arena *arena, RedisCommand *command)
+static void take_judged(Login *login, Lookup *lookup, Arena *arena, RedisCommand *command)
 {
     if (!login->is_ready && !relay_settle(login->relay))
         return;
     const char *error = login->is_ready ? NULL : login_prepare(arena, login);
-    if (error || (error = command_describe(arena, login->table, command))) {
+    ServerCommands table = {0};
+    error = error ?: lookup_table(arena, lookup, command, &table) ?: command_describe(arena, table, command);
+    if (error) {
         relay_reject(login->relay, error);
         return;
     }
@@ -204,7 +206,7 @@ static void take_judged(Login *login, Arena *arena, RedisCommand *command)
         take_allowed(login, arena, command);
 }
 
-void session_take(Login *login, Words words)
+void session_take(Login *login, Lookup *lookup, Words words)
 {
     SCOPED(arena_free) Arena arena = {0};
     const KnownCommand *known = known_command(words);
@@ -224,6 +226,6 @@ void session_take(Login *login, Words words)
         if (is_outside_multi(login, &arena, &command))
             take_hello(login, &arena, &command);
     } else {
-        take_judged(login, &arena, &command);
+        take_judged(login, lookup, &arena, &command);
     }
 }

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "guard/redis/login.h"
+#include "guard/redis/lookup.h"
 
-void session_take(Login *login, Words words);
+void session_take(Login *login, Lookup *lookup, Words words);
