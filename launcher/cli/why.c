@@ -1,7 +1,7 @@
 /* reach why */
 #include "base/text.h"
 #include "cli/commands.h"
-#include "policy/plan/question.h"
+#include "guard/question.h"
 
 static void print_answer(const char *tool, const char *rule, const char *operation,
                          const PlanAnswer *answer, bool as_json)
@@ -43,7 +43,8 @@ static int run(Arena *arena, const Arguments *arguments)
         return STATUS_TROUBLE;
     if (!preview_plan(arena, &(PlanInput){&manifest}, operands[0], &plan, &error) ||
         !plan_ask(arena, &plan, &manifest, (Operation)operation->value, operands[2], &answer,
-                  &error))
+                  &error) ||
+        !guard_ask(arena, &plan, (Operation)operation->value, &answer, &error))
         return trouble(&error);
     print_answer(plan.declared.name, manifest_rule(arena, &manifest, answer.line), operation->word,
                  &answer, option_value(arguments, "json"));

@@ -36,8 +36,7 @@ static bool has_name(Arena *arena, const char *pattern, const RequestTarget *tar
 {
     if (!*pattern || target->kind == NAMED_KEY || target->kind == NAMED_NOTHING)
         return !*pattern || wildcard_matches(pattern, target->name, CASE_ANY);
-    const char *dotted = arena_format(arena, ".%s%s.", target->kind == NAMED_SETTING ? "SET " : "",
-                                      plain_name(arena, target->name));
+    const char *dotted = arena_format(arena, ".%s.", plain_name(arena, target->spelling));
     return fits(arena, "*.", plain_name(arena, pattern), ".*", dotted) ||
            (target->kind == NAMED_SETTING && wildcard_matches(pattern, target->name, CASE_ANY));
 }

@@ -1,13 +1,11 @@
 #include "ci/learn/sources.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
+#include "guard/sql/open_catalogues.h"
 #include "policy/manifest/endpoint.h"
 #include "policy/manifest/sql_names.h"
 #include "policy/plan/request_target.h"
-
-#define NEED_NO_ENTRY "@(pg_catalog|information_schema|pg_temp).*"
 
 enum {
     PREFIX_FROM = 4 /* so many patterns have it, and it stands for them */
@@ -57,6 +55,26 @@ static json_t *fewer_patterns(Arena *arena, json_t *patterns)
     return fewer;
 }
 
+static const char *quoted_if_odd(Arena *arena, const char *name)
+{
+    return strchr(name, '.') || check_table(name) ? arena_format(arena, "\"%s\"", name) : name;
+}
+
+/* NULL for what needs none. */
+static const char *entry_for(Arena *arena, const RequestTarget *target)
+{
+    if (target->kind == NAMED_KEY)
+        return key_pattern(arena, target->name);
+    char *name = arena_copy(arena, target->name);
+    const char *schema = strsep(&name, ".");
+    if (!name || target->kind == NAMED_SETTING)
+        return target->name;
+    if (target->kind == NAMED_RELATION &&
+        (equal(schema, "pg_temp") || catalogue_is_open(schema, name)))
+        return NULL;
+    return arena_format(arena, "%s.%s", quoted_if_odd(arena, schema), quoted_if_odd(arena, name));
+}
+
 static void add_entry(Arena *arena, Needs *needs, json_t *source, const RequestTarget *target)
 {
     static const struct {
@@ -69,9 +87,8 @@ static void add_entry(Arena *arena, Needs *needs, json_t *source, const RequestT
         [NAMED_KEY] = {"allow_keys", check_key_pattern},
     };
     const char *key = LISTS[target->kind].key;
-    const char *entry = target->kind == NAMED_KEY ? key_pattern(arena, target->name) : target->name;
-    if (!key ||
-        (target->kind == NAMED_RELATION && fnmatch(NEED_NO_ENTRY, entry, FNM_EXTMATCH) == 0))
+    const char *entry = entry_for(arena, target);
+    if (!key || !entry)
         return;
     if (LISTS[target->kind].check(entry) || !equal(printable(arena, entry), entry))
         needs_note(needs, "it used %s, which `%s` can name only by a wildcard", entry, key);

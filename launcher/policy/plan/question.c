@@ -7,7 +7,6 @@
 #include "policy/manifest/endpoint.h"
 #include "policy/manifest/url.h"
 #include "policy/plan/planner.h"
-#include "policy/plan/request_question.h"
 #include "policy/plan/syscalls.h"
 
 static void refuse(const Planner *planner, Attempt attempt, PlanAnswer *answer)
@@ -138,7 +137,7 @@ static bool ask_network(const Planner *planner, Operation operation, const char 
 {
     Arena *arena = planner->arena;
     bool is_request = operation == OPERATION_READ || operation == OPERATION_WRITE;
-    RequestQuestion question = {operation, .target.name = ""};
+    RequestQuestion question = {.target.name = ""};
     Endpoint asked;
     if (is_request)
         request_target_parse(arena, text, &question.target);
@@ -154,8 +153,8 @@ static bool ask_network(const Planner *planner, Operation operation, const char 
         return true;
     answer->target = text;
     if (answer->is_allowed)
-        return ask_request(arena, planner->plan, &question, answer, error);
-    if (!asked.name || !strings_contain(planner->plan->unresolved_names, asked.name))
+        answer->rest = question;
+    else if (!asked.name || !strings_contain(planner->plan->unresolved_names, asked.name))
         answer->hint =
             arena_format(arena, "add \"%s\" to the endpoints of one of its sources", asked.text);
     return true;

@@ -1,10 +1,7 @@
 #include "policy/plan/request_target.h"
 
-#include <fnmatch.h>
-
 #include "base/strings.h"
 
-#define SETTING "SET "
 #define CALL "()"
 
 Scheme request_target_scheme(const char *text)
@@ -23,9 +20,11 @@ static NamedKind kind_of(Scheme scheme, const char *name)
         return NAMED_KEY;
     if (ends_with(name, CALL))
         return NAMED_FUNCTION;
-    if (fnmatch("+([[:upper:] ])", name, FNM_EXTMATCH) == 0)
-        return NAMED_STATEMENT;
-    return starts_with(name, SETTING) ? NAMED_SETTING : NAMED_RELATION;
+    if (starts_with(name, "SET ") || starts_with(name, "SHOW "))
+        return NAMED_SETTING;
+    bool is_keyword = !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")];
+    return is_keyword || (strchr(name, ' ') && !strpbrk(name, ".\"")) ? NAMED_STATEMENT
+                                                                      : NAMED_RELATION;
 }
 
 bool request_target_parse(Arena *arena, const char *text, RequestTarget *target)
@@ -38,12 +37,12 @@ bool request_target_parse(Arena *arena, const char *text, RequestTarget *target)
     strsep(&rest, "/");
     target->server = copy;
     target->database = strsep(&rest, "/") ?: "";
-    target->name = rest ?: "";
+    target->name = target->spelling = rest ?: "";
     target->kind = kind_of(target->scheme, target->name);
     if (target->kind == NAMED_FUNCTION)
         target->name = arena_slice(arena, target->name, strlen(target->name) - strlen(CALL));
     if (target->kind == NAMED_SETTING)
-        target->name += strlen(SETTING);
+        target->name = strchr(target->name, ' ') + 1;
     return true;
 }
 
@@ -52,8 +51,7 @@ const char *deed_on(Arena *arena, Operation operation, const char *target)
     RequestTarget parts;
     request_target_parse(arena, target, &parts);
     if (parts.kind == NAMED_SETTING || parts.kind == NAMED_STATEMENT)
-        return arena_format(arena, "%s %s in %s/%s", parts.kind == NAMED_SETTING ? "set" : "run",
-                            parts.name, parts.server, parts.database);
+        return arena_format(arena, "run %s in %s/%s", parts.spelling, parts.server, parts.database);
     return arena_format(arena, "%s %s",
                         parts.kind == NAMED_FUNCTION ? "call" : operation_deed(operation), target);
 }

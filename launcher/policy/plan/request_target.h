@@ -18,7 +18,8 @@ typedef struct {
     const char *server;   /* postgres://db:5432 */
     const char *database; /* "" where there is none */
     NamedKind kind;
-    const char *name; /* without a function's () or a setting's SET; "" for nothing */
+    const char *spelling; /* all that follows the database */
+    const char *name;     /* the same, without a function's () or a setting's SET or SHOW */
 } RequestTarget;
 
 /* SCHEME_NONE for any other target, such as a path or an address. */
