@@ -13,6 +13,7 @@ import pytest
 
 from clickhouse import ClickHouse
 from journals import HOSTILE, Writer, calls_in, hostile_calls, unspell
+from postgres import psql
 from world import wait_until
 
 pytestmark = pytest.mark.portable
@@ -110,6 +111,16 @@ def test_many_hosts_into_one_table_and_the_documented_queries(gates, house):
     assert house.ask(calls) == [["one", 6], ["two", 3]]
     queries = [block.split("```")[0] for block in DOCS.read_text().split("```sql")[1:]]
     assert len(queries) >= 4 and all(house.ask(query) for query in queries)
+
+
+def test_a_request_has_a_row(gates, house, shop):
+    shop.declare(gates.world)
+    psql(gates.world, 'select 1 as "it\'s" from orders')
+    gates.reach("audit", "export", ship=True)
+    columns = "operation, target, visitParamExtractString(record, 'statement')"
+    assert house.ask(f"SELECT {columns} FROM reach_audit WHERE kind = 'request'") == [
+        ["read", f"{shop.target}/public.orders", 'select ? as "it\'s" from orders']
+    ]
 
 
 def test_it_resumes_after_kills_and_an_outage(gates, house):

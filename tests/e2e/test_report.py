@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from journals import HOSTILE, Writer, calls_in, hostile_calls, unspell
+from postgres import psql
 from world import wait_until
 
 pytestmark = pytest.mark.portable
@@ -122,6 +123,26 @@ def test_hostile_text_stays_text_in_the_page(world, browser):
 
 
 @pytest.mark.heavy
+def test_statements_are_shown_and_stay_text(world, shop, browser):
+    shop.declare(world)
+    psql(world, "select count(*) from orders")
+    names = [text[:60].replace('"', "'") for text in HOSTILE]
+    psql(world, *[f'select 1 as "{name}" from order_items' for name in names], "table staff")
+    statements = [f'select ? as "{name}" from order_items'.encode() for name in names]
+
+    rendered = Rendered(world.reach("audit", "report").stdout)
+    assert set(statements) <= {unspell(text) for text in rendered.code}
+    assert not {"a", "img", "script", "b"} & set(rendered.tags)
+
+    page = Page(browser, world)
+    assert set(statements) <= {unspell(text) for text in page.texts("#detail code")}
+    assert "a request by" in page.one("#detail").text and page.texts("img") == []
+    page.one("#search").send_keys("public.orders")
+    assert page.count() == "1 to 1 of 1" and "ok, 1 row" in page.one("#detail").text
+    assert page.texts("#calls code") == ["select count(*) from orders"]
+    page.assert_quiet()
+
+
 def test_the_page_with_10000_calls(gates, browser):
     from selenium.webdriver import ActionChains
 

@@ -7,12 +7,16 @@
 #include "policy/plan/request_target.h"
 
 #define ANYWHERE "**/"
-#define ADDRESSES "@(*([0-9.:*])[0-9]*([0-9.:*])|\\[*|*::*([0-9a-f:*]))"
+
+static bool is_address(const char *pattern)
+{
+    const char *signs = strstr(pattern, "::") ? "0123456789abcdef.:*[]" : "0123456789.:*";
+    return !pattern[strspn(pattern, signs)] && strpbrk(pattern, "0123456789");
+}
 
 bool pattern_may_name_request(const char *pattern)
 {
-    return fnmatch("@(/*|.|./*|../*|~/*)", pattern, FNM_EXTMATCH) != 0 &&
-           fnmatch(ADDRESSES, pattern, FNM_EXTMATCH) != 0;
+    return fnmatch("@(/*|.|./*|../*|~/*)", pattern, FNM_EXTMATCH) != 0 && !is_address(pattern);
 }
 
 static bool fits(Arena *arena, const char *before, const char *pattern, const char *after,

@@ -223,11 +223,14 @@ function eventWords(event) {
   ];
 }
 
+// Of a Redis command only the name is on record, and that says little without its key.
 function requestWords(request) {
+  const shown = request.statement && !request.target.startsWith("redis") ? [] : [request.target];
   return [
     make("b", { className: "access" }, "request"),
     ` ${request.operation} `,
-    make("code", {}, request.statement ?? request.target),
+    make("code", {}, [request.statement ?? [], shown].flat().join(" ")),
+    request.outcome.startsWith("error") ? " (failed)" : "",
   ];
 }
 

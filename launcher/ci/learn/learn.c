@@ -104,8 +104,8 @@ static Strings advice_on(Arena *arena, const Needs *needs, DraftGrants grants, b
                  "a manifest cannot hold");
     if (json_object_size(needs->connects))
         list_add(arena, &advice,
-                 "where it only queries a service, make that a data source, and it needs no side "
-                 "effect");
+                 "where it only queries a service, make that a data source with a URL, and it "
+                 "needs no side effect");
     if (needs->looks_up_names)
         list_add(arena, &advice,
                  "it looked up names: write each host as NAME:PORT, and remove port 53, which can "
@@ -160,7 +160,7 @@ static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, co
     Strings names = {0};
     for (size_t i = 0; i < json_array_size(sources.list); i++)
         list_add(arena, &names, json_text_at(json_array_get(sources.list, i), "source"));
-    bool writes = grants.write.count || sources.are_written;
+    bool writes = grants.write.count || sources.may_be_written;
     bool has_effect =
         writes || json_object_size(needs->connects) || json_object_size(needs->listens);
     json_t *sandbox = sandbox_for(arena, options, needs, grants);
@@ -175,6 +175,10 @@ static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, co
         list_add(arena, &advice,
                  "put the account in each source's URL, as USER@HOST, and its password under the "
                  "source's `secrets`, so that the tool never holds it");
+    if (sources.may_be_written && !sources.are_written)
+        list_add(arena, &advice,
+                 "it called a function that is not marked STABLE; if that only reads, this can be "
+                 "a read tool with no side effect");
     return json_pack("{so so so so ss}", "tool", tool, "data", sources.list, "notes",
                      json_names(keys_of(arena, needs->notes)), "advice", json_names(advice),
                      "reach_id", result->id.text);

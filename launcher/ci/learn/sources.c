@@ -147,7 +147,11 @@ DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *request
     SCOPED_JSON json_t *sources = json_object();
     DraftSources drafted = {json_array()};
     for_each(request, requests->list) {
-        drafted.are_written |= request->operation == OPERATION_WRITE;
+        RequestTarget changed;
+        request_target_parse(arena, request->targets.items[0], &changed);
+        drafted.may_be_written |= request->operation == OPERATION_WRITE;
+        drafted.are_written |=
+            request->operation == OPERATION_WRITE && changed.kind != NAMED_FUNCTION;
         for_each(text, request->targets) {
             RequestTarget target;
             json_t *source = request_target_parse(arena, *text, &target)

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/manifest/url.h"
 #include "policy/plan/attempt.h"
 #include "policy/plan/databases.h"
 
@@ -159,10 +160,14 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
         return "it looked up a name that is not declared, or a kind of address that the name "
                "lacks: add that host as NAME:PORT to the "
                "endpoints of a source, or to sandbox.network, and Reach resolves it beforehand";
-    return arena_format(arena,
-                        "add %s to the endpoints of one of its sources if it only queries "
-                        "there; else %sadd it to sandbox.network",
-                        endpoint, first);
+    bool has_scheme = peer->protocol == PROTOCOL_UNIX
+                          ? postgres_socket_port(peer->path)
+                          : peer->protocol == PROTOCOL_TCP && scheme_of_port(peer->port);
+    return arena_format(
+        arena,
+        "add %s to the endpoints of one of its sources if it only queries "
+        "there%s; else %sadd it to sandbox.network",
+        endpoint, has_scheme ? "" : ", written as a postgres://, redis:// or http:// URL", first);
 }
 
 const char *attempt_hint(Arena *arena, const Plan *plan, const Attempt *attempt)
