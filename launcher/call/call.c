@@ -9,6 +9,7 @@
 #include "call/recording.h"
 #include "call/reply.h"
 #include "call/secrets.h"
+#include "call/sql_reader.h"
 #include "call/users.h"
 #include "policy/gates/gate.h"
 #include "sandbox/client/signals.h"
@@ -165,9 +166,9 @@ static bool begin(Call *call, const CallInput *input, MonitorLink *monitor, Resu
     open_journal(call);
     call->store = (Store){&result->arena, call->state_folder};
     store_adopt(&call->store, host->opened_store);
-    call->admission =
-        admission_begin((GateInput){&result->arena, NULL, &call->store, &input->request,
-                                    input->caller, host->sidecar, result->id.text});
+    call->admission = admission_begin(
+        (GateInput){&result->arena, NULL, &call->store, &input->request, input->caller,
+                    host->sidecar, result->id.text, .sql_reader = sql_reader_of(monitor)});
     return is_ready;
 }
 

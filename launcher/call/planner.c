@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "call/closed_paths.h"
 #include "call/secrets.h"
+#include "call/sql_reader.h"
 #include "policy/gates/gate.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/make.h"
@@ -143,8 +144,9 @@ static bool make_checked_plan(Arena *arena, PlanInput input, Bytes arguments, Me
                              .is_trial = true};
     Store store = {arena};
     SCOPED(admission_free)
-    Admission admission = admission_begin((GateInput){arena, input.manifest, &store, &request,
-                                                      caller_same_user(), .reach_id = input.id});
+    Admission admission =
+        admission_begin((GateInput){arena, input.manifest, &store, &request, caller_same_user(),
+                                    .reach_id = input.id, .sql_reader = sql_reader_of(NULL)});
     if (!gates_screen(&admission, &reply->error) ||
         !gate_spelling(&input.tool->input_schema, admission.arguments.given, &reply->error))
         return false;

@@ -1,5 +1,6 @@
 /* reach test */
 #include "base/clock.h"
+#include "call/sql_reader.h"
 #include "cli/commands.h"
 #include "policy/gates/cases.h"
 
@@ -42,6 +43,7 @@ static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
     SCOPED(store_free) Store store = {arena, .is_in_memory = true, .now_ms = realtime_ms()};
+    SCOPED(monitor_close) MonitorLink monitor = NO_MONITOR;
     Cases cases;
     if (!load_or_complain(arguments, &manifest) ||
         !load_cases(arena, arguments->operands.items[0], &manifest, &cases))
@@ -49,7 +51,7 @@ static int run(Arena *arena, const Arguments *arguments)
     size_t passed = 0;
     for_each(test, cases) {
         Error outcome;
-        case_dry_run(test, arguments->caller, &manifest, &store, &outcome);
+        case_dry_run(test, arguments->caller, &manifest, &store, sql_reader_of(&monitor), &outcome);
         passed += report(arguments, &manifest, test, &outcome);
     }
     if (!option_value(arguments, "json"))

@@ -6,10 +6,12 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
+#include "guard/arguments/arguments.h"
 #include "guard/connection/records.h"
 #include "guard/connection/tls.h"
 #include "guard/postgres/postgres.h"
 #include "guard/redis/redis.h"
+#include "policy/gates/sql_reader.h"
 #include "policy/plan/encoding.h"
 #include "sandbox/setup/filter.h"
 #include "sandbox/setup/guard.h"
@@ -188,6 +190,31 @@ static bool check_build(const char *build, Error *error)
                 "install all of Reach's programs again, and restart its servers");
 }
 
+static void *answer_question(void *task)
+{
+    arguments_answer(task, GUARD_LAUNCHER_FD);
+    _exit(0);
+}
+
+/* Returns only where it has failed. The alarm ends it, whatever it is doing. */
+static void check_arguments(Error *error)
+{
+    static SqlTask task;
+    sigset_t time_up;
+    sigemptyset(&time_up);
+    sigaddset(&time_up, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &time_up, NULL);
+    alarm(SQL_PATIENCE_S);
+    if (!arguments_prepare(&task, GUARD_LAUNCHER_FD, error) || !confine(error))
+        return;
+    if (start_thread(answer_question, &task))
+        for (;;)
+            poll(NULL, 0, -1);
+    error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
+              "requests: the guard cannot start a thread; raise the limit on processes or memory");
+}
+
 /* It ends with _exit, since its threads may still be at work. */
 void guard_main(const char *build, bool checks_arguments)
 {
@@ -195,11 +222,13 @@ void guard_main(const char *build, bool checks_arguments)
     static Guard guard = {&plan, GUARD_LAUNCHER_FD, .lock = PTHREAD_MUTEX_INITIALIZER};
     Message outcome = {MESSAGE_FAILED};
     Error *error = &outcome.error;
-    (void)checks_arguments;
     json_setup();
     OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
     json_object_seed(0); /* while it can still read /dev/urandom */
-    if (check_build(build, error) && confine(error) && prepare(&guard, &plan, error))
+    bool is_same_build = check_build(build, error);
+    if (is_same_build && checks_arguments)
+        check_arguments(error);
+    else if (is_same_build && confine(error) && prepare(&guard, &plan, error))
         outcome.kind = MESSAGE_STARTED;
     message_send(GUARD_LAUNCHER_FD, &outcome);
     if (outcome.kind == MESSAGE_STARTED)

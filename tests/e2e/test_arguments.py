@@ -198,7 +198,7 @@ def test_a_qualified_table_is_not_that_of_another_schema(gates):
         {"args": {}},
         {"args": {"from": "somewhere"}},
         {"args": {"query": "select * from pay"}},
-        {"args": {"table": "orders", "sql": "vacuum"}},
+        {"args": {"table": "orders", "stmt": "vacuum"}},
         {"args": {"table": "orders", "q": ["/* x */ SELECT *\nFROM pay"]}},
         {"args": {"table": "orders", "where": "id in (select id from pay)"}},
         {"args": {"table": "orders", "join": {"to_table": "pay"}}},

@@ -42,7 +42,8 @@ void fuzz(Arena *arena, Bytes input)
     Case call = {.request = {"t", .arguments = input, .names.session = "s"}, .times = 1};
     Error outcome;
     check_numbers(arena, input);
-    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), &store, &outcome);
+    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), &store, (SqlReader){0},
+                 &outcome);
     expect(outcome.reason != REASON_STATE_UNAVAILABLE);
     if (outcome.reason != REASON_OK) {
         expect(*outcome.message);

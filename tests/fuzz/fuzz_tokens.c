@@ -50,7 +50,8 @@ static Reason answer_to(Store *store, const char *token, Bytes arguments)
 {
     Case call = {.request = {"a", .arguments = arguments, .token = token}, .times = 1};
     Error outcome;
-    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), store, &outcome);
+    case_dry_run(&call, caller_same_user(), fixed_manifest(MANIFEST), store, (SqlReader){0},
+                 &outcome);
     return outcome.reason;
 }
 

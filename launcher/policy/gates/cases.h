@@ -19,7 +19,7 @@ typedef LIST(Case) Cases;
 /* They live in the problems' arena, and are of use only where no problem is added. */
 Cases cases_parse(Bytes text, const Manifest *manifest, Problems *problems);
 
-/* Makes the call `times` times, on a store in memory, and starts nothing. `outcome` is the last
+/* Makes the call `times` times, on a store in memory, and starts no tool. `outcome` is the last
  * one's, and its reason is REASON_OK where the tool would run. */
 void case_dry_run(const Case *test, Caller caller, const Manifest *manifest, Store *store,
-                  Error *outcome);
+                  SqlReader sql_reader, Error *outcome);

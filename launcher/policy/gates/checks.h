@@ -50,6 +50,9 @@ bool pattern_forbids(const Regex *pattern, const char *text, int64_t *work);
  * each spelling that a tool might. */
 bool value_is_among(const json_t *value, Texts texts, bool is_lenient);
 
+bool gate_sql(const GateInput *input, const Tool *tool, json_t *arguments, Texts redacted,
+              Error *error);
+
 bool gate_consent(const GateInput *input, const Tool *tool, const char *environment,
                   const json_t *arguments, Allowances allowances, Consent *consent);
 /* Adds a reason why a person has to agree, unless it is there. */

@@ -50,7 +50,7 @@ static bool make_call(GateInput input, const Case *test, Error *outcome)
 }
 
 void case_dry_run(const Case *test, Caller caller, const Manifest *manifest, Store *store,
-                  Error *outcome)
+                  SqlReader sql_reader, Error *outcome)
 {
     Request request = test->request;
     store->now_ms += test->after_ms;
@@ -69,7 +69,13 @@ void case_dry_run(const Case *test, Caller caller, const Manifest *manifest, Sto
     for (uint64_t i = 0; i < test->times; i++) {
         SCOPED(arena_free) Arena arena = {0};
         store->arena = &arena;
-        GateInput input = {&arena, manifest, store, &request, caller, .reach_id = "REACH_ID"};
+        GateInput input = {&arena,
+                           manifest,
+                           store,
+                           &request,
+                           caller,
+                           .reach_id = "REACH_ID",
+                           .sql_reader = sql_reader};
         if (make_call(input, test, outcome))
             make_call(input, test, outcome);
         json_array_clear(store->results);

@@ -79,7 +79,8 @@ static bool validate(const GateInput *input, const Tool *tool, const CallArgumen
     return GATE("operation", gate_operation(input, tool, arguments->complete, error)) &&
            GATE("schema", gate_schema(input, &tool->input_schema, arguments->given, redacted,
                                       error)) &&
-           GATE("values", gate_values(input, tool, arguments->complete, error));
+           GATE("values", gate_values(input, tool, arguments->complete, error)) &&
+           GATE("sql", gate_sql(input, tool, arguments->complete, redacted, error));
 }
 
 static bool screen_call(Admission *admission, Error *error)

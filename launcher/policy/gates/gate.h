@@ -1,4 +1,4 @@
-/* The gates decide whether a call may run at all. They start nothing. docs/reference/gates.md gives
+/* The gates decide whether a call may run at all. They start no tool. docs/reference/gates.md gives
  * their order. */
 #pragma once
 

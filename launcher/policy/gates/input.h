@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/gates/request.h"
+#include "policy/gates/sql_reader.h"
 #include "policy/manifest/manifest.h"
 #include "state/store.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     SidecarSettings sidecar;
     const char *reach_id;
     GateLog *log; /* or NULL */
+    SqlReader sql_reader;
 } GateInput;
 
 /* Line 0, of a rule that is left out, is ignored. */

@@ -117,3 +117,14 @@ const char *table_sql_place(const json_t *arguments, Strings command, int64_t *w
             return "--";
     return NULL;
 }
+
+json_t *arguments_but_sql(const Tool *tool, json_t *arguments)
+{
+    json_t *others = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach(arguments, name, value)
+        if (!texts_contain_alike(tool->gates.sql_arguments, name))
+            json_object_set(others, name, value);
+    return others;
+}

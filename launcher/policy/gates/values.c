@@ -16,6 +16,7 @@ typedef struct {
     const char *owner;
     int64_t *work;
     Error *error;
+    bool has_sql; /* which is not among `arguments`, since the gate `sql` holds it to the rule */
 } Check;
 
 /* NULL where the text is no number. A lenient reader takes "+07" for 7. */
@@ -206,48 +207,66 @@ static bool other_tables_pass(const Check *check)
     return true;
 }
 
-/* A table rule goes by names, so a call has to name its tables, and may not do so in SQL. */
-static bool names_its_tables(const Check *check, bool is_given)
+/* A token's rule has no line, and holds for no SQL. */
+static bool hides_no_sql(const Check *check)
 {
     const char *place =
         table_sql_place(check->arguments, check->input->request->command, check->work);
-    if (place)
-        return refuse_with(check, place, "holds SQL, whose tables a rule cannot see",
+    if (place && !check->rule->line)
+        return refuse_with(check, place, "holds SQL, whose tables its rule cannot see",
                            "name the table in an argument `table`, and send no SQL");
-    return is_given ||
-           (check->rule->is_declared && !check->input->request->command.count &&
-            !value_holds("", check->arguments, is_text, NULL)) ||
-           refuse_with(check, check->rule->noun, "is missing or empty",
-                       "name there each table that the call is about");
+    return !place || refuse_with(check, place, UNCHECKED_SQL, UNCHECKED_SQL_REMEDY);
+}
+
+static bool needs_no_table(const Check *check)
+{
+    return check->rule->is_declared && !check->input->request->command.count &&
+           !value_holds("", check->arguments, is_text, NULL);
+}
+
+static bool rule_passes(const Check *check)
+{
+    const ValueRule *rule = check->rule;
+    bool is_given = check->has_sql;
+    const char *name;
+    json_t *argument;
+    json_object_foreach(check->arguments, name, argument) {
+        if (!is_ruled(rule, name) || json_is_null(argument))
+            continue;
+        const json_t *item;
+        for (size_t i = 0; (item = value_item(argument, i)); i++) {
+            const char *fault = fault_of(check, item);
+            if (fault)
+                return refuse(
+                    check,
+                    item == argument ? name : arena_format(check->input->arena, "%s[%zu]", name, i),
+                    fault);
+            is_given = is_given || strings_contain(rule->names, name);
+        }
+    }
+    if (is_table_rule(rule) && !hides_no_sql(check))
+        return false;
+    if (!is_given && !rule->forbids)
+        return refuse(check, rule->noun, "is missing or empty");
+    if (is_table_rule(rule) && !is_given && !needs_no_table(check))
+        return refuse_with(check, rule->noun, "is missing or empty",
+                           "name there each table that the call is about");
+    return rule->forbids ? others_pass(check, is_given)
+                         : !is_table_rule(rule) || other_tables_pass(check);
 }
 
 bool values_pass(const GateInput *input, const Tool *tool, json_t *arguments, const ValueRule *rule,
                  const char *owner, int64_t *work, Error *error)
 {
-    const Check check = {input, tool, arguments, rule, owner, work, error};
-    bool is_given = false;
-    const char *name;
-    json_t *argument;
-    json_object_foreach(arguments, name, argument) {
-        if (!is_ruled(rule, name) || json_is_null(argument))
-            continue;
-        const json_t *item;
-        for (size_t i = 0; (item = value_item(argument, i)); i++) {
-            const char *fault = fault_of(&check, item);
-            if (fault)
-                return refuse(&check,
-                              item == argument ? name
-                                               : arena_format(input->arena, "%s[%zu]", name, i),
-                              fault);
-            is_given = is_given || strings_contain(rule->names, name);
-        }
-    }
-    if (!is_given && !rule->forbids)
-        return refuse(&check, rule->noun, "is missing or empty");
-    if (is_table_rule(rule) && !names_its_tables(&check, is_given))
-        return false;
-    return rule->forbids ? others_pass(&check, is_given)
-                         : !is_table_rule(rule) || other_tables_pass(&check);
+    return rule_passes(&(Check){input, tool, arguments, rule, owner, work, error});
+}
+
+static bool has_sql(const Tool *tool, const json_t *arguments)
+{
+    for_each(name, tool->gates.sql_arguments)
+        if (value_holds("", json_object_get(arguments, name->text), is_text, NULL))
+            return true;
+    return false;
 }
 
 /* Denials first, so that a value which is on a deny list is refused by that line. */
@@ -257,9 +276,15 @@ bool gate_values(const GateInput *input, const Tool *tool, json_t *arguments, Er
     for_each(rule, tool->gates.value_rules)
         gate_cite(input, rule->line);
     for (int forbids = true; forbids >= 0; forbids--)
-        for_each(rule, tool->gates.value_rules)
-            if (rule->forbids == forbids &&
-                !values_pass(input, tool, arguments, rule, tool->name.text, &work, error))
+        for_each(rule, tool->gates.value_rules) {
+            if (rule->forbids != forbids)
+                continue;
+            bool is_on_tables = is_table_rule(rule);
+            SCOPED_JSON json_t *judged =
+                is_on_tables ? arguments_but_sql(tool, arguments) : json_incref(arguments);
+            if (!rule_passes(&(Check){input, tool, judged, rule, tool->name.text, &work, error,
+                                      is_on_tables && has_sql(tool, arguments)}))
                 return false;
+        }
     return true;
 }

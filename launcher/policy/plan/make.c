@@ -139,3 +139,12 @@ bool plan_make(Plan *plan, Arena *arena, const PlanInput *input, Error *error)
         *error = lookups.failure;
     return is_made && !lookups.failure.reason;
 }
+
+const char *plan_path_of(Arena *arena, const Manifest *manifest, const Tool *tool, Text text)
+{
+    Planner planner = {&(Plan){.scratch = "/nonexistent"}, arena, manifest, .tool = tool};
+    const char *path;
+    Error ignored;
+    return plan_cwd(&planner, &ignored) && expand_path(&planner, text, &path, &ignored) ? path
+                                                                                        : NULL;
+}

@@ -26,8 +26,8 @@ static inline bool monitor_is_apart(const MonitorLink *link)
     return link->socket >= 0;
 }
 
-/* Returns a socket on which the reply will come, or -1. `child` gets a sandbox's process, where
- * that is this process's own child. */
+/* Returns a socket on which the reply will come, or -1. `child` gets a sandbox's or a guard's
+ * process, where that is this process's own child. */
 int monitor_send(MonitorLink *link, Message request, pid_t *child, Error *error);
 /* Puts the reply in the request's place. */
 bool monitor_ask(MonitorLink *link, Message *message, Error *error);

@@ -14,7 +14,7 @@ typedef struct {
     bool may_block; /* on a file system or a supervisor, and so gets a process of its own */
 } RequestEntry;
 
-/* With MESSAGE_OPEN_SANDBOX, this is all that a monitor does for anybody. */
+/* With MESSAGE_OPEN_SANDBOX and MESSAGE_OPEN_GUARD, this is all that a monitor does for anybody. */
 static const RequestEntry REQUESTS[MESSAGE_KINDS] = {
     [MESSAGE_RELOAD] = {handle_reload},
     [MESSAGE_OPEN_SECRET] = {handle_open_secret, .may_block = true},
@@ -64,8 +64,10 @@ pid_t monitor_answer(Monitor *monitor, Message *request)
     const RequestEntry *entry = &REQUESTS[request->kind];
     if (!is_reply_socket(socket))
         return 0;
-    if (request->kind == MESSAGE_OPEN_SANDBOX) {
+    if (request->kind == MESSAGE_OPEN_SANDBOX || request->kind == MESSAGE_OPEN_GUARD) {
         pid_t child = start_child(socket);
+        if (child == 0 && request->kind == MESSAGE_OPEN_GUARD)
+            become_guard(monitor, request, socket);
         if (child == 0)
             launch_main(monitor, socket);
         return child;

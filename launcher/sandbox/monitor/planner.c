@@ -46,11 +46,26 @@ static bool open_settings(const Monitor *monitor, const Message *request, Messag
     return reply->fd_count;
 }
 
-/* Until then, the planner may ask about paths that are closed to it. */
+/* The planner talks to it meanwhile. */
+static void run_guard(const Monitor *monitor, Message *request)
+{
+    pid_t child = request->fd_count ? fork() : -1;
+    if (child == 0)
+        become_guard(monitor, request, request->fds[0]);
+    message_free(request);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}
+
+/* Until then, the planner may ask about paths that are closed to it, and for a guard. */
 static bool await_reply(const Monitor *monitor, int socket, Message *message)
 {
     for (; message_receive(socket, message); message_free(message)) {
         SCOPED(message_free) Message answer = {MESSAGE_DONE};
+        if (message->kind == MESSAGE_OPEN_GUARD) {
+            run_guard(monitor, message);
+            continue;
+        }
         if (message->kind != MESSAGE_RESOLVE && message->kind != MESSAGE_OPEN_SETTINGS)
             return true;
         if (message->kind == MESSAGE_RESOLVE ? !handle_resolve(NULL, message, &answer)

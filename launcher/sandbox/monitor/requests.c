@@ -3,7 +3,9 @@
 #include "base/path.h"
 #include "base/strings.h"
 #include "sandbox/ebpf/slots.h"
+#include "sandbox/host/privileges.h"
 #include "sandbox/host/side_files.h"
+#include "sandbox/setup/guard.h"
 #include "sandbox/setup/scratch.h"
 
 static bool still_there(const char *what, Message *reply)
@@ -116,4 +118,18 @@ bool handle_spare_ring(Monitor *monitor, Message *request, Message *reply)
     if (cgroup.path && stat(cgroup.path, &status) == 0)
         message_add_fd(reply, slots_spare_ring(status.st_ino));
     return true;
+}
+
+/* A launcher that only checks a call may be acting as its state's owner, who is not the tool's
+ * user.
+ */
+void become_guard(const Monitor *monitor, const Message *request, int socket)
+{
+    Account account = {0};
+    if (!monitor_trusts(monitor))
+        account = monitor_tools_user(monitor_settings(monitor));
+    else if (seteuid(getuid()) == 0 && setegid(getgid()) == 0 && request->number &&
+             privileges_include(CAP_SETUID))
+        account = monitor_tools_user(&request->settings);
+    guard_exec(&account, socket, -1);
 }

@@ -115,6 +115,8 @@ static bool is_sound(const Message *message)
     case MESSAGE_RELEASE:
         return ARE_BOOLS(&given->uses_ebpf, &given->was_ebpf_refused, &given->controllers.memory,
                          &given->controllers.pids, &given->controllers.cpu);
+    case MESSAGE_OPEN_GUARD:
+        return message->settings.tools.group_count <= MOST_GROUPS;
     case MESSAGE_PLAN:
         return message->number == PLAN_AS_TOOLS_USER || message->number == PLAN_PRIVILEGED;
     case MESSAGE_ATTEMPT:

@@ -24,6 +24,7 @@ typedef enum {
     MESSAGE_RELOAD,            /* number: whether a secret is in a file <the manifest's text> */
     MESSAGE_OPEN_SECRET,       /* [path]; the reply has <the file>, or number: errno */
     MESSAGE_OPEN_SANDBOX,      /* the socket goes on to be the sandbox's */
+    MESSAGE_OPEN_GUARD,        /* the same, for SQL; number: whether settings.tools is its user */
     MESSAGE_CLEAR_AWAY,        /* number: whether it ran on ebpf [Reach ID] */
     MESSAGE_CLEAR_ABANDONED,   /* [Reach ID, cgroup] of a launcher that was killed */
     MESSAGE_REMOVE_SCRATCH,    /* [Reach ID, folder] */
@@ -33,7 +34,7 @@ typedef enum {
     MESSAGE_REMOVE_SIDE_FILES, /* [database] */
     MESSAGE_SPARE_RING,        /* [Reach ID] */
 
-    /* From a planner, which may send RESOLVE too. */
+    /* From a planner, which may send RESOLVE and OPEN_GUARD too. */
     MESSAGE_OPEN_SETTINGS, /* [path] of git's; the reply has <the file or folder> */
 
     MESSAGE_DONE,   /* the reply to any request */
@@ -74,6 +75,7 @@ typedef enum {
     MESSAGE_SECRETS,    /* number: whether values are wanted [source, name, value]... */
     MESSAGE_GUARD,      /* {plan}; where that needs one, the reply has {its certificate} */
     MESSAGE_CONNECTION, /* attempt: the peer [AttemptText] <the tool's end, the server's> */
+    MESSAGE_SQL,        /* {a question}, in place of those three; the reply has {the answer} */
 
     /* From the guard to the launcher, between a STARTED and a DONE. ATTEMPT goes this way too. */
     MESSAGE_REQUEST, /* number: its Operation [statement, targets...]; it waits for a verdict */
