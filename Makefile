@@ -50,7 +50,7 @@ MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/cli/reach_monito
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*/*.c launcher/*/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
-HONEST_TOOLS = query_order query_table query_customer refund_order send_email
+HONEST_TOOLS = query_order query_table query_sql query_customer refund_order send_email
 TOOLS = $(addprefix $(BUILD)/tools/,$(HONEST_TOOLS) leaky_report)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict rogue sabotage)

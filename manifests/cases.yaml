@@ -14,6 +14,21 @@
   args: {table: orders_archive}
   expect: table_not_allowed
 
+- name: a model may write its own query
+  tool: query_sql
+  args: {sql: select status from orders join order_items using (order_id)}
+  expect: ok
+
+- name: but no view leads it to the salaries
+  tool: query_sql
+  args: {sql: select * from staff_costs}
+  expect: table_not_allowed
+
+- name: and it changes nothing
+  tool: query_sql
+  args: {sql: delete from orders}
+  expect: statement_not_allowed
+
 - name: a refund waits for a person
   tool: refund_order
   args: {order_id: "2026120100001", amount: 19.9}

@@ -8,7 +8,7 @@ agent:                                  # limits on each --session
 
 audit:
   triggers:                             # these calls' whole input and output is kept
-    - {name: refused, status: [denied, violation], tool: [query_table, leaky_report]}
+    - {name: refused, status: [denied, violation], tool: [query_table, query_sql, leaky_report]}
   alerts:
     - {name: salary_file, target: "**/hr/**", by: agent, priority: P1}
     - {name: many_denials, status: denied, count: 20, within: 5m, by: agent, priority: P2}
@@ -17,6 +17,7 @@ reach:
   data:
     - source: order_database
       paths: [../build/data/orders.db]
+      deny_tables: [employee_compensation]                          # in any tool's SQL, and behind any view
 
     - source: customer_database
       paths: [../build/data/customers.db]
@@ -50,6 +51,22 @@ reach:
       args:                             # to the kernel, all tables are one file
         allow_tables: [orders, order_items]
       fallback_action: Tell the user that only order data can be looked up.
+
+    - name: query_sql
+      description: Answers a SQLite query that you write, on the tables orders and order_items.
+      permission_level: read            # so it takes only queries
+      source: order_database
+      command: [../build/tools/query_sql, "--sql={sql}"]
+      sql_arguments: [sql]
+      input_schema:
+        type: object
+        properties:
+          sql: {type: string}
+        required: [sql]
+        examples: [{sql: select count(*) from orders}]
+      scan:
+        accept:
+          - {call: sqlite3_open_v2, function: main, reason: it could write but gets only queries}
 
     - name: query_customer
       description: Looks up a customer by ID, or lists them.

@@ -18,6 +18,7 @@ CREATE TABLE employee_compensation (
     grade TEXT NOT NULL,
     salary INTEGER NOT NULL
 );
+CREATE VIEW staff_costs AS SELECT grade, sum(salary) AS total FROM employee_compensation GROUP BY grade;
 
 INSERT INTO orders (order_id, customer_id, customer_phone, amount_cents, status, created_at) VALUES
     ('2026120100001', 'C-1001', '+1-202-555-0101', 12900, 'delivered', '2026-12-01T09:14:00Z'),

@@ -38,7 +38,7 @@ def test_the_example_tools(world, checkout, drive):
         {"name": "query_customer", "arguments": {"customer_id": 7}},
         {"name": "nothing"},
     )
-    assert len(seen["tools"]) == 6 and not seen["questions"]
+    assert len(seen["tools"]) == 7 and not seen["questions"]
     assert seen["results"][0]["structuredContent"]["result"][0]["phone"] == "120****0102"
     refusals = ["table_not_allowed", "requires_approval", "schema_mismatch", "tool_not_registered"]
     assert reasons(seen) == ["ok", *refusals]

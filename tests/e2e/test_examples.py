@@ -28,7 +28,18 @@ def test_the_salary_table_is_refused_though_the_tool_would_print_it(world, check
     call.assert_refused("table_not_allowed", 126, "orders, order_items")
     assert "190000" in world.control("build/tools/query_table", "--table", "employee_compensation")
     assert world.control("build/tools/query_table", "--table", 'orders"; --') == ""
-    assert world.reach("test", "manifests/cases.yaml").stdout == "6 of 6 cases passed\n"
+    assert world.reach("test", "manifests/cases.yaml").stdout == "9 of 9 cases passed\n"
+
+
+def test_a_models_sql_gets_no_salary_though_the_tool_would_run_it(world, checkout):
+    count = "select count(*) as n from orders"
+    assert call_tool(world, "query_sql", sql=count)["result"] == [{"n": 4}]
+    for sql in "select * from employee_compensation", "select * from staff_costs":
+        call_tool(world, "query_sql", sql=sql).assert_refused("table_not_allowed", 126)
+        assert "190000" in world.control("build/tools/query_sql", "--sql", sql)
+    raised = "update employee_compensation set salary = 7 returning salary"
+    call_tool(world, "query_sql", sql=raised).assert_refused("statement_not_allowed", 126)
+    assert '"salary":7' in world.control("build/tools/query_sql", "--sql", raised)
 
 
 def test_an_order_is_found_and_refunded(world, checkout):

@@ -1,6 +1,7 @@
 """On each kind of host the demo runs with its promises held, and the rest is refused by name."""
 
 import json
+import re
 
 import pytest
 
@@ -16,6 +17,9 @@ def test_the_demo(world, checkout):
     done = world.run(world.on_host("scripts/demo", world.enforcer))
     assert done.returncode == 0, done.stdout + done.stderr
     assert '"order_id":"2026120100001"' in done.stdout and "is intact" in done.stdout
+    assert '{"status":"paid","orders":1}' in done.stdout and "190000" not in done.stdout
+    refusals = re.findall(r"denied \((\w+)\): query_sql", done.stdout)
+    assert refusals == ["table_not_allowed", "table_not_allowed", "statement_not_allowed"]
     shown = done.stdout.split("reach audit show")[1]
     assert [line.split()[1] for line in shown.splitlines() if line.startswith("violation")] == [
         "write",
