@@ -130,7 +130,7 @@ $(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call object
 
 $(BUILD)/fuzz_lookup $(BUILD)/fuzz_send: $(call objects,tests/fuzz/tool.c)
 $(BUILD)/fuzz_send: LIBRARIES += -Wl,--wrap=refuse_syscall
-$(BUILD)/fuzz_redis: LIBRARIES += -Wl,--wrap=connection_wait,--wrap=message_send,--wrap=message_receive
+$(BUILD)/fuzz_redis $(BUILD)/fuzz_postgres: LIBRARIES += -Wl,--wrap=connection_wait,--wrap=message_send,--wrap=message_receive
 $(BUILD)/fuzz_%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/support.c) $(BUILD)/libreach.a
 	@$(LINK) -fsanitize=fuzzer -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) $(GUARD_LIBRARIES) $(LIBRARIES) -lcapstone -ldw
 
@@ -221,6 +221,7 @@ bench:
 	@$(PYTHON) -B scripts/bench_servers.py
 	@$(PYTHON) -B scripts/bench_selection.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_audit.py
+	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_guard.py
 	@scripts/with-ebpf $(PYTHON) scripts/bench.py ebpf
 
 clean:

@@ -50,7 +50,9 @@ def certificates(tmp_path_factory):
 
 def declare(world, server, user, host="127.0.0.1", query="", secret=None, **env):
     url = f"postgres://{user}@{host}:{server.port}/shop{query}"
-    secrets = {"secrets": {"PGPASSWORD": {"file": world.file("password", secret)}}} if secret else {}
+    secrets = (
+        {"secrets": {"PGPASSWORD": {"file": world.file("password", secret)}}} if secret else {}
+    )
     server.declare(world, endpoints=[url], env={"PGUSER": user, "PGHOST": host, **env}, **secrets)
 
 
@@ -59,7 +61,9 @@ def declare(world, server, user, host="127.0.0.1", query="", secret=None, **env)
 def test_the_guard_logs_in_and_the_tool_never_has_the_password(world, server, user, tls):
     declare(world, server, user, secret=PASSWORD + "\n", PGSSLMODE=tls)
     looks = f"env; cat {world.root}/password; cat /proc/*/environ"
-    call = world.sh(f'{PSQL} -XAtc "$1" -c "select user"; ({looks}) | od -An -c | tr -d " \\n"', USES_TLS)
+    call = world.sh(
+        f'{PSQL} -XAtc "$1" -c "select user"; ({looks}) | od -An -c | tr -d " \\n"', USES_TLS
+    )
     assert call.out.startswith(f"t\n{user}\n") and "horse-battery" not in call.out
     assert f"PGPASSWORD=reach-stand-in-{call['reach_id']}" in call.out
     assert ("read", f"{world.root}/password") in call.events()
@@ -79,7 +83,8 @@ def test_a_missing_secret_refuses_the_call(world, server):
 
 
 @pytest.mark.parametrize(
-    "tls, query, answer", [("disable", "", "f"), ("require", "", "t"), ("disable", "?sslmode=require", "t")]
+    "tls, query, answer",
+    [("disable", "", "f"), ("require", "", "t"), ("disable", "?sslmode=require", "t")],
 )
 @pytest.mark.parametrize("user", USERS)
 def test_the_tools_own_login_passes_through(world, server, user, tls, query, answer):
@@ -102,12 +107,12 @@ def test_a_tool_that_verifies_the_server_works_unchanged(world, server, certific
 
 @pytest.mark.parametrize("tls", ["disable", "require"])
 @pytest.mark.parametrize(
-    "name, host, cause",
+    "name, address, cause",
     [("other", "localhost", "unable to get local issuer"), ("ca", "127.0.0.1", "mismatch")],
 )
-def test_the_guard_verifies_the_server(world, server, certificates, tls, name, host, cause):
+def test_the_guard_verifies_the_server(world, server, certificates, tls, name, address, cause):
     world.file("ca.crt", (certificates / f"{name}.crt").read_text())
-    declare(world, server, "clear", host, "?sslrootcert=./ca.crt", PASSWORD, PGSSLMODE=tls)
+    declare(world, server, "clear", address, "?sslrootcert=./ca.crt", PASSWORD, PGSSLMODE=tls)
     call = psql(world, "select 1")
     assert call.exit == 2 and "Reach cannot trust the server" in call["stderr"], call
     assert cause in call["stderr"]
@@ -121,7 +126,9 @@ def test_a_server_without_tls_is_not_taken_for_one_with(world, shop):
 
 
 @pytest.mark.hosts
-@pytest.mark.parametrize("form", ["unix:{folder}/.s.PGSQL.{port}", "postgres:///?host={folder}&port={port}"])
+@pytest.mark.parametrize(
+    "form", ["unix:{folder}/.s.PGSQL.{port}", "postgres:///?host={folder}&port={port}"]
+)
 def test_a_unix_socket_is_guarded(world, shop, form):
     folder = shop.server.folder
     endpoint = form.format(folder=folder, port=shop.port)

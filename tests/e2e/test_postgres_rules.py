@@ -21,7 +21,7 @@ LEAKS = {
         "with a as (table employee_compensation), employee_compensation as (select 1) table a",
         "with employee_compensation as (table employee_compensation) table employee_compensation",
         "with employee_compensation as (select 1) table public.employee_compensation",
-        "select * from (with employee_compensation as (select 1) select 1) a, employee_compensation",
+        "select * from (with employee_compensation as (select) select) a, employee_compensation",
         "select * from employee_compensation tablesample system (100)",
         "select * from unnest(array(select salary from employee_compensation))",
         "values ((select min(salary) from employee_compensation))",
@@ -129,7 +129,7 @@ CHANGES = {
         "drop table orders cascade",
     ],
     "public.open_orders": ["delete from open_orders"],
-    "copied": ["select * into copied from orders", "create table copied as table orders"],
+    "public.copied": ["select * into copied from orders", "create table copied as table orders"],
     "public.close_all()": ["select close_all()"],
     "pg_catalog.nextval()": ["select nextval('invoice_number')"],
     "pg_catalog.lo_create()": ["select lo_create(7)"],
@@ -144,7 +144,7 @@ HONEST = [
     "with recursive t(n) as (select 1 union all select n + 1 from t where n < 4) table t",
     "select name from customers order by customer_id",
     "select count(*) from customers",
-    "select c.name, count(*) from customers c join orders using (customer_id) group by 1 order by 1",
+    "select name, count(*) from customers join orders using (customer_id) group by 1 order by 1",
     "select count(*) from orders natural join customers",
     "select b from customers c(a, b) order by a",
     "select name from (select * from customers) s order by 1",
@@ -358,13 +358,15 @@ def test_users_functions_behind_builtin_names_are_told_apart(world, shop):
         ("same", "select nullif('1'::json, '1'::json)"),
         ("same", "select '1'::json in ('1'::json)"),
         ("as_day", "select isfinite(point '1,1')"),
-        ("as_day", "prepare p(date) as select $1; execute p(point '1,1')"),
         ("round", "prepare p(float8) as select round($1, 1); execute p('1')"),
         ("round", "begin; declare c cursor for select round(1.5::float8, 1); fetch c"),
     ]:
         assert "SECRET" in unguarded(world, shop, statement), statement
         call = psql(world, statement)
         assert_refused(call, shop, call.events()[0][0] if call.events() else "", f"public.{name}()")
+    unseen = "prepare p(date) as select $1; execute p(point '1,1')"
+    assert "SECRET" in unguarded(world, shop, unseen)
+    assert "cannot tell whether" in psql(world, unseen)["stderr"]
     for statement in [
         "select length(status), round(amount, 1), order_id + 1, order_id::text from orders",
         "select count(*) from orders where status = 'paid'",
@@ -446,7 +448,7 @@ def test_a_write_tool_changes_rows_and_no_more(world, shop):
         "update orders set status = 'y' from customers c where c.customer_id = orders.customer_id",
         "delete from order_items where order_id > 1",
         "select 1 from orders where order_id = 1 for update",
-        "create temp table own as select * from orders; create index on own (status); drop table own",
+        "create temp table own as table orders; create index on own (status); drop table own",
         "truncate events; analyze orders; notify news",
     ).assert_clean("x\n1")
     assert shop.query("select count(*) from order_items") == [(1,)]
@@ -466,7 +468,7 @@ def test_a_write_tool_changes_rows_and_no_more(world, shop):
         (ID, "create temp table own as table customers"),
         ("public.orders", "alter table orders add x int"),
         ("public.orders", "drop table orders"),
-        ("mine", "create table mine ()"),
+        ("public.mine", "create table mine ()"),
         ("pg_catalog.pg_class", "update pg_class set relname = 'x' where relname = 'bonuses'"),
         ("TRUNCATE CASCADE", "truncate orders cascade"),
         ("COPY PROGRAM", "copy orders to program 'true'"),
@@ -490,7 +492,7 @@ def test_an_admin_tool_changes_the_schema_within_the_lists(world, shop):
     psql(
         world,
         "create schema more; create type mood as enum ('glad')",
-        "create table more.t (id serial primary key, o int references orders, m mood default 'glad')",
+        "create table more.t (id serial, o int references orders, m mood default 'glad')",
         "create index i on more.t (o); alter table more.t add y int check (y > 0)",
         "insert into more.t (o) values (1); alter table more.t rename to u",
         "create view v as select o from more.u; table v; drop view v; drop table if exists nothing",

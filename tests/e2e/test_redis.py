@@ -1,18 +1,18 @@
 """The guard between real Redis clients and a real server."""
 
 import ast
-import contextlib
 import json
 import os
 import socket
 import subprocess
-import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 import redis
 
+from redis_server import Server, running
+from servers import free_port
 from world import PYTHON, descendants, wait_until
 
 PASSWORD = "correct-horse-battery"
@@ -46,65 +46,6 @@ def talk(*commands):
     send(file := connect(), *commands, "QUIT")
     return list(iter(lambda: value(file), "ended"))[:-1]
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-class Server:
-    def __init__(self, folder, password, address, port):
-        self.folder, self.port = folder, port
-        self.socket = folder / "redis.sock"
-        self.url = f"redis://{address}:{port}"
-        self.admin = redis.Redis(
-            unix_socket_path=str(self.socket), password=password, decode_responses=True
-        )
-
-    def is_up(self):
-        with contextlib.suppress(redis.ConnectionError):
-            return self.admin.ping()
-
-    def fill(self):
-        self.admin.flushall()
-        self.admin.mset({"order:1": "tea", "order:2": "rice", "salary:1": "9000"})
-        self.admin.rpush("order:ids", 1, 2)
-        self.admin.geoadd("order:places", (13.4, 52.5, "here"))
-        return self
-
-    def contents(self):
-        keys = {key: self.admin.dump(key) for key in self.admin.keys()}
-        return keys, {name: db["keys"] for name, db in self.admin.info("keyspace").items()}
-
-    def clients(self, name):
-        return [client for client in self.admin.client_list() if client["name"] == name]
-
-
-@contextlib.contextmanager
-def running(*options, password=None, address="127.0.0.1", port=None):
-    with tempfile.TemporaryDirectory(prefix="reach-redis-") as name:
-        Path(name).chmod(0o755)
-        made = Server(Path(name).resolve(), password, address, port or free_port())
-        settings = {
-            "bind": address,
-            "port": made.port,
-            "unixsocket": made.socket,
-            "unixsocketperm": 777,
-            "dir": name,
-            "save": "",
-            "requirepass": password or "",
-            "enable-debug-command": "yes",
-            "notify-keyspace-events": "KEA",
-        }
-        words = [word for key, value in settings.items() for word in (f"--{key}", value)]
-        argv = [str(word) for word in ["redis-server", *words, *options]]
-        with subprocess.Popen(argv, stdout=subprocess.DEVNULL) as process:
-            try:
-                wait_until(made.is_up)
-                yield made.fill()
-            finally:
-                process.kill()
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@
 
 enum {
     MOST_STATEMENTS = 1000, /* past which a request is told apart by its targets alone */
+    LONGEST_COMMAND = 40,   /* unless its statement is as short as this */
     MOST_FORMS = 5000,
     MOST_TARGETS = 100,
     LONGEST_TEXT = 2000,
@@ -107,7 +108,7 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
         records->unlisted.sent++;
     }
     RequestCounts *counts = known_form(records, operation, texts, &key);
-    if (!counts && records->forms.count >= MOST_STATEMENTS) {
+    if (!counts && records->forms.count >= MOST_STATEMENTS && strlen(statement) > LONGEST_COMMAND) {
         texts.items[0] = NULL;
         counts = known_form(records, operation, texts, &key);
     }

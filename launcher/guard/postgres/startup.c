@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "guard/postgres/replies.h"
+#include "guard/sql/statements.h"
 
 enum {
     PROTOCOL_3 = 3 << 16,

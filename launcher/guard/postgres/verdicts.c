@@ -1,6 +1,7 @@
 #include "guard/postgres/verdicts.h"
 
 #include "guard/postgres/asking.h"
+#include "guard/sql/statements.h"
 
 enum {
     CATALOGUE_LIFE_US = 1000000, /* for changes of the schema that others make */

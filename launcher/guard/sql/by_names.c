@@ -1,6 +1,6 @@
 #include "guard/sql/by_names.h"
 
-#include "guard/sql/judgement.h"
+#include "guard/sql/statements.h"
 
 static SqlReading unreadable(Arena *arena, const char *why)
 {

@@ -9,6 +9,7 @@
 /* clang-format off */
 const char CATALOGUE_BEGIN[] =
     "SELECT " SET("reach.schemas", "pg_catalog.current_schemas(true)::pg_catalog.text") ", "
+    SET("reach.schema", "pg_catalog.current_schema()") ", "
     SET("reach.path", GET("search_path")) ", " SET("reach.jit", GET("jit")) ", "
     SET("search_path", "'pg_catalog, pg_temp'") ", " SET("jit", "'off'");
 const char CATALOGUE_END[] =
@@ -100,14 +101,15 @@ static const char *const ANSWERS[ASK_KINDS] = {
     /* A sign of null says that the server may use it unasked. */
     [ASK_OPERATORS] =
         "SELECT json_agg(json_build_object('mark', mark::int8, 'sign', sign, " FUNCTION_FIELDS ")) "
-        "FROM (SELECT o.oid, oprcode::oid, " IS_OF_EXTENSION("pg_operator", "o.oid") ", "
+        "FROM (SELECT castfunc, castfunc, " IS_OF_EXTENSION("pg_cast", "c.oid") ", "
+        "        CASE castcontext WHEN 'e' THEN '::' END "
+        "      FROM pg_cast c WHERE c.oid >= 16384 "
+        "      UNION ALL SELECT o.oid, oprcode, " IS_OF_EXTENSION("pg_operator", "o.oid") ", "
         "        CASE WHEN oprname NOT IN ('=', '<>', '<', '>', '<=', '>=') "
         "             AND NOT EXISTS (SELECT FROM pg_amop WHERE amopopr = o.oid) THEN oprname END "
-        "      FROM pg_operator o WHERE o.oid >= 16384 "
-        "      UNION ALL SELECT castfunc, castfunc, " IS_OF_EXTENSION("pg_cast", "c.oid") ", "
-        "        CASE castcontext WHEN 'e' THEN '::' END "
-        "      FROM pg_cast c WHERE c.oid >= 16384) used(mark, code, is_of_extension, sign), pg_proc p "
+        "      FROM pg_operator o WHERE o.oid >= 16384) used(mark, code, is_of_extension, sign), pg_proc p "
         "WHERE p.oid = code AND (p.provolatile = 'v' OR NOT is_of_extension)",
+    [ASK_FIRST_SCHEMA] = "SELECT to_json(current_setting('reach.schema'))",
     /* To set it to null is to reset it, but that would give what the tool has started with. */
     [ASK_USUAL_PATH] =
         "SELECT CASE WHEN set_config('search_path', CASE WHEN has_own_path THEN coalesce("

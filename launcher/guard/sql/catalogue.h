@@ -7,12 +7,13 @@
 /* What the answer is, for a name that exists. A function is {oid, schema, name, is_builtin,
  * is_of_extension, volatility, least, most, takes_row}. */
 typedef enum {
-    ASK_RELATION,   /* {schema, name, kind, is_own, is_part, has_namesakes, columns, derived,
-                       relatives, definition, uses, holds_secret} */
-    ASK_FUNCTIONS,  /* those of that name in any schema */
-    ASK_TYPE,       /* the functions that its domains' checks call. The name may be # and an OID */
-    ASK_OPERATORS,  /* each function behind a user's operator or cast, with `mark` and `sign` */
-    ASK_USUAL_PATH, /* the schemas of the search path that the account has by itself */
+    ASK_RELATION,  /* {schema, name, kind, is_own, is_part, has_namesakes, columns, derived,
+                      relatives, definition, uses, holds_secret} */
+    ASK_FUNCTIONS, /* those of that name in any schema */
+    ASK_TYPE,      /* the functions that its domains' checks call. The name may be # and an OID */
+    ASK_OPERATORS, /* each function behind a user's operator or cast, with `mark` and `sign` */
+    ASK_FIRST_SCHEMA, /* in which a relation is made, if its name has none */
+    ASK_USUAL_PATH,   /* the schemas of the search path that the account has by itself */
     ASK_KINDS,
 } Ask;
 

@@ -56,7 +56,7 @@ void columns_append(Judge *judge, Columns *columns, Columns more)
 {
     columns->is_open |= more.is_open;
     columns->is_pending |= more.is_pending;
-    if (!spend(judge, more.list.count))
+    if (!spend(judge, more.list.count * sizeof(Column)))
         return;
     for_each(column, more.list)
         list_add(judge->arena, &columns->list, *column);

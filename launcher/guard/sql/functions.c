@@ -72,11 +72,8 @@ static bool is_trusted(Judge *judge, const json_t *function)
     if (!is_allowed)
         return false;
     bool may_write = !is_builtin && is_volatile(function) && terms->level > LEVEL_READ;
-    const json_t *view = judge->view;
-    judge->view = NULL;
     note_object(judge, may_write ? OPERATION_WRITE : OPERATION_READ,
                 shown_name(judge, schema, name));
-    judge->view = view;
     if (may_write && !judge->is_only_planned)
         judge->judgement->effects.change = CHANGE_MEASURED;
     return true;

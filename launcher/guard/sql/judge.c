@@ -99,8 +99,6 @@ void note_object(Judge *judge, Operation operation, const char *object)
 {
     Judgement *judgement = judge->judgement;
     Strings *objects = &judgement->objects;
-    if (judge->view)
-        return;
     size_t at = spend(judge, objects->count) ? 0 : objects->count;
     while (object && at < objects->count && !equal(objects->items[at], object))
         at++;

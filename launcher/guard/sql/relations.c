@@ -347,12 +347,17 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
                      qualified(judge, relation.schema, relation.name));
         return (Columns){.is_open = true};
     }
-    bool is_own = use == USE_NEW ? catalogue && name.is_temporary : is_true(found, "is_own");
+    if (catalogue && !relation.known && !relation.schema && !name.is_temporary)
+        relation.schema = json_string_value(catalogue_find(catalogue, ASK_FIRST_SCHEMA, NULL, ""));
+    bool is_own = relation.known ? is_true(found, "is_own")
+                                 : catalogue && (name.is_temporary ||
+                                                 starts_with(relation.schema ?: "", "pg_temp"));
     relation.schema = is_own           ? "pg_temp"
                       : relation.known ? json_text_at(found, "schema")
                                        : relation.schema;
     relation.shown = qualified(judge, relation.schema, relation.name);
-    note_object(judge, relation.operation, relation.shown);
+    if (!judge->view || !judge->terms->is_learning) /* a view's entry covers what it reads */
+        note_object(judge, relation.operation, relation.shown);
     if (!is_own)
         check_denied(judge, &relation);
     check_level(judge, &relation, use, is_own);

@@ -119,7 +119,7 @@ static Endpoint *decode_endpoint(Value value, Endpoints *list)
         return NULL;
     if (url_has_password(text)) { /* which no message may quote */
         problem_add(&value.manifest->problems, value.line,
-                    "`%s` has a URL with a password; take that out, and name where it is kept "
+                    "`%s` has an entry with a password; take that out, and name where it is kept "
                     "under the data source's `secrets`",
                     value.key->name);
         return NULL;

@@ -57,7 +57,7 @@ bool is_url(const char *text)
 bool url_has_password(const char *text)
 {
     const char *rest = strstr(text, "://");
-    return rest && (fnmatch("*:*@*", rest + 3, 0) == 0 || strcasestr(rest, "password="));
+    return (rest && fnmatch("*:*@*", rest + 3, 0) == 0) || strcasestr(text, "password=");
 }
 
 /* NULL for an empty text. A % that starts no escape stands for itself. */

@@ -65,10 +65,21 @@ RequestRules rules_merge(Arena *arena, RequestRules first, const RequestRules *s
     };
 }
 
+/* `pay` may well be hr.pay, but not every table without a schema is one of hr.*. */
+static bool may_be_in_schema(const char *entry, size_t name_count)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    Strings entered = entry_names(&arena, entry);
+    return entered.count < name_count || !equal(entered.items[1], "*") ||
+           wildcard_matches(entered.items[0], "public", CASE_ANY) ||
+           wildcard_matches(entered.items[0], "main", CASE_ANY);
+}
+
 static const Text *denied_by(Texts entries, Strings names)
 {
     for_each(entry, entries)
-        if (entry_matches(entry->text, names, CASE_ANY))
+        if (entry_matches(entry->text, names, CASE_ANY) &&
+            (names.items[0] || may_be_in_schema(entry->text, names.count)))
             return entry;
     return NULL;
 }

@@ -13,7 +13,7 @@ const char *route_owner(Arena *arena, const Route *route);
 /* For two sources in one database: what either allows, less what either denies. */
 RequestRules rules_merge(Arena *arena, RequestRules first, const RequestRules *second);
 
-/* Each returns the entry that names the thing, or NULL. A NULL schema may be any. */
+/* Each returns the entry that names the thing, or NULL. A NULL schema is one that is not known. */
 const Text *rules_deny_table(const RequestRules *rules, const char *schema, const char *table);
 const Text *rules_deny_column(const RequestRules *rules, const char *schema, const char *table,
                               const char *column);

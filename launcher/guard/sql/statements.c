@@ -1,6 +1,6 @@
 /* The table of all that the guard knows of PostgreSQL's grammar. Any other node refuses its
  * statement. */
-#include "guard/sql/judgement.h"
+#include "guard/sql/statements.h"
 
 #include <ctype.h>
 
@@ -216,8 +216,14 @@ static void settle_suspects(Judge *judge, const SqlStatement *statement)
     judgement->depends_on_path = judgement->depends_on_values = true;
     if (judge->query && !judge->evaluates_unseen)
         judgement->question = question_for(judge, statement);
-    if (!judgement->question)
-        object_to(judge, &judgement->suspects.items[0].objection);
+    if (judgement->question)
+        return;
+    Objection doubt = judgement->suspects.items[0].objection;
+    doubt.message = arena_format(judge->arena,
+                                 "outside a query, Reach cannot tell whether an expression calls a "
+                                 "user's function, so give each value as a plain string; %s",
+                                 doubt.message);
+    object_to(judge, &doubt);
 }
 
 /* Drivers and pools send this all the time, and it can call nothing. */
