@@ -45,7 +45,8 @@ static const char *const ANSWERS[ASK_KINDS] = {
         "SELECT json_build_object('schema', n.nspname, 'name', c.relname, 'kind', c.relkind, "
         "  'is_own', n.oid = pg_my_temp_schema(), "
         "  'is_part', c.relispartition OR c.relkind IN ('S', 'i', 'I'), "
-        "  'has_namesakes', EXISTS (SELECT FROM pg_class WHERE relname = c.relname AND oid <> c.oid), "
+        "  'namesakes', ARRAY(SELECT " SCHEMA_OF("relnamespace") " FROM pg_class "
+        "                     WHERE relname = c.relname AND oid <> c.oid), "
         "  'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 "
         "                   AND NOT attisdropped ORDER BY attnum), "
         /* Each generated column, with one that it is made from. */

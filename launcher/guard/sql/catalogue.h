@@ -7,7 +7,7 @@
 /* What the answer is, for a name that exists. A function is {oid, schema, name, is_builtin,
  * is_of_extension, volatility, least, most, takes_row}. */
 typedef enum {
-    ASK_RELATION,  /* {schema, name, kind, is_own, is_part, has_namesakes, columns, derived,
+    ASK_RELATION,  /* {schema, name, kind, is_own, is_part, namesakes, columns, derived,
                       relatives, definition, uses, holds_secret} */
     ASK_FUNCTIONS, /* those of that name in any schema */
     ASK_TYPE,      /* the functions that its domains' checks call. The name may be # and an OID */

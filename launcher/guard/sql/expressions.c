@@ -5,19 +5,38 @@
 #include "guard/sql/queries.h"
 #include "guard/sql/settings.h"
 
+enum {
+    STEPS_FOR_WORD = 10000 /* each is a question to the server */
+};
+
 static void note_sign(Judge *judge, const char *sign)
 {
     if (sign && spend(judge, judge->signs.count) && !strings_contain(judge->signs, sign))
         list_add(judge->arena, &judge->signs, sign);
 }
 
+/* These two run the checks of the type that a string names. False for any other call. */
+static bool use_input_function(Judge *judge, const PgQuery__FuncCall *call)
+{
+    const char *function = name_from_end(NODES(call, funcname), 0);
+    if (!strings_contain(NAMES("pg_input_is_valid", "pg_input_error_info"), function) ||
+        call->n_args != 2)
+        return false;
+    const char *type = node_constant(judge->arena, call->args[1]);
+    char *rest = type ? arena_copy(judge->arena, in_lower_case(judge->arena, type)) : NULL;
+    if (!rest || rest[strspn(rest, "abcdefghijklmnopqrstuvwxyz0123456789_ .,()[]")])
+        return false;
+    judge->judgement->depends_on_values = true;
+    for (const char *word; (word = strsep(&rest, " .,()[]")) && spend(judge, STEPS_FOR_WORD);)
+        use_type(judge, word);
+    return true;
+}
+
 void judge_call(Judge *judge, const void *node)
 {
     const PgQuery__FuncCall *call = node;
-    size_t count = call->n_args + (call->agg_within_group ? call->n_agg_order : 0);
     /* A user's function of the same name is still to be looked for. */
-    use_function(judge, NODES(call, funcname), count, call->location,
-                 use_setting_function(judge, call));
+    use_function(judge, call, use_setting_function(judge, call) || use_input_function(judge, call));
     walk_children(judge, call);
 }
 

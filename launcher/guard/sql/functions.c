@@ -106,10 +106,22 @@ static void suspect(Judge *judge, const json_t *function, const char *mark_key)
         object_to(judge, &one.objection);
 }
 
-static bool takes(const json_t *function, size_t argument_count)
+static bool takes(const json_t *function, size_t least, size_t most)
 {
-    return json_count_at(function, "least") <= argument_count &&
-           argument_count <= json_count_at(function, "most");
+    return json_count_at(function, "least") <= most && least <= json_count_at(function, "most");
+}
+
+/* The server drops an argument that is a parameter of the type void, which is how JDBC marks a
+ * result. A cast, in any of its three spellings, may leave a parameter as it is. */
+static bool may_be_dropped(const SqlNode *argument)
+{
+    if (AS(argument, type_cast, TYPE_CAST))
+        return may_be_dropped(argument->type_cast->arg);
+    if (AS(argument, a_indirection, A_INDIRECTION))
+        return may_be_dropped(argument->a_indirection->arg);
+    if (AS(argument, func_call, FUNC_CALL))
+        return argument->func_call->n_args && may_be_dropped(argument->func_call->args[0]);
+    return AS(argument, param_ref, PARAM_REF);
 }
 
 static void use_by_name(Judge *judge, const char *schema, const char *name)
@@ -131,9 +143,13 @@ static void use_by_name(Judge *judge, const char *schema, const char *name)
 
 /* Which of several with one name is meant depends on types, which only the server knows. A name
  * that has none may be a type's, or syntax of a newer server. */
-void use_function(Judge *judge, SqlNodes names, size_t argument_count, int location,
-                  bool is_checked)
+void use_function(Judge *judge, const PgQuery__FuncCall *call, bool is_checked)
 {
+    SqlNodes names = NODES(call, funcname);
+    size_t most = call->n_args + (call->agg_within_group ? call->n_agg_order : 0);
+    size_t least = most;
+    for_each(argument, NODES(call, args))
+        least -= may_be_dropped(*argument);
     Catalogue *catalogue = judge->terms->catalogue;
     const char *name = name_from_end(names, 0);
     const char *schema = name_from_end(names, 1) ?: judge->view ? "pg_catalog" : NULL;
@@ -149,7 +165,7 @@ void use_function(Judge *judge, SqlNodes names, size_t argument_count, int locat
     size_t index, fitting = 0;
     const json_t *function;
     json_array_foreach(functions, index, function) {
-        if (!takes(function, argument_count) || (schema && !equal(schema, "pg_temp") &&
+        if (!takes(function, least, most) || (schema && !equal(schema, "pg_temp") &&
                                                  !equal(json_text_at(function, "schema"), schema)))
             continue;
         fitting++;
@@ -166,12 +182,14 @@ void use_function(Judge *judge, SqlNodes names, size_t argument_count, int locat
     if (fitting && name_is_listed(WRITING_FUNCTIONS, name))
         note_object(judge, OPERATION_WRITE, NULL);
     bool is_listed = name_is_listed(HARMLESS_FUNCTIONS, name);
-    if (argument_count == 1 && !(fitting && is_listed))
+    bool may_be_cast = least <= 1 && most >= 1;
+    if (may_be_cast && !(fitting && is_listed))
         use_type(judge, name);
     if (!fitting && !is_listed &&
-        (argument_count != 1 || json_is_null(catalogue_find(catalogue, ASK_TYPE, NULL, name))))
-        note_mistake(judge, "42883", location, "function %s with %zu argument%s does not exist",
-                     name, argument_count, argument_count == 1 ? "" : "s");
+        (!may_be_cast || json_is_null(catalogue_find(catalogue, ASK_TYPE, NULL, name))))
+        note_mistake(judge, "42883", call->location,
+                     "function %s with %zu argument%s does not exist", name, most,
+                     most == 1 ? "" : "s");
 }
 
 bool use_field(Judge *judge, const char *name)
@@ -183,7 +201,7 @@ bool use_field(Judge *judge, const char *name)
     size_t index;
     const json_t *function;
     json_array_foreach(catalogue_find(catalogue, ASK_FUNCTIONS, NULL, name), index, function) {
-        if (!takes(function, 1))
+        if (!takes(function, 1, 1))
             continue;
         takes_row |= is_true(function, "takes_row");
         if (!is_trusted(judge, function))

@@ -6,8 +6,7 @@
 
 /* For a call that is written as one. With `is_checked`, the builtin of that name has been judged by
  * its arguments. */
-void use_function(Judge *judge, SqlNodes names, size_t argument_count, int location,
-                  bool is_checked);
+void use_function(Judge *judge, const PgQuery__FuncCall *call, bool is_checked);
 /* For `thing.name`, which calls a function where there is no such column. Returns whether that
  * could be one which takes a whole row. */
 bool use_field(Judge *judge, const char *name);

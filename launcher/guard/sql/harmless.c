@@ -30,7 +30,10 @@ static const char *const LISTS[] = {
         "statement_timestamp timeofday timezone to_date to_timestamp transaction_timestamp pg_sleep "
         "pg_sleep_for pg_sleep_until "
         /* Arrays, ranges, JSON, XML and text search. */
-        "array_* cardinality generate_series generate_subscripts trim_array unnest enum_first "
+        "array_append array_cat array_dims array_fill array_length array_lower array_ndims "
+        "array_position* array_prepend array_remove array_replace array_reverse array_sample "
+        "array_shuffle array_sort array_to_* array_upper "
+        "cardinality generate_series generate_subscripts trim_array unnest enum_first "
         "enum_last enum_range isempty lower_inc lower_inf upper_inc upper_inf range_merge int4range "
         "int8range numrange daterange tsrange tstzrange json json_* jsonb_* row_to_json to_json "
         "to_jsonb xml xml_is_well_formed* xmlcomment xmlexists xpath xpath_exists to_tsvector "
@@ -47,8 +50,8 @@ static const char *const LISTS[] = {
         "pg_jit_available pg_trigger_depth pg_blocking_pids pg_current_wal_*lsn pg_last_wal_*lsn "
         "pg_last_xact_replay_timestamp pg_wal_lsn_diff pg_current_snapshot pg_export_snapshot "
         "pg_current_xact_id* txid_current* mxid_age currval lastval format_type oidvectortypes "
-        "pg_typeof pg_collation_for pg_column_size pg_column_compression pg_input_is_valid "
-        "pg_input_error_info obj_description col_description shobj_description to_reg* "
+        "pg_typeof pg_collation_for pg_column_size pg_column_compression "
+        "obj_description col_description shobj_description to_reg* "
         "has_*_privilege pg_has_role row_security_active acldefault aclexplode pg_*_is_visible "
         "pg_get_*def pg_get_expr pg_get_function_* pg_get_keywords pg_get_serial_sequence "
         "pg_get_statisticsobjdef_* pg_get_userbyid pg_get_replica_identity_index pg_options_to_table "
@@ -56,11 +59,28 @@ static const char *const LISTS[] = {
         "pg_relation_is_updatable pg_relation_is_publishable pg_partition_* pg_relation_size "
         "pg_table_size pg_indexes_size pg_total_relation_size pg_database_size pg_tablespace_size "
         "pg_size_pretty pg_size_bytes pg_relation_filenode pg_relation_filepath "
-        "pg_tablespace_location pg_sequence_last_value pg_get_sequence_data pg_stat_get_*_tuples pg_stat_get_tuples_* "
-        "pg_stat_get_numscans pg_stat_get_last_* pg_stat_get_db_* pg_stat_get_blocks_* _pg_* "
-        "system bernoulli ",
-    [WRITING_FUNCTIONS] = "nextval setval pg_notify pg_advisory_* pg_try_advisory_* ",
+        "pg_tablespace_location pg_tablespace_databases pg_filenode_relation pg_sequence_last_value "
+        "pg_sequence_parameters pg_get_sequence_data pg_get_acl pg_get_object_address pg_basetype "
+        "pg_get_catalog_foreign_keys pg_get_publication_tables pg_*collation_actual_version "
+        "pg_available_extension* pg_extension_update_paths pg_timezone_* pg_settings_get_flags "
+        "pg_cursor pg_prepared_statement pg_prepared_xact current_query system_user pg_xact_status "
+        "txid_status pg_xact_commit_timestamp* pg_last_committed_xact pg_advisory_unlock* _pg_* "
+        "system bernoulli "
+        /* The server's state and counters, but not what its other sessions run. */
+        "pg_config pg_control_* pg_lock_status pg_safe_snapshot_blocking_pids pg_get_wait_events "
+        "pg_get_shmem_allocations pg_get_replication_slots pg_show_replication_origin_status "
+        "pg_is_wal_replay_paused pg_get_wal_replay_pause_state pg_notification_queue_usage "
+        "pg_stat_clear_snapshot pg_stat_get_snapshot_timestamp pg_stat_get_*_tuples "
+        "pg_stat_get_tuples_* pg_stat_get_numscans pg_stat_get_last* pg_stat_get_db_* "
+        "pg_stat_get_blocks_* pg_stat_get_*_count pg_stat_get_total_* pg_stat_get_mod_since_analyze "
+        "pg_stat_get_ins_since_vacuum pg_stat_get_xact_* pg_stat_get_function_* pg_stat_get_archiver "
+        "pg_stat_get_bgwriter_* pg_stat_get_buf_* pg_stat_get_checkpoint* pg_stat_get_io "
+        "pg_stat_get_progress_info pg_stat_get_recovery_prefetch pg_stat_get_replication_slot "
+        "pg_stat_get_slru pg_stat_get_subscription* pg_stat_get_wal pg_stat_get_wal_senders ",
+    [WRITING_FUNCTIONS] =
+        "nextval setval pg_notify pg_advisory_lock* pg_advisory_xact_lock* pg_try_advisory_* ",
     [EXTENSION_FUNCTIONS] =
+        "normal_rand set_limit "
         "unaccent similarity word_similarity strict_word_similarity show_limit show_trgm levenshtein "
         "soundex uuid_generate_* gen_random_* gen_salt crypt digest hmac pgp_sym_* pgp_pub_* "
         "postgis_version postgis_lib_version postgis_full_version st_transform st_asgeojson st_asgml "
@@ -90,7 +110,8 @@ static const char *const LISTS[] = {
         "pg_transform pg_trigger pg_ts_* pg_type pg_user pg_views pg_stat_*_tables pg_stat_*_indexes "
         "pg_stat_*_functions pg_statio_* pg_stat_database* pg_stat_archiver pg_stat_bgwriter "
         "pg_stat_checkpointer pg_stat_io pg_stat_progress_* pg_stat_replication* pg_stat_slru "
-        "pg_stat_ssl pg_stat_gssapi pg_stat_wal ",
+        "pg_stat_ssl pg_stat_gssapi pg_stat_wal pg_stat_recovery_prefetch pg_stat_subscription* "
+        "pg_config pg_parameter_acl pg_replication_origin* pg_shmem_allocations pg_wait_events ",
     [DATA_CATALOGUES] = "pg_stats pg_stats_ext* pg_statistic pg_statistic_ext_data pg_stat_activity ",
     [CLOSED_INFORMATION] = "user_mapping_options _pg_user_mappings ",
     [PORTABLE_INFORMATION] =

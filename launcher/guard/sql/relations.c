@@ -314,9 +314,9 @@ bool relation_is_own(Judge *judge, RelationName name)
     return is_true(find(judge, name), "is_own");
 }
 
-bool relation_has_namesakes(Judge *judge, RelationName name)
+const json_t *relation_namesakes(Judge *judge, RelationName name)
 {
-    return is_true(find(judge, name), "has_namesakes");
+    return json_object_get(find(judge, name), "namesakes");
 }
 
 static void check_level(Judge *judge, const Relation *relation, RelationUse use, bool is_own)
@@ -340,8 +340,9 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
     Relation relation = {json_is_object(found) ? found : NULL, name.table.schema, name.table.name,
                          .is_only = name.is_only && use != USE_SCHEMA,
                          .operation = use == USE_READ ? OPERATION_READ : OPERATION_WRITE};
-    judgement->depends_on_path |= catalogue && !name.table.schema && !judge->view &&
-                                  (!relation.known || is_true(found, "has_namesakes"));
+    judgement->depends_on_path |=
+        catalogue && !name.table.schema && !judge->view &&
+        (!relation.known || json_array_size(json_object_get(found, "namesakes")));
     if (catalogue && !relation.known && use <= USE_ROWS) {
         note_mistake(judge, "42P01", name.location, "relation \"%s\" does not exist",
                      qualified(judge, relation.schema, relation.name));

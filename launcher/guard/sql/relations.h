@@ -23,5 +23,5 @@ RelationName relation_named(const PgQuery__RangeVar *name);
 Columns use_relation(Judge *judge, RelationName name, RelationUse use);
 /* Whether it is one of the session's own temporary ones. */
 bool relation_is_own(Judge *judge, RelationName name);
-/* Whether another schema has one of that name. */
-bool relation_has_namesakes(Judge *judge, RelationName name);
+/* The other schemas that have one of that name. */
+const json_t *relation_namesakes(Judge *judge, RelationName name);

@@ -71,13 +71,29 @@ static bool is_relation(PgQuery__ObjectType type)
            type == OBJECT(INDEX) || type == OBJECT(SEQUENCE) || type == OBJECT(FOREIGN_TABLE);
 }
 
+static bool has_closed_namesake(Judge *judge, RelationName name)
+{
+    Judgement judgement = {0};
+    Judge apart = *judge;
+    apart.judgement = &judgement;
+    apart.views = (__typeof__(apart.views)){0};
+    size_t index;
+    const json_t *schema;
+    json_array_foreach(relation_namesakes(judge, name), index, schema) {
+        RelationName other = {{json_string_value(schema) ?: "", name.table.name}, .location = -1};
+        if (!starts_with(other.table.schema, "pg_temp_"))
+            use_columns(&apart, use_relation(&apart, other, USE_READ), OPERATION_READ);
+    }
+    return judgement.objection.sqlstate;
+}
+
 /* Another connection may have been judged by this name, which would come to mean another table. */
 static void take_name_away(Judge *judge, RelationName name)
 {
     alter(judge, name);
-    if (table_rules_line(&judge->terms->rules) && relation_has_namesakes(judge, name) &&
-        !relation_is_own(judge, name))
-        require_no_limits(judge, "a DROP or RENAME of a name that another schema has too",
+    if (table_rules_line(&judge->terms->rules) && !relation_is_own(judge, name) &&
+        has_closed_namesake(judge, name))
+        require_no_limits(judge, "a DROP or RENAME of a name that a closed table has too",
                           LEVEL_ADMIN, true);
 }
 
