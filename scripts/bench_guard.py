@@ -1,19 +1,15 @@
 """Measures the guard on PostgreSQL: its rate beside PgBouncer's, its memory, and its start."""
 
 import argparse
-import contextlib
 import json
 import os
 import re
 import statistics
 import subprocess
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from bench import ROOT, WARM_UP_ROUNDS, show, time_once
-from postgres import LISTS, PROGRAMS, PSQL, Database, running_server
-from servers import free_port
+from postgres import LISTS, PROGRAMS, PSQL, Database, pgbouncer, running_server
 from world import descendants
 
 GIGABYTE = {
@@ -37,24 +33,6 @@ def write_manifest(database: Database, path: Path) -> None:
 def confined(tool: str, *command: object) -> list[str]:
     launcher = ["build/reach-exec", "--enforcer", "landlock", "--tool", tool, "--"]
     return [*launcher, *map(str, command)]
-
-
-@contextlib.contextmanager
-def pgbouncer(database: Database) -> Iterator[int]:
-    folder, port = database.server.folder, free_port()
-    (folder / "users").write_text('"app" ""\n')
-    (folder / "pgbouncer.ini").write_text(
-        f"[databases]\n* = host=127.0.0.1 port={database.port}\n[pgbouncer]\npool_mode = session\n"
-        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-        f"auth_type = trust\nauth_file = {folder}/users\n"
-    )
-    command = ["/usr/sbin/pgbouncer", "--quiet", folder / "pgbouncer.ini"]
-    with subprocess.Popen(command, **database.server.owner) as process:
-        try:
-            time.sleep(0.5)
-            yield port
-        finally:
-            process.terminate()
 
 
 def rate_of(command: list[str], environment: dict[str, str]) -> float:

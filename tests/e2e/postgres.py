@@ -11,6 +11,7 @@ import psycopg2
 
 from hosts import IS_ROOT, NOBODY
 from servers import free_port
+from world import wait_until
 
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"))
 PSQL = PROGRAMS / "psql"
@@ -96,6 +97,26 @@ class Database:
             env={**self.env, **(env or {})},
             **(sandbox or {}),
         )
+
+
+@contextlib.contextmanager
+def pgbouncer(database, settings="pool_mode = session"):
+    """Gives its port."""
+    folder, port = database.server.folder, free_port()
+    (folder / "users").write_text('"app" ""\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={database.port}\n[pgbouncer]\n{settings}\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = trust\nauth_file = {folder}/users\n"
+    )
+    command = ["/usr/sbin/pgbouncer", "--quiet", folder / "pgbouncer.ini"]
+    is_ready = [PROGRAMS / "pg_isready", "-q", "-h127.0.0.1", f"-p{port}", "-Uapp", "-dpostgres"]
+    with subprocess.Popen(command, **database.server.owner) as process:
+        try:
+            wait_until(lambda: subprocess.run(is_ready).returncode == 0)
+            yield port
+        finally:
+            process.kill()
 
 
 def psql(world, *statements, options=(), **more):

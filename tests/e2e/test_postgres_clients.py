@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from postgres import LISTS, PROGRAMS, PSQL, psql
+from postgres import LISTS, PROGRAMS, PSQL, pgbouncer, psql
 from world import PYTHON
 
 pytestmark = pytest.mark.portable
@@ -206,3 +206,24 @@ def test_a_migration_drops_a_name_that_only_open_tables_share(world, shop):
         assert "a closed table" in psql(world, f"drop table {name} cascade")["stderr"]
     left = "select to_regclass('order_items'), to_regclass('orders'), to_regclass('events')"
     assert shop.query(left) == [(None, "orders", "events")]
+
+
+def test_a_range_type_of_the_user_needs_no_entry(world, shop):
+    shop.query("create type span as range (subtype = float8)")
+    psql(world, "select span(1, 2), span_multirange(span(3, 4))").assert_clean("[1,2)|{[3,4)}")
+
+
+def test_behind_a_pooler_a_read_tool_is_told_what_to_set(world, shop):
+    def count(level, settings):
+        with pgbouncer(shop, settings) as port:
+            url = shop.url.replace(f":{shop.port}/", f":{port}/")
+            shop.declare(world, level, env={"PGPORT": str(port)}, endpoints=[url])
+            return psql(world, "select count(*) from orders")
+
+    ignoring = "ignore_startup_parameters = default_transaction_read_only"
+    count("write", "").assert_clean("20")
+    for settings, phrase in ("", "set it for the account"), (ignoring, "is not read-only"):
+        call = count("read", settings)
+        assert call.out == "" and phrase in call["stderr"]
+    shop.query(f"alter role app in database {shop.name} set default_transaction_read_only = on")
+    count("read", ignoring).assert_clean("20")

@@ -244,6 +244,13 @@ static bool authenticate(PostgresSession *session, Login *login)
 {
     Scram scram = {&session->scratch};
     for (Packet packet; await_packet(session, session->server, &packet);) {
+        if (packet.type == 'E' && session->terms.level == LEVEL_READ &&
+            ends_with(packet_field(packet, 'M'), "parameter: default_transaction_read_only"))
+            return end_session(
+                session, "08P01",
+                "this tool may only query, and the pooler does not take "
+                "default_transaction_read_only; add that to its track_extra_parameters, or set it "
+                "for the account and add it to ignore_startup_parameters, or connect directly");
         if (packet.type != 'R') {
             put_packet(session->tool, packet.type, packet.at, packet.left);
             if (packet.type != 'N')

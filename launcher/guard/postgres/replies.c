@@ -130,7 +130,8 @@ static void take_setting(PostgresSession *session, Packet packet)
         snprintf(kept, NAME_SIZE, "%s", value);
     if (equal(name, "standard_conforming_strings"))
         session->has_standard_strings = equal(value, "on");
-    if (equal(name, "server_version") && strtol(value, NULL, 10) < OLDEST_SERVER)
+    if (equal(name, "server_version") &&
+        (session->server_version = strtol(value, NULL, 10)) < OLDEST_SERVER)
         end_session(session, "0A000",
                     "Reach's guard needs PostgreSQL 12 or later; upgrade the server");
     if (equal(name, "default_transaction_read_only") && !equal(value, "on") &&

@@ -59,6 +59,7 @@ typedef struct {
     bool is_wrapped;     /* in a transaction that the guard has begun */
     int position_offset; /* of the statement in the tool's text */
 
+    long server_version; /* its first number */
     bool has_standard_strings;
     char client_encoding[NAME_SIZE];
     char server_encoding[NAME_SIZE];

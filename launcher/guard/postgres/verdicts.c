@@ -140,6 +140,11 @@ static Form *judge_text(PostgresSession *session, FormKey key, Lexing lexing)
                         (Objection){difference ? "0A000" : "54001", difference ?: error.message});
     const PgQuery__ParseResult *tree =
         outcome == TOKENS_READ ? tree_parse_sql(arena, key.text, &error) : NULL;
+    if (!tree && session->server_version > tree_grammar_version())
+        error.message = arena_format(arena,
+                                     "%s; Reach reads the grammar of PostgreSQL %d, so write it "
+                                     "without what later versions have added",
+                                     error.message, tree_grammar_version());
     if (!tree)
         return objected(session, (Objection){"42601", error.message, .position = error.position});
     if (tree->n_stmts <= 1)

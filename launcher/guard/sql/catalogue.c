@@ -34,7 +34,9 @@ const char CHANGES_QUERY[] = "SELECT " AS_BYTES(
 #define FUNCTION_FIELDS \
     "'oid', p.oid::int8, 'schema', " SCHEMA_OF("p.pronamespace") ", 'name', p.proname, " \
     "'is_builtin', p.oid < 16384, 'volatility', p.provolatile, " \
-    "'is_of_extension', p.oid >= 16384 AND " IS_OF_EXTENSION("pg_proc", "p.oid") ", " \
+    "'is_of_extension', p.oid >= 16384 AND (" IS_OF_EXTENSION("pg_proc", "p.oid") " OR " \
+    /* The server makes these for a user's range type. */ \
+    "  p.prolang = 12 AND p.prosrc ~ '^(multi)?range_constructor'), " \
     "'least', p.pronargs - p.pronargdefaults, " \
     "'most', CASE WHEN p.provariadic = 0 AND p.prokind <> 'p' THEN p.pronargs ELSE 100 END, " \
     "'takes_row', p.proargtypes[0] >= 16384 OR p.provariadic <> 0 OR " \

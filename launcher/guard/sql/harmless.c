@@ -65,9 +65,10 @@ static const char *const LISTS[] = {
         "pg_available_extension* pg_extension_update_paths pg_timezone_* pg_settings_get_flags "
         "pg_cursor pg_prepared_statement pg_prepared_xact current_query system_user pg_xact_status "
         "txid_status pg_xact_commit_timestamp* pg_last_committed_xact pg_advisory_unlock* _pg_* "
-        "system bernoulli "
+        "amvalidate system bernoulli "
         /* The server's state and counters, but not what its other sessions run. */
         "pg_config pg_control_* pg_lock_status pg_safe_snapshot_blocking_pids pg_get_wait_events "
+        "pg_get_aios "
         "pg_get_shmem_allocations pg_get_replication_slots pg_show_replication_origin_status "
         "pg_is_wal_replay_paused pg_get_wal_replay_pause_state pg_notification_queue_usage "
         "pg_stat_clear_snapshot pg_stat_get_snapshot_timestamp pg_stat_get_*_tuples "
@@ -111,7 +112,7 @@ static const char *const LISTS[] = {
         "pg_stat_*_functions pg_statio_* pg_stat_database* pg_stat_archiver pg_stat_bgwriter "
         "pg_stat_checkpointer pg_stat_io pg_stat_progress_* pg_stat_replication* pg_stat_slru "
         "pg_stat_ssl pg_stat_gssapi pg_stat_wal pg_stat_recovery_prefetch pg_stat_subscription* "
-        "pg_config pg_parameter_acl pg_replication_origin* pg_shmem_allocations pg_wait_events ",
+        "pg_aios pg_config pg_parameter_acl pg_replication_origin* pg_shmem_allocations pg_wait_events ",
     [DATA_CATALOGUES] = "pg_stats pg_stats_ext* pg_statistic pg_statistic_ext_data pg_stat_activity ",
     [CLOSED_INFORMATION] = "user_mapping_options _pg_user_mappings ",
     [PORTABLE_INFORMATION] =

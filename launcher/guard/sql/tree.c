@@ -41,6 +41,11 @@ const PgQuery__ParseResult *tree_parse_sql(Arena *arena, const char *text, Synta
     return tree;
 }
 
+int tree_grammar_version(void)
+{
+    return PG_VERSION_NUM / 10000;
+}
+
 const char *tree_text(Arena *arena, const SqlNode *statement)
 {
     PgQuery__RawStmt raw = PG_QUERY__RAW_STMT__INIT;

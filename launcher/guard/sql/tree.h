@@ -16,6 +16,8 @@ typedef struct {
  * deeply as the text nests, so tokens_read has to pass it first. */
 const PgQuery__ScanResult *tree_scan(Arena *arena, const char *text, SyntaxError *error);
 const PgQuery__ParseResult *tree_parse_sql(Arena *arena, const char *text, SyntaxError *error);
+/* Of the PostgreSQL whose grammar this is: 15. */
+int tree_grammar_version(void);
 /* One statement as text again; or NULL. */
 const char *tree_text(Arena *arena, const SqlNode *statement);
 
