@@ -29,7 +29,8 @@ def read(session):
     print([(order.amount, order.customer.name) for order in gifts.limit(4)], gifts.count())
     print(session.query(Customer).count(), session.query(gifts.exists()).scalar())
     totals = sa.select(Order.status, sa.func.sum(Order.amount)).group_by(Order.status).cte()
-    print(list(session.execute(sa.select(totals).order_by("status").execution_options(yield_per=1))))
+    streamed = sa.select(totals).order_by("status").execution_options(yield_per=1)
+    print(list(session.execute(streamed)))
 
 
 def write(session):
