@@ -22,6 +22,9 @@ LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
 MONITOR_LIBRARIES = -lseccomp -lcap -lbpf -lelf -lz
 LIBRARIES = -lyaml -ljansson -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm $(MONITOR_LIBRARIES)
 GUARD_LIBRARIES = -lpg_query -lssl -lcrypto
+# Each shared library adds to a guarded call, but OpenSSL's updates have to reach the guard by themselves.
+GUARD_LINKAGE = -Wl,--gc-sections,-Bstatic -lpg_query $(filter-out -lm,$(LIBRARIES)) -Wl,-Bdynamic -lssl -lcrypto -lm \
+	$(if $(filter x86_64%,$(MACHINE)),-z pack-relative-relocs)
 
 BPF_CC ?= clang
 BPFTOOL ?= /usr/sbin/bpftool
@@ -103,7 +106,7 @@ $(BUILD)/reach-exec: $(call objects,launcher/cli/reach_exec.c) $(BUILD)/libreach
 $(BUILD)/reach-monitor: $(call objects,launcher/cli/reach_monitor.c) $(BUILD)/libreach.a
 	@$(LINK) $(LINKAGE) -o $@ $^ $(MONITOR_LIBRARIES)
 $(BUILD)/reach-guard: $(call objects,launcher/cli/reach_guard.c) $(BUILD)/libreach.a
-	@$(LINK) -pie -o $@ $^ -Wl,--as-needed $(GUARD_LIBRARIES) $(LIBRARIES)
+	@$(LINK) -pie -o $@ $^ $(GUARD_LINKAGE)
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 

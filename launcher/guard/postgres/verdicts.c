@@ -5,7 +5,7 @@
 
 enum {
     CATALOGUE_LIFE_US = 1000000, /* for changes of the schema that others make */
-    MOST_ROUNDS = 64,            /* one for each view that lies within another */
+    MOST_ROUNDS = 128,           /* two for each view that lies within another */
     FIRST_USER_OID = 16384,
 };
 

@@ -41,16 +41,33 @@ const char CHANGES_QUERY[] = "SELECT " AS_BYTES(
     "'most', CASE WHEN p.provariadic = 0 AND p.prokind <> 'p' THEN p.pronargs ELSE 100 END, " \
     "'takes_row', p.proargtypes[0] >= 16384 OR p.provariadic <> 0 OR " \
     "             (SELECT typtype = 'p' FROM pg_type WHERE oid = p.proargtypes[0])"
+#define RELATION_FIELDS \
+    "SELECT json_build_object('schema', n.nspname, 'name', c.relname, 'kind', c.relkind, " \
+    "  'is_own', n.oid = pg_my_temp_schema(), " \
+    "  'is_part', c.relispartition OR c.relkind IN ('S', 'i', 'I'), " \
+    "  'namesakes', ARRAY(SELECT " SCHEMA_OF("relnamespace") " FROM pg_class " \
+    "                     WHERE relname = c.relname AND oid <> c.oid), " \
+    "  'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 " \
+    "                   AND NOT attisdropped ORDER BY attnum), "
+#define NAMED_RELATION \
+    "FROM pg_class c, pg_namespace n, " \
+    "  array_position(current_setting('reach.schemas')::name[], n.nspname) place " \
+    "WHERE c.relname = wanted.name AND n.oid = c.relnamespace " \
+    "AND CASE WHEN wanted.schema IS NULL THEN place IS NOT NULL " \
+    "         WHEN wanted.schema = 'pg_temp' THEN n.oid = pg_my_temp_schema() " \
+    "         ELSE n.nspname = wanted.schema END " \
+    "ORDER BY place LIMIT 1"
 
 static const char *const ANSWERS[ASK_KINDS] = {
     [ASK_RELATION] =
-        "SELECT json_build_object('schema', n.nspname, 'name', c.relname, 'kind', c.relkind, "
-        "  'is_own', n.oid = pg_my_temp_schema(), "
-        "  'is_part', c.relispartition OR c.relkind IN ('S', 'i', 'I'), "
-        "  'namesakes', ARRAY(SELECT " SCHEMA_OF("relnamespace") " FROM pg_class "
-        "                     WHERE relname = c.relname AND oid <> c.oid), "
-        "  'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 "
-        "                   AND NOT attisdropped ORDER BY attnum), "
+        RELATION_FIELDS
+        "  'has_more', c.relname IN ('pg_settings', 'pg_subscription') OR c.oid >= 16384 AND ( "
+        "    c.relkind <> 'r' OR c.relhassubclass "
+        "    OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) "
+        "    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> ''))) "
+        NAMED_RELATION,
+    [ASK_RELATION_IN_FULL] =
+        RELATION_FIELDS
         /* Each generated column, with one that it is made from. */
         "  'derived', ARRAY(SELECT json_build_array(made.attname, used.attname) "
         "    FROM pg_attribute made, pg_attribute used "
@@ -77,13 +94,7 @@ static const char *const ANSWERS[ASK_KINDS] = {
         "    WHEN 'pg_settings' THEN EXISTS (SELECT FROM pg_show_all_settings() s "
         "      WHERE s.name ~ 'conninfo|command' AND s.setting ~* 'passw|phrase|secret|token|:[^/]*@') "
         "    END) "
-        "FROM pg_class c, pg_namespace n, "
-        "  array_position(current_setting('reach.schemas')::name[], n.nspname) place "
-        "WHERE c.relname = wanted.name AND n.oid = c.relnamespace "
-        "AND CASE WHEN wanted.schema IS NULL THEN place IS NOT NULL "
-        "         WHEN wanted.schema = 'pg_temp' THEN n.oid = pg_my_temp_schema() "
-        "         ELSE n.nspname = wanted.schema END "
-        "ORDER BY place LIMIT 1",
+        NAMED_RELATION,
     [ASK_FUNCTIONS] =
         "SELECT json_agg(json_build_object(" FUNCTION_FIELDS ")) FROM pg_proc p "
         "WHERE p.proname = wanted.name",

@@ -7,8 +7,11 @@
 /* What the answer is, for a name that exists. A function is {oid, schema, name, is_builtin,
  * is_of_extension, volatility, least, most, takes_row}. */
 typedef enum {
-    ASK_RELATION,  /* {schema, name, kind, is_own, is_part, namesakes, columns, derived,
-                      relatives, definition, uses, holds_secret} */
+    /* {schema, name, kind, is_own, is_part, namesakes, columns, has_more} */
+    ASK_RELATION,
+    /* The same with {derived, relatives, definition, uses, holds_secret}, which take a new session
+     * twice as long to plan. */
+    ASK_RELATION_IN_FULL,
     ASK_FUNCTIONS, /* those of that name in any schema */
     ASK_TYPE,      /* the functions that its domains' checks call. The name may be # and an OID */
     ASK_OPERATORS, /* each function behind a user's operator or cast, with `mark` and `sign` */

@@ -297,8 +297,11 @@ static const json_t *find(Judge *judge, RelationName name)
 {
     const char *schema = name.table.schema ?: judge->view ? "pg_catalog" : NULL;
     Catalogue *catalogue = judge->terms->catalogue;
-    return catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name)
-                     : json_null();
+    const json_t *found =
+        catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name) : json_null();
+    return is_true(found, "has_more")
+               ? catalogue_find(catalogue, ASK_RELATION_IN_FULL, json_text_at(found, "schema"), name.table.name)
+               : found;
 }
 
 RelationName relation_named(const PgQuery__RangeVar *name)
