@@ -61,6 +61,8 @@ static unsigned add_event(AttemptLog *log, const Message *message, EventKind kin
     event->excuse = kept(log->arena, excuse);
     event->answer =
         kept(log->arena, scrub_text(log->secrets, &arena, message_text(message, ATTEMPT_ANSWER)));
+    event->statement = kept(
+        log->arena, scrub_text(log->secrets, &arena, message_text(message, ATTEMPT_STATEMENT)));
     event->rule = manifest_rule(log->arena, log->manifest, line ?: log->tool->line);
     if (kind != EVENT_ACCESS)
         event->hint = kept(

@@ -40,6 +40,8 @@ static void show_event(const json_t *event)
                name_at(arena, event, "exe"), value_listed(arena, json_object_get(event, "pid"), ""),
                *syscall ? "in " : "", syscall, *syscall ? " " : "", json_text_at(event, "time"),
                json_text_at(event, "layer"));
+    if (*json_text_at(event, "statement"))
+        print_line(stdout, "  %-16s%s", "statement", name_at(arena, event, "statement"));
     if (*json_text_at(event, "rule"))
         print_line(stdout, "  %-16s%s  %s", "rule", name_at(arena, event, "rule"),
                    json_text_at(event, "rule_text"));

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from protocols import Sidecar
 from redis_server import running
 from servers import Sink, free_port, web_server
 from test_privilege import Process
@@ -161,6 +162,38 @@ def test_the_guard_is_confined_and_alone_has_the_secret(world):
         for name in "supervisor", "keeper", "bash":
             [other] = descendants(tool.pid, name)
             assert PASSWORD.encode() not in b"".join(Process(other).memory()), name
+
+
+@pytest.mark.hosts("root", "user")
+@pytest.mark.parametrize("level", ["read", "admin"])
+def test_a_server_holds_its_tools_to_the_guard(world, cache, level):
+    """An admin tool's plan is the planner's."""
+    script = ask(cache.port, "STRLEN order:1") + "; " + ask(cache.port, "GET salary")
+    keys = {"permission_level": level, "side_effect": False, "command": ["bash", "-c", script]}
+    declare(world, cache.url, keys=keys, allow_keys=["order:*"])
+    cache.fill()
+    sidecar = Sidecar(world)
+    call = sidecar.call()
+    if level == "admin":
+        assert world.reach("approvals", "approve", call["approval_id"]).returncode == 0
+        call = sidecar.call()
+    call.assert_violation("read", f"{cache.url}/0/salary")
+    assert call.out.startswith(":3") and call["protections"]["requests"] == "guard"
+
+
+@pytest.mark.portable
+def test_each_retry_has_a_guard_and_all_are_on_record(world, cache):
+    declare(world, cache.url, keys={"retry": {"times": 2, "on_exit": [75]}})
+    call = bash(world, ask(cache.port, "PING") + "; exit 75")
+    assert (call.exit, call["attempts"], call.out) == (75, 3, "+PONG")
+    assert sum(request["count"] for request in call["requests"]) == 3
+
+
+@pytest.mark.portable
+def test_io_uring_would_lead_round_the_guard(world, cache):
+    waived = {"syscalls": ["io_uring_setup"], "allow_missing": ["files", "deny", "network"]}
+    declare(world, cache.url, keys={"permission_level": "admin"}, sandbox=waived)
+    world.call("true").assert_refused("protection_unavailable", 125, "allow_missing: [requests]")
 
 
 def test_a_plan_without_such_an_endpoint_has_no_guard(world):

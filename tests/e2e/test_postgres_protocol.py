@@ -135,7 +135,9 @@ def test_the_guard_and_the_server_read_a_statement_alike(world, shop, start, ste
     call = talk(world, *steps, start=start)
     assert call["result"][-1][-2] == "0A000" and "SECRET" not in str(call)
     script = f"{CLIENT}\nc = {start}\nc.send(query('set standard_conforming_strings = off'))\n"
-    bare = world.run(["/usr/bin/python3", "-c", f"{script}print(c.send({steps[-1]}))"], env=shop.env)
+    bare = world.run(
+        ["/usr/bin/python3", "-c", f"{script}print(c.send({steps[-1]}))"], env=shop.env
+    )
     assert "SECRET" in bare.stdout
 
 
@@ -282,6 +284,8 @@ LIMITED = {"max_rows_changed": 2}
         "query('explain analyze delete from orders')",
         "query('copy (delete from orders returning 1) to stdout')",
         "query('select close_all()')",
+        "query('prepare p(text) as select 1; explain execute p(close_all()::text)')",
+        "query('create temp view own as table orders; delete from own')",
         "query('prepare p as delete from orders; execute p')",
         "query('merge into orders using (select 1) s on true when matched then delete')",
         "query('truncate orders')",

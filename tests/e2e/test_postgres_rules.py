@@ -260,7 +260,15 @@ def test_a_refusal_says_what_is_allowed_and_names_the_rule(world, shop):
     assert table["hint"] == "add public.order_items to allow_tables of the data source shop"
     assert (table["rule"], column["rule"]) == (world.rule_of("allow_t"), world.rule_of("id_number"))
     assert "add public.lowest_pay to allow_functions of the data source shop" in function["hint"]
-    assert table["exe"] == str(PSQL)
+    assert (table["exe"], table["statement"]) == (str(PSQL), "table order_items")
+
+
+def test_a_refused_statement_is_on_record_without_its_values(world, shop):
+    call = psql(world, "select salary from bonuses where name = 'a name'")
+    statement = "select salary from bonuses where name = ?"
+    assert statement in world.reach("audit", "show", call["reach_id"]).stdout
+    assert statement in world.reach("audit", "report", "--format", "markdown").stdout
+    assert call["reach_id"] in world.reach("audit", "list", "--value", "select salary").stdout
 
 
 @pytest.mark.parametrize(
@@ -479,12 +487,30 @@ def test_a_write_tool_changes_rows_and_no_more(world, shop):
     assert shop.dump() == before
 
 
-def test_a_failed_constraint_does_not_show_a_denied_column(world, shop):
-    shop.declare(world, "write")
-    statement = "update customers set name = null"
+@pytest.mark.parametrize(
+    "statement, lists",
+    [
+        ("update customers set name = null", {}),
+        ("update names set name = null", {"allow_tables": ["names"]}),
+        ("update customers set name = 'same'", {}),
+        ("update names set name = 'same'", {"allow_tables": ["names"]}),
+    ],
+)
+def test_a_failed_constraint_does_not_show_a_denied_column(world, shop, statement, lists):
+    shop.query("create view names as select name from customers")
+    shop.query("create unique index on customers (name, id_number)")
+    shop.declare(world, "write", **lists)
     assert "SECRET" in unguarded(world, shop, statement)
     call = psql(world, statement)
-    assert "not-null constraint" in call["stderr"] and "SECRET" not in str(call)
+    assert "constraint" in call["stderr"] and "SECRET" not in str(call)
+
+
+def test_a_duplicate_key_is_named_where_it_is_allowed(world, shop):
+    shop.declare(world, "write")
+    assert (
+        "Key (customer_id)=(1)"
+        in psql(world, "insert into customers (customer_id, name) values (1, 'a')")["stderr"]
+    )
 
 
 def test_an_admin_tool_changes_the_schema_within_the_lists(world, shop):

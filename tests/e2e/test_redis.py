@@ -15,6 +15,8 @@ from redis_server import Server, running
 from servers import free_port
 from world import PYTHON, descendants, wait_until
 
+pytestmark = pytest.mark.portable
+
 PASSWORD = "correct-horse-battery"
 ORDERS = ["order:*"]
 

@@ -431,10 +431,18 @@ def test_learn_drafts_a_write_tool_on_a_socket(world, shop):
 
 
 @pytest.mark.enforcer("landlock")
-def test_learn_allows_no_table_that_was_not_used_and_changes_no_schema(world, shop):
+def test_learn_allows_no_table_that_was_not_used(world, shop):
     assert learn(world, *client_for(shop.url, "select 1"))[1]["allow_tables"] == []
-    learn(world, *client_for(shop.url, "drop table cards"), status=1)
-    assert "permission_level: admin" in world.manifest.read_text() and shop.query("table cards")
+
+
+@pytest.mark.enforcer("landlock")
+def test_learn_drafts_an_admin_tool_for_a_migration_or_a_script(world, shop, cache):
+    tool, source = learn(world, *client_for(shop.url, "create table if not exists notes (n text)"))
+    assert (tool["permission_level"], source["allow_tables"]) == ("admin", ["public.notes"])
+    tool, source = learn(world, *client_for(shop.url, "do 'begin perform from cards; end'"))
+    assert tool["permission_level"] == "admin" and "allow_tables" not in source
+    tool, source = learn(world, *cache, "eval", "return redis.call('get', 'motd')", "0")
+    assert tool["permission_level"] == "admin" and "allow_keys" not in source
 
 
 @pytest.mark.enforcer("landlock")

@@ -13,6 +13,8 @@ from hosts import NOBODY, TOOLS_USER
 from protocols import Mcp, Sidecar
 from world import snapshot
 
+pytestmark = pytest.mark.portable
+
 SHELL = """command: [sqlite3, ./data/shop.db, "{sql}"], input_schema: {properties: {sql: {}}}"""
 LEVELS = {
     "t": "",

@@ -116,6 +116,8 @@ json_t *event_json(const Event *event)
         "hint", json_name(event->hint), "rule", json_name(event->rule));
     if (event->excuse)
         json_object_set_new(object, "reason", json_name(event->excuse));
+    if (event->statement)
+        json_object_set_new(object, "statement", json_name(event->statement));
     return object;
 }
 

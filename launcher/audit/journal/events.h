@@ -19,9 +19,10 @@ typedef struct {
     const char *syscall;
     pid_t pid;
     const char *layer;
-    const char *hint;   /* NULL for an access */
-    const char *excuse; /* of a probe */
-    const char *answer; /* what the guard has told the tool; it is for no record */
+    const char *hint;      /* NULL for an access */
+    const char *excuse;    /* of a probe */
+    const char *answer;    /* what the guard has told the tool; it is for no record */
+    const char *statement; /* that it has refused */
     const char *rule;
     uint64_t count;
 } Event;

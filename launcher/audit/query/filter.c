@@ -69,8 +69,10 @@ static void add_requests(const json_t *call, Buffer *text)
 {
     size_t index, place;
     const json_t *item, *target;
-    json_array_foreach(json_object_get(call, "violations"), index, item)
+    json_array_foreach(json_object_get(call, "violations"), index, item) {
+        add_scalars(json_object_get(item, "statement"), text);
         add_named(json_object_get(item, "target"), text);
+    }
     json_array_foreach(json_object_get(call, "requests"), index, item) {
         add_scalars(json_object_get(item, "statement"), text);
         json_array_foreach(json_object_get(item, "targets"), place, target)

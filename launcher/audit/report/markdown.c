@@ -131,6 +131,8 @@ static void write_events(Writer *writer, const json_t *events)
                 field(writer, event, "operation"), field(writer, event, "target"),
                 is_guards ? "a request" : field(writer, event, "syscall"),
                 field(writer, event, "exe"), field(writer, event, "count"));
+        if (*json_text_at(event, "statement"))
+            fprintf(writer->stream, "  - Statement: %s\n", field(writer, event, "statement"));
         if (*json_text_at(event, "hint"))
             fprintf(writer->stream, "  - Hint: %s\n", field(writer, event, "hint"));
     }

@@ -332,6 +332,7 @@ function eventLines(event) {
     "p",
     {},
     ...eventWords(event),
+    ...(event.statement ? [make("br", {}), make("code", {}, event.statement)] : []),
     make("br", {}),
     make("small", {}, origin, event.hint ? `. Hint: ${event.hint}` : ""),
   );

@@ -160,16 +160,19 @@ static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, co
     Strings names = {0};
     for (size_t i = 0; i < json_array_size(sources.list); i++)
         list_add(arena, &names, json_text_at(json_array_get(sources.list, i), "source"));
-    bool writes = grants.write.count || sources.may_be_written;
+    bool writes = grants.write.count || sources.may_be_written || sources.need_admin;
     bool has_effect =
         writes || json_object_size(needs->connects) || json_object_size(needs->listens);
     json_t *sandbox = sandbox_for(arena, options, needs, grants);
     json_object_set_new(sandbox, "limits", limits_for(arena, result));
-    json_t *tool = json_pack("{ss ss sb so* so* so so}", "name", options->name, "permission_level",
-                             writes ? "write" : "read", "side_effect", has_effect, "source",
-                             names.count ? json_names(names) : NULL, "command",
-                             has_command ? json_names(options->command) : NULL, "cwd",
-                             json_name(cwd), "sandbox", sandbox);
+    json_t *tool =
+        json_pack("{ss ss sb so* so* so so}", "name", options->name, "permission_level",
+                  sources.need_admin ? "admin"
+                  : writes           ? "write"
+                                     : "read",
+                  "side_effect", has_effect, "source", names.count ? json_names(names) : NULL,
+                  "command", has_command ? json_names(options->command) : NULL, "cwd",
+                  json_name(cwd), "sandbox", sandbox);
     Strings advice = advice_on(arena, needs, grants, has_command);
     if (names.count)
         list_add(arena, &advice,

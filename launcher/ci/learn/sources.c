@@ -7,6 +7,8 @@
 #include "policy/manifest/sql_names.h"
 #include "policy/plan/request_target.h"
 
+#define UNLISTED "unlisted" /* marks a source that has had a request which no list can hold */
+
 enum {
     PREFIX_FROM = 4 /* so many patterns have it, and it stands for them */
 };
@@ -131,6 +133,10 @@ static json_t *source_of(Arena *arena, Needs *needs, json_t *sources, const Requ
 
 static void finish_lists(Arena *arena, json_t *source)
 {
+    if (json_object_del(source, UNLISTED) == 0) {
+        json_object_del(source, "allow_tables");
+        json_object_del(source, "allow_keys");
+    }
     const char *key;
     json_t *value;
     json_object_foreach(source, key, value) {
@@ -152,6 +158,7 @@ DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *request
         drafted.may_be_written |= request->operation == OPERATION_WRITE;
         drafted.are_written |=
             request->operation == OPERATION_WRITE && changed.kind != NAMED_FUNCTION;
+        drafted.need_admin |= (request->counts.needs & NEEDS_ADMIN) != 0;
         for_each(text, request->targets) {
             RequestTarget target;
             json_t *source = request_target_parse(arena, *text, &target)
@@ -159,6 +166,8 @@ DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *request
                                  : NULL;
             if (source)
                 add_entry(arena, needs, source, &target);
+            if (source && (request->counts.needs & NEEDS_NO_LISTS))
+                json_object_set_new(source, UNLISTED, json_true());
         }
     }
     if (requests->unlisted)

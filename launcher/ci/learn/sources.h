@@ -6,6 +6,7 @@
 
 typedef struct {
     json_t *list; /* as `reach.data` has it; the caller frees it */
+    bool need_admin;
     bool are_written;
     bool may_be_written; /* so, or by a function, which the guard cannot see into */
 } DraftSources;

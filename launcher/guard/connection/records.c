@@ -72,9 +72,12 @@ void record_refusal(Connection *connection, Refusal refusal)
 {
     SCOPED(arena_free) Arena arena = {0};
     const char *texts[ATTEMPT_TEXTS] = {
-        clipped(&arena, refusal.target, LONGEST_TARGET), connection->exe,
-        LAYER_GUARD, [ATTEMPT_ADVICE] = clipped(&arena, refusal.hint, LONGEST_TEXT),
-        [ATTEMPT_ANSWER] = clipped(&arena, refusal.message, LONGEST_TEXT)};
+        clipped(&arena, refusal.target, LONGEST_TARGET),
+        connection->exe,
+        LAYER_GUARD,
+        [ATTEMPT_ADVICE] = clipped(&arena, refusal.hint, LONGEST_TEXT),
+        [ATTEMPT_ANSWER] = clipped(&arena, refusal.message, LONGEST_TEXT),
+        [ATTEMPT_STATEMENT] = clipped(&arena, refusal.statement, LONGEST_TEXT)};
     AttemptFacts facts = {refusal.operation, .pid = connection->pid, .line = refusal.line};
     SCOPED_LOCK(&connection->guard->lock);
     ask_launcher(connection->guard,
@@ -122,10 +125,11 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
     return counts;
 }
 
-uint64_t record_sent(Guard *guard, RequestCounts *counts)
+uint64_t record_sent(Guard *guard, RequestCounts *counts, unsigned needs)
 {
     SCOPED_LOCK(&guard->lock);
     counts->sent++;
+    counts->needs |= needs;
     return monotonic_us();
 }
 

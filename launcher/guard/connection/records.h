@@ -7,9 +7,10 @@
 typedef struct {
     Operation operation;
     const char *target;
-    const char *message; /* for the tool: what is refused, and what is allowed */
-    const char *hint;    /* for the manifest's author */
-    int line;            /* of the rule; 0 for the tool's own */
+    const char *message;   /* for the tool: what is refused, and what is allowed */
+    const char *hint;      /* for the manifest's author */
+    int line;              /* of the rule; 0 for the tool's own */
+    const char *statement; /* without its values; or NULL */
 } Refusal;
 
 /* Does not return where the launcher ends the call for it. */
@@ -21,7 +22,7 @@ void record_refusal(Connection *connection, Refusal refusal);
 RequestCounts *record_form(Guard *guard, Operation operation, const char *statement,
                            Strings targets);
 /* Just before a request goes to the server. Returns the time. */
-uint64_t record_sent(Guard *guard, RequestCounts *counts);
+uint64_t record_sent(Guard *guard, RequestCounts *counts, unsigned needs);
 /* `error` is the server's code for a failure, or NULL. */
 void record_outcome(Guard *guard, RequestCounts *counts, uint64_t sent_us, const char *error,
                     uint64_t rows);

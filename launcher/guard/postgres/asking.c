@@ -214,7 +214,7 @@ void refuse_message(PostgresSession *session, const Objection *objection)
             session->connection,
             (Refusal){objection->operation,
                       arena_format(&session->scratch, "%s/%s", session->target, objection->object),
-                      objection->message, objection->hint, objection->line});
+                      objection->message, objection->hint, objection->line, objection->statement});
     if (!await_replies(session) || session->has_failed)
         return;
     if (session->status == 'T' || session->has_run) {

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "policy/manifest/sql_names.h"
+
 enum {
     OLDEST_SERVER = 12
 };
@@ -64,12 +66,33 @@ bool end_session(PostgresSession *session, const char *sqlstate, const char *mes
     return false;
 }
 
-/* The detail of a failed constraint shows the whole row. */
-void pass_error(PostgresSession *session, Packet error)
+/* A failed check shows the whole row, which may be one that the tool can write and not read, as
+ * behind a view. Other constraints show their key. */
+static bool detail_may_leak(const RequestRules *rules, Packet error)
 {
     const char *sqlstate = packet_field(error, 'C');
-    bool hides_detail = session->terms.rules.deny_columns.count &&
-                        (starts_with(sqlstate, "23") || starts_with(sqlstate, "44"));
+    if (strings_contain(NAMES("23502", "23514", "44000"), sqlstate))
+        return table_rules_line(rules);
+    if (!starts_with(sqlstate, "23"))
+        return false;
+    const char *schema = packet_field(error, 's');
+    const char *table = packet_field(error, 't');
+    if (rules_deny_table(rules, schema, table) ||
+        (rules->allow_tables.line && !list_names(rules->allow_tables, schema, table, true)))
+        return true;
+    SCOPED(arena_free) Arena arena = {0};
+    for_each(entry, rules->deny_columns) {
+        Strings names = entry_names(&arena, entry->text);
+        if (wildcard_matches(arena_format(&arena, "*%s*", names.items[names.count - 1]),
+                             packet_field(error, 'D'), CASE_ANY))
+            return true;
+    }
+    return false;
+}
+
+void pass_error(PostgresSession *session, Packet error)
+{
+    bool hides_detail = detail_may_leak(&session->terms.rules, error);
     size_t begun = put_begin(session->tool, 'E');
     for (uint32_t code; (code = packet_number(&error, 1));) {
         const char *text = packet_text(&error);
@@ -160,6 +183,13 @@ static void take_row(PostgresSession *session, Packet row)
                           json_loadb(text.data, text.size, 0, NULL) ?: json_null());
 }
 
+static void forget_named(json_t *statements)
+{
+    json_t *unnamed = json_incref(json_object_get(statements, ""));
+    json_object_clear(statements);
+    give_meaning(statements, "", unnamed);
+}
+
 /* Returns whether the tool gets it now. */
 static bool take_tag(PostgresSession *session, Pending *first, Packet packet)
 {
@@ -167,6 +197,8 @@ static bool take_tag(PostgresSession *session, Pending *first, Packet packet)
     uint64_t rows = strtoull(strrchr(tag, ' ') ?: "", NULL, 10);
     if (first->ends_transaction)
         release_rows(session, equal(tag, "ROLLBACK"));
+    if (pending_count(session) == 1 && (equal(tag, "DEALLOCATE ALL") || equal(tag, "DISCARD ALL")))
+        forget_named(session->statements);
     if (session->is_asking || !session->holds_tag) {
         settle(session, first, NULL, rows);
         return !session->is_asking;

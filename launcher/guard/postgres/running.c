@@ -75,7 +75,8 @@ void run_note_sent(PostgresSession *session, Run *run, char type, const char *te
     const Effects *effects = &run->effects;
     Pending *pending = expect(session, type);
     if (run->counts)
-        pending->sent_us = run->sent_us = record_sent(session->connection->guard, run->counts);
+        pending->sent_us = run->sent_us =
+            record_sent(session->connection->guard, run->counts, effects->needs);
     pending->counts = run->counts;
     pending->ends_transaction = effects->step == STEP_END;
     session->has_run = session->has_executed = true;
@@ -83,7 +84,7 @@ void run_note_sent(PostgresSession *session, Run *run, char type, const char *te
     if (effects->step == STEP_PREPARE)
         rename_unless_failed(pending, session->statements, effects->name,
                              json_pack("[o s b]", json_string_nocheck(text), "", true));
-    else if (effects->step == STEP_DEALLOCATE && *effects->name)
+    else if (effects->step == STEP_DEALLOCATE)
         rename_unless_failed(pending, session->statements, effects->name, NULL);
 }
 

@@ -147,7 +147,7 @@ static void note_setting(PostgresSession *session, const char *object)
     Guard *guard = session->connection->guard;
     const char *target = arena_format(&session->scratch, "%s/%s", session->target, object);
     RequestCounts *counts = record_form(guard, OPERATION_READ, object, NAMES(target));
-    record_outcome(guard, counts, record_sent(guard, counts), NULL, 0);
+    record_outcome(guard, counts, record_sent(guard, counts, 0), NULL, 0);
 }
 
 static bool judge_start(PostgresSession *session, const Start *start)

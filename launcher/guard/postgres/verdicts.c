@@ -96,7 +96,7 @@ static Form *form_of(PostgresSession *session, const Tokens *tokens, const Judge
     form->effects = judgement->effects;
     form->depends_on_path = judgement->depends_on_path;
     form->operation = judgement->operation;
-    form->shown = tokens_without_values(arena, tokens);
+    form->objection.statement = form->shown = tokens_without_values(arena, tokens);
     for_each(object, judgement->objects)
         list_add(arena, &form->targets, arena_format(arena, "%s/%s", session->target, *object));
     if (!form->targets.count)

@@ -26,7 +26,8 @@ static Pending record_command(Login *login, Arena *arena, const RedisCommand *co
         record_values(guard, buffer_text(&text));
     }
     return (Pending){counts,
-                     record_sent(guard, counts),
+                     record_sent(guard, counts,
+                                 command->level == LEVEL_ADMIN ? NEEDS_ADMIN | NEEDS_NO_LISTS : 0),
                      command->known->role,
                      command->known->subscription,
                      (uint32_t)command->words.count - 1,

@@ -1,5 +1,6 @@
 #include "guard/sql/commands.h"
 
+#include "audit/journal/request_counts.h"
 #include "guard/sql/columns.h"
 #include "guard/sql/queries.h"
 #include "guard/sql/relations.h"
@@ -26,6 +27,7 @@ void require_no_limits(Judge *judge, const char *what, Level level, bool heeds_l
     const SqlTerms *terms = judge->terms;
     int list_line = heeds_lists ? table_rules_line(&terms->rules) : 0;
     note_object(judge, OPERATION_WRITE, NULL);
+    judge->judgement->effects.needs |= heeds_lists ? NEEDS_NO_LISTS : 0;
     if (!require_level(judge, level, what, arena_format(judge->arena, "run %s", what)) ||
         (!list_line && !terms->row_limit_line && (terms->catalogue || !heeds_lists)))
         return;
@@ -113,7 +115,7 @@ void judge_copy(Judge *judge, const void *node)
     judge->scope = NULL;
     Effects *effects = &judge->judgement->effects;
     effects->copies_in = copy->is_from;
-    if (copy->is_from && !effects->change && !relation_is_own(judge, table))
+    if (copy->is_from && !effects->change && !relation_has_own_rows(judge, table))
         effects->change = CHANGE_COUNTED;
 }
 
@@ -154,7 +156,10 @@ void judge_execute(Judge *judge, const void *node)
     const PgQuery__ParseResult *tree =
         text ? tree_parse_sql(judge->arena, text, &(SyntaxError){0}) : NULL;
     judge->judgement->depends_on_session = true;
+    bool is_only_planned = judge->is_only_planned;
+    judge->is_only_planned = false; /* even EXPLAIN works out its parameters */
     walk_nodes(judge, NODES(execute, params));
+    judge->is_only_planned = is_only_planned;
     if (!tree || tree->n_stmts != 1 || !AS(tree->stmts[0]->stmt, prepare_stmt, PREPARE_STMT)) {
         note_mistake(judge, "26000", -1, "prepared statement \"%s\" does not exist", execute->name);
         return;
@@ -168,14 +173,15 @@ void judge_execute(Judge *judge, const void *node)
 
 void judge_deallocate(Judge *judge, const void *node)
 {
-    take_step(judge, STEP_DEALLOCATE, ((const PgQuery__DeallocateStmt *)node)->name);
+    const char *name = ((const PgQuery__DeallocateStmt *)node)->name;
+    if (*name)
+        take_step(judge, STEP_DEALLOCATE, name);
 }
 
 void judge_discard(Judge *judge, const void *node)
 {
+    (void)node;
     judge->judgement->effects.changes_schema = true;
-    if (((const PgQuery__DiscardStmt *)node)->target == PG_QUERY__DISCARD_MODE__DISCARD_ALL)
-        take_step(judge, STEP_DEALLOCATE, "");
 }
 
 void judge_lock(Judge *judge, const void *node)
@@ -193,7 +199,7 @@ void judge_truncate(Judge *judge, const void *node)
     for_each(table, NODES(truncate, relations)) {
         RelationName name = relation_named((*table)->range_var);
         use_relation(judge, name, USE_ROWS);
-        if (!relation_is_own(judge, name))
+        if (!relation_has_own_rows(judge, name))
             require_no_limits(judge, cascades ? "TRUNCATE CASCADE" : "TRUNCATE", LEVEL_WRITE,
                               cascades);
     }

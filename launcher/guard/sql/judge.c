@@ -1,5 +1,6 @@
 #include "guard/sql/judge.h"
 
+#include "audit/journal/request_counts.h"
 #include "policy/manifest/words.h"
 
 #define MOST_STACK (4 * MIB)
@@ -84,6 +85,7 @@ bool require_level(Judge *judge, Level level, const char *object, const char *de
         [LEVEL_READ] = "this tool may only query, with statements such as SELECT",
         [LEVEL_WRITE] = "this tool may query and change rows, but not the schema"};
     const SqlTerms *terms = judge->terms;
+    judge->judgement->effects.needs |= level == LEVEL_ADMIN ? NEEDS_ADMIN : 0;
     if (terms->level >= level)
         return true;
     const char *message =
@@ -118,7 +120,7 @@ bool may_run_any_code(const Judge *judge)
 {
     const SqlTerms *terms = judge->terms;
     return terms->level == LEVEL_ADMIN && terms->catalogue && !table_rules_line(&terms->rules) &&
-           !terms->row_limit_line;
+           !terms->row_limit_line && !terms->is_learning;
 }
 
 /* NULL stands for no schema being given. */

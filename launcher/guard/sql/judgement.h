@@ -33,6 +33,7 @@ typedef struct {
     int line;
     int position;
     bool is_about_table;
+    const char *statement; /* without its values; the session adds it */
 } Objection;
 
 typedef enum {
@@ -44,6 +45,7 @@ typedef enum {
 /* What the session has to know as the statement runs. It holds no pointer into the judgement. */
 typedef struct {
     Change change;
+    unsigned needs; /* NEEDS_ADMIN and so on */
     bool copies_in;
     bool changes_schema; /* and thereby what names mean */
     enum {
@@ -51,8 +53,8 @@ typedef struct {
         STEP_BEGIN,
         STEP_END,
         STEP_SAVEPOINT,
-        STEP_PREPARE,    /* this and the rest are about `name` */
-        STEP_DEALLOCATE, /* all of them, where that is empty */
+        STEP_PREPARE, /* this and the rest are about `name` */
+        STEP_DEALLOCATE,
         STEP_FETCH,
     } step;
     char name[64];

@@ -214,7 +214,7 @@ static Columns begin_change(Judge *judge, const SqlNode *statement, const PgQuer
     Change *change = &judge->judgement->effects.change;
     walk_with(judge, with);
     Columns columns = use_relation(judge, relation_named(table), USE_ROWS);
-    if (!judge->is_only_planned && !relation_is_own(judge, relation_named(table)))
+    if (!judge->is_only_planned && !relation_has_own_rows(judge, relation_named(table)))
         *change = statement == judge->root && !*change ? CHANGE_COUNTED : CHANGE_MEASURED;
     return columns;
 }

@@ -300,7 +300,8 @@ static const json_t *find(Judge *judge, RelationName name)
     const json_t *found =
         catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name) : json_null();
     return is_true(found, "has_more")
-               ? catalogue_find(catalogue, ASK_RELATION_IN_FULL, json_text_at(found, "schema"), name.table.name)
+               ? catalogue_find(catalogue, ASK_RELATION_IN_FULL, json_text_at(found, "schema"),
+                                name.table.name)
                : found;
 }
 
@@ -315,6 +316,11 @@ RelationName relation_named(const PgQuery__RangeVar *name)
 bool relation_is_own(Judge *judge, RelationName name)
 {
     return is_true(find(judge, name), "is_own");
+}
+
+bool relation_has_own_rows(Judge *judge, RelationName name)
+{
+    return relation_is_own(judge, name) && !json_string_at(find(judge, name), "definition");
 }
 
 const json_t *relation_namesakes(Judge *judge, RelationName name)

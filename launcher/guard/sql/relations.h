@@ -23,5 +23,7 @@ RelationName relation_named(const PgQuery__RangeVar *name);
 Columns use_relation(Judge *judge, RelationName name, RelationUse use);
 /* Whether it is one of the session's own temporary ones. */
 bool relation_is_own(Judge *judge, RelationName name);
+/* And no view, which would change the rows of another. */
+bool relation_has_own_rows(Judge *judge, RelationName name);
 /* The other schemas that have one of that name. */
 const json_t *relation_namesakes(Judge *judge, RelationName name);

@@ -89,7 +89,7 @@ const char *endpoint_parse(Arena *arena, const char *text, Endpoint *endpoint)
 {
     *endpoint = (Endpoint){.text = text};
     const char *fault = is_url(text) ? url_parse(arena, text, &endpoint->service, &text) : NULL;
-    if (fault)
+    if (fault || (endpoint->service.ca_file && (fault = check_path(endpoint->service.ca_file))))
         return fault;
     if (strncasecmp(text, "unix:", 5) == 0) {
         endpoint->protocol = PROTOCOL_UNIX;

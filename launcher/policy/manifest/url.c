@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "base/strings.h"
-#include "policy/manifest/values.h"
 
 #define POSTGRES_SOCKET ".s.PGSQL."
 
@@ -115,7 +114,7 @@ static const char *take_tls(const Parts *parts, Service *service)
     if (service->tls == TLS_REQUIRE) /* as in libpq */
         service->tls = TLS_VERIFY_CA;
     service->ca_file = equal(parts->sslrootcert, "system") ? NULL : parts->sslrootcert;
-    return check_path(parts->sslrootcert);
+    return NULL;
 }
 
 static const char *check_parts(const Parts *parts, Scheme scheme)

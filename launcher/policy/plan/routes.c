@@ -141,7 +141,7 @@ static bool has_postgres(const Planner *planner)
 bool plan_requests(Planner *planner, Error *error)
 {
     Plan *plan = planner->plan;
-    plan->request_level = tool_request_level(planner->tool);
+    plan->request_level = plan->opens_network ? LEVEL_ADMIN : tool_request_level(planner->tool);
     plan->max_rows_changed = planner->tool->run.max_rows_changed;
     for_each(name, planner->tool->sources) {
         const Source *source = manifest_source(planner->manifest, name->text);

@@ -168,6 +168,7 @@ typedef enum {
     ATTEMPT_PEER_PATH,
     ATTEMPT_DENIED_FOR, /* the reason of a deny rule that is not the plan's */
     ATTEMPT_ANSWER,     /* the guard's, to the tool */
+    ATTEMPT_STATEMENT,  /* that the guard has refused, without its values */
     ATTEMPT_TEXTS,
 } AttemptText;
 

@@ -64,7 +64,7 @@ bool protections_assess(const Sandbox *sandbox, Protections *protections, Error 
                                   "namespaces, or run as root"),
         [PROMISE_TIMEOUT] = limit(limits->timeout, "timer", NULL),
         [PROMISE_AUDIT] = {sandbox_hides_reads(sandbox) ? "journal_without_reads" : "journal"},
-        [PROMISE_REQUESTS] = {plan_requests_protection(plan)},
+        [PROMISE_REQUESTS] = {plan_requests_protection(plan), plan->routes.count ? io_uring : NULL},
     };
 
     const char *missing = "";
