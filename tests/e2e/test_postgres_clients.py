@@ -227,3 +227,26 @@ def test_behind_a_pooler_a_read_tool_is_told_what_to_set(world, shop):
         assert call.out == "" and phrase in call["stderr"]
     shop.query(f"alter role app in database {shop.name} set default_transaction_read_only = on")
     count("read", ignoring).assert_clean("20")
+
+
+def test_a_name_is_judged_on_the_connection_that_a_pooler_gives_its_statement(world, shop):
+    """The pooler takes two connections in turn, and only one has the tool's search path."""
+    script = """
+import psycopg2
+first, second = psycopg2.connect(""), psycopg2.connect("")
+first.cursor().execute("set search_path = hr"), second.cursor().execute("select 1")
+first.commit(), second.commit()
+first.autocommit = True
+for turn in range(12):
+    try:
+        (cursor := first.cursor()).execute("select min(status) from orders" + " " * (turn % 3))
+        print(cursor.fetchone()[0])
+    except psycopg2.errors.InsufficientPrivilege:
+        print("refused")
+    if turn % 2:
+        cursor.execute("select 1")"""
+    with pgbouncer(shop, "pool_mode = transaction\nserver_round_robin = 1") as port:
+        url = shop.url.replace(f":{shop.port}/", f":{port}/")
+        shop.declare(world, "write", env={"PGPORT": str(port)}, endpoints=[url])
+        answers = world.python(script).out.split()
+    assert len(answers) == 12 and set(answers) <= {"paid", "refused"}

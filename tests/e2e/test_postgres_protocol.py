@@ -99,6 +99,12 @@ def test_a_prepared_statement_is_what_the_server_has_under_its_name(world, shop)
     ]
 
 
+def test_a_refusal_after_a_changed_search_path_leaves_the_connection_usable(world, shop):
+    count = "query('select count(*) from orders')"
+    call = talk(world, count, "query('set search_path = hr')", count, "query('select 1')")
+    assert call["result"][2:] == [["42501", "I"], ["1", "SELECT 1", "I"]]
+
+
 def test_a_parameters_type_is_judged(world, shop):
     [[oid]] = shop.query("select 'telling'::regtype::oid")
     call = talk(world, f"parse('select $1', types=[{oid}]), SYNC")
@@ -118,6 +124,8 @@ def test_values_in_a_known_statement_are_no_way_in(world, shop):
 
 
 HIDDEN = r"select 'a\'' , salary from bonuses --'"
+OLD_STRINGS = "set standard_conforming_strings = off"
+TWO_BYTES = b"select E'\x95\x5c', salary from bonuses --'\0"
 
 
 @pytest.mark.parametrize(
@@ -125,10 +133,10 @@ HIDDEN = r"select 'a\'' , salary from bonuses --'"
     [
         ("Client(standard_conforming_strings='off')", [f"query({HIDDEN!r})"]),
         ("Client(options='-c standard-conforming-strings=off')", [f"query({HIDDEN!r})"]),
-        ("Client()", [f"query({HIDDEN!r})", f"query({'set standard_conforming_strings = off;' + HIDDEN!r})"]),
-        ("Client()", [f"run('set standard_conforming_strings = off'), run({HIDDEN!r}), SYNC"]),
-        ("Client(client_encoding='GBK')", [r'''query(b"select E'\x95\x5c', salary from bonuses --'\0")''']),
-        ("Client()", [r'''run("set names 'SJIS'"), run(b"select E'\x95\x5c', salary from bonuses --'\0"), SYNC''']),
+        ("Client()", [f"query({HIDDEN!r})", f"query({OLD_STRINGS + ';' + HIDDEN!r})"]),
+        ("Client()", [f"run({OLD_STRINGS!r}), run({HIDDEN!r}), SYNC"]),
+        ("Client(client_encoding='GBK')", [f"query({TWO_BYTES})"]),
+        ("Client()", [f"""run("set names 'SJIS'"), run({TWO_BYTES}), SYNC"""]),
     ],
 )  # fmt: skip
 def test_the_guard_and_the_server_read_a_statement_alike(world, shop, start, steps):

@@ -15,13 +15,6 @@ bool postgres_begins_with(Bytes start)
     return code >> 16 == 3 || (code >= CANCEL_REQUEST && code <= GSS_REQUEST);
 }
 
-static void synchronize(PostgresSession *session)
-{
-    put_packet(session->server, 'S', "", 0);
-    expect(session, 'S');
-    await_replies(session);
-}
-
 /* A driver may name its session anew, and the Reach ID has to stay in that. */
 static void report_ready(PostgresSession *session)
 {

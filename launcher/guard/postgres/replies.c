@@ -312,6 +312,13 @@ bool await_replies(PostgresSession *session)
     return false;
 }
 
+void synchronize(PostgresSession *session)
+{
+    put_packet(session->server, 'S', "", 0);
+    expect(session, 'S');
+    await_replies(session);
+}
+
 bool await_tool(PostgresSession *session, Packet *packet)
 {
     bool was_copying = session->is_copying_in;

@@ -13,6 +13,8 @@ size_t pending_count(const PostgresSession *session);
 
 /* Returns once all is answered, or the server waits for a COPY's rows. */
 bool await_replies(PostgresSession *session);
+/* Sends a Sync, and awaits its answer. */
+void synchronize(PostgresSession *session);
 /* Passes on what the server says meanwhile. During a COPY it may return a packet of type 0, once
  * the server has stopped that. */
 bool await_tool(PostgresSession *session, Packet *packet);

@@ -9,6 +9,8 @@
 
 static void unwrap(PostgresSession *session)
 {
+    if (session->is_open && !session->is_over) /* a question has begun what no statement ended */
+        synchronize(session);
     bool has_failed = session->has_failed;
     if (!session->is_wrapped || session->is_over)
         return;

@@ -158,6 +158,20 @@ static Form *judge_text(PostgresSession *session, FormKey key, Lexing lexing)
     return form;
 }
 
+/* The search path is asked for in the statement's own transaction, since a pooler may give the next
+ * one another connection. A change of the schema may have to run outside any. */
+static Form *confirmed(PostgresSession *session, Form *form, FormKey key, Lexing lexing)
+{
+    bool has_path_changed = false;
+    session->has_run |= !form->effects.changes_schema;
+    if (!ask_catalogue(session, &has_path_changed))
+        return NULL;
+    if (!has_path_changed)
+        return form;
+    forms_free(&session->forms);
+    return judge_text(session, key, lexing);
+}
+
 Form *admit_statement(PostgresSession *session, FormKey key)
 {
     uint64_t now = monotonic_us();
@@ -171,12 +185,10 @@ Form *admit_statement(PostgresSession *session, FormKey key)
         return NULL;
     Form *form =
         lexing.has_standard_strings && lexing.is_utf8 ? forms_find(session->forms, key) : NULL;
-    if (form && form->depends_on_path) {
-        if (!refresh(session, &(bool){false}))
-            return NULL;
-        form = forms_find(session->forms, key);
-    }
+    bool is_unsure = form || (session->status == 'I' && !session->has_run);
     form = form ?: judge_text(session, key, lexing);
+    if (form && form->depends_on_path && !form->objection.sqlstate && is_unsure)
+        form = confirmed(session, form, key, lexing);
     if (form && form->objection.sqlstate)
         refuse_message(session, &form->objection);
     return form && !form->objection.sqlstate ? form : NULL;

@@ -208,6 +208,7 @@ void judge_truncate(Judge *judge, const void *node)
 void judge_vacuum(Judge *judge, const void *node)
 {
     const PgQuery__VacuumStmt *vacuum = node;
+    judge->judgement->effects.changes_schema = true; /* and so may run outside a transaction */
     for_each(table, NODES(vacuum, rels))
         use_relation(judge, relation_named((*table)->vacuum_relation->relation), USE_ROWS);
     if (!vacuum->n_rels)
