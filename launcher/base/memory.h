@@ -53,7 +53,8 @@ void *list_grow(Arena *arena, void *items, size_t count, size_t item_size)
 
 #define list_add(arena, list, ...)                                                                 \
     do {                                                                                           \
-        (list)->items = list_grow(arena, (list)->items, (list)->count, sizeof((list)->items[0]));  \
+        (list)->items =                                                                            \
+            list_grow(arena, (list)->items, (list)->count, sizeof(__typeof__((list)->items[0])));  \
         (list)->items[(list)->count] = (__VA_ARGS__);                                              \
         (list)->count++;                                                                           \
     } while (0)

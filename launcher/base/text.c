@@ -100,6 +100,11 @@ json_t *json_output(const char *data, size_t size)
     return size ? json_from(data, size, FOR_OUTPUT) : json_string("");
 }
 
+bool json_flag_at(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
 const char *json_text_at(const json_t *object, const char *key)
 {
     return json_string_at(object, key) ?: "";

@@ -29,6 +29,7 @@ const char *name_from_json(Arena *arena, const char *text);
 json_t *json_output(const char *data, size_t size);
 /* The string under `key`, or "". */
 const char *json_text_at(const json_t *object, const char *key);
+bool json_flag_at(const json_t *object, const char *key);
 /* The same, or NULL. */
 const char *json_string_at(const json_t *object, const char *key);
 /* The integer under `key`, or 0. */

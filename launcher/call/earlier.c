@@ -83,7 +83,7 @@ void take_earlier_reply(Result *result, const ReplyRules *rules, const Repeats *
     if (withheld)
         error_add(outcome, "The first call's output does not go back, since %s withholds %s",
                   withheld->by, withheld->source->name.text);
-    if (withheld || json_is_true(json_object_get(facts, "withheld")))
+    if (withheld || json_flag_at(facts, "withheld"))
         note_missing_output(result, rules);
     hold_to_present_view(result, rules, facts);
     cut_for_tool(result, rules);

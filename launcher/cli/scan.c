@@ -75,7 +75,7 @@ static void print_text(const Report *report)
     json_array_foreach(report->tools, index, tool) {
         print_line(stdout, "%s: %s %s (%s; %s of %s trials clean)", json_text_at(tool, "rule"),
                    json_text_at(tool, "tool"), json_text_at(tool, "status"),
-                   json_is_true(json_object_get(tool, "read")) ? "read" : "not read",
+                   json_flag_at(tool, "read") ? "read" : "not read",
                    value_listed(arena, json_object_get(tool, "clean_trials"), ""),
                    value_listed(arena, json_object_get(tool, "trials"), ""));
         Strings lines = tool_lines(arena, tool);

@@ -123,7 +123,7 @@ static void add_finding(Log *log, const json_t *tool, const json_t *finding)
 {
     const char *accepted = json_text_at(finding, "accepted");
     json_t *result =
-        add_result(log, tool, finding, json_is_true(json_object_get(finding, "fails")),
+        add_result(log, tool, finding, json_flag_at(finding, "fails"),
                    arena_format(log->arena, "%s. %s: %s", finding_text(log->arena, finding),
                                 *accepted ? "Accepted" : "To settle it",
                                 *accepted ? accepted : json_text_at(finding, "remedy")));

@@ -69,8 +69,7 @@ const char *finding_text(Arena *arena, const json_t *finding)
 
 static bool is_library_note(const json_t *finding)
 {
-    return json_object_get(finding, "library") &&
-           !json_is_true(json_object_get(finding, "fails")) &&
+    return json_object_get(finding, "library") && !json_flag_at(finding, "fails") &&
            !json_object_get(finding, "accepted");
 }
 

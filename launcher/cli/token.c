@@ -126,7 +126,7 @@ static int show(Arena *arena, const Arguments *arguments)
         print_json(json_incref(object));
     else
         show_fields(object);
-    return json_is_true(json_object_get(object, "valid")) ? STATUS_FINE : STATUS_FINDINGS;
+    return json_flag_at(object, "valid") ? STATUS_FINE : STATUS_FINDINGS;
 }
 
 static int revoke_token(Arena *arena, const Arguments *arguments)

@@ -83,11 +83,11 @@ void reply_restore(Reply *reply, const StoredResult *kept)
     const json_t *facts = kept->facts;
     const Word *form = word_find(FORM_WORDS, json_text_at(facts, "form"));
     *reply = (Reply){
-        .lacks_rows = json_is_true(json_object_get(facts, "lacks_rows")),
+        .lacks_rows = json_flag_at(facts, "lacks_rows"),
         .cut_by = {json_string_at(facts, "cut_by"), (int)json_count_at(facts, "cut_by_line")},
         .is_gathered = true,
-        .is_truncated = json_is_true(json_object_get(facts, "truncated")),
-        .is_partial = json_is_true(json_object_get(facts, "partial")),
+        .is_truncated = json_flag_at(facts, "truncated"),
+        .is_partial = json_flag_at(facts, "partial"),
         .total_rows = json_count_at(facts, "total_rows"),
         .total_bytes = json_count_at(facts, "total_bytes"),
         .removed = json_copy(json_object_get(facts, "removed")),

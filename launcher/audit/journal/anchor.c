@@ -144,8 +144,7 @@ json_t *loss_json(Loss loss)
 
 Loss loss_in(const json_t *record)
 {
-    Loss loss = {{json_count_at(record, "last_seq")},
-                 json_is_true(json_object_get(record, "unflushed"))};
+    Loss loss = {{json_count_at(record, "last_seq")}, json_flag_at(record, "unflushed")};
     return equal(json_text_at(record, "type"), "lost") &&
                    digest_parse(json_text_at(record, "last_hash"), &loss.last.hash)
                ? loss

@@ -81,7 +81,7 @@ bool stats_add(void *stats, json_t *call)
     json_count_up(group->counts, "errors", call_is(call, "error") || call_is(call, "unfinished"));
     json_count_up(group->counts, "failures", call_has_failed(call));
     float latency = (float)json_number_value(json_object_get(call, "latency_ms"));
-    if (json_is_true(json_object_get(call, "executed")))
+    if (json_flag_at(call, "executed"))
         buffer_add(&group->latencies, &latency, sizeof latency);
 
     SCOPED_JSON json_t *seen = json_object();

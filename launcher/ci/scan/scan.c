@@ -267,9 +267,9 @@ static const char *status_of(const json_t *report)
     size_t index;
     const json_t *finding;
     json_array_foreach(json_object_get(report, "findings"), index, finding)
-        if (json_is_true(json_object_get(finding, "fails")))
+        if (json_flag_at(finding, "fails"))
             return "failed";
-    return json_is_true(json_object_get(report, "read")) ||
+    return json_flag_at(report, "read") ||
                    json_integer_value(json_object_get(report, "clean_trials"))
                ? "passed"
                : "unscanned";

@@ -15,11 +15,6 @@ typedef struct {
     json_t *answer;
 } Work;
 
-static bool flag_at(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 bool arguments_prepare(SqlTask *task, int launcher, Error *error)
 {
     SCOPED(message_free) Message message;
@@ -27,7 +22,7 @@ bool arguments_prepare(SqlTask *task, int launcher, Error *error)
         !(task->question = json_loadb(message.data.data, message.data.size, 0, NULL)))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "requests: the guard was sent SQL that is not whole; report this as a bug");
-    DatabaseSearch search = {&task->arena, flag_at(task->question, "skips_closed")};
+    DatabaseSearch search = {&task->arena, json_flag_at(task->question, "skips_closed")};
     size_t index;
     json_t *entry;
     json_array_foreach(json_object_get(task->question, "paths"), index, entry)
@@ -142,9 +137,9 @@ static void read_texts(Work *work)
     json_array_foreach(texts, work->text, entry) {
         const char *text = json_text_at(entry, "text");
         const json_t *next = json_array_get(texts, work->text + 1);
-        if (!(flag_at(entry, "is_name")
+        if (!(json_flag_at(entry, "is_name")
                   ? take_from_sqlite(work, sqlite_read_name(&work->sqlite, text))
-                  : read_sql(work, text, !next || flag_at(next, "is_name"))))
+                  : read_sql(work, text, !next || json_flag_at(next, "is_name"))))
             return;
     }
 }

@@ -60,7 +60,7 @@ static const char *secure_server(PostgresSession *session, TlsMode mode)
     size_t begun = put_begin(server, 0);
     put_number(server, TLS_REQUEST, 4);
     put_end(server, begun);
-    char answer = await_bytes(session, server, 1) ? *channel_data(server) : '\0';
+    int answer = await_bytes(session, server, 1) ? (unsigned char)*channel_data(server) : 0;
     if (answer != 'S' && answer != 'N')
         return "the server did not answer Reach's request for TLS; see that it is PostgreSQL, and "
                "up";
@@ -272,7 +272,7 @@ static bool authenticate(PostgresSession *session, Login *login)
 
 bool log_in(PostgresSession *session)
 {
-    Packet start;
+    Packet start = {0};
     Login login;
     if (!negotiate(session, &start))
         return false;

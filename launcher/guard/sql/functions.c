@@ -7,11 +7,6 @@ enum {
     STEPS_FOR_FUNCTION = 10,
 };
 
-static bool is_true(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 static const char *shown_name(Judge *judge, const char *schema, const char *name)
 {
     return arena_format(judge->arena, "%s%s%s()", schema ?: "", schema ? "." : "", name);
@@ -48,9 +43,9 @@ static bool is_harmless(const json_t *function)
 {
     const char *name = json_text_at(function, "name");
     bool is_immutable = equal(json_text_at(function, "volatility"), "i");
-    if (is_true(function, "is_builtin"))
+    if (json_flag_at(function, "is_builtin"))
         return is_immutable || name_is_listed(HARMLESS_FUNCTIONS, name);
-    return is_true(function, "is_of_extension") &&
+    return json_flag_at(function, "is_of_extension") &&
            (is_immutable || name_is_listed(EXTENSION_FUNCTIONS, name));
 }
 
@@ -60,7 +55,7 @@ static bool is_trusted(Judge *judge, const json_t *function)
     const SqlTerms *terms = judge->terms;
     const char *schema = json_text_at(function, "schema");
     const char *name = json_text_at(function, "name");
-    bool is_builtin = is_true(function, "is_builtin");
+    bool is_builtin = json_flag_at(function, "is_builtin");
     if (is_harmless(function) ||
         (is_builtin && terms->level > LEVEL_READ && name_is_listed(WRITING_FUNCTIONS, name)) ||
         (judge->view && !is_builtin && !is_volatile(function) && !terms->rules.deny_tables.count &&
@@ -82,7 +77,7 @@ static bool is_trusted(Judge *judge, const json_t *function)
 static Objection refusal_for(Judge *judge, const json_t *function)
 {
     const char *name = json_text_at(function, "name");
-    if (!is_true(function, "is_builtin") || !name_is_listed(WRITING_FUNCTIONS, name))
+    if (!json_flag_at(function, "is_builtin") || !name_is_listed(WRITING_FUNCTIONS, name))
         return refusal_of(judge, json_text_at(function, "schema"), name, is_volatile(function));
     Judgement judgement = {0};
     Judge apart = {judge->arena, judge->terms, &judgement};
@@ -166,10 +161,10 @@ void use_function(Judge *judge, const PgQuery__FuncCall *call, bool is_checked)
     const json_t *function;
     json_array_foreach(functions, index, function) {
         if (!takes(function, least, most) || (schema && !equal(schema, "pg_temp") &&
-                                                 !equal(json_text_at(function, "schema"), schema)))
+                                              !equal(json_text_at(function, "schema"), schema)))
             continue;
         fitting++;
-        if (!(is_checked && is_true(function, "is_builtin")) && !is_trusted(judge, function))
+        if (!(is_checked && json_flag_at(function, "is_builtin")) && !is_trusted(judge, function))
             list_add(judge->arena, &refused, function);
     }
     for_each(each, refused) {
@@ -203,7 +198,7 @@ bool use_field(Judge *judge, const char *name)
     json_array_foreach(catalogue_find(catalogue, ASK_FUNCTIONS, NULL, name), index, function) {
         if (!takes(function, 1, 1))
             continue;
-        takes_row |= is_true(function, "takes_row");
+        takes_row |= json_flag_at(function, "takes_row");
         if (!is_trusted(judge, function))
             suspect(judge, function, "oid");
     }

@@ -135,7 +135,8 @@ static const char *const LISTS[] = {
         "hnsw.* ivfflat.* pg_trgm.* ",
     [SHOWN_SETTINGS] =
         "server_version* server_encoding lc_collate lc_ctype max_* block_size integer_datetimes "
-        "in_hot_standby is_superuser role session_authorization port ssl password_encryption ",
+        "in_hot_standby is_superuser role session_authorization "
+        "port ssl password_encryption ",
 };
 /* clang-format on */
 

@@ -17,11 +17,6 @@ typedef struct {
     Operation operation;
 } Relation;
 
-static bool is_true(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
 static const char *qualified(Judge *judge, const char *schema, const char *name)
 {
     return schema ? arena_format(judge->arena, "%s.%s", schema, name) : name;
@@ -93,7 +88,7 @@ static void check_allowed(Judge *judge, const Relation *relation)
     for (size_t index = 0; relative_at(relation, &index, &relative, true);) {
         if (list_covers(judge, allowed, relative.schema, relative.name))
             return;
-        if (!is_true(relation->known, "is_part"))
+        if (!json_flag_at(relation->known, "is_part"))
             break;
     }
     refuse_table(judge, relation, relation->shown, allowed.line,
@@ -129,7 +124,7 @@ static bool is_open_catalogue(const Judge *judge, const Relation *relation)
         return false;
     if (equal(name, "pg_settings") || equal(name, "pg_subscription"))
         return relation->known &&
-               (equal(name, "pg_subscription") || !is_true(relation->known, "holds_secret"));
+               (equal(name, "pg_subscription") || !json_flag_at(relation->known, "holds_secret"));
     return name_is_listed(OPEN_CATALOGUES, name) ||
            (relation->known && name_is_listed(DATA_CATALOGUES, name) &&
             !table_rules_line(&terms->rules));
@@ -193,8 +188,9 @@ static const Objection *derived_denial(Judge *judge, const Relation *relation, c
     static const Objection SUBSCRIPTION = {
         SQLSTATE_REFUSED, .object = "pg_catalog.pg_subscription.subconninfo",
         .hint = "no grant can allow this: it may hold a password; give pg_dump --no-subscriptions"};
-    return is_true(relation->known, "holds_secret") && equal(column, "subconninfo") ? &SUBSCRIPTION
-                                                                                    : denial;
+    return json_flag_at(relation->known, "holds_secret") && equal(column, "subconninfo")
+               ? &SUBSCRIPTION
+               : denial;
 }
 
 /* Each denial gets a message that names the columns which are left. */
@@ -299,7 +295,7 @@ static const json_t *find(Judge *judge, RelationName name)
     Catalogue *catalogue = judge->terms->catalogue;
     const json_t *found =
         catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name) : json_null();
-    return is_true(found, "has_more")
+    return json_flag_at(found, "has_more")
                ? catalogue_find(catalogue, ASK_RELATION_IN_FULL, json_text_at(found, "schema"),
                                 name.table.name)
                : found;
@@ -315,7 +311,7 @@ RelationName relation_named(const PgQuery__RangeVar *name)
 
 bool relation_is_own(Judge *judge, RelationName name)
 {
-    return is_true(find(judge, name), "is_own");
+    return json_flag_at(find(judge, name), "is_own");
 }
 
 bool relation_has_own_rows(Judge *judge, RelationName name)
@@ -359,7 +355,7 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
     }
     if (catalogue && !relation.known && !relation.schema && !name.is_temporary)
         relation.schema = json_string_value(catalogue_find(catalogue, ASK_FIRST_SCHEMA, NULL, ""));
-    bool is_own = relation.known ? is_true(found, "is_own")
+    bool is_own = relation.known ? json_flag_at(found, "is_own")
                                  : catalogue && (name.is_temporary ||
                                                  starts_with(relation.schema ?: "", "pg_temp"));
     relation.schema = is_own           ? "pg_temp"

@@ -117,7 +117,7 @@ const char *progress_summary(Arena *arena, const json_t *progress)
         {"Sources granted", "granted_sources"},
         {"Waiting for approval", "pending_approvals"},
     };
-    if (json_is_true(json_object_get(progress, "circuit_open")))
+    if (json_flag_at(progress, "circuit_open"))
         return "Too many calls in a row were denied. Make no more until a person resets the "
                "session.";
     const char *text = "";

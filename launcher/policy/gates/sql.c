@@ -172,7 +172,7 @@ static bool take_refusal(Check *check, const json_t *refusal, const json_t *with
 {
     Arena *arena = check->input->arena;
     const Item *item = item_of(check, refusal);
-    bool is_about_table = json_is_true(json_object_get(refusal, "is_about_table"));
+    bool is_about_table = json_flag_at(refusal, "is_about_table");
     int line = (int)json_count_at(refusal, "line");
     RequestRules rules = rules_by_name(&check->sources, with_database);
     const char *why =
@@ -203,7 +203,7 @@ static bool answer_passes(Check *check, const json_t *answer)
                                      : rules_by_name(&check->sources, with_database);
         UsedTable table = {schema ? name_from_json(arena, schema) : NULL,
                            name_from_json(arena, json_text_at(entry, "name")),
-                           json_is_true(json_object_get(entry, "is_named")), holders};
+                           json_flag_at(entry, "is_named"), holders};
         if (!table_passes(check, item_of(check, entry), &rules, table))
             return false;
     }
