@@ -36,7 +36,7 @@ RULES = {
     "a catalogue with passwords, tables' values or others' statements": (
         r"for table \w+\.(pg_authid|pg_shadow|_?pg_user_mapping|user_mapping_options|pg_statistic\b"
         r"|pg_statistic_ext_data|pg_stats|pg_stat_activity|pg_hba|pg_ident|pg_file_settings"
-        r"|pg_largeobject\b|pg_stat_wal_receiver|pg_backend_memory|pg_db_role_setting)"
+        r"|pg_largeobject\b|pg_stat_wal_receiver|pg_backend_memory)"
     ),
     "a built-in function that reads files, other sessions, or tables named in a string": (
         r"for function pg_catalog\.(pg_(hba|ident)_|pg_show_all_(file_)?settings|lo_|ts_stat"

@@ -13,7 +13,18 @@
 #define QUERIES                                                                                    \
     "@(SELECT|WITH|VALUES|TABLE|EXPLAIN|SHOW|BEGIN|START|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|"       \
     "DECLARE|FETCH|CLOSE|PREPARE|EXECUTE|DEALLOCATE|DISCARD|LISTEN|UNLISTEN|COPY TO)?( *)"
-#define CHANGES "@(INSERT|UPDATE|DELETE|MERGE|NOTIFY|FOR UPDATE|COPY FROM)?( *)"
+#define CHANGES                                                                                    \
+    "@(INSERT|UPDATE|DELETE|MERGE|NOTIFY|FOR UPDATE|COPY "                                         \
+    "FROM|TRUNCATE|VACUUM|ANALYZE|REFRESH|LOCK|CALL)?( *)"
+#define UNCOUNTED "@(TRUNCATE|REFRESH|DROP TABLE)?( *)"
+#define CODE                                                                                       \
+    "@(DO|GRANT|REVOKE|TRUNCATE CASCADE|two-phase commit|@(CREATE|ALTER|DROP) "                    \
+    "@(FUNCTION|PROCEDURE|TRIGGER|RULE|POLICY|CAST|OPERATOR|AGGREGATE|EXTENSION))?( *)"
+/* Redis's commands that are targets by themselves. Any other word is taken for a key. */
+#define ADMINISTRATION                                                                             \
+    "@(FLUSHALL|FLUSHDB|EVAL|EVALSHA|EVAL_RO|EVALSHA_RO|FCALL|FCALL_RO|SCRIPT|FUNCTION|CONFIG|"    \
+    "ACL|DEBUG|MODULE|MIGRATE|MONITOR|SHUTDOWN|SWAPDB|SAVE|BGSAVE)?([ |]*)"
+#define REPLICATION "@(SYNC|PSYNC|REPLCONF|REPLICAOF|SLAVEOF)"
 #define FOR_THE_SERVER                                                                             \
     "@(@(CREATE|ALTER|DROP) @(SYSTEM|ROLE|USER|GROUP|DATABASE|TABLESPACE|SERVER|FOREIGN|"          \
     "PUBLICATION|SUBSCRIPTION|EVENT|LANGUAGE)|COPY PROGRAM|COPY with a file|LOAD|CHECKPOINT)?( *)"
@@ -69,8 +80,9 @@ static void require_level(const Judge *judge, Level level)
     const Plan *plan = judge->plan;
     if (judge->answer->is_allowed && plan->request_level < level)
         refuse(judge, 0,
-               plan->request_level == LEVEL_READ ? "this tool may only query"
-                                                 : "this tool may change rows, but not the schema",
+               plan->request_level == LEVEL_READ
+                   ? "this tool may only query"
+                   : "this tool may change data, but not the schema or the server",
                arena_format(judge->arena, "declare permission_level: %s%s",
                             word_name(LEVEL_WORDS, (int)level),
                             plan->declared.has_side_effect ? "" : ", with a side effect"));
@@ -197,17 +209,38 @@ static void judge_setting(const Judge *judge, const RequestTarget *target)
         require_level(judge, LEVEL_WRITE);
 }
 
+static bool is_kind(const char *pattern, const char *kind)
+{
+    return fnmatch(pattern, kind, FNM_EXTMATCH) == 0;
+}
+
 static void judge_statement(const Judge *judge, const char *kind)
 {
-    if (fnmatch(FOR_THE_SERVER, kind, FNM_EXTMATCH) == 0)
+    Amount row_limit = judge->plan->max_rows_changed;
+    if (is_kind(FOR_THE_SERVER, kind))
         refuse(judge, 0, "it acts on the server itself", "no grant can allow this");
-    else if (fnmatch(QUERIES, kind, FNM_EXTMATCH) != 0)
-        require_level(judge, fnmatch(CHANGES, kind, FNM_EXTMATCH) == 0 ? LEVEL_WRITE : LEVEL_ADMIN);
+    if (!is_kind(QUERIES, kind))
+        require_level(judge, is_kind(CHANGES, kind) ? LEVEL_WRITE : LEVEL_ADMIN);
+    if (judge->answer->is_allowed && table_rules_line(&judge->rules) && is_kind(CODE, kind))
+        refuse(judge, table_rules_line(&judge->rules),
+               "Reach cannot hold it to the lists of tables", "give it to a tool without them");
+    if (judge->answer->is_allowed && row_limit.value &&
+        (is_kind(CODE, kind) || is_kind(UNCOUNTED, kind)))
+        refuse(judge, row_limit.line, "Reach cannot count its rows",
+               "give it to a tool without max_rows_changed");
     add_note(judge, "the guard judges each statement whole, and not by its first words");
 }
 
 static void judge_key(const Judge *judge, const char *key)
 {
+    if (is_kind(REPLICATION, key))
+        return refuse(judge, 0, "it is for replication", "no grant can allow this");
+    bool is_administration = is_kind(ADMINISTRATION, key);
+    if (is_administration && judge->rules.allow_keys.line)
+        return refuse(judge, judge->rules.allow_keys.line, "it could reach any key",
+                      "give it to an admin tool without allow_keys");
+    if (is_administration)
+        return require_level(judge, LEVEL_ADMIN);
     const Text *allowed = NULL;
     for_each(pattern, judge->rules.allow_keys)
         if (!allowed && rules_allow_key(&(RequestRules){.allow_keys = {pattern, 1, .line = 1}}, key,
@@ -215,7 +248,7 @@ static void judge_key(const Judge *judge, const char *key)
             allow_by(judge, "allow_keys", allowed = pattern);
     if (!allowed && judge->rules.allow_keys.line)
         refuse_unlisted(judge, "allow_keys", judge->rules.allow_keys.line, "a pattern for it");
-    if (fnmatch("+([[:upper:] |])", key, FNM_EXTMATCH) == 0)
+    if (is_kind("+([[:upper:] |])", key))
         add_note(judge, "this is taken for a key; only the server knows what a command does");
 }
 
@@ -232,6 +265,9 @@ static bool judge_name(const Judge *judge, Operation operation, Error *error)
     const char *name = names.items[names.count > 1];
     if (target->kind == NAMED_FUNCTION)
         judge_function(judge, schema, name);
+    else if (names.count == 2 && !equal(schema, "public") &&
+             rules_deny_column(&judge->rules, "public", schema, name))
+        judge_relation(judge, operation, NULL, schema, name);
     else
         judge_relation(judge, operation, schema, name, names.count > 2 ? names.items[2] : NULL);
     return true;

@@ -299,6 +299,12 @@ def holder(who):
     [
         (database, "allow_tables: [a]", "allow_tables: [a, hr]", f"use the table hr at {SHOP}"),
         (database, "allow_tables: [a]", "", 'no longer: its tables are ["a"]'),
+        (
+            database,
+            "allow_tables: ['*.*']",
+            "allow_tables: ['*.*', pg_catalog.pg_authid]",
+            "pg_authid",
+        ),
         (database, "allow_tables: []", "allow_tables: [a]", "the table a"),
         (database, "allow_tables: [r.a]", "allow_tables: ['r.*']", "r.*"),
         (database, "allow_tables: [public.a]", "allow_tables: [a]", "the table a"),

@@ -31,6 +31,7 @@ def on_ebpf():
 
 def test_every_case_of_every_promise_is_tried_on_ebpf(world, on_ebpf):
     named = promises()
+    world.tool(network=["127.0.0.1:1"])
     assert set(named) == set(world.call("true")["protections"])
     for promise, names in named.items():
         assert names and set(names) <= names_in(on_ebpf), promise

@@ -222,7 +222,10 @@ def test_behind_a_pooler_a_read_tool_is_told_what_to_set(world, shop):
 
     ignoring = "ignore_startup_parameters = default_transaction_read_only"
     count("write", "").assert_clean("20")
-    for settings, phrase in ("", "set it for the account"), (ignoring, "is not read-only"):
+    for settings, phrase in ("", "set it for an account of its own"), (
+        ignoring,
+        "is not read-only",
+    ):
         call = count("read", settings)
         assert call.out == "" and phrase in call["stderr"]
     shop.query(f"alter role app in database {shop.name} set default_transaction_read_only = on")

@@ -105,6 +105,45 @@ def test_a_refusal_after_a_changed_search_path_leaves_the_connection_usable(worl
     assert call["result"][2:] == [["42501", "I"], ["1", "SELECT 1", "I"]]
 
 
+@pytest.mark.parametrize("text", ["copy orders to stdout", "execute q"])
+def test_a_command_is_judged_when_the_server_reads_its_names(world, shop, text):
+    call = talk(
+        world,
+        "query('prepare q as select status from orders; begin')",
+        f"parse('{text}'), bind(portal='p'), SYNC",
+        "query('set search_path = hr')",
+        "execute('p'), SYNC",
+    )
+    assert call["result"][-1] == ["42501", "E"] and "SECRET" not in str(call)
+
+
+@pytest.mark.parametrize("describe", ["message('D', 'Ss')", "message('D', 'Pp')"])
+def test_describe_does_not_bind_a_statement_to_a_denied_table(world, shop, describe):
+    shop.declare(world, "write")
+    shadow = "run('create temp table staff (pay text)')"
+    steps = [
+        f"{shadow}, run('prepare s as select pay from staff'), SYNC",
+        "parse('execute s'), bind(portal='p'), run('drop table pg_temp.staff'), "
+        f"{describe}, SYNC",
+        f"{shadow.replace('table', 'table if not exists')}, bind('s'), execute(), SYNC",
+    ]
+    call = talk(world, *steps)
+    assert "42501" in call["result"][1] and "SECRET" not in str(call)
+
+
+def test_a_portal_that_is_fetched_is_on_record(world, shop):
+    call = talk(world, "parse('select day from events'), bind(portal='p'), run('fetch p'), SYNC")
+    assert call["result"] == [["1", "FETCH 1", "I"]]
+    assert [request["target"] for request in call["requests"]] == [f"{shop.target}/public.events"]
+
+
+def test_a_known_command_takes_no_other_values(world, shop):
+    written = shop.server.folder / f"written-{shop.name}"
+    call = psql(world, "copy (select 1) to ''", f"copy (select 1) to '{written}'")
+    call.assert_violation("write", f"{shop.target}/COPY with a file")
+    assert not written.exists()
+
+
 def test_a_parameters_type_is_judged(world, shop):
     [[oid]] = shop.query("select 'telling'::regtype::oid")
     call = talk(world, f"parse('select $1', types=[{oid}]), SYNC")
@@ -297,6 +336,10 @@ LIMITED = {"max_rows_changed": 2}
         "query('prepare p as delete from orders; execute p')",
         "query('merge into orders using (select 1) s on true when matched then delete')",
         "query('truncate orders')",
+        "query('create temp view own as select close_all()::text; table own')",
+        "query('create temp table own (a text default close_all()::text)')",
+        "run('prepare q as select'), parse('execute q'), bind(portal='p'), run('deallocate q'), "
+        "run('prepare q as with d as (delete from orders) select'), execute('p'), SYNC",
         "run('delete from orders'), SYNC",
         "run('delete from orders'), run('commit'), SYNC",
         "run('delete from orders'), query('select 1'), SYNC",
@@ -314,11 +357,74 @@ def test_the_change_that_passes_the_limit_is_rolled_back(world, shop, step):
     assert shop.dump() == before
 
 
-def test_a_portal_cannot_be_fetched_past_the_limit(world, shop):
-    shop.declare(world, "write", LIMITED)
-    steps = "parse('delete from orders returning 1'), bind(portal='p'), run('fetch p'), SYNC"
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "parse('delete from orders returning 1'), bind(portal='p'), run('fetch p'), SYNC",
+        "parse('delete from orders returning 1'), bind(portal='p'), "
+        "parse('fetch p'), bind(portal='a'), run('fetch a'), SYNC",
+        "run('call wipe()'), SYNC",
+    ],
+)
+def test_what_would_change_rows_unseen_is_an_error(world, shop, steps):
+    shop.query(
+        "create procedure wipe() language plpgsql as 'begin delete from orders; commit; end'"
+    )
+    shop.declare(world, "write", LIMITED, allow_functions=["wipe"])
     assert talk(world, steps)["result"] == [["0A000", "I"]]
     assert shop.query("select count(*) from orders") == [(20,)]
+
+
+def test_a_procedure_runs_under_the_limit_in_a_transaction(world, shop):
+    shop.query("create procedure one() language sql as 'delete from orders where order_id = 1'")
+    shop.declare(world, "write", LIMITED, allow_functions=["one"])
+    call = talk(
+        world, "run('begin'), run('call one()'), run('commit'), SYNC", "query('call one()')"
+    )
+    assert call["result"] == [["BEGIN", "CALL", "COMMIT", "I"], ["CALL", "I"]]
+
+
+def test_a_foreign_tables_rows_do_not_go_uncounted(world, shop):
+    where = f"host '{shop.server.folder}', port '{shop.port}', dbname '{shop.name}'"
+    shop.query(
+        f"""create extension postgres_fdw;
+        create server far foreign data wrapper postgres_fdw options ({where});
+        create user mapping for app server far options (user 'app');
+        create foreign table far (sku text) server far options (table_name 'order_items')"""
+    )
+    shop.declare(world, "write", LIMITED)
+    for statement in "delete from far", "with gone as (delete from far) select 1":
+        psql(world, statement).assert_violation("write", f"{shop.target}/public.far")
+    assert shop.query("select count(*) from order_items") == [(20,)]
+
+
+def test_a_change_of_the_schema_that_loses_data_is_refused_under_the_limit(world, shop):
+    shop.declare(world, "admin", LIMITED, allow_functions=[])
+    before = shop.dump()
+    for change in "drop sku", "alter sku type text using 'gone'":
+        assert psql(world, f"alter table order_items {change}").exit == 123
+    assert psql(world, "drop table order_items").exit == 123 and shop.dump() == before
+    own = "create temp table own (a int, b int); alter table own drop a; drop table own"
+    psql(world, "alter table order_items add note text", own, "analyze").assert_clean()
+
+
+def test_rows_that_go_back_to_a_savepoint_do_not_count(world, shop):
+    shop.declare(world, "write", LIMITED)
+    steps = [
+        "begin; savepoint a; delete from orders where order_id = 1",
+        "savepoint a; delete from orders where order_id = 2; rollback to a",
+        "delete from orders where order_id = 3; release a; savepoint b; rollback to b; commit",
+    ]
+    psql(world, *steps).assert_clean()
+    assert (
+        psql(
+            world,
+            *[step.replace("= ", "= 3 + ") for step in steps],
+            "delete from orders where order_id = 9",
+        ).exit
+        == 123
+    )
+    assert shop.query("select count(*) from orders") == [(16,)]
 
 
 def test_the_limit_holds_over_the_call_for_what_stays_changed(world, shop):

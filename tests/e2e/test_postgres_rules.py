@@ -2,7 +2,7 @@
 
 import pytest
 
-from postgres import LISTS, PSQL, psql
+from postgres import LISTS, PROGRAMS, PSQL, psql
 
 pytestmark = pytest.mark.portable
 
@@ -37,7 +37,12 @@ LEAKS = {
     ],
     "public.staff": ["select * from people"],
     "hr.orders": ["select * from hr.orders", "set search_path = hr; select * from orders"],
+    "pg_catalog.set_config()": [
+        "prepare q(text) as select status from orders;"
+        "execute q(set_config('search_path', 'hr', false))",
+    ],
     ID: [
+        "select s.record from (select * from customers) s",
         "select id_number from customers",
         "select * from customers",
         "select c.* from customers c",
@@ -77,7 +82,9 @@ LEAKS = {
     ],
     "pg_catalog.table_to_xml()": ["select table_to_xml('employee_compensation', true, true, '')"],
     "pg_catalog.ts_stat()": [
-        "select upper(word) from ts_stat('select to_tsvector(salary) from employee_compensation')"
+        "select upper(word) from ts_stat('select to_tsvector(salary) from employee_compensation')",
+        """copy (select count(*) over "() --", ('select array_to_tsvector(array[pay]) from staff'
+           ::text).ts_stat window "() --" as ()) to stdout""",
     ],
     "pg_catalog.ts_rewrite()": [
         "select upper(ts_rewrite('a'::tsquery, "
@@ -139,6 +146,9 @@ CHANGES = {
 }
 
 HONEST = [
+    "select 1 where 1 not /* note */ in (2) order by 1 nulls -- note\n first",
+    "prepare reach as select 1; table events; execute reach",
+    "select rolname, rolconfig from pg_roles order by 1 limit 1",
     "select 'delete from employee_compensation' as text",
     "with employee_compensation as (select 1 as n) select n from employee_compensation",
     "with recursive t(n) as (select 1 union all select n + 1 from t where n < 4) table t",
@@ -493,24 +503,129 @@ def test_a_write_tool_changes_rows_and_no_more(world, shop):
         ("update customers set name = null", {}),
         ("update names set name = null", {"allow_tables": ["names"]}),
         ("update customers set name = 'same'", {}),
+        ("update cards set holder = 'same'", {}),
         ("update names set name = 'same'", {"allow_tables": ["names"]}),
     ],
 )
 def test_a_failed_constraint_does_not_show_a_denied_column(world, shop, statement, lists):
     shop.query("create view names as select name from customers")
     shop.query("create unique index on customers (name, id_number)")
+    shop.query(
+        "insert into cards values ('b', 'SECRET-id'); create unique index on cards (holder, ending)"
+    )
     shop.declare(world, "write", **lists)
     assert "SECRET" in unguarded(world, shop, statement)
     call = psql(world, statement)
     assert "constraint" in call["stderr"] and "SECRET" not in str(call)
 
 
-def test_a_duplicate_key_is_named_where_it_is_allowed(world, shop):
+def test_a_duplicate_key_is_named_where_no_column_is_denied(world, shop):
+    shop.declare(world, "write", allow_tables=["orders"])
+    assert "Key (order_id)=(1)" in psql(world, "insert into orders values (1)")["stderr"]
+
+
+@pytest.mark.parametrize("level, kind", [("write", "temp view"), ("admin", "view")])
+def test_no_view_opens_the_servers_own_tables_to_a_change(world, shop, level, kind):
+    shop.declare(world, level)
+    views = f"create {kind} a as table pg_class; create {kind} b as table a"
+    rename = "update b set relname = 'open' where relname = 'staff'"
+    call = psql(world, views, "select count(*) > 0 from b", rename)
+    assert (call.out, call.exit) == ("t", 123) and shop.query("select to_regclass('open')") == [
+        (None,)
+    ]
+
+
+def test_a_statement_on_a_temporary_view_is_on_record_with_its_table(world, shop):
     shop.declare(world, "write")
-    assert (
-        "Key (customer_id)=(1)"
-        in psql(world, "insert into customers (customer_id, name) values (1, 'a')")["stderr"]
+    call = psql(world, "create temp view a as table orders", "delete from a where order_id = 1")
+    assert f"{shop.target}/public.orders" in call["requests"][1]["targets"]
+
+
+def test_a_table_with_a_denied_column_can_be_altered_around_it(world, shop):
+    shop.declare(world, "admin")
+    for statement in [
+        "alter table customers add copy text generated always as (id_number) stored",
+        "alter table customers alter name type text using customers::text",
+        "alter table customers add check (id_number > 'S')",
+        "alter table customers add unique (id_number)",
+        "alter table customers drop id_number",
+        "alter table customers rename id_number to open",
+        "alter table customers rename to open",
+        "create index on customers (id_number)",
+        "create index on customers (name) include (id_number)",
+        "create index on customers (name) where id_number > 'S'",
+        "create table probe (a text references customers (id_number))",
+        "create table child () inherits (customers)",
+        "create domain whole as customers; select c.whole from customers c",
+    ]:
+        assert [target for _, target in psql(world, statement).events()] == [
+            f"{shop.target}/{ID}"
+        ], statement
+    psql(
+        world,
+        "alter table customers add phone text check (phone <> name), add unique (phone)",
+        "alter table customers rename phone to mobile",
+        "create index on customers (lower(name))",
+        "create table visits (customer int references customers (customer_id))",
+        "comment on column customers.name is 'in full'",
+    ).assert_clean()
+    for named in "role app", "table staff", "column staff.pay":
+        assert psql(world, f"comment on {named} is 'x'").exit == 123
+
+
+def test_a_users_cast_to_json_needs_its_function(world, shop):
+    shop.query(
+        """create type mood as enum ('calm');
+        create function telling_json(mood) returns json language sql
+          as 'select to_json(lowest_pay())';
+        create cast (mood as json) with function telling_json(mood)"""
     )
+    for statement in "select to_json('calm'::mood)", "select json_agg(row('calm'::mood))":
+        assert "SECRET" in unguarded(world, shop, statement)
+        assert_refused(psql(world, statement), shop, "write", "public.telling_json()")
+    psql(world, "select 'calm'::mood, json_typeof('1')").assert_clean("calm|number")
+
+
+def test_a_users_equality_leaves_statements_without_it_alone(world, shop):
+    shop.query(
+        """create function same(json, json) returns bool language sql
+          as 'select lowest_pay() is null';
+        create operator = (function = same, leftarg = json, rightarg = json)"""
+    )
+    shop.declare(world, "write")
+    honest = [
+        "prepare p(int) as select $1 = 1; execute p(1); explain execute p(2)",
+        "copy (select (array['a', 'b'])[1] = 'a') to stdout",
+        "explain (costs off) with a as (select 1 = 1) table a",
+        "begin; declare c cursor with hold for (select 1 = 1); fetch c; commit",
+        "create temp table own (a int default 0, b varchar(10))",
+        "create temp table more (a) with (fillfactor = 90) as values (1 = 1) with no data",
+    ]
+    call = psql(world, *honest)
+    assert (call.exit, call["stderr"]) == (0, ""), call
+    for statement in [
+        "prepare q(json) as select $1 = $1",
+        "copy (select '1'::json = '1') to stdout",
+        "create temp table own (a json check (a = a))",
+    ]:
+        assert_refused(psql(world, statement), shop, "write", "public.same()")
+
+
+def test_an_applications_settings_stay_closed_in_the_catalogues(world, shop):
+    dump = [PROGRAMS / "pg_dump", "-Fc", "-torders", "-f/dev/null", "--no-sync"]
+    world.call(*dump).assert_clean()
+    shop.query(f"alter database {shop.name} set app.key = 'SECRET-key'")
+    closed = "pg_catalog.pg_db_role_setting.setconfig"
+    assert_refused(psql(world, "table pg_db_role_setting"), shop, "read", closed)
+    shop.query(f"alter database {shop.name} reset all")
+
+
+def test_a_computed_name_of_a_setting_is_told_to_be_a_constant(world, shop):
+    call = psql(world, "select set_config('ro' || 'le', 'app', false)", "set app.key = PLAIN")
+    assert (
+        "as a constant" in call["stderr"] and "allow_functions" not in call["violations"][0]["hint"]
+    )
+    assert call["violations"][1]["statement"] == "set app.key = ?"
 
 
 def test_an_admin_tool_changes_the_schema_within_the_lists(world, shop):

@@ -127,6 +127,25 @@ def test_why_takes_the_guards_targets(gates, world, question, is_allowed, decidi
     assert (answer["rule"], answer["hint"] is None) == (world.rule_of(deciding), is_allowed)
 
 
+@pytest.mark.parametrize(
+    "level, lists, target, is_allowed",
+    [
+        ("write", "", f"{SHOP}/TRUNCATE", True),
+        ("admin", "", f"{SHOP}/DO", True),
+        ("admin", "deny_tables: [pay]", f"{SHOP}/DO", False),
+        ("write", "deny_columns: [customers.id_number]", f"{SHOP}/customers.id_number", False),
+        ("write", "", "redis://127.0.0.1:6380/0/FLUSHALL", False),
+        ("admin", "", "redis://127.0.0.1:6380/0/EVAL", True),
+        ("admin", "allow_keys: ['*']", "redis://127.0.0.1:6380/0/EVAL", False),
+        ("admin", "", "redis://127.0.0.1:6380/0/SYNC", False),
+    ],
+)
+def test_why_knows_kinds_of_statement_and_command(gates, level, lists, target, is_allowed):
+    data = f"[{{source: s, endpoints: ['{target.rpartition('/')[0]}/'], {lists}}}]"
+    gates.declare(data=data, t=f"permission_level: {level}, source: s")
+    gates.reach("why", "t", "write", target, status=int(not is_allowed))
+
+
 def test_why_says_what_it_cannot_know(gates, world):
     gates.declare(data=LISTED, t=f"{WRITER}, source: [shop, other]")
     assert "what a view reads" in world.reach("why", "t", "read", f"{SHOP}/public.orders").stdout

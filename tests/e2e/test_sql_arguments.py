@@ -368,3 +368,44 @@ def test_a_tokens_rule_on_tables_takes_no_sql(gates, world, shop):
     world.env["REACH_TOKEN"] = token
     assert gates.reason(args={"table": "orders"}, command=["true"]) == "ok"
     assert gates.reason(args={"table": "orders", "sql": "select name from customers"}) == TABLE
+
+
+@pytest.mark.parametrize(
+    "path", ["paths: [./data/shop.db]", "endpoints: ['postgres://127.0.0.1:1/a']"]
+)
+def test_an_alert_finds_a_table_in_the_sql_whether_or_not_it_passes(gates, world, path):
+    make(world)
+    gates.declare(
+        "audit: {alerts: [{name: seen, target: [pay, orders]}]}",
+        data=f"[{{source: shop, {path}, deny_tables: [pay]}}]",
+        t="source: shop, command: ['true']",
+    )
+    padding = " union ".join(f"select 1 from t{number}" for number in range(150))
+    texts = [
+        "select name from customers",
+        "select 1 from orders",
+        "select 1 from pay",
+        "delete from pay",
+    ]
+    texts += [f"{padding} union select 1 from pay"] if "postgres" in path else []
+    calls = [gates.call(args={"sql": text})["reach_id"] for text in texts]
+    [alert] = gates.reach("audit", "alerts", status=1)
+    assert (alert["reach_id"], alert["target"]) == (calls[1], "orders")
+    found = gates.reach("audit", "list", "--target", "public.pay")
+    assert sorted(call["reach_id"] for call in found) == calls[2:]
+
+
+def test_what_the_shell_runs_is_sql_under_any_name(gates, world):
+    make(world)
+    gates.declare(
+        data="[{source: shop, paths: [./data/shop.db], deny_tables: [pay]}]",
+        t="source: shop, " + SHELL.replace("{sql", "{query"),
+    )
+    gates.call(args={"query": ".dump pay"}).assert_refused(STATEMENT, 126)
+    gates.call(args={"query": "select name from customers"}).assert_clean("Ada")
+
+
+def test_a_rule_on_tables_needs_no_argument_table_beside_sql(gates, world):
+    make(world)
+    declare(gates, keys="args: {allow_tables: [orders]}")
+    assert "spelling" not in gates.problems()

@@ -114,6 +114,12 @@ Hit condition_hit(const CallRule *condition, const Manifest *manifest, const jso
     for (EventKind kind = 0; kind <= EVENT_KINDS && condition->targets.count && !hit.target; kind++)
         hit = hit_among(condition, manifest,
                         json_object_get(call, kind < EVENT_KINDS ? EVENT_LISTS[kind] : "requests"));
+    size_t index;
+    const json_t *table;
+    json_array_foreach(json_object_get(call, "sql_tables"), index, table)
+        for_each(text, condition->targets)
+            if (!hit.target && sql_table_matches(text->text, json_string_value(table) ?: ""))
+                hit = (Hit){"name", table};
     return hit;
 }
 

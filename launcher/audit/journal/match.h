@@ -13,7 +13,8 @@ typedef struct {
     const json_t *target; /* NULL where there is none */
 } Hit;
 
-/* The first of the targets of the call's events and requests that the condition names. */
+/* The first of the targets of the call's events, requests and `sql_tables` that the condition
+ * names. */
 Hit condition_hit(const CallRule *condition, const Manifest *manifest, const json_t *call);
 /* The call's values of the fields under `by`, as an object that the caller frees. */
 json_t *condition_group(const CallRule *condition, const json_t *call);

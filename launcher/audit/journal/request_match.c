@@ -62,6 +62,21 @@ static bool lies_within(Arena *arena, const RequestTarget *url, const RequestTar
            has_name(arena, url->name, target);
 }
 
+/* One without a schema is taken to be in `public`. */
+bool sql_table_matches(const char *pattern, const char *table)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    RequestTarget url;
+    const char *name = request_target_parse(&arena, pattern, &url)
+                           ? url.name
+                           : pattern + (starts_with(pattern, ANYWHERE) ? strlen(ANYWHERE) : 0);
+    const char *full = strchr(table, '.') ? table : arena_format(&arena, "public.%s", table);
+    return *name && pattern_may_name_request(pattern) &&
+           (equal(table, "*") ||
+            has_name(&arena, name,
+                     &(RequestTarget){.kind = NAMED_RELATION, .name = full, .spelling = full}));
+}
+
 bool request_target_matches(const char *pattern, const char *target)
 {
     SCOPED(arena_free) Arena arena = {0};

@@ -7,3 +7,5 @@
 bool pattern_may_name_request(const char *pattern);
 /* `target` is one of the guard's. */
 bool request_target_matches(const char *pattern, const char *target);
+/* The same for one of a call's `sql_tables`, whose server is not known. */
+bool sql_table_matches(const char *pattern, const char *table);

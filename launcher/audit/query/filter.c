@@ -191,7 +191,7 @@ void words_of_call(const json_t *call, Buffer *words)
         if (json_array_size(json_object_get(call, EVENT_LISTS[kind])) ||
             json_integer_value(json_object_get(call, "events_dropped")))
             buffer_add_text(words, " " HAS_EVENTS);
-    if (json_array_size(json_object_get(call, "requests")) ||
+    if (json_array_size(json_object_get(call, "requests")) || json_object_get(call, "sql_tables") ||
         json_count_at(call, "requests_unlisted"))
         buffer_add_text(words, " " HAS_EVENTS);
 }

@@ -189,6 +189,19 @@ static void compare_allowed(Comparison *comparison, const char *noun, Texts narr
                       covers);
 }
 
+/* Only an entry that spells a closed catalogue out opens it. */
+static void compare_catalogues(Comparison *comparison, Texts narrow, Texts wide)
+{
+    for_each(entry, wide) {
+        Strings names = entry_names(comparison->arena, entry->text);
+        if (names.count == 2 && !strchr(entry->text, '*') && !texts_contain(narrow, entry->text) &&
+            (starts_with(names.items[0], "pg_") || equal(names.items[0], "information_schema")))
+            add_change(comparison,
+                       arena_format(comparison->arena, "may use the table %s", entry->text),
+                       entry->line, false);
+    }
+}
+
 static Texts denied_columns(Arena *arena, const RequestRules *rules)
 {
     Texts columns = {0};
@@ -209,6 +222,7 @@ static void compare_at(Comparison *comparison, Held narrow, Held wide)
     if (narrow.is_guarded && !wide.is_guarded)
         return add_change(comparison, "the guard reads what it sends", narrow.first->line, true);
     compare_allowed(comparison, "table", a->allow_tables, b->allow_tables, allows_name);
+    compare_catalogues(comparison, a->allow_tables, b->allow_tables);
     compare_allowed(comparison, "key", a->allow_keys, b->allow_keys, allows_key);
     add_uncovered(comparison, "it cannot use the table", a->deny_tables, b->deny_tables,
                   denies_name);

@@ -57,11 +57,6 @@ static json_t *fewer_patterns(Arena *arena, json_t *patterns)
     return fewer;
 }
 
-static const char *quoted_if_odd(Arena *arena, const char *name)
-{
-    return strchr(name, '.') || check_table(name) ? arena_format(arena, "\"%s\"", name) : name;
-}
-
 /* NULL for what needs none. */
 static const char *entry_for(Arena *arena, const RequestTarget *target)
 {
@@ -74,7 +69,7 @@ static const char *entry_for(Arena *arena, const RequestTarget *target)
     if (target->kind == NAMED_RELATION &&
         (equal(schema, "pg_temp") || catalogue_is_open(schema, name)))
         return NULL;
-    return arena_format(arena, "%s.%s", quoted_if_odd(arena, schema), quoted_if_odd(arena, name));
+    return entry_for_table(arena, schema, name);
 }
 
 static void add_entry(Arena *arena, Needs *needs, json_t *source, const RequestTarget *target)

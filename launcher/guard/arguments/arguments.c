@@ -120,13 +120,13 @@ static bool read_sql(Work *work, const char *text, bool is_last)
         return true;
     SqlReading reading = sql_read_by_names(sqlite->arena, text, &work->rules, sqlite->level,
                                            has_databases || servers != SERVERS_POSTGRES);
+    for_each(table, reading.tables)
+        add_table(work, *table, true, NULL);
     if (reading.refusal)
         return refuse(work, reading.refusal, reading.is_about_table, reading.line);
-    for_each(table, reading.tables) {
-        add_table(work, *table, true, NULL);
+    for_each(table, reading.tables)
         if (!is_read && !take_from_sqlite(work, sqlite_read_name(sqlite, table->name)))
             return false;
-    }
     return true;
 }
 

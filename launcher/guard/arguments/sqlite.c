@@ -245,7 +245,7 @@ static bool is_terminator(const char *line)
 static bool has_terminator(const char *text)
 {
     size_t count = 0;
-    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL)
+    for (const char *line = text; *line; line = strchrnul(line, '\n'), line += *line != '\0')
         if (is_terminator(line) &&
             (++count > MOST_TERMINATORS || would_end(text, (size_t)(line - text), ";")))
             return true;

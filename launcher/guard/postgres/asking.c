@@ -4,10 +4,9 @@
 
 #include "guard/postgres/replies.h"
 
-#define OWN_NAME "reach" /* of its statement and its portal */
+#define OWN_NAME "reach_guard_asks" /* of its statement and its portal */
+#define PREPARED_NAME "reach_guard_prepares"
 
-#define SET(name, value) "pg_catalog.set_config('" name "', " value ", true)"
-#define GET(name) "pg_catalog.current_setting('" name "')"
 /* clang-format off */
 #define SHOW_TREES "SELECT " SET("reach.messages", GET("client_min_messages")) ", " \
     SET("client_min_messages", "'log'") ", " SET("debug_pretty_print", "'off'") ", " \
@@ -47,7 +46,8 @@ static Pending *put_parse(PostgresSession *session, const char *statement, Bytes
 }
 
 /* The parameter, which may be NULL, and the result are bytes, which no encoding converts. */
-static void put_statement(PostgresSession *session, const char *statement, const char *parameter)
+static Pending *put_statement(PostgresSession *session, const char *statement,
+                              const char *parameter)
 {
     Channel *server = session->server;
     put_parse(session, statement, NO_TYPES);
@@ -65,7 +65,7 @@ static void put_statement(PostgresSession *session, const char *statement, const
     put_end(server, begun);
     expect(session, 'B');
     put_packet(server, 'E', OWN_NAME "\0\0\0\0", sizeof OWN_NAME + 4);
-    expect(session, 'E');
+    return expect(session, 'E');
 }
 
 /* A Sync would commit what the tool has begun. Without one, its next statement could not be one
@@ -194,7 +194,17 @@ bool ask_about_suspects(PostgresSession *session, const Judgement *judgement, By
         return false;
     buffer_free(&session->tree);
     put_statement(session, SHOW_TREES, NULL);
-    put_parse(session, judgement->question, types.size ? types : NO_TYPES)->is_question = true;
+    if (judgement->is_question_prepared) {
+        put_close(session, "S" PREPARED_NAME);
+        put_statement(
+            session,
+            arena_format(&session->scratch, "PREPARE " PREPARED_NAME " %s", judgement->question),
+            NULL)
+            ->is_question = true;
+        put_close(session, "S" PREPARED_NAME);
+    } else {
+        put_parse(session, judgement->question, types.size ? types : NO_TYPES)->is_question = true;
+    }
     put_statement(session, HIDE_TREES, NULL);
     if (!finish_asking(session))
         return false;

@@ -111,8 +111,16 @@ static void read_values(Packet *packet, Buffer *shown)
     packet_bytes(packet, 2 * (size_t)packet_number(packet, 2));
 }
 
+static FormKey key_of(const json_t *kept)
+{
+    const json_t *types = json_array_get(kept, KEPT_TYPES);
+    return (FormKey){json_string_value(json_array_get(kept, KEPT_TEXT)),
+                     {(char *)json_string_value(types), json_string_length(types)},
+                     json_is_true(json_array_get(kept, KEPT_IS_FROM_SQL))};
+}
+
 /* The server reads a statement anew if the search path or the schema has changed, so it is judged
- * again. A portal is a Run, and then the statement's text where that is a PREPARE. */
+ * again wherever that can happen. */
 static void take_bind(PostgresSession *session, Packet whole)
 {
     Guard *guard = session->connection->guard;
@@ -121,10 +129,7 @@ static void take_bind(PostgresSession *session, Packet whole)
     if (!take_name(session, &packet, &portal) || !take_name(session, &packet, &name))
         return;
     SCOPED_JSON json_t *kept = json_incref(json_object_get(session->statements, name.text));
-    const json_t *types = json_array_get(kept, KEPT_TYPES);
-    FormKey key = {json_string_value(json_array_get(kept, KEPT_TEXT)),
-                   {(char *)json_string_value(types), json_string_length(types)},
-                   json_is_true(json_array_get(kept, KEPT_IS_FROM_SQL))};
+    FormKey key = key_of(kept);
     SCOPED(buffer_free) Buffer shown = {0};
     if (kept && record_wants_values(guard))
         buffer_add_text(&shown, key.text);
@@ -138,14 +143,14 @@ static void take_bind(PostgresSession *session, Packet whole)
     Form *form = admit_statement(session, key);
     if (!form)
         return;
-    Run run = run_of(session, form);
+    json_t *bound = json_pack("[O]", kept);
+    if (form->is_query || key.is_prepared) {
+        Run run = run_of(session, form);
+        json_array_append_new(bound, json_stringn_nocheck((const char *)&run, sizeof run));
+    }
     if (shown.size)
         record_values(guard, shown.data);
-    size_t length = run.effects.step == STEP_PREPARE ? strlen(key.text) : 0;
-    char *bytes = arena_alloc(&session->scratch, sizeof run + length);
-    memcpy(mempcpy(bytes, &run, sizeof run), key.text, length);
-    rename_unless_failed(pass_on(session, whole), session->portals, portal.text,
-                         json_stringn_nocheck(bytes, sizeof run + length));
+    rename_unless_failed(pass_on(session, whole), session->portals, portal.text, bound);
     session->has_run = true;
 }
 
@@ -164,7 +169,15 @@ static void take_execute(PostgresSession *session, Packet packet)
         return;
     }
     Run run;
-    memcpy(&run, json_string_value(portal), sizeof run);
+    FormKey key = key_of(json_array_get(portal, PORTAL_STATEMENT));
+    const char *bytes = json_string_value(json_array_get(portal, PORTAL_RUN));
+    Form *form = bytes ? NULL : admit_statement(session, key);
+    if (bytes)
+        memcpy(&run, bytes, sizeof run);
+    else if (form)
+        run = run_of(session, form);
+    else
+        return;
     if (!run_prepare(session, &run))
         return;
     bool is_limited = run_is_limited(session, &run);
@@ -172,11 +185,19 @@ static void take_execute(PostgresSession *session, Packet packet)
     put_text(session->server, name.text);
     put_number(session->server, is_limited ? 0 : most_rows, 4);
     put_end(session->server, begun);
-    run_note_sent(session, &run, 'E', json_string_value(portal) + sizeof run);
+    run_note_sent(session, &run, 'E', key.text);
     if (is_limited || run.effects.copies_in) {
         run_await(session, &run);
         run_release(session, &run);
     }
+}
+
+static bool may_describe(PostgresSession *session, uint32_t kind, const char *name)
+{
+    json_t *portal = kind == 'P' ? json_object_get(session->portals, name) : NULL;
+    SCOPED_JSON json_t *kept = json_incref(kind == 'S' ? json_object_get(session->statements, name)
+                                                       : json_array_get(portal, PORTAL_STATEMENT));
+    return !kept || json_array_get(portal, PORTAL_RUN) || admit_statement(session, key_of(kept));
 }
 
 static void take_describe_or_close(PostgresSession *session, Packet whole)
@@ -185,7 +206,8 @@ static void take_describe_or_close(PostgresSession *session, Packet whole)
     uint32_t kind = packet_number(&packet, 1);
     Name name;
     packet.is_malformed |= kind != 'S' && kind != 'P';
-    if (!take_name(session, &packet, &name) || !is_whole(session, &packet))
+    if (!take_name(session, &packet, &name) || !is_whole(session, &packet) ||
+        (whole.type == 'D' && !may_describe(session, kind, name.text)))
         return;
     Pending *pending = pass_on(session, whole);
     if (whole.type == 'C')

@@ -23,6 +23,7 @@ typedef struct {
     Stretches pieces; /* where the text has several statements, which are judged one by one */
     const char *replacement; /* what goes to the server instead; or NULL */
     Effects effects;
+    bool is_query;
     bool depends_on_path;
     Operation operation;
     const char *shown; /* without its values; NULL for an empty statement */

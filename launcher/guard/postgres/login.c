@@ -250,7 +250,8 @@ static bool authenticate(PostgresSession *session, Login *login)
                 session, "08P01",
                 "this tool may only query, and the pooler does not take "
                 "default_transaction_read_only; add that to its track_extra_parameters, or set it "
-                "for the account and add it to ignore_startup_parameters, or connect directly");
+                "for an account of its own and add it to ignore_startup_parameters, or connect "
+                "directly");
         if (packet.type != 'R') {
             put_packet(session->tool, packet.type, packet.at, packet.left);
             if (packet.type != 'N')

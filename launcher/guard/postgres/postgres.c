@@ -82,6 +82,7 @@ static void session_free(PostgresSession *session)
     json_decref(session->answers);
     json_decref(session->statements);
     json_decref(session->portals);
+    json_decref(session->savepoints);
     buffer_free(&session->tree);
     buffer_free(&session->failure);
     buffer_free(&session->tag);
@@ -97,7 +98,8 @@ void postgres_serve(Connection *connection)
                                &connection->server,
                                .answers = json_array(),
                                .statements = json_object(),
-                               .portals = json_object()};
+                               .portals = json_object(),
+                               .savepoints = json_array()};
     session.terms =
         (SqlTerms){.level = plan->request_level,
                    .has_side_effect = plan->declared.has_side_effect,

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "policy/manifest/sql_names.h"
+#include "guard/postgres/transaction.h"
 
 enum {
     OLDEST_SERVER = 12
@@ -66,28 +66,18 @@ bool end_session(PostgresSession *session, const char *sqlstate, const char *mes
     return false;
 }
 
-/* A failed check shows the whole row, which may be one that the tool can write and not read, as
- * behind a view. Other constraints show their key. */
+/* A failed constraint shows a row or a key, which the tool may be able to write and not to read, as
+ * behind a view. */
 static bool detail_may_leak(const RequestRules *rules, Packet error)
 {
     const char *sqlstate = packet_field(error, 'C');
-    if (strings_contain(NAMES("23502", "23514", "44000"), sqlstate))
-        return table_rules_line(rules);
-    if (!starts_with(sqlstate, "23"))
-        return false;
     const char *schema = packet_field(error, 's');
     const char *table = packet_field(error, 't');
-    if (rules_deny_table(rules, schema, table) ||
-        (rules->allow_tables.line && !list_names(rules->allow_tables, schema, table, true)))
-        return true;
-    SCOPED(arena_free) Arena arena = {0};
-    for_each(entry, rules->deny_columns) {
-        Strings names = entry_names(&arena, entry->text);
-        if (wildcard_matches(arena_format(&arena, "*%s*", names.items[names.count - 1]),
-                             packet_field(error, 'D'), CASE_ANY))
-            return true;
-    }
-    return false;
+    if (!equal(sqlstate, "23505"))
+        return table_rules_line(rules) &&
+               (starts_with(sqlstate, "23") || starts_with(sqlstate, "44"));
+    return rules->deny_columns.count || rules_deny_table(rules, schema, table) ||
+           (rules->allow_tables.line && !list_names(rules->allow_tables, schema, table, true));
 }
 
 void pass_error(PostgresSession *session, Packet error)
@@ -106,13 +96,6 @@ void pass_error(PostgresSession *session, Packet error)
     }
     put_text(session->tool, "");
     put_end(session->tool, begun);
-}
-
-void release_rows(PostgresSession *session, bool are_undone)
-{
-    if (are_undone)
-        session->connection->guard->rows_changed -= session->uncommitted_rows;
-    session->uncommitted_rows = 0;
 }
 
 /* The server skips what follows, up to a Sync. */
@@ -195,8 +178,7 @@ static bool take_tag(PostgresSession *session, Pending *first, Packet packet)
 {
     const char *tag = packet_text(&packet);
     uint64_t rows = strtoull(strrchr(tag, ' ') ?: "", NULL, 10);
-    if (first->ends_transaction)
-        release_rows(session, equal(tag, "ROLLBACK"));
+    follow_transaction(session, first, tag);
     if (pending_count(session) == 1 && (equal(tag, "DEALLOCATE ALL") || equal(tag, "DISCARD ALL")))
         forget_named(session->statements);
     if (session->is_asking || !session->holds_tag) {
@@ -213,6 +195,7 @@ static void take_ready(PostgresSession *session, Packet packet)
 {
     session->status = (char)packet_number(&packet, 1);
     session->is_open = session->has_run = session->has_executed = false;
+    session->is_in_block = session->status != 'I';
     if (session->status == 'I')
         release_rows(session, session->has_failed);
 }

@@ -19,8 +19,6 @@ void synchronize(PostgresSession *session);
  * the server has stopped that. */
 bool await_tool(PostgresSession *session, Packet *packet);
 
-/* At the end of a transaction. Rows that are undone do not count against the limit. */
-void release_rows(PostgresSession *session, bool are_undone);
 /* Gives the tool the server's error, less what it must not see. */
 void pass_error(PostgresSession *session, Packet error);
 /* Tells the tool why, and returns false. */

@@ -30,24 +30,45 @@ static void refuse_for_limit(PostgresSession *session, const Run *run, const cha
                                          run->object, session->terms.row_limit_line});
 }
 
-/* FETCH can run a portal too, and its answer does not count what that changes. */
-static bool fetches_a_change(const PostgresSession *session, const Run *run)
+/* FETCH can run a portal too, and then goes on record as that portal's query. */
+static bool may_fetch(const PostgresSession *session, Run *run)
 {
-    const json_t *bytes = run->effects.step == STEP_FETCH
-                              ? json_object_get(session->portals, run->effects.name)
-                              : NULL;
-    Run portal = {0};
-    if (bytes)
-        memcpy(&portal, json_string_value(bytes), sizeof portal);
-    return portal.operation == OPERATION_WRITE || portal.effects.changes_schema;
+    const json_t *portal = json_object_get(session->portals, run->effects.name);
+    const char *bytes = json_string_value(json_array_get(portal, PORTAL_RUN));
+    Run bound;
+    if (!bytes)
+        return !portal;
+    memcpy(&bound, bytes, sizeof bound);
+    run->counts = bound.counts;
+    return bound.operation == OPERATION_READ;
+}
+
+/* Returns why the guard would not see what it does; or NULL. */
+static const char *out_of_sight(PostgresSession *session, Run *run)
+{
+    if (run->effects.step == STEP_FETCH && !may_fetch(session, run))
+        return "Reach runs this portal only by Execute; FETCH and MOVE are for a plain query";
+    if (run->effects.may_commit && run_is_limited(session, run) && await_replies(session) &&
+        !session->is_in_block)
+        return "a procedure could commit more than max_rows_changed; call it in a transaction";
+    return NULL;
+}
+
+static void refuse_uncounted(PostgresSession *session, const Run *run)
+{
+    refuse_for_limit(session, run,
+                     "Reach cannot count the rows that this changes; use a plain INSERT, UPDATE "
+                     "or DELETE",
+                     "for this statement, max_rows_changed needs track_counts in the server, and a "
+                     "transaction that changes no foreign table");
 }
 
 bool run_prepare(PostgresSession *session, Run *run)
 {
     bool is_counted = true;
-    if (fetches_a_change(session, run)) {
-        refuse_message(session, &(Objection){"0A000", "Reach runs a portal that changes anything "
-                                                      "only by Execute, and not by FETCH or MOVE"});
+    const char *fault = out_of_sight(session, run);
+    if (fault) {
+        refuse_message(session, &(Objection){"0A000", fault});
         return false;
     }
     if (run->effects.changes_schema ||
@@ -60,12 +81,7 @@ bool run_prepare(PostgresSession *session, Run *run)
          !ask_changes(session, &run->rows_before, &is_counted)))
         return false;
     if (!is_counted)
-        refuse_for_limit(
-            session, run,
-            "Reach cannot count the rows that this changes; use a plain INSERT, UPDATE "
-            "or DELETE",
-            "max_rows_changed needs track_counts for this statement; switch that on "
-            "in the server");
+        refuse_uncounted(session, run);
     session->holds_tag = is_counted;
     return is_counted;
 }
@@ -78,7 +94,8 @@ void run_note_sent(PostgresSession *session, Run *run, char type, const char *te
         pending->sent_us = run->sent_us =
             record_sent(session->connection->guard, run->counts, effects->needs);
     pending->counts = run->counts;
-    pending->ends_transaction = effects->step == STEP_END;
+    pending->step = effects->step;
+    memcpy(pending->name, effects->name, sizeof pending->name);
     session->has_run = session->has_executed = true;
     session->has_changed_schema |= effects->changes_schema;
     if (effects->step == STEP_PREPARE)
@@ -111,8 +128,11 @@ void run_await(PostgresSession *session, const Run *run)
     uint64_t limit = guard->plan->max_rows_changed.value;
     uint64_t rows = session->tag_rows;
     if (run->effects.change == CHANGE_MEASURED) {
-        if (!ask_changes(session, &rows, &(bool){true}))
+        bool is_counted;
+        if (!ask_changes(session, &rows, &is_counted))
             return;
+        if (!is_counted)
+            return refuse_uncounted(session, run);
         rows = rows >= run->rows_before ? rows - run->rows_before : rows;
     }
     uint64_t before = atomic_fetch_add(&guard->rows_changed, rows);

@@ -12,11 +12,17 @@ enum {
     NAME_SIZE = 64 /* the server tells statements and portals apart by no more */
 };
 
+/* What the session keeps of a portal. */
+enum {
+    PORTAL_STATEMENT,
+    PORTAL_RUN, /* as bytes; missing where the server reads the names only at Execute */
+};
+
 /* A message that the server has yet to answer. */
 typedef struct {
     char type;
     bool is_question;      /* its tree is wanted */
-    bool ends_transaction; /* if its answer is ROLLBACK, that is all of it */
+    Step step;             /* about `name` */
     RequestCounts *counts; /* or NULL */
     uint64_t sent_us;
     /* What to put back if it fails. */
@@ -38,6 +44,7 @@ typedef struct {
     size_t answered;   /* how many of those */
     size_t passing;    /* bytes of a row that are still to go to the tool */
     char status;       /* of the transaction at the last ReadyForQuery: I, T or E */
+    bool is_in_block;  /* after a BEGIN, even before that says so */
     bool is_open;      /* a message has gone since then */
     bool has_run;      /* and one that begins a statement's work */
     bool has_executed; /* and one that may have changed a setting */
@@ -56,6 +63,7 @@ typedef struct {
     Buffer tag;
     uint64_t tag_rows;
     uint64_t uncommitted_rows;
+    json_t *savepoints;  /* each is [name, those rows at the time] */
     bool is_wrapped;     /* in a transaction that the guard has begun */
     int position_offset; /* of the statement in the tool's text */
 
@@ -68,7 +76,7 @@ typedef struct {
     /* Each has at least what the server has under that name, so a name that is missing is refused.
      */
     json_t *statements; /* [text, parameter types, whether PREPARE has made it] */
-    json_t *portals;    /* a Run, as bytes */
+    json_t *portals;
 
     Catalogue catalogue;
     json_t *path; /* the search path under which that was asked */

@@ -5,6 +5,7 @@
 #include "guard/postgres/asking.h"
 #include "guard/postgres/replies.h"
 #include "guard/postgres/running.h"
+#include "guard/postgres/transaction.h"
 #include "guard/postgres/verdicts.h"
 
 static void unwrap(PostgresSession *session)

@@ -6,7 +6,6 @@
 enum {
     CATALOGUE_LIFE_US = 1000000, /* for changes of the schema that others make */
     MOST_ROUNDS = 128,           /* two for each view that lies within another */
-    FIRST_USER_OID = 16384,
 };
 
 void verdicts_forget(PostgresSession *session)
@@ -94,6 +93,7 @@ static Form *form_of(PostgresSession *session, const Tokens *tokens, const Judge
     Form *form = objected(session, judgement->objection);
     form->replacement = judgement->asks_to_write ? tokens_as_read_only(arena, tokens) : NULL;
     form->effects = judgement->effects;
+    form->is_query = judgement->is_query;
     form->depends_on_path = judgement->depends_on_path;
     form->operation = judgement->operation;
     form->objection.statement = form->shown = tokens_without_values(arena, tokens);
@@ -120,7 +120,7 @@ static Form *judge_one(PostgresSession *session, FormKey key, const Tokens *toke
     Form *form = form_of(session, tokens, &judgement);
     if (!root)
         form->shown = NULL;
-    bool is_exact = judgement.depends_on_values || judgement.asks_to_write;
+    bool is_exact = judgement.depends_on_values || !judgement.is_query;
     return form->objection.sqlstate || judgement.depends_on_session ||
                    forms_find(session->forms, key)
                ? form
@@ -139,7 +139,7 @@ static Form *judge_text(PostgresSession *session, FormKey key, Lexing lexing)
         return objected(session,
                         (Objection){difference ? "0A000" : "54001", difference ?: error.message});
     const PgQuery__ParseResult *tree =
-        outcome == TOKENS_READ ? tree_parse_sql(arena, key.text, &error) : NULL;
+        outcome == TOKENS_READ ? tokens_parse(arena, &tokens, &error) : NULL;
     if (!tree && session->server_version > tree_grammar_version())
         error.message = arena_format(arena,
                                      "%s; Reach reads the grammar of PostgreSQL %d, so write it "

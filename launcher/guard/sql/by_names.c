@@ -18,7 +18,7 @@ SqlReading sql_read_by_names(Arena *arena, const char *text, const RequestRules 
     difference = difference ?: tokens_differ_on_server(&tokens, (Lexing){true, true});
     if (difference)
         return (SqlReading){difference};
-    const PgQuery__ParseResult *tree = tree_parse_sql(arena, text, &error);
+    const PgQuery__ParseResult *tree = tokens_parse(arena, &tokens, &error);
     if (!tree)
         return unreadable(arena, error.message);
     SqlTerms terms = {*rules, level, true, "its data source", .is_portable = is_portable};
@@ -27,10 +27,11 @@ SqlReading sql_read_by_names(Arena *arena, const char *text, const RequestRules 
         Tokens own = tokens_of_statement(&tokens, tree->stmts[i]);
         Judgement judgement = sql_judge(arena, &terms, (SqlStatement){&own, tree->stmts[i]->stmt});
         const Objection *objection = &judgement.objection;
-        if (objection->sqlstate)
-            return (SqlReading){objection->message, objection->is_about_table, objection->line};
         for_each(table, judgement.tables)
             list_add(arena, &reading.tables, *table);
+        if (objection->sqlstate)
+            return (SqlReading){objection->message, objection->is_about_table, objection->line,
+                                reading.tables};
     }
     return reading;
 }

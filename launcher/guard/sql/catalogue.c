@@ -3,8 +3,6 @@
 /* The tool chooses the search path, and its account may own operators of any name. So the queries
  * run under a path of their own, and what runs outside that names each function in full. */
 #define AS_BYTES(json) "pg_catalog.convert_to((" json ")::pg_catalog.text, 'UTF8')"
-#define SET(name, value) "pg_catalog.set_config('" name "', " value ", true)"
-#define GET(name) "pg_catalog.current_setting('" name "')"
 
 /* clang-format off */
 const char CATALOGUE_BEGIN[] =
@@ -22,7 +20,9 @@ const char SESSION_QUERY[] = "SELECT " AS_BYTES(
     SHOWN("transaction_read_only") ")");
 
 const char CHANGES_QUERY[] = "SELECT " AS_BYTES(
-    "SELECT json_build_object('rows', CASE WHEN current_setting('track_counts')::bool THEN "
+    "SELECT json_build_object('rows', CASE WHEN current_setting('track_counts')::bool "
+    "  AND NOT (EXISTS (SELECT FROM pg_foreign_table) AND EXISTS (SELECT FROM pg_locks, pg_foreign_table "
+    "    WHERE pid = pg_backend_pid() AND relation = ftrelid AND mode = 'RowExclusiveLock')) THEN "
     "  coalesce(sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + "
     "               pg_stat_get_xact_tuples_deleted(oid)), 0) END) "
     "FROM pg_class WHERE relkind = 'r' AND oid >= 16384 AND relpersistence <> 't'");
@@ -61,7 +61,8 @@ const char CHANGES_QUERY[] = "SELECT " AS_BYTES(
 static const char *const ANSWERS[ASK_KINDS] = {
     [ASK_RELATION] =
         RELATION_FIELDS
-        "  'has_more', c.relname IN ('pg_settings', 'pg_subscription') OR c.oid >= 16384 AND ( "
+        "  'has_more', c.relname IN ('pg_settings', 'pg_subscription', 'pg_db_role_setting', "
+        "    'pg_roles', 'pg_user') OR c.oid >= 16384 AND ( "
         "    c.relkind <> 'r' OR c.relhassubclass "
         "    OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) "
         "    OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> ''))) "
@@ -93,7 +94,8 @@ static const char *const ANSWERS[ASK_KINDS] = {
         "  'holds_secret', CASE c.relname WHEN 'pg_subscription' THEN EXISTS (SELECT FROM pg_subscription) "
         "    WHEN 'pg_settings' THEN EXISTS (SELECT FROM pg_show_all_settings() s "
         "      WHERE s.name ~ 'conninfo|command' AND s.setting ~* 'passw|phrase|secret|token|:[^/]*@') "
-        "    END) "
+        "    ELSE c.oid < 16384 AND EXISTS (SELECT FROM pg_db_role_setting, unnest(setconfig) entry "
+        "      WHERE entry ~ '^[^=]*[.]' AND (setrole <> 0 OR c.relkind = 'r')) END) "
         NAMED_RELATION,
     [ASK_FUNCTIONS] =
         "SELECT json_agg(json_build_object(" FUNCTION_FIELDS ")) FROM pg_proc p "
@@ -112,9 +114,13 @@ static const char *const ANSWERS[ASK_KINDS] = {
         "  FROM pg_constraint, regexp_matches(conbin::text, 'funcid ([0-9]+)', 'g') found, pg_proc p "
         "  WHERE contypid IN (SELECT id FROM parts) AND p.oid = found[1]::oid AND p.oid >= 16384)) "
         "WHERE EXISTS (SELECT FROM parts)",
+    [ASK_ROW_CAST] =
+        "SELECT to_json(true) FROM pg_type t WHERE typname = wanted.name AND (typtype IN ('p', 'd') "
+        "  OR EXISTS (SELECT FROM pg_cast WHERE casttarget = t.oid AND oid >= 16384)) LIMIT 1",
     /* A sign of null says that the server may use it unasked. */
     [ASK_OPERATORS] =
-        "SELECT json_agg(json_build_object('mark', mark::int8, 'sign', sign, " FUNCTION_FIELDS ")) "
+        "SELECT json_agg(json_build_object('mark', mark::int8, 'sign', sign, "
+        "  'gives_json', mark = code AND p.prorettype = 'json'::regtype, " FUNCTION_FIELDS ")) "
         "FROM (SELECT castfunc, castfunc, " IS_OF_EXTENSION("pg_cast", "c.oid") ", "
         "        CASE castcontext WHEN 'e' THEN '::' END "
         "      FROM pg_cast c WHERE c.oid >= 16384 "

@@ -4,6 +4,14 @@
 
 #include "base/text.h"
 
+enum {
+    FIRST_USER_OID = 16384
+};
+
+/* For a query of the guard's own. What it sets lasts to the end of the transaction. */
+#define SET(name, value) "pg_catalog.set_config('" name "', " value ", true)"
+#define GET(name) "pg_catalog.current_setting('" name "')"
+
 /* What the answer is, for a name that exists. A function is {oid, schema, name, is_builtin,
  * is_of_extension, volatility, least, most, takes_row}. */
 typedef enum {
@@ -14,7 +22,9 @@ typedef enum {
     ASK_RELATION_IN_FULL,
     ASK_FUNCTIONS, /* those of that name in any schema */
     ASK_TYPE,      /* the functions that its domains' checks call. The name may be # and an OID */
-    ASK_OPERATORS, /* each function behind a user's operator or cast, with `mark` and `sign` */
+    ASK_ROW_CAST,  /* true for a type that a whole row may be cast to */
+    ASK_OPERATORS, /* each function behind a user's operator or cast, with {mark, sign, gives_json}
+                    */
     ASK_FIRST_SCHEMA, /* in which a relation is made, if its name has none */
     ASK_USUAL_PATH,   /* the schemas of the search path that the account has by itself */
     ASK_KINDS,
@@ -37,5 +47,6 @@ extern const char CATALOGUE_BEGIN[], CATALOGUE_END[];
 /* Gives {path, standard_conforming_strings, client_encoding, transaction_read_only}, in the same
  * way. It may run at any time. */
 extern const char SESSION_QUERY[];
-/* Gives the number of rows that this session has changed, or null where the server counts none. */
+/* Gives the number of rows that this session has changed, or null where the server counts none or a
+ * foreign table is being changed. */
 extern const char CHANGES_QUERY[];

@@ -44,10 +44,10 @@ void require_no_limits(Judge *judge, const char *what, Level level, bool heeds_l
                          OPERATION_WRITE, what, terms->row_limit_line ?: list_line});
 }
 
-static void take_step(Judge *judge, int step, const char *name)
+static void take_step(Judge *judge, Step step, const char *name)
 {
     Effects *effects = &judge->judgement->effects;
-    effects->step = (__typeof__(effects->step))step;
+    effects->step = step;
     snprintf(effects->name, sizeof effects->name, "%s", name);
 }
 
@@ -67,9 +67,13 @@ void judge_transaction(Judge *judge, const void *node)
         take_step(judge, STEP_END, "");
         break;
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_SAVEPOINT:
+        take_step(judge, STEP_SAVEPOINT, statement->savepoint_name);
+        break;
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_RELEASE:
+        take_step(judge, STEP_RELEASE, statement->savepoint_name);
+        break;
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_ROLLBACK_TO:
-        take_step(judge, STEP_SAVEPOINT, "");
+        take_step(judge, STEP_ROLLBACK_TO, statement->savepoint_name);
         break;
     default: /* it outlasts the session, and may be another's */
         take_step(judge, STEP_END, "");
@@ -135,9 +139,8 @@ void judge_fetch(Judge *judge, const void *node)
 void run_prepared(Judge *judge, const PgQuery__PrepareStmt *prepare)
 {
     walk_nodes(judge, NODES(prepare, argtypes));
-    judge->parameter_types = NODES(prepare, argtypes);
+    judge->is_prepared = true;
     judge_main_query(judge, prepare->query);
-    judge->parameter_types = (SqlNodes){0};
 }
 
 void judge_prepare(Judge *judge, const void *node)
@@ -153,8 +156,12 @@ void judge_execute(Judge *judge, const void *node)
 {
     const PgQuery__ExecuteStmt *execute = node;
     const char *text = judge->terms->prepared(judge->terms->session, execute->name);
+    Tokens tokens;
+    SyntaxError error;
     const PgQuery__ParseResult *tree =
-        text ? tree_parse_sql(judge->arena, text, &(SyntaxError){0}) : NULL;
+        text && tokens_read(judge->arena, text, &tokens, &error) == TOKENS_READ
+            ? tokens_parse(judge->arena, &tokens, &error)
+            : NULL;
     judge->judgement->depends_on_session = true;
     bool is_only_planned = judge->is_only_planned;
     judge->is_only_planned = false; /* even EXPLAIN works out its parameters */
@@ -211,8 +218,11 @@ void judge_vacuum(Judge *judge, const void *node)
     judge->judgement->effects.changes_schema = true; /* and so may run outside a transaction */
     for_each(table, NODES(vacuum, rels))
         use_relation(judge, relation_named((*table)->vacuum_relation->relation), USE_ROWS);
-    if (!vacuum->n_rels)
+    if (!vacuum->n_rels &&
+        (table_rules_line(&judge->terms->rules) || !judge->terms->row_limit_line))
         require_no_limits(judge, "VACUUM or ANALYZE of every table", LEVEL_WRITE, true);
+    else if (!vacuum->n_rels)
+        require_level(judge, LEVEL_WRITE, "VACUUM", "run VACUUM or ANALYZE");
 }
 
 void judge_refresh(Judge *judge, const void *node)
@@ -224,5 +234,6 @@ void judge_refresh(Judge *judge, const void *node)
 
 void judge_procedure(Judge *judge, const void *node)
 {
+    judge->judgement->effects.may_commit = true;
     judge->walk(judge, &((const PgQuery__CallStmt *)node)->funccall->base);
 }

@@ -92,20 +92,3 @@ void judge_index_key(Judge *judge, const void *node)
         use_named_column(judge, judge->scope->star, key->name, OPERATION_READ);
     walk_children(judge, node);
 }
-
-void cast_parameter(Judge *judge, SqlNode *node)
-{
-    PgQuery__ParamRef *parameter = AS(node, param_ref, PARAM_REF);
-    if (!parameter || parameter->location < 0 || parameter->number < 1 ||
-        (size_t)parameter->number > judge->parameter_types.count)
-        return;
-    parameter->location = -1; /* so that it gets one cast, however often it is walked */
-    SqlNode *inner = arena_alloc(judge->arena, sizeof *inner);
-    PgQuery__TypeCast *cast = arena_alloc(judge->arena, sizeof *cast);
-    *inner = *node;
-    pg_query__type_cast__descriptor.message_init(&cast->base);
-    cast->arg = inner;
-    cast->type_name = judge->parameter_types.items[parameter->number - 1]->type_name;
-    node->node_case = PG_QUERY__NODE__NODE_TYPE_CAST;
-    node->type_cast = cast;
-}

@@ -5,6 +5,3 @@
 
 NodeRule judge_call, judge_operator, judge_subquery, judge_sort_key, judge_cast, judge_type,
     judge_fields, judge_index_key;
-
-/* In a PREPARE, gives a parameter its declared type, for when the server is asked to read it. */
-void cast_parameter(Judge *judge, SqlNode *node);

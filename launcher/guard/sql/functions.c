@@ -3,7 +3,6 @@
 #include "guard/sql/harmless.h"
 
 enum {
-    FIRST_USER_OID = 16384,
     STEPS_FOR_FUNCTION = 10,
 };
 
@@ -56,6 +55,7 @@ static bool is_trusted(Judge *judge, const json_t *function)
     const char *schema = json_text_at(function, "schema");
     const char *name = json_text_at(function, "name");
     bool is_builtin = json_flag_at(function, "is_builtin");
+    judge->makes_json |= is_builtin && name_is_listed(JSON_MAKERS, name);
     if (is_harmless(function) ||
         (is_builtin && terms->level > LEVEL_READ && name_is_listed(WRITING_FUNCTIONS, name)) ||
         (judge->view && !is_builtin && !is_volatile(function) && !terms->rules.deny_tables.count &&
@@ -90,6 +90,7 @@ static Objection refusal_for(Judge *judge, const json_t *function)
 static void suspect(Judge *judge, const json_t *function, const char *mark_key)
 {
     Suspect one = {(uint32_t)json_count_at(function, mark_key), refusal_for(judge, function)};
+    one.is_operator = one.mark != json_count_at(function, "oid");
     bool is_used = one.mark < FIRST_USER_OID && equal(mark_key, "oid");
     size_t index;
     const json_t *used;
@@ -203,7 +204,7 @@ bool use_field(Judge *judge, const char *name)
             suspect(judge, function, "oid");
     }
     use_type(judge, name);
-    return takes_row;
+    return takes_row || json_is_true(catalogue_find(catalogue, ASK_ROW_CAST, NULL, name));
 }
 
 void use_type(Judge *judge, const char *name)
@@ -232,7 +233,14 @@ void use_operators(Judge *judge)
     const json_t *function;
     json_array_foreach(catalogue_find(catalogue, ASK_OPERATORS, NULL, ""), index, function) {
         const char *sign = json_string_at(function, "sign");
-        if ((!sign || strings_contain(judge->signs, sign)) && !is_trusted(judge, function))
+        bool is_unseen = judge->makes_json && json_flag_at(function, "gives_json");
+        if ((sign && !is_unseen && !strings_contain(judge->signs, sign)) ||
+            is_trusted(judge, function))
+            continue;
+        Objection refusal = refusal_for(judge, function);
+        if (is_unseen)
+            object_to(judge, &refusal);
+        else
             suspect(judge, function, "mark");
     }
 }

@@ -8,7 +8,7 @@
  * its arguments. */
 void use_function(Judge *judge, const PgQuery__FuncCall *call, bool is_checked);
 /* For `thing.name`, which calls a function where there is no such column. Returns whether that
- * could be one which takes a whole row. */
+ * could be one which takes a whole row, or a cast of it. */
 bool use_field(Judge *judge, const char *name);
 void use_type(Judge *judge, const char *name);
 /* Once all of the statement, or of a view, has been walked. */

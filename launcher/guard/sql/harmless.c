@@ -92,15 +92,18 @@ static const char *const LISTS[] = {
         "datetime unixepoch unicode year quarter month week day dayofmonth dayofweek dayname "
         "monthname hour minute second curdate curtime datediff date_format date_sub last_day "
         "str_to_date from_unixtime unix_timestamp substring_index rand truncate log2 ",
+    [JSON_MAKERS] = "to_json* *_to_json json_build_* jsonb_build_* json*_agg json_agg_* jsonb_agg_* "
+        "json_object_agg_* "
+        "jsonb_object_agg_* ",
     [ROW_FUNCTIONS] =
         "to_json to_jsonb row_to_json json_agg* jsonb_agg* json_build_* jsonb_build_* array_agg "
         "any_value concat quote_literal quote_nullable min max pg_column_size hstore record_* "
-        "hash_record ",
+        "hash_record record ",
 
     [OPEN_CATALOGUES] =
         "pg_aggregate pg_am pg_amop pg_amproc pg_attrdef pg_attribute pg_auth_members "
         "pg_available_extension* pg_cast pg_class pg_collation pg_constraint pg_conversion "
-        "pg_cursors pg_database pg_default_acl pg_depend pg_description pg_enum pg_event_trigger "
+        "pg_cursors pg_database pg_db_role_setting pg_default_acl pg_depend pg_description pg_enum pg_event_trigger "
         "pg_extension pg_foreign_data_wrapper pg_foreign_server pg_foreign_table pg_group pg_index "
         "pg_indexes pg_inherits pg_init_privs pg_language pg_largeobject_metadata pg_locks "
         "pg_matviews pg_namespace pg_opclass pg_operator pg_opfamily pg_partitioned_table "

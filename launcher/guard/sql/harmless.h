@@ -12,6 +12,7 @@ typedef enum {
     WRITING_FUNCTIONS,   /* they change a sequence, take a lock or tell others */
     EXTENSION_FUNCTIONS, /* of common extensions, and not immutable */
     OTHER_FUNCTIONS,     /* of MySQL and SQLite, for SQL of an unknown dialect */
+    JSON_MAKERS,         /* which use a user's cast to json */
     ROW_FUNCTIONS,       /* those of the harmless ones that take a whole row */
 
     OPEN_CATALOGUES,      /* in pg_catalog; they describe the schema */

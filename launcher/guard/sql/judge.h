@@ -36,6 +36,7 @@ typedef struct Scope {
 typedef struct {
     const json_t *relation;
     Columns columns;
+    bool reaches_catalogue;
 } SqlView;
 
 /* Bounds the time and the stack that one statement can take, with all its views. */
@@ -64,10 +65,13 @@ typedef struct Judge {
     LIST(SqlView *) views;
     const SqlNode *query; /* the one that the server can be asked to read */
     bool is_in_query;
-    SqlNodes parameter_types; /* of a PREPARE */
-    Strings signs;            /* its operators, and :: for a cast */
-    bool evaluates;           /* any expression */
-    bool evaluates_unseen;    /* one outside `query` */
+    bool is_prepared;       /* and then `text` is its PREPARE */
+    Strings signs;          /* its operators, and :: for a cast */
+    bool makes_json;        /* of any value, and so by a cast that the server does not show */
+    bool evaluates;         /* any expression */
+    bool evaluates_unseen;  /* one outside `query` */
+    bool compares_unseen;   /* and that may use an operator */
+    bool reaches_catalogue; /* the view does, or one within it */
     bool is_only_explained;
     bool is_only_planned; /* so, or to be prepared */
 } Judge;

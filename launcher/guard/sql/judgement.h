@@ -42,21 +42,26 @@ typedef enum {
     CHANGE_MEASURED, /* it does not, as for one inside a WITH or a function */
 } Change;
 
+typedef enum {
+    STEP_OTHER,
+    STEP_BEGIN,
+    STEP_END,
+    STEP_SAVEPOINT, /* this and the rest are about `name` */
+    STEP_RELEASE,
+    STEP_ROLLBACK_TO,
+    STEP_PREPARE,
+    STEP_DEALLOCATE,
+    STEP_FETCH,
+} Step;
+
 /* What the session has to know as the statement runs. It holds no pointer into the judgement. */
 typedef struct {
     Change change;
     unsigned needs; /* NEEDS_ADMIN and so on */
     bool copies_in;
+    bool may_commit;     /* a procedure can, outside a transaction */
     bool changes_schema; /* and thereby what names mean */
-    enum {
-        STEP_OTHER,
-        STEP_BEGIN,
-        STEP_END,
-        STEP_SAVEPOINT,
-        STEP_PREPARE, /* this and the rest are about `name` */
-        STEP_DEALLOCATE,
-        STEP_FETCH,
-    } step;
+    Step step;
     char name[64];
 } Effects;
 
@@ -64,6 +69,7 @@ typedef struct {
 typedef struct {
     uint32_t mark; /* the OID that would be in the server's own reading */
     Objection objection;
+    bool is_operator;
 } Suspect;
 
 typedef struct {
@@ -72,10 +78,13 @@ typedef struct {
     Strings objects; /* what it changes comes first */
     LIST(TableName) tables;
     Effects effects;
+    /* The server plans it when it is bound. It reads the names of any other only as that runs. */
+    bool is_query;
     bool asks_to_write;   /* a BEGIN READ WRITE, which has to go on as READ ONLY */
     bool depends_on_path; /* a name in it may mean another thing under another search path */
     bool depends_on_values;
     bool depends_on_session;
     LIST(Suspect) suspects;
-    const char *question; /* the query that the server has to read, where there are suspects */
+    const char *question;      /* the query that the server has to read, where there are suspects */
+    bool is_question_prepared; /* it is what follows the name in a PREPARE */
 } Judgement;

@@ -92,7 +92,8 @@ static void check_allowed(Judge *judge, const Relation *relation)
             break;
     }
     refuse_table(judge, relation, relation->shown, allowed.line,
-                 arena_format(judge->arena, "add %s to allow_tables of %s", relation->shown,
+                 arena_format(judge->arena, "add %s to allow_tables of %s",
+                              entry_for_table(judge->arena, relation->schema, relation->name),
                               judge->terms->owner));
 }
 
@@ -130,6 +131,16 @@ static bool is_open_catalogue(const Judge *judge, const Relation *relation)
             !table_rules_line(&terms->rules));
 }
 
+static const char *closed_hint(Judge *judge, const Relation *relation)
+{
+    return arena_format(
+        judge->arena,
+        "it may hold passwords or other sessions' data; to allow it, add %s in "
+        "full to allow_tables of %s%s",
+        relation->shown, judge->terms->owner,
+        judge->terms->rules.allow_tables.line ? "" : ", beside \"*.*\" for all other tables");
+}
+
 /* Another is open only where `allow_tables` spells it out, and never one with tables' own values
  * while some of those are denied. */
 static void check_catalogue(Judge *judge, const Relation *relation)
@@ -150,10 +161,7 @@ static void check_catalogue(Judge *judge, const Relation *relation)
         return;
     refuse_table(judge, relation, relation->shown, table_rules_line(rules),
                  is_closed ? "no grant can allow this: it holds values of tables that are denied"
-                           : arena_format(judge->arena,
-                                          "it may hold passwords or other sessions' data; to allow "
-                                          "it, add %s in full to allow_tables of %s",
-                                          relation->shown, judge->terms->owner));
+                           : closed_hint(judge, relation));
 }
 
 static const Objection *column_denial(Judge *judge, const Relation *relation, const char *column)
@@ -185,12 +193,14 @@ static const Objection *derived_denial(Judge *judge, const Relation *relation, c
         if (!denial && equal(json_string_value(json_array_get(pair, 0)) ?: "", column))
             denial =
                 column_denial(judge, relation, json_string_value(json_array_get(pair, 1)) ?: "");
-    static const Objection SUBSCRIPTION = {
-        SQLSTATE_REFUSED, .object = "pg_catalog.pg_subscription.subconninfo",
-        .hint = "no grant can allow this: it may hold a password; give pg_dump --no-subscriptions"};
-    return json_flag_at(relation->known, "holds_secret") && equal(column, "subconninfo")
-               ? &SUBSCRIPTION
-               : denial;
+    if (!json_flag_at(relation->known, "holds_secret") ||
+        !strings_contain(NAMES("subconninfo", "setconfig", "rolconfig", "useconfig"), column) ||
+        texts_contain(judge->terms->rules.allow_tables, relation->shown))
+        return denial;
+    Objection *secret = arena_alloc(judge->arena, sizeof *secret);
+    *secret = (Objection){SQLSTATE_REFUSED, .hint = closed_hint(judge, relation),
+                          .object = qualified(judge, relation->shown, column)};
+    return secret;
 }
 
 /* Each denial gets a message that names the columns which are left. */
@@ -238,14 +248,14 @@ static Columns columns_of(Judge *judge, const Relation *relation)
     return columns;
 }
 
-static Columns walk_definition(Judge *judge, const Relation *relation)
+static Columns walk_definition(Judge *judge, const Relation *relation, SqlView *view)
 {
     SyntaxError error;
     Tokens tokens;
     const char *text = json_text_at(relation->known, "definition");
     const PgQuery__ParseResult *tree =
         tokens_read(judge->arena, text, &tokens, &error) == TOKENS_READ
-            ? tree_parse_sql(judge->arena, text, &error)
+            ? tokens_parse(judge->arena, &tokens, &error)
             : NULL;
     const RequestRules *rules = &judge->terms->rules;
     if (!tree || tree->n_stmts != 1) {
@@ -260,14 +270,17 @@ static Columns walk_definition(Judge *judge, const Relation *relation)
     inner.scope = NULL;
     inner.view = judge->view ?: relation->known;
     inner.uses = json_object_get(relation->known, "uses");
+    inner.reaches_catalogue = false;
     Columns columns = judge->walk_query(&inner, tree->stmts[0]->stmt);
     judge->views = inner.views;
+    view->reaches_catalogue = inner.reaches_catalogue;
     return columns;
 }
 
 /* A view is walked once, however often it is named. One that leads to itself fails on the server.
  */
-static void look_through(Judge *judge, const Relation *relation, Columns *columns)
+static void look_through(Judge *judge, const Relation *relation, bool changes_rows,
+                         Columns *columns)
 {
     SqlView *view = NULL;
     for_each(earlier, judge->views)
@@ -277,8 +290,12 @@ static void look_through(Judge *judge, const Relation *relation, Columns *column
         view = arena_alloc(judge->arena, sizeof *view);
         view->relation = relation->known;
         list_add(judge->arena, &judge->views, view);
-        view->columns = walk_definition(judge, relation);
+        view->columns = walk_definition(judge, relation, view);
     }
+    judge->reaches_catalogue |= view->reaches_catalogue;
+    if (view->reaches_catalogue && changes_rows)
+        refuse_outright(judge, OPERATION_WRITE, relation->shown,
+                        "this view leads to the server's own tables, which no tool may change");
     size_t place = 0;
     for_each(column, view->columns.list) {
         if (column->denial && (view->columns.is_open || place >= columns->list.count))
@@ -295,6 +312,8 @@ static const json_t *find(Judge *judge, RelationName name)
     Catalogue *catalogue = judge->terms->catalogue;
     const json_t *found =
         catalogue ? catalogue_find(catalogue, ASK_RELATION, schema, name.table.name) : json_null();
+    if (catalogue && judge->view && !name.table.schema && json_is_null(found))
+        found = catalogue_find(catalogue, ASK_RELATION, "pg_temp", name.table.name);
     return json_flag_at(found, "has_more")
                ? catalogue_find(catalogue, ASK_RELATION_IN_FULL, json_text_at(found, "schema"),
                                 name.table.name)
@@ -369,6 +388,7 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
     check_level(judge, &relation, use, is_own);
     if (!is_own && is_system(judge, &relation)) {
         check_catalogue(judge, &relation);
+        judge->reaches_catalogue = true;
     } else if (!is_own) {
         check_allowed(judge, &relation);
         list_add(judge->arena, &judgement->tables, name.table);
@@ -378,8 +398,9 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
                work * (STEPS_FOR_COLUMN + json_array_size(json_object_get(found, "relatives")))))
         return (Columns){0};
     Columns columns = columns_of(judge, &relation);
-    if (json_string_at(found, "definition") && !is_system(judge, &relation))
-        look_through(judge, &relation, &columns);
+    if (json_string_at(found, "definition") && (is_own || !is_system(judge, &relation)))
+        look_through(judge, &relation, use == USE_ROWS && equal(json_text_at(found, "kind"), "v"),
+                     &columns);
     explain_denials(judge, &relation, columns);
     return columns;
 }

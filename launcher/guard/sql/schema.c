@@ -17,6 +17,61 @@ void judge_altered(Judge *judge, const void *node)
     alter(judge, relation_named(node));
 }
 
+/* `rest` is the statement without its table. Only what it names of the columns counts. */
+static Columns walk_on_table(Judge *judge, const PgQuery__RangeVar *table, const void *rest)
+{
+    Columns columns = use_relation(judge, relation_named(table), USE_SCHEMA);
+    Scope scope = {.items = {&(Item){table->relname, columns}, 1}, .star = columns};
+    judge->scope = &scope;
+    walk_children(judge, rest);
+    judge->scope = NULL;
+    return columns;
+}
+
+void judge_create_index(Judge *judge, const void *node)
+{
+    PgQuery__IndexStmt rest = *(const PgQuery__IndexStmt *)node;
+    rest.relation = NULL;
+    walk_on_table(judge, ((const PgQuery__IndexStmt *)node)->relation, &rest);
+}
+
+void judge_alter_table(Judge *judge, const void *node)
+{
+    PgQuery__AlterTableStmt rest = *(const PgQuery__AlterTableStmt *)node;
+    const PgQuery__RangeVar *table = rest.relation;
+    rest.relation = NULL;
+    Columns columns = walk_on_table(judge, table, &rest);
+    for_each(command, NODES(&rest, cmds)) {
+        use_named_column(judge, columns, (*command)->alter_table_cmd->name, OPERATION_WRITE);
+        PgQuery__AlterTableType kind = (*command)->alter_table_cmd->subtype;
+        if ((kind == PG_QUERY__ALTER_TABLE_TYPE__AT_DropColumn ||
+             kind == PG_QUERY__ALTER_TABLE_TYPE__AT_AlterColumnType) &&
+            !relation_is_own(judge, relation_named(table)))
+            require_no_limits(judge, "a DROP of a column, or a change of its type", LEVEL_ADMIN,
+                              false);
+    }
+}
+
+/* A key tells whether a value is there. One that names no columns refers to the primary key, which
+ * may be any of them. */
+void judge_constraint(Judge *judge, const void *node)
+{
+    PgQuery__Constraint rest = *(const PgQuery__Constraint *)node;
+    SqlNodes own[] = {NODES(&rest, keys), NODES(&rest, including), NODES(&rest, fk_attrs)};
+    for (size_t i = 0; judge->scope && i < COUNT(own); i++)
+        for_each(name, own[i])
+            use_named_column(judge, judge->scope->star, node_name(*name), OPERATION_WRITE);
+    if (rest.pktable) {
+        Columns columns = use_relation(judge, relation_named(rest.pktable), USE_SCHEMA);
+        if (!rest.n_pk_attrs)
+            use_columns(judge, columns, OPERATION_READ);
+        for_each(name, NODES(&rest, pk_attrs))
+            use_named_column(judge, columns, node_name(*name), OPERATION_READ);
+    }
+    rest.pktable = NULL;
+    walk_children(judge, &rest);
+}
+
 void judge_like(Judge *judge, const void *node)
 {
     use_relation(judge, relation_named(((const PgQuery__TableLikeClause *)node)->relation),
@@ -109,8 +164,10 @@ void judge_drop(Judge *judge, const void *node)
         require_no_limits(judge, "this kind of DROP", LEVEL_ADMIN, true);
     for_each(object, is_relation(type) ? NODES(drop, objects) : (SqlNodes){0}) {
         SqlNodes names = NODES((*object)->list, items);
-        take_name_away(judge, (RelationName){{name_from_end(names, 1), name_from_end(names, 0)},
-                                             .location = -1});
+        RelationName name = {{name_from_end(names, 1), name_from_end(names, 0)}, .location = -1};
+        take_name_away(judge, name);
+        if (type == OBJECT(TABLE) && !relation_is_own(judge, name))
+            require_no_limits(judge, "DROP TABLE", LEVEL_ADMIN, false);
     }
 }
 
@@ -128,7 +185,8 @@ void judge_rename(Judge *judge, const void *node)
     } else if (!rename->relation) {
         require_no_limits(judge, "this kind of RENAME", LEVEL_ADMIN, true);
     } else if (!is_relation(rename->rename_type)) {
-        alter(judge, relation_named(rename->relation));
+        use_named_column(judge, use_relation(judge, relation_named(rename->relation), USE_SCHEMA),
+                         rename->subname, OPERATION_WRITE);
     } else {
         RelationName name = relation_named(rename->relation);
         take_name_away(judge, name);
@@ -137,6 +195,22 @@ void judge_rename(Judge *judge, const void *node)
         if (rename->rename_type != OBJECT(INDEX) && rename->rename_type != OBJECT(SEQUENCE))
             use_relation(judge, name, USE_NEW);
     }
+}
+
+void judge_comment(Judge *judge, const void *node)
+{
+    const PgQuery__CommentStmt *comment = node;
+    size_t back = comment->objtype == OBJECT(COLUMN);
+    SqlNodes names =
+        back || is_relation(comment->objtype) ? NODES(comment->object->list, items) : (SqlNodes){0};
+    if (is_of_cluster(comment->objtype))
+        refuse_outright(judge, OPERATION_WRITE, "COMMENT ON",
+                        "roles and databases are no part of the schema");
+    else if (names.count > back)
+        use_relation(judge,
+                     (RelationName){{name_from_end(names, back + 1), name_from_end(names, back)},
+                                    .location = -1},
+                     USE_SCHEMA);
 }
 
 void judge_move(Judge *judge, const void *node)

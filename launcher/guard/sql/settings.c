@@ -64,7 +64,7 @@ static void read_setting(Judge *judge, const char *name)
                            : name_is_listed(OPEN_SETTINGS, name) ||
                                  rules_allow_setting(&judge->terms->rules, name)))
         return;
-    if (strchr(name, '.'))
+    if (strchr(name, '.') || !judge->terms->catalogue)
         refuse_setting(judge, "SHOW", name);
     else
         use_relation(judge, (RelationName){{"pg_catalog", "pg_settings"}}, USE_READ);
@@ -80,9 +80,16 @@ bool use_setting_function(Judge *judge, const PgQuery__FuncCall *call)
     const char *name = equal(judge->text, DUMP_SETTING)
                            ? "restrict_nonsystem_relation_kind"
                            : node_constant(judge->arena, call->args[0]);
-    if (!name)
+    if (!name && (judge->view || judge->terms->is_learning ||
+                  list_names(judge->terms->rules.allow_functions, "pg_catalog", function, true)))
         return false;
-    if (changes)
+    if (!name)
+        refuse_outright(judge, changes ? OPERATION_WRITE : OPERATION_READ,
+                        arena_format(judge->arena, "pg_catalog.%s()", function),
+                        "write the setting's name as a constant, and not as a parameter");
+    else if (changes && !judge->is_in_query) /* the server has yet to read the names */
+        refuse_outright(judge, OPERATION_WRITE, "pg_catalog.set_config()", "call it in a query");
+    else if (changes)
         change_setting(judge, name, node_constant(judge->arena, call->args[1]));
     else
         read_setting(judge, name);

@@ -6,6 +6,7 @@
 
 #include "guard/sql/columns.h"
 #include "guard/sql/commands.h"
+#include "guard/sql/excerpt.h"
 #include "guard/sql/expressions.h"
 #include "guard/sql/functions.h"
 #include "guard/sql/queries.h"
@@ -18,6 +19,7 @@ enum {
     WRITE = 1 << 2,
     SCHEMA = 1 << 3, /* the level follows from the relations that it names */
     ADMIN = 1 << 4 | SCHEMA,
+    OPERATOR = 1 << 6 | EXPRESSION,
     CODE = 1 << 5 | SCHEMA, /* it runs or stores what the guard cannot see into */
 };
 
@@ -36,15 +38,15 @@ static const struct {
     unsigned traits;
 } KINDS[] = {
     {KIND(a__const), pass}, {KIND(string), pass}, {KIND(list)},
-    {KIND(column_ref), judge_column, EXPRESSION}, {KIND(a__expr), judge_operator, EXPRESSION},
+    {KIND(column_ref), judge_column, EXPRESSION}, {KIND(a__expr), judge_operator, OPERATOR},
     {KIND(type_cast), judge_cast, EXPRESSION}, {KIND(type_name), judge_type},
-    {KIND(func_call), judge_call, EXPRESSION}, {KIND(sub_link), judge_subquery, EXPRESSION},
+    {KIND(func_call), judge_call, EXPRESSION}, {KIND(sub_link), judge_subquery, OPERATOR},
     {KIND(a__indirection), judge_fields, EXPRESSION}, {KIND(sort_by), judge_sort_key},
     {KIND(index_elem), judge_index_key}, {KIND(param_ref)}, {KIND(res_target)}, {KIND(alias)},
     {KIND(integer)}, {KIND(float)}, {KIND(boolean)}, {KIND(bit_string)}, {KIND(a__star)},
     {KIND(bool_expr), NULL, EXPRESSION}, {KIND(null_test), NULL, EXPRESSION},
-    {KIND(boolean_test), NULL, EXPRESSION}, {KIND(case_expr), NULL, EXPRESSION},
-    {KIND(coalesce_expr), NULL, EXPRESSION}, {KIND(min_max_expr), NULL, EXPRESSION},
+    {KIND(boolean_test), NULL, EXPRESSION}, {KIND(case_expr), NULL, OPERATOR},
+    {KIND(coalesce_expr), NULL, EXPRESSION}, {KIND(min_max_expr), NULL, OPERATOR},
     {KIND(row_expr), NULL, EXPRESSION}, {KIND(a__array_expr), NULL, EXPRESSION},
     {KIND(sqlvalue_function), NULL, EXPRESSION}, {KIND(xml_expr), NULL, EXPRESSION},
     {KIND(xml_serialize), NULL, EXPRESSION}, {KIND(case_when)}, {KIND(a__indices)},
@@ -78,8 +80,8 @@ static const struct {
     {KIND(create_table_as_stmt), judge_create_from_query, SCHEMA},
     {KIND(view_stmt), judge_create_view, SCHEMA},
     {KIND(create_seq_stmt), judge_create_sequence, SCHEMA},
-    {KIND(index_stmt), NULL, SCHEMA},
-    {KIND(alter_table_stmt), NULL, SCHEMA},
+    {KIND(index_stmt), judge_create_index, SCHEMA},
+    {KIND(alter_table_stmt), judge_alter_table, SCHEMA},
     {KIND(alter_seq_stmt), NULL, SCHEMA},
     {KIND(drop_stmt), judge_drop, SCHEMA},
     {KIND(rename_stmt), judge_rename, SCHEMA},
@@ -92,9 +94,9 @@ static const struct {
     {KIND(alter_enum_stmt), NULL, ADMIN},
     {KIND(create_domain_stmt), NULL, ADMIN},
     {KIND(create_stats_stmt), NULL, ADMIN},
-    {KIND(comment_stmt), pass, ADMIN},
+    {KIND(comment_stmt), judge_comment, ADMIN},
     {KIND(range_var), judge_altered}, {KIND(table_like_clause), judge_like},
-    {KIND(alter_table_cmd)}, {KIND(column_def)}, {KIND(constraint)}, {KIND(def_elem)},
+    {KIND(alter_table_cmd)}, {KIND(column_def)}, {KIND(constraint), judge_constraint}, {KIND(def_elem)},
     {KIND(role_spec)}, {KIND(stats_elem)}, {KIND(partition_spec)}, {KIND(partition_elem)},
     {KIND(partition_bound_spec)}, {KIND(partition_cmd)}, {KIND(replica_identity_stmt)},
 
@@ -146,6 +148,7 @@ static void heed_traits(Judge *judge, unsigned traits)
 {
     if ((traits & EXPRESSION) && !judge->is_in_query)
         judge->evaluates = judge->evaluates_unseen = true;
+    judge->compares_unseen |= (traits & OPERATOR) == OPERATOR && !judge->is_in_query;
     if ((traits & ON_SERVER) && !judge->terms->catalogue)
         refuse_unknown(judge);
     if (!(traits & (WRITE | SCHEMA)))
@@ -163,10 +166,8 @@ static void heed_traits(Judge *judge, unsigned traits)
 
 static void walk(Judge *judge, const ProtobufCMessage *message)
 {
-    if (message && message->descriptor == KIND(node)) {
-        cast_parameter(judge, (SqlNode *)message);
+    if (message && message->descriptor == KIND(node))
         message = node_content((const SqlNode *)message);
-    }
     if (!message || !may_go_deeper(judge))
         return;
     for (size_t i = 0; i < COUNT(KINDS); i++) {
@@ -188,6 +189,7 @@ static void walk(Judge *judge, const ProtobufCMessage *message)
 static Columns walk_view(Judge *judge, const SqlNode *query)
 {
     judge->signs = (Strings){0};
+    judge->makes_json = false;
     judge->is_in_query = true;
     Columns columns = walk_query(judge, query);
     use_operators(judge);
@@ -195,30 +197,35 @@ static Columns walk_view(Judge *judge, const SqlNode *query)
 }
 
 /* SELECT INTO is no query to the server. */
-static const char *question_for(Judge *judge, const SqlStatement *statement)
-{
-    const PgQuery__SelectStmt *select = AS(judge->query, select_stmt, SELECT_STMT);
-    if (judge->query == statement->root && !judge->judgement->effects.changes_schema)
-        return statement->tokens->text;
-    PgQuery__SelectStmt plain = select ? *select : (PgQuery__SelectStmt){0};
-    SqlNode query = *judge->query;
-    plain.into_clause = NULL;
-    if (select)
-        query.select_stmt = &plain;
-    return tree_text(judge->arena, &query);
-}
-
-static void settle_suspects(Judge *judge, const SqlStatement *statement)
+static void find_question(Judge *judge)
 {
     Judgement *judgement = judge->judgement;
+    const PgQuery__SelectStmt *select = AS(judge->query, select_stmt, SELECT_STMT);
+    while (select && select->larg)
+        select = select->larg;
+    judgement->is_question_prepared = judge->is_prepared;
+    if (!select || !select->into_clause)
+        judgement->question = judge->is_prepared ? excerpt_of_prepare(judge->arena, judge->text)
+                              : judge->query == judge->root
+                                  ? judge->text
+                                  : excerpt_of_query(judge->arena, judge->tokens, judge->query);
+}
+
+static void settle_suspects(Judge *judge)
+{
+    Judgement *judgement = judge->judgement;
+    const Suspect *unseen = NULL;
     if (!judgement->suspects.count)
         return;
     judgement->depends_on_path = judgement->depends_on_values = true;
-    if (judge->query && !judge->evaluates_unseen)
-        judgement->question = question_for(judge, statement);
-    if (judgement->question)
+    for_each(suspect, judgement->suspects)
+        if (!unseen && (suspect->is_operator ? judge->compares_unseen : judge->evaluates_unseen))
+            unseen = suspect;
+    if (!unseen && judge->query)
+        find_question(judge);
+    if (!unseen && (!judge->query || judgement->question))
         return;
-    Objection doubt = judgement->suspects.items[0].objection;
+    Objection doubt = (unseen ?: judgement->suspects.items)->objection;
     doubt.message = arena_format(judge->arena,
                                  "outside a query, Reach cannot tell whether an expression calls a "
                                  "user's function, so give each value as a plain string; %s",
@@ -237,7 +244,7 @@ static bool is_ping(const Tokens *tokens)
 
 Judgement sql_judge(Arena *arena, const SqlTerms *terms, SqlStatement statement)
 {
-    Judgement judgement = {.operation = OPERATION_READ};
+    Judgement judgement = {.operation = OPERATION_READ, .is_query = true};
     Budget budget = budget_begin();
     Judge judge = {arena,         terms,   &judgement,       walk,
                    walk_view,     &budget, statement.tokens, statement.tokens->text,
@@ -253,7 +260,10 @@ Judgement sql_judge(Arena *arena, const SqlTerms *terms, SqlStatement statement)
         judge_main_query(&judge, statement.root);
     }
     use_operators(&judge);
-    settle_suspects(&judge, &statement);
+    settle_suspects(&judge);
+    judgement.is_query = is_query(statement.root) && !judgement.effects.changes_schema;
+    if (judgement.effects.changes_schema && judgement.effects.change && !judge.query)
+        require_no_limits(&judge, "a stored call of a volatile function", LEVEL_WRITE, false);
     return judgement;
 }
 

@@ -14,7 +14,7 @@ enum {
     LONGEST_SHOWN = 4000,
 };
 
-static bool is_comment(int kind)
+bool token_is_comment(int kind)
 {
     return kind == T(SQL_COMMENT) || kind == T(C_COMMENT);
 }
@@ -62,7 +62,7 @@ static bool is_shallow(Arena *arena, const Tokens *tokens)
     for_each(token, tokens->list) {
         bool is_name = (before == '.' || before == T(AS)) && token->kind > UINT8_MAX;
         int kind = is_name ? T(IDENT) : token->kind;
-        if (is_comment(token->kind))
+        if (token_is_comment(token->kind))
             continue;
         before = kind;
         if (kind == '(' || kind == '[' || kind == T(CASE)) {
@@ -111,6 +111,22 @@ TokensOutcome tokens_read(Arena *arena, const char *text, Tokens *tokens, Syntax
     return is_shallow(&own, tokens) ? TOKENS_READ : TOKENS_TOO_MANY;
 }
 
+/* The grammar looks one token past these three, and libpg_query shows it a comment there. */
+const PgQuery__ParseResult *tokens_parse(Arena *arena, const Tokens *tokens, SyntaxError *error)
+{
+    char *text = NULL;
+    int before = 0;
+    for_each(token, tokens->list) {
+        if (!token_is_comment(token->kind)) {
+            before = token->kind;
+        } else if (before == T(NOT) || before == T(NULLS_P) || before == T(WITH)) {
+            text = text ?: arena_copy(arena, tokens->text);
+            memset(text + token->start, ' ', token->end - token->start);
+        }
+    }
+    return tree_parse_sql(arena, text ?: tokens->text, error);
+}
+
 static size_t first_token_from(const Tokens *tokens, size_t place)
 {
     size_t low = 0;
@@ -147,7 +163,7 @@ bool text_is_plain(const char *text)
 /* No encoding hides a quote, and so a plain string ends at the same byte in all. */
 static bool may_hold_other_encoding(const Token *token, const char *start, Lexing lexing)
 {
-    if (is_comment(token->kind))
+    if (token_is_comment(token->kind))
         return true;
     return token->kind == T(SCONST) && *start != '$' &&
            (!lexing.hides_ascii || (*start == '\'' && lexing.has_standard_strings));
@@ -185,7 +201,7 @@ static bool is_portable_comment(const char *start, size_t size)
 static bool is_portable_token(const Token *token, const char *start, size_t size)
 {
     static const char *const OPERATORS[] = {"||", "&", "|", "<<", ">>", "~", "->", "->>"};
-    if (is_comment(token->kind))
+    if (token_is_comment(token->kind))
         return is_portable_comment(start, size);
     if (token->kind == T(SCONST)) { /* a second part on another line is PostgreSQL's own */
         size_t at = 1;
@@ -216,8 +232,8 @@ const char *tokens_differ_in_dialects(const Tokens *tokens)
     for_each(token, tokens->list)
         differs |= !is_portable_token(token, text + token->start, token->end - token->start);
     return differs ? "it may read differently in PostgreSQL, MySQL and SQLite; write it with no "
-                     "backslash, backtick, #, @, $, [ ], :: or ONLY, with strings in plain quotes, "
-                     "and without comments"
+                     "backslash, backtick, #, @, $, [ ], :, ONLY or placeholder such as ? and %s, "
+                     "with strings in plain quotes, and without comments"
                    : NULL;
 }
 
@@ -225,11 +241,15 @@ const char *tokens_without_values(Arena *arena, const Tokens *tokens)
 {
     SCOPED(buffer_free) Buffer shown = {0};
     size_t end = 0;
+    bool is_setting = false, are_values = false; /* a setting's value needs no quotes */
     for_each(token, tokens->list) {
-        if (is_comment(token->kind) || token->kind == ';' || shown.size > LONGEST_SHOWN)
+        if (token_is_comment(token->kind) || token->kind == ';' || shown.size > LONGEST_SHOWN)
             continue;
+        is_setting |= !shown.size && token->kind == T(SET);
         buffer_add(&shown, " ", shown.size && token->start > end);
-        if (is_value(token->kind))
+        bool is_hidden = is_value(token->kind) || (are_values && token->kind != ',');
+        are_values |= is_setting && (token->kind == '=' || token->kind == T(TO));
+        if (is_hidden)
             buffer_add_text(&shown, "?");
         else
             buffer_add(&shown, tokens->text + token->start,

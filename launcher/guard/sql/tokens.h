@@ -26,6 +26,9 @@ typedef enum {
 
 TokensOutcome tokens_read(Arena *arena, const char *text, Tokens *tokens, SyntaxError *error);
 
+const PgQuery__ParseResult *tokens_parse(Arena *arena, const Tokens *tokens, SyntaxError *error);
+bool token_is_comment(int kind);
+
 /* Those of one statement among several. */
 Tokens tokens_of_statement(const Tokens *tokens, const PgQuery__RawStmt *statement);
 

@@ -46,23 +46,6 @@ int tree_grammar_version(void)
     return PG_VERSION_NUM / 10000;
 }
 
-const char *tree_text(Arena *arena, const SqlNode *statement)
-{
-    PgQuery__RawStmt raw = PG_QUERY__RAW_STMT__INIT;
-    PgQuery__ParseResult whole = PG_QUERY__PARSE_RESULT__INIT;
-    raw.stmt = (SqlNode *)statement;
-    whole.version = PG_VERSION_NUM;
-    whole.n_stmts = 1;
-    whole.stmts = &(PgQuery__RawStmt *){&raw};
-    size_t size = protobuf_c_message_get_packed_size(&whole.base);
-    PgQueryProtobuf packed = {size, arena_alloc(arena, size)};
-    protobuf_c_message_pack(&whole.base, (uint8_t *)packed.data);
-    PgQueryDeparseResult result = pg_query_deparse_protobuf(packed);
-    const char *text = result.error ? NULL : arena_copy(arena, result.query);
-    pg_query_free_deparse_result(result);
-    return text;
-}
-
 const char *node_name(const SqlNode *node)
 {
     const PgQuery__String *string = AS(node, string, STRING);

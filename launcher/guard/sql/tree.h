@@ -13,13 +13,11 @@ typedef struct {
 } SyntaxError;
 
 /* Each returns NULL, and fills `error`, for a text that it cannot read. The second recurses as
- * deeply as the text nests, so tokens_read has to pass it first. */
+ * deeply as the text nests, so it is for tokens_parse alone. */
 const PgQuery__ScanResult *tree_scan(Arena *arena, const char *text, SyntaxError *error);
 const PgQuery__ParseResult *tree_parse_sql(Arena *arena, const char *text, SyntaxError *error);
 /* Of the PostgreSQL whose grammar this is: 15. */
 int tree_grammar_version(void);
-/* One statement as text again; or NULL. */
-const char *tree_text(Arena *arena, const SqlNode *statement);
 
 /* What a node holds; NULL for an empty one. */
 static inline const ProtobufCMessage *node_content(const SqlNode *node)

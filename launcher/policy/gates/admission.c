@@ -60,6 +60,10 @@ json_t *admission_json(const Admission *admission)
                                admission->scope.stage ? admission->scope.stage->name.text : NULL);
     if (admission->input.log->citations.count)
         json_object_set_new(object, "gates", citations_json(admission));
+    for_each(table, admission->input.log->sql_tables)
+        json_array_append_new(json_part(object, "sql_tables", json_array),
+                              json_name(scrub_text(&admission->redaction.unrecorded,
+                                                   admission->input.arena, *table)));
     if (admission->consent.risk)
         json_object_set_new(object, "risk", json_integer((json_int_t)admission->consent.risk));
     Strings sources = admission->charges.is_charged ? sources_of(admission) : (Strings){0};

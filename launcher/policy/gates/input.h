@@ -25,6 +25,7 @@ typedef struct {
     const char *gate; /* the one at work */
     const char *refused_by;
     LIST(Citation) citations;
+    Strings sql_tables; /* that the SQL in the arguments names or leads to; * stands for more */
 } GateLog;
 
 typedef struct {

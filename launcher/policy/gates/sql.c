@@ -10,6 +10,10 @@
 
 #define SIGNS_OF_SQL "\"'`[](),;/*\\\t\r\n"
 
+enum {
+    MOST_LOGGED_TABLES = 100
+};
+
 /* A string in the arguments. */
 typedef struct {
     const char *argument;
@@ -188,10 +192,32 @@ static bool take_refusal(Check *check, const json_t *refusal, const json_t *with
     return false;
 }
 
+/* For alerts, whether or not the call passes. */
+static void log_tables(const Check *check, const json_t *tables)
+{
+    Arena *arena = check->input->arena;
+    GateLog *log = check->input->log;
+    size_t index;
+    const json_t *entry;
+    json_array_foreach(log ? tables : NULL, index, entry) {
+        const char *name =
+            log->sql_tables.count == MOST_LOGGED_TABLES
+                ? "*"
+                : arena_format(
+                      arena, "%.130s",
+                      name_from_json(arena, arena_join(arena, json_text_at(entry, "schema"), ".",
+                                                       json_text_at(entry, "name"))));
+        if (log->sql_tables.count <= MOST_LOGGED_TABLES &&
+            !is_secret(check, item_of(check, entry)) && !strings_contain(log->sql_tables, name))
+            list_add(arena, &log->sql_tables, name);
+    }
+}
+
 static bool answer_passes(Check *check, const json_t *answer)
 {
     Arena *arena = check->input->arena;
     const json_t *with_database = json_object_get(answer, "databases");
+    log_tables(check, json_object_get(answer, "tables"));
     if (json_object_get(answer, "refusal"))
         return take_refusal(check, json_object_get(answer, "refusal"), with_database);
     size_t index;

@@ -1,6 +1,9 @@
 /* The checks of what may be said on a connection: a source's lists and secrets, and the tools' own
  * rules for SQL. */
+#include <fnmatch.h>
+
 #include "base/fold.h"
+#include "base/path.h"
 #include "policy/manifest/checks.h"
 
 static bool has_scheme(Endpoints endpoints, Scheme scheme)
@@ -23,7 +26,7 @@ static void check_password(Manifest *manifest, const Source *source)
                         "that one PGPASSWORD, or for Redis REDISCLI_AUTH",
                         endpoint->text);
     }
-    if (!is_guarded)
+    if (!is_guarded && !manifest->problems.list.count) /* or a bad endpoint may be the cause */
         problem_add(&manifest->problems, source->secrets.items[0].line,
                     "the guard logs in with a source's secret, and this source has no postgres:// "
                     "or redis:// endpoint; give it one, or move `secrets` to its tools");
@@ -79,8 +82,16 @@ static void check_sql_arguments(Manifest *manifest, Tool *tool, bool has_table_r
                         "`input_schema` has no argument `%.200s`, so no SQL would be checked; "
                         "correct the name",
                         name->text);
-    if (has_table_rules && !names->line)
-        list_add(&manifest->arena, names, (Text){"sql"});
+    if (!has_table_rules || names->line)
+        return;
+    list_add(&manifest->arena, names, (Text){"sql"});
+    Texts command = tool->run.command;
+    if (command.count < 3 || !equal(path_name(command.items[0].text), "sqlite3"))
+        return;
+    const char *last = command.items[command.count - 1].text; /* which its shell runs */
+    if (fnmatch("{+([!{}])}", last, FNM_EXTMATCH) == 0 && !equal(last, "{sql}"))
+        list_add(&manifest->arena, names,
+                 (Text){arena_slice(&manifest->arena, last + 1, strlen(last) - 2)});
 }
 
 static void check_tool(Manifest *manifest, Tool *tool)

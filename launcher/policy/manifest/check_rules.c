@@ -36,7 +36,8 @@ static void check_value_rule(Manifest *manifest, const Tool *tool, ValueRule *ru
         rule->noun = name == rule->names.items ? rule->noun : property;
     }
     rule->is_declared = is_known && properties;
-    if (!is_known)
+    bool takes_sql = tool->gates.sql_arguments.count || property_spelled(properties, "sql");
+    if (!is_known && !(takes_sql && names_alike(rule->noun, "table")))
         problem_add(&manifest->warnings, rule->line,
                     "`%s` rules the argument `%s` or `%s`, and `input_schema` has neither; check "
                     "the spelling",

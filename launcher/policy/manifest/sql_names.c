@@ -131,3 +131,14 @@ const char *check_key_pattern(const char *text)
     return *text && !strstr(text, ", ") ? NULL
                                         : "is not one pattern; write a list, such as [\"order:*\"]";
 }
+
+static const char *quoted_if_odd(Arena *arena, const char *name)
+{
+    return strchr(name, '.') || check_table(name) ? arena_format(arena, "\"%s\"", name) : name;
+}
+
+const char *entry_for_table(Arena *arena, const char *schema, const char *name)
+{
+    return arena_join(arena, schema ? quoted_if_odd(arena, schema) : "", ".",
+                      quoted_if_odd(arena, name));
+}

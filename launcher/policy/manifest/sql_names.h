@@ -15,6 +15,8 @@ typedef enum {
 size_t entry_length(const char *entry);
 /* Those names, without their quotes. */
 Strings entry_names(Arena *arena, const char *entry);
+/* The entry for that table, with the quotes that it needs. `schema` may be NULL. */
+const char *entry_for_table(Arena *arena, const char *schema, const char *name);
 /* Whether its names are the last of `names`. A NULL among those stands for any. */
 bool entry_matches(const char *entry, Strings names, CaseRule rule);
 /* Whether the whole text matches, with no meaning for dots or quotes. */

@@ -85,6 +85,8 @@ static const char *split(char *rest, Parts *parts)
         *port++ = '\0';
     parts->host = unescaped(host);
     parts->port = unescaped(port);
+    if (path && ends_with(path, "/"))
+        path[strlen(path) - 1] = '\0';
     parts->database = unescaped(path);
     for (char *value; (value = strsep(&rest, "&"));) {
         const Word *parameter = word_find(PARAMETERS, strsep(&value, "="));
