@@ -43,7 +43,7 @@ RULES = {
         r"|pg_stat_get_(activity|wal_receiver)|pg_get_backend_memory|\w+_to_xml|ts_rewrite)"
     ),
     "a setting that is not in allow_settings, or whose name is computed": (
-        r"for the setting |for function pg_catalog\.(current_setting|set_config)"
+        r"for the setting |write the setting.s name as a constant"
     ),
 }
 
@@ -195,7 +195,7 @@ def report(name: str, statements: Statements, runs: list[Outcomes]) -> int:
         rule = next((rule for rule in RULES if re.search(RULES[rule], message)), None)
         if state == "42501" and rule:
             by_rule.setdefault(rule, []).append(
-                re.findall(r"(?:for \w+|setting) ([^\s:]+):", message)[0]
+                re.findall(r"(?:for \w+|setting|refuses) ([^\s:]+):", message)[0]
             )
         elif state or (first == second != guarded and not ABOUT_SESSION.search(sql)):
             wrong.append(f"{' '.join(sql.split())[:150]}\n      {message if state else 'differs'}")

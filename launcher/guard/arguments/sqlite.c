@@ -211,8 +211,10 @@ static const char *read_statement(SqliteReader *reader, const char *text)
     const char *fault = NULL;
     for_each(database, reader->databases) {
         Inspection seen = replica_inspect(&database->replicas.whole, text);
-        if (!kind_passes(reader, &seen))
+        if (!kind_passes(reader, &seen)) {
+            add_named(reader, database, seen.tables); /* for the record */
             return NULL;
+        }
         if (seen.fault) {
             fault = fault && starts_with(seen.fault, NO_TABLE) ? fault : seen.fault;
             continue;
