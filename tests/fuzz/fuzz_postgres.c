@@ -2,6 +2,7 @@
  * two dashes, and the server's. A message is a line: its type, and its body with | for each NUL.
  * Once the server's are used up, it answers as a real one would. */
 #include <fcntl.h>
+#include <openssl/evp.h>
 #include <pg_query.h>
 
 #include "guard/postgres/postgres.h"
@@ -116,12 +117,12 @@ static void answer_message(Channel *to, Packet packet)
         server.is_skipping = true;
         return;
     }
-    if ((packet.type == 'P' && !equal(name, "reach")) || packet.type == 'Q')
+    if ((packet.type == 'P' && !equal(name, "reach_guard_asks")) || packet.type == 'Q')
         expect_allowed(text);
     if (packet.type == 'B') {
         const char *start = memchr(packet.at, '{', packet.left);
         buffer_cut(&server.parameter, 0);
-        if (start && equal(name, "reach") && strstr(text, "json_each"))
+        if (start && equal(name, "reach_guard_asks") && strstr(text, "json_each"))
             buffer_add(&server.parameter, start,
                        strnlen(start, packet.left - (size_t)(start - packet.at)));
     }
@@ -188,6 +189,16 @@ static void give(Channel *channel, Channel *given)
 bool __wrap_connection_wait(Connection *connection, bool wants_tool);
 bool __wrap_message_send(int socket, const Message *message);
 bool __wrap_message_receive(int socket, Message *message);
+
+__typeof__(PKCS5_PBKDF2_HMAC) __wrap_PKCS5_PBKDF2_HMAC, __real_PKCS5_PBKDF2_HMAC;
+
+/* The rounds that a server asks for would take nearly all of the time. */
+int __wrap_PKCS5_PBKDF2_HMAC(const char *password, int length, const unsigned char *salt,
+                             int salt_size, int rounds, const EVP_MD *hash, int size,
+                             unsigned char *key)
+{
+    return __real_PKCS5_PBKDF2_HMAC(password, length, salt, salt_size, rounds > 0, hash, size, key);
+}
 
 bool __wrap_message_send(int socket, const Message *message)
 {

@@ -8,8 +8,8 @@
 void walk_children(Judge *judge, const void *node)
 {
     const ProtobufCMessageDescriptor *kind = ((const ProtobufCMessage *)node)->descriptor;
-    for (const ProtobufCFieldDescriptor *field = kind->fields;
-         field < kind->fields + kind->n_fields; field++) {
+    for (size_t place = 0; place < kind->n_fields; place++) {
+        const ProtobufCFieldDescriptor *field = &kind->fields[place];
         const void *value = (const char *)node + field->offset;
         const void *quantifier = (const char *)node + field->quantifier_offset;
         if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
