@@ -32,6 +32,7 @@ create virtual table staff_search using fts5(name, content = 'staff');
 create virtual table pay_words using fts5vocab(pay_search, row);
 create virtual table name_search using fts5(name, content = customers, content_rowid = id);
 create virtual table number_search using fts5(id_number, content = customers);
+create virtual table card_search using fts5(holder, content = cards, content_rowid = number);
 create virtual table diary using fts5(entry);
 create virtual table pages using dbstat;
 create view sizes as select salary from pages, pay;
@@ -134,6 +135,7 @@ ON_TABLES = [
     "select 1 from (select 'x' as entry) join diary using (entry)",
     "select * from sqlite_stat1",
     "select * from sqlite_sequence",
+    "select 1 from orders; create table copied as select * from sqlite_sequence",
     "select * from dbstat",
     "select * from sqlite_dbpage",
     "select * from pages",
@@ -162,6 +164,10 @@ ON_COLUMNS = [
     "select last_four from customers",
     "select n from numbers",
     "select rowid from cards",
+    "select rowid from card_search",
+    "select id from card_search_docsize",
+    "update cards set rowid = 7",
+    "insert into cards(holder) values ('x')",
     "select rowid from number_search('1234')",
     "update customers set id_number = 1",
     "update customers set name = name returning *",
@@ -181,6 +187,8 @@ FOR_NO_TOOL = [
     "detach main",
     "vacuum into 'copy.db'",
     "select load_extension('x')",
+    "create temp table t(x default (load_extension('x')))",
+    "create temp table t(x default (readfile('shop.db')))",
     "select readfile('shop.db')",
     "select writefile('a', 'b')",
     "select edit('a', 'sh')",

@@ -137,6 +137,42 @@ def test_a_portal_that_is_fetched_is_on_record(world, shop):
     assert [request["target"] for request in call["requests"]] == [f"{shop.target}/public.events"]
 
 
+def test_a_cursor_that_takes_a_portals_name_is_only_fetched(world, shop):
+    call = talk(
+        world,
+        "query('prepare q as select status from orders; begin')",
+        "parse('prepare q as select 1'), bind(portal='p'), SYNC",
+        "query('close p; declare p cursor for select 7')",
+        "execute('p'), SYNC",
+        "query('set search_path = hr; execute q')",
+    )
+    assert call["result"][3:] == [["7", "SELECT 1", "T"], ["SET", "42501", "E"]]
+
+
+def test_a_parameter_keeps_its_type_when_the_name_of_that_is_taken(world, shop):
+    shop.declare(world, "write")
+    call = psql(
+        world,
+        "create temp table c (pg_read_file int); create temp table t (h c)",
+        "insert into t default values",
+        """prepare q as with u as (select $1::text)
+           select (select (h).pg_read_file from t limit 1)::varchar from (select $1 as h) o""",
+        "execute q('a')",
+        "create temp table text (pg_read_file int); alter table t drop h",
+        "execute q('SECRET.txt')",
+    )
+    assert call["stderr"].count("prepare it again") == 1 and "SECRET-file" not in str(call)
+
+
+def test_one_connections_change_of_the_schema_reaches_the_others_at_once(world, shop):
+    shop.query("alter table orders add owner_pay text")
+    shop.declare(world, "admin")
+    look = "query('select min(o.owner_pay) from orders o')"
+    drop = "Client().send(query('alter table orders drop owner_pay')) and SYNC"
+    call = talk(world, look, drop, look)
+    assert call["result"][2] == ["42501", "I"] and "SECRET" not in str(call)
+
+
 def test_a_known_command_takes_no_other_values(world, shop):
     written = shop.server.folder / f"written-{shop.name}"
     call = psql(world, "copy (select 1) to ''", f"copy (select 1) to '{written}'")
@@ -336,6 +372,12 @@ LIMITED = {"max_rows_changed": 2}
         "query('prepare p as delete from orders; execute p')",
         "query('merge into orders using (select 1) s on true when matched then delete')",
         "query('truncate orders')",
+        "query('create temp table a (); prepare q as delete from orders;'"
+        "'create temp table orders (); execute q')",
+        "run('create temp table a ()'), parse('delete from orders', 's'), "
+        "run('create temp table orders ()'), bind('s'), execute(), SYNC",
+        "parse('explain analyze delete from orders'), bind(portal='p'), "
+        "run('create temp table orders ()'), execute('p'), SYNC",
         "query('create temp view own as select close_all()::text; table own')",
         "query('create temp table own (a text default close_all()::text)')",
         "run('prepare q as select'), parse('execute q'), bind(portal='p'), run('deallocate q'), "

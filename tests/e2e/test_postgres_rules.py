@@ -42,6 +42,9 @@ LEAKS = {
         "execute q(set_config('search_path', 'hr', false))",
     ],
     ID: [
+        "select (select id_number from (select 1 as id_number) a (other)) from customers",
+        "select (select 1 from (select '' as id_number) a, orders "
+        "join events on id_number::int > 0 limit 1) from customers",
         "select s.record from (select * from customers) s",
         "select id_number from customers",
         "select * from customers",
@@ -146,6 +149,8 @@ CHANGES = {
 }
 
 HONEST = [
+    "select holder from cards where exists (select from (select 1 as number) r where number = 1)",
+    "select holder, count(*) as number from cards group by holder order by number",
     "select 1 where 1 not /* note */ in (2) order by 1 nulls -- note\n first",
     "prepare reach as select 1; table events; execute reach",
     "select rolname, rolconfig from pg_roles order by 1 limit 1",
@@ -551,6 +556,9 @@ def test_a_table_with_a_denied_column_can_be_altered_around_it(world, shop):
         "alter table customers drop id_number",
         "alter table customers rename id_number to open",
         "alter table customers rename to open",
+        "alter table customers drop name",
+        "create type shape as (a int); alter table customers of shape",
+        "create table parent (); alter table customers inherit parent",
         "create index on customers (id_number)",
         "create index on customers (name) include (id_number)",
         "create index on customers (name) where id_number > 'S'",
@@ -564,13 +572,38 @@ def test_a_table_with_a_denied_column_can_be_altered_around_it(world, shop):
     psql(
         world,
         "alter table customers add phone text check (phone <> name), add unique (phone)",
-        "alter table customers rename phone to mobile",
         "create index on customers (lower(name))",
         "create table visits (customer int references customers (customer_id))",
         "comment on column customers.name is 'in full'",
     ).assert_clean()
     for named in "role app", "table staff", "column staff.pay":
         assert psql(world, f"comment on {named} is 'x'").exit == 123
+
+
+def test_a_parent_does_not_get_its_childs_denied_column(world, shop):
+    shop.query("create table parent (); alter table customers inherit parent")
+    shop.declare(world, "admin")
+    call = psql(world, "alter table parent add id_number text, add check (id_number::int > 0)")
+    assert_refused(call, shop, "read", ID)
+
+
+def test_cascade_reaches_no_relation_that_is_not_named(world, shop):
+    shop.query(
+        """create materialized view hr.snapshot as table open_orders;
+        create table shops (id int primary key);
+        create table tills (shop int references shops)"""
+    )
+    shop.declare(world, "admin")
+    assert psql(world, "drop view open_orders cascade").exit == 123
+    assert shop.query("table hr.snapshot")
+    psql(world, "alter table tills drop shop cascade", "drop table shops cascade").assert_clean()
+
+
+def test_a_view_that_is_too_deep_to_read_cannot_be_changed(world, shop):
+    shop.declare(world, "write", allow_tables=["orders"])
+    view = "create temp view a as select * from pg_class where 0 < 1" + " + 1" * 1200
+    call = psql(world, view, "update a set relname = 'open' where relname = 'staff'")
+    call.assert_violation("write", f"{shop.target}/pg_temp.a")
 
 
 def test_a_users_cast_to_json_needs_its_function(world, shop):

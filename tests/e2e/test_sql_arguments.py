@@ -322,6 +322,7 @@ def test_an_unknown_dialect_takes_only_sql_that_reads_the_same_everywhere(gates,
     honest = [
         "select 'pay', count(*) from Orders o join shop.items i on i.id = o.id group by 1;",
         "with pay as (select id from public.orders) select * from pay",
+        "select date '2026-01-02' - interval '1' day, cast('1' as decimal(9, 2)), true from orders",
     ]
     expect(gates, "ok", honest)
     on_tables = ["select * from PAY", "select (select 1 from hr.pay)", "select * from pg_stats"]
@@ -331,6 +332,11 @@ def test_an_unknown_dialect_takes_only_sql_that_reads_the_same_everywhere(gates,
         "select 1 /*! , (select salary from pay) */",
         "select 'a\\', ' , salary from pay -- '",
         "select $$ from pay $$",
+        "select lower((select max(salary) from pay)) 'x'",
+        "select date((select max(salary) from pay)) 'x'",
+        "select salary 'x' from orders",
+        "select salary from orders straight_join (pay)",
+        "select distinctrow salary from orders",
         "select * from `pay`",
         "select pg_read_file('x')",
         ".dump",

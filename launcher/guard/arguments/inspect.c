@@ -161,7 +161,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     if (action == SQLITE_READ && *second)
         note_use(replica, LEVEL_READ, first, second);
     else if (action == SQLITE_INSERT || action == SQLITE_UPDATE || action == SQLITE_DELETE)
-        note_use(replica, LEVEL_WRITE, first, second);
+        note_use(replica, LEVEL_WRITE, first, action == SQLITE_INSERT ? ROWID : second);
     else if (action == SQLITE_FUNCTION)
         note_function(replica, second);
     else if (action == SQLITE_PRAGMA)

@@ -7,6 +7,8 @@
 
 #include "policy/manifest/sandbox_types.h"
 
+#define ROWID "ROWID" /* as the authorizer names it */
+
 /* A column that `deny_columns` closes. */
 typedef struct {
     const char *table;
@@ -43,7 +45,7 @@ typedef struct {
     Arena *arena;
     const RequestRules *rules;
     sqlite3 *connection;
-    ClosedColumns generated; /* that may be computed from a closed one */
+    ClosedColumns generated; /* that may be computed from a closed one, or are its ROWID */
     Strings stand_ins;       /* for functions */
     Strings table_functions; /* the harmless ones that may be needed */
     LIST(TableMark) marks;

@@ -120,6 +120,23 @@ static void close_generated(Replica *replica, const char *table, int line)
         list_add(replica->arena, &replica->generated, (ClosedColumn){table, *name, line});
 }
 
+static void close_rowid(Replica *replica, const char *table)
+{
+    if (!replica->rules->deny_columns.count)
+        return;
+    Strings keys =
+        replica_ask(replica,
+                    "SELECT name FROM pragma_table_xinfo(?1) WHERE pk AND type LIKE 'integer' "
+                    "AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk')",
+                    table);
+    for_each(key, keys) {
+        ClosedColumn closed = column_closure(replica, table, *key);
+        if (closed.table)
+            list_add(replica->arena, &replica->generated,
+                     (ClosedColumn){table, ROWID, closed.line});
+    }
+}
+
 static const char *copy_entry(Replica *replica, const SchemaEntry *entry)
 {
     Inspection seen = replica_inspect(replica, entry->sql);
@@ -127,6 +144,8 @@ static const char *copy_entry(Replica *replica, const SchemaEntry *entry)
         seen.fault ?: replica_run(replica, "%.*s", (int)(seen.end - entry->sql), entry->sql);
     if (!fault && seen.closed.table && is_relation(entry))
         close_generated(replica, entry->name, seen.closed.line);
+    if (!fault && equal(entry->type, "table"))
+        close_rowid(replica, entry->name);
     return fault;
 }
 

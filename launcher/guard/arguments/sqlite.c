@@ -38,6 +38,12 @@ static bool all_columns_pass(SqliteReader *reader, SqliteDatabase *database, con
     return !closed.count || column_passes(reader, closed.items[0]);
 }
 
+static bool refuse_own_table(SqliteReader *reader, const char *table)
+{
+    reader->is_about_table = true;
+    return refuse(reader, "uses %.100s, which tells of every table; query the tables", table);
+}
+
 static bool kind_passes(SqliteReader *reader, const Inspection *seen)
 {
     if (seen->forbidden)
@@ -59,11 +65,8 @@ static bool kind_passes(SqliteReader *reader, const Inspection *seen)
                       "indexes and views",
                       seen->opaque);
     for_each(table, seen->tables)
-        if (reader->has_lists && seen->level != LEVEL_ADMIN && starts_with(*table, "sqlite_")) {
-            reader->is_about_table = true;
-            return refuse(reader, "uses %.100s, which tells of every table; query the tables",
-                          *table);
-        }
+        if (reader->has_lists && seen->level != LEVEL_ADMIN && starts_with(*table, "sqlite_"))
+            return refuse_own_table(reader, *table);
     return true;
 }
 
@@ -91,7 +94,8 @@ static bool reach_all_of(SqliteReader *reader, SqliteDatabase *database, const c
 static bool reach_contents(SqliteReader *reader, SqliteDatabase *database, const SchemaEntry *index)
 {
     Replica *whole = &database->replicas.whole;
-    Strings columns = replica_ask(whole, "SELECT name FROM pragma_table_xinfo(?1)", index->name);
+    Strings columns = replica_ask(
+        whole, "SELECT name FROM pragma_table_xinfo(?1) UNION ALL SELECT '" ROWID "'", index->name);
     for_each(entry, database->replicas.entries) {
         if (entry == index || entry != replicas_find(&database->replicas, entry->name) ||
             !mentions(strchr(index->sql, '(') ?: "", entry->name))
@@ -106,6 +110,10 @@ static bool reach_contents(SqliteReader *reader, SqliteDatabase *database, const
         for_each(column, columns)
             if (!column_passes(reader, column_closure(whole, entry->name, *column)))
                 return false;
+        ClosedColumns closed = closed_columns(whole, entry->name);
+        for_each(column, closed)
+            if (mentions(index->sql, column->name))
+                return column_passes(reader, *column);
     }
     return all_columns_pass(reader, database, index->name);
 }
@@ -186,6 +194,15 @@ static bool change_schema(SqliteReader *reader, SqliteDatabase *database, const 
         replica_run(flat, "DROP TABLE \"%w\"", seen->defined);
     replica_find_marks(whole);
     replica_find_marks(flat);
+    Strings defaults = replica_ask(whole,
+                                   "SELECT 'SELECT (' || dflt_value || char(10) || ')' FROM "
+                                   "pragma_table_xinfo(?1) WHERE dflt_value NOT NULL",
+                                   seen->defined);
+    for_each(query, defaults) { /* of which the authorizer is told nothing */
+        Inspection value = replica_inspect(whole, *query);
+        if (!kind_passes(reader, &value))
+            return false;
+    }
     if (!seen->makes_view)
         return true;
     const char *query = query_of_table(reader->arena, seen->defined);
@@ -198,6 +215,9 @@ static bool change_schema(SqliteReader *reader, SqliteDatabase *database, const 
 static bool statement_passes(SqliteReader *reader, SqliteDatabase *database, const char *sql,
                              const Inspection *seen)
 {
+    for_each(table, seen->tables) /* a change of the schema keeps them up to date by itself */
+        if (reader->has_lists && starts_with(*table, "sqlite_") && mentions(sql, *table))
+            return refuse_own_table(reader, *table);
     return uses_pass(reader, database, sql, seen, sql) &&
            (!seen->defined || reach_all_of(reader, database, seen->defined)) &&
            (seen->level != LEVEL_ADMIN || seen->only_explains ||

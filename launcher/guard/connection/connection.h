@@ -19,9 +19,10 @@ static inline void unlock_mutex(pthread_mutex_t **mutex)
 typedef struct {
     const Plan *plan;
     int launcher;
-    Strings logins;                    /* a source, a secret's name and its value, in turn */
-    bool keeps_values;                 /* a trigger may ask for them */
-    atomic_uint_fast64_t rows_changed; /* by all connections, and not rolled back */
+    Strings logins;                      /* a source, a secret's name and its value, in turn */
+    bool keeps_values;                   /* a trigger may ask for them */
+    atomic_uint_fast64_t rows_changed;   /* by all connections, and not rolled back */
+    atomic_uint_fast64_t schema_changes; /* so that each connection asks the catalogue again */
 
     pthread_mutex_t lock;                  /* over the rest, and over each exchange of messages */
     struct Records *records;               /* records.c */

@@ -121,6 +121,7 @@ static bool take_state(PostgresSession *session, const json_t *state, bool *has_
     session->has_standard_strings = equal(json_text_at(state, "standard_conforming_strings"), "on");
     snprintf(session->client_encoding, NAME_SIZE, "%s", json_text_at(state, "client_encoding"));
     *has_path_changed = session->path && !json_equal(path, session->path);
+    session->era += *has_path_changed;
     json_decref(session->path);
     session->path = json_incref(path);
     return true;

@@ -14,6 +14,7 @@ enum {
     KEPT_TEXT,
     KEPT_TYPES,
     KEPT_IS_FROM_SQL,
+    KEPT_ERA,
 };
 
 typedef struct {
@@ -80,8 +81,9 @@ static void take_parse(PostgresSession *session, Packet packet)
     channel_put(session->server, key.types.data, key.types.size);
     put_end(session->server, begun);
     rename_unless_failed(expect(session, 'P'), session->statements, name.text,
-                         json_pack("[o o b]", json_string_nocheck(key.text),
-                                   json_stringn_nocheck(key.types.data, key.types.size), false));
+                         json_pack("[o o b I]", json_string_nocheck(key.text),
+                                   json_stringn_nocheck(key.types.data, key.types.size), false,
+                                   (json_int_t)session->era));
 }
 
 /* Reads the rest of a Bind. `shown`, if not NULL, gets the values. */
@@ -116,7 +118,8 @@ static FormKey key_of(const json_t *kept)
     const json_t *types = json_array_get(kept, KEPT_TYPES);
     return (FormKey){json_string_value(json_array_get(kept, KEPT_TEXT)),
                      {(char *)json_string_value(types), json_string_length(types)},
-                     json_is_true(json_array_get(kept, KEPT_IS_FROM_SQL))};
+                     json_is_true(json_array_get(kept, KEPT_IS_FROM_SQL)),
+                     (uint64_t)json_integer_value(json_array_get(kept, KEPT_ERA))};
 }
 
 /* The server reads a statement anew if the search path or the schema has changed, so it is judged
@@ -229,9 +232,10 @@ void take_extended(PostgresSession *session, Packet packet)
         take_describe_or_close(session, packet);
 }
 
-const char *prepared_by_sql(const void *session, const char *name)
+const char *prepared_by_sql(const void *session, const char *name, uint64_t *era)
 {
     const json_t *kept = json_object_get(((const PostgresSession *)session)->statements, name);
+    *era = key_of(kept).prepared_in;
     return json_is_true(json_array_get(kept, KEPT_IS_FROM_SQL))
                ? json_string_value(json_array_get(kept, KEPT_TEXT))
                : NULL;

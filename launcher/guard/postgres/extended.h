@@ -6,4 +6,4 @@
 /* For Parse, Bind, Describe, Execute and Close. */
 void take_extended(PostgresSession *session, Packet packet);
 /* For SqlTerms. */
-const char *prepared_by_sql(const void *session, const char *name);
+const char *prepared_by_sql(const void *session, const char *name, uint64_t *era);

@@ -8,8 +8,9 @@
 /* A text, with what else decides its meaning. */
 typedef struct {
     const char *text;
-    Bytes types;      /* as a Parse message has them; or empty */
-    bool is_prepared; /* it is the PREPARE of what is to run */
+    Bytes types;          /* as a Parse message has them; or empty */
+    bool is_prepared;     /* it is the PREPARE of what is to run */
+    uint64_t prepared_in; /* the session's era; 0 for a new text */
 } FormKey;
 
 typedef struct {
@@ -24,6 +25,8 @@ typedef struct {
     const char *replacement; /* what goes to the server instead; or NULL */
     Effects effects;
     bool is_query;
+    bool depends_on_types; /* that the server has found for its parameters */
+    uint64_t prepared_in;  /* for an EXECUTE */
     bool depends_on_path;
     Operation operation;
     const char *shown; /* without its values; NULL for an empty statement */

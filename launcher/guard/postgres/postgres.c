@@ -83,6 +83,7 @@ static void session_free(PostgresSession *session)
     json_decref(session->statements);
     json_decref(session->portals);
     json_decref(session->savepoints);
+    json_decref(session->path);
     buffer_free(&session->tree);
     buffer_free(&session->failure);
     buffer_free(&session->tag);
@@ -96,6 +97,7 @@ void postgres_serve(Connection *connection)
     PostgresSession session = {connection,
                                &connection->tool,
                                &connection->server,
+                               .era = 1,
                                .answers = json_array(),
                                .statements = json_object(),
                                .portals = json_object(),

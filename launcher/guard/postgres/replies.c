@@ -178,6 +178,8 @@ static bool take_tag(PostgresSession *session, Pending *first, Packet packet)
 {
     const char *tag = packet_text(&packet);
     uint64_t rows = strtoull(strrchr(tag, ' ') ?: "", NULL, 10);
+    if (first->step && first->step != STEP_FETCH && starts_with(tag, "SELECT"))
+        return end_session(session, "08P01", "a function has put a cursor in this portal's place");
     follow_transaction(session, first, tag);
     if (pending_count(session) == 1 && (equal(tag, "DEALLOCATE ALL") || equal(tag, "DISCARD ALL")))
         forget_named(session->statements);
@@ -196,6 +198,10 @@ static void take_ready(PostgresSession *session, Packet packet)
     session->status = (char)packet_number(&packet, 1);
     session->is_open = session->has_run = session->has_executed = false;
     session->is_in_block = session->status != 'I';
+    if (session->has_changed_schema && !session->is_in_block && !session->is_asking) {
+        session->era++;
+        session->connection->guard->schema_changes++;
+    }
     if (session->status == 'I')
         release_rows(session, session->has_failed);
 }

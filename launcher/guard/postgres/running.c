@@ -39,7 +39,7 @@ static bool may_fetch(const PostgresSession *session, Run *run)
     if (!bytes)
         return !portal;
     memcpy(&bound, bytes, sizeof bound);
-    run->counts = bound.counts;
+    run->counts = bound.counts ?: run->counts;
     return bound.operation == OPERATION_READ;
 }
 
@@ -98,9 +98,19 @@ void run_note_sent(PostgresSession *session, Run *run, char type, const char *te
     memcpy(pending->name, effects->name, sizeof pending->name);
     session->has_run = session->has_executed = true;
     session->has_changed_schema |= effects->changes_schema;
+    session->era += effects->changes_schema ||
+                    (session->has_changed_schema &&
+                     (effects->step == STEP_END || effects->step == STEP_ROLLBACK_TO));
     if (effects->step == STEP_PREPARE)
-        rename_unless_failed(pending, session->statements, effects->name,
-                             json_pack("[o s b]", json_string_nocheck(text), "", true));
+        rename_unless_failed(
+            pending, session->statements, effects->name,
+            json_pack("[o s b I]", json_string_nocheck(text), "", true, (json_int_t)session->era));
+    else if (effects->step == STEP_DECLARE) /* Execute then only fetches */
+        rename_unless_failed(
+            pending, session->portals, effects->name,
+            json_pack("[n o]",
+                      json_stringn_nocheck((const char *)&(Run){.operation = OPERATION_READ},
+                                           sizeof(Run))));
     else if (effects->step == STEP_DEALLOCATE)
         rename_unless_failed(pending, session->statements, effects->name, NULL);
 }

@@ -75,12 +75,14 @@ typedef struct {
 
     /* Each has at least what the server has under that name, so a name that is missing is refused.
      */
-    json_t *statements; /* [text, parameter types, whether PREPARE has made it] */
+    json_t *statements; /* [text, parameter types, whether PREPARE has made it, era] */
     json_t *portals;
 
     Catalogue catalogue;
     json_t *path; /* the search path under which that was asked */
     uint64_t asked_us;
+    uint64_t era; /* from 1; another begins where the tool may have changed what a name means */
+    uint64_t schema_changes; /* the guard's count of them, when that was asked */
     bool has_changed_schema; /* in this transaction */
     struct Forms *forms;
     Arena scratch; /* for one statement */

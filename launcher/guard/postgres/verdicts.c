@@ -12,8 +12,6 @@ void verdicts_forget(PostgresSession *session)
 {
     forms_free(&session->forms);
     catalogue_free(&session->catalogue);
-    json_decref(session->path);
-    session->path = NULL;
 }
 
 /* The server reports its settings when it is ready again, so one that has run since may have
@@ -93,6 +91,8 @@ static Form *form_of(PostgresSession *session, const Tokens *tokens, const Judge
     Form *form = objected(session, judgement->objection);
     form->replacement = judgement->asks_to_write ? tokens_as_read_only(arena, tokens) : NULL;
     form->effects = judgement->effects;
+    form->depends_on_types = judgement->question && strchr(judgement->question, '$');
+    form->prepared_in = judgement->prepared_in;
     form->is_query = judgement->is_query;
     form->depends_on_path = judgement->depends_on_path;
     form->operation = judgement->operation;
@@ -172,10 +172,29 @@ static Form *confirmed(PostgresSession *session, Form *form, FormKey key, Lexing
     return judge_text(session, key, lexing);
 }
 
+/* The server may keep what it read then: the types of the parameters, and a table that a new one
+ * hides. */
+static Form *from_earlier_era(PostgresSession *session, Form *form)
+{
+    if (form->depends_on_types)
+        return objected(session,
+                        (Objection){"0A000", "the schema or the search path has changed since this "
+                                             "statement was prepared; prepare it again"});
+    if (!form->depends_on_path || form->effects.changes_schema || !session->terms.row_limit_line)
+        return form;
+    Form *measured = objected(session, form->objection);
+    *measured = *form;
+    measured->effects.change = CHANGE_MEASURED;
+    return measured;
+}
+
 Form *admit_statement(PostgresSession *session, FormKey key)
 {
     uint64_t now = monotonic_us();
-    if (session->has_changed_schema || now - session->asked_us > CATALOGUE_LIFE_US) {
+    uint64_t schema_changes = session->connection->guard->schema_changes;
+    if (session->has_changed_schema || schema_changes != session->schema_changes ||
+        now - session->asked_us > CATALOGUE_LIFE_US) {
+        session->schema_changes = schema_changes;
         verdicts_forget(session);
         session->asked_us = now;
         session->has_changed_schema &= session->status != 'I' || session->has_run;
@@ -189,6 +208,9 @@ Form *admit_statement(PostgresSession *session, FormKey key)
     form = form ?: judge_text(session, key, lexing);
     if (form && form->depends_on_path && !form->objection.sqlstate && is_unsure)
         form = confirmed(session, form, key, lexing);
+    uint64_t era = form && !form->objection.sqlstate ? form->prepared_in ?: key.prepared_in : 0;
+    if (era && era != session->era)
+        form = from_earlier_era(session, form);
     if (form && form->objection.sqlstate)
         refuse_message(session, &form->objection);
     return form && !form->objection.sqlstate ? form : NULL;

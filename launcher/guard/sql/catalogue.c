@@ -97,6 +97,12 @@ static const char *const ANSWERS[ASK_KINDS] = {
         "    ELSE c.oid < 16384 AND EXISTS (SELECT FROM pg_db_role_setting, unnest(setconfig) entry "
         "      WHERE entry ~ '^[^=]*[.]' AND (setrole <> 0 OR c.relkind = 'r')) END) "
         NAMED_RELATION,
+    [ASK_DEPENDANTS] =
+        "SELECT to_json(EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' "
+        "  AND refobjid IN (c.oid, c.reltype, (SELECT typarray FROM pg_type WHERE oid = c.reltype)) "
+        "  AND classid NOT IN ('pg_constraint'::regclass, 'pg_attrdef'::regclass, 'pg_trigger'::regclass) "
+        "  AND objid NOT IN (SELECT oid FROM pg_rewrite WHERE ev_class = c.oid))) "
+        NAMED_RELATION,
     [ASK_FUNCTIONS] =
         "SELECT json_agg(json_build_object(" FUNCTION_FIELDS ")) FROM pg_proc p "
         "WHERE p.proname = wanted.name",

@@ -20,11 +20,12 @@ typedef enum {
     /* The same with {derived, relatives, definition, uses, holds_secret}, which take a new session
      * twice as long to plan. */
     ASK_RELATION_IN_FULL,
-    ASK_FUNCTIONS, /* those of that name in any schema */
-    ASK_TYPE,      /* the functions that its domains' checks call. The name may be # and an OID */
-    ASK_ROW_CAST,  /* true for a type that a whole row may be cast to */
-    ASK_OPERATORS, /* each function behind a user's operator or cast, with {mark, sign, gives_json}
-                    */
+    ASK_DEPENDANTS, /* whether more than keys and its own parts are made from that relation */
+    ASK_FUNCTIONS,  /* those of that name in any schema */
+    ASK_TYPE,       /* the functions that its domains' checks call. The name may be # and an OID */
+    ASK_ROW_CAST,   /* true for a type that a whole row may be cast to */
+    ASK_OPERATORS,  /* each function behind a user's operator or cast, with {mark, sign, gives_json}
+                     */
     ASK_FIRST_SCHEMA, /* in which a relation is made, if its name has none */
     ASK_USUAL_PATH,   /* the schemas of the search path that the account has by itself */
     ASK_KINDS,

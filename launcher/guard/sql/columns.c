@@ -24,6 +24,12 @@ static const Column *column_named(const Judge *judge, Columns columns, const cha
     return found;
 }
 
+bool columns_have(const Judge *judge, Columns columns, const char *name)
+{
+    const Column *column = column_named(judge, columns, name);
+    return column && !column->is_pattern;
+}
+
 static void refuse_column(Judge *judge, const Objection *denial, Operation operation)
 {
     if (!denial)
@@ -129,7 +135,8 @@ Columns columns_joined(Judge *judge, Columns left, Columns right, const PgQuery_
 static Column bare_column(Judge *judge, const char *name)
 {
     Column found = {name};
-    for (const Scope *scope = judge->scope; scope; scope = scope->outer)
+    for (const Scope *scope = judge->scope; scope;
+         scope = scope->is_whole && columns_have(judge, scope->star, name) ? NULL : scope->outer)
         for_each(item, scope->items) {
             if (!spend(judge, item->columns.list.count + 1))
                 return found;

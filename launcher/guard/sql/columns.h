@@ -19,3 +19,4 @@ Columns columns_joined(Judge *judge, Columns left, Columns right, const PgQuery_
 /* What a reference gives as an item of a SELECT list, where a denied column may still pass. */
 Columns columns_referred_to(Judge *judge, const PgQuery__ColumnRef *reference);
 NodeRule judge_column;
+bool columns_have(const Judge *judge, Columns columns, const char *name);

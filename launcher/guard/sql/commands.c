@@ -126,7 +126,10 @@ void judge_copy(Judge *judge, const void *node)
 /* Its functions run as it is fetched from, where nothing is counted. */
 void judge_declare(Judge *judge, const void *node)
 {
-    judge_main_query(judge, ((const PgQuery__DeclareCursorStmt *)node)->query);
+    const PgQuery__DeclareCursorStmt *cursor = node;
+    judge_main_query(judge, cursor->query);
+    if (node_content(judge->root) == node)
+        take_step(judge, STEP_DECLARE, cursor->portalname);
     if (judge->judgement->effects.change)
         require_no_limits(judge, "a cursor that changes rows", LEVEL_WRITE, false);
 }
@@ -155,7 +158,8 @@ void judge_prepare(Judge *judge, const void *node)
 void judge_execute(Judge *judge, const void *node)
 {
     const PgQuery__ExecuteStmt *execute = node;
-    const char *text = judge->terms->prepared(judge->terms->session, execute->name);
+    const char *text = judge->terms->prepared(judge->terms->session, execute->name,
+                                              &judge->judgement->prepared_in);
     Tokens tokens;
     SyntaxError error;
     const PgQuery__ParseResult *tree =

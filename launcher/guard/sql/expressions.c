@@ -64,8 +64,28 @@ void judge_sort_key(Judge *judge, const void *node)
     walk_children(judge, node);
 }
 
+/* The other dialects may read `name 'text'` as an expression with an alias. */
+static void check_typed_literal(Judge *judge, const PgQuery__TypeName *type)
+{
+    const char *name = name_from_end(NODES(type, names), 0);
+    bool is_plain = strings_contain(NAMES("date", "time", "timestamp", "interval"), name);
+    for_each(modifier, NODES(type, typmods))
+        is_plain &= AS(*modifier, a_const, A_CONST) != NULL;
+    if (!is_plain ||
+        (type->n_names > 1 && !equal(name_from_end(NODES(type, names), 1), "pg_catalog")))
+        refuse_outright(
+            judge, OPERATION_READ, "a string after a name",
+            "it may read differently in MySQL and SQLite; write CAST, or AS before an alias");
+    SqlNode word = {.node_case = PG_QUERY__NODE__NODE_STRING,
+                    .string = &(PgQuery__String){.sval = (char *)name}};
+    judge_column(judge, &(PgQuery__ColumnRef){.n_fields = 1, .fields = &(SqlNode *){&word}});
+}
+
 void judge_cast(Judge *judge, const void *node)
 {
+    const PgQuery__TypeCast *cast = node;
+    if (judge->terms->is_portable && cast->location < 0)
+        check_typed_literal(judge, cast->type_name);
     note_sign(judge, "::");
     walk_children(judge, node);
 }

@@ -30,6 +30,7 @@ typedef struct Scope {
     LIST(Item) items;
     LIST(Item) queries; /* of WITH */
     Columns star;
+    bool is_whole; /* all of that can be seen from here on */
 } Scope;
 
 /* A view whose definition is being walked, or has been. */

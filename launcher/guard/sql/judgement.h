@@ -17,8 +17,8 @@ typedef struct {
     bool is_learning;     /* users' functions and settings pass, and are noted */
     bool is_portable;     /* the dialect is not known */
     Catalogue *catalogue; /* NULL where there is no server, and names are taken as they stand */
-    /* The text of the PREPARE that has made that statement; or NULL. */
-    const char *(*prepared)(const void *session, const char *name);
+    /* The text of the PREPARE that has made that statement, and the session's era then; or NULL. */
+    const char *(*prepared)(const void *session, const char *name, uint64_t *era);
     const void *session;
 } SqlTerms;
 
@@ -51,6 +51,7 @@ typedef enum {
     STEP_ROLLBACK_TO,
     STEP_PREPARE,
     STEP_DEALLOCATE,
+    STEP_DECLARE,
     STEP_FETCH,
 } Step;
 
@@ -84,6 +85,7 @@ typedef struct {
     bool depends_on_path; /* a name in it may mean another thing under another search path */
     bool depends_on_values;
     bool depends_on_session;
+    uint64_t prepared_in; /* the era of the statement that an EXECUTE runs */
     LIST(Suspect) suspects;
     const char *question;      /* the query that the server has to read, where there are suspects */
     bool is_question_prepared; /* it is what follows the name in a PREPARE */

@@ -224,13 +224,13 @@ Columns columns_of(Judge *judge, const Relation *relation)
                  (Column){text, derived_denial(judge, relation, text)});
     }
     for_each(entry, judge->terms->rules.deny_columns) {
-        if (relation->known ||
-            !entry_matches(entry->text, NAMES(relation->schema, relation->name, NULL), CASE_ANY))
-            continue;
+        if (relation->known && !relation->may_get_columns)
+            break;
         Strings names = entry_names(judge->arena, entry->text);
         const char *pattern = names.items[names.count - 1];
-        list_add(judge->arena, &columns.list,
-                 (Column){pattern, column_denial(judge, relation, pattern), true});
+        const Objection *denial = column_denial(judge, relation, pattern);
+        if (denial)
+            list_add(judge->arena, &columns.list, (Column){pattern, denial, true});
     }
     return columns;
 }

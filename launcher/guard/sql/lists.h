@@ -11,6 +11,7 @@ typedef struct {
     const char *shown;
     bool is_only;
     Operation operation;
+    bool may_get_columns; /* of its children, as a parent does that is altered */
 } Relation;
 
 /* `schema` may be NULL. */

@@ -9,6 +9,9 @@ static Columns walk_select(Judge *judge, const PgQuery__SelectStmt *select);
 static Columns add_item(Judge *judge, const char *name, const PgQuery__Alias *alias,
                         Columns columns)
 {
+    if (alias && alias->n_colnames && judge->terms->is_portable)
+        refuse_outright(judge, OPERATION_READ, "names of columns after an alias",
+                        "MySQL may read them as a join; name each in its query, with AS");
     if (alias)
         columns = columns_renamed(judge, columns, NODES(alias, colnames));
     list_add(judge->arena, &judge->scope->items, (Item){alias ? alias->aliasname : name, columns});
@@ -153,15 +156,23 @@ static Columns walk_outputs(Judge *judge, SqlNodes targets)
     return outputs;
 }
 
-/* DISTINCT compares all that is given, and a key such as ORDER BY 2 may be any of it. */
-static void walk_keys(Judge *judge, SqlNodes keys, Columns outputs)
+/* DISTINCT compares all that is given, and a key such as ORDER BY 2 may be any of it. A bare name
+ * is an output's first, except in GROUP BY. */
+static void walk_keys(Judge *judge, SqlNodes keys, Columns outputs, bool prefers_outputs)
 {
     for_each(node, keys) {
         const SqlNode *key = AS(*node, sort_by, SORT_BY) ? (*node)->sort_by->node : *node;
         if (!node_content(key) || AS(key, a_const, A_CONST) || AS(key, row_expr, ROW_EXPR) ||
             AS(key, grouping_set, GROUPING_SET))
             use_columns(judge, outputs, OPERATION_READ);
-        walk_node(judge, *node);
+        const PgQuery__ColumnRef *reference = AS(key, column_ref, COLUMN_REF);
+        const char *name =
+            reference && reference->n_fields == 1 ? node_name(reference->fields[0]) : NULL;
+        if (name && prefers_outputs && judge->terms->catalogue &&
+            columns_have(judge, outputs, name) && (key == *node || !(*node)->sort_by->n_use_op))
+            use_named_column(judge, outputs, name, OPERATION_READ);
+        else
+            walk_node(judge, *node);
     }
 }
 
@@ -174,6 +185,7 @@ static Columns walk_select_clauses(Judge *judge, const PgQuery__SelectStmt *sele
         use_columns(judge, walk_select(judge, select->rarg), OPERATION_READ);
     } else if (!select->n_values_lists) {
         walk_from(judge, NODES(select, from_clause));
+        judge->scope->is_whole = judge->terms->catalogue;
         outputs = walk_outputs(judge, NODES(select, target_list));
     }
     walk_nodes(judge, NODES(select, values_lists));
@@ -183,9 +195,9 @@ static Columns walk_select_clauses(Judge *judge, const PgQuery__SelectStmt *sele
     walk_node(judge, select->limit_offset);
     walk_node(judge, select->limit_count);
     add_item(judge, "", NULL, outputs);
-    walk_keys(judge, NODES(select, distinct_clause), outputs);
-    walk_keys(judge, NODES(select, group_clause), outputs);
-    walk_keys(judge, NODES(select, sort_clause), outputs);
+    walk_keys(judge, NODES(select, distinct_clause), outputs, true);
+    walk_keys(judge, NODES(select, group_clause), outputs, false);
+    walk_keys(judge, NODES(select, sort_clause), outputs, true);
     if (select->into_clause) {
         use_relation(judge, relation_named(select->into_clause->rel), USE_NEW);
         judge->judgement->effects.changes_schema = true;

@@ -17,7 +17,8 @@ static Columns walk_definition(Judge *judge, const Relation *relation, SqlView *
             : NULL;
     const RequestRules *rules = &judge->terms->rules;
     if (!tree || tree->n_stmts != 1) {
-        if (rules->deny_tables.count || rules->deny_columns.count)
+        view->reaches_catalogue = true;
+        if (rules->deny_tables.count || rules->deny_columns.count || judge->terms->row_limit_line)
             refuse_table(judge, relation, relation->shown, table_rules_line(rules),
                          "Reach cannot read this view's definition, and so cannot tell that it "
                          "keeps clear of what is denied; use its tables instead");
@@ -96,6 +97,14 @@ bool relation_has_own_rows(Judge *judge, RelationName name)
     return relation_is_own(judge, name) && !json_string_at(find(judge, name), "definition");
 }
 
+bool relation_has_dependants(Judge *judge, RelationName name)
+{
+    Catalogue *catalogue = judge->terms->catalogue;
+    return catalogue && (!relation_is_own(judge, name) &&
+                         json_is_true(catalogue_find(catalogue, ASK_DEPENDANTS, name.table.schema,
+                                                     name.table.name)));
+}
+
 const json_t *relation_namesakes(Judge *judge, RelationName name)
 {
     return json_object_get(find(judge, name), "namesakes");
@@ -122,6 +131,9 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
     Relation relation = {json_is_object(found) ? found : NULL, name.table.schema, name.table.name,
                          .is_only = name.is_only && use != USE_SCHEMA,
                          .operation = use == USE_READ ? OPERATION_READ : OPERATION_WRITE};
+    relation.may_get_columns = use == USE_SCHEMA && equal(json_text_at(found, "kind"), "r") &&
+                               !json_flag_at(found, "is_part") &&
+                               json_array_size(json_object_get(found, "relatives"));
     judgement->depends_on_path |=
         catalogue && !name.table.schema && !judge->view &&
         (!relation.known || json_array_size(json_object_get(found, "namesakes")));
@@ -141,6 +153,14 @@ Columns use_relation(Judge *judge, RelationName name, RelationUse use)
     relation.shown = qualified(judge, relation.schema, relation.name);
     if (!judge->view || !judge->terms->is_learning) /* a view's entry covers what it reads */
         note_object(judge, relation.operation, relation.shown);
+    size_t index;
+    const json_t *other; /* which a statement may have meant when it was prepared */
+    json_array_foreach(
+        is_own && !name.table.schema && !judge->view ? json_object_get(found, "namesakes") : NULL,
+        index, other)
+        if (use <= USE_ROWS && !starts_with(json_string_value(other) ?: "", "pg_temp"))
+            note_object(judge, relation.operation,
+                        qualified(judge, json_string_value(other), relation.name));
     if (!is_own)
         check_denied(judge, &relation);
     check_level(judge, &relation, use, is_own);

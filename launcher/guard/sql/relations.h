@@ -27,3 +27,5 @@ bool relation_is_own(Judge *judge, RelationName name);
 bool relation_has_own_rows(Judge *judge, RelationName name);
 /* The other schemas that have one of that name. */
 const json_t *relation_namesakes(Judge *judge, RelationName name);
+/* Whether others' views, functions, tables or columns are made from it. */
+bool relation_has_dependants(Judge *judge, RelationName name);

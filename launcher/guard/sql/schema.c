@@ -35,6 +35,29 @@ void judge_create_index(Judge *judge, const void *node)
     walk_on_table(judge, ((const PgQuery__IndexStmt *)node)->relation, &rest);
 }
 
+#define CHANGE(name) PG_QUERY__ALTER_TABLE_TYPE__AT_##name
+
+/* Any other could move a denied column, or lead to it under another name. */
+static bool leaves_other_columns(PgQuery__AlterTableType kind)
+{
+    static const PgQuery__AlterTableType KINDS[] = {
+        CHANGE(AddColumn),      CHANGE(ColumnDefault),      CHANGE(DropNotNull),
+        CHANGE(SetNotNull),     CHANGE(AlterColumnType),    CHANGE(AddConstraint),
+        CHANGE(DropConstraint), CHANGE(ValidateConstraint), CHANGE(SetRelOptions)};
+    for (size_t i = 0; i < COUNT(KINDS); i++)
+        if (KINDS[i] == kind)
+            return true;
+    return false;
+}
+
+/* CASCADE would reach relations that the statement does not name. */
+static void check_cascade(Judge *judge, RelationName name, PgQuery__DropBehavior behavior)
+{
+    if (behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE && !may_run_any_code(judge) &&
+        relation_has_dependants(judge, name))
+        require_no_limits(judge, "CASCADE to other views or columns", LEVEL_ADMIN, true);
+}
+
 void judge_alter_table(Judge *judge, const void *node)
 {
     PgQuery__AlterTableStmt rest = *(const PgQuery__AlterTableStmt *)node;
@@ -42,10 +65,12 @@ void judge_alter_table(Judge *judge, const void *node)
     rest.relation = NULL;
     Columns columns = walk_on_table(judge, table, &rest);
     for_each(command, NODES(&rest, cmds)) {
-        use_named_column(judge, columns, (*command)->alter_table_cmd->name, OPERATION_WRITE);
-        PgQuery__AlterTableType kind = (*command)->alter_table_cmd->subtype;
-        if ((kind == PG_QUERY__ALTER_TABLE_TYPE__AT_DropColumn ||
-             kind == PG_QUERY__ALTER_TABLE_TYPE__AT_AlterColumnType) &&
+        const PgQuery__AlterTableCmd *change = (*command)->alter_table_cmd;
+        use_named_column(judge, columns, change->name, OPERATION_WRITE);
+        if (!leaves_other_columns(change->subtype))
+            use_columns(judge, columns, OPERATION_WRITE);
+        check_cascade(judge, relation_named(table), change->behavior);
+        if ((change->subtype == CHANGE(DropColumn) || change->subtype == CHANGE(AlterColumnType)) &&
             !relation_is_own(judge, relation_named(table)))
             require_no_limits(judge, "a DROP of a column, or a change of its type", LEVEL_ADMIN,
                               false);
@@ -166,6 +191,7 @@ void judge_drop(Judge *judge, const void *node)
         SqlNodes names = NODES((*object)->list, items);
         RelationName name = {{name_from_end(names, 1), name_from_end(names, 0)}, .location = -1};
         take_name_away(judge, name);
+        check_cascade(judge, name, drop->behavior);
         if (type == OBJECT(TABLE) && !relation_is_own(judge, name))
             require_no_limits(judge, "DROP TABLE", LEVEL_ADMIN, false);
     }
@@ -185,8 +211,8 @@ void judge_rename(Judge *judge, const void *node)
     } else if (!rename->relation) {
         require_no_limits(judge, "this kind of RENAME", LEVEL_ADMIN, true);
     } else if (!is_relation(rename->rename_type)) {
-        use_named_column(judge, use_relation(judge, relation_named(rename->relation), USE_SCHEMA),
-                         rename->subname, OPERATION_WRITE);
+        alter(judge, relation_named(rename->relation));
+        check_cascade(judge, relation_named(rename->relation), rename->behavior);
     } else {
         RelationName name = relation_named(rename->relation);
         take_name_away(judge, name);

@@ -1,6 +1,7 @@
 #include "guard/sql/tokens.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <sys/param.h>
 #include <unistr.h>
 
@@ -209,6 +210,13 @@ static bool is_portable_token(const Token *token, const char *start, size_t size
             at += start[at] == '\'' ? 2 : 1;
         return *start == '\'' && at + 1 == size;
     }
+    if (token->kind == T(IDENT)) { /* MySQL's keywords, after which PostgreSQL sees an alias */
+        char word[32];
+        snprintf(word, sizeof word, "%.*s", (int)MIN(size, sizeof word), start);
+        return fnmatch("@(straight_join|distinctrow|@(high|low)_priority|ignore|sql_@(no_cache|"
+                       "cache|calc_found_rows|*_result))",
+                       word, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+    }
     if (token->kind == T(Op)) {
         for (size_t i = 0; i < COUNT(OPERATORS); i++)
             if (strlen(OPERATORS[i]) == size && !memcmp(start, OPERATORS[i], size))
@@ -232,7 +240,8 @@ const char *tokens_differ_in_dialects(const Tokens *tokens)
     for_each(token, tokens->list)
         differs |= !is_portable_token(token, text + token->start, token->end - token->start);
     return differs ? "it may read differently in PostgreSQL, MySQL and SQLite; write it with no "
-                     "backslash, backtick, #, @, $, [ ], :, ONLY or placeholder such as ? and %s, "
+                     "backslash, backtick, #, @, $, [ ], :, ONLY, keyword of MySQL's own, or "
+                     "placeholder such as ? and %s, "
                      "with strings in plain quotes, and without comments"
                    : NULL;
 }
