@@ -39,5 +39,5 @@ typedef struct Forms Forms;
 /* NULL where there is none. `forms` may be NULL. */
 Form *forms_find(const Forms *forms, FormKey key);
 /* Returns the copy that is kept, or else `form`. With `tokens` it stands for any values too. */
-Form *forms_keep(Forms **forms, FormKey key, const Tokens *tokens, Form *form);
+Form *forms_keep(Forms **all, FormKey key, const Tokens *tokens, Form *form);
 void forms_free(Forms **forms);

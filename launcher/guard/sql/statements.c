@@ -215,7 +215,7 @@ static void settle_suspects(Judge *judge)
 {
     Judgement *judgement = judge->judgement;
     const Suspect *unseen = NULL;
-    if (!judgement->suspects.count)
+    if (!judgement->suspects.items)
         return;
     judgement->depends_on_path = judgement->depends_on_values = true;
     for_each(suspect, judgement->suspects)

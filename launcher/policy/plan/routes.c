@@ -15,7 +15,7 @@ static const char *bundle_path(const Planner *planner, const Endpoint *endpoint)
 
 static bool read_bundle(Planner *planner, Route *route, Error *error)
 {
-    const char *path = bundle_path(planner, &route->endpoint) ?: route->endpoint.service.ca_file;
+    const char *path = bundle_path(planner, &route->endpoint) ?: route->endpoint.service.ca_file ?: SYSTEM_BUNDLE;
     struct stat status;
     errno = EINVAL;
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
