@@ -21,9 +21,10 @@ HARDENING = -fPIE -fstack-protector-strong -ftrivial-auto-var-init=$(STACK_FILL)
 LINK_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack
 MONITOR_LIBRARIES = -lseccomp -lcap -lbpf -lelf -lz
 LIBRARIES = -lyaml -ljansson -lsodium -lunistring -lpcre2-8 -lsqlite3 -lm $(MONITOR_LIBRARIES)
-GUARD_LIBRARIES = -lpg_query -lssl -lcrypto
+GUARD_PARSERS = -lpg_query -lhttp_parser -lnghttp2
+GUARD_LIBRARIES = $(GUARD_PARSERS) -lssl -lcrypto
 # Each shared library adds to a guarded call, but OpenSSL's updates have to reach the guard by themselves.
-GUARD_LINKAGE = -Wl,--gc-sections,-Bstatic -lpg_query $(filter-out -lm,$(LIBRARIES)) -Wl,-Bdynamic -lssl -lcrypto -lm \
+GUARD_LINKAGE = -Wl,--gc-sections,-Bstatic $(GUARD_PARSERS) $(filter-out -lm,$(LIBRARIES)) -Wl,-Bdynamic -lssl -lcrypto -lm \
 	$(if $(filter x86_64%,$(MACHINE)),-z pack-relative-relocs)
 
 BPF_CC ?= clang

@@ -140,6 +140,14 @@ void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret)
     }
 }
 
+Scrubber scrubber_copy(const Scrubber *scrubber, Arena *arena)
+{
+    Scrubber copy = {0};
+    for_each(needle, *scrubber)
+        list_add(arena, &copy, *needle);
+    return copy;
+}
+
 /* Looks at the held bytes from `at` on, and returns how much of the needle they end in. */
 static size_t mark_matches(Scrub *scrub, const Needle *needle, size_t matched, size_t at)
 {
@@ -246,6 +254,8 @@ static void release(Scrub *scrub, size_t certain, bool is_last, Buffer *clean)
         bool is_secret = mark == MARK_SHORT ? stands_alone(scrub, at, end) : mark == MARK_SECRET;
         if (!is_secret)
             buffer_add(clean, scrub->held.data + at, end - at);
+        else if (scrub->keeps_length)
+            memset(buffer_extend(clean, end - at), '*', end - at);
         else if (!scrub->is_inside)
             buffer_add_text(clean, REDACTED);
         scrub->is_inside = is_secret;
@@ -281,7 +291,7 @@ void scrub_end(Scrub *scrub, Buffer *clean)
     buffer_free(&scrub->held);
     buffer_free(&scrub->marks);
     free(scrub->matched);
-    *scrub = (Scrub){scrub->scrubber, .doubts = scrub->doubts};
+    *scrub = (Scrub){scrub->scrubber, scrub->keeps_length, .doubts = scrub->doubts};
 }
 
 static Buffer scrubbed(const Scrubber *scrubber, const char *data, size_t size)

@@ -13,14 +13,17 @@ typedef LIST(Needle) Scrubber;
 /* Also as the common JSON libraries, and a URL, would escape it; and each long line of it.
  * A short one is not found inside a longer word or number, where it would be there by chance. */
 void scrubber_add(Scrubber *scrubber, Arena *arena, const char *secret);
+/* One that more can be added to, and that lasts no longer than the first. */
+Scrubber scrubber_copy(const Scrubber *scrubber, Arena *arena);
 
-/* One stream on its way through. It starts as zero, but for its scrubber. */
+/* One stream on its way through. It starts as zero, but for the first two. */
 typedef struct {
     const Scrubber *scrubber;
-    size_t *matched; /* for each needle: how much of it the stream ends in */
-    Buffer held;     /* what may yet turn out to be the start of one */
-    Buffer marks;    /* for each held byte: whether it is part of one, and of which kind */
-    char before[8];  /* the bytes that came before those, the last first */
+    bool keeps_length; /* a * stands for each byte, in place of REDACTED */
+    size_t *matched;   /* for each needle: how much of it the stream ends in */
+    Buffer held;       /* what may yet turn out to be the start of one */
+    Buffer marks;      /* for each held byte: whether it is part of one, and of which kind */
+    char before[8];    /* the bytes that came before those, the last first */
     bool is_inside;
     uint64_t doubts; /* how often a short one went that touched other text; outlasts the stream */
 } Scrub;

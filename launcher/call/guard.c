@@ -3,6 +3,7 @@
 #include "call/recording.h"
 #include "call/records.h"
 #include "call/triggers.h"
+#include "policy/plan/proxy.h"
 
 enum {
     MOST_REQUESTS = 100000 /* far more than a guard that has not been taken over lists */
@@ -24,8 +25,15 @@ bool await_guard(Call *call, Error *error)
     int socket = call->guard.socket;
     if (socket < 0)
         return true;
-    message_send(socket,
-                 &(Message){MESSAGE_SECRETS, triggers_need_copy(call), .texts = call->logins});
+    SCOPED(arena_free) Arena arena = {0};
+    const char *proxy_login;
+    Strings texts = {0};
+    proxy_of_host(&arena, &proxy_login);
+    list_add(&arena, &texts, proxy_login);
+    list_add(&arena, &texts, call->request->traceparent);
+    for_each(text, call->logins)
+        list_add(&arena, &texts, *text);
+    message_send(socket, &(Message){MESSAGE_SECRETS, triggers_need_copy(call), .texts = texts});
     SCOPED(message_free) Message reply;
     if (!message_receive(socket, &reply))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,

@@ -1,4 +1,5 @@
-/* reach-guard: reads what a tool says to a database, and passes on only what its plan allows. */
+/* reach-guard: reads what a tool says to a database or an API, and passes on only what its plan
+ * allows. */
 #include <stdio.h>
 
 #include "guard/guard.h"

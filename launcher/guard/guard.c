@@ -6,9 +6,14 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "guard/arguments/arguments.h"
+#include "guard/connection/authority.h"
+#include "guard/connection/certificates.h"
 #include "guard/connection/records.h"
-#include "guard/connection/tls.h"
+#include "guard/dialer/link.h"
+#include "guard/http/http.h"
+#include "guard/http/http1.h"
 #include "guard/postgres/postgres.h"
 #include "guard/redis/redis.h"
 #include "policy/gates/sql_reader.h"
@@ -18,27 +23,29 @@
 
 extern const char PROTOCOL_BUILD[];
 
-#define STACK_BYTES (8 * MIB)
-#define MOST_MEMORY (2 * GIB) /* half of it for the stacks, which stay nearly untouched */
+#define MOST_MEMORY (3 * GIB) /* half of it for the stacks, which stay nearly untouched */
 
-enum {
-    MOST_CONNECTIONS = 128
-};
+/* SQL nests deeply, and the other protocols come in far more connections. */
+typedef struct {
+    size_t stack_bytes;
+    size_t most;
+    size_t count;
+} Pool;
+
+static Pool databases = {8 * MIB, 128};
+static Pool sites = {512 * KIB, 1024};
 
 /* The threads that serve a connection. */
-typedef struct {
+static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_changed;
-    size_t count;
-} Threads;
+} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-static Threads threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-
-static size_t count_threads(int change)
+static size_t count_threads(Pool *pool, int change)
 {
     SCOPED_LOCK(&threads.lock);
     pthread_cond_signal(&threads.has_changed);
-    return threads.count += (size_t)change;
+    return pool->count += (size_t)change;
 }
 
 static void await_threads(void)
@@ -46,22 +53,20 @@ static void await_threads(void)
     uint64_t end_us = monotonic_us() + GUARD_GRACE_MS * UINT64_C(1000);
     struct timespec end = {(time_t)(end_us / 1000000), (long)(end_us % 1000000 * 1000)};
     SCOPED_LOCK(&threads.lock);
-    while (threads.count &&
+    while (databases.count + sites.count &&
            pthread_cond_clockwait(&threads.has_changed, &threads.lock, CLOCK_MONOTONIC, &end) == 0)
         continue;
 }
 
-static void pass_unread(Connection *connection)
+/* A database's rules hold for its address, whatever else is declared there. */
+static void keep_databases(Connection *connection)
 {
-    Channel *tool = &connection->tool;
-    Channel *server = &connection->server;
-    for (bool goes_on = true; goes_on; goes_on = connection_wait(connection, !tool->has_ended)) {
-        channel_pass(tool, server, channel_size(tool));
-        channel_pass(server, tool, channel_size(server));
-        channel_write(server);
-        if (tool->has_ended && !channel_backlog(server))
-            shutdown(server->fd, SHUT_WR);
-    }
+    Routes kept = {0};
+    for_each(route, connection->routes)
+        if (service_is_database(&route->endpoint.service))
+            list_add(&connection->arena, &kept, *route);
+    if (kept.count)
+        connection->routes = kept;
 }
 
 /* For `reach learn`, which has no endpoint to go by. Either client speaks first. */
@@ -75,58 +80,68 @@ static void recognize(Connection *connection)
     Route route = {.endpoint.service.scheme = postgres_begins_with(start) ? SCHEME_POSTGRES
                                               : redis_begins_with(start)  ? SCHEME_REDIS
                                                                           : SCHEME_NONE};
-    list_add(&connection->arena, &connection->routes, route);
+    if (route.endpoint.service.scheme)
+        list_add(&connection->arena, &connection->routes, route);
+}
+
+static Scheme scheme_of(const Connection *connection)
+{
+    return connection->routes.count ? connection->routes.items[0].endpoint.service.scheme
+                                    : SCHEME_NONE;
+}
+
+static Pool *pool_of(const Connection *connection)
+{
+    return !connection->routes.count || scheme_of(connection) >= SCHEME_POSTGRES ? &databases
+                                                                                 : &sites;
+}
+
+static void end_connection(Connection *connection, Pool *pool)
+{
+    connection_close(connection);
+    free(connection);
+    count_threads(pool, -1);
 }
 
 static void *serve_connection(void *argument)
 {
     Connection *connection = argument;
+    Pool *pool = pool_of(connection);
     if (!connection->routes.count)
         recognize(connection);
-    Scheme scheme = connection->routes.items[0].endpoint.service.scheme;
-    if (scheme == SCHEME_POSTGRES)
+    if (scheme_of(connection) == SCHEME_POSTGRES)
         postgres_serve(connection);
-    else if (scheme == SCHEME_REDIS)
+    else if (scheme_of(connection) == SCHEME_REDIS)
         redis_serve(connection);
-    else if (connection->guard->plan->opens_network)
-        pass_unread(connection);
-    connection_close(connection);
-    free(connection);
-    count_threads(-1);
+    else
+        http_serve(connection);
+    end_connection(connection, pool);
     return NULL;
-}
-
-static bool start_thread(void *(*work)(void *), void *argument)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    bool has_begun = pthread_create(&thread, &attributes, work, argument) == 0;
-    pthread_attr_destroy(&attributes);
-    return has_begun;
 }
 
 static void take_connection(Guard *guard, Message *message)
 {
     const AttemptFacts *facts = &message->attempt;
     Connection *connection = allocate(sizeof *connection);
+    Arena *arena = &connection->arena;
     Peer peer = {facts->protocol, facts->address, facts->port,
                  message_text(message, ATTEMPT_PEER_PATH)};
     connection_open(connection, guard, message_take_fd(message, 0), message_take_fd(message, 1),
                     &peer);
     connection->pid = facts->pid;
-    connection->exe = arena_copy(&connection->arena, message_text(message, ATTEMPT_EXE));
-    if (count_threads(1) <= MOST_CONNECTIONS && start_thread(serve_connection, connection))
+    connection->exe = arena_copy(arena, message_text(message, ATTEMPT_EXE));
+    keep_databases(connection);
+    Pool *pool = pool_of(connection);
+    if (count_threads(pool, 1) <= pool->most &&
+        thread_start(serve_connection, connection, pool->stack_bytes))
         return;
     record_refusal(connection,
-                   (Refusal){OPERATION_CONNECT, peer_text(&connection->arena, &peer),
-                             .hint = "the guard serves 128 connections at once; close those that "
-                                     "are done, or make the pool smaller"});
-    connection_close(connection);
-    free(connection);
-    count_threads(-1);
+                   (Refusal){OPERATION_CONNECT, peer_text(arena, &peer),
+                             .hint = arena_format(arena,
+                                                  "the guard serves %zu connections at once; close "
+                                                  "those that are done, or make the pool smaller",
+                                                  pool->most)});
+    end_connection(connection, pool);
 }
 
 /* The supervisor stops sending once the tool has gone. */
@@ -139,7 +154,7 @@ static void serve(Guard *guard)
         SCOPED(message_free) Message message = {0};
         if (events[0].revents && !guard_receive(guard, GUARD_SUPERVISOR_FD, &message))
             break;
-        if (message.kind == MESSAGE_CONNECTION && message.fd_count == 2)
+        if (message.kind == MESSAGE_CONNECTION && message.fd_count)
             take_connection(guard, &message);
     }
     await_threads();
@@ -147,7 +162,7 @@ static void serve(Guard *guard)
     shutdown(GUARD_SUPERVISOR_FD, SHUT_RDWR);
 }
 
-static bool confine(Error *error)
+static void set_limits(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
@@ -156,7 +171,22 @@ static bool confine(Error *error)
     setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_MEMORY, MOST_MEMORY});
 #endif
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    return filter_confine_self(&GUARD_FILTER, error);
+}
+
+static bool send_authority(Guard *guard, bool with_key_store, Error *error)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SCOPED(buffer_free) Buffer key_store = {0};
+    Bytes certificate = authority_certificate(guard, &arena);
+    if (!certificate.size)
+        return fail(error, REASON_PROTECTION_UNAVAILABLE,
+                    "requests: OpenSSL cannot make the guard's certificate; install libssl3 again");
+    if (with_key_store)
+        certificates_for_java(guard, certificate, &key_store);
+    message_send(GUARD_SUPERVISOR_FD,
+                 &(Message){MESSAGE_DONE, .data = {key_store.data, key_store.size},
+                            .texts = TEXTS(certificate.data)});
+    return true;
 }
 
 /* Both messages stay, since the guard points into them. */
@@ -167,17 +197,15 @@ static bool prepare(Guard *guard, Plan *plan, Error *error)
         !plan_decode(&from_supervisor.arena, from_supervisor.data, plan))
         return fail(error, REASON_PROTECTION_UNAVAILABLE,
                     "requests: the guard was sent a plan that is not whole; report this as a bug");
-    if (plan_needs_authority(plan)) {
-        Bytes certificate = tls_authority(guard, &from_supervisor.arena);
-        if (!certificate.size)
-            return fail(error, REASON_PROTECTION_UNAVAILABLE,
-                        "requests: OpenSSL cannot make the guard's certificate; install libssl3 "
-                        "again");
-        message_send(GUARD_SUPERVISOR_FD, &(Message){MESSAGE_DONE, .data = certificate});
-    }
-    if (!message_receive(GUARD_LAUNCHER_FD, &from_launcher))
+    if (!dialer_open(guard, error) || !filter_confine_self(&GUARD_FILTER, error) ||
+        (plan_needs_authority(plan) && !send_authority(guard, from_supervisor.number, error)) ||
+        !message_receive(GUARD_LAUNCHER_FD, &from_launcher) ||
+        from_launcher.texts.count < SECRETS_LOGINS)
         return false;
-    guard->logins = from_launcher.texts;
+    guard->proxy_login = message_text(&from_launcher, SECRETS_PROXY_LOGIN);
+    guard->traceparent = message_text(&from_launcher, SECRETS_TRACEPARENT);
+    guard->logins = (Strings){from_launcher.texts.items + SECRETS_LOGINS,
+                              from_launcher.texts.count - SECRETS_LOGINS};
     guard->keeps_values = from_launcher.number;
     return true;
 }
@@ -206,9 +234,10 @@ static void check_arguments(Error *error)
     signal(SIGALRM, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &time_up, NULL);
     alarm(SQL_PATIENCE_S);
-    if (!arguments_prepare(&task, GUARD_LAUNCHER_FD, error) || !confine(error))
+    if (!arguments_prepare(&task, GUARD_LAUNCHER_FD, error) ||
+        !filter_confine_self(&GUARD_FILTER, error))
         return;
-    if (start_thread(answer_question, &task))
+    if (thread_start(answer_question, &task, databases.stack_bytes))
         for (;;)
             poll(NULL, 0, -1);
     error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
@@ -222,13 +251,15 @@ void guard_main(const char *build, bool checks_arguments)
     static Guard guard = {&plan, GUARD_LAUNCHER_FD, .lock = PTHREAD_MUTEX_INITIALIZER};
     Message outcome = {MESSAGE_FAILED};
     Error *error = &outcome.error;
+    set_limits();
+    http1_setup();
     json_setup();
     OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
     json_object_seed(0); /* while it can still read /dev/urandom */
     bool is_same_build = check_build(build, error);
     if (is_same_build && checks_arguments)
         check_arguments(error);
-    else if (is_same_build && confine(error) && prepare(&guard, &plan, error))
+    else if (is_same_build && prepare(&guard, &plan, error))
         outcome.kind = MESSAGE_STARTED;
     message_send(GUARD_LAUNCHER_FD, &outcome);
     if (outcome.kind == MESSAGE_STARTED)

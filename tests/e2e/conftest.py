@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("aftermath", "world", "servers", "gates", "protocols", "journals")
+pytest.register_assert_rewrite(
+    "aftermath", "apis", "world", "servers", "gates", "protocols", "journals"
+)
 
+from apis import Api  # noqa: E402
 from gates import Gates  # noqa: E402
 from guests import SELECTIONS, has_only_portable_tests  # noqa: E402
 from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402
@@ -121,6 +124,36 @@ def shop(postgres_server, world):
     database.declare(world)
     yield database
     postgres_server.admin.query(f"drop database {database.name} with (force)")
+
+
+@pytest.fixture(scope="session")
+def authority():
+    from web import new_authority
+
+    with new_authority() as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def certificate(authority):
+    return authority.issue()
+
+
+@pytest.fixture
+def api(world):
+    """Over plain HTTP, which is quicker to start."""
+    from web import recorder
+
+    with recorder() as server:
+        yield Api(world, server)
+
+
+@pytest.fixture
+def secure_api(world, authority, certificate):
+    from web import recorder
+
+    with recorder(certificate) as server:
+        yield Api(world, server, authority.path)
 
 
 @pytest.fixture

@@ -17,5 +17,6 @@ typedef struct {
     uint64_t succeeded_us;
     uint64_t failed_us;
     uint64_t needs;
-    char error[24]; /* the code of the last failure, such as an SQLSTATE */
+    uint64_t status; /* HTTP's, of the last that has succeeded; else 0 */
+    char error[24];  /* the code of the last failure, such as an SQLSTATE */
 } RequestCounts;

@@ -27,7 +27,8 @@ static void add_outcomes(json_t *entries, const SentRequest *request)
     const RequestCounts *counts = &request->counts;
     if (counts->succeeded) {
         json_t *entry = entry_for(request, "ok", counts->succeeded);
-        json_object_set_new(entry, "rows", json_integer((json_int_t)counts->rows));
+        json_object_set_new(entry, counts->status ? "status" : "rows",
+                            json_integer((json_int_t)(counts->status ?: counts->rows)));
         json_array_append_new(entries, with_duration(entry, counts->succeeded_us));
     }
     if (counts->failed) {

@@ -2,11 +2,11 @@
 
 #include "base/path.h"
 #include "policy/plan/request_target.h"
+#include "policy/plan/sites.h"
 
 enum {
     MOST_NEEDS = 200000,
     MOST_NOTES = 20,
-    DNS_PORT = 53,
 };
 
 Needs needs_begin(void)

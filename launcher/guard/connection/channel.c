@@ -29,15 +29,28 @@ static void forget_start(Buffer *buffer, size_t *used)
     *used = 0;
 }
 
+/* Each SSL_read gives one record. */
+static ssize_t read_records(Channel *channel, char *room)
+{
+    ssize_t size = 0;
+    ssize_t got;
+    do
+        got = tls_result(channel, SSL_read(channel->tls, room + size, (int)READ_BYTES - (int)size));
+    while (got > 0 && (size += got) < (ssize_t)READ_BYTES && SSL_has_pending(channel->tls));
+    channel->awaits_record = got < 0 && errno == EAGAIN;
+    channel->has_ended = got < 0 && errno != EAGAIN;
+    return size;
+}
+
 bool channel_read(Channel *channel)
 {
     forget_start(&channel->in, &channel->taken);
     size_t before = channel->in.size;
     char *room = buffer_extend(&channel->in, READ_BYTES);
-    ssize_t got = channel->tls ? tls_result(channel, SSL_read(channel->tls, room, READ_BYTES))
-                               : read(channel->fd, room, READ_BYTES);
+    ssize_t got = channel->tls ? read_records(channel, room) : read(channel->fd, room, READ_BYTES);
+    if (!channel->tls)
+        channel->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     buffer_cut(&channel->in, before + (size_t)(got > 0 ? got : 0));
-    channel->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     return got > 0 || channel->has_ended;
 }
 
@@ -60,7 +73,7 @@ void channel_write(Channel *channel)
 
 bool channel_has_pending(const Channel *channel)
 {
-    return channel->tls && SSL_pending(channel->tls);
+    return channel->tls && !channel->awaits_record && SSL_has_pending(channel->tls);
 }
 
 void channel_flush(Channel *channel)

@@ -9,9 +9,10 @@ typedef struct {
     Buffer in;
     size_t taken; /* of `in` */
     Buffer out;
-    size_t sent;    /* of `out` */
-    bool has_ended; /* nothing more will come */
-    bool is_broken; /* nothing more can go */
+    size_t sent;        /* of `out` */
+    bool awaits_record; /* TLS holds only a part of one */
+    bool has_ended;     /* nothing more will come */
+    bool is_broken;     /* nothing more can go */
 } Channel;
 
 /* What has come and has not been taken. It stays in place until the next channel_read. */

@@ -1,6 +1,7 @@
 #include "guard/connection/connection.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #define MOST_BACKLOG (256 * KIB)
 /* A tool may send its last requests and leave, but a long result then ends the connection. */
@@ -38,6 +39,30 @@ static bool is_readable(const struct pollfd *event, const Channel *channel)
            ((event->revents & ~POLLOUT) || channel_has_pending(channel));
 }
 
+bool channel_keeps_up(const Channel *channel)
+{
+    return channel_backlog(channel) < MOST_BACKLOG;
+}
+
+bool connection_poll(Connection *connection, bool reads_tool, bool reads_server, int timeout_ms)
+{
+    Channel *tool = &connection->tool;
+    Channel *server = &connection->server;
+    struct pollfd events[] = {wish_of(server, reads_server && !server->has_ended),
+                              wish_of(tool, reads_tool && !tool->has_ended)};
+    bool is_ready = is_readable(&events[0], server) || is_readable(&events[1], tool);
+    if (events[0].fd < 0 && events[1].fd < 0)
+        return false;
+    int count = poll(events, COUNT(events), is_ready ? 0 : timeout_ms);
+    if (count < 0)
+        return errno == EINTR;
+    if (is_readable(&events[0], server))
+        channel_read(server);
+    if (is_readable(&events[1], tool))
+        channel_read(tool);
+    return count || is_ready;
+}
+
 bool connection_wait(Connection *connection, bool wants_tool)
 {
     Channel *tool = &connection->tool;
@@ -47,25 +72,40 @@ bool connection_wait(Connection *connection, bool wants_tool)
     channel_write(tool);
     if (server->has_ended || connection->dropped > MOST_DROPPED || (wants_tool && tool->has_ended))
         return false;
-    struct pollfd events[] = {wish_of(server, channel_backlog(tool) < MOST_BACKLOG),
-                              wish_of(tool, wants_tool && channel_backlog(server) < MOST_BACKLOG)};
-    bool is_ready = is_readable(&events[0], server) || is_readable(&events[1], tool);
-    if (poll(events, COUNT(events), is_ready ? 0 : -1) < 0)
-        return errno == EINTR;
-    if (is_readable(&events[0], server))
-        channel_read(server);
-    if (is_readable(&events[1], tool))
-        channel_read(tool);
-    return true;
+    return connection_poll(connection, wants_tool && channel_keeps_up(server),
+                           channel_keeps_up(tool), -1);
+}
+
+/* Returns whether more may come this way. */
+static bool pass_on(Channel *from, Channel *to)
+{
+    channel_pass(from, to, channel_size(from));
+    channel_write(to);
+    if (from->has_ended && !channel_backlog(to))
+        shutdown(to->fd, SHUT_WR);
+    return !from->has_ended && !to->is_broken && channel_keeps_up(to);
+}
+
+void connection_pass_unread(Connection *connection)
+{
+    Channel *tool = &connection->tool;
+    Channel *server = &connection->server;
+    while (connection_poll(connection, pass_on(tool, server), pass_on(server, tool), -1))
+        continue;
+}
+
+const char *guard_secret(const Guard *guard, const char *source, const char *name)
+{
+    const char **login = guard->logins.items;
+    for (size_t i = 0; source && name && i + 2 < guard->logins.count; i += 3)
+        if (equal(login[i], source) && equal(login[i + 1], name))
+            return login[i + 2];
+    return NULL;
 }
 
 const char *route_password(const Guard *guard, const Route *route)
 {
-    const char **login = guard->logins.items;
-    for (size_t i = 0; route->secret && route->source && i + 2 < guard->logins.count; i += 3)
-        if (equal(login[i], route->source) && equal(login[i + 1], route->secret))
-            return login[i + 2];
-    return NULL;
+    return guard_secret(guard, route->source, route->secret);
 }
 
 bool guard_receive(Guard *guard, int socket, Message *message)

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/text.h"
 #include "guard/connection/channel.h"
 #include "policy/plan/requests.h"
 #include "sandbox/protocol/message.h"
@@ -20,13 +21,20 @@ typedef struct {
     const Plan *plan;
     int launcher;
     Strings logins;                      /* a source, a secret's name and its value, in turn */
+    const char *proxy_login;             /* USER:PASSWORD, or NULL */
+    const char *traceparent;             /* the caller's, or NULL */
     bool keeps_values;                   /* a trigger may ask for them */
     atomic_uint_fast64_t rows_changed;   /* by all connections, and not rolled back */
     atomic_uint_fast64_t schema_changes; /* so that each connection asks the catalogue again */
+    atomic_size_t held_bytes;            /* of the bodies that wait to be judged */
+    struct Dialer *dialer;               /* dialer/link.c */
 
     pthread_mutex_t lock;                  /* over the rest, and over each exchange of messages */
     struct Records *records;               /* records.c */
-    struct Authority *authority;           /* tls.c */
+    struct Authority *authority;           /* authority.c */
+    struct ssl_ctx_st *tls;                /* tls.c */
+    LIST(Bytes) system_authorities;        /* certificates.c */
+    json_t *repositories;                  /* http/judge.c */
     const struct RedisTable *redis_tables; /* redis/lookup.c */
     LIST(uint64_t) cancel_keys;            /* of its PostgreSQL sessions */
     Arena arena;
@@ -35,7 +43,7 @@ typedef struct {
 typedef struct {
     Guard *guard;
     Channel tool;
-    Channel server;
+    Channel server; /* its descriptor is -1 until the guard has dialled, where that is left to it */
     size_t dropped; /* bytes for the tool, since it has stopped taking any */
     Peer peer;
     Routes routes; /* all that lead to the peer */
@@ -49,11 +57,20 @@ void connection_open(Connection *connection, Guard *guard, int tool, int server,
 /* Sends what is left first. */
 void connection_close(Connection *connection);
 
+/* Waits until a side that it reads has sent more, or one has taken some of what waits for it. False
+ * once the time is up, which -1 never is. */
+bool connection_poll(Connection *connection, bool reads_tool, bool reads_server, int timeout_ms);
+/* Whether little enough waits to go there. */
+bool channel_keeps_up(const Channel *channel);
 /* Sends what it can, and waits until more has come or gone. It reads from one side only while the
  * other keeps up, and from the tool only with `wants_tool`. False once the server has ended, or
  * the tool is wanted and has. */
 bool connection_wait(Connection *connection, bool wants_tool);
+/* Passes the bytes on as they are, until both sides are done. */
+void connection_pass_unread(Connection *connection);
 
+/* The value of one of a source's secrets, or NULL. */
+const char *guard_secret(const Guard *guard, const char *source, const char *name);
 /* The secret with which the guard logs in there, or NULL. */
 const char *route_password(const Guard *guard, const Route *route);
 /* message_receive(), for any thread. */

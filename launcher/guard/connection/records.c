@@ -76,6 +76,7 @@ void record_refusal(Connection *connection, Refusal refusal)
         connection->exe,
         LAYER_GUARD,
         [ATTEMPT_ADVICE] = clipped(&arena, refusal.hint, LONGEST_TEXT),
+        [ATTEMPT_EXCUSE] = refusal.excuse,
         [ATTEMPT_ANSWER] = clipped(&arena, refusal.message, LONGEST_TEXT),
         [ATTEMPT_STATEMENT] = clipped(&arena, refusal.statement, LONGEST_TEXT)};
     AttemptFacts facts = {refusal.operation, .pid = connection->pid, .line = refusal.line};
@@ -143,6 +144,14 @@ void record_outcome(Guard *guard, RequestCounts *counts, uint64_t sent_us, const
     counts->rows += rows;
     if (error)
         snprintf(counts->error, sizeof counts->error, "%s", error);
+}
+
+void record_status(Guard *guard, RequestCounts *counts, uint64_t sent_us, const char *error,
+                   unsigned status)
+{
+    record_outcome(guard, counts, sent_us, error, 0);
+    SCOPED_LOCK(&guard->lock);
+    counts->status = error ? counts->status : status;
 }
 
 bool record_wants_values(Guard *guard)

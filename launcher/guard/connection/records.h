@@ -11,6 +11,7 @@ typedef struct {
     const char *hint;      /* for the manifest's author */
     int line;              /* of the rule; 0 for the tool's own */
     const char *statement; /* without its values; or NULL */
+    const char *excuse;    /* where it is only a probe: why */
 } Refusal;
 
 /* Does not return where the launcher ends the call for it. */
@@ -26,6 +27,9 @@ uint64_t record_sent(Guard *guard, RequestCounts *counts, unsigned needs);
 /* `error` is the server's code for a failure, or NULL. */
 void record_outcome(Guard *guard, RequestCounts *counts, uint64_t sent_us, const char *error,
                     uint64_t rows);
+/* The same for HTTP, whose last status is kept. */
+void record_status(Guard *guard, RequestCounts *counts, uint64_t sent_us, const char *error,
+                   unsigned status);
 
 /* Whether a trigger may ask for the requests with their values, and there is room for more. */
 bool record_wants_values(Guard *guard);

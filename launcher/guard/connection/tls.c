@@ -1,109 +1,90 @@
 #include "guard/connection/tls.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
-#include <openssl/rand.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <poll.h>
+
+#include "guard/connection/authority.h"
+#include "guard/connection/certificates.h"
 
 enum {
     HANDSHAKE_MS = 60000,
-    VALID_BEFORE_S = 3600, /* for a clock that is set back */
-    VALID_AFTER_S = 366 * 24 * 3600,
+    READ_AHEAD_BYTES = 64 * 1024,
+    NAME_OFFSET = 5, /* in its extension, after the lengths and the kind */
 };
 
-/* Each part is made when it is first needed, since most calls need none. */
-typedef struct Authority {
-    EVP_PKEY *key; /* its own, and that of each certificate that it signs */
-    X509 *certificate;
-    SSL_CTX *context;
-    LIST(X509_STORE *) stores; /* for each of the plan's routes */
-} Authority;
-
-static void free_certificate(X509 **certificate)
+/* Where a server's connection has the guard as its data, it trusts the system. */
+static int verify_server(X509_STORE_CTX *check, void *unused)
 {
-    X509_free(*certificate);
+    (void)unused;
+    Guard *guard =
+        SSL_get_app_data(X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx()));
+    STACK_OF(X509) *chain = X509_STORE_CTX_get0_untrusted(check);
+    for (int i = 0; guard && i < sk_X509_num(chain); i++)
+        certificates_trust_issuers(guard, X509_STORE_CTX_get0_store(check),
+                                   sk_X509_value(chain, i));
+    if (guard)
+        X509_STORE_CTX_set_flags(check, X509_V_FLAG_PARTIAL_CHAIN);
+    return X509_verify_cert(check);
 }
 
-static void free_bio(BIO **bio)
+static Bytes extension_of(const Hello *hello, unsigned kind, size_t offset)
 {
-    BIO_free(*bio);
+    const unsigned char *data;
+    size_t size;
+    if (!SSL_client_hello_get0_ext(hello->tls, kind, &data, &size))
+        return (Bytes){0};
+    size = size < offset ? 0 : size - offset;
+    return (Bytes){memcpy(arena_alloc(hello->arena, size + 1), size ? data + offset : data, size),
+                   size};
 }
 
-static Authority *authority_of(Guard *guard)
+/* A tool's connection has its Hello as its data, if it has any. A list of several names has a NUL
+ * in it. */
+static int stop_at_hello(SSL *tls, int *alert, void *unused)
 {
-    if (guard->authority)
-        return guard->authority;
-    Authority *authority = guard->authority = arena_alloc(&guard->arena, sizeof *authority);
-    for (size_t i = 0; i < guard->plan->routes.count; i++)
-        list_add(&guard->arena, &authority->stores, NULL);
-    authority->context = allocated(SSL_CTX_new(TLS_method()));
-    SSL_CTX_set_min_proto_version(authority->context, TLS1_2_VERSION);
-    SSL_CTX_set_options(authority->context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-    SSL_CTX_set_num_tickets(authority->context, 0);
-    SSL_CTX_set_mode(authority->context,
-                     SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    return authority;
+    (void)unused;
+    Hello *hello = SSL_get_app_data(tls);
+    if (!hello || hello->has_come)
+        return SSL_CLIENT_HELLO_SUCCESS;
+    Bytes name = extension_of(hello, TLSEXT_TYPE_server_name, NAME_OFFSET);
+    hello->name = name.data;
+    hello->protocols = extension_of(hello, TLSEXT_TYPE_application_layer_protocol_negotiation, 2);
+    hello->has_come = !name.data || strlen(name.data) == name.size;
+    *alert = SSL_AD_DECODE_ERROR;
+    return hello->has_come ? SSL_CLIENT_HELLO_RETRY : SSL_CLIENT_HELLO_ERROR;
 }
 
-static bool add_extension(X509 *certificate, X509 *issuer, int nid, const char *value)
+static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *length,
+                           const unsigned char *offered, unsigned size, void *unused)
 {
-    X509V3_CTX context;
-    X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
-    X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, &context, nid, value);
-    bool is_added = extension && X509_add_ext(certificate, extension, -1);
-    X509_EXTENSION_free(extension);
-    return is_added;
+    (void)offered, (void)size, (void)unused;
+    const Hello *hello = SSL_get_app_data(tls);
+    if (!hello || !hello->chosen.size)
+        return SSL_TLSEXT_ERR_NOACK;
+    *chosen = (const unsigned char *)hello->chosen.data;
+    *length = (unsigned char)hello->chosen.size;
+    return SSL_TLSEXT_ERR_OK;
 }
 
-/* Without `names` it is the authority's own. */
-static X509 *make_certificate(const Authority *authority, const char *title, const char *names)
+static SSL *new_tls(Guard *guard)
 {
-    SCOPED(free_certificate) X509 *made = allocated(X509_new());
-    X509 *issuer = names ? authority->certificate : made;
-    uint64_t serial = 0;
-    RAND_bytes((unsigned char *)&serial, sizeof serial);
-    bool is_made =
-        X509_set_version(made, X509_VERSION_3) &&
-        ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial >> 1) &&
-        X509_gmtime_adj(X509_getm_notBefore(made), -VALID_BEFORE_S) &&
-        X509_gmtime_adj(X509_getm_notAfter(made), VALID_AFTER_S) &&
-        X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName, MBSTRING_ASC,
-                                   (const unsigned char *)title, -1, -1, 0) &&
-        X509_set_issuer_name(made, X509_get_subject_name(issuer)) &&
-        X509_set_pubkey(made, authority->key) &&
-        (names ? add_extension(made, issuer, NID_subject_alt_name, names) &&
-                     add_extension(made, issuer, NID_ext_key_usage, "serverAuth") &&
-                     add_extension(made, issuer, NID_authority_key_identifier, "keyid")
-               : add_extension(made, issuer, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
-                     add_extension(made, issuer, NID_key_usage, "critical,keyCertSign") &&
-                     add_extension(made, issuer, NID_subject_key_identifier, "hash")) &&
-        X509_sign(made, authority->key, EVP_sha256());
-    return is_made && X509_up_ref(made) ? made : NULL;
-}
-
-/* NULL on failure. */
-static const Authority *signing_authority(Guard *guard)
-{
-    SCOPED(arena_free) Arena arena = {0};
     SCOPED_LOCK(&guard->lock);
-    Authority *authority = authority_of(guard);
-    if (!authority->key && (authority->key = EVP_EC_gen("P-256")))
-        authority->certificate =
-            make_certificate(authority, arena_format(&arena, "Reach %s", guard->plan->id), NULL);
-    return authority->certificate ? authority : NULL;
-}
-
-Bytes tls_authority(Guard *guard, Arena *arena)
-{
-    const Authority *authority = signing_authority(guard);
-    SCOPED(free_bio) BIO *text = allocated(BIO_new(BIO_s_mem()));
-    char *data = "";
-    long size = authority && PEM_write_bio_X509(text, authority->certificate)
-                    ? BIO_get_mem_data(text, &data)
-                    : 0;
-    return (Bytes){arena_slice(arena, data, (size_t)size), (size_t)size};
+    if (guard->tls)
+        return allocated(SSL_new(guard->tls));
+    SSL_CTX *context = guard->tls = allocated(SSL_CTX_new(TLS_method()));
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_num_tickets(context, 0);
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                  SSL_MODE_NO_AUTO_CHAIN);
+    SSL_CTX_set_read_ahead(context, true);
+    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD_BYTES);
+    SSL_CTX_set_cert_verify_callback(context, verify_server, NULL);
+    SSL_CTX_set_client_hello_cb(context, stop_at_hello, NULL);
+    SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+    return allocated(SSL_new(context));
 }
 
 const Route *tls_strictest_route(const Connection *connection)
@@ -137,58 +118,100 @@ static const char *shake_hands(Channel *channel, SSL *tls)
     return why ?: "the handshake was broken off";
 }
 
-static const char *names_of(Arena *arena, const Connection *connection)
+static const char *with_name(Arena *arena, const char *names, const char *host)
 {
-    const Peer *peer = &connection->peer;
-    const char *names = peer->protocol == PROTOCOL_UNIX
-                            ? "DNS:localhost"
-                            : arena_format(arena, "IP:%s", address_text(arena, &peer->address));
-    for_each(route, connection->routes)
-        if (peer->protocol != PROTOCOL_UNIX && route->endpoint.name)
-            names = arena_format(arena, "%s,DNS:%s", names, route->endpoint.name);
-    if (address_is_loopback(&peer->address))
-        names = arena_format(arena, "%s,DNS:localhost", names);
-    return names;
+    const char *kind = address_parse(host, &(Address){0}) ? "IP" : "DNS";
+    return arena_format(arena, "%s,%s:%s", names, kind, host);
+}
+
+static const char *names_of_peer(Arena *arena, const Peer *peer)
+{
+    if (peer->protocol == PROTOCOL_UNIX)
+        return "DNS:localhost";
+    const char *names = arena_format(arena, "IP:%s", address_text(arena, &peer->address));
+    return address_is_loopback(&peer->address) ? with_name(arena, names, "localhost") : names;
+}
+
+static const char *accept_as(Connection *connection, SSL *tls, const char *names)
+{
+    if (authority_certify(connection->guard, tls, names))
+        return shake_hands(&connection->tool, tls);
+    SSL_free(tls);
+    return "OpenSSL cannot make a certificate";
 }
 
 const char *tls_accept_tool(Connection *connection)
 {
     SCOPED(arena_free) Arena arena = {0};
-    const Authority *authority = signing_authority(connection->guard);
-    SCOPED(free_certificate)
-    X509 *certificate =
-        authority ? make_certificate(authority, "Reach guard", names_of(&arena, connection)) : NULL;
-    if (!certificate)
-        return "OpenSSL cannot make a certificate";
-    SSL *tls = allocated(SSL_new(authority->context));
-    SSL_use_certificate(tls, certificate);
-    SSL_use_PrivateKey(tls, authority->key);
+    const char *names = names_of_peer(&arena, &connection->peer);
+    for_each(route, connection->routes)
+        if (connection->peer.protocol != PROTOCOL_UNIX && route->endpoint.name)
+            names = with_name(&arena, names, route->endpoint.name);
+    SSL *tls = new_tls(connection->guard);
     SSL_set_accept_state(tls);
-    return shake_hands(&connection->tool, tls);
+    return accept_as(connection, tls, names);
 }
 
-static X509_STORE *read_store(Bytes text)
+/* OpenSSL reads a copy, and has nowhere to write. */
+bool tls_read_hello(Connection *connection, Hello *hello)
 {
-    X509_STORE *store = allocated(X509_STORE_new());
-    SCOPED(free_bio) BIO *input = allocated(BIO_new_mem_buf(text.data, (int)text.size));
-    for (X509 *certificate; (certificate = PEM_read_bio_X509(input, NULL, NULL, NULL));
-         X509_free(certificate))
-        X509_STORE_add_cert(store, certificate);
-    ERR_clear_error();
-    return store;
-}
-
-static SSL *new_client(Guard *guard, const Route *route)
-{
-    SCOPED_LOCK(&guard->lock);
-    Authority *authority = authority_of(guard);
-    SSL *tls = allocated(SSL_new(authority->context));
-    for (size_t i = 0; i < authority->stores.count && route->trusted.size; i++) {
-        X509_STORE **store = &authority->stores.items[i];
-        if (guard->plan->routes.items[i].trusted.data == route->trusted.data)
-            SSL_set1_verify_cert_store(tls, *store = *store ?: read_store(route->trusted));
+    Channel *tool = &connection->tool;
+    *hello = (Hello){new_tls(connection->guard), &connection->arena};
+    BIO *copy = allocated(BIO_new(BIO_s_mem()));
+    SSL_set_bio(hello->tls, copy, allocated(BIO_new(BIO_s_null())));
+    SSL_set_app_data(hello->tls, hello);
+    SSL_set_accept_state(hello->tls);
+    for (size_t copied = 0;;) {
+        BIO_write(copy, channel_data(tool) + copied, (int)(channel_size(tool) - copied));
+        copied = channel_size(tool);
+        int cause = SSL_get_error(hello->tls, SSL_do_handshake(hello->tls));
+        ERR_clear_error();
+        if (cause != SSL_ERROR_WANT_READ || !connection_poll(connection, true, false, HANDSHAKE_MS))
+            return hello->has_come;
     }
+}
+
+void hello_free(Hello *hello)
+{
+    if (hello->tls)
+        SSL_free(hello->tls);
+    hello->tls = NULL;
+}
+
+const char *tls_answer_hello(Connection *connection, Hello *hello, const char *host)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    SSL *tls = hello->tls;
+    hello->tls = NULL;
+    channel_take(&connection->tool, channel_size(&connection->tool));
+    return accept_as(connection, tls,
+                     with_name(&arena, names_of_peer(&arena, &connection->peer), host));
+}
+
+static SSL *new_client(Guard *guard, Routes routes, const char *host)
+{
+    SSL *tls = new_tls(guard);
+    X509_STORE *store = allocated(X509_STORE_new());
+    SSL_set0_verify_cert_store(tls, store);
+    for_each(route, routes) {
+        certificates_trust(store, route->trusted);
+        if (route->trusts_system)
+            SSL_set_app_data(tls, guard);
+        if (route->endpoint.service.tls >= TLS_VERIFY_CA)
+            SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
+    }
+    if (host && !address_parse(host, &(Address){0}))
+        SSL_set_tlsext_host_name(tls, host);
+    SSL_set_connect_state(tls);
     return tls;
+}
+
+static const char *connect_as(Connection *connection, SSL *tls, const char *verified_host)
+{
+    if (!verified_host || SSL_set1_host(tls, verified_host))
+        return shake_hands(&connection->server, tls);
+    SSL_free(tls);
+    return "OpenSSL cannot check that name";
 }
 
 const char *tls_connect_server(Connection *connection, const Route *route)
@@ -196,18 +219,25 @@ const char *tls_connect_server(Connection *connection, const Route *route)
     SCOPED(arena_free) Arena arena = {0};
     const Endpoint *endpoint = &route->endpoint;
     const char *name = endpoint->protocol == PROTOCOL_UNIX ? NULL : endpoint->name;
-    SSL *tls = new_client(connection->guard, route);
-    if (name)
-        SSL_set_tlsext_host_name(tls, name);
-    if (endpoint->service.tls >= TLS_VERIFY_CA)
-        SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
-    if (endpoint->service.tls == TLS_VERIFY_FULL &&
-        !SSL_set1_host(tls, name ?: address_text(&arena, &connection->peer.address))) {
-        SSL_free(tls);
-        return "OpenSSL cannot check that name";
-    }
-    SSL_set_connect_state(tls);
-    return shake_hands(&connection->server, tls);
+    return connect_as(connection, new_client(connection->guard, (Routes){(Route *)route, 1}, name),
+                      endpoint->service.tls == TLS_VERIFY_FULL
+                          ? name ?: address_text(&arena, &connection->peer.address)
+                          : NULL);
+}
+
+const char *tls_connect_host(Connection *connection, Routes routes, const char *host,
+                             Bytes protocols, Bytes *chosen)
+{
+    SSL *tls = new_client(connection->guard, routes, host);
+    SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
+    SSL_set_alpn_protos(tls, (const unsigned char *)protocols.data, (unsigned)protocols.size);
+    const char *fault = connect_as(connection, tls, host);
+    const unsigned char *name = NULL;
+    unsigned length = 0;
+    if (!fault)
+        SSL_get0_alpn_selected(tls, &name, &length);
+    *chosen = (Bytes){arena_slice(&connection->arena, (const char *)name ?: "", length), length};
+    return fault;
 }
 
 Bytes tls_server_end_point(Connection *connection, Arena *arena)

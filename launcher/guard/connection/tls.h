@@ -1,10 +1,7 @@
-/* TLS on either side. Towards the tool the guard signs with a key that it makes for this call. */
+/* TLS on either side of the guard. */
 #pragma once
 
 #include "guard/connection/connection.h"
-
-/* The certificate of that key's authority, in PEM; empty on failure. */
-Bytes tls_authority(Guard *guard, Arena *arena);
 
 /* The one of a connection's routes that asks most of TLS. */
 const Route *tls_strictest_route(const Connection *connection);
@@ -15,3 +12,23 @@ const char *tls_connect_server(Connection *connection, const Route *route);
 
 /* The hash of the server's certificate, as RFC 5929 has it; empty where it has none. */
 Bytes tls_server_end_point(Connection *connection, Arena *arena);
+
+/* What a client opens TLS with. */
+typedef struct {
+    struct ssl_st *tls; /* which waits to go on */
+    Arena *arena;
+    bool has_come;
+    const char *name; /* the server's, as it came; or NULL */
+    Bytes protocols;  /* as ALPN lists them: each after its length */
+    Bytes chosen;     /* the one of them to answer with, without its length; or empty */
+} Hello;
+
+/* False where the tool sends none that is sound. Its bytes stay in the channel. */
+bool tls_read_hello(Connection *connection, Hello *hello);
+void hello_free(Hello *hello);
+/* Goes on as the server `host`, a name or an address. Returns as the two above do. */
+const char *tls_answer_hello(Connection *connection, Hello *hello, const char *host);
+/* Verifies that the server is `host`, by what the routes trust. `chosen` gets the one of the
+ * protocols that it has taken. */
+const char *tls_connect_host(Connection *connection, Routes routes, const char *host,
+                             Bytes protocols, Bytes *chosen);

@@ -7,6 +7,7 @@
 #include <uninorm.h>
 #include <unistr.h>
 
+#include "base/base64.h"
 #include "base/strings.h"
 
 enum {
@@ -17,23 +18,6 @@ enum {
 typedef struct {
     unsigned char bytes[SHA256_DIGEST_LENGTH];
 } Key;
-
-static const char *in_base64(Arena *arena, const void *data, size_t size)
-{
-    unsigned char *text = arena_alloc(arena, size / 3 * 4 + 5);
-    EVP_EncodeBlock(text, data, (int)size);
-    return (const char *)text;
-}
-
-/* Empty where it is not base64. */
-static Bytes from_base64(Arena *arena, const char *text)
-{
-    size_t length = strlen(text);
-    char *data = arena_alloc(arena, length + 1);
-    int size = EVP_DecodeBlock((unsigned char *)data, (const unsigned char *)text, (int)length);
-    size -= ends_with(text, "=") + ends_with(text, "==");
-    return (Bytes){data, size < 0 ? 0 : (size_t)size};
-}
 
 static Key signed_with(Key key, const char *text)
 {
@@ -62,7 +46,7 @@ const char *scram_first(Scram *scram, bool has_tls)
     unsigned char nonce[NONCE_BYTES];
     if (RAND_bytes(nonce, sizeof nonce) != 1)
         return NULL;
-    scram->nonce = in_base64(scram->arena, nonce, sizeof nonce);
+    scram->nonce = base64_of(scram->arena, nonce, sizeof nonce);
     scram->header = scram->end_point.size ? "p=tls-server-end-point,," : has_tls ? "y,," : "n,,";
     return arena_format(scram->arena, "%sn=,r=%s", scram->header, scram->nonce);
 }
@@ -78,7 +62,7 @@ const char *scram_final(Scram *scram, const char *server_first)
     Arena *arena = scram->arena;
     char *rest = arena_copy(arena, server_first);
     const char *nonce = take_attribute(&rest, "r=");
-    Bytes salt = from_base64(arena, take_attribute(&rest, "s="));
+    Bytes salt = base64_bytes(arena, take_attribute(&rest, "s="));
     long rounds = strtol(take_attribute(&rest, "i="), NULL, 10);
     if (!scram->nonce || !starts_with(nonce, scram->nonce) || !salt.size || rounds < 1 ||
         rounds > MOST_ROUNDS)
@@ -89,7 +73,7 @@ const char *scram_final(Scram *scram, const char *server_first)
     memcpy(mempcpy(binding, scram->header, header_size), scram->end_point.data ?: "",
            scram->end_point.size);
     const char *start = arena_format(
-        arena, "c=%s,r=%s", in_base64(arena, binding, header_size + scram->end_point.size), nonce);
+        arena, "c=%s,r=%s", base64_of(arena, binding, header_size + scram->end_point.size), nonce);
     const char *exchange = arena_format(arena, "n=,r=%s,%s,%s", scram->nonce, server_first, start);
 
     Key password = salted(scram->password, salt, (int)rounds);
@@ -100,8 +84,8 @@ const char *scram_final(Scram *scram, const char *server_first)
     for (size_t i = 0; i < sizeof proof; i++)
         proof.bytes[i] ^= signature.bytes[i];
     Key expected = signed_with(signed_with(password, "Server Key"), exchange);
-    scram->server_proof = arena_format(arena, "v=%s", in_base64(arena, &expected, sizeof expected));
-    return arena_format(arena, "%s,p=%s", start, in_base64(arena, &proof, sizeof proof));
+    scram->server_proof = arena_format(arena, "v=%s", base64_of(arena, &expected, sizeof expected));
+    return arena_format(arena, "%s,p=%s", start, base64_of(arena, &proof, sizeof proof));
 }
 
 static const char *md5_of(Arena *arena, const char *text, Bytes more)

@@ -5,6 +5,8 @@
 #include "base/fold.h"
 #include "base/path.h"
 #include "policy/manifest/checks.h"
+#include "policy/manifest/headers.h"
+#include "policy/manifest/request_patterns.h"
 
 static bool has_scheme(Endpoints endpoints, Scheme scheme)
 {
@@ -19,7 +21,7 @@ static void check_password(Manifest *manifest, const Source *source)
     bool is_guarded = false;
     for_each(endpoint, source->endpoints) {
         is_guarded |= service_is_guarded(&endpoint->service);
-        if (service_is_guarded(&endpoint->service) &&
+        if (service_is_database(&endpoint->service) &&
             !source_password(source, endpoint->service.scheme))
             problem_add(&manifest->problems, source->secrets.items[0].line,
                         "nothing says which of these secrets is the password for `%.200s`; name "
@@ -28,8 +30,62 @@ static void check_password(Manifest *manifest, const Source *source)
     }
     if (!is_guarded && !manifest->problems.list.count) /* or a bad endpoint may be the cause */
         problem_add(&manifest->problems, source->secrets.items[0].line,
-                    "the guard logs in with a source's secret, and this source has no postgres:// "
-                    "or redis:// endpoint; give it one, or move `secrets` to its tools");
+                    "the guard logs in with a source's secret, and this source has no postgres://, "
+                    "redis:// or https:// endpoint; give it one, or move `secrets` to its tools");
+}
+
+static void check_places(Manifest *manifest, const Source *source, const Variable *header)
+{
+    const char *at = header->value;
+    for (const char *name; (name = header_next_place(&manifest->arena, &at)); at++) {
+        bool is_known = false;
+        for_each(secret, source->secrets)
+            is_known |= equal(secret->name, name);
+        if (!is_known)
+            problem_add(&manifest->problems, header->line,
+                        "the header %s has the place {%.100s}, and this source has no such secret; "
+                        "add it under `secrets`",
+                        header->name, name);
+    }
+}
+
+/* The entry's own wildcards stand for themselves here, which a wider one matches. */
+static bool is_in_allow_list(const Source *source, const char *entry)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const char *method = arena_slice(&arena, entry, strcspn(entry, " "));
+    const char *path = url_path_normal(&arena, entry_path(entry));
+    for_each(allowed, source->rules.allow_requests)
+        if ((*entry == '*' || entry_names_method(allowed->text, method)) &&
+            (path_pattern_names(entry_path(allowed->text), path) ||
+             path_pattern_names(path, url_path_normal(&arena, entry_path(allowed->text)))))
+            return true;
+    return !source->rules.allow_requests.line;
+}
+
+static void check_http(Manifest *manifest, const Source *source)
+{
+    const RequestRules *rules = &source->rules;
+    int line = request_rules_line(rules) ?: rules->read_requests.line ?: rules->graphql.line
+               ?: source->headers.count ? source->headers.items[0].line : 0;
+    if (line && !has_scheme(source->endpoints, SCHEME_HTTP) && !manifest->problems.list.count)
+        problem_add(&manifest->problems, line,
+                    "this key is for HTTP, and the source has no http:// or https:// endpoint; "
+                    "write its endpoint with that scheme");
+    bool verifies = false;
+    for_each(endpoint, source->endpoints)
+        verifies |= endpoint->service.tls >= TLS_VERIFY_CA && !endpoint->service.ca_file;
+    if (source->ca.text && !verifies && !manifest->problems.list.count)
+        problem_add(&manifest->problems, source->ca.line,
+                    "no endpoint of this source would be verified with `ca`; write one as https:// "
+                    "or rediss://, or with sslmode=verify-full");
+    for_each(header, source->headers)
+        check_places(manifest, source, header);
+    for_each(entry, rules->read_requests)
+        if (!manifest->problems.list.count && !is_in_allow_list(source, entry->text))
+            problem_add(&manifest->warnings, entry->line,
+                        "`%.200s` is not in `allow_requests`, so no tool can send it; add it there",
+                        entry->text);
 }
 
 /* An endpoint without a scheme may be a server of either kind, which the plan then refuses. */
@@ -47,12 +103,7 @@ static void check_source(Manifest *manifest, Source *source)
         problem_add(&manifest->problems, rules->allow_keys.line,
                     "`allow_keys` is for Redis, and this source has no redis:// endpoint; give it "
                     "one, or remove the list");
-    for_each(endpoint, source->endpoints)
-        if (endpoint->service.scheme == SCHEME_HTTP && strstr(endpoint->text, "://"))
-            problem_add(&manifest->warnings, endpoint->line,
-                        "Reach does not read HTTP, so a tool can send any request to %.200s; give "
-                        "it a token that may only read",
-                        endpoint->text);
+    check_http(manifest, source);
     for_each(secret, source->secrets)
         secret->is_guards = true;
     if (source->secrets.count)

@@ -1,6 +1,5 @@
 #include "policy/manifest/endpoint.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/strings.h"
@@ -8,8 +7,7 @@
 #include "policy/manifest/values.h"
 
 enum {
-    LAST_PORT = 65535,
-    LONGEST_HOST = 253
+    LAST_PORT = 65535
 };
 
 static bool parse_number(const char *text, unsigned highest, unsigned *number)
@@ -41,19 +39,6 @@ static bool parse_ports(char *text, Endpoint *endpoint)
            endpoint->first_port > 0 && endpoint->first_port <= endpoint->last_port;
 }
 
-/* A last label of digits alone is a mistyped address, which a resolver might read in its own way.
- */
-static bool is_host_name(const char *text)
-{
-    const char *dot = strrchr(text, '.');
-    const char *last = dot ? dot + 1 : text;
-    for (const char *at = text; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("-._", *at))
-            return false;
-    return isalnum((unsigned char)*text) && strlen(text) <= LONGEST_HOST && !strstr(text, "..") &&
-           last[strspn(last, "0123456789")] != '\0';
-}
-
 static const char *parse_host(Arena *arena, char *host, Endpoint *endpoint)
 {
     bool is_bracketed = *host == '[' && strchr(host, ']');
@@ -74,12 +59,14 @@ static const char *parse_host(Arena *arena, char *host, Endpoint *endpoint)
         endpoint->prefix = ADDRESS_BITS - width + bits;
         return NULL;
     }
-    if (strchr(host, '*'))
-        return "has a wildcard, but names are resolved before the tool starts; list each host, or "
-               "give a range such as 10.1.0.0/16:443";
+    const char *domain = starts_with(host, "*.") ? host + 2 : host;
+    if (strchr(domain, '*'))
+        return "has a * inside its host; write it as in https://*.example.com, or give a range "
+               "such "
+               "as 10.1.0.0/16:443";
     if (ends_with(host, "."))
         host[strlen(host) - 1] = '\0';
-    if (prefix || is_bracketed || !is_host_name(host))
+    if (prefix || is_bracketed || !is_host_name(domain))
         return "has no valid host; give a name in ASCII, an address or a range";
     endpoint->name = in_lower_case(arena, host);
     return NULL;
@@ -133,20 +120,30 @@ static Endpoint *decode_endpoint(Value value, Endpoints *list)
     return &list->items[list->count - 1];
 }
 
+/* The guard has to be told the name, by TLS or by HTTP. */
+static void check_wildcard(Value value, const Endpoint *endpoint, bool may_be_bare)
+{
+    if (endpoint && endpoint_is_wildcard(endpoint) && endpoint->service.scheme != SCHEME_HTTP &&
+        (endpoint->service.scheme || endpoint->protocol != PROTOCOL_TCP || !may_be_bare))
+        value_reject(value, "has a wildcard, which only HTTP and TLS can have; write it as in "
+                            "https://*.example.com, or list each host");
+}
+
 void add_endpoint(Value value, void *field)
 {
-    decode_endpoint(value, field);
+    check_wildcard(value, decode_endpoint(value, field), true);
 }
 
 void add_source_endpoint(Value value, void *field)
 {
     Endpoint *endpoint = decode_endpoint(value, field);
-    if (!endpoint || endpoint->service.scheme)
-        return;
-    if (endpoint->protocol == PROTOCOL_UNIX && postgres_socket_port(endpoint->name))
+    bool is_bare = endpoint && !endpoint->service.scheme;
+    if (is_bare && endpoint->protocol == PROTOCOL_UNIX && postgres_socket_port(endpoint->name))
         endpoint->service.scheme = SCHEME_POSTGRES;
-    if (endpoint->protocol == PROTOCOL_TCP && endpoint->first_port == endpoint->last_port)
-        endpoint->service.scheme = scheme_of_port(endpoint->first_port);
+    if (is_bare && endpoint->protocol == PROTOCOL_TCP &&
+        endpoint->first_port == endpoint->last_port)
+        endpoint->service = service_of_port(endpoint->first_port);
+    check_wildcard(value, endpoint, false);
 }
 
 void add_own_endpoint(Value value, void *field)
@@ -154,4 +151,6 @@ void add_own_endpoint(Value value, void *field)
     const Endpoint *endpoint = decode_endpoint(value, field);
     if (endpoint && endpoint->service.scheme)
         value_reject(value, "is a URL; write HOST:PORT, such as 127.0.0.1:8080, or unix:PATH");
+    else
+        check_wildcard(value, endpoint, false);
 }

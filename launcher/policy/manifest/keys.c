@@ -3,6 +3,8 @@
 #include "policy/manifest/data_values.h"
 #include "policy/manifest/decode.h"
 #include "policy/manifest/endpoint.h"
+#include "policy/manifest/headers.h"
+#include "policy/manifest/request_patterns.h"
 #include "policy/manifest/rule_values.h"
 #include "policy/manifest/sql_names.h"
 #include "policy/manifest/values.h"
@@ -67,6 +69,12 @@ static const Key KEYS[] = {
     {REQUESTS(allow_functions), .check = check_function},
     {REQUESTS(allow_settings), .check = check_setting},
     {REQUESTS(allow_keys), .check = check_key_pattern},
+    {REQUESTS(allow_requests), .check = check_request_pattern},
+    {REQUESTS(deny_requests), .check = check_request_pattern},
+    {REQUESTS(read_requests), .check = check_request_pattern},
+    {REQUESTS(graphql), .check = check_path_pattern},
+    {SOURCE("headers", decode_headers, headers)},
+    {SOURCE("ca", decode_text, ca), .check = check_secret_file},
     {SOURCE("sensitive", decode_choice, sensitive), .words = FLAG_WORDS},
     {SOURCE("untrusted", decode_choice, untrusted), .words = FLAG_WORDS},
     {SOURCE("fields_whitelist", decode_texts, view.fields), .check = check_field},

@@ -25,13 +25,6 @@ typedef enum {
 } SyncMode;
 
 typedef struct {
-    const char *name;
-    const char *value;
-    int line;
-} Variable;
-typedef LIST(Variable) Variables;
-
-typedef struct {
     Texts read;
     Texts write;
     Texts exec;
@@ -57,6 +50,8 @@ typedef struct {
     Endpoints endpoints;
     RequestRules rules;
     Secrets secrets;
+    Variables headers;
+    Text ca;
     Choice sensitive;
     Choice untrusted;
     View view;

@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "policy/manifest/data_values.h"
 #include "policy/manifest/decode.h"
+#include "policy/manifest/headers.h"
 #include "policy/manifest/keys.h"
 #include "policy/manifest/rule_values.h"
 #include "policy/manifest/values.h"
@@ -52,7 +53,7 @@ static const struct {
     {decode_values, "values"},     {decode_patterns, "values"},  {decode_command, "values"},
     {decode_rates, "values"},      {decode_number, "number"},    {decode_uid, "number"},
     {decode_ratio, "number"},      {decode_share, "number"},     {decode_variables, "variables"},
-    {decode_value_rules, "rules"}, {decode_schema, "schema"},
+    {decode_value_rules, "rules"}, {decode_schema, "schema"},    {decode_headers, "variables"},
 };
 
 /* For a decoder that is missing here it is null, which makes the schema invalid. */

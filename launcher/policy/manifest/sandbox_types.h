@@ -93,6 +93,11 @@ typedef struct {
 
 static inline bool service_is_guarded(const Service *service)
 {
+    return service->scheme != SCHEME_NONE;
+}
+
+static inline bool service_is_database(const Service *service)
+{
     return service->scheme >= SCHEME_POSTGRES;
 }
 
@@ -100,7 +105,7 @@ typedef struct {
     const char *text; /* as written */
     int line;
     Protocol protocol;
-    const char *name; /* a host's name or a socket's path; NULL where there is an address */
+    const char *name; /* a host's, *.DOMAIN, or a socket's path; NULL where there is an address */
     Address address;
     unsigned prefix;
     unsigned first_port;
@@ -109,7 +114,21 @@ typedef struct {
 } Endpoint;
 typedef LIST(Endpoint) Endpoints;
 
-/* A data source's lists. An `allow_tables` or `allow_keys` that is left out allows all. */
+static inline bool endpoint_is_wildcard(const Endpoint *endpoint)
+{
+    return endpoint->protocol != PROTOCOL_UNIX && endpoint->name && *endpoint->name == '*';
+}
+
+/* Of the environment, or a header. */
+typedef struct {
+    const char *name;
+    const char *value;
+    int line;
+} Variable;
+typedef LIST(Variable) Variables;
+
+/* A data source's lists. An `allow_tables`, `allow_keys` or `allow_requests` that is left out
+ * allows all. */
 typedef struct {
     Texts allow_tables;
     Texts deny_tables;
@@ -117,7 +136,17 @@ typedef struct {
     Texts allow_functions;
     Texts allow_settings;
     Texts allow_keys;
+    Texts allow_requests;
+    Texts deny_requests;
+    Texts read_requests;
+    Texts graphql;
 } RequestRules;
+
+/* The line of the first list that keeps some requests out; or 0. */
+static inline int request_rules_line(const RequestRules *rules)
+{
+    return rules->deny_requests.count ? rules->deny_requests.line : rules->allow_requests.line;
+}
 
 /* The line of the first list that keeps some tables or columns closed; or 0. */
 static inline int table_rules_line(const RequestRules *rules)

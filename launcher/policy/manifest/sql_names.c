@@ -72,10 +72,14 @@ static bool matches_as(const char *pattern, const char *text, bool lowers_patter
     return !pattern[strspn(pattern, "*")];
 }
 
+bool glob_matches(const char *pattern, const char *text)
+{
+    return matches_as(pattern, text, false, false);
+}
+
 bool wildcard_matches(const char *pattern, const char *text, CaseRule rule)
 {
-    return matches_as(pattern, text, true, rule == CASE_ANY) ||
-           matches_as(pattern, text, false, false);
+    return matches_as(pattern, text, true, rule == CASE_ANY) || glob_matches(pattern, text);
 }
 
 bool entry_matches(const char *entry, Strings names, CaseRule rule)

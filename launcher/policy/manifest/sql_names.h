@@ -21,6 +21,8 @@ const char *entry_for_table(Arena *arena, const char *schema, const char *name);
 bool entry_matches(const char *entry, Strings names, CaseRule rule);
 /* Whether the whole text matches, with no meaning for dots or quotes. */
 bool wildcard_matches(const char *pattern, const char *text, CaseRule rule);
+/* The same, letter for letter. */
+bool glob_matches(const char *pattern, const char *text);
 
 #define NAMES(...)                                                                                 \
     ((Strings){(const char *[]){__VA_ARGS__}, COUNT(((const char *[]){__VA_ARGS__}))})

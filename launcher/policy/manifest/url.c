@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/strings.h"
+#include "base/url_path.h"
 
 #define POSTGRES_SOCKET ".s.PGSQL."
 
@@ -15,7 +16,7 @@ static const struct {
 } SCHEMES[] = {
     {"postgres", SCHEME_POSTGRES, 5432}, {"postgresql", SCHEME_POSTGRES, 5432},
     {"redis", SCHEME_REDIS, 6379},       {"rediss", SCHEME_REDIS, 6379, TLS_VERIFY_FULL},
-    {"http", SCHEME_HTTP, 80},           {"https", SCHEME_HTTP, 443},
+    {"http", SCHEME_HTTP, 80},           {"https", SCHEME_HTTP, 443, TLS_VERIFY_FULL},
 };
 
 const Word TLS_WORDS[] = {
@@ -59,41 +60,32 @@ bool url_has_password(const char *text)
     return (rest && fnmatch("*:*@*", rest + 3, 0) == 0) || strcasestr(text, "password=");
 }
 
-/* NULL for an empty text. A % that starts no escape stands for itself. */
-static const char *unescaped(char *text)
+/* NULL for an empty text. */
+static const char *unescaped(Arena *arena, const char *text)
 {
-    if (!text || !*text)
-        return NULL;
-    char *to = text;
-    for (const char *at = text; *at; to++) {
-        long byte = *at == '%' ? hex_number(at + 1, 2) : -1;
-        *to = (char)(byte > 0 ? byte : *at);
-        at += byte > 0 ? 3 : 1;
-    }
-    *to = '\0';
-    return text;
+    return text && *text ? url_unescape(arena, text, '?') : NULL;
 }
 
-static const char *split(char *rest, Parts *parts)
+static const char *split(Arena *arena, char *rest, Parts *parts)
 {
     char *path = strsep(&rest, "?");
     char *host = strsep(&path, "/");
     if (strchr(host, '@'))
-        parts->user = unescaped(strsep(&host, "@"));
+        parts->user = unescaped(arena, strsep(&host, "@"));
     char *port = ends_with(host, "]") ? NULL : strrchr(host, ':');
     if (port)
         *port++ = '\0';
-    parts->host = unescaped(host);
-    parts->port = unescaped(port);
+    parts->host = unescaped(arena, host);
+    parts->port = unescaped(arena, port);
     if (path && ends_with(path, "/"))
         path[strlen(path) - 1] = '\0';
-    parts->database = unescaped(path);
+    parts->database = unescaped(arena, path);
     for (char *value; (value = strsep(&rest, "&"));) {
         const Word *parameter = word_find(PARAMETERS, strsep(&value, "="));
         if (!parameter)
             return "has a parameter that is the client's own affair; keep only sslmode, "
                    "sslrootcert, host, port, user and dbname";
-        *(const char **)((char *)parts + parameter->value) = unescaped(value);
+        *(const char **)((char *)parts + parameter->value) = unescaped(arena, value);
     }
     return NULL;
 }
@@ -129,7 +121,8 @@ static const char *check_parts(const Parts *parts, Scheme scheme)
         return "has a bad port; give 1 to 65535";
     if (scheme == SCHEME_HTTP &&
         (parts->user || parts->database || parts->sslmode || parts->sslrootcert))
-        return "has more than a host and a port, and the rest would not hold; remove it";
+        return "has more than a host and a port, and the rest would not hold; remove it, and name "
+               "paths under the source's `allow_requests`";
     if (scheme == SCHEME_REDIS && parts->database &&
         fnmatch("@(0|[1-9]*([0-9]))", parts->database, FNM_EXTMATCH) != 0)
         return "has a database that is no number; write it as in redis://cache:6379/0";
@@ -148,7 +141,7 @@ const char *url_parse(Arena *arena, const char *text, Service *service, const ch
         return "has an unknown scheme; write postgres://, redis://, rediss://, http:// or "
                "https://, or else HOST:PORT or unix:PATH";
     Parts parts = {0};
-    const char *fault = split(rest + 3, &parts) ?: check_parts(&parts, SCHEMES[kind].scheme);
+    const char *fault = split(arena, rest + 3, &parts) ?: check_parts(&parts, SCHEMES[kind].scheme);
     if (fault)
         return fault;
     *service = (Service){SCHEMES[kind].scheme, parts.user, parts.database, SCHEMES[kind].tls};
@@ -157,17 +150,19 @@ const char *url_parse(Arena *arena, const char *text, Service *service, const ch
         *plain = arena_format(arena, "tcp:%s:%s", parts.host, port);
     else if (service->scheme == SCHEME_POSTGRES && !postgres_socket_port(parts.host))
         *plain = arena_format(arena, "unix:%s/" POSTGRES_SOCKET "%s", parts.host, port);
+    else if (service->scheme == SCHEME_HTTP && service->tls)
+        return "is a Unix socket, which has no name to verify; write http://?host=PATH";
     else
         *plain = arena_format(arena, "unix:%s", parts.host);
     return take_tls(&parts, service);
 }
 
-Scheme scheme_of_port(unsigned port)
+Service service_of_port(unsigned port)
 {
     for (size_t i = 0; i < COUNT(SCHEMES); i++)
         if (SCHEMES[i].port == port)
-            return SCHEMES[i].scheme;
-    return SCHEME_NONE;
+            return (Service){SCHEMES[i].scheme, .tls = SCHEMES[i].tls};
+    return (Service){SCHEME_NONE};
 }
 
 unsigned postgres_socket_port(const char *path)

@@ -10,6 +10,6 @@ bool url_has_password(const char *text);
 /* `plain` gets the same endpoint as HOST:PORT or unix:PATH. Returns NULL, or what is wrong. */
 const char *url_parse(Arena *arena, const char *text, Service *service, const char **plain);
 
-Scheme scheme_of_port(unsigned port);
+Service service_of_port(unsigned port);
 /* The number in a socket's name such as .s.PGSQL.5432; or 0 for any other path. */
 unsigned postgres_socket_port(const char *path);

@@ -190,7 +190,7 @@ bool plan_needs_authority(const Plan *plan)
     for_each(route, plan->routes)
         if (route->endpoint.service.tls >= TLS_VERIFY_CA)
             return true;
-    return false;
+    return plan->opens_network;
 }
 
 bool route_leads_to(const Route *route, const Peer *peer)

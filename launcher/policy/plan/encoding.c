@@ -1,6 +1,8 @@
 /* A number goes as it lies in memory. A text, some bytes or a list starts with a 32-bit count. */
 #include "policy/plan/encoding.h"
 
+#include "policy/manifest/request_patterns.h"
+
 #define NO_TEXT UINT32_MAX
 #define ID_CHARACTERS "0123456789abcdef-"
 
@@ -74,7 +76,7 @@ typedef Choice Capability;
 #define OF_Redirect(F, T) F(T, from, PATH) F(T, to, PATH)
 #define OF_PinnedFile(F, T) \
     F(T, path, PATH) F(T, content, KIND_BYTES) F(T, is_needed, FLAG) F(T, is_link, FLAG) \
-    F(T, takes_authority, FLAG)
+    F(T, authority, UP_TO(AUTHORITY_FOR_JAVA))
 #define OF_FileVersion(F, T) F(T, inode, RAW) F(T, size, RAW) F(T, changed_at, RAW)
 #define OF_NamedFile(F, T) F(T, path, TEXT) F(T, version, TEXT)
 #define OF_Service(F, T) \
@@ -87,10 +89,17 @@ typedef Choice Capability;
     F(T, service, RECORD(Service))
 #define OF_RequestRules(F, T) \
     F(T, allow_tables, TEXT_LIST) F(T, deny_tables, TEXT_LIST) F(T, deny_columns, TEXT_LIST) \
-    F(T, allow_functions, TEXT_LIST) F(T, allow_settings, TEXT_LIST) F(T, allow_keys, TEXT_LIST)
+    F(T, allow_functions, TEXT_LIST) F(T, allow_settings, TEXT_LIST) F(T, allow_keys, TEXT_LIST) \
+    F(T, allow_requests, TEXT_LIST) F(T, deny_requests, TEXT_LIST) F(T, read_requests, TEXT_LIST) \
+    F(T, graphql, TEXT_LIST)
+#define OF_Variable(F, T) F(T, name, TEXT) F(T, value, TEXT) F(T, line, LINE)
+#define OF_Proxy(F, T) \
+    F(T, host, TEXT, OR_NULL) F(T, port, UP_TO(UINT16_MAX)) F(T, exceptions, TEXT, OR_NULL)
 #define OF_Route(F, T) \
     F(T, endpoint, RECORD(Endpoint)) F(T, source, TEXT, OR_NULL) \
-    F(T, rules, RECORD(RequestRules)) F(T, secret, TEXT, OR_NULL) F(T, trusted, KIND_BYTES)
+    F(T, rules, RECORD(RequestRules)) F(T, secret, TEXT, OR_NULL) \
+    F(T, headers, LIST_OF(Variable)) F(T, ca_file, PATH, OR_NULL) F(T, trusted, KIND_BYTES) \
+    F(T, trusts_system, FLAG)
 #define OF_PlannedTool(F, T) \
     F(T, name, TEXT) F(T, level, UP_TO(LEVEL_ADMIN)) F(T, on_violation, UP_TO(ON_VIOLATION_WARN)) \
     F(T, has_side_effect, FLAG) F(T, has_private_tmp, FLAG) F(T, has_system_programs, FLAG) \
@@ -118,10 +127,10 @@ typedef Choice Capability;
     \
     F(T, connects, LIST_OF(Endpoint)) F(T, listens, LIST_OF(Endpoint)) \
     F(T, watched_peers, LIST_OF(Endpoint)) F(T, unresolved_names, LIST_OF(String)) \
-    F(T, withheld_endpoints, TEXT, OR_NULL) F(T, opens_network, FLAG) \
+    F(T, own_name, TEXT, OR_NULL) F(T, withheld_endpoints, TEXT, OR_NULL) F(T, opens_network, FLAG) \
     \
-    F(T, routes, LIST_OF(Route)) F(T, request_level, UP_TO(LEVEL_ADMIN)) \
-    F(T, max_rows_changed, RECORD(Amount)) \
+    F(T, routes, LIST_OF(Route)) F(T, system_authorities, KIND_BYTES) F(T, proxy, RECORD(Proxy)) \
+    F(T, request_level, UP_TO(LEVEL_ADMIN)) F(T, max_rows_changed, RECORD(Amount)) \
     \
     F(T, limits, RECORD(Limits)) F(T, account, RECORD(Account)) F(T, capabilities, RAW) \
     \
@@ -131,7 +140,7 @@ typedef Choice Capability;
 #define TYPES(X) \
     X(String) X(Group) X(Choice) X(Capability) X(Amount) X(Limits) X(Account) X(Pattern) X(Grant) \
     X(DenyRule) X(Redirect) X(PinnedFile) X(FileVersion) X(NamedFile) X(Service) X(Endpoint) \
-    X(Text) X(RequestRules) X(Route) X(PlannedTool) X(Plan)
+    X(Text) X(RequestRules) X(Variable) X(Proxy) X(Route) X(PlannedTool) X(Plan)
 
 #define ROW(T, name, ...) {offsetof(T, name), sizeof(__typeof__(((T *)NULL)->name)), __VA_ARGS__},
 #define TABLE(T) static const Field FIELDS_##T[] = {OF_##T(ROW, T) {0}};
@@ -257,6 +266,17 @@ static bool sockets_have_names(Endpoints endpoints)
     return true;
 }
 
+static bool has_paths(const RequestRules *rules)
+{
+    const Texts lists[] = {rules->allow_requests, rules->deny_requests, rules->read_requests,
+                           rules->graphql};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for_each(entry, lists[i])
+            if (*entry_path(entry->text) != '/')
+                return false;
+    return true;
+}
+
 /* What no single field can show. The ID becomes part of the names of files. */
 static bool is_consistent(const Plan *plan)
 {
@@ -267,7 +287,7 @@ static bool is_consistent(const Plan *plan)
         if (!watch->root && !watch->glob)
             return false;
     for_each(route, plan->routes)
-        if (!sockets_have_names((Endpoints){&route->endpoint, 1}))
+        if (!sockets_have_names((Endpoints){&route->endpoint, 1}) || !has_paths(&route->rules))
             return false;
     for_each(entry, plan->environment)
         if (!strchr(*entry, '='))

@@ -7,10 +7,7 @@
 #include "policy/manifest/url.h"
 #include "policy/plan/attempt.h"
 #include "policy/plan/databases.h"
-
-enum {
-    DNS_PORT = 53
-};
+#include "policy/plan/sites.h"
 
 /* A folder with one of these names, or holding one of these files, is a whole runtime. */
 #define RUNTIME_NAMES ".@(pyenv|nvm|rbenv|asdf|volta|sdkman|rustup|bun|deno)"
@@ -151,18 +148,13 @@ static const char *peer_hint(Arena *arena, const Plan *plan, const Attempt *atte
     if (plan->withheld_endpoints)
         return arena_format(arena, "%s; if this is none of its endpoints, declare %s",
                             plan->withheld_endpoints, endpoint);
-    if (peer->port == DNS_PORT && plan->unresolved_names.count)
-        return arena_format(arena,
-                            "the declared name %s did not resolve when the call began; check "
-                            "its spelling and the host's DNS",
-                            plan->unresolved_names.items[0]);
     if (peer->port == DNS_PORT)
-        return "it looked up a name that is not declared, or a kind of address that the name "
-               "lacks: add that host as NAME:PORT to the "
-               "endpoints of a source, or to sandbox.network, and Reach resolves it beforehand";
+        return "it asked a name server in a way that Reach does not answer: add each host that it "
+               "needs as NAME:PORT to the endpoints of a source, or to sandbox.network, and Reach "
+               "resolves it beforehand";
     bool has_scheme = peer->protocol == PROTOCOL_UNIX
                           ? postgres_socket_port(peer->path)
-                          : peer->protocol == PROTOCOL_TCP && scheme_of_port(peer->port);
+                          : peer->protocol == PROTOCOL_TCP && service_of_port(peer->port).scheme;
     return arena_format(
         arena,
         "add %s to the endpoints of one of its sources if it only queries "

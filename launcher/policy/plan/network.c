@@ -1,34 +1,50 @@
-/* The declared endpoints as addresses. Names are resolved here, once, and the tool finds them in an
- * /etc/hosts of its own, so that it needs no DNS and can carry nothing out by it. */
+/* The declared endpoints as addresses. */
 #include <errno.h>
-#include <sys/utsname.h>
 
 #include "base/getent.h"
 #include "policy/plan/planner.h"
-
-#define LOCALHOST "localhost"
+#include "policy/plan/proxy.h"
 
 /* Lines that start with an address, as `getent ahosts` prints them. */
 static char *addresses_of(Planner *planner, const char *name)
 {
-    if (equal(name, LOCALHOST) || ends_with(name, "." LOCALHOST)) /* RFC 6761 */
+    if (name_is_local(name))
         return arena_copy(planner->arena, "127.0.0.1 STREAM\n::1 STREAM\n");
     return getent(planner->arena, "ahosts", name);
 }
 
+/* One for each name, so that the address says which source the tool has used. */
+static void add_placeholder(Planner *planner, Endpoints *list, Endpoint endpoint)
+{
+    endpoint.address = placeholder_address(list->count);
+    for_each(known, *list)
+        if (known->name && equal(known->name, endpoint.name))
+            endpoint.address = known->address;
+    list_add(planner->arena, list, endpoint);
+}
+
 static bool add_named(Planner *planner, Endpoints *list, Endpoint endpoint, Error *error)
 {
+    Plan *plan = planner->plan;
+    endpoint.prefix = ADDRESS_BITS;
+    if (endpoint_is_wildcard(&endpoint)) {
+        add_placeholder(planner, list, endpoint);
+        return true;
+    }
     char *lines = addresses_of(planner, endpoint.name);
     if (!lines && errno)
         return fail_at(error, REASON_PROTECTION_UNAVAILABLE, endpoint.line,
                        "network: cannot resolve %s with " GETENT ": %m; install it, or declare an "
                        "address",
                        endpoint.name);
-    if (!lines) {
-        list_add(planner->arena, &planner->plan->unresolved_names, endpoint.name);
+    bool is_dialled = list == &plan->connects && endpoint_is_dialled(&endpoint);
+    Site site = {PROTOCOL_TCP, endpoint.name, endpoint.first_port};
+    if (!lines && is_dialled)
+        add_placeholder(planner, list, endpoint);
+    if (!lines && !(is_dialled && proxy_serves(&plan->proxy, &site))) {
+        list_add(planner->arena, &plan->unresolved_names, endpoint.name);
         add_warning(planner, endpoint.line, "%s does not resolve on this host", endpoint.name);
     }
-    endpoint.prefix = ADDRESS_BITS;
     for (char *line; (line = strsep(&lines, "\n"));)
         if (strstr(line, "STREAM") && address_parse(strsep(&line, " "), &endpoint.address))
             list_add(planner->arena, list, endpoint);
@@ -100,7 +116,9 @@ static void watch_source(Planner *planner, const Source *source)
             continue;
         }
         for_each(known, planner->plan->connects)
-            if (known->name && equal(known->name, endpoint->name)) {
+            if (known->name &&
+                (equal(known->name, endpoint->name) || endpoint_has_name(known, endpoint->name) ||
+                 endpoint_has_name(endpoint, known->name))) {
                 Endpoint watched = *endpoint;
                 watched.address = known->address;
                 watched.prefix = known->prefix;
@@ -109,57 +127,11 @@ static void watch_source(Planner *planner, const Source *source)
     }
 }
 
-static bool declares_loopback(Endpoints endpoints, bool ipv4)
-{
-    for_each(endpoint, endpoints)
-        if (endpoint->protocol != PROTOCOL_UNIX && address_is_loopback(&endpoint->address) &&
-            address_is_ipv4(&endpoint->address) == ipv4)
-            return true;
-    return false;
-}
-
-static const char *host_lines(Arena *arena, const char *text, Endpoints endpoints)
-{
-    for_each(endpoint, endpoints) {
-        if (endpoint->protocol == PROTOCOL_UNIX || !endpoint->name ||
-            equal(endpoint->name, LOCALHOST))
-            continue;
-        const char *line =
-            arena_format(arena, "\n%s %s %s.\n", address_text(arena, &endpoint->address),
-                         endpoint->name, endpoint->name);
-        if (!strstr(text, line))
-            text = arena_format(arena, "%s%s", text, line + 1);
-    }
-    return text;
-}
-
-/* A client tries every address of localhost, so it is told only of those that it may reach. */
-static void pin_hosts(Planner *planner)
-{
-    Plan *plan = planner->plan;
-    Arena *arena = planner->arena;
-    struct utsname host;
-    uname(&host);
-    bool ipv6 = declares_loopback(plan->connects, false) || declares_loopback(plan->listens, false);
-    bool ipv4 = declares_loopback(plan->connects, true) || declares_loopback(plan->listens, true);
-    const char *text =
-        arena_format(arena, "# The names that this call may use.\n%s%s",
-                     ipv4 || !ipv6 ? "127.0.0.1 localhost\n" : "", ipv6 ? "::1 localhost\n" : "");
-    size_t without_names = strlen(text);
-    text = host_lines(arena, host_lines(arena, text, plan->connects), plan->listens);
-    bool has_names = strlen(text) > without_names;
-    if (!strcasestr(text, arena_format(arena, " %s ", host.nodename)))
-        text = arena_format(arena, "%s127.0.0.1 %s\n", text, host.nodename);
-    PinnedFile hosts = {plan_resolve(planner, "/etc/hosts").path,
-                        {arena_copy(arena, text), strlen(text)},
-                        has_names};
-    list_add(arena, &plan->pinned_files, hosts);
-}
-
 bool plan_network(Planner *planner, Error *error)
 {
     Plan *plan = planner->plan;
     const SandboxSettings *sandbox = &planner->tool->sandbox;
+    plan->proxy = proxy_of_host(planner->arena, &(const char *){NULL});
     for_each(name, planner->tool->sources) {
         const WithheldSource *withheld = withheld_source(planner->input->withheld, name->text);
         const Source *source = manifest_source(planner->manifest, name->text);
@@ -179,6 +151,7 @@ bool plan_network(Planner *planner, Error *error)
             watch_source(planner, source);
     if (planner->input->warnings)
         warn_of_skipped_lists(planner);
-    pin_hosts(planner);
+    add_name_routes(planner);
+    pin_names(planner);
     return true;
 }

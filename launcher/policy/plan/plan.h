@@ -54,13 +54,20 @@ typedef struct {
     const char *to;
 } Redirect;
 
+/* How a file takes the guard's certificate, once there is one. */
+typedef enum {
+    AUTHORITY_NONE,
+    AUTHORITY_IN_FRONT, /* of its content */
+    AUTHORITY_FOR_JAVA, /* the file becomes a key store, with all that the guard trusts */
+} AuthorityUse;
+
 /* A file whose content is fixed for the call. */
 typedef struct {
     const char *path;
     Bytes content;
-    bool is_needed;       /* else the host's own file would do */
-    bool is_link;         /* to the path in `content` */
-    bool takes_authority; /* the guard's certificate goes in front, once there is one */
+    bool is_needed; /* else the host's own file would do */
+    bool is_link;   /* to the path in `content` */
+    AuthorityUse authority;
 } PinnedFile;
 
 /* No change to a file leaves its ctime alone. */
@@ -75,15 +82,26 @@ typedef struct {
     const char *version; /* its SHA-256, or else its size and ctime */
 } NamedFile;
 
-/* An endpoint that the tool reaches only through the guard. */
+/* An endpoint that the tool reaches only through the guard. Where it has no scheme, the guard looks
+ * at nothing but the server name in TLS. */
 typedef struct {
     Endpoint endpoint;  /* as in `connects` */
     const char *source; /* NULL for one under `sandbox.network` */
     RequestRules rules;
     const char *secret; /* the name of the one with which the guard logs in; or NULL */
-    Bytes trusted;      /* certificates in PEM, where the server's is verified */
+    Variables headers;
+    const char *ca_file; /* resolved; or NULL */
+    Bytes trusted;       /* its certificates, in PEM */
+    bool trusts_system;
 } Route;
 typedef LIST(Route) Routes;
+
+/* The host's, for TLS. */
+typedef struct {
+    const char *host; /* NULL where there is none */
+    unsigned port;
+    const char *exceptions; /* as in $NO_PROXY */
+} Proxy;
 
 typedef enum {
     LAYOUT_NAMESPACES, /* PID, mount, IPC and UTS namespaces of its own */
@@ -166,11 +184,14 @@ typedef struct Plan {
     Endpoints listens;
     Endpoints watched_peers;
     Strings unresolved_names;
+    const char *own_name; /* the host's, where the supervisor answers look-ups; else NULL */
     const char *withheld_endpoints; /* why a source's are not among `connects`; or NULL */
     bool opens_network;             /* to every endpoint */
 
     /* What is said on a connection. */
     Routes routes;
+    Bytes system_authorities; /* in PEM, where a route trusts them */
+    Proxy proxy;
     Level request_level;
     Amount max_rows_changed;
 

@@ -64,6 +64,12 @@ bool check_links(const Planner *planner, Text text, const Resolved *target, Erro
 void set_variable(Planner *planner, const char *name, const char *value);
 /* routes.c: for the endpoints of `connects` from `first` on. `source` may be NULL. */
 bool add_routes(Planner *planner, const Source *source, size_t first, Error *error);
+/* routes.c: for the bare names under `sandbox.network`, once all else is there. */
+void add_name_routes(Planner *planner);
+/* authority.c: what the guard verifies the route's server with. `source` may be NULL. */
+bool add_trust(Planner *planner, const Source *source, Route *route, Error *error);
+/* names.c: once the endpoints are there. */
+void pin_names(Planner *planner);
 
 /* deny.c: adds the deny rule at that path, which need not be resolved. */
 void deny_path(Planner *planner, const char *path, DenyRule deny_rule);
@@ -104,7 +110,7 @@ void plan_private_folders(Planner *planner);  /* private.c */
 void plan_baseline(Planner *planner);         /* baseline.c */
 void plan_side_files(Planner *planner);       /* side_files.c */
 void plan_git_settings(Planner *planner);     /* git_settings.c */
-void plan_authority(Planner *planner);        /* routes.c */
+void plan_authority(Planner *planner);        /* authority.c */
 void plan_kernel_rights(Planner *planner);    /* kernel_rights.c */
 void plan_listings(Planner *planner);         /* listings.c */
 void plan_readable_sources(Planner *planner); /* sources.c */

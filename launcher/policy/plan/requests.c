@@ -1,20 +1,11 @@
 #include "policy/plan/requests.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/path.h"
 #include "base/strings.h"
+#include "base/url_path.h"
 #include "policy/manifest/url.h"
-
-static const char *escaped(Arena *arena, const char *path)
-{
-    const char *text = "";
-    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        text = isalnum(*at) || strchr("-._~", *at) ? arena_format(arena, "%s%c", text, *at)
-                                                   : arena_format(arena, "%s%%%02X", text, *at);
-    return text;
-}
 
 const char *route_target(Arena *arena, const Route *route, const Peer *peer)
 {
@@ -28,8 +19,13 @@ const char *route_target(Arena *arena, const Route *route, const Peer *peer)
                    : arena_format(arena, "%s://%s", scheme, peer_text(arena, peer));
     unsigned port = postgres_socket_port(peer->path);
     return port ? arena_format(arena, "%s://%s:%u", scheme,
-                               escaped(arena, path_parent(arena, peer->path)), port)
-                : arena_format(arena, "%s://%s", scheme, escaped(arena, peer->path));
+                               url_escape(arena, path_parent(arena, peer->path)), port)
+                : arena_format(arena, "%s://%s", scheme, url_escape(arena, peer->path));
+}
+
+const char *stand_in_for(Arena *arena, const Plan *plan, const char *secret_name)
+{
+    return arena_format(arena, STAND_IN "%s-%s", secret_name, plan->id);
 }
 
 const char *route_owner(Arena *arena, const Route *route)
@@ -62,6 +58,10 @@ RequestRules rules_merge(Arena *arena, RequestRules first, const RequestRules *s
         joined(arena, first.allow_functions, second->allow_functions),
         joined(arena, first.allow_settings, second->allow_settings),
         widened(arena, first.allow_keys, second->allow_keys),
+        widened(arena, first.allow_requests, second->allow_requests),
+        joined(arena, first.deny_requests, second->deny_requests),
+        joined(arena, first.read_requests, second->read_requests),
+        joined(arena, first.graphql, second->graphql),
     };
 }
 

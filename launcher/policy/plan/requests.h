@@ -5,8 +5,12 @@
 #include "policy/manifest/sql_names.h"
 #include "policy/plan/decide.h"
 
+#define STAND_IN "reach-stand-in-"
+
 /* The target that stands for a server: postgres://db:5432. A socket's path is escaped. */
 const char *route_target(Arena *arena, const Route *route, const Peer *peer);
+/* What the tool finds in the variable of a source's secret. */
+const char *stand_in_for(Arena *arena, const Plan *plan, const char *secret_name);
 /* "the data source shop", or what stands in its place. */
 const char *route_owner(Arena *arena, const Route *route);
 

@@ -1,37 +1,8 @@
 /* The endpoints that go through the guard, and the refusal of those that should and cannot. */
-#include "base/clock.h"
 #include "base/fold.h"
 #include "policy/plan/planner.h"
 #include "policy/plan/requests.h"
-
-#define SYSTEM_BUNDLE "/etc/ssl/certs/ca-certificates.crt"
-#define LARGEST_BUNDLE (4 * MIB)
-
-static const char *bundle_path(const Planner *planner, const Endpoint *endpoint)
-{
-    return resolve_text(planner,
-                        (Text){endpoint->service.ca_file ?: SYSTEM_BUNDLE, endpoint->line});
-}
-
-static bool read_bundle(Planner *planner, Route *route, Error *error)
-{
-    const char *path = bundle_path(planner, &route->endpoint) ?: route->endpoint.service.ca_file ?: SYSTEM_BUNDLE;
-    struct stat status;
-    errno = EINVAL;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        !read_file(planner->arena, path, LARGEST_BUNDLE, &route->trusted))
-        return fail_at(error, REASON_MANIFEST_INVALID, route->endpoint.line,
-                       "cannot read the certificates in %s: %m; name a file of at most 4M as the "
-                       "endpoint's `sslrootcert`",
-                       path);
-    /* The tool gets to read it. */
-    return (strstr(route->trusted.data, "-----BEGIN CERTIFICATE-----") &&
-            !strstr(route->trusted.data, "PRIVATE KEY-----")) ||
-           fail_at(error, REASON_MANIFEST_INVALID, route->endpoint.line,
-                   "%s has to hold certificates in PEM, and no private key; correct the endpoint's "
-                   "`sslrootcert`",
-                   path);
-}
+#include "policy/plan/sites.h"
 
 static bool has_sql_argument(const Planner *planner)
 {
@@ -67,13 +38,49 @@ bool add_routes(Planner *planner, const Source *source, size_t first, Error *err
         const Service *service = &route.endpoint.service;
         if (!service_is_guarded(service))
             continue;
-        const Secret *password = source ? source_password(source, service->scheme) : NULL;
+        const Secret *password = source && service_is_database(service)
+                                     ? source_password(source, service->scheme)
+                                     : NULL;
         route.secret = password ? password->name : NULL;
-        if (service->tls >= TLS_VERIFY_CA && !read_bundle(planner, &route, error))
+        if (source && service->scheme == SCHEME_HTTP)
+            route.headers = source->headers;
+        if (service->tls >= TLS_VERIFY_CA && !add_trust(planner, source, &route, error))
             return false;
         list_add(planner->arena, &plan->routes, route);
     }
     return true;
+}
+
+/* Where the address itself is declared, the tool may name any server there. */
+static bool is_open_to_any_name(const Plan *plan, const Endpoint *named)
+{
+    for_each(other, plan->connects)
+        if (!other->name && !other->service.scheme && other->protocol == PROTOCOL_TCP &&
+            other->first_port <= named->first_port && other->last_port >= named->last_port &&
+            address_in_range(&named->address, &other->address, other->prefix))
+            return !address_is_placeholder(&named->address);
+    return false;
+}
+
+static bool is_under_network(const Tool *tool, const Endpoint *endpoint)
+{
+    for_each(entry, tool->sandbox.network)
+        if (entry->text == endpoint->text)
+            return true;
+    return false;
+}
+
+/* A source's bare name needs a route only to get past the guard, where that has the address. */
+void add_name_routes(Planner *planner)
+{
+    Plan *plan = planner->plan;
+    for_each(endpoint, plan->connects) {
+        Peer peer = {PROTOCOL_TCP, endpoint->address, endpoint->first_port};
+        if (endpoint->protocol == PROTOCOL_TCP && endpoint->name && !endpoint->service.scheme &&
+            (plan_guards(plan, &peer) ||
+             (is_under_network(planner->tool, endpoint) && !is_open_to_any_name(plan, endpoint))))
+            list_add(planner->arena, &plan->routes, (Route){*endpoint});
+    }
 }
 
 /* A plan that is only shown or checked still says all else. */
@@ -90,9 +97,11 @@ static int unheld_list(const Planner *planner, const Source *source, const Endpo
     bool is_in_arguments = planner->tool->gates.sql_arguments.line;
     bool has_database = source->paths.count;
     for_each(other, source->endpoints)
-        has_database |= service_is_guarded(&other->service);
+        has_database |= service_is_database(&other->service);
     if (endpoint->service.scheme == SCHEME_HTTP && has_database)
         return 0;
+    if (!endpoint->service.scheme && request_rules_line(&source->rules))
+        return request_rules_line(&source->rules);
     return source->rules.allow_keys.line ?: is_in_arguments ? 0 : table_rules_line(&source->rules);
 }
 
@@ -103,14 +112,15 @@ static bool check_unread(Planner *planner, const Source *source, const Endpoint 
     const char *name = planner->tool->name.text;
     int list_line = unheld_list(planner, source, endpoint);
     if (list_line)
-        return lacks(planner, list_line,
-                     arena_format(arena,
-                                  "Reach cannot read what is sent to %s, and so cannot apply the "
-                                  "lists of the data source %s. Write that endpoint as postgres:// "
-                                  "or redis:// if it is one. If all of the SQL of %s comes in its "
-                                  "arguments, name them in `sql_arguments`",
-                                  endpoint->text, source->name.text, name),
-                     error);
+        return lacks(
+            planner, list_line,
+            arena_format(arena,
+                         "Reach cannot read what is sent to %s, and so cannot apply the "
+                         "lists of the data source %s. Write that endpoint as postgres://, "
+                         "redis:// or https:// if it is one. If all of the SQL of %s comes in its "
+                         "arguments, name them in `sql_arguments`",
+                         endpoint->text, source->name.text, name),
+            error);
     if (endpoint->service.scheme || planner->tool->side_effect.value ||
         (planner->plan->waived & 1U << PROMISE_REQUESTS))
         return true;
@@ -148,54 +158,15 @@ bool plan_requests(Planner *planner, Error *error)
         if (withheld_source(planner->input->withheld, name->text))
             continue;
         for_each(secret, source->secrets)
-            set_variable(planner, secret->name,
-                         arena_format(planner->arena, "reach-stand-in-%s", plan->id));
+            set_variable(planner, secret->name, stand_in_for(planner->arena, plan, secret->name));
         for_each(endpoint, source->endpoints)
-            if (!service_is_guarded(&endpoint->service) &&
+            if (!service_is_database(&endpoint->service) &&
                 !check_unread(planner, source, endpoint, error))
                 return false;
-    }
-    for_each(route, plan->routes) {
-        const char *path = route->trusted.size ? bundle_path(planner, &route->endpoint) : NULL;
-        if (!path || !route->endpoint.service.ca_file)
-            continue;
-        Resolved file = plan_resolve(planner, path);
-        add_grant(planner, &file,
-                  (Grant){NULL, RIGHT_READ, ORIGIN_MANIFEST, "an endpoint's sslrootcert",
-                          route->endpoint.line});
     }
     return !plan->max_rows_changed.value || has_postgres(planner) ||
            lacks(planner, plan->max_rows_changed.line,
                  "`max_rows_changed` is counted on a postgres:// endpoint, and the tool has none. "
                  "Give it one, or remove that key",
                  error);
-}
-
-static bool is_pinned(const Plan *plan, const char *path)
-{
-    for_each(file, plan->pinned_files)
-        if (equal(file->path, path))
-            return true;
-    return false;
-}
-
-/* A client that verifies the server meets the guard instead. So the guard's certificate goes where
- * the client would find the server's: in the same file, and in the places that libpq and Node try.
- */
-void plan_authority(Planner *planner)
-{
-    Plan *plan = planner->plan;
-    if (!plan_needs_authority(plan))
-        return;
-    for_each(route, plan->routes) {
-        const char *path = route->trusted.size ? bundle_path(planner, &route->endpoint) : NULL;
-        if (path && !is_pinned(plan, path))
-            list_add(planner->arena, &plan->pinned_files,
-                     (PinnedFile){path, route->trusted, true, .takes_authority = true});
-    }
-    const char *own = path_join(planner->arena, plan->scratch, ".postgresql/root.crt");
-    list_add(planner->arena, &plan->home_files,
-             (PinnedFile){own, {arena_copy(planner->arena, "")}, .takes_authority = true});
-    if (!plan_variable(plan, "NODE_EXTRA_CA_CERTS"))
-        set_variable(planner, "NODE_EXTRA_CA_CERTS", own);
 }

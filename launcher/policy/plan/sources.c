@@ -84,7 +84,8 @@ void warn_of_skipped_lists(Planner *planner)
     const Tool *tool = planner->tool;
     for_each(entry, tool->sandbox.network)
         for_each(source, planner->manifest->sources)
-            if ((table_rules_line(&source->rules) || source->rules.allow_keys.line) &&
+            if ((table_rules_line(&source->rules) || source->rules.allow_keys.line ||
+                 request_rules_line(&source->rules)) &&
                 !texts_contain(tool->sources, source->name.text) &&
                 leads_round(planner, entry, source))
                 add_warning(planner, entry->line,

@@ -144,12 +144,14 @@ bool notification_has_room(const Notification *notification, unsigned count)
     return !count;
 }
 
-static int add_fd(const Notification *notification, int fd, bool close_on_exec, unsigned flags)
+static int add_fd(const Notification *notification, int fd, bool close_on_exec, unsigned flags,
+                  int number)
 {
     struct seccomp_notif_addfd request = {
         .id = notification->id,
         .flags = flags,
         .srcfd = (unsigned)fd,
+        .newfd = (unsigned)number,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
     return (int)answer_from(ioctl(notification->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
@@ -157,11 +159,17 @@ static int add_fd(const Notification *notification, int fd, bool close_on_exec, 
 
 long notification_answer_fd(const Notification *notification, int fd, bool close_on_exec)
 {
-    int result = add_fd(notification, fd, close_on_exec, SECCOMP_ADDFD_FLAG_SEND);
+    int result = add_fd(notification, fd, close_on_exec, SECCOMP_ADDFD_FLAG_SEND, 0);
     return result < 0 ? result : ANSWER_GIVEN;
 }
 
 int notification_add_fd(const Notification *notification, int fd, bool close_on_exec)
 {
-    return add_fd(notification, fd, close_on_exec, 0);
+    return add_fd(notification, fd, close_on_exec, 0, 0);
+}
+
+int notification_replace_fd(const Notification *notification, int number, int fd)
+{
+    int result = add_fd(notification, fd, true, SECCOMP_ADDFD_FLAG_SETFD, number);
+    return result < 0 ? result : 0;
 }

@@ -52,6 +52,8 @@ long notification_answer_fd(const Notification *notification, int fd, bool close
 bool notification_has_room(const Notification *notification, unsigned count);
 /* Gives the process a copy of `fd`, and returns its number there or a negated errno. */
 int notification_add_fd(const Notification *notification, int fd, bool close_on_exec);
+/* The same in the place of its descriptor `number`. Returns 0 or a negated errno. */
+int notification_replace_fd(const Notification *notification, int number, int fd);
 
 /* The answer for what a syscall of the broker's returned. */
 static inline long answer_from(long result)

@@ -29,7 +29,7 @@ static bool is_local(const Splice *splice)
 }
 
 /* Returns the socket or a negated errno, as the next two do. */
-static int dial_server(const Splice *splice)
+static int connect_server(const Splice *splice)
 {
     const Destination *server = &splice->server;
     int flags = SOCK_STREAM | SOCK_CLOEXEC | (is_local(splice) ? 0 : SOCK_NONBLOCK);
@@ -104,9 +104,10 @@ static bool hand_over(const Handover *handover, int tool, int server)
                                         LAYER_GUARD, [ATTEMPT_PEER_PATH] = peer->path};
     AttemptFacts facts = {OPERATION_CONNECT,        .has_peer = true,   .protocol = peer->protocol,
                           .address = peer->address, .port = peer->port, .pid = handover->pid};
-    return message_offer(handover->guard, &(Message){MESSAGE_CONNECTION, .attempt = facts,
-                                                     .texts = {texts, COUNT(texts)},
-                                                     .fds = {tool, server}, .fd_count = 2});
+    return message_offer(handover->guard,
+                         &(Message){MESSAGE_CONNECTION, .attempt = facts,
+                                    .texts = {texts, COUNT(texts)}, .fds = {tool, server},
+                                    .fd_count = server < 0 ? 1 : 2});
 }
 
 static long make_splice(const Notification *notification, void *data)
@@ -118,8 +119,10 @@ static long make_splice(const Notification *notification, void *data)
     if (poll(&(struct pollfd){splice->handover.guard, POLLIN}, 1, 0) > 0) /* it has ended */
         return -ECONNREFUSED;
     Destination own;
-    SCOPED_FD int server = dial_server(splice);
-    SCOPED_FD int listener = server < 0 ? server : listen_once(splice, &own);
+    SCOPED_FD int server = splice->handover.is_dialled ? -1 : connect_server(splice);
+    if (server < 0 && !splice->handover.is_dialled)
+        return server;
+    SCOPED_FD int listener = listen_once(splice, &own);
     if (listener < 0)
         return listener;
     /* Or the kernel would put the connect off until the first send. */

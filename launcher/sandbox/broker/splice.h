@@ -1,6 +1,6 @@
-/* Puts the guard between one of the tool's sockets and a server. The broker connects to the server
- * itself, connects the tool's own socket to one of its own on loopback, and hands both over. So the
- * guard listens on no address, and needs no leave to connect. */
+/* Puts the guard between one of the tool's sockets and a server. The broker connects the tool's own
+ * socket to one of its own on loopback, and hands that over; for a database with a connection to
+ * the server. So the guard listens on no address, and needs no leave to connect. */
 #pragma once
 
 #include "sandbox/broker/connect.h"
@@ -10,6 +10,7 @@ typedef struct {
     Peer peer;
     pid_t pid; /* of the process that connects */
     const char *exe;
+    bool is_dialled; /* by the guard's dialer, once the tool has named the server */
 } Handover;
 
 /* Takes the descriptors of both. Returns the answer that is left to give. */

@@ -72,9 +72,10 @@ typedef enum {
     MESSAGE_EXITED,  /* number: the wait status of the tool's first process; others are left */
 
     /* To the guard: from the launcher, and then from the supervisor. */
-    MESSAGE_SECRETS,    /* number: whether values are wanted [source, name, value]... */
-    MESSAGE_GUARD,      /* {plan}; where that needs one, the reply has {its certificate} */
-    MESSAGE_CONNECTION, /* attempt: the peer [AttemptText] <the tool's end, the server's> */
+    MESSAGE_SECRETS,    /* number: whether values are wanted [SecretsText] */
+    MESSAGE_GUARD,      /* {plan}; where that needs one, the reply has [its certificate], and
+ with number {a Java key store} */
+    MESSAGE_CONNECTION, /* attempt: the peer [AttemptText] <the tool's end, any server's> */
     MESSAGE_SQL,        /* {a question}, in place of those three; the reply has {the answer} */
 
     /* From the guard to the launcher, between a STARTED and a DONE. ATTEMPT goes this way too. */
@@ -114,6 +115,12 @@ typedef enum {
     SETTING_TOOLS_USER,
     SETTING_TOOLS_HOME,
 } SettingsText;
+
+typedef enum {
+    SECRETS_PROXY_LOGIN, /* either of these two may be NULL */
+    SECRETS_TRACEPARENT,
+    SECRETS_LOGINS, /* from here on: a source, a secret's name and its value, in turn */
+} SecretsText;
 
 typedef enum {
     PLAN_AS_TOOLS_USER, /* who may see files that the server cannot */

@@ -28,7 +28,7 @@ static inline bool filter_shows_groups(FilterKind kind)
 }
 
 extern const struct sock_fprog FILTERS[LEVEL_COUNT][FILTER_KINDS];
-extern const struct sock_fprog SUPERVISOR_FILTER, KEEPER_FILTER, GUARD_FILTER;
+extern const struct sock_fprog SUPERVISOR_FILTER, KEEPER_FILTER, GUARD_FILTER, DIALER_FILTER;
 
 struct sock_fprog filter_for(const Sandbox *sandbox);
 /* Runs it as the kernel would, and returns a SECCOMP_RET_ value. */

@@ -193,5 +193,6 @@ int main(void)
     print_own_filter("SUPERVISOR_FILTER", true, SUPERVISOR_SYSCALLS, COUNT(SUPERVISOR_SYSCALLS));
     print_own_filter("KEEPER_FILTER", true, KEEPER_SYSCALLS, COUNT(KEEPER_SYSCALLS));
     print_own_filter("GUARD_FILTER", false, GUARD_SYSCALLS, COUNT(GUARD_SYSCALLS));
+    print_own_filter("DIALER_FILTER", false, DIALER_SYSCALLS, COUNT(DIALER_SYSCALLS));
     return fflush(stdout) != 0;
 }

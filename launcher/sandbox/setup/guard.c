@@ -57,14 +57,26 @@ void guard_exec(const Account *account, int launcher, int supervisor)
     _exit(EXIT_REACH_FAILED);
 }
 
-static void put_in_front(Arena *arena, PinnedFile *file, Bytes certificate)
+static void add_authority(Arena *arena, PinnedFile *file, const Message *reply)
 {
-    if (!file->takes_authority)
+    Bytes key_store = reply->data;
+    if (file->authority == AUTHORITY_FOR_JAVA)
+        file->content =
+            (Bytes){memcpy(arena_alloc(arena, key_store.size + 1), key_store.data, key_store.size),
+                    key_store.size};
+    if (file->authority != AUTHORITY_IN_FRONT)
         return;
-    char *both = arena_alloc(arena, certificate.size + file->content.size + 1);
-    memcpy(mempcpy(both, certificate.data, certificate.size), file->content.data,
-           file->content.size);
-    file->content = (Bytes){both, certificate.size + file->content.size};
+    file->content.data =
+        arena_format(arena, "%s%s", message_text(reply, 0) ?: "", file->content.data);
+    file->content.size = strlen(file->content.data);
+}
+
+static bool needs_key_store(const Plan *plan)
+{
+    for_each(file, plan->pinned_files)
+        if (file->authority == AUTHORITY_FOR_JAVA)
+            return true;
+    return false;
 }
 
 /* A guard that fails says why to the launcher, which then lets no tool start. */
@@ -74,9 +86,9 @@ static void take_authority(const Sandbox *sandbox, Plan *plan)
     if (!message_receive(sandbox->guard_socket, &reply))
         return;
     for_each(file, plan->pinned_files)
-        put_in_front(sandbox->arena, file, reply.data);
+        add_authority(sandbox->arena, file, &reply);
     for_each(file, plan->home_files)
-        put_in_front(sandbox->arena, file, reply.data);
+        add_authority(sandbox->arena, file, &reply);
 }
 
 bool guard_start(Sandbox *sandbox, Plan *plan, int *launcher, Error *error)
@@ -103,13 +115,17 @@ bool guard_start(Sandbox *sandbox, Plan *plan, int *launcher, Error *error)
                    .argv = {&plan->declared.name, 1},
                    .private_root = plan->private_root,
                    .scratch = plan->scratch,
+                   .connects = plan->connects,
                    .opens_network = plan->opens_network,
                    .routes = plan->routes,
+                   .system_authorities = plan->system_authorities,
+                   .proxy = plan->proxy,
                    .request_level = plan->request_level,
-                   .max_rows_changed = plan->max_rows_changed};
+                   .max_rows_changed = plan->max_rows_changed,
+                   .limits = plan->limits};
     plan_encode(&shared, &encoded);
-    message_send(sandbox->guard_socket,
-                 &(Message){MESSAGE_GUARD, .data = {encoded.data, encoded.size}});
+    message_send(sandbox->guard_socket, &(Message){MESSAGE_GUARD, needs_key_store(plan),
+                                                   .data = {encoded.data, encoded.size}});
     if (plan_needs_authority(plan))
         take_authority(sandbox, plan);
     return true;
@@ -121,9 +137,13 @@ void guard_await_end(const Sandbox *sandbox)
         poll(&(struct pollfd){sandbox->guard_socket, POLLIN}, 1, LONGEST_END_MS);
 }
 
+/* Its dialer is in its group. */
 void guard_stop(Sandbox *sandbox)
 {
-    if (sandbox->guard > 0 && kill(sandbox->guard, SIGKILL) == 0)
+    if (sandbox->guard > 0 && kill(sandbox->guard, SIGKILL) == 0) {
+        kill(-sandbox->guard, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(sandbox->guard, NULL, 0));
+        TEMP_FAILURE_RETRY(waitpid(-sandbox->guard, NULL, 0));
+    }
     sandbox->guard = 0;
 }

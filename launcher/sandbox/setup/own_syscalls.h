@@ -1,5 +1,6 @@
-/* All that a supervisor, a keeper and a guard may do once the tool is under way. None can run a
- * program, start a process, change its IDs or capabilities, or touch a namespace or a mount. */
+/* All that a supervisor, a keeper, a guard and its dialer may do once the tool is under way. None
+ * can run a program, start a process, change its IDs or capabilities, or touch a namespace or a
+ * mount. */
 #pragma once
 
 #include <fcntl.h>
@@ -35,6 +36,18 @@ static const SyscallRule COMMON_SYSCALLS[] = {
 /* A guard can open no file and make no connection. It takes SQLite's locks. */
 static const SyscallRule GUARD_SYSCALLS[] = {
     ONLY(fcntl, 1, F_GETLK), ONLY(fcntl, 1, F_SETLK),
+};
+
+/* What connecting takes, and the name service's modules. It can change no file. */
+static const SyscallRule DIALER_SYSCALLS[] = {
+    {SYS_openat, {{2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY}}}, ANY(lseek), ANY(fcntl),
+    ANY(readlinkat), ANY(faccessat), ANY(uname), ANY(socket), ANY(connect), ANY(bind), ANY(getsockname),
+    ANY(getsockopt), ANY(setsockopt), ANY(sendto), ANY(sendmsg), ANY(sendmmsg), ANY(recvfrom),
+    ONLY(ioctl, 1, FIONREAD), ANY(epoll_create1), ANY(epoll_ctl), ANY(epoll_pwait),
+    ANY(timerfd_create), ANY(timerfd_settime), ANY(getuid), ANY(geteuid),
+#ifdef SYS_poll
+    ANY(access), ANY(readlink), ANY(epoll_wait),
+#endif
 };
 
 /* For the supervisor and the keeper. */

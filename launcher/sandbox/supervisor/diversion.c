@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/process.h"
+#include "policy/plan/sites.h"
 #include "sandbox/broker/splice.h"
 #include "sandbox/supervisor/destinations.h"
 #include "sandbox/supervisor/peers.h"
@@ -38,6 +39,19 @@ static bool goes_to_guard(const PendingSyscall *pending, const Peer *peer)
             (peer->protocol == PROTOCOL_TCP || *peer->path == '/'));
 }
 
+static bool is_dialled(const Plan *plan, const Peer *peer)
+{
+    bool is_any = false;
+    for_each(route, plan->routes) {
+        if (!route_leads_to(route, peer))
+            continue;
+        if (service_is_database(&route->endpoint.service))
+            return false;
+        is_any |= endpoint_is_dialled(&route->endpoint);
+    }
+    return is_any;
+}
+
 bool divert_connect(PendingSyscall *pending, long *answer)
 {
     Supervisor *supervisor = pending->supervisor;
@@ -68,9 +82,9 @@ bool divert_connect(PendingSyscall *pending, long *answer)
     sockets_note_connecting(&supervisor->sockets, &socket);
     ProcessStatus process;
     pid_t pid = process_status(notification->thread, &process) ? process.process : 0;
-    *answer =
-        broker_splice(&supervisor->jobs, notification, &socket, &destination,
-                      (Handover){supervisor->sandbox->guard_socket, peer, pid, exe_of(pending)});
+    *answer = broker_splice(&supervisor->jobs, notification, &socket, &destination,
+                            (Handover){supervisor->sandbox->guard_socket, peer, pid,
+                                       exe_of(pending), is_dialled(pending->plan, &peer)});
     return true;
 }
 

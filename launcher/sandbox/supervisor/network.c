@@ -3,6 +3,7 @@
 
 #include "sandbox/supervisor/destinations.h"
 #include "sandbox/supervisor/diversion.h"
+#include "sandbox/supervisor/name_server.h"
 
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -114,7 +115,7 @@ long handle_connect(PendingSyscall *pending)
     SCOPED(socket_close) Socket socket = {.fd = -1};
     SCOPED(destination_close) Destination destination = NO_DESTINATION;
     long answer;
-    if (divert_connect(pending, &answer))
+    if (name_server_connect(pending, &answer) || divert_connect(pending, &answer))
         return answer;
     if (sandbox_uses_ebpf(
             pending->supervisor->sandbox)) /* whose programs refuse a swapped address */

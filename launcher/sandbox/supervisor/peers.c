@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "base/strings.h"
+#include "policy/plan/sites.h"
 
 #define TCP_LISTENING "0A"
 
@@ -12,7 +13,6 @@ enum {
     STATE_FIELD = 3,
     INODE_FIELD = 9,
     DISCARD_PORT = 9,
-    DNS_PORT = 53,
 };
 
 int read_destination(PendingSyscall *pending, uint64_t address, uint64_t size,

@@ -6,7 +6,8 @@
 #include "sandbox/setup/sandbox.h"
 
 enum {
-    MAX_OWN_SOCKETS = 256
+    MAX_OWN_SOCKETS = 256,
+    MOST_RESOLVERS = 128, /* past which the oldest goes */
 };
 
 /* A standard stream as the tool was given it. */
@@ -28,6 +29,16 @@ typedef struct {
     socklen_t size;
     struct sockaddr_storage address;
 } Diverted;
+
+/* A socket on which the tool looks names up. */
+typedef struct {
+    int fd;
+    int tools_end; /* held, so that no other process gets its port */
+    Notification connect;
+    char *exe;
+    char *refused; /* the last name that was; or NULL */
+    bool has_asked;
+} Resolver;
 
 /* SQLite's wish to write a database that the tool may only read. */
 typedef struct {
@@ -58,6 +69,8 @@ typedef struct {
     size_t own_socket_file_count;
     LIST(Diverted) diverted;
     size_t diversions_made;
+    Resolver *resolvers; /* room for MOST_RESOLVERS, once there is one */
+    size_t resolver_count;
     Strings wal_databases; /* that the tool has read */
     LIST(DatabaseOpen) database_opens;
 } Supervisor;

@@ -15,11 +15,13 @@
 #include "sandbox/supervisor/ebpf_ring.h"
 #include "sandbox/supervisor/launcher.h"
 #include "sandbox/supervisor/leftovers.h"
+#include "sandbox/supervisor/name_server.h"
 #include "sandbox/supervisor/owners.h"
 #include "sandbox/supervisor/tracer.h"
 
 enum {
     TENDING_INTERVAL_MS = 10,
+    OWN_EVENTS = 5,
     MINOR_BITS = 20, /* as the kernel numbers devices inside */
 };
 
@@ -226,15 +228,18 @@ static void serve(EventLoop *loop)
     for (bool goes_on = true; goes_on && !supervisor->has_lost_launcher;) {
         int wait_ms = tend(loop);
         end_if_due(loop);
-        struct pollfd events[] = {{supervisor->may_start ? loop->listener : -1, POLLIN},
-                                  {ring_fd(&loop->ring), POLLIN},
-                                  {loop->tracer.stops, POLLIN},
-                                  {sandbox->launcher, POLLIN},
-                                  {sandbox->channel, POLLIN}};
-        if (poll(events, COUNT(events), wait_ms) < 0 && errno != EINTR)
+        struct pollfd events[OWN_EVENTS + MOST_RESOLVERS] = {
+            {supervisor->may_start ? loop->listener : -1, POLLIN},
+            {ring_fd(&loop->ring), POLLIN},
+            {loop->tracer.stops, POLLIN},
+            {sandbox->launcher, POLLIN},
+            {sandbox->channel, POLLIN}};
+        size_t resolvers = name_server_wishes(supervisor, events + OWN_EVENTS);
+        if (poll(events, OWN_EVENTS + resolvers, wait_ms) < 0 && errno != EINTR)
             return;
         if (events[3].revents) /* first, since a report takes such messages too */
             launcher_hear(supervisor);
+        name_server_serve(supervisor, events + OWN_EVENTS, resolvers);
         if (events[1].revents)
             ring_read(&loop->ring);
         if (events[2].revents)
@@ -301,6 +306,7 @@ static void report_end(EventLoop *loop)
     const Sandbox *sandbox = supervisor->sandbox;
     if (!supervisor->has_lost_launcher)
         ring_close(&loop->ring);
+    name_server_end(supervisor);
     jobs_end(&supervisor->jobs);
     guard_await_end(sandbox);
     databases_end(supervisor);

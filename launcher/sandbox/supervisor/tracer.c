@@ -122,7 +122,8 @@ static bool may_block_when_continued(const Notification *notification)
 {
     Action action = notification->call ? notification->call->action : ACTION_REFUSE;
     return action == ACTION_REFUSE || action == ACTION_IPC || action == ACTION_IOCTL ||
-           action == ACTION_SENDTO || action == ACTION_SENDMSG || action == ACTION_SENDMMSG;
+           action == ACTION_CONNECT || action == ACTION_SENDTO || action == ACTION_SENDMSG ||
+           action == ACTION_SENDMMSG;
 }
 
 /* The kernel numbers the notifications in turn, those that a signal takes back too. */

@@ -1,0 +1,159 @@
+#include "guard/http/credentials.h"
+
+#include <fnmatch.h>
+
+#include "base/base64.h"
+#include "policy/manifest/headers.h"
+
+#define BASIC "Basic "
+/* A server keeps these, and may show them later in a form in which the guard finds no secret. */
+#define STORED_FIELDS                                                                              \
+    "@(user-agent|referer|origin|from|slug|title|link|range|prefer|baggage|trace*|accept*|"        \
+    "content*|if-*|cache-control|expires|destination|*-meta*|*-tagging|*name|*-path|*-api-arg|"    \
+    "*idempotency*|*request-id|*correlation-id|x-forwarded-*|access-control-*|sec-websocket-key)"
+
+enum {
+    SHORTEST_ENCODED = 8 /* bytes of a secret whose base64 cannot be there by chance */
+};
+
+typedef struct {
+    const char *name;
+    const char *value;
+} Credential;
+typedef LIST(Credential) Credentials;
+
+static Credentials credentials_of(Arena *arena, const Guard *guard, Routes routes)
+{
+    Credentials all = {0};
+    const char **login = guard->logins.items;
+    for_each(route, routes)
+        for (size_t i = 0; route->source && i + 2 < guard->logins.count; i += 3)
+            if (equal(login[i], route->source))
+                list_add(arena, &all, (Credential){login[i + 1], login[i + 2]});
+    return all;
+}
+
+/* Inside other text a secret starts at one of three places in a group. Only the characters that
+ * depend on nothing around it can be looked for. */
+static void seek_in_base64(Scrubber *scrubber, Arena *arena, const char *secret)
+{
+    for (size_t shift = 0; shift < 3 && strlen(secret) >= SHORTEST_ENCODED; shift++) {
+        size_t size = shift + strlen(secret);
+        char *encoded =
+            base64_of(arena, arena_format(arena, "%*s%s", (int)shift, "", secret), size);
+        encoded[size * 4 / 3] = '\0';
+        encoded += (shift * 4 + 2) / 3;
+        scrubber_add(scrubber, arena, encoded);
+        for (char *at = encoded; (at = strpbrk(at, "+/"));)
+            *at = *at == '+' ? '-' : '_';
+        scrubber_add(scrubber, arena, encoded);
+    }
+}
+
+static const Scrubber *secrets_of(Upstream *upstream)
+{
+    Arena *arena = &upstream->connection->arena;
+    if (upstream->secrets)
+        return upstream->secrets;
+    upstream->secrets = arena_alloc(arena, sizeof(Scrubber));
+    Credentials all = credentials_of(arena, upstream->connection->guard, upstream->routes);
+    for_each(credential, all) {
+        scrubber_add(upstream->secrets, arena, credential->value);
+        seek_in_base64(upstream->secrets, arena, credential->value);
+    }
+    return upstream->secrets;
+}
+
+static const char *replaced(Arena *arena, const char *text, const char *old, const char *new)
+{
+    SCOPED(buffer_free) Buffer result = {0};
+    const char *rest = text;
+    for (const char *at; (at = strstr(rest, old)) && result.size <= LARGEST_REPLY_HEAD;
+         rest = at + strlen(old)) {
+        buffer_add(&result, rest, (size_t)(at - rest));
+        buffer_add_text(&result, new);
+    }
+    return rest == text ? text : arena_format(arena, "%s%s", result.data, rest);
+}
+
+static const char *swapped(Exchange *exchange, Credentials credentials, const char *text)
+{
+    const Plan *plan = exchange->upstream->connection->guard->plan;
+    for_each(credential, credentials)
+        if (strstr(text, STAND_IN))
+            text =
+                replaced(&exchange->arena, text,
+                         stand_in_for(&exchange->arena, plan, credential->name), credential->value);
+    return text;
+}
+
+static const char *in_basic(Exchange *exchange, const char *login)
+{
+    Arena *arena = &exchange->arena;
+    const char *encoded = base64_of(arena, login, strlen(login));
+    exchange->secrets = scrubber_copy(&exchange->secrets, arena);
+    scrubber_add(&exchange->secrets, arena, encoded);
+    return arena_format(arena, BASIC "%s", encoded);
+}
+
+static const char *swapped_field(Exchange *exchange, Credentials credentials, const Field *field)
+{
+    Arena *arena = &exchange->arena;
+    if (header_names_alike(field->name, "authorization") &&
+        strncasecmp(field->value, BASIC, strlen(BASIC)) == 0) {
+        const char *login = base64_bytes(arena, field->value + strlen(BASIC)).data ?: "";
+        const char *real = swapped(exchange, credentials, login);
+        if (real != login)
+            return in_basic(exchange, real);
+    }
+    if (!strstr(field->value, STAND_IN))
+        return field->value;
+    char *name = in_lower_case(arena, field->name);
+    for (char *at = name; (at = strpbrk(at, "_."));)
+        *at = '-';
+    return fnmatch(STORED_FIELDS, name, FNM_EXTMATCH) == 0 && !ends_with(name, "username")
+               ? field->value
+               : swapped(exchange, credentials, field->value);
+}
+
+static const char *filled(Exchange *exchange, const Route *route, const char *text)
+{
+    Arena *arena = &exchange->arena;
+    const Guard *guard = exchange->upstream->connection->guard;
+    const char *at = text;
+    const char *name = header_next_place(arena, &at);
+    return name ? arena_format(arena, "%.*s%s%s", (int)(at - text), text,
+                               guard_secret(guard, route->source, name) ?: "",
+                               filled(exchange, route, at + strlen(name) + 2))
+                : text;
+}
+
+const char *credentials_add(Exchange *exchange, Routes allowing)
+{
+    Arena *arena = &exchange->arena;
+    Upstream *upstream = exchange->upstream;
+    Fields *fields = &exchange->request.fields;
+    Credentials credentials = credentials_of(arena, upstream->connection->guard, allowing);
+    bool has_secret = false;
+    exchange->secrets = *secrets_of(upstream);
+    for_each(field, *fields) {
+        const char *value =
+            credentials.count ? swapped_field(exchange, credentials, field) : field->value;
+        has_secret |= value != field->value;
+        field->value = value;
+    }
+    for (size_t i = allowing.count; i-- > 0;) /* so that the first has the last word */
+        for_each(header, allowing.items[i].headers) {
+            const char *value = filled(exchange, &allowing.items[i], header->value);
+            has_secret |= value != header->value;
+            fields_set(arena, fields, header->name, value);
+        }
+    if (has_secret && !upstream->is_tls && upstream->dial.outcome != DIALLED_THIS_MACHINE)
+        return "a secret would go over plain HTTP to another machine; write the endpoint as "
+               "https://";
+    for_each(field, *fields)
+        if (has_secret && !is_field_value(field->value))
+            return "a secret has a line break or a control character, which no header can hold; "
+                   "correct the secret";
+    return NULL;
+}

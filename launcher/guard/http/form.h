@@ -1,0 +1,9 @@
+/* A URL's query, or a form in a body, as the most lenient server reads it. */
+#pragma once
+
+#include "guard/http/fields.h"
+
+/* With and without ; as a separator, so some may come twice. */
+Fields form_fields(Arena *arena, const char *text);
+/* Of all whose name a server might take for this one. */
+Strings form_values(Arena *arena, Fields form, const char *name);
