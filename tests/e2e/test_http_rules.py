@@ -22,7 +22,8 @@ def check(api, allowed=(), refused=()):
     expected = [200] * len(allowed) + [403] * len(refused)
     assert list(zip([*allowed, *refused], statuses)) == list(zip([*allowed, *refused], expected))
     assert len(api.server.begun) - before == len(allowed)
-    assert call["violation_count"] == len(refused)
+    listed = sum(event["count"] for event in call["violations"])
+    assert listed + call["events_dropped"] == len(refused)
     return call
 
 

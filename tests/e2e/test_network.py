@@ -252,15 +252,14 @@ def test_https_by_name(world, names):
     tls.load_cert_chain(certificate, key)
     with web_server(tls) as port:
         world.tool(
-            data=[
-                {"source": "api", "endpoints": [f"https://API.test:{port}"], "paths": [certificate]}
-            ]
+            data=[{"source": "api", "endpoints": [f"https://API.test:{port}"], "ca": certificate}]
         )
         world.call(
             "curl", "-sS", "--cacert", certificate, f"https://api.test:{port}/"
         ).assert_clean("hello")
 
 
+@pytest.mark.hosts("root", "docker")
 def test_names_are_pinned_and_dns_carries_nothing_out(world, names):
     world.tool(network=["api.test:443"])
     tool = world.start(world.launcher("sh", "-c", "echo; read x; getent hosts api.test"))
@@ -269,7 +268,7 @@ def test_names_are_pinned_and_dns_carries_nothing_out(world, names):
     assert tool.communicate(b"\n")[0].split()[0] == b"127.0.0.1"
 
     call = world.call("getent", "hosts", "secret.api.test")
-    call.assert_violation("connect", "127.0.53.53:53", "")
+    call.assert_violation("connect", "secret.api.test", "")
     assert "looked up a name" in call["violations"][0]["hint"]
     with pytest.raises(BlockingIOError):
         names.recv(512)

@@ -170,8 +170,8 @@ class Recorder(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, certificate, reply):
-        super().__init__(("127.0.0.1", 0), Recording)
+    def __init__(self, certificate, reply, address):
+        super().__init__(address, Recording)
         self.reply, self.port, self.tls = reply, self.server_address[1], None
         self.requests, self.begun, self.numbers = [], [], itertools.count()
         self.url = f"{'https' if certificate else 'http'}://localhost:{self.port}"
@@ -193,8 +193,8 @@ class Recorder(socketserver.ThreadingTCPServer):
 
 
 @contextlib.contextmanager
-def recorder(certificate=None, reply=hello):
-    server = Recorder(certificate, reply)
+def recorder(certificate=None, reply=hello, address=("127.0.0.1", 0)):
+    server = Recorder(certificate, reply, address)
     with serving(server):
         yield server
 

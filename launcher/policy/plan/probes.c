@@ -42,6 +42,7 @@ static const struct {
     {OPERATION_WRITE, "*/objects/*", "git clone copies what it cannot link", "git*", "link*"},
     {OPERATION_READ, "@(/opt|/usr/local/cuda*|/opt/rocm*)", "clang looks for GPU toolkits",
      "clang*"},
+    {OPERATION_READ, "/etc", "pip looks for the name of the distribution", "python*"},
     {OPERATION_READ, "*/.sqliterc", OWN_SETTINGS, "sqlite3"},
     {OPERATION_READ, "*/.curlrc", OWN_SETTINGS, "curl"},
     {OPERATION_READ, "*/.wgetrc", OWN_SETTINGS, "wget"},
