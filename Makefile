@@ -227,6 +227,7 @@ bench:
 	@$(PYTHON) -B scripts/bench_selection.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_audit.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_guard.py
+	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_http.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/honest_sql.py
 	@scripts/with-ebpf $(PYTHON) scripts/bench.py ebpf
 
