@@ -100,22 +100,33 @@ static void print_rules(Arena *arena, json_t *rules)
                    *value_listed(arena, value, "") ? value_listed(arena, value, ", ") : "none");
 }
 
-static void print_guard(Arena *arena, json_t *guard)
+static void print_guard(Arena *arena, const json_t *endpoint)
 {
-    static const char *const ALLOWED[][3] = {
-        {"read", "queries, in a read-only transaction", "commands that only read"},
-        {"write", "queries, and changes to rows", "commands that read or write keys"},
+    static const char *const ALLOWED[][4] = {
+        {"read", "queries, in a read-only transaction", "commands that only read",
+         "GET, HEAD, OPTIONS, and other requests that only read"},
+        {"write", "queries, and changes to rows", "commands that read or write keys", "any method"},
         {"admin", "queries, and changes to rows and the schema",
-         "commands on keys, scripts and administration"},
+         "commands on keys, scripts and administration", "any method"},
     };
+    json_t *guard = json_object_get(endpoint, "guard");
+    const char *protocol = json_text_at(guard, "protocol");
+    bool is_http = starts_with(protocol, "http");
     const char *allowed = NULL;
     for (size_t i = 0; i < COUNT(ALLOWED); i++)
         if (equal(json_text_at(guard, "level"), ALLOWED[i][0]))
-            allowed = ALLOWED[i][equal(json_text_at(guard, "protocol"), "postgres") ? 1 : 2];
+            allowed = ALLOWED[i][is_http ? 3 : equal(protocol, "postgres") ? 1 : 2];
     print_line(stdout, "    %-16s%s", "guard", allowed ?: "none, so the bytes pass unread");
     print_rules(arena, guard);
-    if (allowed && !json_object_get(guard, "logs_in_with"))
+    if (allowed && !is_http && !json_object_get(guard, "logs_in_with"))
         print_line(stdout, "    %-16s%s", "login", "the tool's own passes through");
+    if (json_flag_at(endpoint, "checks_server_name"))
+        print_line(stdout, "    %-16s%s", "server name", "in TLS, it has to be this one");
+    if (json_flag_at(endpoint, "wildcard"))
+        print_line(stdout, "    %-16s%s", "wildcard",
+                   "each name beneath it, at an address that is public or declared");
+    if (json_object_get(endpoint, "proxy"))
+        print_line(stdout, "    %-16s%s", "proxy", json_text_at(endpoint, "proxy"));
 }
 
 static void print_endpoints(Arena *arena, const json_t *plan, const char *key, const char *verb)
@@ -130,7 +141,7 @@ static void print_endpoints(Arena *arena, const json_t *plan, const char *key, c
             equal(json_text_at(next, "endpoint"), json_text_at(endpoint, "endpoint")) &&
             json_equal(json_object_get(next, "guard"), json_object_get(endpoint, "guard"));
         if (equal(key, "network") && !has_more_addresses)
-            print_guard(arena, json_object_get(endpoint, "guard"));
+            print_guard(arena, endpoint);
     }
     if (!index)
         printf("  %-16snowhere\n", verb);

@@ -55,10 +55,9 @@ const Command COMMAND_WHY = {
     "why",
     {"reach why TOOL OPERATION TARGET",
      "Says whether a tool may do one thing, and which line decides.\n"
-     "OPERATION is read, write, exec, connect, listen, signal or syscall. A table or a key is "
-     "read\n"
-     "or written, as in postgres://db/shop/public.orders. The exit status is 1 where it would be "
-     "refused.",
+     "OPERATION is read, write, exec, connect, listen, signal or syscall. A table, a key or a\n"
+     "request is read or written, as in postgres://db/shop/public.orders or\n"
+     "'GET https://api.example.com/v1/tickets'. The exit status is 1 where it would be refused.",
      "reach why read_only write ./notes.txt", (const Option[]){OPTION_MANIFEST, OPTION_JSON, {0}}},
     3,
     run,

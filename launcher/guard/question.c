@@ -100,7 +100,7 @@ static bool find_rules(Judge *judge)
     const Route *other = NULL;
     for_each(route, judge->plan->routes) {
         const Service *service = &route->endpoint.service;
-        if (!route_leads_to(route, &judge->question.peer))
+        if (!service_is_guarded(service) || !route_leads_to(route, &judge->question.peer))
             continue;
         if (service->scheme != asked->scheme || !is_same(service->user, asked->user) ||
             !is_same(service->database, asked->database)) {
@@ -278,7 +278,7 @@ bool guard_ask(Arena *arena, const Plan *plan, Operation operation, PlanAnswer *
 {
     Judge judge = {arena, plan, answer->rest, .answer = answer};
     const RequestTarget *target = &judge.question.target;
-    if (!service_is_guarded(&judge.question.service) || !find_rules(&judge))
+    if (!service_is_database(&judge.question.service) || !find_rules(&judge))
         return true;
     if (target->kind == NAMED_SETTING)
         judge_setting(&judge, target);

@@ -143,6 +143,13 @@ def test_statements_are_shown_and_stay_text(world, shop, browser):
     page.assert_quiet()
 
 
+def test_a_request_of_http_is_shown_and_stays_text(world, api, browser):
+    api.statuses("GET /<img/src=x>")
+    page = Page(browser, world)
+    assert f"GET {api.url}/<img/src=x>" in page.texts("#detail code")
+    assert "ok 200" in page.one("#detail").text and page.texts("img") == []
+
+
 def test_the_page_with_10000_calls(gates, browser):
     from selenium.webdriver import ActionChains
 

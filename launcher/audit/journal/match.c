@@ -65,14 +65,26 @@ static bool test_path(Arena *arena, PathTest *test, const char *text, const Mani
     return test(&pattern, path);
 }
 
+/* A refused look-up or connection has only a host, and so the URL of a whole server stands for
+ * that. */
+static const char *as_host(Arena *arena, const char *text, const json_t *event)
+{
+    RequestTarget url;
+    return equal(json_text_at(event, "operation"), "connect") &&
+                   request_target_parse(arena, text, &url) && url.scheme == SCHEME_HTTP &&
+                   !url.method && !url.name[strspn(url.name, "/*")]
+               ? strstr(url.server, "//") + 2
+               : text;
+}
+
 /* An IPv6 address has brackets, which are no wildcard here. */
 static bool name_matches(Arena *arena, const char *text, const char *name)
 {
     const char *glob = "";
     for (const char *at = text; *at; at++)
         glob = arena_format(arena, "%s%s%c", glob, *at == '*' ? "" : "\\", *at);
-    return fnmatch(glob, name, 0) == 0 ||
-           fnmatch(arena_format(arena, "%s:*", glob), name, 0) == 0 ||
+    return fnmatch(glob, name, FNM_CASEFOLD) == 0 ||
+           fnmatch(arena_format(arena, "%s:*", glob), name, FNM_CASEFOLD) == 0 ||
            fnmatch(arena_format(arena, "\\[%s]:*", glob), name, 0) == 0;
 }
 
@@ -84,8 +96,9 @@ static bool is_target(const CallRule *condition, const Manifest *manifest, const
     for_each(text, condition->targets)
         if (equal(text->text, json_text_at(event, "syscall")) ||
             (*target == '/' ? test_path(&arena, pattern_matches, text->text, manifest, target)
-             : request_target_scheme(target) ? request_target_matches(text->text, target)
-                                             : name_matches(&arena, text->text, target)))
+             : request_target_scheme(target)
+                 ? request_target_matches(text->text, target)
+                 : name_matches(&arena, as_host(&arena, text->text, event), target)))
             return true;
     return false;
 }

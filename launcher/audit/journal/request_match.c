@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/strings.h"
+#include "base/url_path.h"
 #include "policy/manifest/sql_names.h"
 #include "policy/plan/request_target.h"
 
@@ -62,11 +63,48 @@ static bool lies_within(Arena *arena, const RequestTarget *url, const RequestTar
            has_name(arena, url->name, target);
 }
 
+/* In whichever way it was escaped, and with a slash at its end. */
+static const char *plain_path(Arena *arena, const char *path)
+{
+    if (ends_with(path, "/**"))
+        path = arena_slice(arena, path, strlen(path) - strlen("/**"));
+    return url_path_single_slashes(arena,
+                                   arena_format(arena, "%s/", url_unescape(arena, path, '?')));
+}
+
+/* A host without a port has any. */
+static bool has_host(Arena *arena, const char *pattern, const RequestTarget *target)
+{
+    const char *address = request_target_address(arena, target);
+    return fits(arena, "", pattern, "", address) || fits(arena, "", pattern, ":*", address) ||
+           fits(arena, "[", pattern, "]:*", address);
+}
+
+/* A URL stands for all beneath it. Any other pattern is a host, or a run of whole segments. */
+static bool has_url(Arena *arena, const char *pattern, const RequestTarget *target)
+{
+    const char *path = plain_path(arena, target->name);
+    RequestTarget url;
+    if (request_target_parse(arena, pattern, &url))
+        return url.scheme == SCHEME_HTTP &&
+               starts_with(url.server, "https") == starts_with(target->server, "https") &&
+               fits(arena, "", url.method ?: "*", "", target->method ?: "") &&
+               has_host(arena, host_of(url.server), target) &&
+               fits(arena, "", plain_path(arena, url.name), "*", path);
+    const char *name = pattern + (starts_with(pattern, ANYWHERE) ? strlen(ANYWHERE) : 0);
+    return (*pattern != '/' && has_host(arena, pattern, target)) ||
+           (pattern_may_name_request(pattern) &&
+            fits(arena, "*/", plain_path(arena, name), "*",
+                 arena_format(arena, "%s%s", target->server, path)));
+}
+
 /* One without a schema is taken to be in `public`. */
 bool sql_table_matches(const char *pattern, const char *table)
 {
     SCOPED(arena_free) Arena arena = {0};
     RequestTarget url;
+    if (request_target_scheme(pattern) == SCHEME_HTTP)
+        return false;
     const char *name = request_target_parse(&arena, pattern, &url)
                            ? url.name
                            : pattern + (starts_with(pattern, ANYWHERE) ? strlen(ANYWHERE) : 0);
@@ -81,7 +119,9 @@ bool request_target_matches(const char *pattern, const char *target)
 {
     SCOPED(arena_free) Arena arena = {0};
     RequestTarget parts, url;
-    if (!pattern_may_name_request(pattern) || !request_target_parse(&arena, target, &parts))
+    if (request_target_parse(&arena, target, &parts) && parts.scheme == SCHEME_HTTP)
+        return has_url(&arena, pattern, &parts);
+    if (!parts.scheme || !pattern_may_name_request(pattern))
         return false;
     if (request_target_parse(&arena, pattern, &url))
         return lies_within(&arena, &url, &parts) || wildcard_matches(pattern, target, CASE_ANY);

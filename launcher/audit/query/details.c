@@ -186,6 +186,8 @@ const char *request_outcome(Arena *arena, const json_t *request)
     json_int_t count = json_integer_value(json_object_get(request, "count"));
     json_int_t rows = json_integer_value(json_object_get(request, "rows"));
     const json_t *duration = json_object_get(request, "duration_ms");
+    if (json_count_at(request, "status"))
+        text = arena_format(arena, "%s %d", text, (int)json_count_at(request, "status"));
     if (count > 1)
         text = arena_format(arena, "%s, %lld times", text, count);
     if (rows)

@@ -224,12 +224,19 @@ function eventWords(event) {
 }
 
 // Of a Redis command only the name is on record, and that says little without its key.
+// A target of HTTP starts with the method, which its statement repeats.
+function requestText({ statement, target }) {
+  if (!statement) return target;
+  if (/^\S+ https?:/.test(target)) return target + statement.replace(/^[^:]*/, "");
+  return target.startsWith("redis") ? `${statement} ${target}` : statement;
+}
+
 function requestWords(request) {
-  const shown = request.statement && !request.target.startsWith("redis") ? [] : [request.target];
   return [
     make("b", { className: "access" }, "request"),
     ` ${request.operation} `,
-    make("code", {}, [request.statement ?? [], shown].flat().join(" ")),
+    make("code", {}, requestText(request)),
+    request.status ? ` ${request.status}` : "",
     request.outcome.startsWith("error") ? " (failed)" : "",
   ];
 }

@@ -22,6 +22,8 @@ static bool has_address(const Endpoint *wide, const Endpoint *narrow)
     if (wide->protocol != narrow->protocol || wide->first_port > narrow->first_port ||
         wide->last_port < narrow->last_port)
         return false;
+    if (endpoint_is_wildcard(wide))
+        return narrow->name && ends_with(narrow->name, wide->name + 1);
     if (wide->name || narrow->name)
         return wide->name && narrow->name && equal(wide->name, narrow->name);
     return wide->prefix <= narrow->prefix &&

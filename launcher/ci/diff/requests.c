@@ -2,9 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "base/buffer.h"
 #include "base/path.h"
 #include "base/strings.h"
 #include "ci/diff/endpoints.h"
+#include "policy/manifest/request_patterns.h"
 #include "policy/plan/requests.h"
 
 /* One way to some data, and the lists that hold on it. */
@@ -14,11 +16,12 @@ typedef struct {
     const RequestRules
         *rules; /* NULL for a bare grant, which counts only where nothing else does */
     int line;
+    Variables headers;
 } Way;
 typedef LIST(Way) Ways;
 
 static void add_ways(const Collector *collector, Ways *ways, Texts paths, Endpoints endpoints,
-                     const RequestRules *rules)
+                     const RequestRules *rules, Variables headers)
 {
     static const RequestRules NO_LISTS;
     for_each(path, paths)
@@ -31,7 +34,7 @@ static void add_ways(const Collector *collector, Ways *ways, Texts paths, Endpoi
                        rules
                            ?: service_is_guarded(&endpoint->service) ? &NO_LISTS
                                                                      : NULL,
-                       endpoint->line});
+                       endpoint->line, headers});
     }
 }
 
@@ -53,12 +56,13 @@ void list_requests(const Collector *collector, const Tool *tool)
     Ways *ways = arena_alloc(collector->arena, sizeof *ways);
     for_each(name, tool->sources) {
         const Source *source = manifest_source(collector->manifest, name->text);
-        add_ways(collector, ways, source->paths, source->endpoints, &source->rules);
+        add_ways(collector, ways, source->paths, source->endpoints, &source->rules,
+                 source->headers);
         if (!source->paths.count && !source->endpoints.count)
             list_add(collector->arena, ways, (Way){name->text, NULL, &source->rules, name->line});
     }
-    add_ways(collector, ways, tool->sandbox.read, tool->sandbox.network, NULL);
-    add_ways(collector, ways, tool->sandbox.write, (Endpoints){0}, NULL);
+    add_ways(collector, ways, tool->sandbox.read, tool->sandbox.network, NULL, (Variables){0});
+    add_ways(collector, ways, tool->sandbox.write, (Endpoints){0}, NULL, (Variables){0});
     add_term(collector, (Term){true, "its lists", SHAPE_LISTS, .detail = ways});
     list_changed_rows(collector, tool, *ways);
     const json_t *properties = json_object_get(tool->input_schema.root, "properties");
@@ -73,7 +77,9 @@ void list_requests(const Collector *collector, const Tool *tool)
 typedef struct {
     const Way *first; /* NULL where that side does not get there */
     bool is_guarded;
+    bool is_http;
     RequestRules rules;
+    Texts headers; /* their names, in lower case */
 } Held;
 
 static Held held_at(Arena *arena, Ways ways, const Way *place)
@@ -86,6 +92,10 @@ static Held held_at(Arena *arena, Ways ways, const Way *place)
             continue;
         held.first = held.first ?: way;
         held.is_guarded |= way->endpoint && service_is_guarded(&way->endpoint->service);
+        held.is_http |= way->endpoint && way->endpoint->service.scheme == SCHEME_HTTP;
+        for_each(header, way->headers)
+            list_add(arena, &held.headers,
+                     (Text){in_lower_case(arena, header->name), header->line});
         if (way->rules)
             held.rules = has_rules ? rules_merge(arena, held.rules, way->rules) : *way->rules;
         has_rules |= way->rules != NULL;
@@ -137,6 +147,45 @@ static bool allows_key(Arena *arena, const char *wide, const char *narrow)
                                    fnmatch(wide, narrow, 0) == 0);
 }
 
+/* A ** in the second is tried as no segment, as one, and as more than the first has. */
+static bool allows_path(Arena *arena, const char *wide, const char *narrow)
+{
+    const size_t counts[] = {0, 1, strlen(wide)};
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        SCOPED(buffer_free) Buffer path = {0};
+        char *rest = arena_copy(arena, url_path_normal(arena, narrow));
+        for (const char *segment; (segment = strsep(&rest, "/"));)
+            for (size_t left = equal(segment, "**") ? counts[i] : 1; left; left--) {
+                buffer_add_text(&path, "/");
+                buffer_add_text(&path, equal(segment, "**") ? "*" : segment);
+            }
+        if (!path_pattern_names(wide, buffer_text(&path)))
+            return false;
+    }
+    return true;
+}
+
+static bool allows_request(Arena *arena, const char *wide, const char *narrow)
+{
+    const char *method = strncasecmp(narrow, "HEAD ", strlen("HEAD ")) == 0
+                             ? "HEAD"
+                             : arena_slice(arena, narrow, strcspn(narrow, " "));
+    return entry_names_method(wide, method) &&
+           allows_path(arena, entry_path(wide), entry_path(narrow));
+}
+
+static bool denies_request(Arena *arena, const char *wide, const char *narrow)
+{
+    return allows_request(arena, in_lower_case(arena, wide), in_lower_case(arena, narrow));
+}
+
+/* One that the guard no longer sets is the tool's to choose. */
+static bool fixes_header(Arena *arena, const char *wide, const char *narrow)
+{
+    (void)arena;
+    return equal(wide, narrow);
+}
+
 typedef struct {
     Arena *arena;
     bool is_gain;
@@ -172,7 +221,8 @@ static void add_uncovered(Comparison *comparison, const char *aspect, Texts entr
             is_covered = is_covered || covers(comparison->arena, other->text, entry->text);
         if (!is_covered)
             add_change(comparison, arena_format(comparison->arena, "%s %s", aspect, entry->text),
-                       entry->line, covers == denies_name);
+                       entry->line,
+                       covers == denies_name || covers == denies_request || covers == fixes_header);
     }
 }
 
@@ -231,6 +281,15 @@ static void compare_at(Comparison *comparison, Held narrow, Held wide)
     add_uncovered(comparison, "may call the function", b->allow_functions, a->allow_functions,
                   allows_name);
     add_uncovered(comparison, "may set", b->allow_settings, a->allow_settings, allows_setting);
+    if (!narrow.is_http || !wide.is_http)
+        return;
+    compare_allowed(comparison, "request", a->allow_requests, b->allow_requests, allows_request);
+    add_uncovered(comparison, "it cannot send", a->deny_requests, b->deny_requests, denies_request);
+    add_uncovered(comparison, "may send as a read", b->read_requests, a->read_requests,
+                  allows_request);
+    add_uncovered(comparison, "may send GraphQL queries to", b->graphql, a->graphql, allows_path);
+    add_uncovered(comparison, "the guard fixes the header", narrow.headers, wide.headers,
+                  fixes_header);
 }
 
 /* A place that only one side gets to is told by its grant. */

@@ -9,6 +9,8 @@
 #include "ci/diff/requests.h"
 #include "policy/manifest/words.h"
 
+#define SENDS_SECRET "has the guard send %s to"
+
 static void add_paths(const Collector *collector, const char *aspect, Texts paths, Term kind)
 {
     for (size_t i = 0; i < paths.count; i++) {
@@ -131,21 +133,58 @@ static void list_program(const Collector *collector, const Tool *tool)
         grant(collector, "gets the caller's", name->text, name->line);
 }
 
+static const char *secret_text(const Collector *collector, const Secret *secret)
+{
+    Arena *arena = collector->arena;
+    return arena_format(arena, "%s from %s", secret->name,
+                        secret->file.text       ? path_for(collector, secret->file.text)
+                        : secret->variable.text ? arena_format(arena, "$%s", secret->variable.text)
+                                                : listed(arena, secret->command));
+}
+
 /* A tool that holds a secret can log in with it too. */
 static void list_secrets(const Collector *collector, const Tool *tool)
 {
-    Arena *arena = collector->arena;
     for_each(secret, tool->run.secrets) {
-        const char *text =
-            arena_format(arena, "%s from %s", secret->name,
-                         secret->file.text       ? path_for(collector, secret->file.text)
-                         : secret->variable.text ? arena_format(arena, "$%s", secret->variable.text)
-                                                 : listed(arena, secret->command));
+        const char *text = secret_text(collector, secret);
         add_term(collector, (Term){false, "has the guard log in with", SHAPE_TEXT, text,
                                    secret->line, .is_implied = !secret->is_guards});
         if (!secret->is_guards)
             grant(collector, "gets the secret", text, secret->line);
     }
+}
+
+static void grant_at(const Collector *collector, Term term, int line, const char *aspect)
+{
+    term.line = line;
+    term.aspect = aspect;
+    add_term(collector, term);
+}
+
+/* Whom the guard trusts at one of a source's endpoints, and what it sends there for the tool. */
+static void list_credentials(const Collector *collector, const Tool *tool, const Source *source,
+                             const Endpoint *endpoint)
+{
+    Arena *arena = collector->arena;
+    Term term = {.shape = SHAPE_ENDPOINT, .text = endpoint->text, .detail = endpoint};
+    if (source->ca.text && endpoint->service.tls >= TLS_VERIFY_CA && !endpoint->service.ca_file)
+        grant_at(collector, term, source->ca.line,
+                 arena_format(arena, "trusts the authority in %s for",
+                              path_for(collector, source->ca.text)));
+    if (endpoint->service.scheme != SCHEME_HTTP)
+        return;
+    for_each(header, source->headers)
+        grant_at(collector, term, header->line,
+                 arena_format(arena, "has the guard send the header \"%s: %s\" to",
+                              in_lower_case(arena, header->name), header->value));
+    for_each(secret, source->secrets)
+        grant_at(collector, term, secret->line,
+                 arena_format(arena, SENDS_SECRET, secret_text(collector, secret)));
+    term.is_implied = true;
+    for_each(secret, tool->run.secrets)
+        if (!secret->is_guards)
+            grant_at(collector, term, secret->line,
+                     arena_format(arena, SENDS_SECRET, secret_text(collector, secret)));
 }
 
 static void list_privileges(const Collector *collector, const Tool *tool)
@@ -277,6 +316,11 @@ void list_tool(const Collector *collector, const Tool *tool)
     list_repeats(collector, tool);
     list_reach(collector, tool);
     list_requests(collector, tool);
+    for_each(name, tool->sources) {
+        const Source *source = manifest_source(collector->manifest, name->text);
+        for_each(endpoint, source->endpoints)
+            list_credentials(collector, tool, source, endpoint_to_compare(collector, endpoint));
+    }
     list_limits(collector, tool);
     list_gates(collector, tool);
     list_output(collector, tool);

@@ -106,6 +106,10 @@ static Strings advice_on(Arena *arena, const Needs *needs, DraftGrants grants, b
         list_add(arena, &advice,
                  "where it only queries a service, make that a data source with a URL, and it "
                  "needs no side effect");
+    if (needs->has_unread_tls)
+        list_add(arena, &advice,
+                 "some TLS passed unread; if that is HTTPS, make it a data source with https:// "
+                 "and, for a private authority, its `ca`");
     if (needs->looks_up_names)
         list_add(arena, &advice,
                  "it looked up names: write each host as NAME:PORT, and remove port 53, which can "
@@ -174,7 +178,14 @@ static json_t *draft(Arena *arena, const LearnOptions *options, Needs *needs, co
                   "command", has_command ? json_names(options->command) : NULL, "cwd",
                   json_name(cwd), "sandbox", sandbox);
     Strings advice = advice_on(arena, needs, grants, has_command);
-    if (names.count)
+    if (sources.has_api)
+        list_add(arena, &advice,
+                 "put each API's token under its source's `secrets`, so that the tool never holds "
+                 "it");
+    if (sources.has_search)
+        list_add(arena, &advice,
+                 "a POST to a search is taken to change nothing; check `read_requests`");
+    if (sources.has_database)
         list_add(arena, &advice,
                  "put the account in each source's URL, as USER@HOST, and its password under the "
                  "source's `secrets`, so that the tool never holds it");

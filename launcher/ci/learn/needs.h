@@ -13,6 +13,7 @@ typedef struct {
     json_t *notes; /* what keeps the draft from being whole */
     bool runs_from_scratch;
     bool looks_up_names;
+    bool has_unread_tls;
     json_t *probe; /* the first read that is left out as one, or NULL */
 } Needs;
 

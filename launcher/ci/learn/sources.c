@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 
+#include "ci/learn/apis.h"
 #include "guard/sql/open_catalogues.h"
 #include "policy/manifest/endpoint.h"
+#include "policy/manifest/request_patterns.h"
 #include "policy/manifest/sql_names.h"
 #include "policy/plan/request_target.h"
 
@@ -33,14 +35,15 @@ static const char *key_pattern(Arena *arena, const char *key)
     return arena_format(arena, "%s%s", pattern, *key == ':' ? ":*" : *key ? "*" : "");
 }
 
-static const char *family_of(Arena *arena, const char *pattern)
+static const char *key_family(Arena *arena, const char *pattern)
 {
     const char *colon = strrchr(pattern, ':');
     return colon ? arena_format(arena, "%.*s:*", (int)(colon - pattern), pattern) : pattern;
 }
 
 /* Each is an object whose keys are the patterns. */
-static json_t *fewer_patterns(Arena *arena, json_t *patterns)
+static json_t *fewer_patterns(Arena *arena, json_t *patterns,
+                              const char *(*family_of)(Arena *, const char *))
 {
     SCOPED_JSON json_t *families = json_object();
     json_t *fewer = json_object();
@@ -93,12 +96,30 @@ static void add_entry(Arena *arena, Needs *needs, json_t *source, const RequestT
         json_object_set_new(json_part(source, key, json_object), entry, json_null());
 }
 
-static const char *unused_name(Arena *arena, json_t *sources, const RequestTarget *target)
+/* A GraphQL query needs no entry in `allow_requests`. */
+static void add_request(Arena *arena, json_t *source, const SentRequest *request,
+                        const RequestTarget *target)
 {
+    const char *entry = request_entry(arena, target);
+    if (ends_with(request->statement ?: "", "a GraphQL query")) {
+        json_object_set_new(json_part(source, "graphql", json_object), entry_path(entry),
+                            json_null());
+        return;
+    }
+    json_object_set_new(json_object_get(source, "allow_requests"), entry, json_null());
+    if (request_is_search(target))
+        json_object_set_new(json_part(source, "read_requests", json_object), entry, json_null());
+}
+
+static const char *unused_name(Arena *arena, json_t *sources, const RequestTarget *target,
+                               const Endpoint *endpoint)
+{
+    bool has_host = endpoint->name && endpoint->protocol == PROTOCOL_TCP;
     char *stem = arena_format(arena, "%.40s",
-                              target->scheme == SCHEME_REDIS ? "redis"
-                              : *target->database            ? target->database
-                                                             : "postgres");
+                              target->scheme == SCHEME_HTTP    ? (has_host ? endpoint->name : "api")
+                              : target->scheme == SCHEME_REDIS ? "redis"
+                              : *target->database              ? target->database
+                                                               : "postgres");
     for (char *at = stem; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '_';
     const char *url;
@@ -112,16 +133,22 @@ static const char *unused_name(Arena *arena, json_t *sources, const RequestTarge
 /* `sources` goes from a URL to its source, whose lists are objects so far. */
 static json_t *source_of(Arena *arena, Needs *needs, json_t *sources, const RequestTarget *target)
 {
-    const char *url = arena_format(arena, "%s/%s", target->server, target->database);
+    static const char *const LISTS[] = {[SCHEME_HTTP] = "allow_requests",
+                                        [SCHEME_POSTGRES] = "allow_tables",
+                                        [SCHEME_REDIS] = "allow_keys"};
+    const char *url = target->method
+                          ? target->server
+                          : arena_format(arena, "%s/%s", target->server, target->database);
     Endpoint endpoint;
     if (json_object_get(sources, url) || endpoint_parse(arena, url, &endpoint))
         return json_object_get(sources, url);
-    json_object_del(needs->connects, endpoint.protocol == PROTOCOL_UNIX
-                                         ? arena_format(arena, "unix:%s", endpoint.name)
-                                         : strstr(target->server, "//") + 2);
+    if (!target->method)
+        json_object_del(needs->connects, endpoint.protocol == PROTOCOL_UNIX
+                                             ? arena_format(arena, "unix:%s", endpoint.name)
+                                             : strstr(target->server, "//") + 2);
     json_t *source =
-        json_pack("{ss s[o] s{}}", "source", unused_name(arena, sources, target), "endpoints",
-                  json_name(url), target->scheme == SCHEME_REDIS ? "allow_keys" : "allow_tables");
+        json_pack("{ss s[o] s{}}", "source", unused_name(arena, sources, target, &endpoint),
+                  "endpoints", json_name(url), LISTS[target->scheme]);
     json_object_set_new_nocheck(sources, url, source);
     return source;
 }
@@ -138,7 +165,9 @@ static void finish_lists(Arena *arena, json_t *source)
         if (!json_is_object(value))
             continue;
         SCOPED_JSON json_t *entries =
-            equal(key, "allow_keys") ? fewer_patterns(arena, value) : json_incref(value);
+            equal(key, "allow_keys")       ? fewer_patterns(arena, value, key_family)
+            : equal(key, "allow_requests") ? fewer_patterns(arena, value, request_family)
+                                           : json_incref(value);
         json_object_set_new(source, key, json_names(sorted(keys_of(arena, entries))));
     }
 }
@@ -147,19 +176,27 @@ DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *request
 {
     SCOPED_JSON json_t *sources = json_object();
     DraftSources drafted = {json_array()};
+    name_endpoints(arena, needs, requests);
     for_each(request, requests->list) {
         RequestTarget changed;
         request_target_parse(arena, request->targets.items[0], &changed);
-        drafted.may_be_written |= request->operation == OPERATION_WRITE;
-        drafted.are_written |=
-            request->operation == OPERATION_WRITE && changed.kind != NAMED_FUNCTION;
+        if (equal(changed.method ?: "", "CONNECT"))
+            continue;
+        bool writes = request->operation == OPERATION_WRITE && !request_is_search(&changed);
+        drafted.has_api |= changed.scheme == SCHEME_HTTP;
+        drafted.has_database |= changed.scheme != SCHEME_HTTP;
+        drafted.has_search |= request_is_search(&changed);
+        drafted.may_be_written |= writes;
+        drafted.are_written |= writes && changed.kind != NAMED_FUNCTION;
         drafted.need_admin |= (request->counts.needs & NEEDS_ADMIN) != 0;
         for_each(text, request->targets) {
             RequestTarget target;
             json_t *source = request_target_parse(arena, *text, &target)
                                  ? source_of(arena, needs, sources, &target)
                                  : NULL;
-            if (source)
+            if (source && target.method)
+                add_request(arena, source, request, &target);
+            else if (source)
                 add_entry(arena, needs, source, &target);
             if (source && (request->counts.needs & NEEDS_NO_LISTS))
                 json_object_set_new(source, UNLISTED, json_true());
@@ -167,7 +204,7 @@ DraftSources sources_for(Arena *arena, Needs *needs, const SentRequests *request
     }
     if (requests->unlisted)
         needs_note(needs, "it sent too many different requests to list, so it may need more "
-                          "tables or keys, or to write them");
+                          "tables, keys or paths, or to write them");
     const char *url;
     json_t *source;
     json_object_foreach(sources, url, source) {

@@ -6,6 +6,9 @@
 
 typedef struct {
     json_t *list; /* as `reach.data` has it; the caller frees it */
+    bool has_database;
+    bool has_api;
+    bool has_search; /* a POST that is only taken to read */
     bool need_admin;
     bool are_written;
     bool may_be_written; /* so, or by a function, which the guard cannot see into */

@@ -86,10 +86,11 @@ static void refuse_name(Connection *connection, const Site *site)
               "bytes pass, declare the address");
 }
 
-/* A name under a wildcard goes to its domain's name servers, and so is on record. */
+/* A name under a wildcard goes to its domain's name servers, and so is on record. So is one
+ * with no route, for `reach learn`. */
 static void record_look_up(Connection *connection, const Route *route, const Site *site)
 {
-    if (!endpoint_is_wildcard(&route->endpoint))
+    if (route && !endpoint_is_wildcard(&route->endpoint))
         return;
     Guard *guard = connection->guard;
     const char *target =
@@ -175,6 +176,8 @@ static void learn_from_tls(Upstream *upstream, Hello *hello, const Site *site)
         if (upstream_connect(upstream, protocols))
             return decrypt(upstream, hello, site);
     }
+    if (site->host && site->protocol == PROTOCOL_TCP)
+        record_look_up(connection, NULL, site);
     Site address = upstream_usual_site(upstream, &connection->arena);
     pass_unread(connection, NULL, &address, false);
 }

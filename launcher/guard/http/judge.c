@@ -10,9 +10,6 @@
 
 #define GIT_REFS "/info/refs"
 #define GIT_FETCH "git-upload-pack"
-#define GRPC_READS                                                                                 \
-    "/grpc.@(health.v1.Health/@(Check|Watch|List)|"                                                \
-    "reflection.v1?(alpha).ServerReflection/ServerReflectionInfo)"
 #define NPM_AUDIT "*/-/npm/v1/security/@(advisories/bulk|audits?(/quick))"
 
 enum {

@@ -66,6 +66,7 @@ static Routes open_routes(Arena *arena)
 {
     Routes routes = {0};
     list_add(arena, &routes, (Route){{"that is being learnt"}, .trusts_system = true});
+    list_add(arena, &routes.items[0].rules.graphql, (Text){"/**/graphql"});
     return routes;
 }
 

@@ -332,8 +332,8 @@ const char *check_address_target(const char *text)
     if (fnmatch("+([0-9a-f])[.:]*([0-9a-f.:])/+([0-9])?(:*)", text, FNM_EXTMATCH) == 0)
         return "is a network; write it with a wildcard, as in 10.0.*";
     if (fnmatch("*[g-zG-Z]*:+([0-9])", text, FNM_EXTMATCH | FNM_PATHNAME) == 0)
-        return "names a host, and only addresses are on record; give its address, or *:PORT. "
-               "For a Redis key, put **/ in front";
+        return "names a host, and of connections only addresses are on record; give its URL, its "
+               "address, or *:PORT. For a Redis key, put **/ in front";
     return NULL;
 }
 

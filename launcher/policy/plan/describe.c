@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/manifest/url.h"
 #include "policy/manifest/words.h"
+#include "policy/plan/proxy.h"
 #include "policy/plan/syscalls.h"
 
 static const char *const ORIGINS[] = {[ORIGIN_SYSTEM] = "baseline",
@@ -66,8 +67,9 @@ static json_t *endpoints_json(Arena *arena, const Plan *plan, Endpoints endpoint
     json_t *array = json_array();
     for_each(endpoint, endpoints) {
         const char *pinned = endpoint->protocol == PROTOCOL_UNIX ? endpoint->name
-                             : endpoint->name ? address_text(arena, &endpoint->address)
-                                              : NULL;
+                             : endpoint->name && !address_is_placeholder(&endpoint->address)
+                                 ? address_text(arena, &endpoint->address)
+                                 : NULL;
         json_array_append_new(array, json_pack("{so so so}", "endpoint", json_name(endpoint->text),
                                                "resolved", json_name(pinned), "rule",
                                                rule_json(arena, plan, endpoint->line)));
@@ -163,37 +165,93 @@ static json_t *lists_json(Arena *arena, const RequestRules *rules)
                      texts_json(arena, rules->allow_keys));
 }
 
-static json_t *route_json(Arena *arena, const Plan *plan, const Route *route)
+/* Of the headers and the secrets, only the names. */
+static json_t *http_json(Arena *arena, const Manifest *manifest, const Route *route)
+{
+    const RequestRules *rules = &route->rules;
+    const Source *source = route->source ? manifest_source(manifest, route->source) : NULL;
+    Strings headers = {0};
+    Strings secrets = {0};
+    for_each(header, route->headers)
+        list_add(arena, &headers, header->name);
+    for (size_t i = 0; source && i < source->secrets.count; i++)
+        list_add(arena, &secrets, source->secrets.items[i].name);
+    return json_pack(
+        "{so* so* so* so* so* so*}", "allow_requests", texts_json(arena, rules->allow_requests),
+        "deny_requests", texts_json(arena, rules->deny_requests), "read_requests",
+        texts_json(arena, rules->read_requests), "graphql", texts_json(arena, rules->graphql),
+        "headers", headers.count ? json_names(headers) : NULL, "secrets",
+        secrets.count ? json_names(secrets) : NULL);
+}
+
+static json_t *database_json(Arena *arena, const Route *route)
 {
     const Service *service = &route->endpoint.service;
     json_t *guard = json_pack(
-        "{ss ss ss* so* so* ss* so* ss*}", "protocol",
-        service->scheme == SCHEME_POSTGRES ? "postgres" : "redis", "level",
-        word_name(LEVEL_WORDS, (int)plan->request_level), "source", route->source, "user",
-        service->user ? json_name(service->user) : NULL, "database",
-        service->database ? json_name(service->database) : NULL, "sslmode",
+        "{so* so* ss* so* ss*}", "user", service->user ? json_name(service->user) : NULL,
+        "database", service->database ? json_name(service->database) : NULL, "sslmode",
         service->tls ? word_name(TLS_WORDS, (int)service->tls) : NULL, "sslrootcert",
         service->ca_file ? json_name(service->ca_file) : NULL, "logs_in_with", route->secret);
     json_object_update_new(guard, lists_json(arena, &route->rules));
     return guard;
 }
 
-/* The routes are in the order of their endpoints. */
-static void add_guards(Arena *arena, const Plan *plan, json_t *network)
+static json_t *route_json(Arena *arena, const Plan *plan, const Manifest *manifest,
+                          const Route *route)
 {
-    const Route *route = plan->routes.items;
-    for (size_t i = 0; i < plan->connects.count; i++)
-        json_object_set_new(json_array_get(network, i), "guard",
-                            service_is_guarded(&plan->connects.items[i].service)
-                                ? route_json(arena, plan, route++)
-                                : json_null());
+    const Service *service = &route->endpoint.service;
+    const char *protocol = service->scheme == SCHEME_POSTGRES ? "postgres"
+                           : service->scheme == SCHEME_REDIS  ? "redis"
+                           : service->tls                     ? "https"
+                                                              : "http";
+    json_t *guard =
+        json_pack("{ss ss ss* so*}", "protocol", protocol, "level",
+                  word_name(LEVEL_WORDS, (int)plan->request_level), "source", route->source, "ca",
+                  route->ca_file && route->trusts_system ? json_name(route->ca_file) : NULL);
+    json_object_update_new(guard, service_is_database(service) ? database_json(arena, route)
+                                                               : http_json(arena, manifest, route));
+    return guard;
 }
 
-/* Whether the source has data that no guard stands in front of. */
+/* How the guard gets to the server. Each key stands only where it holds. */
+static json_t *way_json(Arena *arena, const Plan *plan, const Endpoint *endpoint)
+{
+    bool has_name_checked = false;
+    for_each(route, plan->routes)
+        has_name_checked |=
+            !route->endpoint.service.scheme && route->endpoint.text == endpoint->text;
+    Site site = {endpoint->protocol, endpoint->name ?: address_text(arena, &endpoint->address),
+                 endpoint->first_port};
+    bool has_proxy = (endpoint->service.tls || has_name_checked) && endpoint_is_dialled(endpoint) &&
+                     proxy_serves(&plan->proxy, &site);
+    return json_pack(
+        "{so* so* ss*}", "wildcard", endpoint_is_wildcard(endpoint) ? json_true() : NULL,
+        "checks_server_name", has_name_checked ? json_true() : NULL, "proxy",
+        has_proxy ? arena_format(arena, strchr(plan->proxy.host, ':') ? "[%s]:%u" : "%s:%u",
+                                 plan->proxy.host, plan->proxy.port)
+                  : NULL);
+}
+
+/* The routes that have a scheme come first, in the order of their endpoints. */
+static void add_guards(Arena *arena, const Plan *plan, const Manifest *manifest, json_t *network)
+{
+    const Route *route = plan->routes.items;
+    for (size_t i = 0; i < plan->connects.count; i++) {
+        const Endpoint *endpoint = &plan->connects.items[i];
+        json_t *entry = json_array_get(network, i);
+        json_object_set_new(entry, "guard",
+                            service_is_guarded(&endpoint->service)
+                                ? route_json(arena, plan, manifest, route++)
+                                : json_null());
+        json_object_update_new(entry, way_json(arena, plan, endpoint));
+    }
+}
+
+/* Whether the source has data whose SQL no guard reads. */
 static bool has_unguarded_part(const Source *source)
 {
     for_each(endpoint, source->endpoints)
-        if (!service_is_guarded(&endpoint->service))
+        if (!service_is_database(&endpoint->service))
             return true;
     return source->paths.count || !source->endpoints.count;
 }
@@ -240,7 +298,7 @@ json_t *plan_json(const Plan *plan, const Manifest *manifest, const Tool *tool)
                             json_string(plan->reads_unseen ? "unrecorded" : "recorded"));
     add_privileges(arena, tool, object);
     add_data_rules(arena, tool, object);
-    add_guards(arena, plan, json_object_get(object, "network"));
+    add_guards(arena, plan, manifest, json_object_get(object, "network"));
     add_request_rules(arena, manifest, tool, object);
     return object;
 }

@@ -3,6 +3,10 @@
 
 #include "policy/plan/attempt.h"
 
+#define GRPC_READS                                                                                 \
+    "/grpc.@(health.v1.Health/@(Check|Watch|List)|"                                                \
+    "reflection.v1?(alpha).ServerReflection/ServerReflectionInfo)"
+
 /* What is known of a request beyond its method and its path. */
 typedef enum {
     EFFECT_BY_METHOD,

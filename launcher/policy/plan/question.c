@@ -7,6 +7,8 @@
 #include "policy/manifest/endpoint.h"
 #include "policy/manifest/url.h"
 #include "policy/plan/planner.h"
+#include "policy/plan/site_question.h"
+#include "policy/plan/sites.h"
 #include "policy/plan/syscalls.h"
 
 static void refuse(const Planner *planner, Attempt attempt, PlanAnswer *answer)
@@ -70,11 +72,13 @@ static bool address_of(const Endpoint *asked, Endpoints declared, Peer *peer)
     if (!asked->name ||
         (equal(asked->name, "localhost") && address_parse("127.0.0.1", &peer->address)))
         return true;
-    for_each(known, declared)
-        if (known->name && equal(known->name, asked->name)) {
-            peer->address = known->address;
-            return true;
-        }
+    for (int by_wildcard = false; by_wildcard <= true; by_wildcard++)
+        for_each(known, declared)
+            if (by_wildcard ? endpoint_has_name(known, asked->name)
+                            : known->name && equal(known->name, asked->name)) {
+                peer->address = known->address;
+                return true;
+            }
     return false;
 }
 
@@ -112,8 +116,9 @@ static Peer ask_peer(const Planner *planner, Operation operation, Endpoint asked
             return peer;
         }
     }
-    const char *target =
-        is_known ? peer_text(arena, &peer) : arena_format(arena, "%s:%u", asked.name, peer.port);
+    const char *target = is_known && !(asked.name && address_is_placeholder(&peer.address))
+                             ? peer_text(arena, &peer)
+                             : arena_format(arena, "%s:%u", asked.name, peer.port);
     const Endpoint *endpoint = deny_rule || !is_known ? NULL
                                : listens              ? endpoint_to_listen(plan, &peer)
                                                       : endpoint_for(plan->connects, &peer);
@@ -131,7 +136,7 @@ static Peer ask_peer(const Planner *planner, Operation operation, Endpoint asked
     return peer;
 }
 
-/* A table or a key follows the URL of its database, which is all that a connection has. */
+/* A table, a key or a path follows the URL of its server, which is all that a connection has. */
 static bool ask_network(const Planner *planner, Operation operation, const char *text,
                         PlanAnswer *answer, Error *error)
 {
@@ -139,22 +144,30 @@ static bool ask_network(const Planner *planner, Operation operation, const char 
     bool is_request = operation == OPERATION_READ || operation == OPERATION_WRITE;
     RequestQuestion question = {.target.name = ""};
     Endpoint asked;
-    if (is_request)
+    const char *server = text;
+    if (is_request || request_target_scheme(text) == SCHEME_HTTP) {
         request_target_parse(arena, text, &question.target);
-    if (!read_endpoint(arena,
-                       is_request ? arena_format(arena, "%s/%s", question.target.server,
-                                                 question.target.database)
-                                  : text,
-                       &asked, error))
+        server = arena_format(arena, *question.target.database ? "%s/%s" : "%s",
+                              question.target.server, question.target.database);
+    }
+    if (url_has_password(server))
+        return fail(error, REASON_USAGE, "the URL has a password; take that out");
+    if (!read_endpoint(arena, server, &asked, error))
         return false;
     question.service = asked.service;
     question.peer = ask_peer(planner, is_request ? OPERATION_CONNECT : operation, asked, answer);
-    if (operation == OPERATION_LISTEN || !service_is_guarded(&asked.service))
+    if (operation == OPERATION_LISTEN)
         return true;
-    answer->target = text;
-    if (answer->is_allowed)
+    if (service_is_guarded(&asked.service))
+        answer->target = text;
+    if (answer->is_allowed && service_is_database(&asked.service))
         answer->rest = question;
-    else if (!asked.name || !strings_contain(planner->plan->unresolved_names, asked.name))
+    else if (answer->is_allowed)
+        ask_site(arena, planner->plan,
+                 equal(question.target.method ?: "", "CONNECT") ? OPERATION_CONNECT : operation,
+                 &asked, &question, answer);
+    else if (service_is_guarded(&asked.service) &&
+             (!asked.name || !strings_contain(planner->plan->unresolved_names, asked.name)))
         answer->hint =
             arena_format(arena, "add \"%s\" to the endpoints of one of its sources", asked.text);
     return true;
@@ -196,11 +209,14 @@ bool plan_ask(Arena *arena, const Plan *plan, const Manifest *manifest, Operatio
 {
     Plan copy = *plan;
     const Planner *planner = &(Planner){&copy, arena, manifest};
-    if (url_has_password(target) && operation == OPERATION_CONNECT)
-        return fail(error, REASON_USAGE, "the URL has a password; take that out");
     if (!*target)
         return fail(error, REASON_USAGE,
                     "the target is empty; give a path, an ADDRESS:PORT or a syscall's name");
+    if (operation == OPERATION_CONNECT && target_is_look_up(target) &&
+        !address_parse(target, &(Address){0})) {
+        ask_look_up(arena, plan, target, answer);
+        return true;
+    }
     if (operation == OPERATION_CONNECT || operation == OPERATION_LISTEN ||
         ((operation == OPERATION_READ || operation == OPERATION_WRITE) &&
          request_target_scheme(target)))

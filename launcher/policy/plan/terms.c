@@ -12,6 +12,8 @@ static void keep_lasting(json_t *object, const char *key)
     json_array_foreach(json_object_get(object, key), index, entry) {
         json_object_del(entry, "rule");
         json_object_del(entry, "brokered");
+        json_object_del(entry, "proxy");
+        json_object_del(entry, "checks_server_name");
         if (json_is_null(json_object_get(entry, "guard")))
             json_object_del(entry, "guard");
         if (!starts_with(json_text_at(entry, "resolved"), "/"))
