@@ -13,4 +13,7 @@ typedef struct {
     void (*announce_wait)(void *context, const char *approval_id);
     void (*deliver)(void *context, Result *result);
     void *context;
+    /* The tool's own word on how far it is; or NULL. `total` is 0 and `message` NULL for none. It
+     * never waits, so a report may be lost. The message has to have passed the output rules. */
+    void (*report_progress)(void *context, double progress, double total, const char *message);
 } ReplyRoute;

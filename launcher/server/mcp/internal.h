@@ -15,6 +15,15 @@ typedef enum {
     TASK_OVER,
 } TaskState;
 
+/* What the client has been told of a call. */
+typedef struct {
+    json_t *token; /* NULL where it has not asked */
+    uint64_t due_ms;
+    bool has_begun;
+    double value;
+    double total;
+} TaskProgress;
+
 /* A request that takes a worker. */
 typedef struct Task {
     struct Task *next; /* which came later */
@@ -28,6 +37,7 @@ typedef struct Task {
     WorkerOptions options;
     Exchange exchange;
     uint64_t question_number;
+    TaskProgress progress;
 } Task;
 
 typedef struct {
@@ -55,6 +65,12 @@ void task_answer(Mcp *mcp, Task *task);
 /* Kills its tool, and answers nothing. */
 void task_cancel(Mcp *mcp, Task *task);
 void tasks_sweep(Mcp *mcp);
+
+/* progress.c. `token` may be NULL. */
+void task_progress_begin(Task *task, json_t *token);
+void task_progress_pass_on(Mcp *mcp, Task *task, const json_t *event);
+/* Returns the milliseconds until more is due, or -1. */
+int task_progress_send_due(Mcp *mcp);
 
 /* list.c */
 ClientRequest list_request(const Mcp *mcp);

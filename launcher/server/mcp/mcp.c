@@ -76,10 +76,16 @@ static int list_watch(Mcp *mcp)
     return 0;
 }
 
+static int sooner(int one_ms, int other_ms)
+{
+    return one_ms < 0 || (other_ms >= 0 && other_ms < one_ms) ? other_ms : one_ms;
+}
+
 /* False once it is time to end, as it is when nobody is left to take an answer. */
 static bool poll_once(Mcp *mcp, int signals)
 {
     Stdio *stdio = &mcp->stdio;
+    int progress_ms = task_progress_send_due(mcp);
     struct pollfd events[OWN_POLLFDS + MOST_RUNNING] = {
         {signals, POLLIN},
         {!stdio->has_ended && has_room(mcp) ? STDIN_FILENO : -1, POLLIN},
@@ -89,7 +95,7 @@ static bool poll_once(Mcp *mcp, int signals)
         if (task->state == TASK_RUNNING)
             events[count++] = exchange_pollfd(&task->exchange);
     Server *server = mcp->settings.server;
-    int timeout_ms = list_watch(mcp);
+    int timeout_ms = sooner(list_watch(mcp), progress_ms);
     bool lacks_spare = !mcp->tasks && server && server->spare_socket < 0;
     if (!poll(events, count, lacks_spare ? IDLE_MS : timeout_ms) && lacks_spare)
         worker_prepare(server);

@@ -102,6 +102,7 @@ static json_t *call_tool(Incoming *incoming)
     call->arguments = incoming->message.arguments.data ? incoming->message.arguments
                                                        : (Bytes){arena_copy(&task->arena, "{}"), 2};
     call->traceparent = is_traceparent(traceparent) ? arena_copy(&task->arena, traceparent) : NULL;
+    task_progress_begin(task, json_object_get(incoming->meta, "progressToken"));
     task->options.can_elicit =
         incoming->is_modern ? can_elicit(json_object_get(incoming->meta, META "clientCapabilities"))
                             : incoming->mcp->handshake_can_elicit;

@@ -59,9 +59,14 @@ void task_advance(Mcp *mcp, Task *task)
     Exchange *exchange = &task->exchange;
     exchange_advance(exchange);
     task->has_waited = task->has_waited || *exchange->awaited;
-    if (*exchange->awaited)
+    if (*exchange->awaited) {
         server_log_line(WAITING_NOTE, exchange->awaited);
+        task->progress.due_ms = 0;
+    }
     *exchange->awaited = '\0';
+    for (size_t i = 0; i < json_array_size(exchange->reports); i++)
+        task_progress_pass_on(mcp, task, json_array_get(exchange->reports, i));
+    json_array_clear(exchange->reports);
     if (!exchange->is_over)
         return;
     const json_t *question = json_object_get(exchange->done, "question");
@@ -106,6 +111,7 @@ void tasks_sweep(Mcp *mcp)
         *link = task->next;
         exchange_free(&task->exchange);
         json_decref(task->id);
+        json_decref(task->progress.token);
         arena_free(&task->arena);
         free(task);
     }

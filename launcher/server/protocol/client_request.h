@@ -16,6 +16,7 @@ typedef struct {
     Request call; /* only what is the caller's to choose */
     OutputFormat form;
     bool has_streams; /* the client's own follow */
+    bool wants_progress;
     Listing listing;
     const char *server_option; /* one that it gives, though that is the server's to do; or NULL */
 } ClientRequest;

@@ -73,6 +73,10 @@ static void take_event(Exchange *exchange, json_t *event)
     if (equal(kind, WIRE_WAITING))
         snprintf(exchange->awaited, sizeof exchange->awaited, "%s",
                  json_text_at(event, "approval_id"));
+    if (equal(kind, WIRE_PROGRESS)) {
+        exchange->reports = exchange->reports ?: json_array();
+        json_array_append(exchange->reports, event);
+    }
     if (equal(kind, WIRE_DONE))
         exchange->done = json_incref(event);
     if ((exchange->is_over = equal(kind, WIRE_ERROR)))
@@ -140,6 +144,7 @@ void exchange_free(Exchange *exchange)
     buffer_free(&exchange->unsent);
     buffer_free(&exchange->received);
     json_decref(exchange->done);
+    json_decref(exchange->reports);
     call_output_free(&exchange->printed);
     *exchange = (Exchange){-1};
 }

@@ -16,6 +16,7 @@ typedef struct {
 
     bool is_ready;    /* the call may have begun */
     char awaited[64]; /* the ID of the approval that it has come to wait for, or empty */
+    json_t *reports;  /* the `progress` events that nobody has taken yet; or NULL */
     bool is_over;
     Error failure; /* where it is over without any output */
     CallOutput printed;

@@ -1,10 +1,12 @@
 #include "server/protocol/wire.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 enum {
-    READER_TIMEOUT_US = 60 * 1000 * 1000
+    READER_TIMEOUT_US = 60 * 1000 * 1000,
+    LONGEST_PROGRESS_MESSAGE = 256, /* even escaped, the kernel takes the line in one piece */
 };
 
 const char *const WIRE_SIZES[] = {"stdout_bytes", "stderr_bytes", "notes_bytes"};
@@ -46,6 +48,19 @@ bool wire_send_ready(int fd)
 void wire_send_waiting(int fd, const char *approval_id)
 {
     send_event(fd, json_pack("{ss ss}", "event", WIRE_WAITING, "approval_id", approval_id));
+}
+
+/* A Unix socket is writable only while it is mostly empty, so the other events keep their room. */
+void wire_send_progress(int fd, double progress, double total, const char *message)
+{
+    struct pollfd room = {fd, POLLOUT};
+    if (!isfinite(progress) || poll(&room, 1, 0) <= 0 || room.revents != POLLOUT)
+        return;
+    send_event(fd,
+               json_pack("{ss sf so* so*}", "event", WIRE_PROGRESS, "progress", progress, "total",
+                         total > 0 ? json_real(total) : NULL, "message",
+                         message ? json_output(message, strnlen(message, LONGEST_PROGRESS_MESSAGE))
+                                 : NULL));
 }
 
 void wire_send_error(int fd, const Error *error)

@@ -79,6 +79,11 @@ static void announce_wait(void *dispatch, const char *approval_id)
     wire_send_waiting(((Dispatch *)dispatch)->link.fd, approval_id);
 }
 
+static void report_progress(void *dispatch, double progress, double total, const char *message)
+{
+    wire_send_progress(((Dispatch *)dispatch)->link.fd, progress, total, message);
+}
+
 static void deliver(void *context, Result *result)
 {
     const Dispatch *dispatch = context;
@@ -101,7 +106,8 @@ static CallInput input_of(Dispatch *dispatch, Store *store)
                   &dispatch->link,
                   announce_wait,
                   deliver,
-                  dispatch}};
+                  dispatch,
+                  request->wants_progress ? report_progress : NULL}};
     input.request.wait_ms = may_elicit(dispatch) ? 0 : request->call.wait_ms;
     input.caller.via = input.host.sidecar.socket ? "sidecar" : "mcp";
     if (input.caller.proof == PROOF_SAME_USER)
