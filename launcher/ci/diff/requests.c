@@ -123,7 +123,7 @@ static bool allows_name(Arena *arena, const char *wide, const char *narrow)
 {
     Strings names = in_full(arena, narrow, 2);
     return (entry_length(wide) > 1 || entry_length(narrow) == 1 ||
-            equal(names.items[0], "public")) &&
+            (names.count && equal(names.items[0], "public"))) &&
            entry_matches(wide, names, CASE_AS_SQL);
 }
 
