@@ -9,11 +9,20 @@ enum {
 };
 
 static const char *const SHOWN_FIELDS[] = {
-    "approval_id", "state",           "kind",        "tool",       "source",     "arguments",
-    "command",     "files",           "why",         "session",    "agent",      "user",
-    "role",        "environment",     "token_chain", "request_id", "chain_id",   "uid",
-    "reach_id",    "manifest",        "asked",       "expires",    "decided_by", "decided_uid",
-    "decided",     "decision_reason", "asked_by",
+    "approval_id", "state",
+    "kind",        "tool",
+    "source",      "arguments",
+    "command",     "files",
+    "why",         "session",
+    "agent",       "user",
+    "role",        "environment",
+    "token_chain", "request_id",
+    "chain_id",    "uid",
+    "reach_id",    "manifest",
+    "asked",       "expires",
+    "decided_by",  "decided_uid",
+    "decided",     "decision_reason",
+    "asked_by",    "outlasts_session",
 };
 
 static void print_summary(Arena *arena, const json_t *approval)

@@ -390,6 +390,43 @@ def test_approval_goes_through_the_queue(gates, start):
     assert [mcp.reason(), mcp.reason(), gates.runs()] == ["ok", "requires_approval", 1]
 
 
+def test_an_approval_outlasts_a_restart_for_that_caller_alone(gates, world, start):
+    gates.declare(t=MARKS)
+    first = start(user="ann")
+    asked = first.call()["structuredContent"]
+    first.stop()
+    gates.reach("approvals", "approve", asked["approval_id"])
+    sidecar = {"socket": world.root / "reach.sock"} if world.callers else {}
+    for other in {}, {"user": "bob"}, {"user": "ann", "session": "s"}:
+        assert Mcp(world, **sidecar, **other).reason() == "requires_approval"
+    again = Mcp(world, user="ann", **sidecar)
+    assert [again.reason(), again.reason(), gates.runs()] == ["ok", "requires_approval", 1]
+
+
+def test_an_approval_that_outlasts_its_session_is_one_agents(gates, world):
+    agents = "agents: [{name: a, allow: [{tool: t}]}, {name: b, allow: [{tool: t}]}]"
+    gates.declare(agents, t=MARKS)
+    asked = Mcp(world, agent="a").call()["structuredContent"]["approval_id"]
+    gates.reach("approvals", "approve", asked)
+    assert Mcp(world, agent="b").reason() == gates.reason(agent="a") == "requires_approval"
+    assert (Mcp(world, agent="a").reason(), gates.runs()) == ("ok", 1)
+
+
+@pytest.mark.parametrize("shakes_hands", [False, True])
+def test_what_the_server_lacks_gets_a_proper_answer(gates, world, shakes_hands):
+    gates.declare()
+    mcp = Mcp(world)
+    if shakes_hands:
+        mcp.shake_hands()
+    assert mcp.ask("resources/list")["result"]["resources"] == []
+    assert mcp.ask("resources/templates/list")["result"]["resourceTemplates"] == []
+    assert mcp.ask("prompts/list")["result"]["prompts"] == []
+    assert mcp.ask("completion/complete")["result"]["completion"] == {"values": []}
+    assert mcp.ask("prompts/get", name="p")["error"]["code"] == -32602
+    missing = mcp.ask("resources/read", uri="file:///none")["error"]["code"]
+    assert missing == (-32002 if shakes_hands else -32602)
+
+
 def test_with_wait_the_call_is_answered_once_a_person_has(gates, start):
     gates.declare(t=MARKS)
     mcp = start(wait="5m")

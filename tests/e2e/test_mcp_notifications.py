@@ -2,7 +2,7 @@
 
 import pytest
 
-from protocols import HELD, MARKS, Mcp, Sidecar
+from protocols import HELD, MARKS, META, Mcp, Sidecar, reload
 
 pytestmark = pytest.mark.portable
 
@@ -41,3 +41,38 @@ def test_progress_says_that_a_call_waits_for_a_person(gates, start):
     call_with_token(mcp, 7)
     params = mcp.hear()["params"]
     assert params["progressToken"] == 7 and "approval" in params["message"]
+
+
+CHANGED = "notifications/tools/list_changed"
+STAGES = "stages: [{name: plan, permission_level: read}, {name: act}]"
+
+
+def test_a_subscriber_hears_of_a_grant_until_it_cancels(gates, start):
+    gates.declare(STAGES, t="", pay="permission_level: write")
+    mcp = start(session="s")
+    assert mcp.ask("server/discover")["result"]["capabilities"]["tools"]["listChanged"]
+    assert "pay" not in mcp.tools()
+    wanted = {"toolsListChanged": True, "promptsListChanged": True}
+    first, second = (mcp.request("subscriptions/listen", notifications=wanted) for _ in "12")
+    for number in first, second:
+        meta = {f"{META}subscriptionId": number}
+        assert mcp.hear()["params"] == {"_meta": meta, "notifications": {"toolsListChanged": True}}
+    mcp.send(method="notifications/cancelled", params={"requestId": first})
+    (asked,) = gates.reach("session", "extend", "s", tool="pay", reason="to pay", status=1)
+    gates.reach("approvals", "approve", asked["approval_id"])
+    assert mcp.hear() == {"jsonrpc": "2.0", "method": CHANGED, "params": {"_meta": meta}}
+    assert "pay" in mcp.tools()
+
+
+@pytest.mark.parametrize("way", ["own", "thin"])
+def test_a_client_hears_of_a_new_manifest(gates, world, way):
+    gates.declare(t="")
+    sidecar = Sidecar(world) if way == "thin" else None
+    mcp = Mcp(world, **({"socket": sidecar.path} if sidecar else {}))
+    mcp.shake_hands()
+    assert list(mcp.tools()) == ["t"]
+    gates.declare(t="", more="")
+    if sidecar:
+        reload(sidecar, "reloaded")
+    assert mcp.hear() == {"jsonrpc": "2.0", "method": CHANGED}
+    assert list(mcp.tools()) == ["t", "more"]

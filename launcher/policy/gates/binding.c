@@ -3,6 +3,8 @@
 #include "base/value.h"
 #include "policy/plan/describe.h"
 
+#define OUTLASTS_SESSION "outlasts_session"
+
 const char *binding_digest(Arena *arena, const json_t *value)
 {
     SCOPED(arena_free) Arena own = {0};
@@ -33,6 +35,13 @@ static json_t *reasons_of(const Admission *admission)
     return reasons;
 }
 
+/* Nobody chose such a session, and it is gone once the client starts its server again. */
+static bool is_in_default_session(const Admission *admission)
+{
+    const char *session = admission->who.names.session;
+    return session && session == admission->input.request->default_session;
+}
+
 Approval binding_of_call(const Admission *admission)
 {
     const Request *request = admission->input.request;
@@ -53,7 +62,13 @@ Approval binding_of_call(const Admission *admission)
         json_object_set_new(notes, "reader", json_string(admission->history.reader.id));
     names_add_to(terms, &admission->who.names, 0, BOUND_NAME_COUNT);
     names_add_to(notes, &admission->who.names, BOUND_NAME_COUNT, NAME_COUNT);
-    if (caller.proof == PROOF_SOCKET_PEER)
+    bool outlasts_session = is_in_default_session(admission);
+    if (outlasts_session) {
+        json_object_set(notes, "session", json_object_get(terms, "session"));
+        json_object_del(terms, "session");
+        json_object_set_new(terms, OUTLASTS_SESSION, json_true());
+    }
+    if (caller.proof == PROOF_SOCKET_PEER || (outlasts_session && caller.proof == PROOF_SAME_USER))
         json_object_set_new(terms, "uid", json_integer(caller.uid));
     if (admission->who.chain.count)
         json_object_set_new(terms, "token_chain", chain_ids(admission->who.chain));
@@ -90,6 +105,9 @@ const char *binding_difference(const Approval *a, const Approval *b)
     for (size_t i = 0; i < COUNT(TERMS); i++) {
         const json_t *of_a = json_object_get(a->request, TERMS[i][0]);
         const json_t *of_b = json_object_get(b->request, TERMS[i][0]);
+        if (equal(TERMS[i][0], "session") && json_flag_at(a->request, OUTLASTS_SESSION) &&
+            json_flag_at(b->request, OUTLASTS_SESSION))
+            continue;
         if ((of_a || of_b) && !json_equal(of_a, of_b))
             return TERMS[i][1];
     }

@@ -8,6 +8,8 @@
 #include "server/protocol/exchange.h"
 #include "server/workers/worker.h"
 
+#define META "io.modelcontextprotocol/"
+
 typedef enum {
     TASK_QUEUED,
     TASK_RUNNING,
@@ -49,6 +51,8 @@ typedef struct {
     uint64_t questions_asked;
     Digest listed;          /* the list as the client knows it */
     uint64_t next_check_ms; /* of that list; or 0 */
+    bool tells_unasked;     /* of a change, as the revisions with a handshake do */
+    json_t *listeners;      /* the IDs of the subscriptions to changes */
     Digest key;             /* signs the state that a client has to bring back */
 } Mcp;
 
@@ -75,6 +79,10 @@ int task_progress_send_due(Mcp *mcp);
 /* list.c */
 ClientRequest list_request(const Mcp *mcp);
 void list_answer(Mcp *mcp, const Task *task);
+/* Opens a subscription. Returns NULL, or the error to answer with. */
+json_t *list_listen(Mcp *mcp, json_t *id, const json_t *filter);
+void list_forget_listener(Mcp *mcp, const json_t *id);
+void list_check_soon(Mcp *mcp);
 
 /* elicit.c */
 bool can_elicit(const json_t *capabilities);

@@ -122,12 +122,13 @@ bool mcp_run(McpSettings settings, Error *error)
     SCOPED_FD int signals = server_catch_signals(error);
     if (signals < 0)
         return false;
-    Mcp mcp = {settings, stdio_open(), .key = digest_random()};
+    Mcp mcp = {settings, stdio_open(), .listeners = json_array(), .key = digest_random()};
     while (poll_once(&mcp, signals))
         continue;
     for (Task *task = mcp.tasks; task; task = task->next)
         task_cancel(&mcp, task);
     tasks_sweep(&mcp);
+    json_decref(mcp.listeners);
     stdio_close(&mcp.stdio);
     return true;
 }

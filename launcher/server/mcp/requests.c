@@ -1,8 +1,6 @@
 /* The methods, in revision 2026-07-28 and in those with a handshake. */
 #include "server/mcp/internal.h"
 
-#define META "io.modelcontextprotocol/"
-
 /* An answer repeats it, and needs its room for the result. */
 #define LONGEST_ID (64 * KIB)
 
@@ -34,17 +32,17 @@ static json_t *answer(const Incoming *incoming, json_t *fields)
     return NULL;
 }
 
-static json_t *introduction(bool tells_of_changes)
+static json_t *introduction(void)
 {
-    return json_pack("{s{s{sb}} ss}", "capabilities", "tools", "listChanged", tells_of_changes,
-                     "instructions", INSTRUCTIONS);
+    return json_pack("{s{s{sb}} ss}", "capabilities", "tools", "listChanged", true, "instructions",
+                     INSTRUCTIONS);
 }
 
 static json_t *initialize(Incoming *incoming)
 {
     Mcp *mcp = incoming->mcp;
     const char *wanted = json_text_at(incoming->message.params, "protocolVersion");
-    json_t *fields = introduction(true);
+    json_t *fields = introduction();
     mcp->is_initialized = true;
     mcp->handshake_can_elicit =
         can_elicit(json_object_get(incoming->message.params, "capabilities"));
@@ -59,16 +57,52 @@ static json_t *initialize(Incoming *incoming)
 
 static json_t *discover(Incoming *incoming)
 {
-    json_t *fields = introduction(false);
+    json_t *fields = introduction();
     json_object_set_new(fields, "supportedVersions", json_names(ALL_VERSIONS));
     json_object_update_new(fields, never_cached());
     incoming->is_modern = true;
     return answer(incoming, fields);
 }
 
-static json_t *ping(Incoming *incoming)
+static json_t *acknowledge(Incoming *incoming)
 {
     return answer(incoming, json_object());
+}
+
+/* Some clients ask for these whatever the server has said of itself, and take an error amiss. */
+static json_t *list_nothing(Incoming *incoming)
+{
+    const char *method = incoming->message.method;
+    json_t *fields = incoming->is_modern ? never_cached() : json_object();
+    json_object_set_new(fields,
+                        equal(method, "prompts/list")     ? "prompts"
+                        : equal(method, "resources/list") ? "resources"
+                                                          : "resourceTemplates",
+                        json_array());
+    return answer(incoming, fields);
+}
+
+static json_t *find_no_resource(Incoming *incoming)
+{
+    return rpc_error(incoming->is_modern ? RPC_INVALID_PARAMS : RPC_NO_RESOURCE,
+                     "there is no such resource; this server has only tools");
+}
+
+static json_t *find_no_prompt(Incoming *incoming)
+{
+    (void)incoming;
+    return rpc_error(RPC_INVALID_PARAMS, "there is no such prompt; this server has only tools");
+}
+
+static json_t *complete_nothing(Incoming *incoming)
+{
+    return answer(incoming, json_pack("{s{s[]}}", "completion", "values"));
+}
+
+static json_t *subscribe(Incoming *incoming)
+{
+    return list_listen(incoming->mcp, incoming->message.id,
+                       json_object_get(incoming->message.params, "notifications"));
 }
 
 static Task *add_task(Incoming *incoming, ClientRequest request)
@@ -118,8 +152,13 @@ static const struct {
     Method *run;
     bool needs_no_version;
 } METHODS[] = {
-    {"initialize", initialize, true}, {"server/discover", discover, true}, {"ping", ping, true},
-    {"tools/list", list_tools},       {"tools/call", call_tool},
+    {"initialize", initialize, true},  {"server/discover", discover, true},
+    {"ping", acknowledge, true},       {"tools/list", list_tools},
+    {"tools/call", call_tool},         {"subscriptions/listen", subscribe},
+    {"resources/list", list_nothing},  {"resources/templates/list", list_nothing},
+    {"prompts/list", list_nothing},    {"resources/read", find_no_resource},
+    {"prompts/get", find_no_prompt},   {"completion/complete", complete_nothing},
+    {"logging/setLevel", acknowledge},
 };
 
 static json_t *check_version(Incoming *incoming, bool needs_none)
@@ -162,8 +201,12 @@ static json_t *take_request(Incoming *incoming)
 
 static void take_notification(Mcp *mcp, const RpcMessage *message)
 {
-    Task *task = task_with_id(mcp, json_object_get(message->params, "requestId"));
-    if (task && equal(message->method, "notifications/cancelled"))
+    const json_t *id = json_object_get(message->params, "requestId");
+    Task *task = task_with_id(mcp, id);
+    if (!equal(message->method, "notifications/cancelled"))
+        return;
+    list_forget_listener(mcp, id);
+    if (task)
         task_cancel(mcp, task);
 }
 
