@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 
 #include "call/admit.h"
+#include "call/advice.h"
+#include "call/builtin.h"
 #include "call/earlier.h"
 #include "call/launch.h"
 #include "call/output_rules.h"
@@ -11,7 +13,7 @@
 #include "call/secrets.h"
 #include "call/sql_reader.h"
 #include "call/users.h"
-#include "policy/gates/gate.h"
+#include "policy/gates/checks.h"
 #include "sandbox/client/signals.h"
 
 /* Privileges and waivers open ways that nobody watches, and a listener's peers come unasked. */
@@ -86,23 +88,6 @@ static void settle(Call *call)
         error_add(outcome, "How the call ended is not counted: %s", failure.message);
 }
 
-static void advise(Call *call)
-{
-    Result *result = call->result;
-    const Tool *tool = result->tool ? manifest_tool(&call->manifest, result->tool) : NULL;
-    result->approval_id = call->admission.consent.approval.id;
-    if (result->approval_id)
-        result->approval_id = arena_copy(&result->arena, result->approval_id);
-    if (result->outcome.reason != REASON_OK && tool && tool->fallback_action.text)
-        result->fallback_action = arena_copy(&result->arena, tool->fallback_action.text);
-    if (result->outcome.reason != REASON_TOOL_NOT_REGISTERED)
-        return;
-    AvailableTools tools = gates_available_tools(&call->admission, &(Error){0});
-    for_each(entry, tools)
-        list_add(&result->arena, &result->available_tools,
-                 arena_copy(&result->arena, entry->tool->name.text));
-}
-
 /* A result is kept for repeats as the tool's rules leave it, and before the session's cut it. */
 static void answer(Call *call)
 {
@@ -130,6 +115,7 @@ static void finish(Call *call)
     bool is_clean = tear_down(call);
     answer(call);
     marker_release(&call->marker, record_the_end(call) && is_clean);
+    builtin_hand_over(call);
     if (tool && view_line(&tool->output.view) && !call->request->is_trial) {
         events_conceal(&call->result->events);
         requests_conceal(&call->result->requests);
@@ -192,6 +178,8 @@ void call_run(const CallInput *input, Result *result)
     else if (has_passed && !input->request.only_checks && may_hold_unfetched_secret(&call))
         fetch_secrets(&call, &(Error){0}); /* without them, the record does without the values */
     seek_sent_secrets(&call);
+    if (!is_admitted && error.reason == REASON_TOOL_NOT_REGISTERED)
+        builtin_serve(&call, &error);
     if (!is_admitted || (runs && !launch(&call, &error)))
         result->outcome = error;
     finish(&call);

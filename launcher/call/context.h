@@ -43,8 +43,9 @@ typedef struct {
     struct Streaming *streaming; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;            /* alone; the admission's finds the redacted arguments too */
     Strings variables;           /* NAME=VALUE, for each of its tool's secrets */
-    Strings logins;   /* for the guard: a source, a secret's name and its value, in turn */
-    bool has_secrets; /* all of its tool's */
+    Strings logins;         /* for the guard: a source, a secret's name and its value, in turn */
+    json_t *builtin_answer; /* or NULL */
+    bool has_secrets;       /* all of its tool's */
     bool was_asked_to_end;
     bool has_acted; /* as the supervisor has it, of any attempt */
     bool has_start_record;

@@ -111,7 +111,10 @@ json_t *record_end(const Result *result)
 json_t *record_unstarted(CallFacts facts)
 {
     const Reply *reply = &facts.result->reply;
-    json_t *record = describe_call(reply->is_gathered ? "repeat" : "refusal", facts);
+    json_t *record = describe_call(reply->is_gathered                          ? "repeat"
+                                   : facts.result->outcome.reason == REASON_OK ? "builtin"
+                                                                               : "refusal",
+                                   facts);
     json_object_update_new(record, result_summary(facts.result));
     reply_add_evidence(reply, record);
     if (facts.request->only_checks)

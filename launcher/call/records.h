@@ -20,5 +20,5 @@ json_t *record_start(CallFacts facts);
 json_t *record_event(const Result *result, EventKind kind, const Event *event);
 json_t *record_request(const Result *result, const SentRequest *request);
 json_t *record_end(const Result *result);
-/* For a call that got no start record: a `refusal`, or a `repeat` where it has had a result. */
+/* For a call that got no start record: a `refusal`, a `repeat` or a `builtin`. */
 json_t *record_unstarted(CallFacts facts);

@@ -2,7 +2,7 @@
 #include "audit/journal/decisions.h"
 #include "cli/show.h"
 #include "cli/state_command.h"
-#include "policy/gates/progress.h"
+#include "policy/gates/extension.h"
 
 enum {
     LONGEST_PREVIEW = 60
@@ -23,6 +23,7 @@ static const char *const SHOWN_FIELDS[] = {
     "decided_by",  "decided_uid",
     "decided",     "decision_reason",
     "asked_by",    "outlasts_session",
+    "tier",        "beyond_agent_rules",
 };
 
 static void print_summary(Arena *arena, const json_t *approval)
@@ -106,16 +107,12 @@ static int show(Arena *arena, const Arguments *arguments)
     return STATUS_FINE;
 }
 
-static bool is_extension(const Approval *approval)
-{
-    return equal(json_text_at(approval->request, "kind"), "extension");
-}
-
 /* Until the call has run, a person may take an approval back; and a grant at any time. */
 static bool is_open_to(const Approval *approval, ApprovalState verdict, Error *error)
 {
     return approval->state == APPROVAL_PENDING ||
-           (approval->state == (is_extension(approval) ? APPROVAL_USED : APPROVAL_APPROVED) &&
+           (approval->state ==
+                (approval_is_extension(approval) ? APPROVAL_USED : APPROVAL_APPROVED) &&
             verdict == APPROVAL_DENIED) ||
            fail(error, REASON_APPROVAL_INVALID,
                 "%s is already %s; `reach approvals list` shows what still waits", approval->id,
@@ -130,13 +127,8 @@ static int decide(Arena *arena, const Arguments *arguments, ApprovalState verdic
         !is_open_to(&approval, verdict, &command.error))
         return command_fail(&command);
     bool approves = verdict == APPROVAL_APPROVED;
-    bool grants = approves && is_extension(&approval);
-    bool takes_grant_back = approval.state == APPROVAL_USED;
-    approval.state = grants ? APPROVAL_USED : verdict;
-    approval.decision = store_keep(&command.store, options_decision(arena, arguments));
-    approval_save(&command.store, &approval);
-    if (grants || takes_grant_back)
-        progress_grant(&command.store, &approval);
+    bool grants = approves && approval_is_extension(&approval);
+    approval_decide(&command.store, &approval, approves, options_decision(arena, arguments));
     if (!command_commit(
             &command, record_approval(arguments->caller, approves ? "approve" : "deny", &approval)))
         return command_fail(&command);

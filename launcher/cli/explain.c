@@ -3,6 +3,17 @@
 #include "cli/show.h"
 #include "policy/plan/describe.h"
 
+static void add_askers(json_t *described, const Manifest *manifest, const Tool *tool)
+{
+    for_each(agent, manifest->agents)
+        for_each(rule, agent->may_request)
+            if (rule_names_tool(rule, tool)) {
+                json_array_append_new(json_part(described, "may_request", json_array),
+                                      json_string(agent->name.text));
+                break;
+            }
+}
+
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
@@ -17,6 +28,7 @@ static int run(Arena *arena, const Arguments *arguments)
     for_each(warning, warnings)
         print_line(stderr, "%s:%d: warning: %s", manifest.path, warning->line, warning->message);
     SCOPED_JSON json_t *described = plan_json(&plan, &manifest, input.tool);
+    add_askers(described, &manifest, input.tool);
     if (option_value(arguments, "json"))
         print_json(json_incref(described));
     else

@@ -3,6 +3,7 @@
 #include "cli/show.h"
 #include "cli/state_command.h"
 #include "policy/gates/asking.h"
+#include "policy/gates/extension.h"
 #include "policy/gates/progress.h"
 
 static bool open_session(StateCommand *command, Arena *arena, const Arguments *arguments,
@@ -111,8 +112,8 @@ static int extend(Arena *arena, const Arguments *arguments)
         return STATUS_TROUBLE;
     if (!read_extension(&command, arguments, &extension) ||
         !open_session(&command, arena, arguments, STORE_WRITES_DURABLY, &session) ||
-        !progress_extend(&command.store, &command.manifest, &session, extension, &approval,
-                         &has_asked, &command.error))
+        !extension_ask(&command.store, &command.manifest, &session, extension, &approval,
+                       &has_asked, &command.error))
         return command_fail(&command);
     if (approval.id)
         return report_request(&command, &approval, has_asked);

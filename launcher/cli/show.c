@@ -27,6 +27,7 @@ static const char *const PLAN_FIELDS[] = {
     "rule",
     "permission_level",
     "side_effect",
+    "may_request",
     "on_violation",
     "command",
     "sha256",

@@ -1,24 +1,8 @@
 /* reach token issue, show and revoke */
 #include "audit/journal/decisions.h"
-#include "base/clock.h"
 #include "cli/show.h"
 #include "cli/state_command.h"
 #include "policy/gates/narrowing.h"
-
-static json_t *token_json(Store *store, Chain chain)
-{
-    const Token *token = &chain.items[0];
-    Error fault;
-    bool holds = token_holds(store->arena, chain, store_now(store), &fault);
-    json_t *object = json_pack("{ss sb ss* so ss ss so sI}", "token_id", token->id, "valid", holds,
-                               "message", holds ? NULL : fault.message, "token_chain",
-                               chain_ids(chain), "issued", timestamp_of(token->issued_ms).text,
-                               "expires", timestamp_of(token->expires_ms).text, "calls",
-                               token->calls ? json_integer((json_int_t)token->calls) : json_null(),
-                               "calls_used", (json_int_t)token->used);
-    json_object_update(object, token->scope);
-    return object;
-}
 
 static void add_to_list(json_t *object, const char *key, const char *value)
 {
@@ -93,8 +77,7 @@ static int issue(Arena *arena, const Arguments *arguments)
         return command_fail(&command);
 
     const char *secret = token_issue(store, &token);
-    Chain chain = token_by_id(store, token.id);
-    SCOPED_JSON json_t *object = chain.count ? token_json(store, chain) : json_object();
+    SCOPED_JSON json_t *object = token_json(arena, token_by_id(store, token.id), store_now(store));
     if (!command_commit(&command, record_decision(arguments->caller, "issue", json_incref(object))))
         return command_fail(&command);
     json_object_set_new(object, "token", json_string(secret));
@@ -120,7 +103,7 @@ static int show(Arena *arena, const Arguments *arguments)
     Chain chain;
     if (!find(&command, arena, arguments, STORE_READS, &chain))
         return command_fail(&command);
-    SCOPED_JSON json_t *object = token_json(&command.store, chain);
+    SCOPED_JSON json_t *object = token_json(arena, chain, store_now(&command.store));
     store_close(&command.store);
     if (option_value(arguments, "json"))
         print_json(json_incref(object));

@@ -16,7 +16,8 @@ static bool read_request(Arena *arena, const Arguments *arguments, ClientRequest
                                                             : "text",
                      &form, error))
         return false;
-    request->listing = (Listing){(ListingForm)form, option_value(arguments, "task")};
+    request->listing = (Listing){(ListingForm)form, option_value(arguments, "task"),
+                                 .has_builtins = option_value(arguments, "builtins")};
     return true;
 }
 
@@ -53,6 +54,7 @@ const Command COMMAND_TOOLS = {
          OPTION_SOCKET,
          {"task", "TASK", "offer only those that suit this text, best first"},
          {"format", "NAME", "text, json, openai, responses, anthropic, gemini, mcp or prompt"},
+         {"builtins", NULL, "add the built-in tools, by which a model asks for more"},
          {"json", NULL, "print JSON Lines, where no --format is given"},
          OPTIONS_IDENTITY,
          OPTION_TOKEN,

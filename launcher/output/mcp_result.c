@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "output/measure.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -13,6 +15,39 @@
 /* A tool that is refused so often complains as often, and the two ends of that say it all. */
 #define MANY_REFUSALS 100
 #define KEPT_END (2 * KIB)
+#define MOST_NAMED_TOOLS 50
+
+#define CORRECT_IT "Correct the arguments as the message says, and call again"
+#define ASK_FOR_LESS "Ask for less in one call, or tell the user"
+#define STOP "Make no more calls like this one, and tell the user"
+
+/* Any other reason's explanation says so itself. */
+static const char *const NEXT_STEPS[] = {
+    [REASON_POLICY_DENIED] =
+        "Do the task with the tools that you have, or tell the user what you lack",
+    [REASON_OPERATION_MISMATCH] = "Use a tool that is meant for this operation, or tell the user",
+    [REASON_VALUE_NOT_ALLOWED] = "Call again with a value that is allowed, or tell the user",
+    [REASON_RATE_LIMITED] = STOP,
+    [REASON_QUOTA_EXCEEDED] = "Finish with what you have, and tell the user",
+    [REASON_CIRCUIT_OPEN] = STOP,
+    [REASON_ENTITY_LOCKED] =
+        "Wait for the other call, and look at what it did before you try again",
+    [REASON_IDEMPOTENCY_CONFLICT] = "Use a new key only if this is really a new action",
+    [REASON_APPROVAL_INVALID] = "Tell the user, and look for no other way to do this",
+    [REASON_TOKEN_INVALID] = "Stop, and ask whoever gave you the task for a new token",
+    [REASON_TOOL_NOT_REGISTERED] = "Call one of your tools, by its exact name",
+    [REASON_SCHEMA_MISMATCH] = CORRECT_IT,
+    [REASON_COMMAND_MISMATCH] = CORRECT_IT,
+    [REASON_UNDECLARED_ACCESS] = "Keep to what the tool may touch, or tell the user what it lacks",
+    [REASON_MEMORY_LIMIT] = ASK_FOR_LESS,
+    [REASON_PROCESS_LIMIT] = ASK_FOR_LESS,
+    [REASON_SCRATCH_LIMIT] = ASK_FOR_LESS,
+    [REASON_FILE_SIZE_LIMIT] = ASK_FOR_LESS,
+    [REASON_TIMEOUT] = ASK_FOR_LESS,
+    [REASON_CHILDREN_KILLED] = "Leave nothing running in the background, or tell the user",
+    [REASON_OUTPUT_MISMATCH] = STOP,
+    [REASON_USAGE] = CORRECT_IT,
+};
 
 static const char *const SHOWN_FIELDS[] = {
     "reach_id",          "status",     "reason",        "executed",    "exit_code",
@@ -29,6 +64,8 @@ static const char *cause_of(Arena *arena, const char *message)
 static const char *explanation(Arena *arena, const Result *result)
 {
     const Error *outcome = &result->outcome;
+    if (result->is_builtin && error_is_denial(outcome))
+        return outcome->message;
     switch (outcome->reason) {
     case REASON_REQUIRES_APPROVAL:
         return "This call waits for a person. Tell the user; once it is approved, make the "
@@ -82,11 +119,38 @@ static const char *message_for(Arena *arena, const Result *result)
     return *more ? arena_join(arena, message, ". ", more) : message;
 }
 
+static const char *next_step(const Result *result)
+{
+    const Error *outcome = &result->outcome;
+    if (result->next_step)
+        return result->next_step;
+    if (outcome->retry_after_ms)
+        return "Wait for `retry_after_s` seconds before you make this call again";
+    return (size_t)outcome->reason < COUNT(NEXT_STEPS) ? NEXT_STEPS[outcome->reason] : NULL;
+}
+
+static const char *tools_sentence(Arena *arena, Strings tools)
+{
+    const char *names = "";
+    for (size_t i = 0; i < tools.count && i < MOST_NAMED_TOOLS; i++)
+        names = arena_join(arena, names, ", ", tools.items[i]);
+    if (tools.count > MOST_NAMED_TOOLS)
+        names = arena_format(arena, "%s and %zu more", names, tools.count - MOST_NAMED_TOOLS);
+    return tools.count ? arena_format(arena, "Your tools: %s.", names) : "You have no tools.";
+}
+
 static const char *note_for(Arena *arena, const Result *result, const char *message)
 {
     const Error *outcome = &result->outcome;
     const char *note = arena_format(arena, "%s (%s): %s.", reason_info(outcome->reason)->status,
                                     error_name(outcome), message);
+    if (next_step(result))
+        note = arena_format(arena, "%s\nNext: %s.", note, next_step(result));
+    if (outcome->retry_after_ms)
+        note = arena_format(arena, "%s\nretry_after_s: %" PRIu64, note,
+                            (outcome->retry_after_ms + 999) / 1000);
+    if (result->lists_tools)
+        note = arena_format(arena, "%s\n%s", note, tools_sentence(arena, result->available_tools));
     if (result->fallback_action)
         note = arena_format(arena, "%s\nInstead: %s", note, result->fallback_action);
     if (outcome->reason == REASON_REQUIRES_APPROVAL && result->approval_id)
@@ -184,6 +248,12 @@ static void add_structured(Buffer *line, Arena *arena, const Result *result, con
                              "The output is large, and so only in `content`, as text");
     if (*message)
         json_object_set_new(object, "message", json_name(message));
+    if (next_step(result))
+        json_object_set_new(object, "next_step", json_string(next_step(result)));
+    Strings tools = result->available_tools;
+    tools.count = MIN(tools.count, MOST_NAMED_TOOLS);
+    if (result->lists_tools)
+        json_object_set_new(object, "available_tools", json_names(tools));
     if (fits && errors->size)
         json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
     if (fits && result_has_json(result)) {

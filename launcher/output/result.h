@@ -17,9 +17,12 @@ typedef struct Result {
     Error outcome;           /* REASON_OK, or what refused or failed the call */
     const char *rule;        /* the manifest's line that decided, or NULL */
     Strings problems;        /* all of an invalid manifest's */
-    Strings available_tools; /* for tool_not_registered */
+    Strings available_tools; /* for tool_not_registered, and where `lists_tools` */
     const char *approval_id; /* that it waits for, or ran on */
     const char *fallback_action;
+    const char *next_step; /* for a model, in place of the reason's own; or NULL */
+    bool lists_tools;
+    bool is_builtin;         /* which has refused it, in words for a model */
     const char *original_id; /* of the call that it repeats */
 
     bool has_executed;

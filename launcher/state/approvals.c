@@ -22,3 +22,8 @@ json_t *approval_json(const Approval *approval)
     json_object_update(object, approval->decision);
     return object;
 }
+
+bool approval_is_extension(const Approval *approval)
+{
+    return equal(json_text_at(approval->request, "kind"), "extension");
+}

@@ -27,6 +27,8 @@ typedef struct {
 typedef LIST(Approval) Approvals;
 
 Approval approval_by_id(Store *store, const char *id);
+/* The one that the call of that Reach ID has queued. */
+Approval approval_by_call(Store *store, const char *reach_id);
 /* The pending, approved or denied one for that binding, until it expires. */
 Approval approval_by_binding(Store *store, const char *binding);
 /* Oldest first. */
@@ -40,3 +42,5 @@ void approval_save(Store *store, const Approval *approval);
 
 /* As people and `notify` get it. */
 json_t *approval_json(const Approval *approval);
+/* Whether it asks for a grant, and not for a call. */
+bool approval_is_extension(const Approval *approval);

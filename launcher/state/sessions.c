@@ -6,6 +6,7 @@ static const char *const NOTE_NAMES[] = {
     [NOTE_SUCCESSES] = "successes",
     [NOTE_GRANTED_TOOLS] = "granted_tools",
     [NOTE_GRANTED_SOURCES] = "granted_sources",
+    [NOTE_AGENT_GRANTS] = "agent_grants",
     [NOTE_OWNER] = "owner",
 };
 

@@ -9,7 +9,8 @@ typedef enum {
     NOTE_SUCCESSES,
     NOTE_GRANTED_TOOLS,
     NOTE_GRANTED_SOURCES,
-    NOTE_OWNER, /* the first user to name it through the sidecar */
+    NOTE_AGENT_GRANTS, /* beyond an agent's own rules */
+    NOTE_OWNER,        /* the first user to name it through the sidecar */
 } NoteKind;
 
 /* Zero is that of a call without a session. */

@@ -53,3 +53,29 @@ json_t *chain_ids(Chain chain)
         json_array_insert_new(ids, 0, json_string(token->id));
     return ids;
 }
+
+json_t *token_json(Arena *arena, Chain chain, uint64_t now_ms)
+{
+    if (!chain.count)
+        return json_object();
+    const Token *token = &chain.items[0];
+    Error fault;
+    bool holds = token_holds(arena, chain, now_ms, &fault);
+    json_t *object = json_pack("{ss sb ss* so ss ss so sI}", "token_id", token->id, "valid", holds,
+                               "message", holds ? NULL : fault.message, "token_chain",
+                               chain_ids(chain), "issued", timestamp_of(token->issued_ms).text,
+                               "expires", timestamp_of(token->expires_ms).text, "calls",
+                               token->calls ? json_integer((json_int_t)token->calls) : json_null(),
+                               "calls_used", (json_int_t)token->used);
+    json_object_update(object, token->scope);
+    return object;
+}
+
+bool token_has_source(Chain chain, const char *source)
+{
+    const json_t *sources = chain.count ? json_object_get(chain.items[0].scope, "sources") : NULL;
+    for (size_t i = 0; i < json_array_size(sources); i++)
+        if (equal(json_string_value(json_array_get(sources, i)) ?: "", source))
+            return true;
+    return !json_array_size(sources);
+}

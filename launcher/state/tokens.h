@@ -8,6 +8,11 @@ enum {
     LONGEST_TOKEN_CHAIN = 16
 };
 
+/* In the scope of a token that an agent has made itself: the Reach ID of that call, and the name
+ * under which the state keeps what that agent has read, unless its session says so. */
+#define TOKEN_ISSUING_CALL "issuing_call"
+#define TOKEN_READER "reader"
+
 typedef struct {
     const char *id;
     const char *parent; /* or NULL */
@@ -41,3 +46,7 @@ void token_revoke(Store *store, const char *id);
 
 /* The IDs, the oldest ancestor's first. */
 json_t *chain_ids(Chain chain);
+/* Its limits, uses and ancestors, as people get them. */
+json_t *token_json(Arena *arena, Chain chain, uint64_t now_ms);
+/* True for an empty chain. */
+bool token_has_source(Chain chain, const char *source);

@@ -1,11 +1,13 @@
 // Drives a server with one of the official MCP clients, and prints what came back as JSON.
 //
 //   node drive.js default|pinned|sdk STEPS COMMAND [ARG...]
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const [kind, steps, command, ...args] = process.argv.slice(2);
 const questions = [];
+const progress = [];
+let changes = 0;
 
 function answer({ params }) {
   questions.push(params.message);
@@ -15,6 +17,9 @@ function answer({ params }) {
 async function connect() {
   const info = { name: "test", version: "1" };
   const options = { capabilities: { elicitation: { form: {} } } };
+  options.listChanged = {
+    tools: { autoRefresh: false, debounceMs: 0, onChanged: () => changes++ },
+  };
   const server = { command, args, env: process.env };
   if (kind === "sdk") {
     const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
@@ -34,9 +39,17 @@ async function connect() {
   return [client, (params, more) => client.callTool(params, more)];
 }
 
-async function take(callTool, { cancelOnceThere, ...params }) {
+async function take(callTool, { cancelOnceThere, makeOnProgress, awaitsChange, ...params }) {
   const control = new AbortController();
-  const result = callTool(params, { signal: control.signal }).catch(String);
+  const options = { signal: control.signal };
+  if (makeOnProgress)
+    options.onprogress = (report) => {
+      progress.push(report);
+      writeFileSync(makeOnProgress, "");
+    };
+  const earlier = changes;
+  const result = callTool(params, options).catch(String);
+  while (awaitsChange && changes === earlier) await sleep(10);
   if (cancelOnceThere) {
     while (!existsSync(cancelOnceThere)) await sleep(10);
     control.abort("enough");
@@ -56,4 +69,4 @@ const results = [];
 for (const step of JSON.parse(steps)) results.push(await take(callTool, step));
 const version = client.getNegotiatedProtocolVersion?.();
 await client.close();
-console.log(JSON.stringify({ version, tools, results, questions }));
+console.log(JSON.stringify({ version, tools, results, questions, progress, changes }));

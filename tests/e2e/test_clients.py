@@ -38,7 +38,7 @@ def test_the_example_tools(world, checkout, drive):
         {"name": "query_customer", "arguments": {"customer_id": 7}},
         {"name": "nothing"},
     )
-    assert len(seen["tools"]) == 7 and not seen["questions"]
+    assert len(seen["tools"]) == 8 and not seen["questions"]
     assert seen["results"][0]["structuredContent"]["result"][0]["phone"] == "120****0102"
     refusals = ["table_not_allowed", "requires_approval", "schema_mismatch", "tool_not_registered"]
     assert reasons(seen) == ["ok", *refusals]
@@ -116,3 +116,24 @@ def test_cancelling_kills_the_tool(gates, world, drive):
     assert "enough" in seen["results"][0] and not seen["results"][1]["isError"]
     wait_until(lambda: len(ends(world)) == 2)
     assert {end["tool"]: end["reason"] for end in ends(world)} == {"t": "cancelled", "u": "ok"}
+
+
+def test_a_client_gets_progress(gates, world, drive):
+    gates.declare(t=HELD)
+    seen = drive({"name": "t", "makeOnProgress": str(world.cwd / "go")})
+    assert (reasons(seen), seen["progress"][0]["message"]) == (["ok"], "Running")
+
+
+def test_a_model_asks_and_moves_on_and_its_client_hears_of_it(gates, drive):
+    stages = "stages: [{name: plan, tool_access: {allowed: [t]}}, {name: act}]"
+    gates.declare(f"{stages}\napprovals: {{elicit: true}}", t="", look="", more="")
+    wish = {"tool": "look", "reason": "to see", "risk": "low"}
+    seen = drive(
+        {"name": "look"},
+        {"name": "reach_request_access", "arguments": wish, "awaitsChange": True},
+        {"name": "look"},
+        {"name": "reach_next_stage", "awaitsChange": True},
+        {"name": "more"},
+    )
+    assert reasons(seen) == ["policy_denied"] + ["ok"] * 4
+    assert len(seen["questions"]) == 1 and "to see" in seen["questions"][0]

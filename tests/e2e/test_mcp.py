@@ -89,6 +89,7 @@ def test_the_list_has_only_what_the_agent_may_call_and_what_can_run(gates, world
         "look": ["readOnly", "idempotent"],
         "pay": ["destructive", "idempotent"],
         "mail": ["destructive", "openWorld"],
+        "reach_call_status": ["readOnly", "idempotent"],
     }
     assert mcp.reason("hidden") == "policy_denied"
     assert "bare is not offered" in mcp.log()
@@ -188,10 +189,11 @@ def test_a_client_with_a_handshake_is_told_of_a_new_stage(gates, start):
     gates.declare(stages, t="", pay="permission_level: write")
     mcp = start(session="s")
     assert mcp.shake_hands()["capabilities"]["tools"]["listChanged"]
-    assert (list(mcp.tools()), mcp.reason()) == (["t"], "ok")
+    builtins = ["reach_request_access", "reach_next_stage", "reach_call_status"]
+    assert (list(mcp.tools()), mcp.reason()) == (["t", *builtins], "ok")
     gates.reach("session", "stage", "s", "act")
     assert mcp.hear() == {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
-    assert list(mcp.tools()) == ["t", "pay"]
+    assert list(mcp.tools()) == ["t", "pay", "reach_call_status"]
 
 
 def test_a_cursor_has_to_start_a_page(gates, world):
@@ -296,7 +298,7 @@ def test_calls_that_wait_for_a_person_hold_up_no_other(gates, world):
     mcp = Mcp(world, wait="5m")
     for number in range(70):
         mcp.request("tools/call", name="t", arguments={"n": number})
-    assert (mcp.reason("u"), list(mcp.tools())) == ("ok", ["t", "u"])
+    assert (mcp.reason("u"), list(mcp.tools())) == ("ok", ["t", "u", "reach_call_status"])
 
 
 @pytest.mark.parametrize("size", [8 << 20, 20 << 20])

@@ -1,8 +1,12 @@
 """What `reach mcp` tells a client unasked: progress, and that the list has changed."""
 
+import json
+import socket
+
 import pytest
 
 from protocols import HELD, MARKS, META, Mcp, Sidecar, reload
+from world import PATIENCE
 
 pytestmark = pytest.mark.portable
 
@@ -41,6 +45,27 @@ def test_progress_says_that_a_call_waits_for_a_person(gates, start):
     call_with_token(mcp, 7)
     params = mcp.hear()["params"]
     assert params["progressToken"] == 7 and "approval" in params["message"]
+
+
+def test_a_tools_own_numbers_pass_where_they_rise(world):
+    path = world.root / "stand-in.sock"
+    with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
+        path.chmod(0o777)
+        listener.settimeout(PATIENCE)
+        mcp = Mcp(world, socket=path)
+        call_with_token(mcp, "mine")
+        with listener.accept()[0] as link, link.makefile() as lines:
+            assert json.loads(lines.readline())["progress"]
+            for number, value in enumerate([2, 2, 1, 3, 4, 4]):
+                event = {"event": "progress", "progress": value, "total": 4, "message": str(number)}
+                link.sendall(json.dumps(event).encode() + b"\n")
+            reports = []
+            while len(reports) < 6:
+                if (params := mcp.hear()["params"])["message"] != "Running":
+                    reports.append(params)
+    values = [report["progress"] for report in reports]
+    assert values == sorted(set(values)) and (values[0], values[3], values[4]) == (2, 3, 4)
+    assert [report.get("total") for report in reports] == [4] * 5 + [None]
 
 
 CHANGED = "notifications/tools/list_changed"

@@ -22,7 +22,8 @@ json_t *record_approval(Caller caller, const char *action, const Approval *appro
 {
     json_t *details = json_pack("{ss ss*}", "approval_id", approval->id, "call",
                                 json_string_at(approval->request, "reach_id"));
-    static const char *const KEPT[] = {"kind", "tool", "source", "session", "agent", "why"};
+    static const char *const KEPT[] = {"kind",  "tool", "source", "session",
+                                       "agent", "why",  "tier",   "beyond_agent_rules"};
     for (size_t i = 0; i < COUNT(KEPT); i++)
         json_object_set(details, KEPT[i], json_object_get(approval->request, KEPT[i]));
     json_object_update(details, approval->decision);

@@ -14,7 +14,7 @@ static bool is_of_type(const json_t *record, const char *type)
 bool record_opens_call(const json_t *record)
 {
     return is_of_type(record, "start") || is_of_type(record, "refusal") ||
-           is_of_type(record, "repeat");
+           is_of_type(record, "repeat") || is_of_type(record, "builtin");
 }
 
 static void append_under(json_t *object, const char *key, json_t *item)

@@ -21,59 +21,63 @@ static const char *conditions_of(Arena *arena, const AgentRule *rule)
     return text;
 }
 
-static void demand_of_calls(const Collector *collector, const Tool *tool, const AgentRule *when,
+static void demand_of_calls(const Collector *collector, const char *label, const AgentRule *when,
                             const char *what, Unit unit, Amount amount)
 {
     Arena *arena = collector->arena;
     const char *number = unit == UNIT_SCORE ? "" : amount_format(arena, unit, amount.value);
     if (amount.value)
-        add_term(collector,
-                 (Term){true, arena_format(arena, "%s %s", tool->name.text, what), SHAPE_RULE,
-                        arena_join(arena, number, *conditions_of(arena, when) ? " " : "",
-                                   conditions_of(arena, when)),
-                        amount.line, amount.value, .detail = when, .requires = tool->name.text});
+        add_term(collector, (Term){true, arena_format(arena, "%s %s", label, what), SHAPE_RULE,
+                                   arena_join(arena, number, *conditions_of(arena, when) ? " " : "",
+                                              conditions_of(arena, when)),
+                                   amount.line, amount.value, .detail = when, .requires = label});
 }
 
 /* The only rule that lets a call through holds for each call, whatever its conditions. A quota is
  * one count for all the tools of its rule, so splitting the rule widens it. */
 static void list_allowance(const Collector *collector, const Tool *tool, const AgentRule *rule,
-                           bool is_only)
+                           bool is_only, const char *suffix)
 {
     Arena *arena = collector->arena;
+    const char *label = arena_format(arena, "%s%s", tool->name.text, suffix);
     const AgentRule *when = is_only ? &ALWAYS : rule;
-    add_term(collector, (Term){false, arena_format(arena, MAY_CALL " %s", tool->name.text),
-                               SHAPE_RULE, conditions_of(arena, rule), rule->line, .detail = rule});
-    demand_of_calls(collector, tool, when, "needs approval", UNIT_SCORE,
+    add_term(collector, (Term){false, arena_format(arena, MAY_CALL " %s", label), SHAPE_RULE,
+                               conditions_of(arena, rule), rule->line, .detail = rule});
+    demand_of_calls(collector, label, when, "needs approval", UNIT_SCORE,
                     (Amount){(uint64_t)rule->require_approval.value, rule->require_approval.line});
     size_t first = collector->entity->terms.count;
-    demand_of_calls(collector, tool, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
-    demand_of_calls(collector, tool, when, "has calls a day:", UNIT_COUNT, rule->per_day);
-    demand_of_calls(collector, tool, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
+    demand_of_calls(collector, label, when, "has calls a minute:", UNIT_COUNT, rule->per_minute);
+    demand_of_calls(collector, label, when, "has calls a day:", UNIT_COUNT, rule->per_day);
+    demand_of_calls(collector, label, when, "has a cost a day:", UNIT_COST, rule->cost_per_day);
     for (size_t i = first; i < collector->entity->terms.count; i++) {
         Term *quota = &collector->entity->terms.items[i];
         for_each(other, collector->manifest->tools)
             if (other != tool && rule_names_tool(rule, other))
-                list_add(arena, &quota->items, other->name);
+                list_add(arena, &quota->items,
+                         (Text){arena_format(arena, "%s%s", other->name.text, suffix),
+                                other->name.line});
         if (quota->items.count)
             quota->text = arena_format(arena, "%s, with others: %s", quota->text,
                                        texts_join(arena, quota->items));
     }
 }
 
-static void list_for_tool(const Collector *collector, const Agent *agent, const Tool *tool)
+static void list_for_tool(const Collector *collector, const Agent *agent, const Tool *tool,
+                          AgentRules rules, const char *suffix)
 {
+    const char *label = arena_format(collector->arena, "%s%s", tool->name.text, suffix);
     size_t allowances = 0;
     for_each(rule, agent->deny)
         if (rule_names_tool(rule, tool) && !*conditions_of(collector->arena, rule))
             return;
-    for_each(rule, agent->allow)
+    for_each(rule, rules)
         allowances += rule_names_tool(rule, tool);
-    for_each(rule, agent->allow)
+    for_each(rule, rules)
         if (rule_names_tool(rule, tool))
-            list_allowance(collector, tool, rule, allowances == 1);
+            list_allowance(collector, tool, rule, allowances == 1, suffix);
     for_each(rule, agent->deny)
         if (allowances && rule_names_tool(rule, tool))
-            demand_of_calls(collector, tool, rule, "is denied", UNIT_SCORE,
+            demand_of_calls(collector, label, rule, "is denied", UNIT_SCORE,
                             (Amount){1, rule->line});
 }
 
@@ -84,8 +88,11 @@ static void list_agent(const Collector *collector, const Agent *agent)
     if (agent->uid.line)
         grant(collector, "the sidecar takes its name from the user",
               arena_format(collector->arena, "%u", (unsigned)agent->uid.value), agent->uid.line);
-    for_each(tool, collector->manifest->tools)
-        list_for_tool(collector, agent, tool);
+    for_each(tool, collector->manifest->tools) {
+        list_for_tool(collector, agent, tool, agent->allow, "");
+        if (agent->may_request.count)
+            list_for_tool(collector, agent, tool, agent->may_request, " on request");
+    }
 }
 
 /* A term like `kind` for each of its paths and endpoints. */
@@ -120,8 +127,21 @@ static void list_stage(const Collector *collector, const Stage *stage)
                   stage->token_share);
 }
 
+static void list_builtins(const Collector *collector, const Choice *choices)
+{
+    Choice asks = choices[BUILTIN_REQUEST_ACCESS];
+    Choice moves = choices[BUILTIN_NEXT_STAGE];
+    if (asks.line && !asks.value)
+        demand(collector, "an agent cannot ask for access itself", "", asks.line);
+    if (moves.line && !moves.value)
+        demand(collector, "an agent cannot move to the next stage itself", "", moves.line);
+    if (choices[BUILTIN_DELEGATE].value)
+        grant(collector, "an agent may make tokens", "", choices[BUILTIN_DELEGATE].line);
+}
+
 static void list_session(const Collector *collector, const SessionRules *rules)
 {
+    list_builtins(collector, rules->builtins);
     demand_amount(collector, "a session's calls are at most", SHAPE_AT_MOST, UNIT_COUNT,
                   rules->calls);
     demand_amount(collector, "a session's cost is at most", SHAPE_AT_MOST, UNIT_COST, rules->cost);

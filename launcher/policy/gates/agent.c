@@ -8,6 +8,7 @@ typedef struct {
     const Tool *tool;
     const CallerNames *names;
     json_t *arguments;
+    const Session *session;
 } AgentCall;
 
 static const char *first_unlisted_field(const AgentCall *call, const AgentRule *rule)
@@ -53,16 +54,31 @@ static const char *unmet_condition(const AgentCall *call, const AgentRule *rule)
                  : NULL;
 }
 
+const char *agent_grant_name(Arena *arena, const char *tool, const char *agent)
+{
+    return arena_format(arena, "%s for %s", tool, agent);
+}
+
+static void add_allowances(const AgentCall *call, const Agent *agent, AgentRules rules,
+                           Allowances *allowances, Error *error)
+{
+    for_each(rule, rules) {
+        if (!rule_names_tool(rule, call->tool))
+            continue;
+        const char *unmet = unmet_condition(call, rule);
+        if (unmet)
+            error_set(error, REASON_POLICY_DENIED, rule->line, "the agent %s may call %s only %s",
+                      agent->name.text, call->tool->name.text, unmet);
+        else
+            list_add(call->arena, allowances, (Allowance){agent, rule});
+    }
+}
+
 static bool agent_allows(const AgentCall *call, const Agent *agent, Allowances *allowances,
                          Error *error)
 {
     const char *name = agent->name.text;
     const char *tool = call->tool->name.text;
-    const char *role = call->names->role;
-    if (role && !texts_admit(agent->roles, role))
-        return fail_at(error, REASON_POLICY_DENIED, agent->roles.line,
-                       "the agent %s may not act in the role `%.200s`; its roles are: %s", name,
-                       role, texts_join(call->arena, agent->roles));
     for_each(rule, agent->deny)
         if (denies(call, rule))
             return fail_at(error, REASON_POLICY_DENIED, rule->line,
@@ -72,16 +88,10 @@ static bool agent_allows(const AgentCall *call, const Agent *agent, Allowances *
     size_t earlier = allowances->count;
     error_set(error, REASON_POLICY_DENIED, agent->allow.line ?: agent->line,
               "no rule allows the agent %s to call %s; use another tool", name, tool);
-    for_each(rule, agent->allow) {
-        if (!rule_names_tool(rule, call->tool))
-            continue;
-        const char *unmet = unmet_condition(call, rule);
-        if (unmet)
-            error_set(error, REASON_POLICY_DENIED, rule->line, "the agent %s may call %s only %s",
-                      name, tool, unmet);
-        else
-            list_add(call->arena, allowances, (Allowance){agent, rule});
-    }
+    add_allowances(call, agent, agent->allow, allowances, error);
+    if (agent->may_request.count &&
+        session_has(call->session, NOTE_AGENT_GRANTS, agent_grant_name(call->arena, tool, name)))
+        add_allowances(call, agent, agent->may_request, allowances, error);
     return allowances->count > earlier;
 }
 
@@ -98,15 +108,12 @@ static Strings agents_behind(Arena *arena, const Principal *who)
     return names;
 }
 
-/* The first acts by its own right. A sub-agent's rules, if it has any, only narrow that. */
-bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, json_t *arguments,
-                Allowances *allowances, Error *error)
+bool gate_agent_is_known(const GateInput *input, const Principal *who, Error *error)
 {
     const Manifest *manifest = input->manifest;
     if (!manifest->agents.line)
         return true;
     Strings names = agents_behind(input->arena, who);
-    const AgentCall call = {input->arena, tool, &who->names, arguments};
     if (!names.count)
         return fail_at(error, REASON_POLICY_DENIED, manifest->agents.line,
                        "only the manifest's agents may call its tools; name one with --agent");
@@ -115,8 +122,27 @@ bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, 
                        "`%.200s` is not one of the manifest's agents; check its spelling, or have "
                        "it added under `agents`",
                        names.items[0]);
+    const char *role = who->names.role;
     for_each(name, names) {
         const Agent *agent = manifest_agent(manifest, *name);
+        if (agent && role && !texts_admit(agent->roles, role))
+            return fail_at(error, REASON_POLICY_DENIED, agent->roles.line,
+                           "the agent %s may not act in the role `%.200s`; its roles are: %s",
+                           *name, role, texts_join(input->arena, agent->roles));
+    }
+    return true;
+}
+
+/* The first acts by its own right. A sub-agent's rules, if it has any, only narrow that. */
+bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, json_t *arguments,
+                Allowances *allowances, Error *error)
+{
+    const AgentCall call = {input->arena, tool, &who->names, arguments, &who->session};
+    if (!gate_agent_is_known(input, who, error))
+        return false;
+    Strings names = agents_behind(input->arena, who);
+    for_each(name, names) {
+        const Agent *agent = manifest_agent(input->manifest, *name);
         if (agent && !agent_allows(&call, agent, allowances, error))
             return false;
     }

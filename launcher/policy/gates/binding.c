@@ -84,6 +84,13 @@ Approval binding_of_call(const Admission *admission)
     return binding_of(admission->input.store, caller, terms, notes, unshown);
 }
 
+static bool share_member(const json_t *a, const json_t *b, const char *key)
+{
+    const json_t *of_a = json_object_get(a, key);
+    const json_t *of_b = json_object_get(b, key);
+    return (!of_a && !of_b) || json_equal(of_a, of_b);
+}
+
 const char *binding_difference(const Approval *a, const Approval *b)
 {
     static const char *const TERMS[][2] = {
@@ -103,13 +110,26 @@ const char *binding_difference(const Approval *a, const Approval *b)
         {"files", "content of a file that it names"},
     };
     for (size_t i = 0; i < COUNT(TERMS); i++) {
-        const json_t *of_a = json_object_get(a->request, TERMS[i][0]);
-        const json_t *of_b = json_object_get(b->request, TERMS[i][0]);
         if (equal(TERMS[i][0], "session") && json_flag_at(a->request, OUTLASTS_SESSION) &&
             json_flag_at(b->request, OUTLASTS_SESSION))
             continue;
-        if ((of_a || of_b) && !json_equal(of_a, of_b))
+        if (!share_member(a->request, b->request, TERMS[i][0]))
             return TERMS[i][1];
     }
     return "version of its program, or value of a variable or redacted argument";
+}
+
+bool binding_is_callers(const Admission *admission, const Approval *approval)
+{
+    const json_t *request = approval->request;
+    SCOPED_JSON json_t *own = caller_json(admission->input.caller);
+    names_add_to(own, &admission->who.names, 0, BOUND_NAME_COUNT);
+    if (json_flag_at(request, OUTLASTS_SESSION) && is_in_default_session(admission))
+        json_object_set(own, "session", json_object_get(request, "session"));
+    if (admission->who.chain.count && !approval_is_extension(approval))
+        json_object_set_new(own, "token_chain", chain_ids(admission->who.chain));
+    for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
+        if (!share_member(own, request, NAME_KEYS[i]))
+            return false;
+    return share_member(own, request, "uid") && share_member(own, request, "token_chain");
 }

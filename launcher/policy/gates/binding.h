@@ -13,3 +13,5 @@ Approval binding_of(Store *store, Caller caller, json_t *terms, json_t *notes,
                     const json_t *unshown);
 /* For two whose digests differ: the first term that does. */
 const char *binding_difference(const Approval *a, const Approval *b);
+/* Whether it is this caller that has asked for it. */
+bool binding_is_callers(const Admission *admission, const Approval *approval);

@@ -25,6 +25,10 @@ bool gate_environment(const GateInput *input, const char *tool, Texts environmen
                       const char *claimed, Error *error);
 bool gate_agent(const GateInput *input, const Tool *tool, const Principal *who, json_t *arguments,
                 Allowances *allowances, Error *error);
+/* Its part that holds for any tool. */
+bool gate_agent_is_known(const GateInput *input, const Principal *who, Error *error);
+/* Among a session's NOTE_AGENT_GRANTS. */
+const char *agent_grant_name(Arena *arena, const char *tool, const char *agent);
 bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json_t *arguments,
                      WithheldSources *withheld, Error *error);
 bool gate_operation(const GateInput *input, const Tool *tool, json_t *arguments, Error *error);
@@ -35,6 +39,8 @@ bool gate_same_stage(const GateInput *input, const Tool *tool, const Session *se
                      WithheldSources planned, Error *error);
 /* NULL where the manifest has no stages, or lacks the session's. */
 const Stage *stage_of(const Manifest *manifest, const Session *session);
+/* `stage` may be NULL. */
+bool stage_withholds_source(const Stage *stage, const Session *session, const char *source);
 
 bool gate_schema(const GateInput *input, const Schema *schema, json_t *arguments, Texts redacted,
                  Error *error);

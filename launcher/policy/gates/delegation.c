@@ -34,12 +34,11 @@ bool gate_delegation(const GateInput *input, const Tool *tool, Chain chain, json
         return true;
     const json_t *scope = chain.items[0].scope;
     Texts tools = texts_of(arena, json_object_get(scope, "tools"));
-    Texts sources = texts_of(arena, json_object_get(scope, "sources"));
     if (tools.count && !texts_contain(tools, tool->name.text))
         return fail(error, REASON_POLICY_DENIED, "the token is not for %s; its tools are: %s",
                     tool->name.text, texts_join(arena, tools));
     for_each(source, input->manifest->sources)
-        if (sources.count && !texts_contain(sources, source->name.text))
+        if (!token_has_source(chain, source->name.text))
             list_add(arena, withheld, (WithheldSource){source, "the token", source->line});
     return !arguments || has_its_values(input, tool, arguments, scope, error);
 }

@@ -173,8 +173,10 @@ bool gates_admit(Admission *admission, Error *error)
     return has_passed;
 }
 
-static bool is_available(GateInput input, const Principal *who, AvailableTool *entry, Error *error)
+bool gates_offer(const Admission *admission, AvailableTool *entry, Error *error)
 {
+    GateInput input = admission->input;
+    const Principal *who = &admission->who;
     SCOPED(arena_free) Arena arena = {0};
     GateLog log = {0};
     CallScope scope = {0};
@@ -193,7 +195,7 @@ AvailableTools gates_available_tools(const Admission *admission, Error *refusal)
     AvailableTools tools = {0};
     for_each(tool, admission->input.manifest->tools) {
         AvailableTool entry = {tool};
-        if (is_available(admission->input, &admission->who, &entry, refusal))
+        if (gates_offer(admission, &entry, refusal))
             list_add(admission->input.arena, &tools, entry);
     }
     return tools;

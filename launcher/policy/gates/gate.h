@@ -15,9 +15,12 @@ typedef struct {
     const Tool *tool;
     bool needs_approval; /* whatever its arguments */
     double score;        /* for a task, once it is ranked */
+    bool is_builtin;
 } AvailableTool;
 typedef LIST(AvailableTool) AvailableTools;
 
 /* The tools that this caller could call with the right arguments. `refusal` gets why the last of
  * the others is not among them. */
 AvailableTools gates_available_tools(const Admission *admission, Error *refusal);
+/* The same for the one tool of `entry`. */
+bool gates_offer(const Admission *admission, AvailableTool *entry, Error *error);

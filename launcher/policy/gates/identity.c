@@ -40,8 +40,11 @@ bool gate_token(const GateInput *input, Principal *who, Error *error)
         const char *key = NAME_KEYS[i];
         const char *bound = json_string_at(scope, key);
         const char **claimed = &who->names.all[i];
+        /* An agent cannot hand on a role or a user that it did not have. */
+        bool is_fixed = bound || (json_object_get(scope, TOKEN_ISSUING_CALL) &&
+                                  (equal(key, "role") || equal(key, "user")));
         /* A sub-agent may have a name of its own. Its issuer's rules hold all the same. */
-        if (bound && *claimed && !equal(bound, *claimed) && !equal(key, "agent"))
+        if (is_fixed && *claimed && !equal(bound ?: "", *claimed) && !equal(key, "agent"))
             return fail(error, REASON_TOKEN_INVALID,
                         "the token is for another %s than `%.200s`; leave --%s out", key, *claimed,
                         key);
@@ -181,6 +184,10 @@ bool caller_takes_session(const GateInput *input, const Principal *who, Session 
 ReadingScope caller_as_reader(const GateInput *input, const Principal *who)
 {
     const char *session = who->names.session;
+    const char *issuer =
+        who->chain.count ? json_string_at(who->chain.items[0].scope, TOKEN_READER) : NULL;
+    if (issuer)
+        return (ReadingScope){session, issuer};
     bool is_direct = input->caller.proof == PROOF_SAME_USER;
     const char *name = is_direct
                            ? arena_format(input->arena, "agent %s", who->names.agent ?: "")

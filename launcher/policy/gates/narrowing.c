@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/units.h"
+#include "policy/gates/gate.h"
 
 #define WIDER "a token can only narrow its parent, which "
 
@@ -64,4 +65,46 @@ bool narrow_token(Store *store, Token *token, uint64_t lifetime_ms, Chain parent
     token->calls = token->calls ?: parent->calls;
     token->expires_ms = MIN(token->expires_ms, parent->expires_ms);
     return narrow_scope(token->scope, parent->scope, error);
+}
+
+static bool has_all_it_names(const Admission *admission, const json_t *asked, Error *error)
+{
+    const Manifest *manifest = admission->input.manifest;
+    size_t index;
+    const json_t *name;
+    json_array_foreach(json_object_get(asked, "tools"), index, name) {
+        AvailableTool entry = {manifest_tool(manifest, json_string_value(name))};
+        if (!entry.tool || !gates_offer(admission, &entry, error))
+            return fail(error, REASON_POLICY_DENIED,
+                        "you have no tool `%.200s` to hand on; leave it out",
+                        json_string_value(name));
+    }
+    json_array_foreach(json_object_get(asked, "sources"), index, name)
+        if (!manifest_source(manifest, json_string_value(name)))
+            return fail(error, REASON_POLICY_DENIED,
+                        "you have no source `%.200s` to hand on; leave it out",
+                        json_string_value(name));
+    return true;
+}
+
+bool narrow_own_rights(const Admission *admission, Token *token, uint64_t lifetime_ms, Error *error)
+{
+    static const char *const LIMITS[] = {"tools", "sources", "arguments"};
+    const GateInput *input = &admission->input;
+    const Principal *who = &admission->who;
+    const json_t *asked = admission->arguments.given;
+    token->scope = store_keep(input->store, json_object());
+    names_add_to(token->scope, &who->names, 0, BOUND_NAME_COUNT);
+    for (size_t i = 0; i < COUNT(LIMITS); i++)
+        json_object_set_new(token->scope, LIMITS[i],
+                            json_deep_copy(json_object_get(asked, LIMITS[i])));
+    if (!has_all_it_names(admission, asked, error) ||
+        !narrow_token(input->store, token, lifetime_ms, who->chain, error))
+        return false;
+    /* A token's session counts as a fresh mind, which is not for the agent itself to say. */
+    ReadingScope reader = caller_as_reader(input, who);
+    json_object_update_new(token->scope,
+                           json_pack("{ss ss*}", TOKEN_ISSUING_CALL, input->reach_id, TOKEN_READER,
+                                     reader.is_assigned ? NULL : reader.id));
+    return true;
 }

@@ -4,8 +4,6 @@
 
 #include "base/clock.h"
 #include "base/value.h"
-#include "policy/gates/accounting.h"
-#include "policy/gates/binding.h"
 #include "policy/gates/checks.h"
 #include "state/readings.h"
 
@@ -81,6 +79,7 @@ json_t *progress_json(Store *store, const Manifest *manifest, const Session *ses
                           noted_names(session, NOTE_GRANTED_TOOLS), "granted_sources",
                           noted_names(session, NOTE_GRANTED_SOURCES), "pending_approvals",
                           json_names(approvals_pending_in(store, session->id))));
+    json_object_set_new(object, "agent_grants", noted_names(session, NOTE_AGENT_GRANTS));
     json_object_update_new(
         object,
         json_pack(
@@ -130,75 +129,39 @@ const char *progress_summary(Arena *arena, const json_t *progress)
     return *text ? text : "No calls so far, and no limit on the session.";
 }
 
-bool progress_move(Store *store, const Manifest *manifest, Session *session, const Stage *target,
-                   Error *error)
+bool progress_may_move(Arena *arena, const Manifest *manifest, const Session *session,
+                       const Stage **goal, Error *error)
 {
     const Stage *current = stage_of(manifest, session);
     const Stage *first = current ?: manifest->stages.items;
     if (!first)
         return fail(error, REASON_USAGE, "%s has no `stages`; declare them first", manifest->path);
-    target = target ?: current ? current + 1 : first;
+    const Stage *target = *goal = *goal ?: current ? current + 1 : first;
     if (target == manifest->stages.items + manifest->stages.count)
         return fail_at(error, REASON_POLICY_DENIED, first->line,
                        "%s is the last stage; end the session with `reach session end`",
                        first->name.text);
-    if (target == current)
-        return true;
     /* On the way forward: the one that it leaves, and each that it would skip. */
     for (const Stage *stage = first; stage < target; stage++) {
-        Texts unmet = unmet_in(store->arena, stage, session);
+        Texts unmet = unmet_in(arena, stage, session);
         if (unmet.count)
             return fail_at(error, REASON_POLICY_DENIED, stage->required_tools.line,
                            "the session cannot go past the stage %s yet; first, a call of each of "
                            "these has to succeed: %s",
-                           stage->name.text, texts_join(store->arena, unmet));
+                           stage->name.text, texts_join(arena, unmet));
     }
+    return true;
+}
+
+bool progress_move(Store *store, const Manifest *manifest, Session *session, const Stage *target,
+                   Error *error)
+{
+    if (!progress_may_move(store->arena, manifest, session, &target, error))
+        return false;
+    if (target == stage_of(manifest, session))
+        return true;
     session->stage = target->name.text;
     session->denials = 0;
     session_save(store, session);
     return true;
-}
-
-static NoteKind grant_kind(const char *kind)
-{
-    return equal(kind, "tool") ? NOTE_GRANTED_TOOLS : NOTE_GRANTED_SOURCES;
-}
-
-bool progress_extend(Store *store, const Manifest *manifest, Session *session, Extension extension,
-                     Approval *approval, bool *has_asked, Error *error)
-{
-    NoteKind kind = grant_kind(extension.kind);
-    const Tool *tool = kind == NOTE_GRANTED_TOOLS ? manifest_tool(manifest, extension.name) : NULL;
-    /* A listed source must not stand for a tool of the same name. */
-    bool is_listed =
-        texts_contain(manifest->auto_approved, extension.name) &&
-        (!tool || (tool_is_harmless(tool) && !manifest_source(manifest, extension.name)));
-    if (is_listed || session_has(session, kind, extension.name)) {
-        session_note(session, kind, extension.name, +1);
-        session_save(store, session);
-        return true;
-    }
-    Approval wanted = binding_of(store, extension.caller,
-                                 json_pack("{ss ss ss}", "kind", "extension", extension.kind,
-                                           extension.name, "session", session->id),
-                                 json_pack("{s[s] ss* so}", "why", extension.reason, "asked_by",
-                                           extension.asker, "manifest", json_name(manifest->file)),
-                                 NULL);
-    *approval = approval_by_binding(store, wanted.binding);
-    *has_asked = !approval->id;
-    if (*has_asked)
-        *approval = wanted;
-    return !*has_asked || accounting_queue(store, manifest, session, approval, error);
-}
-
-void progress_grant(Store *store, const Approval *approval)
-{
-    const char *kind = json_string_at(approval->request, "tool") ? "tool" : "source";
-    Session session = session_load(store, json_text_at(approval->request, "session"), 0);
-    const char *name = json_text_at(approval->request, kind);
-    if (approval->state == APPROVAL_DENIED)
-        json_object_del(session_notes(&session, grant_kind(kind)), name);
-    else
-        session_note(&session, grant_kind(kind), name, +1);
-    session_save(store, &session);
 }

@@ -9,6 +9,12 @@ const Stage *stage_of(const Manifest *manifest, const Session *session)
     return session->stage ? manifest_stage(manifest, session->stage) : manifest->stages.items;
 }
 
+bool stage_withholds_source(const Stage *stage, const Session *session, const char *source)
+{
+    return stage && !texts_admit(stage->sources, source) &&
+           !session_has(session, NOTE_GRANTED_SOURCES, source);
+}
+
 static bool stage_has_tool(const Stage *stage, const Tool *tool, Error *error)
 {
     if (!texts_admit(stage->tools, tool->name.text))
@@ -42,8 +48,7 @@ bool gate_stage(const GateInput *input, const Tool *tool, const Session *session
     gate_cite(input, stage->line);
     const char *by = arena_format(input->arena, "the stage %s", stage->name.text);
     for_each(source, manifest->sources)
-        if (!texts_admit(stage->sources, source->name.text) &&
-            !session_has(session, NOTE_GRANTED_SOURCES, source->name.text))
+        if (stage_withholds_source(stage, session, source->name.text))
             list_add(input->arena, &scope->withheld,
                      (WithheldSource){source, by, stage->sources.line});
     return session_has(session, NOTE_GRANTED_TOOLS, tool->name.text) ||

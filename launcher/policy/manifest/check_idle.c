@@ -103,6 +103,8 @@ void check_idle_rules(Manifest *manifest)
     for_each(agent, manifest->agents) {
         for_each(rule, agent->allow)
             check_cost(manifest, rule->cost_per_day, &declared);
+        for_each(rule, agent->may_request)
+            check_cost(manifest, rule->cost_per_day, &declared);
         for_each(rule, agent->deny)
             check_deny_rule(manifest, rule, &declared);
     }

@@ -87,10 +87,13 @@ static void check_agent(Manifest *manifest, const DeclaredNames *known, const Ag
     check_unique(manifest, "agent", agent->line, agent->name, first == agent ? 0 : first->line);
     check_agent_rules(manifest, known, agent->allow, false);
     check_agent_rules(manifest, known, agent->deny, true);
+    check_agent_rules(manifest, known, agent->may_request, false);
     if (!agent->roles.line)
         return;
     const Namespace roles = {"role", "this agent's `roles`", agent->roles};
     for_each(rule, agent->allow)
+        check_names(manifest, rule->roles, &roles);
+    for_each(rule, agent->may_request)
         check_names(manifest, rule->roles, &roles);
     for_each(rule, agent->deny)
         check_names(manifest, rule->roles, &roles);

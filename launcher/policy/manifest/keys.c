@@ -17,6 +17,9 @@
 #define ACTION(name, decode, field) SECTION_ACTION, name, decode, offsetof(Tool, field)
 #define BREAKER(name) SECTION_BREAKER, #name, decode_amount, offsetof(BreakerRule, name)
 #define SESSION(name, decode, field) SECTION_SESSION, name, decode, offsetof(SessionRules, field)
+#define BUILTIN(name, which)                                                                       \
+    SECTION_BUILTINS, name, decode_choice, offsetof(SessionRules, builtins[which]),                \
+        .words = FLAG_WORDS
 #define AGENT(name, decode) SECTION_AGENT, #name, decode, offsetof(Agent, name)
 #define RULE(name, decode, field) SECTION_AGENT_RULE, name, decode, offsetof(AgentRule, field)
 #define WHEN(name) SECTION_WHEN, #name, decode_texts, offsetof(AgentRule, name)
@@ -194,6 +197,11 @@ static const Key KEYS[] = {
     {SESSION("max_denials_in_a_row", decode_limit, denials), .unit = UNIT_COUNT},
     {SESSION("idle_expiry", decode_amount, idle_expiry), .unit = UNIT_MILLISECONDS},
     {SESSION("max_context_tokens_for_response", decode_limit, tokens), .unit = UNIT_COUNT},
+    {SECTION_SESSION, "builtin_tools", decode_section, .inner = SECTION_BUILTINS},
+    {BUILTIN("reach_request_access", BUILTIN_REQUEST_ACCESS)},
+    {BUILTIN("reach_next_stage", BUILTIN_NEXT_STAGE)},
+    {BUILTIN("reach_delegate", BUILTIN_DELEGATE)},
+    {BUILTIN("reach_call_status", BUILTIN_CALL_STATUS)},
     {SESSION_QUOTA(cost), .unit = UNIT_COST},
     {SESSION_QUOTA(rows), .unit = UNIT_COUNT},
     {SESSION_QUOTA(bytes), .unit = UNIT_BYTES},
@@ -206,6 +214,7 @@ static const Key KEYS[] = {
     {AGENT(roles, decode_texts), .check = check_label},
     {AGENT(allow, decode_records), .inner = SECTION_AGENT_RULE},
     {AGENT(deny, decode_records), .inner = SECTION_AGENT_RULE},
+    {AGENT(may_request, decode_records), .inner = SECTION_AGENT_RULE},
     {RULE("tool", decode_texts, tools)},
     {RULE("toolgroup", decode_texts, groups)},
     {RULE("require_approval", decode_choice, require_approval), "approval_required",
@@ -274,6 +283,7 @@ static const SectionInfo SECTIONS[] = {
     [SECTION_TOOL_ACCESS] = {"under `tool_access`"},
     [SECTION_INFO_ACCESS] = {"under `info_access`"},
     [SECTION_EXTENSIONS] = {"under `extensions`"},
+    [SECTION_BUILTINS] = {"under `agent.builtin_tools`"},
     [SECTION_RISK] = {"under `risk`"},
     [SECTION_RISK_RULE] = {"in a rule of `risk`", sizeof(RiskRule), "argument"},
     [SECTION_APPROVALS] = {"under `approvals`"},

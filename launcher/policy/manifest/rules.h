@@ -33,6 +33,14 @@ typedef struct {
     Amount cool_down;
 } BreakerRule;
 
+typedef enum {
+    BUILTIN_REQUEST_ACCESS,
+    BUILTIN_NEXT_STAGE,
+    BUILTIN_DELEGATE,
+    BUILTIN_CALL_STATUS,
+    BUILTIN_COUNT,
+} Builtin;
+
 typedef struct {
     Amount calls;
     Rates identical_calls;
@@ -42,9 +50,10 @@ typedef struct {
     Amount rows;
     Amount bytes;
     Amount tokens; /* of one response */
+    Choice builtins[BUILTIN_COUNT];
 } SessionRules;
 
-/* One entry under an agent's `allow` or `deny`. */
+/* One entry under an agent's `allow`, `deny` or `may_request`. */
 typedef struct {
     int line;
     Texts tools;
@@ -66,6 +75,7 @@ typedef struct {
     Texts roles;
     AgentRules allow;
     AgentRules deny;
+    AgentRules may_request; /* each counts as one under `allow`, for a tool that is granted */
 } Agent;
 
 typedef struct {

@@ -19,7 +19,7 @@ static json_t *elicitation(const json_t *question)
     return json_pack("{ss s{ss sO s{ss s{s{ss ss}} s[s]}}}", "method", "elicitation/create",
                      "params", "mode", "form", "message", json_object_get(question, "message"),
                      "requestedSchema", "type", "object", "properties", "approve", "type",
-                     "boolean", "title", "Let this call run", "required", "approve");
+                     "boolean", "title", "Allow this", "required", "approve");
 }
 
 /* Closing the dialog decides nothing, and leaves the request in the queue. */

@@ -15,7 +15,7 @@ enum {
 ClientRequest list_request(const Mcp *mcp)
 {
     return (ClientRequest){REQUEST_TOOLS, mcp->settings.request, PRINT_MCP,
-                           .listing = {LISTING_MCP, .only_runnable = true}};
+                           .listing = {LISTING_MCP, .only_runnable = true, .has_builtins = true}};
 }
 
 /* A cursor is the name of a page's first tool, so a page starts right in a list that has changed.

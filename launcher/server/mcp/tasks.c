@@ -1,6 +1,7 @@
 /* From a client's request to its answer. */
 #include <sys/socket.h>
 
+#include "policy/gates/builtins.h"
 #include "server/mcp/internal.h"
 
 Task *task_add(Mcp *mcp, Arena *arena, json_t *id, bool is_modern)
@@ -88,6 +89,9 @@ void task_answer(Mcp *mcp, Task *task)
     }
     if (failure->reason != REASON_OK)
         exchange->printed = call_output_of_failure(task->request.call.tool, failure, PRINT_MCP);
+    if (strings_contain((Strings){(const char **)BUILTIN_NAMES, BUILTIN_COUNT},
+                        task->request.call.tool))
+        list_check_soon(mcp);
     server_log(&exchange->printed.notes);
     send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printed.output);
 }

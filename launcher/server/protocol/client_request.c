@@ -54,6 +54,7 @@ static const Field FIELDS[] = {
     {"traceparent", AT(call.traceparent), FIELD_NAME},
     {"format", AT(listing.form), FIELD_WORD, LISTING_WORDS},
     {"task", AT(listing.task), FIELD_TEXT},
+    {"builtins", AT(listing.has_builtins), FIELD_FLAG},
     {"runnable", AT(listing.only_runnable), FIELD_FLAG},
 };
 /* clang-format on */

@@ -41,20 +41,22 @@ static bool holds_requests(const ToolList *list, const Tool *tool)
 }
 
 /* Nothing in a manifest says that a side effect only adds, so each counts as destructive. */
-static json_t *mcp_fields(const ToolList *list, const Tool *tool)
+static json_t *mcp_fields(const ToolList *list, const AvailableTool *entry)
 {
+    const Tool *tool = entry->tool;
     const Manifest *manifest = list->manifest;
     bool is_harmless = tool_is_harmless(tool) && holds_requests(list, tool);
     json_t *output = shape_of_output(manifest, tool);
     return json_pack("{so* s{sb sb sb sb}}", "outputSchema",
                      output ? mcp_result_schema(output) : NULL, "annotations", "readOnlyHint",
-                     is_harmless, "destructiveHint", !is_harmless, "idempotentHint",
-                     is_harmless || tool->repeats.idempotency_key.count, "openWorldHint",
-                     is_open_world(manifest, tool));
+                     is_harmless, "destructiveHint", !is_harmless && !entry->is_builtin,
+                     "idempotentHint", is_harmless || tool->repeats.idempotency_key.count,
+                     "openWorldHint", is_open_world(manifest, tool));
 }
 
-static json_t *definition_of(const ToolList *list, const Tool *tool, ListingForm form)
+static json_t *definition_of(const ToolList *list, const AvailableTool *entry, ListingForm form)
 {
+    const Tool *tool = entry->tool;
     json_t *definition = json_pack("{ss}", "name", tool->name.text);
     parameters_add(definition, APIS[form].schema_key, tool, APIS[form].dialect);
     if (form == LISTING_OPENAI)
@@ -67,7 +69,7 @@ static json_t *definition_of(const ToolList *list, const Tool *tool, ListingForm
         json_object_update_missing_new(definition,
                                        json_pack("{ss}", "description", tool->name.text));
     if (form == LISTING_MCP)
-        json_object_update_new(definition, mcp_fields(list, tool));
+        json_object_update_new(definition, mcp_fields(list, entry));
     return definition;
 }
 
@@ -132,7 +134,7 @@ bool definitions_print(const ToolList *list, ListingForm form, CallOutput *print
     if (!check_count(list->tools.count, form, error))
         return false;
     for_each(entry, list->tools) {
-        json_t *definition = definition_of(list, entry->tool, form);
+        json_t *definition = definition_of(list, entry, form);
         json_array_append_new(definitions, definition);
         if ((form != LISTING_MCP && !check_tool_name(entry->tool, form, error)) ||
             (form == LISTING_GEMINI && !check_gemini_arguments(entry->tool, definition, error)))

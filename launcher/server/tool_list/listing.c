@@ -2,6 +2,7 @@
 
 #include <unistr.h>
 
+#include "policy/gates/builtins.h"
 #include "policy/gates/progress.h"
 #include "server/tool_list/definitions.h"
 #include "server/tool_list/ranking.h"
@@ -49,9 +50,15 @@ static bool make_list(Admission *admission, Listing listing, ToolList *list, Buf
             progress_summary(admission->input.arena,
                              store_keep(store, progress_json(store, admission->input.manifest,
                                                              &admission->who.session)));
-    return store_works(store, error) &&
-           (!listing.task || rank_tools(admission->input.manifest, store->state_folder,
-                                        listing.task, &list->tools, error));
+    AvailableTools builtins =
+        listing.has_builtins ? builtins_available(admission) : (AvailableTools){0};
+    if (!store_works(store, error) ||
+        (listing.task && !rank_tools(admission->input.manifest, store->state_folder, listing.task,
+                                     &list->tools, error)))
+        return false;
+    for_each(entry, builtins)
+        list_add(admission->input.arena, &list->tools, *entry);
+    return true;
 }
 
 bool listing_print(const Host *host, Caller caller, const Request *request, Listing listing,

@@ -11,6 +11,7 @@ typedef struct {
     ListingForm form;
     const char *task;   /* or NULL, for all in the manifest's order */
     bool only_runnable; /* leaves out those without a `command` */
+    bool has_builtins;  /* after the others, whatever the task */
 } Listing;
 
 /* Uses nothing up. The host has its manifest loaded. Of the request, the names and the token count.

@@ -7,6 +7,7 @@
 #include "base/passing.h"
 #include "base/value.h"
 #include "call/call.h"
+#include "policy/gates/extension.h"
 #include "sandbox/client/streams.h"
 #include "sandbox/monitor/checks.h"
 #include "server/protocol/client_request.h"
@@ -29,16 +30,21 @@ static const char *const SHOWN_FIELDS[] = {"arguments", "command", "why",       
                                            "user",      "role",    "environment", "session"};
 
 /* Its `approval_id`, and the `message` that says exactly what would run. NULL where it is not
- * pending, or too long to be read in a dialog. The caller frees it. */
+ * the user's to decide, or too long to be read in a dialog. The caller frees it. */
 static json_t *elicitation_question(const char *state_folder, const char *approval_id)
 {
     SCOPED(arena_free) Arena arena = {0};
     SCOPED(store_free) Store store = {&arena, state_folder};
     SCOPED(buffer_free) Buffer text = {0};
     Approval approval = approval_by_id(&store, approval_id);
-    if (!approval.id || approval.state != APPROVAL_PENDING)
+    if (!approval_is_for_user(&approval))
         return NULL;
-    buffer_add_line(&text, "May %s run, once?", json_text_at(approval.request, "tool"));
+    const char *tool = json_string_at(approval.request, "tool");
+    if (approval_is_extension(&approval))
+        buffer_add_line(&text, "May the agent have the %s %s, for the rest of this session?",
+                        tool ? "tool" : "source", tool ?: json_text_at(approval.request, "source"));
+    else
+        buffer_add_line(&text, "May %s run, once?", tool);
     for (size_t i = 0; i < COUNT(SHOWN_FIELDS); i++) {
         const json_t *value = json_object_get(approval.request, SHOWN_FIELDS[i]);
         if (value)
@@ -57,14 +63,12 @@ static bool elicitation_record(const CallInput *input, UserAnswer verdict, Error
     SCOPED(store_free)
     Store store = {&arena, input->host.state_folder, .mode = STORE_WRITES_DURABLY};
     Approval approval = approval_by_id(&store, request->approval);
-    if (!approval.id || approval.state != APPROVAL_PENDING)
+    if (!approval_is_for_user(&approval))
         return store_works(&store, error);
     bool approves = verdict == USER_APPROVES;
-    approval.state = approves ? APPROVAL_APPROVED : APPROVAL_DENIED;
-    approval.decision = store_keep(
-        &store, decision_by(input->caller, request->names.user ?: "the MCP client's user",
-                            "asked through the MCP client"));
-    approval_save(&store, &approval);
+    approval_decide(&store, &approval, approves,
+                    decision_by(input->caller, request->names.user ?: "the MCP client's user",
+                                "asked through the MCP client"));
     return decision_commit(
         &store, record_approval(input->caller, approves ? "approve" : "deny", &approval), error);
 }

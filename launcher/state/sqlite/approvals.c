@@ -28,6 +28,16 @@ Approval approval_by_id(Store *store, const char *id)
     return approval_of(store, SQL_ROW(store, "SELECT * FROM approvals WHERE id = ?", TEXT(id)));
 }
 
+Approval approval_by_call(Store *store, const char *reach_id)
+{
+    return approval_of(
+        store,
+        SQL_ROW(
+            store,
+            "SELECT * FROM approvals WHERE json_extract(CAST(request AS TEXT), '$.reach_id') = ?",
+            TEXT(reach_id)));
+}
+
 Approval approval_by_binding(Store *store, const char *binding)
 {
     return approval_of(store,
