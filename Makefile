@@ -134,7 +134,8 @@ $(BUILD)/tests/restrict $(BUILD)/tests/sabotage: $(BUILD)/tests/%: $(call object
 
 $(BUILD)/fuzz_lookup $(BUILD)/fuzz_send: $(call objects,tests/fuzz/tool.c)
 $(BUILD)/fuzz_send: LIBRARIES += -Wl,--wrap=refuse_syscall
-$(BUILD)/fuzz_redis $(BUILD)/fuzz_postgres: LIBRARIES += -Wl,--wrap=connection_wait,--wrap=message_send,--wrap=message_receive
+$(addprefix $(BUILD)/fuzz_,http postgres redis): LIBRARIES += -Wl,--wrap=connection_wait,--wrap=message_send,--wrap=message_receive
+$(BUILD)/fuzz_http: LIBRARIES += -Wl,--wrap=connection_poll
 $(BUILD)/fuzz_postgres: LIBRARIES += -Wl,--wrap=PKCS5_PBKDF2_HMAC
 $(BUILD)/fuzz_%: $(call objects,tests/fuzz/fuzz_%.c tests/fuzz/support.c) $(BUILD)/libreach.a
 	@$(LINK) -fsanitize=fuzzer -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) $(GUARD_LIBRARIES) $(LIBRARIES) -lcapstone -ldw

@@ -186,3 +186,10 @@ def test_an_echo_across_a_websockets_frames_is_scrubbed(api):
     expected = b"\x89\x01p" + bytes([0x81, len(TEXT)]) + f"a {STARS} b".encode() + b"\x81\x03sk-"
     api.world.python(WEBSOCKET, api.server.port, len(expected)).assert_clean(expected.hex())
     assert api.server.requests[0].header("Sec-WebSocket-Extensions") is None
+
+
+def test_no_tool_changes_whom_the_guard_trusts(world, secure_api, authority):
+    ca = world.file("work/ca.pem", authority.path.read_text())
+    secure_api.declare(sandbox={"write": [ca.parent]}, ca=ca)
+    secure_api.curl(f"--cacert {ca} -o {ca.parent}/reply").assert_clean()
+    world.sh(f"echo >>{ca}").assert_violation("write", ca)

@@ -243,8 +243,11 @@ void fuzz(Arena *arena, Bytes input)
     static const char START[] = "\0\3\0\0user\0app\0";
     static const char *logins[] = {"shop", "PGPASSWORD", PASSWORD};
     static Text tables[] = {{"pay"}, {"orders"}, {"customers.secret"}};
-    static Guard guard = {
-        &plan, -1, {logins, COUNT(logins)}, true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    static Guard guard = {&plan,
+                          -1,
+                          {logins, COUNT(logins)},
+                          .keeps_values = true,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
     (void)arena;
     may_show_password = memchr(input.data, '\x02', input.size);
     choice = strtoul(take_first_line(&input).data, NULL, 2);

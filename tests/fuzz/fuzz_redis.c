@@ -126,8 +126,11 @@ void fuzz(Arena *arena, Bytes input)
 {
     static const char *logins[] = {"cache", "REDISCLI_AUTH", PASSWORD};
     static Text keys[] = {{"order:*"}, {"order:*:[a-z]"}};
-    static Guard guard = {
-        &plan, -1, {logins, COUNT(logins)}, true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    static Guard guard = {&plan,
+                          -1,
+                          {logins, COUNT(logins)},
+                          .keeps_values = true,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
     may_show_password =
         memchr(input.data, '\x02', input.size) || memchr(input.data, '\\', input.size);
     unsigned long choice = strtoul(take_first_line(&input).data, NULL, 2);

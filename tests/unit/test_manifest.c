@@ -96,8 +96,8 @@ static void endpoints_are_read_strictly(void **state)
         "a.example:443", "10.1.0.0/16:5432", "udp:127.0.0.1:8125", "[fd00::]/8:1-9",
         "[::1]:*",       "unix:./db.sock",   "unix:@name",         "https://a.example:443"};
     static const char *const BAD[] = {
-        "a.example",     "ftp://a.example:21", "::1:80",       "*.example:443", "a:0",   "a:65536",
-        "10.0.0.0/33:1", "127.1:80",           "010.0.0.1:80", "a b:1",         "/run/x"};
+        "a.example",     "ftp://a.example:21", "::1:80",       "a*.example:443", "a:0",   "a:65536",
+        "10.0.0.0/33:1", "127.1:80",           "010.0.0.1:80", "a b:1",          "/run/x"};
     Fixture *fixture = *state;
     Endpoint endpoint;
     for (size_t i = 0; i < COUNT(GOOD); i++)

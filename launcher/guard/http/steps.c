@@ -135,7 +135,7 @@ void exchange_request_data(Exchange *exchange, const char *data, size_t size)
     if (exchange->state != EXCHANGE_HELD)
         return;
     exchange->held_bytes += size;
-    if ((guard_of(exchange)->held_bytes += size) > MOST_HELD_BYTES ||
+    if (atomic_fetch_add(&guard_of(exchange)->held_bytes, size) > MOST_HELD_BYTES ||
         exchange->held_bytes > LARGEST_HELD_BODY)
         decide(exchange, false);
 }

@@ -99,6 +99,16 @@ static void deny_commands(Planner *planner)
                          (DenyRule){{command->path}, RIGHTS_CHANGE, command->why, command->line});
 }
 
+static void deny_certificates(Planner *planner, Text file)
+{
+    const char *path;
+    if (file.text && expand_path(planner, file, &path, &(Error){0}))
+        deny_under_grants(planner, path,
+                          (DenyRule){.rights = RIGHTS_CHANGE,
+                                     .why = "it says which servers the guard trusts",
+                                     .line = file.line});
+}
+
 void deny_reach(Planner *planner)
 {
     DenyRule fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
@@ -112,4 +122,9 @@ void deny_reach(Planner *planner)
         (DenyRule){{"/proc", "[0-9]*"}, fixed.rights, "it belongs to a process outside the call"});
     deny_own_programs(planner);
     deny_commands(planner);
+    for_each(source, planner->manifest->sources) {
+        deny_certificates(planner, source->ca);
+        for_each(endpoint, source->endpoints)
+            deny_certificates(planner, (Text){endpoint->service.ca_file, endpoint->line});
+    }
 }
