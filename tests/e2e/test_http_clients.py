@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from registries import AUDIT, TARBALL, npm_registry
+from registries import AUDIT, TARBALL, WHEEL, npm_registry, python_index
 from web import chunk, git_backend, grpc_server, new_authority, nginx, open_folder, recorder
 from web import response
 from world import PATIENCE, PYTHON, snapshot
@@ -157,6 +157,21 @@ def test_curl_keeps_its_version_and_its_connection(
     assert listed(call) == [("read", f"GET {url}/hello", times)]
 
 
+@pytest.mark.parametrize("at_once", [1, 8])
+@pytest.mark.parametrize("option", VERSIONS)
+def test_a_server_may_end_a_connection_after_some_requests(
+    world, declare, certificate, option, at_once
+):
+    with nginx(certificate, locations="keepalive_requests 20;") as front:
+        declare(front.url)
+        parallel = ["--no-progress-meter", "--parallel", "--parallel-max", at_once]
+        call = world.call("curl", *parallel, option, f"{front.url}/hello?[1-100]")
+        call.assert_clean("hello" * 100)
+        assert sorted(front.seen()) == sorted(
+            f"GET /hello?{number} {VERSIONS[option]}" for number in range(1, 101)
+        )
+
+
 def test_a_client_of_http2_reaches_a_server_without_it(world, declare, api):
     declare(api.url)
     world.call("curl", "-sS", "--http2", f"{api.url}/a", f"{api.url}/b").assert_clean("hello" * 2)
@@ -283,6 +298,15 @@ def test_a_compressed_echo_of_the_secret(world, declare, front, backend, option)
     call.assert_clean()
     assert call.out[::-1].startswith("sent Bearer ") and SECRET not in call.out[::-1]
     assert [line["authorization"] for line in front.log()] == [f"Bearer {SECRET}"]
+
+
+def test_pip_installs_a_wheel(world, declare, api):
+    api.reply = python_index()
+    declare(api.url)
+    script = f"""cd && {PYTHON} -m pip -q install --index-url $1/simple --target . greeting &&
+        {PYTHON} -m greeting"""
+    world.sh(script, api.url).assert_clean("hello")
+    assert api.seen()[:2] == ["GET /simple/greeting/", f"GET /{WHEEL}"]
 
 
 @pytest.mark.heavy
