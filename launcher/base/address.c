@@ -65,10 +65,14 @@ const char *address_text(Arena *arena, const Address *address)
     return text;
 }
 
+const char *host_with_port(Arena *arena, const char *host, unsigned port)
+{
+    return arena_format(arena, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}
+
 const char *address_with_port(Arena *arena, const Address *address, unsigned port)
 {
-    return arena_format(arena, address_is_ipv4(address) ? "%s:%u" : "[%s]:%u",
-                        address_text(arena, address), port);
+    return host_with_port(arena, address_text(arena, address), port);
 }
 
 static bool is_in_any(const Address *address, const char *const *ranges)

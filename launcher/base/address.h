@@ -30,4 +30,5 @@ bool address_in_range(const Address *address, const Address *range, unsigned pre
 
 const char *address_text(Arena *arena, const Address *address);
 /* 127.0.0.1:80 or [::1]:80 */
+const char *host_with_port(Arena *arena, const char *host, unsigned port);
 const char *address_with_port(Arena *arena, const Address *address, unsigned port);

@@ -9,9 +9,8 @@
 enum {
     SHORTEST_LINE = 16, /* a shorter one of a key's file is its frame, such as "{" */
     MOST_LINES = 64,
-    SHORTEST_RARE = 6,      /* anything shorter turns up in other data by chance */
-    SHORTEST_RARE_WORD = 9, /* the same for a number, or a word */
-    LONGEST_CHANCE = 64,    /* short ones in a row */
+    SHORTEST_RARE = 6,   /* anything shorter turns up in other data by chance */
+    LONGEST_CHANCE = 64, /* short ones in a row */
 };
 
 typedef enum {
@@ -33,6 +32,7 @@ struct Needle {
     size_t length;
     uint32_t *fallback; /* for each prefix: the longest shorter one that it ends in */
     Mark mark;
+    bool is_word;
 };
 
 /* How a JSON library writes a string. */
@@ -65,13 +65,20 @@ static bool is_short(const char *text)
     return length < (MAX(digits, letters) == length ? SHORTEST_RARE_WORD : SHORTEST_RARE);
 }
 
+static bool is_of_word(char character)
+{
+    return isalnum((unsigned char)character) || (character && strchr("+/=-_.~%\\", character));
+}
+
 static void add_needle(Scrubber *scrubber, Arena *arena, const char *text)
 {
     for_each(known, *scrubber)
         if (equal(known->text, text))
             return;
     Needle needle = {arena_copy(arena, text), strlen(text),
-                     .mark = is_short(text) ? MARK_SHORT : MARK_SECRET};
+                     .mark = is_short(text) ? MARK_SHORT : MARK_SECRET, .is_word = true};
+    for (const char *at = text; *at; at++)
+        needle.is_word &= is_of_word(*at);
     needle.fallback = arena_alloc(arena, (needle.length + 1) * sizeof(uint32_t));
     for (uint32_t end = 1, border = 0; end < needle.length; end++) {
         while (border && text[end] != text[border])
@@ -254,7 +261,7 @@ static void release(Scrub *scrub, size_t certain, bool is_last, Buffer *clean)
         bool is_secret = mark == MARK_SHORT ? stands_alone(scrub, at, end) : mark == MARK_SECRET;
         if (!is_secret)
             buffer_add(clean, scrub->held.data + at, end - at);
-        else if (scrub->keeps_length)
+        else if (scrub->goes_to_tool)
             memset(buffer_extend(clean, end - at), '*', end - at);
         else if (!scrub->is_inside)
             buffer_add_text(clean, REDACTED);
@@ -265,6 +272,25 @@ static void release(Scrub *scrub, size_t certain, bool is_last, Buffer *clean)
     buffer_drop(&scrub->marks, at);
 }
 
+/* To hold back just what starts a secret would let a tool guess one a byte at a time. So this is
+ * the last word, or else the last line, as far as the longest secret could reach. */
+static size_t blind_doubt(const Scrub *scrub)
+{
+    size_t longest = 0;
+    bool are_words = true;
+    for_each(needle, *scrub->scrubber) {
+        longest = MAX(longest, needle->length);
+        are_words &= needle->is_word;
+    }
+    size_t count = 0;
+    for (const char *end = scrub->held.data + scrub->held.size;
+         count < MIN(longest, scrub->held.size) &&
+         (are_words ? is_of_word(end[-1]) : end[-1] != '\n');
+         end--)
+        count++;
+    return count;
+}
+
 void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean)
 {
     size_t count = scrub->scrubber ? scrub->scrubber->count : 0;
@@ -273,10 +299,10 @@ void scrub_more(Scrub *scrub, const char *data, size_t size, Buffer *clean)
         return;
     }
     size_t start = scrub->held.size;
-    size_t doubtful = 0;
     scrub->matched = scrub->matched ?: allocate(count * sizeof *scrub->matched);
     memcpy(buffer_extend(&scrub->held, size), data, size);
     memset(buffer_extend(&scrub->marks, size), MARK_NONE, size);
+    size_t doubtful = scrub->goes_to_tool ? blind_doubt(scrub) : 0;
     for (size_t i = 0; i < count; i++) {
         scrub->matched[i] =
             mark_matches(scrub, &scrub->scrubber->items[i], scrub->matched[i], start);
@@ -291,7 +317,7 @@ void scrub_end(Scrub *scrub, Buffer *clean)
     buffer_free(&scrub->held);
     buffer_free(&scrub->marks);
     free(scrub->matched);
-    *scrub = (Scrub){scrub->scrubber, scrub->keeps_length, .doubts = scrub->doubts};
+    *scrub = (Scrub){scrub->scrubber, scrub->goes_to_tool, .doubts = scrub->doubts};
 }
 
 static Buffer scrubbed(const Scrubber *scrubber, const char *data, size_t size)

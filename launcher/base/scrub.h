@@ -5,6 +5,10 @@
 
 #define REDACTED "[redacted]"
 
+enum {
+    SHORTEST_RARE_WORD = 9 /* a shorter number or word turns up in other data by chance */
+};
+
 typedef struct Needle Needle;
 
 /* What to look for. Zero finds nothing. */
@@ -19,7 +23,7 @@ Scrubber scrubber_copy(const Scrubber *scrubber, Arena *arena);
 /* One stream on its way through. It starts as zero, but for the first two. */
 typedef struct {
     const Scrubber *scrubber;
-    bool keeps_length; /* a * stands for each byte, in place of REDACTED */
+    bool goes_to_tool; /* a * stands for each byte, and what is held back gives nothing away */
     size_t *matched;   /* for each needle: how much of it the stream ends in */
     Buffer held;       /* what may yet turn out to be the start of one */
     Buffer marks;      /* for each held byte: whether it is part of one, and of which kind */

@@ -11,6 +11,7 @@
 #include "guard/connection/authority.h"
 #include "guard/connection/certificates.h"
 #include "guard/connection/records.h"
+#include "guard/connection/unread.h"
 #include "guard/dialer/link.h"
 #include "guard/http/http.h"
 #include "guard/http/http1.h"
@@ -48,7 +49,8 @@ static size_t count_threads(Pool *pool, int change)
     return pool->count += (size_t)change;
 }
 
-static void await_threads(void)
+/* Returns whether all have ended within the grace. */
+static bool await_threads(void)
 {
     uint64_t end_us = monotonic_us() + GUARD_GRACE_MS * UINT64_C(1000);
     struct timespec end = {(time_t)(end_us / 1000000), (long)(end_us % 1000000 * 1000)};
@@ -56,6 +58,7 @@ static void await_threads(void)
     while (databases.count + sites.count &&
            pthread_cond_clockwait(&threads.has_changed, &threads.lock, CLOCK_MONOTONIC, &end) == 0)
         continue;
+    return !(databases.count + sites.count);
 }
 
 /* A database's rules hold for its address, whatever else is declared there. */
@@ -92,8 +95,8 @@ static Scheme scheme_of(const Connection *connection)
 
 static Pool *pool_of(const Connection *connection)
 {
-    return !connection->routes.count || scheme_of(connection) >= SCHEME_POSTGRES ? &databases
-                                                                                 : &sites;
+    Scheme scheme = scheme_of(connection);
+    return connection->routes.count && (!scheme || scheme == SCHEME_HTTP) ? &sites : &databases;
 }
 
 static void end_connection(Connection *connection, Pool *pool)
@@ -147,6 +150,7 @@ static void take_connection(Guard *guard, Message *message)
 /* The supervisor stops sending once the tool has gone. */
 static void serve(Guard *guard)
 {
+    bool is_patient = false;
     for (;;) {
         struct pollfd events[] = {{GUARD_SUPERVISOR_FD, POLLIN}, {GUARD_LAUNCHER_FD, POLLRDHUP}};
         if ((poll(events, COUNT(events), -1) < 0 && errno != EINTR) || events[1].revents)
@@ -156,8 +160,10 @@ static void serve(Guard *guard)
             break;
         if (message.kind == MESSAGE_CONNECTION && message.fd_count)
             take_connection(guard, &message);
+        is_patient |= message.kind == MESSAGE_EXITED;
     }
-    await_threads();
+    while (!await_threads() && is_patient && guard_is_uploading(guard))
+        continue;
     records_finish(guard);
     shutdown(GUARD_SUPERVISOR_FD, SHUT_RDWR);
 }

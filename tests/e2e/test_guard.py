@@ -246,7 +246,6 @@ def test_an_endpoint_that_cannot_be_read_needs_a_waiver(world):
         for endpoint, keys, sandbox in [
             (f"127.0.0.1:{port}", None, {"allow_missing": ["requests"]}),
             (f"127.0.0.1:{port}", {"side_effect": True}, None),
-            (f"http://127.0.0.1:{port}", None, None),
         ]:
             declare(world, endpoint, keys=keys, sandbox=sandbox)
             call = world.call(*fetch)
@@ -257,7 +256,7 @@ def test_an_endpoint_that_cannot_be_read_needs_a_waiver(world):
 @pytest.mark.portable
 @pytest.mark.parametrize(
     "endpoint, protection",
-    [("127.0.0.1:5432", "guard"), ("tcp:localhost:6379", "guard"), ("127.0.0.1:443", "none")],
+    [("127.0.0.1:5432", "guard"), ("tcp:localhost:6379", "guard"), ("127.0.0.1:443", "guard")],
 )
 def test_a_well_known_port_stands_for_its_scheme(world, endpoint, protection):
     declare(world, endpoint)
@@ -314,7 +313,7 @@ def test_a_rule_that_cannot_be_applied_refuses_the_call(world, keys, source, phr
         ({"allow_keys": ["a:*"]}, "is for Redis"),
         ({"endpoints": ["redis://db"], "deny_tables": ["pay"]}, "use `allow_keys`"),
         ({"secrets": {"A": {"env": "A"}, "B": {"env": "B"}}}, "name that one PGPASSWORD"),
-        ({"endpoints": ["127.0.0.1:80"], "secrets": {"A": {"env": "A"}}}, "no postgres://"),
+        ({"endpoints": ["127.0.0.1:81"], "secrets": {"A": {"env": "A"}}}, "no postgres://"),
     ],
 )
 def test_a_source_that_would_not_hold_is_an_error(world, source, phrase):

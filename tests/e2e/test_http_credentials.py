@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import time
 import zlib
 
 import pytest
@@ -54,6 +55,7 @@ def test_the_guard_sets_the_sources_headers(api):
 def test_it_goes_nowhere_that_a_server_would_store(api):
     api.with_token(WRITES)
     stored = ["User-Agent", "Referer", "Content-Disposition", "x-amz-meta-a", "X-File-Name"]
+    stored += ["x-amz-website-redirect-location", "X-Title", "Message"]
     headers = " ".join(f'-H "{name}: $TOKEN"' for name in stored)
     api.world.sh(f'curl -s {headers} -d "a=$TOKEN" "{api.url}/$TOKEN?a=$TOKEN"').assert_clean()
     sent = api.server.requests[0]
@@ -119,6 +121,42 @@ def test_an_echo_in_a_body_is_scrubbed(api, kind):
     api.server.reply = ECHOES[kind]
     assert got(api, "--compressed") == f"a {STARS} b"
     assert api.server.requests[0].header("Accept-Encoding") == "gzip"
+
+
+@pytest.mark.parametrize("token", [TOKEN, "sk-live-4 and then some words"])
+def test_what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one(api, token):
+    def reflect(request):
+        yield CHUNKED % b"" + chunk(b"a line\nyou said " + request.target[2:].encode())
+        time.sleep(0.2)
+        yield chunk(b"\n") + chunk(b"")
+
+    api.with_token(token=token)
+    api.server.reply = reflect
+    _, (right, wrong) = api.send(*[api.request(f"GET /?sk-live-{guess}") for guess in "45"])
+    assert right.replace("live-4", "live-5") == wrong and "you said" in right
+
+
+def test_a_short_secret_is_swapped_only_where_it_can_be_found_again(api):
+    api.with_token(token="swordfis")
+    api.server.reply = lambda request: response(request.header("Key"))
+    assert got(api, '-H "Key: a=$TOKEN"') == "a=********"
+    assert got(api, '-H "Key: x${TOKEN}x"').startswith("xreach-stand-in-")
+
+
+def test_a_reply_that_is_compressed_anew_claims_no_checksum_and_is_no_part(api):
+    api.with_token()
+    headers = {"Content-Encoding": "gzip", "x-amz-checksum-crc32": "a", "X-Goog-Hash": "b"}
+    api.server.reply = response(gzip.compress(TEXT), headers=headers)
+    assert "checksum" not in (text := got(api, "-i --compressed")) and "Hash" not in text
+    api.server.reply = response(gzip.compress(TEXT)[5:], 206, headers)
+    assert "is a part of such a body" in got(api, "-r 5-")
+
+
+def test_no_tool_listens_where_a_secret_goes(api):
+    api.with_token(sandbox={"listen": [f"127.0.0.1:{api.server.port - 5}-{api.server.port}"]})
+    api.curl("").assert_refused("manifest_invalid", 125, "could pose as")
+    api.with_token(sandbox={"listen": [f"127.0.0.1:{api.server.port - 1}"]})
+    api.curl("").assert_clean("hello")
 
 
 def test_an_echo_in_a_head_or_a_trailer_is_scrubbed(api):

@@ -77,7 +77,8 @@ def test_a_wildcard_leads_to_each_name_beneath_it_and_dns_carries_nothing_out(wo
     call = net.curl("https://a.files.test/1", "https://B.a.files.test./2")
     call.assert_clean("hellohello")
     assert [sent.header("Host") for sent in server.requests] == ["a.files.test", "b.a.files.test"]
-    assert call["requests"][0]["target"] == "GET https://a.files.test/1"
+    targets = [request["target"] for request in call["requests"][:2]]
+    assert targets == ["CONNECT https://a.files.test", "GET https://a.files.test/1"]
     world.call("getent", "ahosts", "secret.files.test").assert_clean()
     for name in "files.test", "afiles.test", "a.files.test.other.test":
         net.curl(f"https://{name}/").assert_violation("connect", name)
@@ -199,6 +200,50 @@ def test_a_name_whose_address_changes_keeps_working(world, net, is_bare):
     assert (first.seen(), second.seen()) == (["GET /1"], ["GET /2"])
 
 
+@pytest.mark.portable
+def test_a_name_under_a_wildcard_is_on_record_before_it_is_looked_up(world, net):
+    world.file("etc/resolv.conf", "nameserver 127.0.53.53\noptions timeout:8 attempts:1\n")
+    net.declare("https://*.files.test")
+    call = net.curl("-m", "1", "https://carried-out.files.test/")
+    assert net.has_seen_a_query()
+    assert call["requests"][0]["target"] == "CONNECT https://carried-out.files.test"
+
+
+HELLO = """
+import socket, ssl, sys
+out = ssl.MemoryBIO()
+try:
+    ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), out, False, sys.argv[1]).do_handshake()
+except ssl.SSLWantReadError:
+    stream = socket.create_connection(("api.test", 8443))
+    stream.sendall(bytes.fromhex(sys.argv[2]) + out.read()[3:])
+    print(stream.recv(1)[0])
+"""
+
+
+@pytest.mark.portable
+def test_no_odd_hello_hides_its_server_name(world, net):
+    net.serve(port=8443)
+    net.declare(network=["api.test:8443"])
+    world.python(HELLO, "api.test", "160300").assert_clean("22")
+    starts = ["160300", "160200", "15030000020100160300", "1603000000160300"]
+    for name, start in [("api.test:8443", "160301"), *[("other.test", start) for start in starts]]:
+        call = world.python(HELLO, name, start)
+        assert (call.out, call["status"]) == ("21", "violation"), start
+
+
+@pytest.mark.portable
+def test_a_client_gets_past_a_bare_names_silent_address(world, net):
+    full = net.stack.enter_context(socket.create_server((OTHER, 8443), backlog=0))
+    net.stack.enter_context(socket.create_connection(full.getsockname()))
+    world.file("etc/hosts", f"{OTHER} api.test\n{PUBLIC} api.test\n")
+    world.options[:0] = ["--bind", f"{world.file('etc/host.conf', 'multi on')}:/etc/host.conf"]
+    net.serve(port=8443)
+    net.declare(network=["api.test:8443", "api.test:443"])
+    net.curl("https://api.test:8443/").assert_clean("hello")
+    assert net.curl("https://api.test/")["requests"][0]["error"] == "unreachable"
+
+
 class Tunnel(socketserver.StreamRequestHandler):
     """Leads each CONNECT to the public address, whatever its name."""
 
@@ -242,8 +287,10 @@ def test_the_guard_uses_the_hosts_proxy(world, net, proxy):
 
 @pytest.mark.portable
 def test_a_proxy_opens_no_private_address_to_a_wildcard(net, proxy):
-    net.declare("https://*.files.test")
-    net.curl("https://inner.files.test/").assert_violation("read", "GET https://inner.files.test/")
+    for beside in [], ["https://localhost"]:
+        net.declare("https://*.files.test", *beside)
+        call = net.curl("https://inner.files.test/")
+        call.assert_violation("read", "GET https://inner.files.test/")
     assert not proxy.heads
 
 

@@ -73,6 +73,32 @@ def test_a_server_that_ignores_the_body_of_a_get_finds_no_request_in_it(api, mon
     assert api.server.seen() == ["GET /a"]
 
 
+def test_nor_in_any_other_body_of_a_tool_that_is_restricted(api, monkeypatch):
+    monkeypatch.setattr(Recording, "read_body", lambda handler, request: None)
+    api.declare(read_requests=["POST /search"])
+    rest = f"HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(SMUGGLED)}\r\n\r\n{SMUGGLED}"
+    health = api.request("POST /grpc.health.v1.Health/Check", "Content-Type: application/grpc")
+    call, _ = api.statuses(f"POST /search {rest}", health)
+    assert len(call["violations"]) == 1
+    api.declare(WRITES, allow_requests=["GET /**"])
+    upgrade = rest.replace("\r\n", "\r\nUpgrade: websocket\r\n", 1)
+    assert api.statuses(f"GET /a {upgrade}")[1] == [400]
+    assert api.server.seen() == ["POST /search"]
+
+
+def test_a_small_body_keeps_its_connection(api):
+    api.declare(read_requests=["POST /search"])
+    script = """
+import http.client, sys, time
+client = http.client.HTTPConnection("localhost", int(sys.argv[1]))
+for _ in range(2):
+    client.request("POST", "/search", (time.sleep(0.05) or b"a" for _ in "ab"), {"Content-Length": 2})
+    client.getresponse().read()
+"""
+    api.world.python(script, api.server.port).assert_clean()
+    assert [(sent.connection, sent.body) for sent in api.server.requests] == [(0, b"aa")] * 2
+
+
 def test_a_websocket_passes_only_once_the_server_has_switched(api):
     api.declare(WRITES, deny_requests=["DELETE /**"])
     upgrade = (

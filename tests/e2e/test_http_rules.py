@@ -155,6 +155,56 @@ def test_a_method_that_overrides_is_judged_too(api):
     assert api.server.requests[-2].body == b"_method=patch&a=1"
 
 
+def multipart(*parts):
+    heads = (
+        f"--b\r\nContent-Disposition: form-data; {head}\r\n\r\n{text}\r\n" for head, text in parts
+    )
+    return "".join(heads) + "--b--\r\n"
+
+
+def test_no_kind_of_form_hides_an_override(api):
+    api.declare(read_requests=["POST /a"], graphql="/graphql")
+    kind = "Content-Type: multipart/form-data; boundary=b"
+    page = ('name="page"', '<input type="hidden" name="_method" value="delete">')
+    names = ['name="_method"', "NAME =\r\n _method", 'name="_me\\thod"', 'name=".method"']
+    hidden = '{"query": "{a}", "variables": {"x": "&query=mutation{x}&"}}'
+    refused = [
+        *[api.request("POST /a", kind, body=multipart(page, (name, "delete"))) for name in names],
+        api.request("POST /a", "Content_Type: application/json", body="_method=DELETE"),
+        api.request("POST /graphql", "Content_Type: application/json", body=hidden),
+        "GET /graphql?%71uery=%23%0Dmutation%7Bx%7D",
+    ]
+    large = ('name="file"', "a" * 5_000_000)
+    call, statuses = api.statuses(*refused)
+    assert statuses == [403] * len(refused) and not api.server.requests
+    late = multipart(large, (names[0], "delete"))
+    assert api.statuses(api.request("POST /a", kind, body=late))[1] == [403]
+    check(api, [api.request("POST /a", kind, body=multipart(page, large))])
+    assert not any(b"\r\n\r\ndelete" in sent.body for sent in api.server.requests)
+
+
+def test_an_override_needs_one_source_for_both_methods(api):
+    other = {"source": "other", "endpoints": [api.url], "allow_requests": ["DELETE /a"]}
+    api.declare(WRITES, allow_requests=["POST /a", "PUT /a"], others=[other])
+    put, delete = (api.request(f"POST /a?_method={name}") for name in ("put", "delete"))
+    assert check(api, [put], [delete])["requests"][0]["statement"] == "POST: overridden as PUT"
+
+
+def test_localhost_and_its_address_deny_together(api):
+    address = f"127.0.0.1:{api.server.port}"
+    other = {"source": "other", "endpoints": [f"http://{address}"], "deny_requests": ["* /b"]}
+    api.declare(others=[other], deny_requests=["* /a"])
+    check(api, ["GET /c"], ["GET /b", api.request("GET /a", host=address)])
+
+
+def test_many_reads_leave_room_to_record_a_write(api):
+    api.declare(WRITES)
+    api.world.sh(
+        f"curl -s '{api.url}/[0-5001]' >/dev/null; curl -s -X DELETE {api.url}/all"
+    ).assert_clean()
+    assert f"DELETE {api.url}/all" in api.world.journal.read_text()
+
+
 def test_headers_that_steer_the_server_do_not_reach_it(api):
     steering = [
         "X-Original-URL: /b",

@@ -257,11 +257,11 @@ def test_shared_memory_is_private(world):
 def test_settings_may_be_symlinks_out_of_etc(world):
     settings = world.folder("etc/ssl/certs").parents[1]
     shutil.copy("/etc/ld.so.cache", settings)
-    (settings / "resolv.conf").symlink_to(world.file("run/resolv.conf", "a\n"))
+    (settings / "services").symlink_to(world.file("run/services", "a\n"))
     (settings / "ssl/certs/ca-certificates.crt").symlink_to(world.file("run/bundle", "b\n"))
     secret = world.file("run/secret")
     world.options += ["--bind", f"{settings}:/etc"]
-    call = world.call("cat", "/etc/resolv.conf", "/etc/ssl/certs/ca-certificates.crt", secret)
+    call = world.call("cat", "/etc/services", "/etc/ssl/certs/ca-certificates.crt", secret)
     call.assert_violation("read", secret, "a\nb")
 
 

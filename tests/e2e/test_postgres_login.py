@@ -65,7 +65,7 @@ def test_the_guard_logs_in_and_the_tool_never_has_the_password(world, server, us
         f'{PSQL} -XAtc "$1" -c "select user"; ({looks}) | od -An -c | tr -d " \\n"', USES_TLS
     )
     assert call.out.startswith(f"t\n{user}\n") and "horse-battery" not in call.out
-    assert f"PGPASSWORD=reach-stand-in-{call['reach_id']}" in call.out
+    assert f"PGPASSWORD=reach-stand-in-PGPASSWORD-{call['reach_id']}" in call.out
     assert ("read", f"{world.root}/password") in call.events()
     assert "horse" not in world.journal.read_text()
 

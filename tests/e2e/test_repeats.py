@@ -312,9 +312,7 @@ def test_a_retry_that_succeeds_gives_only_its_own_output(gates, world):
     with Sink() as server:
         script = f"test -e up && echo fine && exit; echo busy >/dev/tcp/127.0.0.1/{server.port}"
         keys = retrying(f"{script}; echo busy; exit 75", 100).replace("[sh", "[bash")
-        gates.declare(
-            data=f"[{{source: a, endpoints: ['http://{server.target}']}}]", t=f"source: a, {keys}"
-        )
+        gates.declare(t=f"sandbox: {{network: ['{server.target}']}}, {keys}")
         tool = world.start(world.launcher())
         assert server.receive() == b"busy\n"
         world.file("cwd/up")

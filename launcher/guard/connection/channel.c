@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "base/units.h"
 
@@ -14,7 +15,9 @@ static ssize_t tls_result(const Channel *channel, int result)
 {
     int cause = result > 0 ? SSL_ERROR_NONE : SSL_get_error(channel->tls, result);
     ERR_clear_error();
-    errno = cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? EAGAIN : EPIPE;
+    errno = cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? EAGAIN
+            : cause == SSL_ERROR_ZERO_RETURN || errno == EPIPE            ? EPIPE
+                                                                          : ECONNRESET;
     return result > 0 ? result : -1;
 }
 
@@ -34,6 +37,7 @@ static ssize_t read_records(Channel *channel, char *room)
 {
     ssize_t size = 0;
     ssize_t got;
+    errno = 0;
     do
         got = tls_result(channel, SSL_read(channel->tls, room + size, (int)READ_BYTES - (int)size));
     while (got > 0 && (size += got) < (ssize_t)READ_BYTES && SSL_has_pending(channel->tls));
@@ -50,6 +54,7 @@ bool channel_read(Channel *channel)
     ssize_t got = channel->tls ? read_records(channel, room) : read(channel->fd, room, READ_BYTES);
     if (!channel->tls)
         channel->has_ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+    channel->is_cut |= channel->has_ended && (got < 0 || channel->tls) && errno != EPIPE;
     buffer_cut(&channel->in, before + (size_t)(got > 0 ? got : 0));
     return got > 0 || channel->has_ended;
 }
@@ -65,6 +70,7 @@ void channel_write(Channel *channel)
             break;
         channel->sent += (size_t)(put > 0 ? put : 0);
         channel->is_broken = put < 0 && errno != EINTR;
+        channel->is_cut |= put < 0 && errno == ECONNRESET;
     }
     if (channel->is_broken)
         channel->sent = channel->out.size;
@@ -82,9 +88,16 @@ void channel_flush(Channel *channel)
         poll(&(struct pollfd){channel->fd, POLLOUT}, 1, -1);
 }
 
+void channel_resets(const Channel *channel, bool resets)
+{
+    setsockopt(channel->fd, SOL_SOCKET, SO_LINGER, &(struct linger){resets}, sizeof(struct linger));
+}
+
 void channel_close(Channel *channel)
 {
-    if (channel->tls && !channel->is_broken && !channel->has_ended)
+    if (channel->is_cut)
+        channel_resets(channel, true);
+    else if (channel->tls && !channel->is_broken)
         tls_result(channel, SSL_shutdown(channel->tls));
     if (channel->tls)
         SSL_free(channel->tls);

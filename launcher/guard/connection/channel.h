@@ -13,6 +13,7 @@ typedef struct {
     bool awaits_record; /* TLS holds only a part of one */
     bool has_ended;     /* nothing more will come */
     bool is_broken;     /* nothing more can go */
+    bool is_cut;        /* it has ended with a reset, or is to */
 } Channel;
 
 /* What has come and has not been taken. It stays in place until the next channel_read. */
@@ -54,4 +55,6 @@ void channel_write(Channel *channel);
 bool channel_has_pending(const Channel *channel);
 /* Waits until all has gone out, or cannot. */
 void channel_flush(Channel *channel);
+/* Whether the peer gets a reset once the socket is closed, even by the guard's death. */
+void channel_resets(const Channel *channel, bool resets);
 void channel_close(Channel *channel);

@@ -1,11 +1,14 @@
 #include "guard/connection/connection.h"
 
 #include <poll.h>
-#include <sys/socket.h>
 
 #define MOST_BACKLOG (256 * KIB)
 /* A tool may send its last requests and leave, but a long result then ends the connection. */
 #define MOST_DROPPED MIB
+
+enum {
+    LINGER_MS = 2000
+};
 
 void connection_open(Connection *connection, Guard *guard, int tool, int server, const Peer *peer)
 {
@@ -76,22 +79,15 @@ bool connection_wait(Connection *connection, bool wants_tool)
                            channel_keeps_up(tool), -1);
 }
 
-/* Returns whether more may come this way. */
-static bool pass_on(Channel *from, Channel *to)
-{
-    channel_pass(from, to, channel_size(from));
-    channel_write(to);
-    if (from->has_ended && !channel_backlog(to))
-        shutdown(to->fd, SHUT_WR);
-    return !from->has_ended && !to->is_broken && channel_keeps_up(to);
-}
-
-void connection_pass_unread(Connection *connection)
+void connection_linger(Connection *connection)
 {
     Channel *tool = &connection->tool;
-    Channel *server = &connection->server;
-    while (connection_poll(connection, pass_on(tool, server), pass_on(server, tool), -1))
-        continue;
+    uint64_t end_us = monotonic_us() + LINGER_MS * UINT64_C(1000);
+    channel_close(&connection->server);
+    do {
+        channel_take(tool, channel_size(tool));
+        channel_write(tool);
+    } while (monotonic_us() < end_us && connection_poll(connection, true, false, LINGER_MS / 10));
 }
 
 const char *guard_secret(const Guard *guard, const char *source, const char *name)

@@ -27,6 +27,8 @@ typedef struct {
     atomic_uint_fast64_t rows_changed;   /* by all connections, and not rolled back */
     atomic_uint_fast64_t schema_changes; /* so that each connection asks the catalogue again */
     atomic_size_t held_bytes;            /* of the bodies that wait to be judged */
+    atomic_size_t uploads;               /* unread.c: streams of the tool's that have yet to end */
+    atomic_uint_fast64_t uploaded_us;    /* when one last moved */
     struct Dialer *dialer;               /* dialer/link.c */
 
     pthread_mutex_t lock;                  /* over the rest, and over each exchange of messages */
@@ -66,8 +68,9 @@ bool channel_keeps_up(const Channel *channel);
  * other keeps up, and from the tool only with `wants_tool`. False once the server has ended, or
  * the tool is wanted and has. */
 bool connection_wait(Connection *connection, bool wants_tool);
-/* Passes the bytes on as they are, until both sides are done. */
-void connection_pass_unread(Connection *connection);
+/* Gives a tool that still sends the time to read why its connection ends. To close a socket with
+ * bytes unread would take that back. */
+void connection_linger(Connection *connection);
 
 /* The value of one of a source's secrets, or NULL. */
 const char *guard_secret(const Guard *guard, const char *source, const char *name);

@@ -8,7 +8,7 @@
 enum {
     MOST_STATEMENTS = 1000, /* past which a request is told apart by its targets alone */
     LONGEST_COMMAND = 40,   /* unless its statement is as short as this */
-    MOST_FORMS = 5000,
+    MOST_FORMS = 5000,      /* and as many again that write */
     MOST_TARGETS = 100,
     LONGEST_TEXT = 2000,
     LONGEST_TARGET = 400,
@@ -116,7 +116,7 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
         texts.items[0] = NULL;
         counts = known_form(records, operation, texts, &key);
     }
-    if (counts || records->forms.count >= MOST_FORMS)
+    if (counts || records->forms.count >= MOST_FORMS * (operation == OPERATION_READ ? 1U : 2U))
         return counts ?: &records->unlisted;
     json_object_setn_new_nocheck(records->numbers, key.data, key.size,
                                  json_integer((json_int_t)records->forms.count));

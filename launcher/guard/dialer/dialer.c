@@ -152,7 +152,10 @@ static int connect_to_any(Dial *dial, Addresses addresses, const char *host, uns
 static int dial_proxy(Dial *dial, const Site *site)
 {
     const Proxy *proxy = &dial->plan->proxy;
-    if (!site_may_be_at(dial->plan, site, &in6addr_loopback))
+    bool is_named = dial->plan->opens_network;
+    for_each(route, dial->plan->routes)
+        is_named |= route_has_site(route, site) && !endpoint_is_wildcard(&route->endpoint);
+    if (!is_named)
         addresses_of(dial, site);
     if (dial->reply.outcome == DIAL_REFUSED)
         return -1;

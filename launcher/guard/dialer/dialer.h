@@ -30,6 +30,11 @@ typedef struct {
     char detail[400]; /* why it has failed, or the address that was refused */
 } DialReply;
 
+static inline bool dial_has_failed(const DialReply *reply)
+{
+    return reply->outcome == DIAL_FAILED || reply->outcome == DIAL_REFUSED;
+}
+
 /* Returns the socket to it, or -1. It is a child of the caller's parent, and in the caller's group.
  */
 int dialer_start(const Plan *plan);

@@ -92,8 +92,7 @@ static unsigned open_tunnel(Connection *connection, const Site *site)
     SCOPED(arena_free) Arena arena = {0};
     Channel *proxy = &connection->server;
     const char *login = connection->guard->proxy_login;
-    const char *host =
-        arena_format(&arena, strchr(site->host, ':') ? "[%s]:%u" : "%s:%u", site->host, site->port);
+    const char *host = host_with_port(&arena, site->host, site->port);
     buffer_add_text(&proxy->out,
                     arena_format(&arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", host, host));
     if (login)
@@ -125,7 +124,7 @@ DialReply dial_server(Connection *connection, const Site *site, bool is_for_tls)
         return (DialReply){0, DIAL_FAILED, "its path is longer than 255 bytes"};
     connection->server = (Channel){-1};
     DialReply reply = ask_dialer(connection->guard->dialer, request, &connection->server.fd);
-    if (reply.outcome < DIAL_FAILED && connection->server.fd < 0)
+    if (!dial_has_failed(&reply) && connection->server.fd < 0)
         return (DialReply){0, DIAL_FAILED, "the guard has run out of descriptors"};
     unsigned status =
         reply.outcome == DIALLED_PROXY ? open_tunnel(connection, site) : HTTP_STATUS_OK;

@@ -20,8 +20,7 @@ void answer_with(Exchange *exchange, unsigned status, const char *text)
     exchange->reason = http_status_str((enum http_status)status);
     exchange->owes_continue = false;
     text = printable(arena, text);
-    fields_set(arena, &reply->fields, "X-Reach-Id",
-               exchange->upstream->connection->guard->plan->id);
+    fields_set(arena, &reply->fields, "X-Reach-Id", guard_of(exchange)->plan->id);
     if (is_grpc(exchange->request.fields)) { /* whose clients show no body */
         int code = status == HTTP_STATUS_BAD_GATEWAY ? GRPC_UNAVAILABLE : GRPC_PERMISSION_DENIED;
         exchange->status = HTTP_STATUS_OK;
@@ -64,8 +63,7 @@ void answer_malformed(Exchange *exchange, unsigned status, const char *why)
 void answer_failure(Exchange *exchange, const char *error, const char *why)
 {
     if (exchange->counts)
-        record_status(exchange->upstream->connection->guard, exchange->counts, exchange->sent_us,
-                      error, 0);
+        record_status(guard_of(exchange), exchange->counts, exchange->sent_us, error, 0);
     exchange->counts = NULL;
     answer_with(exchange, HTTP_STATUS_BAD_GATEWAY,
                 arena_format(&exchange->arena, "Reach's guard has no reply to %s %.300s: %s.",

@@ -10,7 +10,9 @@
 #define STORED_FIELDS                                                                              \
     "@(user-agent|referer|origin|from|slug|title|link|range|prefer|baggage|trace*|accept*|"        \
     "content*|if-*|cache-control|expires|destination|*-meta*|*-tagging|*name|*-path|*-api-arg|"    \
-    "*idempotency*|*request-id|*correlation-id|x-forwarded-*|access-control-*|sec-websocket-key)"
+    "*idempotency*|*request-id|*correlation-id|x-forwarded-*|access-control-*|sec-websocket-key|"  \
+    "*location*|*-ur[il]|*title|*subject|*message|*description|*comment|*label?(s)|*tag?(s)|*-"    \
+    "audit-*)"
 
 enum {
     SHORTEST_ENCODED = 8 /* bytes of a secret whose base64 cannot be there by chance */
@@ -58,10 +60,20 @@ static const Scrubber *secrets_of(Upstream *upstream)
     upstream->secrets = arena_alloc(arena, sizeof(Scrubber));
     Credentials all = credentials_of(arena, upstream->connection->guard, upstream->routes);
     for_each(credential, all) {
+        if (!is_field_value(credential->value)) /* and so is never sent */
+            continue;
         scrubber_add(upstream->secrets, arena, credential->value);
         seek_in_base64(upstream->secrets, arena, credential->value);
     }
     return upstream->secrets;
+}
+
+/* A short secret is not found again inside a longer word. */
+static bool may_go_between(const char *secret, const char *before, const char *after)
+{
+    static const char EDGES[] = " :;,=\"";
+    return strlen(secret) >= SHORTEST_RARE_WORD ||
+           (strchr(EDGES, *before) && strchr(EDGES, *after));
 }
 
 static const char *replaced(Arena *arena, const char *text, const char *old, const char *new)
@@ -71,14 +83,15 @@ static const char *replaced(Arena *arena, const char *text, const char *old, con
     for (const char *at; (at = strstr(rest, old)) && result.size <= LARGEST_REPLY_HEAD;
          rest = at + strlen(old)) {
         buffer_add(&result, rest, (size_t)(at - rest));
-        buffer_add_text(&result, new);
+        buffer_add_text(
+            &result, may_go_between(new, at == text ? "" : at - 1, at + strlen(old)) ? new : old);
     }
     return rest == text ? text : arena_format(arena, "%s%s", result.data, rest);
 }
 
 static const char *swapped(Exchange *exchange, Credentials credentials, const char *text)
 {
-    const Plan *plan = exchange->upstream->connection->guard->plan;
+    const Plan *plan = guard_of(exchange)->plan;
     for_each(credential, credentials)
         if (strstr(text, STAND_IN))
             text =
@@ -104,7 +117,7 @@ static const char *swapped_field(Exchange *exchange, Credentials credentials, co
         const char *login = base64_bytes(arena, field->value + strlen(BASIC)).data ?: "";
         const char *real = swapped(exchange, credentials, login);
         if (real != login)
-            return in_basic(exchange, real);
+            return is_field_value(real) ? in_basic(exchange, real) : real;
     }
     if (!strstr(field->value, STAND_IN))
         return field->value;
@@ -119,7 +132,7 @@ static const char *swapped_field(Exchange *exchange, Credentials credentials, co
 static const char *filled(Exchange *exchange, const Route *route, const char *text)
 {
     Arena *arena = &exchange->arena;
-    const Guard *guard = exchange->upstream->connection->guard;
+    const Guard *guard = guard_of(exchange);
     const char *at = text;
     const char *name = header_next_place(arena, &at);
     return name ? arena_format(arena, "%.*s%s%s", (int)(at - text), text,

@@ -3,7 +3,7 @@
 
 #include "guard/connection/records.h"
 #include "guard/http/echoes.h"
-#include "guard/http/fields.h"
+#include "guard/http/form.h"
 #include "guard/http/upstream.h"
 #include "policy/plan/http_rules.h"
 
@@ -70,9 +70,28 @@ typedef struct {
     const char *query; /* or NULL */
     const char *url;   /* without that */
     size_t held_bytes;
+    PartSearch *parts; /* NULL unless its body is searched as it passes */
 
     Scrubber secrets;
     Echoes echoes;
     RequestCounts *counts; /* NULL unless the outcome is still to be recorded */
     uint64_t sent_us;
 } Exchange;
+
+static inline Guard *guard_of(const Exchange *exchange)
+{
+    return exchange->upstream->connection->guard;
+}
+
+/* Whether there is any request that the tool may not send to this server. */
+static inline bool is_restricted(const Exchange *exchange)
+{
+    return guard_of(exchange)->plan->request_level == LEVEL_READ ||
+           http_has_lists(exchange->upstream->routes);
+}
+
+static inline HttpVerdict exchange_decide(Exchange *exchange, HttpRequest request)
+{
+    return http_decide(&exchange->arena, guard_of(exchange)->plan, exchange->upstream->routes,
+                       request);
+}

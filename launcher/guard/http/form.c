@@ -1,5 +1,8 @@
 #include "guard/http/form.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
+
 #include "base/fold.h"
 #include "base/strings.h"
 #include "base/url_path.h"
@@ -42,4 +45,22 @@ Strings form_values(Arena *arena, Fields form, const char *name)
             list_add(arena, &values, field->value);
     }
     return values;
+}
+
+bool form_part_overrides(PartSearch *search, const char *data, size_t size)
+{
+    static const char SKIPPED[] = " \t\r\n\"'\\[]";
+    char *letters = search->letters;
+    size_t last = sizeof search->letters - 2;
+    for (const char *end = data + size; data < end; data++) {
+        if (strchr(SKIPPED, *data))
+            continue;
+        memmove(letters, letters + 1, last);
+        letters[last] = (char)tolower((unsigned char)*data);
+        const char *name = letters + last + 1 - strlen("content-id:_method");
+        if (memcmp(letters + last + 1 - strlen("method"), "method", strlen("method")) == 0 &&
+            fnmatch("@(content-id:|*[;:]name=)[_.]method", name, FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
 }

@@ -4,6 +4,7 @@
 
 #include "guard/connection/records.h"
 #include "guard/connection/tls.h"
+#include "guard/connection/unread.h"
 #include "guard/http/http1.h"
 #include "guard/http/http2.h"
 
@@ -43,23 +44,31 @@ static bool await_bytes(Connection *connection, size_t count)
     return true;
 }
 
-/* Where any protocol may be spoken, it also takes TLS's version to be sure. */
-static bool starts_with_tls(Connection *connection)
+static bool awaits_dialer(const Connection *connection)
 {
-    const unsigned char *start =
-        await_bytes(connection, 1) ? (unsigned char *)channel_data(&connection->tool) : NULL;
-    if (!start || *start < FIRST_RECORD_TYPE || *start > LAST_RECORD_TYPE)
-        return false;
-    if (connection->server.fd < 0 || !await_bytes(connection, 3))
-        return connection->server.fd < 0;
-    start = (unsigned char *)channel_data(&connection->tool);
-    return start[1] == 3 && start[2] >= 1 && start[2] <= 4;
+    return connection->server.fd < 0;
 }
 
-static const char *site_text(Arena *arena, const Site *site)
+static bool is_record_type(unsigned char byte)
 {
-    return arena_format(arena, strchr(site->host, ':') ? "[%s]:%u" : "%s:%u", site->host,
-                        site->port);
+    return byte >= FIRST_RECORD_TYPE && byte <= LAST_RECORD_TYPE;
+}
+
+/* Where any protocol may be spoken, it takes more than the first byte to be sure. Some servers take
+ * any version up to 15.255, for a hello and for the empty or short records that they skip. */
+static bool starts_with_tls(Connection *connection)
+{
+    const Channel *tool = &connection->tool;
+    if (!await_bytes(connection, 1) || !is_record_type((unsigned char)*channel_data(tool)))
+        return false;
+    if (awaits_dialer(connection))
+        return true;
+    if (!await_bytes(connection, 2) || (unsigned char)channel_data(tool)[1] > 15 ||
+        !await_bytes(connection, 6))
+        return false;
+    const unsigned char *start = (unsigned char *)channel_data(tool);
+    return (start[1] == 3 && start[2] >= 1 && start[2] <= 4) || start[5] == 1 ||
+           (!start[3] && !start[4] && is_record_type(start[5]));
 }
 
 static void refuse_site(Connection *connection, const Site *site, const char *hint)
@@ -67,7 +76,7 @@ static void refuse_site(Connection *connection, const Site *site, const char *hi
     Arena *arena = &connection->arena;
     record_refusal(connection, (Refusal){OPERATION_CONNECT,
                                          site->host && site->protocol == PROTOCOL_TCP
-                                             ? site_text(arena, site)
+                                             ? host_with_port(arena, site->host, site->port)
                                              : peer_text(arena, &connection->peer),
                                          .hint = hint});
 }
@@ -86,26 +95,17 @@ static void refuse_name(Connection *connection, const Site *site)
               "bytes pass, declare the address");
 }
 
-/* A name under a wildcard goes to its domain's name servers, and so is on record. So is one
- * with no route, for `reach learn`. */
-static void record_look_up(Connection *connection, const Route *route, const Site *site)
-{
-    if (route && !endpoint_is_wildcard(&route->endpoint))
-        return;
-    Guard *guard = connection->guard;
-    const char *target =
-        arena_format(&connection->arena, "CONNECT %s", site_origin(&connection->arena, site, true));
-    record_sent(guard, record_form(guard, OPERATION_READ, "CONNECT", TEXTS(target)), 0);
-}
-
 static void pass_unread(Connection *connection, const Route *route, const Site *site, bool is_tls)
 {
-    if (route)
-        record_look_up(connection, route, site);
-    DialReply reply = dial_server(connection, site, is_tls);
+    bool is_wildcard = route && endpoint_is_wildcard(&route->endpoint);
+    DialReply reply = upstream_dial(connection, site, is_tls, is_wildcard);
     if (reply.outcome == DIAL_REFUSED)
         refuse_site(connection, site, dial_refusal_hint(&connection->arena, &reply));
-    if (reply.outcome < DIAL_FAILED)
+    if (reply.outcome == DIAL_FAILED && route && !is_wildcard)
+        record_outcome(connection->guard, record_connect(connection, site, true), monotonic_us(),
+                       "unreachable", 0);
+    connection->tool.is_cut = dial_has_failed(&reply);
+    if (!dial_has_failed(&reply))
         connection_pass_unread(connection);
 }
 
@@ -119,7 +119,8 @@ static void serve_requests(Upstream *upstream)
            (upstream->failure || !connection->server.has_ended) &&
            connection_poll(connection, true, !channel_size(&connection->server), -1))
         continue;
-    (starts_with(channel_data(tool), HTTP2_PREFACE) ? http2_serve : http1_serve)(upstream);
+    upstream->is_http2 = starts_with(channel_data(tool), HTTP2_PREFACE);
+    (upstream->is_http2 ? http2_serve : http1_serve)(upstream);
 }
 
 /* The versions of HTTP among those that the tool offers. The server's choice then goes to the tool.
@@ -154,11 +155,10 @@ static void decrypt(Upstream *upstream, Hello *hello, const Site *site)
         return;
     if (!upstream->site.host)
         return refuse_name(connection, site);
-    record_look_up(connection, upstream->routes.items, site);
     if (fault && (strstr(fault, "unknown ca") || strstr(fault, "certificate")))
         record_refusal(
             connection,
-            (Refusal){OPERATION_CONNECT, site_text(&connection->arena, site),
+            (Refusal){OPERATION_CONNECT, host_with_port(&connection->arena, site->host, site->port),
                       .hint = "have the client trust $SSL_CERT_FILE or the data source's `ca`; or "
                               "declare NAME:PORT under sandbox.network, which is not decrypted",
                       .excuse = "the client did not trust the guard's certificate"});
@@ -177,7 +177,7 @@ static void learn_from_tls(Upstream *upstream, Hello *hello, const Site *site)
             return decrypt(upstream, hello, site);
     }
     if (site->host && site->protocol == PROTOCOL_TCP)
-        record_look_up(connection, NULL, site);
+        record_connect(connection, site, true);
     Site address = upstream_usual_site(upstream, &connection->arena);
     pass_unread(connection, NULL, &address, false);
 }
@@ -191,12 +191,12 @@ static void serve_tls(Upstream *upstream)
     Site site = !has_hello   ? (Site){PROTOCOL_TCP}
                 : hello.name ? upstream_site(upstream, arena, hello.name)
                              : upstream_usual_site(upstream, arena);
-    if (site.port != connection->peer.port)
+    if (hello.name && strchr(hello.name, ':'))
         site.host = NULL;
     if (is_learning(connection))
         return learn_from_tls(upstream, &hello, &site);
     const Route *bare = site.host ? find_route(connection, SCHEME_NONE, &site) : NULL;
-    bool needs_name = connection->server.fd < 0 && !address_is_loopback(&connection->peer.address);
+    bool needs_name = awaits_dialer(connection) && !address_is_loopback(&connection->peer.address);
     if (upstream_routes(upstream, arena, &site).count)
         upstream_choose(upstream, &site);
     else if (bare && (hello.name || !needs_name) && !find_route(connection, SCHEME_HTTP, &site))

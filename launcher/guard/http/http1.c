@@ -6,8 +6,8 @@
 #include "guard/http/http1_reader.h"
 
 enum {
-    HEAD_MS = 10000,  /* for a request's head, from its first byte on */
-    LINGER_MS = 2000, /* in which a tool that still sends can read why its connection ends */
+    HEAD_MS = 10000, /* for a request's head, from its first byte on */
+    SMALL_BODY_BYTES = 64 * 1024,
 };
 
 /* How far a message has been written. */
@@ -79,12 +79,21 @@ static void put_body(Channel *to, Flow *flow, Written *written)
     written->has_ended = flow->has_ended;
 }
 
-/* A server that expects no body may take it for the next request, unless there is to be none. */
-static bool may_ignore_body(const Exchange *exchange)
+/* A server that does not read a body takes it for the next request, unless there is to be none. */
+static bool may_pass_for_request(const Exchange *exchange)
 {
-    const char *method = exchange->method;
-    return exchange->request.has_body && !equal(method, "POST") && !equal(method, "PUT") &&
-           !equal(method, "PATCH");
+    const Flow *request = &exchange->request;
+    return request->has_body && is_restricted(exchange) &&
+           (!request->has_ended ||
+            memmem(buffer_text(&request->body), request->body.size, "HTTP/", strlen("HTTP/")));
+}
+
+/* To have seen all of it lets the connection stay open. */
+static bool awaits_small_body(const Turn *turn)
+{
+    const Flow *request = &turn->exchange.request;
+    return request->has_body && !request->has_ended && request->length <= SMALL_BODY_BYTES &&
+           !turn->request.expects_continue && is_restricted(&turn->exchange);
 }
 
 static void write_request(Turn *turn)
@@ -92,11 +101,11 @@ static void write_request(Turn *turn)
     Exchange *exchange = &turn->exchange;
     Flow *request = &exchange->request;
     Channel *server = &turn->connection->server;
-    if (exchange->state != EXCHANGE_SENT)
+    if (exchange->state != EXCHANGE_SENT || (!turn->to_server.has_head && awaits_small_body(turn)))
         return;
     if (!turn->to_server.has_head) {
         turn->to_server = (Written){true, request->has_body && request->length == NO_LENGTH};
-        turn->is_last = !turn->request.keeps_alive || may_ignore_body(exchange);
+        turn->is_last = !turn->request.keeps_alive || may_pass_for_request(exchange);
         buffer_add_text(&server->out,
                         arena_format(&exchange->arena, "%s %s HTTP/1.%d\r\n", exchange->method,
                                      exchange->target, turn->request.parser.http_minor > 0));
@@ -195,7 +204,7 @@ static bool await_more(Turn *turn)
 {
     Channel *tool = &turn->connection->tool;
     Channel *server = &turn->connection->server;
-    if (tool->is_broken || (tool->has_ended && (!turn->request.has_ended || tool->tls)))
+    if (tool->is_broken || tool->is_cut || (tool->has_ended && !turn->request.has_ended))
         return false;
     if (tool->has_ended && !channel_size(tool) && !channel_backlog(server))
         shutdown(server->fd, SHUT_WR);
@@ -242,18 +251,6 @@ static void relay_websocket(Turn *turn)
     } while (!turn->exchange.is_broken && connection_wait(connection, true));
 }
 
-/* To close a socket with bytes unread would take back the reply. */
-static void linger(Connection *connection)
-{
-    Channel *tool = &connection->tool;
-    uint64_t end_us = monotonic_us() + LINGER_MS * UINT64_C(1000);
-    channel_close(&connection->server);
-    do {
-        channel_take(tool, channel_size(tool));
-        channel_write(tool);
-    } while (monotonic_us() < end_us && connection_poll(connection, true, false, LINGER_MS / 10));
-}
-
 void http1_serve(Upstream *upstream)
 {
     Connection *connection = upstream->connection;
@@ -267,12 +264,14 @@ void http1_serve(Upstream *upstream)
             relay_websocket(&turn);
         /* What a server sends after its reply is no answer to the next request. */
         goes_on = is_whole && !turn.is_last && !channel_size(&connection->server);
+        connection->tool.is_cut |= turn.exchange.is_broken && !turn.to_tool.is_chunked &&
+                                   turn.exchange.reply.length == NO_LENGTH;
         exchange_close(&turn.exchange);
         if (goes_on && !channel_keeps_up(&connection->tool))
             channel_flush(&connection->tool);
     }
     if (turn.to_tool.has_head && (!turn.request.has_ended || channel_size(&connection->tool)))
-        linger(connection);
+        connection_linger(connection);
     http1_reader_free(&turn.request);
     http1_reader_free(&turn.reply);
 }

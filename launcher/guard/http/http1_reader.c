@@ -190,7 +190,8 @@ void http1_read(Http1Reader *reader, Channel *channel)
     Exchange *exchange = reader->exchange;
     /* With no bytes, the parser takes it for the end of the connection. */
     while (!reader->has_ended && !reader->fault &&
-           (channel_size(channel) || (channel->has_ended && !is_request(reader)))) {
+           (channel_size(channel) ||
+            (channel->has_ended && !channel->is_cut && !is_request(reader)))) {
         size_t size = channel_size(channel);
         reader->has_begun |= strspn(channel_data(channel), "\r\n") < size;
         channel_take(channel,

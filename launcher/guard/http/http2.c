@@ -182,6 +182,8 @@ static int on_close(nghttp2_session *session, int32_t id, uint32_t code, void *c
     if (!stream)
         return 0;
     (session == relay->tool ? &stream->tool : &stream->server)->is_open = false;
+    stream->exchange.is_broken |=
+        session == relay->server && !stream->is_reset && !stream->exchange.reply.has_ended;
     if (session == relay->tool || !stream->exchange.reply.has_ended)
         stream_reset(relay, stream, code ?: NGHTTP2_INTERNAL_ERROR);
     else
@@ -323,4 +325,5 @@ void http2_serve(Upstream *upstream)
     nghttp2_session_del(relay.tool);
     nghttp2_session_del(relay.server);
     free_closed_streams(&relay, true);
+    connection_linger(upstream->connection);
 }

@@ -128,6 +128,9 @@ void stream_advance(Relay *relay, Stream *stream)
     relay->wants_server |= is_waiting;
     if (is_waiting && relay->server_speaks)
         submit_request(relay, stream);
+    else if (stream->server.is_open && exchange->state == EXCHANGE_ANSWERED)
+        nghttp2_submit_rst_stream(relay->server, NGHTTP2_FLAG_NONE, stream->server.id,
+                                  NGHTTP2_CANCEL);
     else if (stream->server.is_open)
         nghttp2_session_resume_data(relay->server, stream->server.id);
     else if (stream->server.id || exchange->state == EXCHANGE_ANSWERED)

@@ -1,36 +1,18 @@
 #include "guard/http/judge.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <http_parser.h>
 
-#include "guard/http/form.h"
 #include "guard/http/graphql.h"
-#include "policy/manifest/headers.h"
+#include "guard/http/overrides.h"
 
 #define GIT_REFS "/info/refs"
 #define GIT_FETCH "git-upload-pack"
 #define NPM_AUDIT "*/-/npm/v1/security/@(advisories/bulk|audits?(/quick))"
 
 enum {
-    MOST_REPOSITORIES = 10000,
-    MOST_OVERRIDES = 8,
+    MOST_REPOSITORIES = 10000
 };
-
-static const char *const OVERRIDING_FIELDS[] = {"x-http-method-override", "x-http-method",
-                                                "x-method-override"};
-static const char *const OVERRIDING_NAMES[] = {"_method", "_HttpMethod", "x-http-method-override"};
-
-static Guard *guard_of(const Exchange *exchange)
-{
-    return exchange->upstream->connection->guard;
-}
-
-static HttpVerdict decide(Exchange *exchange, HttpRequest request)
-{
-    return http_decide(&exchange->arena, guard_of(exchange)->plan, exchange->upstream->routes,
-                       request);
-}
 
 static bool has_type(Fields fields, const char *type)
 {
@@ -81,8 +63,7 @@ static bool is_git_push(Exchange *exchange)
 
 static bool is_grpc_read(const Exchange *exchange)
 {
-    return equal(exchange->method, "POST") && !exchange->query &&
-           is_grpc(exchange->request.fields) &&
+    return exchange->upstream->is_http2 && equal(exchange->method, "POST") && !exchange->query &&
            fnmatch(GRPC_READS, exchange->path, FNM_EXTMATCH) == 0;
 }
 
@@ -111,8 +92,10 @@ static HttpRequest with_graphql(const Exchange *exchange, HttpRequest request, G
     if (kind != GRAPHQL_UNKNOWN)
         return request;
     request.kind = "a GraphQL request that is not plainly a query";
+    SCOPED(arena_free) Arena arena = {0};
     if (!equal(request.method, "POST") &&
-        (exchange->request.has_body || strcasestr(exchange->query ?: "", "query=")))
+        (exchange->request.has_body ||
+         form_values(&arena, form_fields(&arena, exchange->query ?: ""), "query").count))
         request.effect = EFFECT_WRITES;
     return request;
 }
@@ -136,117 +119,25 @@ static HttpRequest request_of(Exchange *exchange, bool is_whole)
     return request;
 }
 
-/* Rails also takes a body without a type for a form. */
-static bool may_have_form(const Exchange *exchange)
-{
-    const Flow *request = &exchange->request;
-    bool is_form = !fields_find(request->fields, "content-type");
-    for_each(field, request->fields)
-        is_form |= header_names_alike(field->name, "content-type") &&
-                   (!*field->value || strcasestr(field->value, "urlencoded"));
-    return is_form && request->has_body && equal(exchange->method, "POST");
-}
-
-/* One that a form could ask for in the place of POST, and that is refused; or NULL. */
-static const char *refused_override(Exchange *exchange)
-{
-    static const char *const METHODS[] = {"DELETE", "PUT", "PATCH", "GET"};
-    for (size_t i = 0; i < COUNT(METHODS) && may_have_form(exchange); i++)
-        if (decide(exchange, (HttpRequest){METHODS[i], exchange->path}).hint)
-            return METHODS[i];
-    return NULL;
-}
-
 bool judge_needs_body(Exchange *exchange)
 {
     Routes routes = exchange->upstream->routes;
     if (!exchange->request.has_body || !http_has_lists(routes))
         return false;
     return http_graphql_path(routes, exchange->path) ||
-           (refused_override(exchange) && !decide(exchange, request_of(exchange, false)).hint);
-}
-
-static void add_overrides(Arena *arena, const char *form_text, Strings *methods)
-{
-    Fields form = form_fields(arena, form_text);
-    for (size_t i = 0; i < COUNT(OVERRIDING_NAMES); i++) {
-        Strings values = form_values(arena, form, OVERRIDING_NAMES[i]);
-        for_each(value, values)
-            list_add(arena, methods, *value);
-    }
-}
-
-/* The methods that a server might take in the place of the request's own. */
-static Strings overrides_of(Exchange *exchange, bool is_whole)
-{
-    Arena *arena = &exchange->arena;
-    const Flow *request = &exchange->request;
-    Strings methods = {0};
-    for_each(field, request->fields)
-        for (size_t i = 0; i < COUNT(OVERRIDING_FIELDS); i++)
-            if (header_names_alike(field->name, OVERRIDING_FIELDS[i]))
-                list_add(arena, &methods, field->value);
-    add_overrides(arena, exchange->query ?: "", &methods);
-    for (size_t at = 0; is_whole && may_have_form(exchange) && at < request->body.size;
-         at += strlen(request->body.data + at) + 1)
-        add_overrides(arena, request->body.data + at, &methods);
-    return methods;
-}
-
-/* NULL where a server could make more than one of it. */
-static const char *as_method(Arena *arena, const char *value)
-{
-    char *method = arena_copy(arena, value);
-    for (char *at = method; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-    return is_token(method) && strlen(method) < 32 ? method : NULL;
-}
-
-static HttpVerdict with_overrides(Exchange *exchange, HttpRequest request, HttpVerdict verdict,
-                                  bool is_whole)
-{
-    Arena *arena = &exchange->arena;
-    Strings values = overrides_of(exchange, is_whole);
-    bool is_open = guard_of(exchange)->plan->request_level > LEVEL_READ &&
-                   !http_has_lists(exchange->upstream->routes);
-    for_each(value, values) {
-        const char *method = as_method(arena, *value);
-        if (!**value || equal(method ?: "", request.method) || (is_open && !method))
-            continue;
-        if (!method || (values.count > MOST_OVERRIDES && !is_open))
-            return (HttpVerdict){OPERATION_WRITE, .why = "it overrides its method with several",
-                                 .hint = "no grant can allow this; name one method"};
-        HttpVerdict other = decide(exchange, (HttpRequest){method, request.path});
-        other.why =
-            arena_format(arena, "it overrides its method with %s, and %s", method, other.why);
-        if (other.hint)
-            return other;
-        if (other.operation == OPERATION_WRITE)
-            verdict.operation = OPERATION_WRITE;
-        if (other.allowing.count < verdict.allowing.count)
-            verdict.allowing = other.allowing;
-    }
-    const char *hidden = is_whole && !fields_find(exchange->request.fields, "content-encoding")
-                             ? NULL
-                             : refused_override(exchange);
-    if (!hidden)
-        return verdict;
-    return (HttpVerdict){
-        OPERATION_WRITE,
-        .why =
-            arena_format(arena, "its form is too large to search for a _method such as %s", hidden),
-        .hint = "give the body its real Content-Type, or send a form of at most 4M, uncompressed"};
+           (overrides_need_form(exchange) &&
+            !exchange_decide(exchange, request_of(exchange, false)).hint);
 }
 
 Judgement judge_request(Exchange *exchange, bool is_whole)
 {
     HttpRequest request = request_of(exchange, is_whole);
-    Judgement judgement = {decide(exchange, request), exchange->method};
+    Judgement judgement = {exchange_decide(exchange, request), exchange->method};
+    const char *kind = request.kind;
     if (!judgement.verdict.hint)
-        judgement.verdict = with_overrides(exchange, request, judgement.verdict, is_whole);
-    if (request.kind)
-        judgement.statement =
-            arena_format(&exchange->arena, "%s: %s", request.method, request.kind);
+        kind = overrides_judge(exchange, is_whole, &judgement.verdict) ?: kind;
+    if (kind)
+        judgement.statement = arena_format(&exchange->arena, "%s: %s", request.method, kind);
     if (judgement.verdict.hint && equal(request.method, "POST") &&
         fnmatch(NPM_AUDIT, request.path, FNM_EXTMATCH) == 0)
         judgement.excuse = "npm asks for advisories on what it installs, and goes on without them";

@@ -1,5 +1,6 @@
 #include "guard/http/normal_form.h"
 
+#include <fnmatch.h>
 #include <http_parser.h>
 
 #include "base/url_path.h"
@@ -28,11 +29,17 @@ static const char *const STEERING_FIELDS[] = {"forwarded",
                                               "proxy",
                                               "proxy-authorization"};
 
+/* One server believes Content_Type, and the next does not. */
+static bool mimics_content_field(const char *name)
+{
+    return fnmatch("content[!-a-z0-9]*", name, FNM_CASEFOLD) == 0;
+}
+
 void drop_steering_fields(Fields *fields)
 {
     size_t kept = 0;
     for_each(field, *fields) {
-        bool steers = header_is_of_transport(field->name);
+        bool steers = header_is_of_transport(field->name) || mimics_content_field(field->name);
         for (size_t i = 0; i < COUNT(STEERING_FIELDS) && !steers; i++)
             steers = header_names_alike(field->name, STEERING_FIELDS[i]);
         if (!steers)
@@ -81,6 +88,8 @@ static const char *check_syntax(Exchange *exchange)
     if (!is_method(exchange->method) || equal(exchange->method, "CONNECT") ||
         equal(exchange->method, "PRI"))
         return "its method is a tunnel's, or is not written in capitals";
+    if (exchange->wants_websocket && request->has_body)
+        return "it asks for a WebSocket, and has a body";
     for_each(field, request->fields)
         if (!is_token(field->name) || !is_field_value(field->value))
             return "a header has a space in its name, or a control character";

@@ -1,5 +1,6 @@
 #include "guard/http/steps.h"
 
+#include <fnmatch.h>
 #include <http_parser.h>
 
 #include "guard/http/answers.h"
@@ -10,11 +11,8 @@
 
 #define LARGEST_HELD_BODY (4 * MIB)
 #define MOST_HELD_BYTES (256 * MIB)
-
-static Guard *guard_of(const Exchange *exchange)
-{
-    return exchange->upstream->connection->guard;
-}
+#define CHECKSUM_FIELDS                                                                            \
+    "@(*md5|*digest|*crc64|x-amz-checksum-*|x-goog-hash|x-goog-stored-content-length)"
 
 static Buffer *with_room(Flow *flow)
 {
@@ -87,6 +85,18 @@ static void refuse(Exchange *exchange, const Judgement *judgement, const char *w
                                  : NULL);
 }
 
+/* Before the bytes go on, so that the server never has a whole form. */
+static void search_parts(Exchange *exchange, const char *data, size_t size)
+{
+    if (!exchange->parts || !form_part_overrides(exchange->parts, data, size))
+        return;
+    bool has_reply = exchange->reply.is_ready;
+    refuse(exchange, &(Judgement){{OPERATION_WRITE}, exchange->method},
+           "a part of its form overrides its method",
+           "no grant can allow this under a list; send that method, or put _method in the query");
+    exchange->is_broken = has_reply;
+}
+
 static void decide(Exchange *exchange, bool is_whole)
 {
     Upstream *upstream = exchange->upstream;
@@ -113,6 +123,7 @@ static void decide(Exchange *exchange, bool is_whole)
         ask_for_readable_reply(exchange);
     exchange->state = EXCHANGE_SENT;
     exchange->request.is_ready = true;
+    search_parts(exchange, exchange->request.body.data, exchange->request.body.size);
 }
 
 void exchange_request_head(Exchange *exchange)
@@ -130,6 +141,8 @@ void exchange_request_head(Exchange *exchange)
 
 void exchange_request_data(Exchange *exchange, const char *data, size_t size)
 {
+    if (exchange->state == EXCHANGE_SENT)
+        search_parts(exchange, data, size);
     if (exchange->state != EXCHANGE_ANSWERED)
         buffer_add(with_room(&exchange->request), data, size);
     if (exchange->state != EXCHANGE_HELD)
@@ -174,12 +187,21 @@ static void clean_reply_fields(Exchange *exchange, Fields *fields)
     fields->count = kept;
 }
 
+static void drop_checksums(Fields *fields)
+{
+    size_t kept = 0;
+    for_each(field, *fields)
+        if (fnmatch(CHECKSUM_FIELDS, field->name, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+            fields->items[kept++] = *field;
+    fields->count = kept;
+}
+
 /* False for a coding in which the guard could find no secret. */
 static bool prepare_echoes(Exchange *exchange)
 {
     Flow *reply = &exchange->reply;
     Echoes *echoes = &exchange->echoes;
-    echoes->scrub = (Scrub){&exchange->secrets, .keeps_length = true};
+    echoes->scrub = (Scrub){&exchange->secrets, .goes_to_tool = true};
     echoes->framing = exchange->status == HTTP_STATUS_SWITCHING_PROTOCOLS ? FRAMING_WEBSOCKET
                       : is_grpc(reply->fields) && !fields_find(reply->fields, "content-encoding")
                           ? FRAMING_GRPC
@@ -191,12 +213,12 @@ static bool prepare_echoes(Exchange *exchange)
                                                                       : CODING_NONE;
     if (echoes->coding) {
         reply->length = NO_LENGTH;
-        fields_remove(&reply->fields, "content-md5");
-        fields_remove(&reply->fields, "content-digest");
+        drop_checksums(&reply->fields);
     }
     bool is_plain = !*coding || equal(coding, "identity") || equal(coding, "none") ||
                     equal(coding, "utf-8") || equal(coding, "aws-chunked");
-    return fields_count(reply->fields, name) <= 1 && (echoes->coding || is_plain);
+    return fields_count(reply->fields, name) <= 1 &&
+           (echoes->coding ? exchange->status != HTTP_STATUS_PARTIAL_CONTENT : is_plain);
 }
 
 void exchange_reply_head(Exchange *exchange)
@@ -204,9 +226,10 @@ void exchange_reply_head(Exchange *exchange)
     Flow *reply = &exchange->reply;
     judge_see_reply(exchange);
     if (exchange->secrets.count && reply->has_body && !prepare_echoes(exchange))
-        return answer_failure(exchange, "encoding",
-                              "the server has compressed it with another method than gzip, and so "
-                              "the guard cannot take the source's secrets out");
+        return answer_failure(
+            exchange, "encoding",
+            "it is compressed with another method than gzip, or is a part of such a body, and so "
+            "the guard cannot take the source's secrets out");
     clean_reply_fields(exchange, &reply->fields);
     exchange->reason = is_field_value(exchange->reason ?: "")
                            ? scrub_text(&exchange->secrets, &exchange->arena, exchange->reason)

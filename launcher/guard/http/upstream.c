@@ -87,6 +87,27 @@ void upstream_choose(Upstream *upstream, const Site *site)
     upstream->routes = upstream_routes(upstream, arena, &upstream->site);
 }
 
+RequestCounts *record_connect(Connection *connection, const Site *site, bool is_tls)
+{
+    Arena *arena = &connection->arena;
+    const char *target = arena_format(arena, "CONNECT %s", site_origin(arena, site, is_tls));
+    RequestCounts *counts =
+        record_form(connection->guard, OPERATION_READ, "CONNECT", TEXTS(target));
+    record_sent(connection->guard, counts, 0);
+    return counts;
+}
+
+DialReply upstream_dial(Connection *connection, const Site *site, bool is_tls, bool is_wildcard)
+{
+    RequestCounts *counts = is_wildcard ? record_connect(connection, site, is_tls) : NULL;
+    uint64_t began_us = monotonic_us();
+    DialReply reply = dial_server(connection, site, is_tls);
+    if (counts)
+        record_outcome(connection->guard, counts, began_us,
+                       dial_has_failed(&reply) ? "unreachable" : NULL, 0);
+    return reply;
+}
+
 bool upstream_connect(Upstream *upstream, Bytes protocols)
 {
     Connection *connection = upstream->connection;
@@ -94,9 +115,10 @@ bool upstream_connect(Upstream *upstream, Bytes protocols)
     if (upstream->is_tried)
         return !upstream->failure;
     upstream->is_tried = true;
-    upstream->dial = dial_server(connection, &upstream->site, upstream->is_tls);
+    upstream->dial = upstream_dial(connection, &upstream->site, upstream->is_tls,
+                                   endpoint_is_wildcard(&upstream->routes.items[0].endpoint));
     const char *fault = NULL;
-    if (upstream->dial.outcome >= DIAL_FAILED) {
+    if (dial_has_failed(&upstream->dial)) {
         upstream->error = "unreachable";
         upstream->failure = upstream->dial.detail;
     } else if (upstream->is_tls &&

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "base/scrub.h"
+#include "guard/connection/records.h"
 #include "guard/dialer/link.h"
 
 typedef struct {
     Connection *connection;
     bool is_tls;
+    bool is_http2;
     Site site; /* its host is NULL until the tool has named one that is declared */
     Routes routes;
     bool is_tried;
@@ -26,6 +28,11 @@ Site upstream_site(const Upstream *upstream, Arena *arena, const char *authority
 Site upstream_usual_site(const Upstream *upstream, Arena *arena);
 /* Empty unless the site is declared for HTTP, at the address that the tool has connected to. */
 Routes upstream_routes(const Upstream *upstream, Arena *arena, const Site *site);
+
+/* For a server that is on record though no request to it may be. */
+RequestCounts *record_connect(Connection *connection, const Site *site, bool is_tls);
+/* A name under a wildcard goes to its domain's name servers, and so is on record first. */
+DialReply upstream_dial(Connection *connection, const Site *site, bool is_tls, bool is_wildcard);
 
 /* Keeps both. */
 void upstream_choose(Upstream *upstream, const Site *site);

@@ -224,12 +224,10 @@ static json_t *way_json(Arena *arena, const Plan *plan, const Endpoint *endpoint
                  endpoint->first_port};
     bool has_proxy = (endpoint->service.tls || has_name_checked) && endpoint_is_dialled(endpoint) &&
                      proxy_serves(&plan->proxy, &site);
-    return json_pack(
-        "{so* so* ss*}", "wildcard", endpoint_is_wildcard(endpoint) ? json_true() : NULL,
-        "checks_server_name", has_name_checked ? json_true() : NULL, "proxy",
-        has_proxy ? arena_format(arena, strchr(plan->proxy.host, ':') ? "[%s]:%u" : "%s:%u",
-                                 plan->proxy.host, plan->proxy.port)
-                  : NULL);
+    return json_pack("{so* so* ss*}", "wildcard",
+                     endpoint_is_wildcard(endpoint) ? json_true() : NULL, "checks_server_name",
+                     has_name_checked ? json_true() : NULL, "proxy",
+                     has_proxy ? host_with_port(arena, plan->proxy.host, plan->proxy.port) : NULL);
 }
 
 /* The routes that have a scheme come first, in the order of their endpoints. */

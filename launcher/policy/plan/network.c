@@ -127,6 +127,26 @@ static void watch_source(Planner *planner, const Source *source)
     }
 }
 
+/* Without TLS, the guard could not tell the tool's own listener from the server. */
+static bool check_listens(const Planner *planner, Error *error)
+{
+    for_each(route, planner->plan->routes) {
+        const Endpoint *endpoint = &route->endpoint;
+        Peer peer = {endpoint->protocol, endpoint->address, endpoint->first_port, endpoint->name};
+        const Endpoint *own = endpoint_to_listen(planner->plan, &peer);
+        if (own && route->source &&
+            manifest_source(planner->manifest, route->source)->secrets.count &&
+            endpoint->service.tls < TLS_VERIFY_CA &&
+            (peer.protocol == PROTOCOL_UNIX || address_is_loopback(&peer.address)))
+            return fail_at(
+                error, REASON_MANIFEST_INVALID, own->line,
+                "by listening on `%s` the tool could pose as %s, and be given its secret; "
+                "listen on ports that leave that one out",
+                own->text, endpoint->text);
+    }
+    return true;
+}
+
 bool plan_network(Planner *planner, Error *error)
 {
     Plan *plan = planner->plan;
@@ -142,7 +162,8 @@ bool plan_network(Planner *planner, Error *error)
                 planner->arena, "%s withholds the data source %s", withheld->by, name->text);
     }
     if (!add_connects(planner, NULL, sandbox->network, error) ||
-        !add_endpoints(planner, &plan->listens, sandbox->listen, error))
+        !add_endpoints(planner, &plan->listens, sandbox->listen, error) ||
+        !check_listens(planner, error))
         return false;
     grant_sockets(planner, plan->connects, 0, "a declared socket");
     grant_sockets(planner, plan->listens, RIGHT_SOCKET, "sandbox.listen");

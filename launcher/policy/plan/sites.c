@@ -67,6 +67,16 @@ static bool is_listed(Routes routes, const Route *route)
     return false;
 }
 
+static bool has_site_or_alias(const Route *route, const Site *site)
+{
+    Site alias = *site;
+    if (equal(site->host, "localhost"))
+        alias.host = "127.0.0.1";
+    else if (equal(site->host, "127.0.0.1") || equal(site->host, "::1"))
+        alias.host = "localhost";
+    return route_has_site(route, site) || route_has_site(route, &alias);
+}
+
 Routes site_routes(Arena *arena, const Plan *plan, const Site *site, bool is_tls)
 {
     Routes routes = {0};
@@ -75,7 +85,7 @@ Routes site_routes(Arena *arena, const Plan *plan, const Site *site, bool is_tls
             const Service *service = &route->endpoint.service;
             if (service->scheme == SCHEME_HTTP && (service->tls != TLS_UNSET) == is_tls &&
                 endpoint_is_wildcard(&route->endpoint) == is_wildcard &&
-                route_has_site(route, site) && !is_listed(routes, route))
+                has_site_or_alias(route, site) && !is_listed(routes, route))
                 list_add(arena, &routes, *route);
         }
     return routes;

@@ -8,6 +8,7 @@ enum {
     /* A refusal within this time is the answer to the tool's connect, so that a client can try its
      * next address. After it the tool goes on, so that its own timeout can run. */
     SERVER_WAIT_MS = 1000,
+    NEXT_ADDRESS_MS = 2500, /* silence that counts as a refusal, where there is one to try */
     MOST_STRANGERS = 64,
 };
 
@@ -34,10 +35,14 @@ static int connect_server(const Splice *splice)
     const Destination *server = &splice->server;
     int flags = SOCK_STREAM | SOCK_CLOEXEC | (is_local(splice) ? 0 : SOCK_NONBLOCK);
     SCOPED_FD int fd = socket(server->any.sa_family, flags, 0);
-    if (fd < 0 || (connect(fd, &server->any, server->size) < 0 && errno != EINPROGRESS) ||
-        poll(&(struct pollfd){fd, POLLOUT}, 1, SERVER_WAIT_MS) < 0 ||
-        fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+    if (fd < 0 || (connect(fd, &server->any, server->size) < 0 && errno != EINPROGRESS))
         return -errno;
+    bool has_next = splice->handover.has_next;
+    int ready = poll(&(struct pollfd){fd, POLLOUT}, 1, has_next ? NEXT_ADDRESS_MS : SERVER_WAIT_MS);
+    if (ready < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+        return -errno;
+    if (!ready && has_next)
+        return -ETIMEDOUT;
     int cause = 0;
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
     switch_option(fd, SOL_SOCKET, SO_KEEPALIVE, true);

@@ -11,6 +11,7 @@ typedef struct {
     pid_t pid; /* of the process that connects */
     const char *exe;
     bool is_dialled; /* by the guard's dialer, once the tool has named the server */
+    bool has_next;   /* its name has another address after this one */
 } Handover;
 
 /* Takes the descriptors of both. Returns the answer that is left to give. */

@@ -1,6 +1,7 @@
 #include "sandbox/setup/guard.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -131,10 +132,17 @@ bool guard_start(Sandbox *sandbox, Plan *plan, int *launcher, Error *error)
     return true;
 }
 
-void guard_await_end(const Sandbox *sandbox)
+void guard_await_end(const Sandbox *sandbox, bool has_exited)
 {
-    if (sandbox->guard_socket >= 0 && shutdown(sandbox->guard_socket, SHUT_WR) == 0)
-        poll(&(struct pollfd){sandbox->guard_socket, POLLIN}, 1, LONGEST_END_MS);
+    struct pollfd events[] = {{sandbox->guard_socket, POLLIN}, {sandbox->launcher, POLLIN}};
+    uint64_t timeout_ms = sandbox->plan->limits.timeout.value;
+    if (sandbox->guard_socket < 0)
+        return;
+    if (has_exited)
+        message_offer(sandbox->guard_socket, &(Message){MESSAGE_EXITED});
+    if (shutdown(sandbox->guard_socket, SHUT_WR) == 0 && !poll(events, 1, LONGEST_END_MS) &&
+        has_exited)
+        poll(events, COUNT(events), timeout_ms && timeout_ms < INT_MAX ? (int)timeout_ms : -1);
 }
 
 /* Its dialer is in its group. */

@@ -17,6 +17,7 @@ void guard_exec(const Account *account, int launcher, int supervisor) __attribut
 /* Does nothing for a plan that needs none. Takes `launcher`. The guard's certificate goes into the
  * plan's files that wait for it. */
 bool guard_start(Sandbox *sandbox, Plan *plan, int *launcher, Error *error);
-/* Once the tool has gone: waits until the guard has told the launcher all. */
-void guard_await_end(const Sandbox *sandbox);
+/* Once the tool has gone: waits until the guard has told the launcher all. What a tool that has
+ * exited by itself has sent may take as long again as its timeout, or until a signal comes. */
+void guard_await_end(const Sandbox *sandbox, bool has_exited);
 void guard_stop(Sandbox *sandbox);

@@ -35,7 +35,7 @@ static const SyscallRule COMMON_SYSCALLS[] = {
 
 /* A guard can open no file and make no connection. It takes SQLite's locks. */
 static const SyscallRule GUARD_SYSCALLS[] = {
-    ONLY(fcntl, 1, F_GETLK), ONLY(fcntl, 1, F_SETLK),
+    ONLY(fcntl, 1, F_GETLK), ONLY(fcntl, 1, F_SETLK), ONLY(setsockopt, 2, SO_LINGER),
 };
 
 /* What connecting takes, and the name service's modules. It can change no file. */

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/process.h"
+#include "base/strings.h"
 #include "policy/plan/sites.h"
 #include "sandbox/broker/splice.h"
 #include "sandbox/supervisor/destinations.h"
@@ -52,6 +53,17 @@ static bool is_dialled(const Plan *plan, const Peer *peer)
     return is_any;
 }
 
+static bool has_next_address(const Plan *plan, const Peer *peer)
+{
+    const Route *last = NULL;
+    for_each(route, plan->routes)
+        if (route_leads_to(route, peer))
+            last = route;
+    const Route *next = last ? last + 1 : NULL;
+    return next && next < plan->routes.items + plan->routes.count &&
+           equal(next->endpoint.text, last->endpoint.text);
+}
+
 bool divert_connect(PendingSyscall *pending, long *answer)
 {
     Supervisor *supervisor = pending->supervisor;
@@ -84,7 +96,8 @@ bool divert_connect(PendingSyscall *pending, long *answer)
     pid_t pid = process_status(notification->thread, &process) ? process.process : 0;
     *answer = broker_splice(&supervisor->jobs, notification, &socket, &destination,
                             (Handover){supervisor->sandbox->guard_socket, peer, pid,
-                                       exe_of(pending), is_dialled(pending->plan, &peer)});
+                                       exe_of(pending), is_dialled(pending->plan, &peer),
+                                       has_next_address(pending->plan, &peer)});
     return true;
 }
 

@@ -308,7 +308,9 @@ static void report_end(EventLoop *loop)
         ring_close(&loop->ring);
     name_server_end(supervisor);
     jobs_end(&supervisor->jobs);
-    guard_await_end(sandbox);
+    const Ending *ending = &supervisor->summary.ending;
+    guard_await_end(sandbox, supervisor->summary.has_ending && !supervisor->was_asked_to_end &&
+                                 !ending->limit && WIFEXITED(ending->wait_status));
     databases_end(supervisor);
     if (supervisor->has_lost_launcher)
         return;
