@@ -80,6 +80,12 @@ def declare(world, authority, clients):
     return declare
 
 
+def go_program(clients, name):
+    if not (clients / name).exists():
+        subprocess.run(["go", "build", f"{name}.go"], cwd=clients, check=True)
+    return clients / name
+
+
 def client(clients, name):
     """Each takes a method, a URL and a body, and prints the reply's body and status."""
     if name == "curl":
@@ -87,9 +93,7 @@ def client(clients, name):
     if name == "node":
         return ["node", clients / "with_node.cjs"]
     if name == "go":
-        if not (clients / "with_go").exists():
-            subprocess.run(["go", "build", "with_go.go"], cwd=clients, check=True)
-        return [clients / "with_go"]
+        return [go_program(clients, "with_go")]
     if name.startswith("With"):
         if not (clients / f"{name}.class").exists():
             subprocess.run(["javac", *clients.glob("*.java")], check=True)
@@ -157,15 +161,17 @@ def test_curl_keeps_its_version_and_its_connection(
     assert listed(call) == [("read", f"GET {url}/hello", times)]
 
 
-@pytest.mark.parametrize("at_once", [1, 8])
-@pytest.mark.parametrize("option", VERSIONS)
+@pytest.mark.parametrize("name", [*VERSIONS, pytest.param("go", marks=pytest.mark.heavy)])
 def test_a_server_may_end_a_connection_after_some_requests(
-    world, declare, certificate, option, at_once
+    world, declare, certificate, clients, name
 ):
+    option = "--http2" if name == "go" else name
     with nginx(certificate, locations="keepalive_requests 20;") as front:
         declare(front.url)
-        parallel = ["--no-progress-meter", "--parallel", "--parallel-max", at_once]
-        call = world.call("curl", *parallel, option, f"{front.url}/hello?[1-100]")
+        if name == "go":
+            call = world.call(go_program(clients, "at_once"), f"{front.url}/hello?")
+        else:
+            call = world.call("curl", "-sS", option, f"{front.url}/hello?[1-100]")
         call.assert_clean("hello" * 100)
         assert sorted(front.seen()) == sorted(
             f"GET /hello?{number} {VERSIONS[option]}" for number in range(1, 101)

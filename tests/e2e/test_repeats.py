@@ -310,11 +310,14 @@ def test_each_retry_has_a_fresh_sandbox_and_the_same_input(gates, world):
 @portable
 def test_a_retry_that_succeeds_gives_only_its_own_output(gates, world):
     with Sink() as server:
-        script = f"test -e up && echo fine && exit; echo busy >/dev/tcp/127.0.0.1/{server.port}"
+        ask = f'printf "GET / HTTP/1.0\\n\\n" >/dev/tcp/127.0.0.1/{server.port}'
+        script = f"test -e up && echo fine && exit; {ask}"
         keys = retrying(f"{script}; echo busy; exit 75", 100).replace("[sh", "[bash")
-        gates.declare(t=f"sandbox: {{network: ['{server.target}']}}, {keys}")
+        gates.declare(
+            data=f"[{{source: a, endpoints: ['http://{server.target}']}}]", t=f"source: a, {keys}"
+        )
         tool = world.start(world.launcher())
-        assert server.receive() == b"busy\n"
+        assert server.receive().startswith(b"GET / ")
         world.file("cwd/up")
         assert (tool.stdout.read(), tool.wait()) == (b"fine\n", 0)
 

@@ -29,7 +29,8 @@ static Stream *stream_of(nghttp2_session *session, int32_t id)
 static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     Relay *relay = context;
-    if (session != relay->tool || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
+    if (session != relay->tool || frame->headers.cat != NGHTTP2_HCAT_REQUEST ||
+        frame->hd.stream_id > relay->last_served)
         return 0;
     if (relay->stream_count == MOST_LIVE_STREAMS)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
@@ -136,9 +137,7 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
             stream_advance(relay, waiting);
     }
     if (session == relay->server && type == NGHTTP2_GOAWAY)
-        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE,
-                              nghttp2_session_get_last_proc_stream_id(relay->tool),
-                              frame->goaway.error_code, NULL, 0);
+        relay_go_away(relay, frame->goaway.last_stream_id, frame->goaway.error_code);
     if (!stream || stream->is_reset || (type != NGHTTP2_HEADERS && type != NGHTTP2_DATA))
         return 0;
     (session == relay->tool ? take_request_frame : take_reply_frame)(stream, frame);
@@ -279,9 +278,7 @@ static void lose_server(Relay *relay)
         exchange->is_broken |= exchange->state == EXCHANGE_SENT && !exchange->reply.has_ended;
         stream_advance(relay, stream);
     }
-    nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE,
-                          nghttp2_session_get_last_proc_stream_id(relay->tool), NGHTTP2_NO_ERROR,
-                          NULL, 0);
+    relay_go_away(relay, INT32_MAX, NGHTTP2_NO_ERROR);
 }
 
 static bool has_server(const Relay *relay)
@@ -314,7 +311,8 @@ static bool relay_what_has_come(Relay *relay)
  * that has shown that it speaks HTTP/2. */
 void http2_serve(Upstream *upstream)
 {
-    Relay relay = {upstream, .server_speaks = equal(upstream->protocol.data ?: "", "h2")};
+    Relay relay = {upstream, .server_speaks = equal(upstream->protocol.data ?: "", "h2"),
+                   .last_served = INT32_MAX};
     relay.tool = open_session(&relay, true);
     relay.server = open_session(&relay, false);
     while (relay_what_has_come(&relay) &&

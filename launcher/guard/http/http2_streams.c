@@ -92,15 +92,25 @@ static void submit_reply(Relay *relay, Stream *stream)
                             is_head_alone(&exchange->reply)
                                 ? NULL
                                 : &(nghttp2_data_provider){{.ptr = stream}, give_body});
+    relay->last_answered = MAX(relay->last_answered, stream->tool.id);
     if (exchange->ends_connection && relay->upstream->failure)
-        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE,
-                              nghttp2_session_get_last_proc_stream_id(relay->tool),
-                              NGHTTP2_NO_ERROR, NULL, 0);
+        relay_go_away(relay, INT32_MAX, NGHTTP2_NO_ERROR);
+}
+
+void relay_go_away(Relay *relay, int32_t servers_last, uint32_t code)
+{
+    int32_t last = relay->last_answered;
+    for (const Stream *stream = relay->streams; stream; stream = stream->next)
+        if (stream->server.id > 0 && stream->server.id <= servers_last)
+            last = MAX(last, stream->tool.id);
+    if (last < relay->last_served)
+        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE, relay->last_served = last, code, NULL,
+                              0);
 }
 
 void stream_reset(Relay *relay, Stream *stream, uint32_t code)
 {
-    if (stream->tool.is_open && !stream->is_reset)
+    if (stream->tool.is_open && !stream->is_reset && stream->tool.id <= relay->last_served)
         nghttp2_submit_rst_stream(relay->tool, NGHTTP2_FLAG_NONE, stream->tool.id, code);
     if (stream->server.is_open && !stream->is_reset)
         nghttp2_submit_rst_stream(relay->server, NGHTTP2_FLAG_NONE, stream->server.id,
@@ -122,7 +132,7 @@ void stream_advance(Relay *relay, Stream *stream)
     Flow *request = &exchange->request;
     if (exchange->is_broken)
         stream_reset(relay, stream, NGHTTP2_INTERNAL_ERROR);
-    if (stream->is_reset)
+    if (stream->is_reset || stream->tool.id > relay->last_served)
         return;
     bool is_waiting = exchange->state == EXCHANGE_SENT && !stream->server.id;
     relay->wants_server |= is_waiting;

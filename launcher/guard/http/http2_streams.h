@@ -29,6 +29,8 @@ typedef struct {
     nghttp2_session *server;
     bool server_speaks; /* HTTP/2, as ALPN or its first frame has shown */
     bool wants_server;
+    int32_t last_answered; /* the highest of the tool's streams that has a reply */
+    int32_t last_served;   /* as the tool was told; INT32_MAX until then */
     Stream *streams;
     size_t stream_count;
 } Relay;
@@ -37,3 +39,5 @@ typedef struct {
 void stream_advance(Relay *relay, Stream *stream);
 /* On both sides. */
 void stream_reset(Relay *relay, Stream *stream, uint32_t code);
+/* Tells the tool to open no more streams, and to send again those past the server's last. */
+void relay_go_away(Relay *relay, int32_t servers_last, uint32_t code);
