@@ -136,3 +136,21 @@ void scan_add_string(Buffer *json, const Buffer *text)
     SCOPED_JSON json_t *string = json_stringn_nocheck(buffer_text(text), text->size);
     json_dump_callback(string, add_to_buffer, json, JSON_ENCODE_ANY);
 }
+
+Span scan_member(const char *at, const char *name)
+{
+    if (!at || *at != '{')
+        return (Span){0};
+    do {
+        const char *key = scan_space(at + 1);
+        if (*key != '"' || !(at = scan_loosely(key)) || *(at = scan_space(at)) != ':')
+            break;
+        Span value = {scan_space(at + 1), scan_loosely(scan_space(at + 1))};
+        if (!value.end)
+            break;
+        if (starts_with(key + 1, name) && key[strlen(name) + 1] == '"')
+            return value;
+        at = scan_space(value.end);
+    } while (*at == ',');
+    return (Span){0};
+}

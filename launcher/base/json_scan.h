@@ -46,3 +46,6 @@ const char *scan_loosely(const char *at);
 json_t *scan_decode(Span scalar, Span *decoded);
 /* The other way: adds UTF-8 as a JSON string. */
 void scan_add_string(Buffer *json, const Buffer *text);
+/* The value under `name` in the object at `at`; or no span. It takes more than jansson does, so
+ * that the gates get to refuse such arguments as a NaN or a key that comes twice. */
+Span scan_member(const char *at, const char *name);

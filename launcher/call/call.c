@@ -11,6 +11,8 @@
 #include "call/recording.h"
 #include "call/reply.h"
 #include "call/secrets.h"
+#include "call/served.h"
+#include "call/server_life.h"
 #include "call/sql_reader.h"
 #include "call/users.h"
 #include "policy/gates/checks.h"
@@ -133,6 +135,28 @@ static void finish(Call *call)
     sandbox_close(&call->sandbox, false); /* last, since the keeper takes a while to exit */
 }
 
+static bool is_served(const CallInput *input)
+{
+    const Manifest *manifest = input->host.manifest;
+    const Tool *tool = manifest ? manifest_tool(manifest, input->request.tool ?: "") : NULL;
+    return tool && tool_is_served(tool);
+}
+
+/* In a direct call, the server ends with it. */
+static bool run(Call *call, Residents *own, Error *error)
+{
+    if (!tool_is_served(call->admission.tool))
+        return launch(call, error);
+    if (!call->host->residents) {
+        Host *host = arena_alloc(&call->result->arena, sizeof *host);
+        *own = residents_open();
+        *host = *call->host;
+        host->residents = own;
+        call->host = host;
+    }
+    return call_server(call, error);
+}
+
 static bool begin(Call *call, const CallInput *input, MonitorLink *monitor, Result *result,
                   Error *error)
 {
@@ -167,7 +191,7 @@ void call_run(const CallInput *input, Result *result)
     Call call;
     Error error;
     bool is_admitted = begin(&call, input, input->host.monitor ?: &own, result, &error);
-    if (!input->request.only_checks)
+    if (!input->request.only_checks && !is_served(input))
         sandbox_reserve(&call.sandbox, &(Error){0});
     is_admitted = is_admitted && admit(&call, &error);
     signals_block(&call.signals);
@@ -180,9 +204,13 @@ void call_run(const CallInput *input, Result *result)
     seek_sent_secrets(&call);
     if (!is_admitted && error.reason == REASON_TOOL_NOT_REGISTERED)
         builtin_serve(&call, &error);
-    if (!is_admitted || (runs && !launch(&call, &error)))
+    Residents residents = {0};
+    if (!is_admitted || (runs && !run(&call, &residents, &error)))
         result->outcome = error;
+    residents_close(&residents);
     finish(&call);
+    for_each(resident, call.residents)
+        TEMP_FAILURE_RETRY(waitpid(*resident, NULL, 0));
 }
 
 void call_refuse(const CallInput *input, const Error *refusal, Result *result)
@@ -193,4 +221,37 @@ void call_refuse(const CallInput *input, const Error *refusal, Result *result)
     signals_block(&call.signals);
     result->outcome = *refusal;
     finish(&call);
+}
+
+static bool prepare_listing(Call *call, const McpServer *server, Error *error)
+{
+    call->manifest = *call->host->manifest;
+    call->admission.input.manifest = &call->manifest;
+    call->admission.tool = &server->lister;
+    return journal_works(call, error) && fetch_secrets(call, error);
+}
+
+json_t *call_list_server(const Host *host, const McpServer *server, Strings *notes, Arena *arena,
+                         Error *error)
+{
+    SCOPED(monitor_close) MonitorLink monitor = NO_MONITOR;
+    SCOPED(result_free) Result result = {0};
+    SCOPED(residents_close) Residents residents = residents_open();
+    CallInput input = {{server->name.text, .is_trial = true}, caller_same_user(), *host};
+    input.host.residents = &residents;
+    monitor_open_trusting(&monitor, host->cgroup, false);
+    Call call;
+    if (!begin(&call, &input, &monitor, &result, error) || !prepare_listing(&call, server, error))
+        return NULL;
+    signals_block(&call.signals);
+    SCOPED(life_free) ServerLife life;
+    bool is_up = life_begin(&life, &call);
+    life_end(&life, "it had listed its tools");
+    journal_close(&call.journal);
+    for_each(event, life.result.events.of[EVENT_VIOLATION])
+        list_add(arena, notes,
+                 arena_format(arena, "the server %s was refused %s: %s", server->name.text,
+                              event->target, event->hint));
+    *error = life.failure;
+    return is_up ? scrub_json(&call.secrets, life.tools) : NULL;
 }

@@ -11,7 +11,8 @@
 
 /* The launcher's end of the guard. */
 typedef struct {
-    int socket;           /* -1 where there is none, or it has ended */
+    int socket; /* -1 where there is none, or it has ended */
+    bool owes_turn;
     bool has_finished;    /* it has sent its counts */
     size_t first_request; /* among the result's, which an earlier attempt may have begun */
     json_t *values;       /* the requests as they were sent, for a trigger; or NULL */
@@ -39,6 +40,7 @@ typedef struct {
     int streams[3]; /* the tool's; -1 for the launcher's own */
     Follower follower;
     GuardLink guard;
+    LIST(pid_t) residents; /* that are this process's own children */
     Capture captures[2];
     struct Streaming *streaming; /* NULL where no gathered output goes on before the tool ends */
     Scrubber secrets;            /* alone; the admission's finds the redacted arguments too */

@@ -100,6 +100,10 @@ bool hear_guard(void *context)
         close_fd(&guard->socket);
         return true;
     }
+    if (message.kind == MESSAGE_TURN) {
+        guard->owes_turn = false;
+        guard->first_request = listener->call->result->requests.list.count;
+    }
     if (message.kind == MESSAGE_REQUEST_COUNTS)
         take_counts(listener->call, &message);
     if (message.kind == MESSAGE_REQUEST_VALUES)

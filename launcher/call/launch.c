@@ -48,8 +48,14 @@ static bool open_streams(Call *call, Error *error)
 static MessageKind try_sandbox(Call *call, uint64_t spent_us, Error *error)
 {
     Result *result = call->result;
-    Launch launch = {result->id,        call->enforcer, ebpf_was_refused(call),
-                     call->route->link, call->signals,  spent_us};
+    bool is_resident = tool_is_served(call->admission.tool);
+    Launch launch = {result->id,
+                     call->enforcer,
+                     ebpf_was_refused(call),
+                     call->route->link || is_resident,
+                     is_resident,
+                     call->signals,
+                     spent_us};
     SCOPED_FD int guards_end = -1;
     if (!note_resources(call, error) || !open_guard_link(call, &guards_end, error))
         return MESSAGE_FAILED;
@@ -98,7 +104,7 @@ static bool start_sandbox(Call *call, uint64_t spent_us, Error *error)
 
 /* What the tool prints and tries comes to this process, which has no more use for privilege. But
  * under `sudo -E` the state folder may lie in a home folder that is closed to others. */
-static bool give_up_privilege(const Call *call, Error *error)
+bool give_up_privilege(const Call *call, Error *error)
 {
     if (!privileges_held())
         return true;
@@ -114,36 +120,48 @@ static unsigned record_attempt(void *log, const Message *message)
     return attempts_take(log, message);
 }
 
+AttemptLog attempt_log_of(Call *call)
+{
+    return (AttemptLog){&call->result->arena,
+                        &call->manifest,
+                        call->admission.tool,
+                        &call->plan,
+                        call->observer,
+                        &call->secrets,
+                        &call->admission.redaction.unrecorded,
+                        &call->result->events,
+                        append_event,
+                        call};
+}
+
+Follower follower_of(Call *call, GuardListener *listener)
+{
+    return (Follower){&call->sandbox,      &call->plan,       call->streams,
+                      call->route->link,   call->captures,    .record = record_attempt,
+                      listener->log,       streaming_advance, call,
+                      &call->guard.socket, hear_guard,        listener};
+}
+
+bool launch_sandbox(Call *call, uint64_t spent_us, Error *error)
+{
+    /* clang-format off */
+    return start_sandbox(call, spent_us, error) &&
+           await_guard(call, error) &&
+           give_up_privilege(call, error) &&
+           (call->has_start_record || record_the_start(call, error));
+    /* clang-format on */
+}
+
 /* A side effect is never cut off halfway for what it prints. */
 static bool run_tool(Call *call, Error *error)
 {
     Result *result = call->result;
     const Tool *tool = call->admission.tool;
-    AttemptLog log = {&result->arena,
-                      &call->manifest,
-                      tool,
-                      &call->plan,
-                      call->observer,
-                      &call->secrets,
-                      &call->admission.redaction.unrecorded,
-                      &result->events,
-                      append_event,
-                      call};
+    AttemptLog log = attempt_log_of(call);
     GuardListener listener = {call, &log};
-    bool is_bounded = gathers_output(call) && !tool->side_effect.value;
-    call->follower = (Follower){&call->sandbox,
-                                &call->plan,
-                                call->streams,
-                                call->route->link,
-                                call->captures,
-                                is_bounded ? most_gathered_bytes(&tool->output) : 0,
-                                record_attempt,
-                                &log,
-                                streaming_advance,
-                                call,
-                                &call->guard.socket,
-                                hear_guard,
-                                &listener};
+    call->follower = follower_of(call, &listener);
+    if (gathers_output(call) && !tool->side_effect.value)
+        call->follower.most_output = most_gathered_bytes(&tool->output);
     streaming_begin(call);
     bool has_run = follower_run(&call->follower, error);
     hear_guard_out(&listener);
@@ -233,10 +251,7 @@ bool launch(Call *call, Error *error)
         bool has_run =
             filter_check_not_nested(error) &&
             open_streams(call, error) &&
-            start_sandbox(call, spent_us, error) &&
-            await_guard(call, error) &&
-            give_up_privilege(call, error) &&
-            (call->has_start_record || record_the_start(call, error)) &&
+            launch_sandbox(call, spent_us, error) &&
             accounting_begin(&call->admission, error) &&
             run_tool(call, error);
         /* clang-format on */

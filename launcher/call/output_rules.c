@@ -32,7 +32,7 @@ ReplyRules reply_rules_of(const Call *call)
 bool gathers_output(const Call *call)
 {
     ReplyRules rules = reply_rules_of(call);
-    return call->route->captures_output || view_line(&rules.tool->view) ||
-           rules.tool->output_schema.root || call->admission.tool->repeats.retry.line ||
-           rules.is_kept || has_size_limit(&rules);
+    return call->route->captures_output || tool_is_served(call->admission.tool) ||
+           view_line(&rules.tool->view) || rules.tool->output_schema.root ||
+           call->admission.tool->repeats.retry.line || rules.is_kept || has_size_limit(&rules);
 }

@@ -147,8 +147,10 @@ static bool make_checked_plan(Arena *arena, PlanInput input, Bytes arguments, Me
     Admission admission =
         admission_begin((GateInput){arena, input.manifest, &store, &request, caller_same_user(),
                                     .reach_id = input.id, .sql_reader = sql_reader_of(NULL)});
-    if (!gates_screen(&admission, &reply->error) ||
-        !gate_spelling(&input.tool->input_schema, admission.arguments.given, &reply->error))
+    if (tool_is_served(input.tool)) /* whose plan has nothing of the arguments */
+        admission.arguments.exact = json_object();
+    else if (!gates_screen(&admission, &reply->error) ||
+             !gate_spelling(&input.tool->input_schema, admission.arguments.given, &reply->error))
         return false;
     input.arguments = admission.arguments.exact;
     input.arguments_text = admission.arguments.text;

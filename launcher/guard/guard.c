@@ -161,6 +161,8 @@ static void serve(Guard *guard)
         if (message.kind == MESSAGE_CONNECTION && message.fd_count)
             take_connection(guard, &message);
         is_patient |= message.kind == MESSAGE_EXITED;
+        if (message.kind == MESSAGE_TURN && message_text(&message, 0))
+            records_turn(guard, message_text(&message, 0), message_text(&message, 1));
     }
     while (!await_threads() && is_patient && guard_is_uploading(guard))
         continue;
@@ -209,7 +211,7 @@ static bool prepare(Guard *guard, Plan *plan, Error *error)
         from_launcher.texts.count < SECRETS_LOGINS)
         return false;
     guard->proxy_login = message_text(&from_launcher, SECRETS_PROXY_LOGIN);
-    guard->traceparent = message_text(&from_launcher, SECRETS_TRACEPARENT);
+    guard_set_trace(guard, plan->id, message_text(&from_launcher, SECRETS_TRACEPARENT));
     guard->logins = (Strings){from_launcher.texts.items + SECRETS_LOGINS,
                               from_launcher.texts.count - SECRETS_LOGINS};
     guard->keeps_values = from_launcher.number;

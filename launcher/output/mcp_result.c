@@ -52,7 +52,7 @@ static const char *const NEXT_STEPS[] = {
 static const char *const SHOWN_FIELDS[] = {
     "reach_id",          "status",     "reason",        "executed",    "exit_code",
     "truncated",         "total_rows", "retry_after_s", "approval_id", "fallback_action",
-    "original_reach_id",
+    "original_reach_id", "server",
 };
 
 /* A message gives the cause, and after a semicolon the remedy, which may be for a person. */
@@ -76,6 +76,12 @@ static const char *explanation(Arena *arena, const Result *result)
         return "Nobody knows whether this has had its effect; do not repeat it, and tell the user";
     case REASON_SIDECAR_UNAVAILABLE:
         return "The server is not available, and nothing ran; try again later, or tell the user";
+    case REASON_TOOL_CHANGED:
+        return "This tool is not as a person has accepted it, and cannot be used; tell the user";
+    case REASON_SERVER_FAILED:
+        return "The tool's server has failed, and is started again for the next call; try once "
+               "more, "
+               "or give the user the Reach ID";
     case REASON_OK:
     case REASON_USAGE:
     case REASON_OUTPUT_TOO_LARGE:
@@ -201,12 +207,14 @@ static json_t *content_of(Arena *arena, const Result *result, const Buffer *erro
 {
     const Buffer *output = &result->reply.output.text;
     json_t *content = json_array();
+    SCOPED_JSON json_t *attachments = result_attachments(result);
     if (!is_blank(output))
         add_text(content, json_output(output->data, output->size));
     else if (output->size)
         add_text(content, json_string("The tool's output is blank."));
-    else if (!result_exit_status(result))
+    else if (!result_exit_status(result) && !attachments)
         add_text(content, json_string("The call succeeded, with no output."));
+    json_array_extend(content, attachments);
     if (errors->size) {
         SCOPED(buffer_free) Buffer text = {0};
         buffer_add_text(&text, "Standard error:\n");

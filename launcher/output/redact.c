@@ -56,5 +56,7 @@ void reply_redact(Reply *reply, const Scrubber *scrubber)
     Scrub scrub = {scrubber};
     redact_body(&reply->output, &scrub);
     redact_body(&reply->errors, &scrub);
+    redact_body(&reply->structured, &scrub);
+    redact_body(&reply->attachments, &scrub);
     reply->doubts += scrub.doubts;
 }

@@ -73,6 +73,10 @@ StoredResult reply_keep(const Reply *reply, Store *store)
         "cut_by_line", reply->cut_by.line, "rows", (json_int_t)reply->output.rows, "total_rows",
         (json_int_t)reply->total_rows, "total_bytes", (json_int_t)reply->total_bytes, "removed",
         reply->removed, "returned", reply->returned);
+    if (reply_extra_bytes(reply))
+        json_object_update_new(facts, json_pack("{ss ss}", "structured",
+                                                buffer_text(&reply->structured.text), "attachments",
+                                                buffer_text(&reply->attachments.text)));
     return (StoredResult){store_keep(store, facts),
                           {reply->output.text.data, reply->output.text.size},
                           {reply->errors.text.data, reply->errors.text.size}};
@@ -95,6 +99,9 @@ void reply_restore(Reply *reply, const StoredResult *kept)
     };
     buffer_add(&reply->output.text, kept->output.data, kept->output.size);
     buffer_add(&reply->errors.text, kept->errors.data, kept->errors.size);
+    buffer_add_text(&reply->structured.text, json_text_at(facts, "structured"));
+    buffer_add_text(&reply->attachments.text, json_text_at(facts, "attachments"));
+    reply->structured.form = reply->attachments.form = FORM_VALUE;
     body_classify(&reply->output);
     if (form && reply->output.form != FORM_TEXT) { /* what a cut has left may look like another */
         reply->output.form = (Form)form->value;
@@ -133,6 +140,8 @@ void reply_free(Reply *reply)
 {
     body_free(&reply->output);
     body_free(&reply->errors);
+    body_free(&reply->structured);
+    body_free(&reply->attachments);
     buffer_free(&reply->sent.backlogs[0]);
     buffer_free(&reply->sent.backlogs[1]);
     json_decref(reply->removed);

@@ -27,6 +27,10 @@ typedef struct {
     Sent sent;
     Body output;
     Body errors;
+    /* Of an MCP server's result, besides its text. Each is one JSON value, or empty. */
+    Body structured;
+    Body attachments;     /* a list of its other blocks, such as images */
+    const char *left_out; /* why those have gone; or NULL */
     bool is_truncated;
     bool lacks_rows;     /* the output is cut, and not only the errors */
     Text cut_by;         /* the last limit that has cut either */
@@ -41,6 +45,11 @@ typedef struct {
 
 /* Empties the body, and keeps its start under `key` for the audit. */
 void reply_withhold(Reply *reply, Body *body, const char *key);
+
+static inline size_t reply_extra_bytes(const Reply *reply)
+{
+    return reply->structured.text.size + reply->attachments.text.size;
+}
 
 /* Those of the output's body that have not begun in what was sent. */
 uint64_t reply_new_rows(const Reply *reply);

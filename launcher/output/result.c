@@ -21,6 +21,7 @@ bool result_begin(Result *result, Error *error)
 void result_free(Result *result)
 {
     reply_free(&result->reply);
+    json_decref(result->server);
     arena_free(&result->arena);
 }
 
@@ -69,6 +70,7 @@ static json_t *summary_with(const Result *result, const Events *events, size_t r
     json_object_update_new(object, json_pack("{ss* ss* ss*}", "approval_id", result->approval_id,
                                              "fallback_action", result->fallback_action,
                                              "original_reach_id", result->original_id));
+    json_object_set(object, "server", result->server);
     if (result->attempts > 1)
         json_object_set_new(object, "attempts", json_integer((json_int_t)result->attempts));
     reply_add_counts(&result->reply, object);
@@ -138,9 +140,14 @@ static void add_as_one_line(Buffer *line, Span value)
         buffer_cut(line, line->size - 1);
 }
 
+static const Body *json_body(const Reply *reply)
+{
+    return reply->structured.text.size ? &reply->structured : &reply->output;
+}
+
 bool result_has_json(const Result *result)
 {
-    const Body *output = &result->reply.output;
+    const Body *output = json_body(&result->reply);
     return output->form >= FORM_LIST && *body_span(output).start != 'n';
 }
 
@@ -150,10 +157,16 @@ void result_add_with_json(Buffer *line, const Result *result, const json_t *obje
     buffer_add(line, rest, strlen(rest) - 1);
     buffer_add_text(line, ",\"result\":");
     if (result_has_json(result))
-        add_as_one_line(line, body_span(&result->reply.output));
+        add_as_one_line(line, body_span(json_body(&result->reply)));
     else
         buffer_add_text(line, "null");
     buffer_add_text(line, "}");
+}
+
+json_t *result_attachments(const Result *result)
+{
+    const Buffer *text = &result->reply.attachments.text;
+    return text->size ? json_loadb(text->data, text->size, JSON_ALLOW_NUL, NULL) : NULL;
 }
 
 void result_add_json(Buffer *line, const Result *result)
@@ -163,8 +176,10 @@ void result_add_json(Buffer *line, const Result *result)
     SCOPED_JSON json_t *object = summary_for_caller(result);
     if (result->outcome.reason == REASON_TOOL_NOT_REGISTERED)
         json_object_set_new(object, "available_tools", json_names(result->available_tools));
+    bool is_in_result = result_has_json(result) && !result->reply.structured.text.size;
     json_object_set_new(object, "stdout",
-                        json_output(output->data, result_has_json(result) ? 0 : output->size));
+                        json_output(output->data, is_in_result ? 0 : output->size));
+    json_object_set_new(object, "attachments", result_attachments(result));
     json_object_set_new(object, "stderr", json_output(errors->data, errors->size));
     result_add_exact_bytes(result, object);
     result_add_with_json(line, result, object);

@@ -23,6 +23,7 @@ typedef struct Result {
     const char *next_step; /* for a model, in place of the reason's own; or NULL */
     bool lists_tools;
     bool is_builtin;         /* which has refused it, in words for a model */
+    json_t *server;          /* whose process has served it; or NULL */
     const char *original_id; /* of the call that it repeats */
 
     bool has_executed;
@@ -52,7 +53,9 @@ void result_add_json(Buffer *line, const Result *result);
 /* JSON cannot hold bytes that are not UTF-8. Where a stream has some, adds a flag and its base64.
  */
 void result_add_exact_bytes(const Result *result, json_t *object);
-/* Whether the output is one JSON value other than null. */
+/* Whether the output, or a server's structured content, is one JSON value other than null. */
 bool result_has_json(const Result *result);
 /* Adds `object`, which is not empty, with that value or null under `result`. */
 void result_add_with_json(Buffer *line, const Result *result, const json_t *object);
+/* A list that the caller frees; or NULL. */
+json_t *result_attachments(const Result *result);

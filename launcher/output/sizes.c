@@ -120,6 +120,34 @@ static void cut_to_payload(Result *result, const ReplyRules *rules)
         amount_format(&arena, UNIT_BYTES, payload.value));
 }
 
+static void drop_attachments(Reply *reply, const char *why)
+{
+    reply->left_out = reply->attachments.text.size ? why : reply->left_out;
+    body_free(&reply->attachments);
+}
+
+/* They go whole or not at all. Structured content says again what the text does, and so goes first.
+ */
+static void fit_extras(Reply *reply, uint64_t most_bytes, const char *why)
+{
+    uint64_t room = less(most_bytes, reply->output.text.size + reply->errors.text.size);
+    if (reply_extra_bytes(reply) > room || reply->lacks_rows)
+        body_free(&reply->structured);
+    if (reply_extra_bytes(reply) > room)
+        drop_attachments(reply, why);
+}
+
+/* These rules have seen only the output. */
+static void drop_unruled_extras(Reply *reply, const ReplyRules *rules)
+{
+    const OutputRules *tool = rules->tool;
+    if (view_line(&tool->view) || tool->output_schema.root)
+        drop_attachments(reply, "the tool's output is filtered");
+    if (view_line(&tool->view) || tool->output_schema.root || tool->return_limit.value ||
+        rules->session->rows.value)
+        body_free(&reply->structured);
+}
+
 void cut_for_tool(Result *result, const ReplyRules *rules)
 {
     Amount rows = rules->tool->return_limit;
@@ -131,6 +159,9 @@ void cut_for_tool(Result *result, const ReplyRules *rules)
     if (rows.value)
         cut(result, rules, MEASURE_ROWS, rows.value, rows.line, "`return_limit` is %" PRIu64,
             rows.value);
+    drop_unruled_extras(reply, rules);
+    fit_extras(reply, rules->tool->payload.line ? rules->tool->payload.value : UINT64_MAX,
+               "they would pass " PAYLOAD_KEY);
     fail_if_cut_misleads(result, rules);
 }
 
@@ -165,14 +196,19 @@ static void charge_quota(Result *result, const ReplyRules *rules, Store *store, 
                  reply->sent.rows);
     cut_to_quota(result, rules, MEASURE_BYTES, rules->session->bytes, session->bytes,
                  reply->sent.output_bytes + reply->sent.error_bytes);
+    fit_extras(reply,
+               rules->session->bytes.value ? less(rules->session->bytes.value, session->bytes)
+                                           : UINT64_MAX,
+               "they would pass the session's quota");
     session->rows += reply_new_rows(reply);
-    session->bytes += reply->output.text.size + reply->errors.text.size;
+    session->bytes += reply->output.text.size + reply->errors.text.size + reply_extra_bytes(reply);
     if (is_stored)
         session_save(store, session);
     if (store_commit(store, &failure) || !session->id)
         return;
     body_free(&reply->output);
     body_free(&reply->errors);
+    fit_extras(reply, 0, NULL);
     error_set(&result->outcome, failure.reason, 0,
               "the output is withheld, since it cannot be counted: %s", failure.message);
 }
@@ -217,6 +253,8 @@ void charge_session(Result *result, const ReplyRules *rules, Store *store, Sessi
         cut(result, rules, MEASURE_TOKENS,
             needs_base64(result, rules) ? budget.value * 3 / 7 : budget.value, budget.line,
             "a response may have %" PRIu64 " tokens", budget.value);
+    fit_extras(&result->reply, rules->session->tokens.value ? budget.value * 3 : UINT64_MAX,
+               "they would pass the limit on tokens");
     charge_quota(result, rules, store, session);
 }
 
@@ -227,10 +265,19 @@ void cut_for_session(Result *result, const ReplyRules *rules, Store *store, Sess
     if (rules->is_for_mcp)
         cut(result, rules, MEASURE_ESCAPED, MCP_MOST_BYTES, 0,
             "an MCP client takes no message over 10 MiB");
+    /* Text may grow sixfold once it is escaped, and may be sent twice. */
+    fit_extras(&result->reply, less(MCP_MOST_BYTES, 5 * result->reply.output.text.size),
+               "a result may have 9 MiB");
     charge_session(result, rules, store, session);
     fail_if_cut_misleads(result, rules);
     if (result->reply.is_truncated)
         explain_cut(result, rules);
+    if (rules->is_plain)
+        drop_attachments(&result->reply, "plain output is only text; use --json");
+    if (result->reply.left_out)
+        error_add(&result->outcome,
+                  "The result's images and other attachments are left out, since %s",
+                  result->reply.left_out);
     if (needs_base64(result, rules))
         error_add(&result->outcome,
                   "Bytes that are not UTF-8 show as U+FFFD; `stdout_base64` or `stderr_base64` has "

@@ -90,6 +90,18 @@ void connection_linger(Connection *connection)
     } while (monotonic_us() < end_us && connection_poll(connection, true, false, LINGER_MS / 10));
 }
 
+void guard_set_trace(Guard *guard, const char *id, const char *traceparent)
+{
+    snprintf(guard->trace.id.text, sizeof guard->trace.id.text, "%s", id);
+    snprintf(guard->trace.traceparent, sizeof guard->trace.traceparent, "%s", traceparent ?: "");
+}
+
+Trace guard_trace(Guard *guard)
+{
+    SCOPED_LOCK(&guard->lock);
+    return guard->trace;
+}
+
 const char *guard_secret(const Guard *guard, const char *source, const char *name)
 {
     const char **login = guard->logins.items;

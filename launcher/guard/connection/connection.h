@@ -17,21 +17,28 @@ static inline void unlock_mutex(pthread_mutex_t **mutex)
 #define SCOPED_LOCK(mutex)                                                                         \
     SCOPED(unlock_mutex) pthread_mutex_t *held_mutex = (pthread_mutex_lock(mutex), (mutex))
 
+/* What a request upstream says of its call. */
+typedef struct {
+    ReachId id;
+    char traceparent[64]; /* the caller's, or empty */
+} Trace;
+
 typedef struct {
     const Plan *plan;
     int launcher;
     Strings logins;                      /* a source, a secret's name and its value, in turn */
     const char *proxy_login;             /* USER:PASSWORD, or NULL */
-    const char *traceparent;             /* the caller's, or NULL */
     bool keeps_values;                   /* a trigger may ask for them */
     atomic_uint_fast64_t rows_changed;   /* by all connections, and not rolled back */
     atomic_uint_fast64_t schema_changes; /* so that each connection asks the catalogue again */
+    atomic_uint turn;                    /* one for each call that a server's process takes */
     atomic_size_t held_bytes;            /* of the bodies that wait to be judged */
     atomic_size_t uploads;               /* unread.c: streams of the tool's that have yet to end */
     atomic_uint_fast64_t uploaded_us;    /* when one last moved */
     struct Dialer *dialer;               /* dialer/link.c */
 
-    pthread_mutex_t lock;                  /* over the rest, and over each exchange of messages */
+    pthread_mutex_t lock; /* over the rest, and over each exchange of messages */
+    Trace trace;
     struct Records *records;               /* records.c */
     struct Authority *authority;           /* authority.c */
     struct ssl_ctx_st *tls;                /* tls.c */
@@ -72,6 +79,9 @@ bool connection_wait(Connection *connection, bool wants_tool);
  * bytes unread would take that back. */
 void connection_linger(Connection *connection);
 
+/* With the lock, or before any thread. `traceparent` may be NULL. */
+void guard_set_trace(Guard *guard, const char *id, const char *traceparent);
+Trace guard_trace(Guard *guard);
 /* The value of one of a source's secrets, or NULL. */
 const char *guard_secret(const Guard *guard, const char *source, const char *name);
 /* The secret with which the guard logs in there, or NULL. */

@@ -16,8 +16,11 @@ enum {
 };
 
 typedef struct Records {
-    json_t *numbers; /* for each form, its place in `forms` */
-    LIST(RequestCounts *) forms;
+    json_t *numbers;             /* for each form, its place in `forms` */
+    LIST(RequestCounts *) forms; /* of this turn */
+    LIST(RequestCounts *)
+    made; /* used again in turn, since a connection may still have an old one */
+    size_t uses;
     RequestCounts unlisted;
     size_t value_bytes;
 } Records;
@@ -28,11 +31,12 @@ static Records *records_of(Guard *guard)
     if (!guard->records) {
         guard->records = arena_alloc(&guard->arena, sizeof(Records));
         guard->records->numbers = json_object();
+        guard->records->forms.items = allocate(MOST_FORMS * sizeof(RequestCounts *));
     }
     return guard->records;
 }
 
-static void send_counts(Guard *guard)
+static void send_counts(Guard *guard, MessageKind last)
 {
     const Records *records = records_of(guard);
     int number = 0;
@@ -42,7 +46,7 @@ static void send_counts(Guard *guard)
     if (records->unlisted.sent)
         message_send(guard->launcher,
                      &(Message){MESSAGE_REQUEST_COUNTS, .counts = records->unlisted});
-    message_send(guard->launcher, &(Message){MESSAGE_DONE, true});
+    message_send(guard->launcher, &(Message){last, true});
 }
 
 /* Where the call ends, the tool is left unanswered, and so gets no further before it is killed. */
@@ -52,7 +56,7 @@ static void ask_launcher(Guard *guard, const Message *message)
     if (message_send(guard->launcher, message) && message_receive(guard->launcher, &verdict) &&
         !(verdict.number & VERDICT_ENDS_CALL))
         return;
-    send_counts(guard);
+    send_counts(guard, MESSAGE_DONE);
     /* The lock stays taken, which stops every other thread too. */
     poll(&(struct pollfd){GUARD_SUPERVISOR_FD, POLLRDHUP}, 1, -1);
     _exit(0);
@@ -120,8 +124,11 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
         return counts ?: &records->unlisted;
     json_object_setn_new_nocheck(records->numbers, key.data, key.size,
                                  json_integer((json_int_t)records->forms.count));
-    counts = arena_alloc(&guard->arena, sizeof *counts);
-    list_add(&guard->arena, &records->forms, counts);
+    if (records->made.count < 2 * (size_t)MOST_FORMS)
+        list_add(&guard->arena, &records->made, arena_alloc(&guard->arena, sizeof *counts));
+    counts = records->made.items[records->uses++ % (2 * (size_t)MOST_FORMS)];
+    *counts = (RequestCounts){0};
+    records->forms.items[records->forms.count++] = counts;
     ask_launcher(guard, &(Message){MESSAGE_REQUEST, (int)operation, .texts = texts});
     return counts;
 }
@@ -175,5 +182,18 @@ void record_values(Guard *guard, const char *request)
 void records_finish(Guard *guard)
 {
     pthread_mutex_lock(&guard->lock);
-    send_counts(guard);
+    send_counts(guard, MESSAGE_DONE);
+}
+
+void records_turn(Guard *guard, const char *id, const char *traceparent)
+{
+    SCOPED_LOCK(&guard->lock);
+    Records *records = records_of(guard);
+    send_counts(guard, MESSAGE_TURN);
+    json_object_clear(records->numbers);
+    records->forms.count = records->value_bytes = 0;
+    records->unlisted = (RequestCounts){0};
+    guard->rows_changed = 0;
+    guard->turn++;
+    guard_set_trace(guard, id, traceparent);
 }

@@ -18,8 +18,8 @@ typedef struct {
 void record_refusal(Connection *connection, Refusal refusal);
 
 /* The counts of the requests with this statement and these targets. They outlast the connection,
- * and only these functions change them. `statement` has no values in it. What is changed comes
- * first among `targets`, of which there is at least one. */
+ * but count only in this turn, and only these functions change them. `statement` has no values in
+ * it. What is changed comes first among `targets`, of which there is at least one. */
 RequestCounts *record_form(Guard *guard, Operation operation, const char *statement,
                            Strings targets);
 /* Just before a request goes to the server. Returns the time. */
@@ -37,3 +37,5 @@ void record_values(Guard *guard, const char *request);
 
 /* Sends the counts. No thread gets any further after it. */
 void records_finish(Guard *guard);
+/* Sends them too, and starts over for another call of a server's. */
+void records_turn(Guard *guard, const char *id, const char *traceparent);

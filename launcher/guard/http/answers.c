@@ -20,7 +20,8 @@ void answer_with(Exchange *exchange, unsigned status, const char *text)
     exchange->reason = http_status_str((enum http_status)status);
     exchange->owes_continue = false;
     text = printable(arena, text);
-    fields_set(arena, &reply->fields, "X-Reach-Id", guard_of(exchange)->plan->id);
+    fields_set(arena, &reply->fields, "X-Reach-Id",
+               arena_copy(arena, guard_trace(guard_of(exchange)).id.text));
     if (is_grpc(exchange->request.fields)) { /* whose clients show no body */
         int code = status == HTTP_STATUS_BAD_GATEWAY ? GRPC_UNAVAILABLE : GRPC_PERMISSION_DENIED;
         exchange->status = HTTP_STATUS_OK;

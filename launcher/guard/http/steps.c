@@ -35,13 +35,16 @@ static const char *own_traceparent(Arena *arena, const char *id)
 
 static void add_trace(Exchange *exchange)
 {
-    const Guard *guard = guard_of(exchange);
+    Arena *arena = &exchange->arena;
     Fields *fields = &exchange->request.fields;
-    fields_set(&exchange->arena, fields, "X-Reach-Id", guard->plan->id);
+    Trace *trace = arena_alloc(arena, sizeof *trace);
+    *trace = guard_trace(guard_of(exchange));
+    fields_set(arena, fields, "X-Reach-Id", trace->id.text);
     if (!fields_find(*fields, "traceparent"))
-        list_add(&exchange->arena, fields,
-                 (Field){"traceparent",
-                         guard->traceparent ?: own_traceparent(&exchange->arena, guard->plan->id)});
+        list_add(arena, fields,
+                 (Field){"traceparent", *trace->traceparent
+                                            ? trace->traceparent
+                                            : own_traceparent(arena, trace->id.text)});
 }
 
 /* A part of a compressed body cannot be read by itself. */

@@ -32,6 +32,7 @@ typedef struct {
     const char *shown; /* without its values; NULL for an empty statement */
     Strings targets;
     RequestCounts *counts; /* NULL until it has been sent */
+    unsigned turn;         /* of the guard's, in which those count */
 } Form;
 
 typedef struct Forms Forms;

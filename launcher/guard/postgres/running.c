@@ -7,9 +7,11 @@
 
 Run run_of(PostgresSession *session, Form *form)
 {
-    if (form->shown && !form->counts)
-        form->counts =
-            record_form(session->connection->guard, form->operation, form->shown, form->targets);
+    Guard *guard = session->connection->guard;
+    if (form->shown && (!form->counts || form->turn != guard->turn)) {
+        form->turn = guard->turn;
+        form->counts = record_form(guard, form->operation, form->shown, form->targets);
+    }
     Run run = {form->effects, form->operation, form->counts};
     if (run.effects.change && session->terms.row_limit_line)
         snprintf(run.object, sizeof run.object, "%s",

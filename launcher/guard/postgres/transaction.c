@@ -8,7 +8,12 @@ static void undo_rows_after(PostgresSession *session, uint64_t kept)
 {
     if (session->uncommitted_rows <= kept)
         return;
-    session->connection->guard->rows_changed -= session->uncommitted_rows - kept;
+    /* Those of an earlier call, on a server's connection, are not in the count. */
+    atomic_uint_fast64_t *count = &session->connection->guard->rows_changed;
+    uint64_t undone = session->uncommitted_rows - kept;
+    for (uint_fast64_t now = *count;
+         !atomic_compare_exchange_weak(count, &now, now < undone ? 0 : now - undone);)
+        continue;
     session->uncommitted_rows = kept;
 }
 

@@ -20,8 +20,10 @@ static bool gate_registered(Admission *admission, Error *error)
     const Manifest *manifest = admission->input.manifest;
     const char *name = admission->input.request->tool;
     if ((admission->tool = manifest_tool(manifest, name))) {
+        const Served *served = &admission->tool->served;
         gate_cite(&admission->input, admission->tool->line);
-        return true;
+        return !served->fault || fail_at(error, REASON_TOOL_CHANGED, served->name.line,
+                                         "%s cannot be called: %s", name, served->fault);
     }
     Spelling spelling = {.typed = name};
     AvailableTools tools = gates_available_tools(admission, error);

@@ -1,5 +1,6 @@
 /* The checks of each tool and data source, and the order of all the checks. */
 #include "policy/manifest/checks.h"
+#include "policy/manifest/lock.h"
 #include "policy/manifest/places.h"
 #include "policy/manifest/words.h"
 
@@ -90,6 +91,7 @@ static void check_tool(Manifest *manifest, const DeclaredNames *known, Tool *too
     if (tool->side_effect.value == SIDE_EFFECT_WRITE)
         raise_level(&manifest->problems, tool, name);
     fill_defaults(tool);
+    adopt_server(manifest, &known->servers, tool);
     check_places(manifest, tool);
     check_level(&manifest->problems, tool, name);
     check_side_effect(&manifest->problems, tool, name);
@@ -99,7 +101,11 @@ static DeclaredNames gather_names(Manifest *manifest)
 {
     DeclaredNames known = {{"data source", "`reach.data`"},
                            {"tool", "`reach.tools`"},
-                           {"tool group", "a tool's `group`"}};
+                           {"tool group", "a tool's `group`"},
+                           {"server", "`reach.servers`"}};
+    for_each(server, manifest->servers)
+        if (server->name.text)
+            list_add(&manifest->arena, &known.servers.names, server->name);
     for_each(source, manifest->sources)
         if (source->name.text)
             list_add(&manifest->arena, &known.sources.names, source->name);
@@ -123,13 +129,18 @@ void check_manifest(Manifest *manifest)
         check_unique(manifest, "data source", source->line, source->name,
                      first == source ? 0 : first->line);
     }
+    for_each(server, manifest->servers)
+        check_server(manifest, &known, server);
     for_each(tool, manifest->tools)
         check_tool(manifest, &known, tool);
+    for_each(server, manifest->servers)
+        share_server(manifest, server);
+    lock_apply(manifest);
     check_rules(manifest, &known);
     check_requests(manifest);
     check_data(manifest);
     check_audit(manifest, &known);
-    if (!manifest->tools.count && !manifest->problems.list.count)
+    if (!manifest->tools.count && !manifest->servers.count && !manifest->problems.list.count)
         problem_add(&manifest->problems, 1,
                     "no tool is declared; list them under `reach.tools`, as `reach init` shows");
 }

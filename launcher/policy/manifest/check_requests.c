@@ -167,4 +167,6 @@ void check_requests(Manifest *manifest)
     for_each(tool, manifest->tools)
         if (!manifest->problems.overflowed)
             check_tool(manifest, tool);
+    for_each(server, manifest->servers)
+        check_tool(manifest, &server->lister);
 }

@@ -13,6 +13,7 @@
 #define AUDIT(name, decode, field) SECTION_AUDIT, name, decode, offsetof(Manifest, field)
 #define SOURCE(name, decode, field) SECTION_SOURCE, name, decode, offsetof(Source, field)
 #define REQUESTS(name) SOURCE(#name, decode_texts, rules.name)
+#define SERVER(name, decode, field) SECTION_SERVER, name, decode, offsetof(McpServer, field)
 #define TOOL(name, decode, field) SECTION_TOOL, name, decode, offsetof(Tool, field)
 #define ACTION(name, decode, field) SECTION_ACTION, name, decode, offsetof(Tool, field)
 #define BREAKER(name) SECTION_BREAKER, #name, decode_amount, offsetof(BreakerRule, name)
@@ -59,6 +60,8 @@ static const Key KEYS[] = {
     {TOP("sequence_rules", decode_records, sequence_rules), .inner = SECTION_SEQUENCE_RULE},
 
     {SECTION_REACH, "data", decode_records, offsetof(Manifest, sources), .inner = SECTION_SOURCE},
+    {SECTION_REACH, "servers", decode_records, offsetof(Manifest, servers),
+     .inner = SECTION_SERVER},
     {SECTION_REACH, "tools", decode_records, offsetof(Manifest, tools), .inner = SECTION_TOOL},
     {SECTION_REACH, "system_actions", decode_actions, .inner = SECTION_ACTION}, /* after `tools` */
 
@@ -83,6 +86,17 @@ static const Key KEYS[] = {
     {SOURCE("fields_whitelist", decode_texts, view.fields), .check = check_field},
     {SOURCE("mask", decode_masks, view.masks), .words = MASK_WORDS},
 
+    {SERVER("name", decode_text, name), .check = check_name},
+    {SERVER("command", decode_command, run.command)},
+    {SERVER("sha256", decode_text, run.sha256), .check = check_sha256},
+    {SERVER("cwd", decode_text, run.cwd), .check = check_path},
+    {SERVER("secrets", decode_secrets, run.secrets), .inner = SECTION_SECRET},
+    {SERVER("source", decode_texts, sources), .check = check_name},
+    {SERVER("sandbox", decode_section, sandbox), .inner = SECTION_SANDBOX},
+    {SERVER("shared", decode_choice, shared), .words = FLAG_WORDS},
+    {SERVER("idle_timeout", decode_amount, idle_timeout), .unit = UNIT_MILLISECONDS},
+    {SERVER("roots", decode_texts, roots), .check = check_secret_file},
+
     {TOOL("name", decode_text, name), "action", .check = check_name},
     {TOOL("description", decode_description, description), .is_own = true},
     {TOOL("permission_level", decode_choice, level), "operation", .words = LEVEL_WORDS},
@@ -90,6 +104,8 @@ static const Key KEYS[] = {
     {TOOL("require_approval", decode_choice, gates.require_approval), "approval_required",
      .words = FLAG_WORDS},
     {TOOL("command", decode_command, run.command)},
+    {TOOL("server", decode_text, served.server), .check = check_name},
+    {TOOL("server_tool", decode_text, served.name), .check = check_label},
     {TOOL("sha256", decode_text, run.sha256), .check = check_sha256},
     {TOOL("cwd", decode_text, run.cwd), .check = check_path},
     {TOOL("stdin", decode_choice, run.stdin_mode), .words = STDIN_WORDS},
@@ -267,6 +283,7 @@ static const SectionInfo SECTIONS[] = {
     [SECTION_TOP] = {"at the top level"},
     [SECTION_REACH] = {"under `reach`"},
     [SECTION_SOURCE] = {"in a data source", sizeof(Source), "source"},
+    [SECTION_SERVER] = {"in one of the `servers`", sizeof(McpServer), "name"},
     [SECTION_TOOL] = {"in a tool", sizeof(Tool), "name"},
     [SECTION_SANDBOX] = {"under `sandbox`"},
     [SECTION_LIMITS] = {"under `sandbox.limits`"},

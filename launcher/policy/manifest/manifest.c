@@ -6,6 +6,7 @@
 #include "policy/manifest/checks.h"
 #include "policy/manifest/decode.h"
 #include "policy/manifest/keys.h"
+#include "policy/manifest/lock.h"
 
 static const char *const USUAL_PLACES[] = {
     MANIFEST_NAME,
@@ -117,7 +118,7 @@ bool manifest_is_current(const Manifest *manifest)
     Bytes text;
     return read_file(&arena, manifest->file, MANIFEST_MAX_BYTES, &text) &&
            text.size == manifest->text.size &&
-           memcmp(text.data, manifest->text.data, text.size) == 0;
+           memcmp(text.data, manifest->text.data, text.size) == 0 && lock_is_current(manifest);
 }
 
 void manifest_free(Manifest *manifest)

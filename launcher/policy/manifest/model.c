@@ -14,6 +14,7 @@
 
 DEFINE_FINDER(Tool, manifest_tool, tools)
 DEFINE_FINDER(Source, manifest_source, sources)
+DEFINE_FINDER(McpServer, manifest_server, servers)
 DEFINE_FINDER(Agent, manifest_agent, agents)
 DEFINE_FINDER(Stage, manifest_stage, stages)
 

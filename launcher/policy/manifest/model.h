@@ -99,6 +99,15 @@ typedef struct {
     Choices no_effect_on_exit;
 } RepeatRules;
 
+/* For a tool of somebody's MCP server. Its `run` and its sandbox then hold the server's too. */
+typedef struct {
+    Text server;
+    Text name;          /* there: of a tool, or of a method such as resources/read */
+    const char *digest; /* of what the lock has of it; NULL for a method */
+    const char *fault;  /* why the lock does not let it be called; or NULL */
+    bool is_shared;
+} Served;
+
 /* What it is, and then a part for each step of a call. */
 typedef struct {
     int line;
@@ -116,10 +125,23 @@ typedef struct {
     GateRules gates;
     RepeatRules repeats;
     RunSettings run;
+    Served served;
     SandboxSettings sandbox;
     OutputRules output;
     ScanRules scan;
 } Tool;
+
+typedef struct {
+    int line;
+    Text name;
+    RunSettings run;
+    Texts sources;
+    SandboxSettings sandbox;
+    Choice shared;
+    Amount idle_timeout;
+    Texts roots;
+    Tool lister; /* as which it is started only to list its tools, and may write nothing */
+} McpServer;
 
 typedef struct {
     Arena arena;
@@ -131,12 +153,15 @@ typedef struct {
     Digest digest;
     const struct Node *tree; /* NULL where it was restored */
     Problems problems;
-    Problems warnings; /* for `reach check` */
-    json_t *schemas;   /* owns the root of each Schema */
+    Problems warnings;     /* for `reach check` */
+    const char *lock_path; /* NULL without servers */
+    Bytes lock_text;       /* empty where there is no such file */
+    json_t *schemas;       /* owns the root of each Schema */
 
     Text version;
     Text project;
     DECLARED(Source) sources;
+    DECLARED(McpServer) servers;
     DECLARED(Tool) tools;
     SessionRules session;
     DECLARED(Agent) agents;
@@ -157,8 +182,13 @@ typedef struct {
 
 const Tool *manifest_tool(const Manifest *manifest, const char *name);
 const Source *manifest_source(const Manifest *manifest, const char *name);
+const McpServer *manifest_server(const Manifest *manifest, const char *name);
 const Agent *manifest_agent(const Manifest *manifest, const char *name);
 const Stage *manifest_stage(const Manifest *manifest, const char *name);
+static inline bool tool_is_served(const Tool *tool)
+{
+    return tool->served.server.text;
+}
 /* By its name, or one of its groups. */
 bool rule_names_tool(const AgentRule *rule, const Tool *tool);
 /* Whether it has neither a side effect nor privileges. */

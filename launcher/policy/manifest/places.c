@@ -20,7 +20,7 @@ static Place next_braces(Arena *arena, const char *text)
 
 Place place_next(Arena *arena, const Tool *tool, const char *text)
 {
-    Place place = next_braces(arena, text);
+    Place place = tool_is_served(tool) ? (Place){0} : next_braces(arena, text);
     while (place.start && !schema_has_property(tool->input_schema.root, place.name))
         place = next_braces(arena, place.end);
     return place;

@@ -182,6 +182,10 @@ bool plan_command(Planner *planner, Error *error)
     const Strings given = planner->input->request.sidecar.socket && planner->tool->run.command.count
                               ? (Strings){0}
                               : asked;
+    if (asked.count && tool_is_served(planner->tool))
+        return fail_at(error, REASON_COMMAND_MISMATCH, planner->tool->served.server.line,
+                       "%s is a tool of the server %s; leave out `-- COMMAND`, and give --args",
+                       planner->tool->name.text, planner->tool->served.server.text);
     for_each(argument, given)
         list_add(planner->arena, &plan->argv, *argument);
     plan->callers_words = given.count ? plan->argv : plan->callers_words;

@@ -24,6 +24,7 @@ typedef struct Field {
     uint32_t most;
     bool is_optional;
     bool is_absolute;
+    bool is_line;
     bool has_line;             /* after the list */
     const struct Field *parts; /* of a record, or of each item of a list */
     size_t item_size;
@@ -42,7 +43,7 @@ typedef Choice Capability;
 #define RAW           KIND_RAW
 #define UP_TO(last)   KIND_NUMBER, .most = (last)
 #define FLAG          UP_TO(true)
-#define LINE          UP_TO(INT32_MAX)
+#define LINE          UP_TO(INT32_MAX), .is_line = true
 #define TEXT          KIND_TEXT
 #define PATH          KIND_TEXT, .is_absolute = true
 #define OR_NULL       .is_optional = true
@@ -161,12 +162,12 @@ static void put_counted(Buffer *buffer, size_t count, const void *data, size_t s
     buffer_add(buffer, data, size);
 }
 
-static void put_record(Buffer *buffer, const Field *field, const char *record)
+static void put_record(Buffer *buffer, const Field *field, const char *record, bool with_lines)
 {
     for (; field->kind; field++) {
         const void *value = record + field->offset;
         if (field->kind == KIND_RAW || field->kind == KIND_NUMBER) {
-            buffer_add(buffer, value, field->size);
+            buffer_add(buffer, value, field->is_line && !with_lines ? 0 : field->size);
         } else if (field->kind == KIND_TEXT) {
             const char *text = *(const char *const *)value;
             put_counted(buffer, text ? strlen(text) : NO_TEXT, text, text ? strlen(text) : 0);
@@ -174,22 +175,30 @@ static void put_record(Buffer *buffer, const Field *field, const char *record)
             const Bytes *bytes = value;
             put_counted(buffer, bytes->size, bytes->data, bytes->size);
         } else if (field->kind == KIND_RECORD) {
-            put_record(buffer, field->parts, value);
+            put_record(buffer, field->parts, value, with_lines);
         } else if (field->kind == KIND_LIST) {
             AnyList list;
             memcpy(&list, value, sizeof list);
             if (field->has_line)
-                buffer_add(buffer, &((const Texts *)value)->line, sizeof(int));
+                buffer_add(buffer,
+                           &(int){with_lines ? ((const Texts *)value)->line
+                                             : !!((const Texts *)value)->line},
+                           sizeof(int));
             put_counted(buffer, list.count, NULL, 0);
             for (size_t i = 0; i < list.count; i++)
-                put_record(buffer, field->parts, list.items + i * field->item_size);
+                put_record(buffer, field->parts, list.items + i * field->item_size, with_lines);
         }
     }
 }
 
 void plan_encode(const Plan *plan, Buffer *buffer)
 {
-    put_record(buffer, FIELDS_Plan, (const char *)plan);
+    put_record(buffer, FIELDS_Plan, (const char *)plan, true);
+}
+
+void plan_encode_without_lines(const Plan *plan, Buffer *buffer)
+{
+    put_record(buffer, FIELDS_Plan, (const char *)plan, false);
 }
 
 static bool take(Bytes *rest, void *value, size_t size)

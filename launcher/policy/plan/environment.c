@@ -54,7 +54,8 @@ bool plan_environment(Planner *planner, Error *error)
 
     const char *agent = planner->input->request.agent;
     set_variable(planner, "REACH_ID", planner->plan->id);
-    set_variable(planner, "REACH_TOOL", planner->tool->name.text);
+    set_variable(planner, "REACH_TOOL",
+                 planner->tool->served.server.text ?: planner->tool->name.text);
     set_variable(planner, "REACH_AGENT", agent ? agent : "");
     return true;
 }

@@ -9,6 +9,8 @@ static void plan_limits(Planner *planner)
     Plan *plan = planner->plan;
     const SandboxSettings *sandbox = &planner->tool->sandbox;
     plan->limits = tool_limits(planner->tool);
+    if (tool_is_served(planner->tool) && planner->input->arguments) /* which is for each call */
+        plan->limits.timeout = (Amount){0};
     plan->waived = planner->input->request.allow_missing;
     for_each(promise, sandbox->allow_missing)
         plan->waived |= 1U << promise->value;
@@ -42,7 +44,7 @@ static void plan_input(Planner *planner)
         plan->stdin_mode = planner->input->request.has_arguments ? STDIN_ARGS : STDIN_INHERIT;
     if (plan->stdin_mode == STDIN_ARGS && !declared.line && places_take_all(planner))
         plan->stdin_mode = STDIN_NONE;
-    plan->input = planner->input->arguments_text.data
+    plan->input = planner->input->arguments_text.data && !tool_is_served(planner->tool)
                       ? planner->input->arguments_text
                       : (Bytes){arena_copy(planner->arena, "{}"), 2};
 }

@@ -113,6 +113,9 @@ void deny_reach(Planner *planner)
 {
     DenyRule fixed = {.rights = RIGHTS_CHANGE, .why = "it is the manifest, or on the way to it"};
     deny_path(planner, planner->manifest->file, fixed);
+    fixed.why = "it is the manifest's lock";
+    if (planner->manifest->lock_path)
+        deny_under_grants(planner, planner->manifest->lock_path, fixed);
     fixed.why = "it holds the limits of calls";
     deny_path(planner, "/sys/fs/cgroup", fixed);
     fixed.why = "it holds the programs of the ebpf enforcer";

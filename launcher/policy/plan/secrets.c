@@ -33,6 +33,12 @@ bool plan_secrets(Planner *planner, Error *error)
                  (!planner->input->is_only_checked && !secret->is_guards)) &&
                 !place_secret(planner, *secret, tool == planner->tool, error))
                 return false;
+    for_each(server, planner->manifest->servers)
+        for_each(secret, server->lister.run.secrets)
+            if ((&server->lister == planner->tool ||
+                 (!planner->input->is_only_checked && !secret->is_guards)) &&
+                !place_secret(planner, *secret, &server->lister == planner->tool, error))
+                return false;
     for_each(source, planner->manifest->sources) /* even if no tool names it */
         for_each(secret, source->secrets)
             if (!texts_contain(planner->tool->sources, source->name.text) &&

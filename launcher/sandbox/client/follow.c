@@ -17,8 +17,7 @@ static void pass_to_monitor(const Follower *follower, Message request)
         message_offer(monitor->socket, &request);
 }
 
-/* Returns the number of a reply, and -1 for any other message. */
-static int hear_supervisor(Follower *follower)
+int follower_hear(Follower *follower)
 {
     int socket = follower->sandbox->socket;
     SCOPED(message_free) Message message = {0};
@@ -44,6 +43,9 @@ static int hear_supervisor(Follower *follower)
     case MESSAGE_SPARE_RING:
         pass_to_monitor(follower, message);
         break;
+    case MESSAGE_TURN:
+        follower->summary = message.summary;
+        return 0;
     case MESSAGE_FAILED:
         follower->failure = message.error;
         break;
@@ -62,7 +64,7 @@ bool follower_sees_input_awaited(Follower *follower)
     int answer = -1;
     message_offer(follower->sandbox->socket, &(Message){MESSAGE_LOOK_AT_INPUT});
     while (answer < 0)
-        answer = hear_supervisor(follower);
+        answer = follower_hear(follower);
     return answer;
 }
 
@@ -89,7 +91,7 @@ static void hear_caller(Follower *follower)
         relay_from_link(&follower->relay, follower->link);
 }
 
-static void hear_guard(Follower *follower)
+void follower_hear_guard(Follower *follower)
 {
     if (follower->hear_guard(follower->listener) || follower->is_ending)
         return;
@@ -120,9 +122,9 @@ static bool take_turn(Follower *follower)
     if (events[3].revents)
         relay_forward(&follower->relay);
     if (events[5].revents)
-        hear_guard(follower);
+        follower_hear_guard(follower);
     if (events[4].revents)
-        hear_supervisor(follower);
+        follower_hear(follower);
     return !follower->is_over;
 }
 

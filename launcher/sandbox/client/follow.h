@@ -36,3 +36,8 @@ typedef struct {
 bool follower_run(Follower *follower, Error *error);
 /* Whether the tool sleeps until its input has data. Where that cannot be seen, it may. */
 bool follower_sees_input_awaited(Follower *follower);
+
+/* For a loop of the caller's own. Each takes one message. The first returns the number of a reply,
+ * and -1 for any other. */
+int follower_hear(Follower *follower);
+void follower_hear_guard(Follower *follower);

@@ -109,7 +109,7 @@ static bool is_sound(const Message *message)
     case MESSAGE_LAUNCH:
         return IS_TEXT(launch->id.text) && is_reach_id(launch->id.text) &&
                launch->enforcer <= ENFORCER_LANDLOCK &&
-               ARE_BOOLS(&launch->skips_ebpf_load, &launch->is_served,
+               ARE_BOOLS(&launch->skips_ebpf_load, &launch->is_served, &launch->is_resident,
                          &launch->signals.ignores_children);
     case MESSAGE_MECHANISMS:
     case MESSAGE_RELEASE:
@@ -128,6 +128,7 @@ static bool is_sound(const Message *message)
     case MESSAGE_REQUEST_COUNTS:
         return IS_TEXT(message->counts.error);
     case MESSAGE_ENDED:
+    case MESSAGE_TURN:
         return is_sound_summary(&message->summary);
     case MESSAGE_SIGNAL:
     case MESSAGE_GROUP_SIGNAL:

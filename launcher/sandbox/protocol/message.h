@@ -53,6 +53,9 @@ typedef enum {
     MESSAGE_GROUP_SIGNAL, /* number; it is for the tool's whole process group */
     MESSAGE_TERMINATE,    /* SIGTERM for all, and SIGKILL after a grace */
     MESSAGE_KILL,
+    MESSAGE_TURN, /* a server's process goes on for another call. number: whether it is frozen
+ [Reach ID, traceparent]. The guard gets it too. Each answers in kind once it has
+ reported all so far, the supervisor with a summary */
 
     /* From a sandbox to the launcher. Requests for the monitor go this way too. */
     MESSAGE_MECHANISMS,    /* mechanisms [the one that holds each promise] */
@@ -139,6 +142,7 @@ typedef struct {
     Enforcer enforcer;
     bool skips_ebpf_load; /* the kernel has refused it before */
     bool is_served;       /* by a server, whose session and signals the tool does not share */
+    bool is_resident;     /* an MCP server, which takes turns */
     CallerSignals signals;
     uint64_t spent_us; /* of the timeout, by earlier attempts */
 } Launch;

@@ -18,6 +18,7 @@
 #include "sandbox/setup/bind.h"
 #include "sandbox/setup/confine.h"
 #include "sandbox/setup/filter.h"
+#include "sandbox/setup/freezer.h"
 #include "sandbox/setup/namespaces.h"
 #include "sandbox/setup/reaper.h"
 #include "sandbox/setup/sampler.h"
@@ -36,6 +37,7 @@ typedef struct {
     int children;    /* a signalfd */
     int handover[2]; /* a pipe, until the listener's number has come through it */
     int claim;       /* on its range of process IDs */
+    Freezer freezer;
     Sampler sampler;
     uint64_t deadline_us; /* 0 for none */
     uint64_t next_sample_us;
@@ -81,8 +83,8 @@ static void pass_listener_on(Keeper *keeper)
     int listener;
     keeper->should_end = read(keeper->handover[0], &listener, sizeof listener) != sizeof listener ||
                          !send_fd(sandbox, (Message){MESSAGE_READY}, listener);
-    const int kept[] = {sandbox->channel, sandbox->launcher, sandbox->cgroup->fd, keeper->children,
-                        keeper->claim};
+    const int kept[] = {sandbox->channel, sandbox->launcher, sandbox->cgroup->fd,
+                        keeper->children, keeper->claim,     keeper->freezer.file};
     close_all_but(0, kept, COUNT(kept));
     keeper->handover[0] = -1;
 }
@@ -101,7 +103,8 @@ static void reap_children(Keeper *keeper)
             continue;
         if (!WIFSTOPPED(status))
             keeper->tool = (Child){pid, true, status};
-        else if (poll(&(struct pollfd){keeper->sandbox->channel, POLLOUT}, 1, 0) > 0)
+        else if (!keeper->sandbox->launch.is_resident &&
+                 poll(&(struct pollfd){keeper->sandbox->channel, POLLOUT}, 1, 0) > 0)
             message_send(keeper->sandbox->channel, &(Message){MESSAGE_STOPPED, WSTOPSIG(status)});
     }
     if (pid < 0)
@@ -132,6 +135,7 @@ static void ask_to_end(Keeper *keeper, bool spares_filters, uint64_t grace_us)
         kill(*pid, SIGTERM);
         kill(*pid, SIGCONT);
     }
+    freezer_set(&keeper->freezer, false); /* now that it can do nothing but end */
     keeper->has_spared = asked.count < all.count;
     keeper->deadline_us = monotonic_us() + grace_us;
 }
@@ -175,6 +179,10 @@ static void obey_supervisor(Keeper *keeper)
         bind_for_tool(&message, keeper->sandbox->landlock_abi);
         return;
     }
+    if (message.kind == MESSAGE_TURN) {
+        freezer_set(&keeper->freezer, message.number && !keeper->is_in_grace);
+        return;
+    }
     if (message.kind == MESSAGE_TERMINATE) {
         begin_grace(keeper);
         return;
@@ -215,6 +223,7 @@ static int check_limits(Keeper *keeper)
         begin_grace(keeper);
     } else if (now >= keeper->next_sample_us) {
         sample(keeper);
+        freezer_renew(&keeper->freezer);
         keeper->next_sample_us = now + SAMPLE_INTERVAL_MS * UINT64_C(1000);
     }
     uint64_t due = MIN(keeper->next_sample_us, keeper->deadline_us ?: UINT64_MAX);
@@ -347,6 +356,7 @@ static void make_layout(Keeper *keeper)
 static bool start_tool(Keeper *keeper, Error *error)
 {
     start_clock(keeper);
+    keeper->freezer = freezer_open(keeper->sandbox, &keeper->sampler.elders);
     return (take_post(keeper) && (keeper->tool.pid = spawn_tool(keeper)) >= 0) ||
            fail(error, REASON_PROTECTION_UNAVAILABLE,
                 "cannot start the tool's process: %m; raise the limit on processes, memory or "

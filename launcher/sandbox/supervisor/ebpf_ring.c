@@ -93,23 +93,38 @@ bool ring_holds_by(const Ring *ring, int signal)
     return signal == SIGSTOP && ring->buffer && slot_of(ring)->has_held;
 }
 
-void ring_close(Ring *ring)
+/* A tally that is cleared has its attempt reported anew. */
+void ring_report_all(Ring *ring)
 {
     if (!ring->buffer)
         return;
     ring_read(ring);
     read_up_to(ring, MOST_IN_THE_RINGS);
     Summary *summary = &ring->supervisor->summary;
-    const Slot *slot = slot_of(ring);
-    for (unsigned i = 0; i < MAX_TALLIES; i++)
-        if (slot->tallies[i].repeats)
+    Slot *slot = slot_of(ring);
+    for (unsigned i = 0; i < MAX_TALLIES; i++) {
+        Tally *tally = &slot->tallies[i];
+        if (!tally->digest && !tally->repeats)
+            continue;
+        tally->digest = 0;
+        uint64_t repeats = __atomic_exchange_n(&tally->repeats, 0, __ATOMIC_SEQ_CST);
+        if (repeats)
             message_send(ring->supervisor->sandbox->launcher,
-                         &(Message){MESSAGE_REPEATS, .repeats = {i + 1, slot->tallies[i].repeats}});
-    summary->lost_refusals = slot->lost_refusals + (slot->spare && ring->spare < 0);
-    summary->lost_accesses = slot->lost_accesses;
+                         &(Message){MESSAGE_REPEATS, .repeats = {i + 1, repeats}});
+    }
+    summary->lost_refusals = __atomic_exchange_n(&slot->lost_refusals, 0, __ATOMIC_SEQ_CST) +
+                             (slot->spare && ring->spare < 0);
+    summary->lost_accesses = __atomic_exchange_n(&slot->lost_accesses, 0, __ATOMIC_SEQ_CST);
     summary->has_acted |= slot->has_acted;
     if (slot->filled_scratch)
         summary->limit = REASON_SCRATCH_LIMIT;
+}
+
+void ring_close(Ring *ring)
+{
+    if (!ring->buffer)
+        return;
+    ring_report_all(ring);
     ring_buffer__free(ring->buffer);
     close_fd(&ring->spare);
     ring->buffer = NULL;

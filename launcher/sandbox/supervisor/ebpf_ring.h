@@ -19,5 +19,7 @@ void ring_read(Ring *ring);
 /* Whether the LSM programs may have sent that signal, to hold a process until its report is read.
  */
 bool ring_holds_by(const Ring *ring, int signal);
-/* For when the tool has gone: takes the rest, and counts repeats and losses. */
+/* Takes the rest, and counts repeats and losses. */
+void ring_report_all(Ring *ring);
+/* The same, for when the tool has gone. */
 void ring_close(Ring *ring);

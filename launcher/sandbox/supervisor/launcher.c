@@ -41,6 +41,12 @@ static int take_message(Supervisor *supervisor)
     if (message.kind == MESSAGE_TERMINATE)
         supervisor_terminate(supervisor);
     supervisor->must_end |= message.kind == MESSAGE_KILL;
+    if (message.kind == MESSAGE_TURN) {
+        message_send(sandbox->channel, &message);
+        if (sandbox->guard_socket >= 0)
+            message_offer(sandbox->guard_socket, &message);
+        supervisor->owes_turn = true;
+    }
     if (message.kind == MESSAGE_LOOK_AT_INPUT)
         message_send(sandbox->launcher,
                      &(Message){MESSAGE_DONE, input_is_awaited(input, sandbox->keeper)});

@@ -60,6 +60,7 @@ typedef struct {
     dev_t proc_device;     /* of the tool's /proc */
     dev_t private_device;  /* of its private folders */
     int own_fds;           /* its own /proc/self/fd */
+    bool owes_turn;        /* the launcher waits for that answer */
     Stream streams[3];
     Jobs jobs;
     Sockets sockets;

@@ -218,6 +218,16 @@ static void end_if_due(EventLoop *loop)
     loop->is_ending = true;
 }
 
+static void end_turn(EventLoop *loop)
+{
+    Supervisor *supervisor = &loop->supervisor;
+    Summary *summary = &supervisor->summary;
+    supervisor->owes_turn = false;
+    ring_report_all(&loop->ring);
+    message_send(supervisor->sandbox->launcher, &(Message){MESSAGE_TURN, .summary = *summary});
+    *summary = (Summary){summary->has_executed};
+}
+
 /* poll and not epoll, which would lose the wake-up on the same CPU. */
 static void serve(EventLoop *loop)
 {
@@ -226,6 +236,8 @@ static void serve(EventLoop *loop)
     loop->listener = sandbox->listener;
     notification_prepare(loop->listener);
     for (bool goes_on = true; goes_on && !supervisor->has_lost_launcher;) {
+        if (supervisor->owes_turn)
+            end_turn(loop);
         int wait_ms = tend(loop);
         end_if_due(loop);
         struct pollfd events[OWN_EVENTS + MOST_RESOLVERS] = {

@@ -13,26 +13,6 @@ json_t *rpc_error(int code, const char *format, ...)
     return json_pack("{si so}", "code", code, "message", json_name(text));
 }
 
-/* The value under `name` in the object at `at`; or no span. It takes more than jansson does, so
- * that the gates get to refuse such arguments as a NaN or a key that comes twice. */
-static Span find_member(const char *at, const char *name)
-{
-    if (!at || *at != '{')
-        return (Span){0};
-    do {
-        const char *key = scan_space(at + 1);
-        if (*key != '"' || !(at = scan_loosely(key)) || *(at = scan_space(at)) != ':')
-            break;
-        Span value = {scan_space(at + 1), scan_loosely(scan_space(at + 1))};
-        if (!value.end)
-            break;
-        if (starts_with(key + 1, name) && key[strlen(name) + 1] == '"')
-            return value;
-        at = scan_space(value.end);
-    } while (*at == ',');
-    return (Span){0};
-}
-
 static json_t *parse_envelope(Bytes line, Span arguments, json_error_t *fault)
 {
     SCOPED(buffer_free) Buffer envelope = {0};
@@ -88,7 +68,7 @@ static Span find_last_id(Bytes line)
 
 void rpc_salvage_id(Bytes line, RpcMessage *message)
 {
-    Span id = find_member(scan_space(line.data), "id");
+    Span id = scan_member(scan_space(line.data), "id");
     id = id.start && *id.end ? id : find_last_id(line);
     message->whole = id.start ? json_loadb(id.start, span_size(id), JSON_DECODE_ANY, NULL) : NULL;
     message->id = is_id(message->whole) ? message->whole : NULL;
@@ -97,7 +77,7 @@ void rpc_salvage_id(Bytes line, RpcMessage *message)
 json_t *rpc_read(Arena *arena, Bytes line, RpcMessage *message)
 {
     const char *start = scan_space(line.data);
-    Span arguments = find_member(find_member(start, "params").start, "arguments");
+    Span arguments = scan_member(scan_member(start, "params").start, "arguments");
     json_error_t fault;
     *message = (RpcMessage){parse_envelope(line, arguments, &fault)};
     if (!message->whole) {

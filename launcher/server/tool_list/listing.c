@@ -23,7 +23,8 @@ static AvailableTools tools_for(const Admission *admission, Listing listing, Buf
     AvailableTools all = gates_available_tools(admission, &refusal);
     AvailableTools tools = {0};
     for_each(entry, all)
-        if (entry->tool->run.command.count || !listing.only_runnable)
+        if (!entry->tool->served.fault &&
+            (entry->tool->run.command.count || !listing.only_runnable))
             list_add(admission->input.arena, &tools, *entry);
         else
             buffer_add_line(notes,

@@ -42,6 +42,8 @@ bool server_open(Server *server, Manifest *manifest, Host host, Error *error)
     server->host.manifest_path = arena_copy(&server->arena, server->manifest.file);
     server_end_waits(server);
     server->host.monitor = &server->monitor;
+    server->residents = residents_open();
+    server->host.residents = &server->residents;
     return disable_core_dumps(error) &&
            state_folder_locate(&server->arena, NULL, &server->host.state_folder, error);
 }
@@ -114,6 +116,7 @@ pid_t server_reap(Server *server, int *status)
 void server_close(Server *server)
 {
     end_spare(server);
+    residents_close(&server->residents);
     close_fd(&server->monitor.socket);
     while (wait(NULL) > 0)
         continue;

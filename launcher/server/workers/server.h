@@ -9,6 +9,7 @@ typedef struct {
     Host host;
     Manifest manifest;
     MonitorLink monitor;
+    Residents residents;
     bool has_lost_monitor;
     int wait_pipe[2]; /* a pipe, whose end tells workers to stop waiting for a person */
     pid_t spare;      /* the worker that waits for the next request */

@@ -21,7 +21,8 @@ enum {
  * and `pkill -HUP reach`. */
 static bool detach_from_server(const Server *server, int socket)
 {
-    const int kept[] = {socket, server->wait_pipe[0], server->monitor.socket};
+    const int kept[] = {socket, server->wait_pipe[0], server->monitor.socket,
+                        server->residents.lifeline};
     close_all_but(STDERR_FILENO + 1, kept, COUNT(kept));
     prctl(PR_SET_NAME, "worker");
     sigset_t none;

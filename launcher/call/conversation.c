@@ -1,0 +1,285 @@
+#include "call/conversation.h"
+
+#include <sys/param.h>
+
+#include "base/url_path.h"
+#include "bpf/slot.h"
+#include "call/launch.h"
+#include "output/sizes.h"
+#include "policy/plan/make.h"
+
+#define KEPT_ERRORS (16 * KIB)
+#define MOST_UNSENT (8 * MIB)
+
+enum {
+    RPC_METHOD_NOT_FOUND = -32601,
+    PROGRESS_US = 20000, /* between two that are passed on */
+    LONGEST_PROGRESS = 1000,
+    TURN_MS = 30000,
+    OWN_EVENTS = 5,
+};
+
+void conversation_open(Conversation *conversation, Call *call, const int pipes[3])
+{
+    const Tool *tool = call->admission.tool;
+    *conversation = (Conversation){call,
+                                   manifest_server(&call->manifest, tool->served.server.text),
+                                   attempt_log_of(call),
+                                   {call, &conversation->log},
+                                   {pipes[0], pipes[1], pipes[2]},
+                                   .most_bytes = most_gathered_bytes(&tool->output)};
+    call->follower = follower_of(call, &conversation->listener);
+}
+
+void conversation_close(Conversation *conversation)
+{
+    for (size_t i = 0; conversation->call && i < COUNT(conversation->pipes); i++)
+        close_fd(&conversation->pipes[i]);
+    buffer_free(&conversation->unsent);
+    buffer_free(&conversation->received);
+    buffer_free(&conversation->errors);
+    server_message_free(&conversation->reply);
+}
+
+json_t *conversation_capabilities(const Conversation *conversation)
+{
+    return conversation->server->roots.line ? json_pack("{s{}}", "roots") : json_object();
+}
+
+void conversation_ask(Conversation *conversation, ServerRequest request)
+{
+    if (conversation->is_modern)
+        json_object_update_new(json_part(request.params, "_meta", json_object),
+                               modern_meta(conversation_capabilities(conversation)));
+    server_message_free(&conversation->reply);
+    conversation->awaited = request.id;
+    conversation->heard_bytes = 0;
+    server_request_write(&conversation->unsent, request);
+}
+
+void conversation_tell(Conversation *conversation, const char *method, json_t *params)
+{
+    server_request_write(&conversation->unsent, (ServerRequest){NULL, method, params});
+}
+
+static json_t *roots_of(const Conversation *conversation)
+{
+    SCOPED(arena_free) Arena arena = {0};
+    const Call *call = conversation->call;
+    json_t *roots = json_array();
+    for_each(root, conversation->server->roots) {
+        const char *path = plan_path_of(&arena, &call->manifest, call->admission.tool, *root);
+        char *rest = arena_copy(&arena, path ? path_real(&arena, path) + 1 : "");
+        const char *uri = "file://";
+        for (const char *name; (name = strsep(&rest, "/"));)
+            uri = arena_format(&arena, "%s/%s", uri, url_escape(&arena, name));
+        if (path)
+            json_array_append_new(roots, json_pack("{ss}", "uri", uri));
+    }
+    return json_pack("{s{so}}", "result", "roots", roots);
+}
+
+static void answer_request(Conversation *conversation, const ServerMessage *request)
+{
+    json_t *fields = equal(request->method, "ping") ? json_pack("{s{}}", "result")
+                     : equal(request->method, "roots/list") && conversation->server->roots.line
+                         ? roots_of(conversation)
+                         : json_pack("{s{si ss}}", "error", "code", RPC_METHOD_NOT_FOUND, "message",
+                                     "Reach does not pass this request on to the client");
+    server_response_write(&conversation->unsent, request->id, fields);
+    if (conversation->unsent.size > MOST_UNSENT)
+        conversation->fault = "has asked more than it reads the answers to";
+}
+
+/* Its text is output too, and goes back only where no rule would have to see it. */
+static void pass_progress(Conversation *conversation, const json_t *params)
+{
+    const Call *call = conversation->call;
+    const ReplyRoute *route = call->route;
+    const OutputRules *rules = &call->admission.tool->output;
+    if (!route->report_progress || monotonic_us() < conversation->progress_us + PROGRESS_US ||
+        !equal(json_text_at(params, "progressToken"), call->result->id.text))
+        return;
+    SCOPED(arena_free) Arena arena = {0};
+    const char *text = json_string_at(params, "message");
+    if (view_line(&rules->view) || rules->output_schema.root ||
+        strlen(text ?: "") > LONGEST_PROGRESS)
+        text = NULL;
+    conversation->progress_us = monotonic_us();
+    route->report_progress(route->context, json_number_value(json_object_get(params, "progress")),
+                           json_number_value(json_object_get(params, "total")),
+                           scrub_text(&call->admission.redaction.scrubber, &arena, text));
+}
+
+static void take_line(Conversation *conversation, char *line, size_t size)
+{
+    SCOPED(server_message_free) ServerMessage message = server_message_read(line, size);
+    if (!message.whole) {
+        if (!conversation->bears_junk && scan_space(line) != line + size)
+            conversation->fault = "has printed a line that is no JSON-RPC";
+    } else if (message.method && message.id.start) {
+        answer_request(conversation, &message);
+    } else if (message.method) {
+        conversation->has_changed |= equal(message.method, "notifications/tools/list_changed");
+        if (equal(message.method, "notifications/progress"))
+            pass_progress(conversation, json_object_get(message.whole, "params"));
+    } else if (conversation->awaited &&
+               equal(json_text_at(message.whole, "id"), conversation->awaited)) {
+        conversation->reply = message;
+        conversation->awaited = NULL;
+        message.whole = NULL;
+    }
+}
+
+/* Returns whether the awaited reply has come, which points into the buffer until the next wait. */
+static bool take_lines(Conversation *conversation)
+{
+    Buffer *received = &conversation->received;
+    bool was_awaiting = conversation->awaited;
+    for (char *end; !conversation->fault && conversation->searched < received->size &&
+                    (end = memchr(received->data + conversation->searched, '\n',
+                                  received->size - conversation->searched));) {
+        char *line = received->data + conversation->used;
+        *end = '\0';
+        conversation->used = conversation->searched = (size_t)(end + 1 - received->data);
+        take_line(conversation, line, (size_t)(end - line));
+        if (was_awaiting && !conversation->awaited)
+            return true;
+    }
+    buffer_drop(received, conversation->used);
+    conversation->used = 0;
+    conversation->searched = received->size;
+    return false;
+}
+
+static void read_output(Conversation *conversation)
+{
+    ssize_t got = buffer_read(&conversation->received, conversation->pipes[STDOUT_FILENO]);
+    conversation->heard_bytes += (uint64_t)MAX(got, 0);
+    conversation->has_flooded =
+        MAX(conversation->heard_bytes, conversation->received.size) > conversation->most_bytes;
+    if (conversation->has_flooded)
+        conversation->fault = "has printed more than Reach takes";
+    if (got == 0 || (got < 0 && errno != EAGAIN)) {
+        close_fd(&conversation->pipes[STDOUT_FILENO]);
+        conversation->fault = "has closed its output";
+    }
+}
+
+/* From a line's start, so that no part of a secret is left. */
+static void read_errors(Conversation *conversation)
+{
+    Buffer *errors = &conversation->errors;
+    ssize_t got = buffer_read(errors, conversation->pipes[STDERR_FILENO]);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        close_fd(&conversation->pipes[STDERR_FILENO]);
+    if (errors->size <= 2 * KEPT_ERRORS)
+        return;
+    const char *end = memchr(errors->data + errors->size - KEPT_ERRORS, '\n', KEPT_ERRORS);
+    buffer_drop(errors, end ? (size_t)(end + 1 - errors->data) : errors->size);
+}
+
+static void write_input(Conversation *conversation)
+{
+    Buffer *unsent = &conversation->unsent;
+    ssize_t put = write(conversation->pipes[STDIN_FILENO], unsent->data, unsent->size);
+    if (put < 0 && errno != EAGAIN)
+        conversation->fault = conversation->fault ?: "has closed its input";
+    buffer_drop(unsent, put < 0 ? (errno == EAGAIN ? 0 : unsent->size) : (size_t)put);
+}
+
+static int until(uint64_t deadline_us)
+{
+    uint64_t now = monotonic_us();
+    return now >= deadline_us ? 0 : (int)MIN((deadline_us - now - 1) / 1000 + 1, INT_MAX);
+}
+
+/* Returns whether the supervisor has answered. */
+static bool poll_once(Conversation *conversation, bool talks, struct pollfd *others, size_t count,
+                      uint64_t deadline_us)
+{
+    Follower *follower = &conversation->call->follower;
+    const int *pipes = conversation->pipes;
+    if (talks && conversation->unsent.size)
+        write_input(conversation);
+    struct pollfd events[OWN_EVENTS + MOST_OTHERS] = {
+        {talks && conversation->unsent.size ? pipes[STDIN_FILENO] : -1, POLLOUT},
+        {talks ? pipes[STDOUT_FILENO] : -1, POLLIN},
+        {pipes[STDERR_FILENO], POLLIN},
+        {*follower->guard, POLLIN},
+        {follower->sandbox->socket, POLLIN}};
+    for (size_t i = 0; i < count; i++)
+        events[OWN_EVENTS + i] = others[i];
+    poll(events, OWN_EVENTS + count, talks && conversation->fault ? 0 : until(deadline_us));
+    for (size_t i = 0; i < count; i++)
+        others[i] = events[OWN_EVENTS + i];
+    if (events[1].revents)
+        read_output(conversation);
+    if (events[2].revents)
+        read_errors(conversation);
+    if (events[3].revents)
+        follower_hear_guard(follower);
+    if (events[3].revents && *follower->guard < 0)
+        conversation->fault = conversation->fault ?: "has lost its guard";
+    return events[4].revents && follower_hear(follower) >= 0;
+}
+
+Heard conversation_wait(Conversation *conversation, struct pollfd *others, size_t count,
+                        uint64_t deadline_us)
+{
+    for (bool has_looked = false;; has_looked = true) {
+        if (take_lines(conversation))
+            return HEARD_REPLY;
+        if (conversation->fault || conversation_is_over(conversation))
+            return conversation_is_over(conversation) ? HEARD_END : HEARD_FAULT;
+        for (size_t i = 0; has_looked && i < count; i++)
+            if (others[i].revents)
+                return HEARD_OTHER;
+        if (has_looked && monotonic_us() >= deadline_us)
+            return HEARD_NOTHING;
+        poll_once(conversation, true, others, count, deadline_us);
+    }
+}
+
+/* On Landlock an attempt waits until it is on record, so there may be nothing to do. */
+bool conversation_turn(Conversation *conversation, const char *id, const char *traceparent,
+                       bool freezes)
+{
+    Call *call = conversation->call;
+    if (conversation_is_over(conversation) || call->follower.is_ending)
+        return false;
+    if (call->guard.socket < 0 && tool_is_harmless(call->admission.tool) &&
+        call->enforcer == ENFORCER_LANDLOCK)
+        return true;
+    uint64_t deadline_us = monotonic_us() + TURN_MS * UINT64_C(1000);
+    call->guard.owes_turn = call->guard.socket >= 0;
+    message_send(call->sandbox.socket,
+                 &(Message){MESSAGE_TURN, freezes, .texts = TEXTS(id, traceparent)});
+    bool has_answer = false;
+    while (!conversation_is_over(conversation) && monotonic_us() < deadline_us &&
+           (!has_answer || (call->guard.owes_turn && call->guard.socket >= 0)))
+        has_answer |= poll_once(conversation, false, NULL, 0, deadline_us);
+    if (conversation->log.tallied)
+        memset(conversation->log.tallied, 0, MAX_TALLIES * sizeof(Counted));
+    return has_answer && !call->guard.owes_turn && !conversation_is_over(conversation) &&
+           !call->follower.is_ending;
+}
+
+bool conversation_end(Conversation *conversation, unsigned patience_ms)
+{
+    uint64_t deadline_us = monotonic_us() + patience_ms * UINT64_C(1000);
+    close_fd(&conversation->pipes[STDIN_FILENO]);
+    while (!conversation_is_over(conversation) && monotonic_us() < deadline_us)
+        poll_once(conversation, false, NULL, 0, deadline_us);
+    bool has_exited = conversation_is_over(conversation);
+    if (!has_exited)
+        message_send(conversation->call->sandbox.socket, &(Message){MESSAGE_TERMINATE});
+    while (!conversation_is_over(conversation))
+        poll_once(conversation, false, NULL, 0, UINT64_MAX);
+    hear_guard_out(&conversation->listener);
+    for (size_t before = SIZE_MAX; before != conversation->errors.size;) {
+        before = conversation->errors.size;
+        read_errors(conversation);
+    }
+    return has_exited;
+}

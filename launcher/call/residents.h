@@ -1,0 +1,8 @@
+/* Finds the resident that may serve a call, or starts one. Each listens in the state folder, under
+ * a name that stands for this Reach, the caller and the plan. */
+#pragma once
+
+#include "call/context.h"
+
+/* Returns a connection on which the call's turn will come, or -1. */
+int residents_connect(Call *call, Error *error);
