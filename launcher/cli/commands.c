@@ -59,6 +59,9 @@ bool check_declared(const Manifest *manifest, const char *kind, const char *name
     if (equal(kind, "source"))
         for_each(source, manifest->sources)
             list_add(&arena, &names, source->name);
+    if (equal(kind, "server"))
+        for_each(server, manifest->servers)
+            list_add(&arena, &names, server->name);
     if (equal(kind, "stage"))
         for_each(stage, manifest->stages)
             list_add(&arena, &names, stage->name);

@@ -29,7 +29,7 @@ extern const Command COMMAND_INIT, COMMAND_CHECK, COMMAND_EXPLAIN, COMMAND_WHY, 
     COMMAND_APPROVALS_DENY, COMMAND_SESSION_SHOW, COMMAND_SESSION_STAGE, COMMAND_SESSION_EXTEND,
     COMMAND_SESSION_RESET, COMMAND_SESSION_END, COMMAND_TOKEN_ISSUE, COMMAND_TOKEN_SHOW,
     COMMAND_TOKEN_REVOKE, COMMAND_SETTLE, COMMAND_SCAN, COMMAND_LEARN, COMMAND_DIFF, COMMAND_TOOLS,
-    COMMAND_MCP, COMMAND_SERVE, COMMAND_SCHEMA;
+    COMMAND_MCP, COMMAND_SERVE, COMMAND_SCHEMA, COMMAND_LOCK, COMMAND_DRIFT;
 
 /* Prints the error, and returns STATUS_TROUBLE. */
 int trouble(const Error *error);
@@ -44,5 +44,5 @@ bool load_path_or_complain(const char *given, Manifest *manifest);
 /* The plan that a call from here would get, with `{name}` places left in its command. It completes
  * `input`, which needs only the manifest. */
 bool preview_plan(Arena *arena, PlanInput *input, const char *tool, Plan *plan, Error *error);
-/* `kind` is tool, source, stage or agent. */
+/* `kind` is tool, source, server, stage or agent. */
 bool check_declared(const Manifest *manifest, const char *kind, const char *name, Error *error);

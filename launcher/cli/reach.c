@@ -22,6 +22,8 @@ static const Command *const COMMANDS[] = {
     &COMMAND_SCAN,
     &COMMAND_LEARN,
     &COMMAND_DIFF,
+    &COMMAND_LOCK,
+    &COMMAND_DRIFT,
     &COMMAND_TOOLS,
     &COMMAND_MCP,
     &COMMAND_SERVE,

@@ -134,7 +134,7 @@ static const char *apply_to(Manifest *manifest, Tool *tool, const json_t *lock)
                         path_name(manifest->lock_path), served->name.text, served->server.text);
 }
 
-static Bytes read_lock(Arena *arena, const char *path)
+Bytes lock_read_text(Arena *arena, const char *path)
 {
     struct stat status;
     Bytes text = {""};
@@ -171,7 +171,7 @@ void lock_apply(Manifest *manifest)
         return;
     manifest->lock_path =
         lock_path_for(arena, path_join(arena, manifest->folder, path_name(manifest->file)));
-    manifest->lock_text = read_lock(arena, manifest->lock_path);
+    manifest->lock_text = lock_read_text(arena, manifest->lock_path);
     const char *fault = NULL;
     SCOPED_JSON json_t *lock = parse_lock(manifest, &fault);
     for_each(tool, manifest->tools) {
@@ -191,7 +191,7 @@ bool lock_is_current(const Manifest *manifest)
     SCOPED(arena_free) Arena arena = {0};
     if (!manifest->lock_path)
         return true;
-    Bytes text = read_lock(&arena, manifest->lock_path);
+    Bytes text = lock_read_text(&arena, manifest->lock_path);
     return text.size == manifest->lock_text.size &&
            memcmp(text.data, manifest->lock_text.data, text.size) == 0;
 }

@@ -11,6 +11,8 @@
 
 /* reach_manifest.lock for reach_manifest.yaml. */
 const char *lock_path_for(Arena *arena, const char *manifest_path);
+/* Empty where there is no such file. */
+Bytes lock_read_text(Arena *arena, const char *path);
 /* Gives each served tool its description and schema, unless the manifest has its own. A lock that
  * is missing or broken is only those tools' fault, since `reach lock` has to load the manifest. */
 void lock_apply(Manifest *manifest);
