@@ -219,12 +219,13 @@ cross:
 
 bench:
 	@scripts/deps build bench
-	@$(MAKE) $(JOBS) all $(BUILD)/tests/attempt
+	@$(MAKE) $(JOBS) all $(BUILD)/tests/attempt $(BUILD)/clients/drive.js
 	@$(PYTHON) scripts/bench.py landlock
 	@$(PYTHON) -B scripts/bench_gates.py
 	@$(PYTHON) -B scripts/bench_output.py
 	@$(PYTHON) -B scripts/bench_scan.py
 	@$(PYTHON) -B scripts/bench_servers.py
+	@$(PYTHON) -B scripts/bench_served.py
 	@$(PYTHON) -B scripts/bench_selection.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_audit.py
 	@PYTHONPATH=tests/e2e $(PYTHON) -B scripts/bench_guard.py

@@ -2,17 +2,15 @@
 
 #include <sys/param.h>
 
-#include "base/url_path.h"
 #include "bpf/slot.h"
 #include "call/launch.h"
+#include "call/server_requests.h"
 #include "output/sizes.h"
-#include "policy/plan/make.h"
 
 #define KEPT_ERRORS (16 * KIB)
 #define MOST_UNSENT (8 * MIB)
 
 enum {
-    RPC_METHOD_NOT_FOUND = -32601,
     PROGRESS_US = 20000, /* between two that are passed on */
     LONGEST_PROGRESS = 1000,
     TURN_MS = 30000,
@@ -41,16 +39,11 @@ void conversation_close(Conversation *conversation)
     server_message_free(&conversation->reply);
 }
 
-json_t *conversation_capabilities(const Conversation *conversation)
-{
-    return conversation->server->roots.line ? json_pack("{s{}}", "roots") : json_object();
-}
-
 void conversation_ask(Conversation *conversation, ServerRequest request)
 {
     if (conversation->is_modern)
         json_object_update_new(json_part(request.params, "_meta", json_object),
-                               modern_meta(conversation_capabilities(conversation)));
+                               modern_meta(server_capabilities(conversation->server)));
     server_message_free(&conversation->reply);
     conversation->awaited = request.id;
     conversation->heard_bytes = 0;
@@ -62,30 +55,10 @@ void conversation_tell(Conversation *conversation, const char *method, json_t *p
     server_request_write(&conversation->unsent, (ServerRequest){NULL, method, params});
 }
 
-static json_t *roots_of(const Conversation *conversation)
-{
-    SCOPED(arena_free) Arena arena = {0};
-    const Call *call = conversation->call;
-    json_t *roots = json_array();
-    for_each(root, conversation->server->roots) {
-        const char *path = plan_path_of(&arena, &call->manifest, call->admission.tool, *root);
-        char *rest = arena_copy(&arena, path ? path_real(&arena, path) + 1 : "");
-        const char *uri = "file://";
-        for (const char *name; (name = strsep(&rest, "/"));)
-            uri = arena_format(&arena, "%s/%s", uri, url_escape(&arena, name));
-        if (path)
-            json_array_append_new(roots, json_pack("{ss}", "uri", uri));
-    }
-    return json_pack("{s{so}}", "result", "roots", roots);
-}
-
 static void answer_request(Conversation *conversation, const ServerMessage *request)
 {
-    json_t *fields = equal(request->method, "ping") ? json_pack("{s{}}", "result")
-                     : equal(request->method, "roots/list") && conversation->server->roots.line
-                         ? roots_of(conversation)
-                         : json_pack("{s{si ss}}", "error", "code", RPC_METHOD_NOT_FOUND, "message",
-                                     "Reach does not pass this request on to the client");
+    json_t *fields =
+        server_request_answer(conversation->call, request->whole, &conversation->asked_us);
     server_response_write(&conversation->unsent, request->id, fields);
     if (conversation->unsent.size > MOST_UNSENT)
         conversation->fault = "has asked more than it reads the answers to";

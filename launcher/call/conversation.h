@@ -28,6 +28,7 @@ typedef struct {
     const char *fault; /* what it has done, such as "has closed its output"; or NULL */
     bool has_flooded;
     uint64_t progress_us; /* when the last was passed on */
+    uint64_t asked_us;    /* how long the client has taken over the server's requests */
 } Conversation;
 
 /* Takes the pipes. */
@@ -37,7 +38,6 @@ void conversation_close(Conversation *conversation);
 /* Takes `params`, which is an object. */
 void conversation_ask(Conversation *conversation, ServerRequest request);
 void conversation_tell(Conversation *conversation, const char *method, json_t *params);
-json_t *conversation_capabilities(const Conversation *conversation);
 
 typedef enum {
     HEARD_REPLY,

@@ -33,6 +33,8 @@ static const char *name_for(const Call *call)
     SCOPED(buffer_free) Buffer likeness = {0};
     add_part(&likeness, server->name.text);
     add_part(&likeness, texts_join(&call->result->arena, server->roots));
+    add_part(&likeness, server->sampling.value ? "sampling" : NULL);
+    add_part(&likeness, server->elicitation.value ? "elicitation" : NULL);
     buffer_add(&likeness, &call->caller.uid, sizeof call->caller.uid);
     for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
         add_part(&likeness, admission->who.names.all[i]);

@@ -16,4 +16,7 @@ typedef struct {
     /* The tool's own word on how far it is; or NULL. `total` is 0 and `message` NULL for none. It
      * never waits, so a report may be lost. The message has to have passed the output rules. */
     void (*report_progress)(void *context, double progress, double total, const char *message);
+    /* Puts a request of MCP to the caller's own client, and waits. Returns an object with the
+     * `result` or the `error`; or NULL where the caller has gone or stays silent. May be NULL. */
+    json_t *(*ask_client)(void *context, json_t *request);
 } ReplyRoute;

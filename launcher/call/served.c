@@ -11,6 +11,7 @@
 #include "call/resident.h"
 #include "call/residents.h"
 #include "call/server_life.h"
+#include "call/server_requests.h"
 #include "call/triggers.h"
 #include "output/outcome.h"
 #include "output/redact.h"
@@ -19,6 +20,7 @@
 enum {
     START_MS = 70000, /* which a call may wait for its turn, beyond its own timeout */
     EXIT_MS = 300,
+    MOST_ROUNDS = 10,
     CANCEL_MS = 1000, /* for a server to show that it has heard */
 };
 
@@ -134,7 +136,8 @@ static bool check_unchanged(const Loan *loan, Error *error)
                    served->name.text);
 }
 
-static void send_call(Loan *loan)
+/* Takes `more`, which has further parameters. */
+static void send_call(Loan *loan, json_t *more)
 {
     const Call *call = loan->call;
     const char *id = call->result->id.text;
@@ -149,6 +152,7 @@ static void send_call(Loan *loan)
         json_decref(request.params);
         request = (ServerRequest){id, name, json_copy(arguments->complete) ?: json_object()};
     }
+    json_object_update_new(request.params, more);
     json_object_set_new(request.params, "_meta", meta);
     conversation_ask(&loan->conversation, request);
 }
@@ -171,15 +175,44 @@ static void cancel(Loan *loan, Reason reason)
         conversation_end(conversation, 0);
 }
 
+/* In revision 2026-07-28 a server asks by a result, and wants the call again with the answers. */
+static json_t *answers_for(Loan *loan)
+{
+    Conversation *conversation = &loan->conversation;
+    json_t *result = json_object_get(conversation->reply.whole, "result");
+    if (!conversation->is_modern || !equal(json_text_at(result, "resultType"), "input_required"))
+        return NULL;
+    SCOPED_JSON json_t *responses = json_object();
+    const char *key;
+    json_t *request;
+    json_object_foreach(json_object_get(result, "inputRequests"), key, request) {
+        SCOPED_JSON json_t *answer =
+            server_request_answer(loan->call, request, &conversation->asked_us);
+        if (json_object_set(responses, key, json_object_get(answer, "result")) < 0)
+            return NULL;
+    }
+    return json_pack("{sO sO*}", "inputResponses", responses, "requestState",
+                     json_object_get(result, "requestState"));
+}
+
+/* The time that the client takes over a request is not the server's. */
 static void await_reply(Loan *loan)
 {
+    Conversation *conversation = &loan->conversation;
     uint64_t deadline_us = deadline_after(tool_limits(loan->tool).timeout.value, 0);
-    for (;;) {
+    for (int rounds = 0;;) {
         struct pollfd others[] = {{loan->signals, POLLIN}, link_pollfd(loan->call->route->link)};
-        Heard heard = conversation_wait(&loan->conversation, others, COUNT(others), deadline_us);
-        if (heard == HEARD_NOTHING || (heard == HEARD_OTHER && is_cancelled(loan, others)))
-            return cancel(loan, heard == HEARD_NOTHING ? REASON_TIMEOUT : REASON_CANCELLED);
-        if (heard != HEARD_OTHER)
+        Heard heard = conversation_wait(conversation, others, COUNT(others), deadline_us);
+        json_t *answers = heard == HEARD_REPLY && rounds++ < MOST_ROUNDS ? answers_for(loan) : NULL;
+        deadline_us += deadline_us < UINT64_MAX ? conversation->asked_us : 0;
+        conversation->asked_us = 0;
+        if (answers)
+            send_call(loan, answers);
+        else if (heard == HEARD_NOTHING && monotonic_us() >= deadline_us)
+            return cancel(loan, REASON_TIMEOUT);
+        else if (heard == HEARD_OTHER && is_cancelled(loan, others))
+            return cancel(loan, REASON_CANCELLED);
+        else if (heard != HEARD_OTHER && heard != HEARD_NOTHING)
             return;
     }
 }
@@ -267,7 +300,7 @@ static void run_call(Loan *loan)
     const Summary *summary = &call->follower.summary;
     result->has_executed = call->has_acted = true;
     result->attempts = 1;
-    send_call(loan);
+    send_call(loan, json_object());
     await_reply(loan);
     if ((result->has_ending = conversation->reply.whole))
         take_output(loan);

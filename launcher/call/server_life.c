@@ -7,6 +7,7 @@
 #include "call/admit.h"
 #include "call/launch.h"
 #include "call/recording.h"
+#include "call/server_requests.h"
 #include "output/outcome.h"
 #include "policy/manifest/lock.h"
 #include "sandbox/client/streams.h"
@@ -148,7 +149,7 @@ static bool greet(ServerLife *life)
     const json_t *reply =
         ask(life, "initialize",
             json_pack("{ss so s{ss ss}}", "protocolVersion", MCP_HANDSHAKE_VERSION, "capabilities",
-                      conversation_capabilities(conversation), "clientInfo", "name", "reach",
+                      server_capabilities(conversation->server), "clientInfo", "name", "reach",
                       "version", REACH_VERSION),
             deadline_us);
     if (!reply)
@@ -210,6 +211,8 @@ bool life_begin(ServerLife *life, const Call *first)
                        open_pipes(call, pipes, error) &&
                        launch_sandbox(call, 0, error);
     /* clang-format on */
+    if (is_confined) /* a first try may have failed */
+        *error = (Error){0};
     streams_close(call->streams);
     conversation_open(&life->conversation, call, pipes);
     life->conversation.bears_junk = true;

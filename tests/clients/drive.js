@@ -11,12 +11,18 @@ let changes = 0;
 
 function answer({ params }) {
   questions.push(params.message);
+  if (!params.requestedSchema.properties.approve) return { action: "decline" };
   return { action: "accept", content: { approve: !params.message.includes("refuse") } };
+}
+
+function sample({ params }) {
+  const text = `You said: ${params.messages[0].content.text}`;
+  return { role: "assistant", model: "test", content: { type: "text", text } };
 }
 
 async function connect() {
   const info = { name: "test", version: "1" };
-  const options = { capabilities: { elicitation: { form: {} } } };
+  const options = { capabilities: { elicitation: { form: {} }, sampling: {} } };
   options.listChanged = {
     tools: { autoRefresh: false, debounceMs: 0, onChanged: () => changes++ },
   };
@@ -24,9 +30,10 @@ async function connect() {
   if (kind === "sdk") {
     const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
     const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
-    const { ElicitRequestSchema } = await import("@modelcontextprotocol/sdk/types.js");
+    const types = await import("@modelcontextprotocol/sdk/types.js");
     const client = new Client(info, options);
-    client.setRequestHandler(ElicitRequestSchema, answer);
+    client.setRequestHandler(types.ElicitRequestSchema, answer);
+    client.setRequestHandler(types.CreateMessageRequestSchema, sample);
     await client.connect(new StdioClientTransport(server));
     return [client, (params, more) => client.callTool(params, undefined, more)];
   }
@@ -35,6 +42,7 @@ async function connect() {
   if (kind === "pinned") options.versionNegotiation = { mode: { pin: "2026-07-28" } };
   const client = new Client(info, options);
   client.setRequestHandler("elicitation/create", answer);
+  client.setRequestHandler("sampling/createMessage", sample);
   await client.connect(new StdioClientTransport(server));
   return [client, (params, more) => client.callTool(params, more)];
 }

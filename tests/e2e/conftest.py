@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from apis import Api  # noqa: E402
 from gates import Gates  # noqa: E402
 from guests import SELECTIONS, has_only_portable_tests  # noqa: E402
 from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402
+from protocols import MODERN  # noqa: E402
 from world import World, wait_until  # noqa: E402
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -194,3 +196,20 @@ def delegated(world, require):
     for path, _, _ in os.walk(folder, topdown=False):
         wait_until(lambda: "populated 0" in Path(path, "cgroup.events").read_text())
         os.rmdir(path)
+
+
+@pytest.fixture(params=["default", "pinned", "sdk"])
+def drive(request, world):
+    """Runs `reach mcp` under each of the official clients."""
+
+    def run(*steps, flags=()):
+        server = world.on_host(world.programs / "reach", "mcp", *flags)
+        done = world.run(
+            ["node", CHECKOUT / "build/clients/drive.js", request.param, json.dumps(steps), *server]
+        )
+        assert done.returncode == 0, done.stderr
+        seen = json.loads(done.stdout)
+        assert (seen.get("version") == MODERN) == (request.param == "pinned")
+        return seen
+
+    return run

@@ -1,29 +1,14 @@
 """`reach mcp` under the official clients, which check each message and each output schema."""
 
 import json
-from pathlib import Path
+import json
 
 import pytest
 
-from protocols import ECHO, HELD, MARKS, MODERN, Sidecar, ends
+from protocols import ECHO, HELD, MARKS, Sidecar, ends
 from world import wait_until
 
 pytestmark = pytest.mark.portable
-
-DRIVER = Path(__file__).resolve().parents[2] / "build/clients/drive.js"
-
-
-@pytest.fixture(params=["default", "pinned", "sdk"])
-def drive(request, world):
-    def run(*steps, flags=()):
-        server = world.on_host(world.programs / "reach", "mcp", *flags)
-        done = world.run(["node", DRIVER, request.param, json.dumps(steps), *server])
-        assert done.returncode == 0, done.stderr
-        seen = json.loads(done.stdout)
-        assert (seen.get("version") == MODERN) == (request.param == "pinned")
-        return seen
-
-    return run
 
 
 def reasons(seen):

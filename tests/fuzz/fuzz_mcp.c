@@ -34,6 +34,7 @@ void fuzz(Arena *arena, Bytes input)
         task_cancel(&mcp, task);
     tasks_sweep(&mcp);
     expect_json_lines(&mcp.stdio.output);
+    json_decref(mcp.capabilities);
     buffer_free(&mcp.stdio.input);
     buffer_free(&mcp.stdio.output);
 }

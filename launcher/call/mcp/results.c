@@ -60,7 +60,8 @@ ServerOutput server_output_of(const ServerMessage *response, bool is_of_tool)
         return output;
     }
     if (equal(json_text_at(result, "resultType"), "input_required")) {
-        buffer_add_text(&output.text, "The server asks for input, which Reach does not pass on.");
+        buffer_add_text(&output.text, "The server asks for input that the manifest has not opened "
+                                      "to it, or that the client has not given.");
         output.is_error = true;
         return output;
     }

@@ -95,6 +95,8 @@ static const Key KEYS[] = {
     {SERVER("sandbox", decode_section, sandbox), .inner = SECTION_SANDBOX},
     {SERVER("shared", decode_choice, shared), .words = FLAG_WORDS},
     {SERVER("idle_timeout", decode_amount, idle_timeout), .unit = UNIT_MILLISECONDS},
+    {SERVER("sampling", decode_choice, sampling), .words = FLAG_WORDS},
+    {SERVER("elicitation", decode_choice, elicitation), .words = FLAG_WORDS},
     {SERVER("roots", decode_texts, roots), .check = check_secret_file},
 
     {TOOL("name", decode_text, name), "action", .check = check_name},

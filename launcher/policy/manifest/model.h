@@ -140,6 +140,8 @@ typedef struct {
     Choice shared;
     Amount idle_timeout;
     Texts roots;
+    Choice sampling;
+    Choice elicitation;
     Tool lister; /* as which it is started only to list its tools, and may write nothing */
 } McpServer;
 

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct Task {
     struct Task *next; /* which came later */
     Arena arena;
-    json_t *id;     /* NULL where the server itself looks at the list */
+    json_t *id;     /* NULL where no request waits for its answer */
     bool is_modern; /* of revision 2026-07-28, which has no handshake */
     TaskState state;
     bool has_waited; /* for a person */
@@ -40,6 +40,10 @@ typedef struct Task {
     Exchange exchange;
     uint64_t question_number;
     TaskProgress progress;
+    bool can_sample;
+    bool can_elicit;
+    const char
+        *relayed; /* the ID or the state of a server's request that the client has yet to answer */
 } Task;
 
 typedef struct {
@@ -47,7 +51,7 @@ typedef struct {
     Stdio stdio;
     Task *tasks;
     bool is_initialized;
-    bool handshake_can_elicit;
+    json_t *capabilities; /* as the handshake gave them */
     uint64_t questions_asked;
     Digest listed;          /* the list as the client knows it */
     uint64_t next_check_ms; /* of that list; or 0 */
@@ -83,6 +87,13 @@ void list_answer(Mcp *mcp, const Task *task);
 json_t *list_listen(Mcp *mcp, json_t *id, const json_t *filter);
 void list_forget_listener(Mcp *mcp, const json_t *id);
 void list_check_soon(Mcp *mcp);
+
+/* asks.c */
+void asks_pass_on(Mcp *mcp, Task *task);
+void asks_take_response(Mcp *mcp, const RpcMessage *response);
+/* For a call that is made again. Returns the task that has waited for it, or NULL. */
+Task *asks_resume(Mcp *mcp, const RpcMessage *call);
+void asks_withdraw(Mcp *mcp, Task *task);
 
 /* elicit.c */
 bool can_elicit(const json_t *capabilities);

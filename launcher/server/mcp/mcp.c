@@ -20,6 +20,8 @@ static bool has_room(const Mcp *mcp)
     size_t count = 0;
     size_t bytes = mcp->stdio.output.size;
     for (const Task *task = mcp->tasks; task; task = task->next) {
+        if (task->relayed)
+            return true;
         count += task->state != TASK_ASKING; /* whose answer has to be read */
         bytes += task->state != TASK_ASKING ? task->request.call.arguments.size : 0;
     }
@@ -43,6 +45,8 @@ static void start_tasks(Mcp *mcp)
     for (Task *task = mcp->tasks; task; task = task->next) {
         if (task->state == TASK_ASKING && mcp->stdio.has_ended)
             task_answer(mcp, task);
+        if (task->relayed && mcp->stdio.has_ended)
+            task_cancel(mcp, task);
         if (task->state != TASK_QUEUED || running == MOST_RUNNING ||
             (calls >= MOST_CALLS && takes_a_place(task)) || mcp->stdio.output.size >= MOST_HELD)
             continue;
@@ -129,6 +133,7 @@ bool mcp_run(McpSettings settings, Error *error)
         task_cancel(&mcp, task);
     tasks_sweep(&mcp);
     json_decref(mcp.listeners);
+    json_decref(mcp.capabilities);
     stdio_close(&mcp.stdio);
     return true;
 }

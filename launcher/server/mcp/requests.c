@@ -44,8 +44,8 @@ static json_t *initialize(Incoming *incoming)
     const char *wanted = json_text_at(incoming->message.params, "protocolVersion");
     json_t *fields = introduction();
     mcp->is_initialized = true;
-    mcp->handshake_can_elicit =
-        can_elicit(json_object_get(incoming->message.params, "capabilities"));
+    json_decref(mcp->capabilities);
+    mcp->capabilities = json_incref(json_object_get(incoming->message.params, "capabilities"));
     json_object_update_new(fields, json_pack("{ss so}", "protocolVersion",
                                              strings_contain(HANDSHAKE_VERSIONS, wanted)
                                                  ? wanted
@@ -129,17 +129,25 @@ static json_t *call_tool(Incoming *incoming)
     Error error;
     if (!check_stored_text("the tool's `name`", name, &error))
         return rpc_error(RPC_INVALID_PARAMS, "%s", error.message);
-    Task *task = add_task(
-        incoming, (ClientRequest){REQUEST_CALL, incoming->mcp->settings.request, PRINT_MCP});
+    Task *task = asks_resume(incoming->mcp, &incoming->message);
+    if (task) {
+        task_progress_begin(task, json_object_get(incoming->meta, "progressToken"));
+        return NULL;
+    }
+    task = add_task(incoming,
+                    (ClientRequest){REQUEST_CALL, incoming->mcp->settings.request, PRINT_MCP});
     Request *call = &task->request.call;
     call->tool = arena_copy(&task->arena, name);
     call->arguments = incoming->message.arguments.data ? incoming->message.arguments
                                                        : (Bytes){arena_copy(&task->arena, "{}"), 2};
     call->traceparent = is_traceparent(traceparent) ? arena_copy(&task->arena, traceparent) : NULL;
     task_progress_begin(task, json_object_get(incoming->meta, "progressToken"));
-    task->options.can_elicit =
-        incoming->is_modern ? can_elicit(json_object_get(incoming->meta, META "clientCapabilities"))
-                            : incoming->mcp->handshake_can_elicit;
+    const json_t *capabilities = incoming->is_modern
+                                     ? json_object_get(incoming->meta, META "clientCapabilities")
+                                     : incoming->mcp->capabilities;
+    task->can_elicit = task->options.can_elicit = can_elicit(capabilities);
+    task->can_sample = json_is_object(json_object_get(capabilities, "sampling"));
+    task->request.takes_requests = task->can_elicit || task->can_sample;
     if (!incoming->is_modern || elicit_resume(incoming->mcp, task, params))
         return NULL;
     task_cancel(incoming->mcp, task);
@@ -220,12 +228,14 @@ void take_line(Mcp *mcp, Bytes line, bool is_too_long)
                         ? rpc_read(&incoming.arena, line, &incoming.message)
                         : rpc_error(RPC_INVALID_REQUEST,
                                     "the message is larger than the limit of 8 MiB; send less");
-    if (!error && !message->method)
+    if (!error && !message->method) {
         elicit_take_response(mcp, message);
-    else if (!error && !message->id)
+        asks_take_response(mcp, message);
+    } else if (!error && !message->id) {
         take_notification(mcp, message);
-    else if (error || (error = take_request(&incoming)))
+    } else if (error || (error = take_request(&incoming))) {
         send_error(mcp, message->id, error);
+    }
     json_decref(message->whole);
     arena_free(&incoming.arena);
 }

@@ -68,8 +68,11 @@ void task_advance(Mcp *mcp, Task *task)
     for (size_t i = 0; i < json_array_size(exchange->reports); i++)
         task_progress_pass_on(mcp, task, json_array_get(exchange->reports, i));
     json_array_clear(exchange->reports);
+    if (exchange->asked && !exchange->is_over)
+        asks_pass_on(mcp, task);
     if (!exchange->is_over)
         return;
+    asks_withdraw(mcp, task);
     const json_t *question = json_object_get(exchange->done, "question");
     close_fd(&exchange->fd);
     if (question && exchange->failure.reason == REASON_OK)
@@ -93,13 +96,15 @@ void task_answer(Mcp *mcp, Task *task)
                         task->request.call.tool))
         list_check_soon(mcp);
     server_log(&exchange->printed.notes);
-    send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printed.output);
+    if (task->id)
+        send_result(mcp, task->id, task->is_modern, json_object(), &exchange->printed.output);
 }
 
 void task_cancel(Mcp *mcp, Task *task)
 {
     if (task->state == TASK_ASKING)
         elicit_withdraw(mcp, task);
+    asks_withdraw(mcp, task);
     exchange_free(&task->exchange);
     task->state = TASK_OVER;
 }

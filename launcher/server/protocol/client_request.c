@@ -44,6 +44,7 @@ static const Field FIELDS[] = {
     {"reply", AT(form), FIELD_WORD, FORM_WORDS},
     {"streams", AT(has_streams), FIELD_FLAG},
     {"progress", AT(wants_progress), FIELD_FLAG},
+    {"requests", AT(takes_requests), FIELD_FLAG},
     {"check", AT(call.only_checks), FIELD_FLAG},
     {"approval", AT(call.approval), FIELD_NAME},
     {"wait_ms", AT(call.wait_ms), FIELD_TIME},

@@ -17,6 +17,7 @@ typedef struct {
     OutputFormat form;
     bool has_streams; /* the client's own follow */
     bool wants_progress;
+    bool takes_requests; /* of an MCP server, for its own client */
     Listing listing;
     const char *server_option; /* one that it gives, though that is the server's to do; or NULL */
 } ClientRequest;

@@ -77,6 +77,8 @@ static void take_event(Exchange *exchange, json_t *event)
         exchange->reports = exchange->reports ?: json_array();
         json_array_append(exchange->reports, event);
     }
+    if (equal(kind, WIRE_REQUEST) && !exchange->asked)
+        exchange->asked = json_incref(json_object_get(event, "request"));
     if (equal(kind, WIRE_DONE))
         exchange->done = json_incref(event);
     if ((exchange->is_over = equal(kind, WIRE_ERROR)))
@@ -138,6 +140,13 @@ void exchange_advance(Exchange *exchange)
                   "the server hung up before anything ran; see its log, and try again");
 }
 
+void exchange_answer(Exchange *exchange, json_t *answer)
+{
+    exchange->sent = 0;
+    buffer_add_json(&exchange->unsent, answer);
+    json_decref(answer);
+}
+
 void exchange_free(Exchange *exchange)
 {
     close_fd(&exchange->fd);
@@ -145,6 +154,7 @@ void exchange_free(Exchange *exchange)
     buffer_free(&exchange->received);
     json_decref(exchange->done);
     json_decref(exchange->reports);
+    json_decref(exchange->asked);
     call_output_free(&exchange->printed);
     *exchange = (Exchange){-1};
 }

@@ -17,6 +17,7 @@ typedef struct {
     bool is_ready;    /* the call may have begun */
     char awaited[64]; /* the ID of the approval that it has come to wait for, or empty */
     json_t *reports;  /* the `progress` events that nobody has taken yet; or NULL */
+    json_t *asked;    /* a request for the MCP client that nobody has taken yet; or NULL */
     bool is_over;
     Error failure; /* where it is over without any output */
     CallOutput printed;
@@ -32,5 +33,7 @@ Exchange exchange_on(int fd, const Error *failure);
 struct pollfd exchange_pollfd(const Exchange *exchange);
 /* Does what the pollfd was for. */
 void exchange_advance(Exchange *exchange);
+/* Takes the answer to what was `asked`. */
+void exchange_answer(Exchange *exchange, json_t *answer);
 /* Cancels the call, unless that is over. */
 void exchange_free(Exchange *exchange);

@@ -6,6 +6,8 @@
 
 enum {
     READER_TIMEOUT_US = 60 * 1000 * 1000,
+    ANSWER_TIMEOUT_US = 10 * READER_TIMEOUT_US,
+    LONGEST_ANSWER = 8 * 1024 * 1024,
     LONGEST_PROGRESS_MESSAGE = 256, /* even escaped, the kernel takes the line in one piece */
 };
 
@@ -61,6 +63,26 @@ void wire_send_progress(int fd, double progress, double total, const char *messa
                          total > 0 ? json_real(total) : NULL, "message",
                          message ? json_output(message, strnlen(message, LONGEST_PROGRESS_MESSAGE))
                                  : NULL));
+}
+
+/* An answer that came late would be taken for signals. */
+json_t *wire_ask(int fd, json_t *request)
+{
+    SCOPED_JSON json_t *event = json_pack("{ss sO}", "event", WIRE_REQUEST, "request", request);
+    SCOPED(buffer_free) Buffer line = {0};
+    buffer_add_json(&line, event);
+    uint64_t deadline_us = monotonic_us() + ANSWER_TIMEOUT_US;
+    bool goes_on = send_by(fd, &line, monotonic_us() + READER_TIMEOUT_US);
+    buffer_cut(&line, 0);
+    for (uint64_t now; goes_on && (!line.size || line.data[line.size - 1] != '\n');)
+        goes_on = (now = monotonic_us()) < deadline_us && line.size <= LONGEST_ANSWER &&
+                  poll(&(struct pollfd){fd, POLLIN}, 1, (int)((deadline_us - now) / 1000)) > 0 &&
+                  buffer_read(&line, fd) > 0;
+    SCOPED_JSON json_t *answer = goes_on ? json_loadb(line.data, line.size, 0, NULL) : NULL;
+    const char *key = json_object_get(answer, "result") ? "result" : "error";
+    if (!json_is_object(json_object_get(answer, key)))
+        shutdown(fd, SHUT_RDWR);
+    return json_pack("{sO}", key, json_object_get(answer, key));
 }
 
 void wire_send_error(int fd, const Error *error)

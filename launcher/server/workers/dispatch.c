@@ -88,6 +88,11 @@ static void report_progress(void *dispatch, double progress, double total, const
     wire_send_progress(((Dispatch *)dispatch)->link.fd, progress, total, message);
 }
 
+static json_t *ask_client(void *dispatch, json_t *request)
+{
+    return wire_ask(((Dispatch *)dispatch)->link.fd, request);
+}
+
 static void deliver(void *context, Result *result)
 {
     const Dispatch *dispatch = context;
@@ -111,7 +116,8 @@ static CallInput input_of(Dispatch *dispatch, Store *store)
                   announce_wait,
                   deliver,
                   dispatch,
-                  request->wants_progress ? report_progress : NULL}};
+                  request->wants_progress ? report_progress : NULL,
+                  request->takes_requests ? ask_client : NULL}};
     input.request.wait_ms = may_elicit(dispatch) ? 0 : request->call.wait_ms;
     input.caller.via = input.host.sidecar.socket ? "sidecar" : "mcp";
     if (input.caller.proof == PROOF_SAME_USER)
