@@ -87,13 +87,14 @@ bool access_read_request(const Admission *admission, Extension *extension, bool 
     const char *name = json_string_at(arguments, "tool");
     const char *source = json_string_at(arguments, "source");
     const Principal *who = &admission->who;
-    *extension = (Extension){name ? "tool" : "source",
-                             name ?: source,
-                             json_text_at(arguments, "reason"),
-                             .caller = input.caller,
-                             .names = &who->names,
-                             .reach_id = input.reach_id,
-                             .tier = word_find(TIER_WORDS, json_text_at(arguments, "risk"))->value};
+    *extension =
+        (Extension){name ? "tool" : "source",
+                    name ?: source,
+                    json_text_at(arguments, "reason"),
+                    .caller = input.caller,
+                    .names = &who->names,
+                    .reach_id = input.reach_id,
+                    .tier = (Tier)word_find(TIER_WORDS, json_text_at(arguments, "risk"))->value};
     if (!name == !source)
         return fail(error, REASON_USAGE, "give either `tool` or `source`, and not both");
     if (!check_stored_text("`reason`", extension->reason, error))
