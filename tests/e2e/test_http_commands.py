@@ -353,15 +353,15 @@ def test_the_reports_show_a_request_and_its_status(world, api):
     ids=["escaped", "partly", "long", "cut"],
 )
 def test_a_redacted_value_leaves_the_path(world, api, value, sent, rest):
-    script = "for m in GET PUT; do curl -so /dev/null -X $m $URL/users/$SENT/notes; done"
+    script = "for m in GET POST; do curl -so /dev/null -X $m $URL/users/$SENT/notes; done"
     source = {"source": "api", "endpoints": [api.url]}
     world.env.update(URL=api.url, SENT=sent)
     keys = {"command": ["sh", "-c", script]}
     world.tool(keys, [source], audit={"redact": ["who"]}, pass_env=["URL", "SENT"])
     call = world.call(flags=["--args", json.dumps({"who": value})])
     assert call["requests"][0]["target"] == f"GET {api.url}/users/[redacted]{rest}"
-    assert f"tried to send PUT {api.url}/users/[redacted]{rest}" in call["message"]
-    assert f'"PUT /users/[redacted]{rest}"' in call["violations"][0]["hint"]
+    assert f"tried to send POST {api.url}/users/[redacted]{rest}" in call["message"]
+    assert f'"POST /users/[redacted]{rest}"' in call["violations"][0]["hint"]
     for text in json.dumps(call), world.journal.read_text():
         assert value[:6] not in text and sent[:6] not in text
 

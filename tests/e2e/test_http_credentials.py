@@ -52,6 +52,41 @@ def test_the_guard_sets_the_sources_headers(api):
     assert (sent.header("X-Version"), sent.header("X_Version")) == ('{"a": 1}', None)
 
 
+def test_the_guard_encodes_a_basic_login_of_the_sources(api):
+    api.with_token(headers={"Authorization": "Basic me:{TOKEN}"})
+    api.server.reply = lambda request: response(request.header("Authorization"))
+    encoded = base64.b64encode(f"me:{TOKEN}".encode()).decode()
+    assert got(api, "") == "Basic " + "*" * len(encoded)
+    api.with_token(token=encoded, headers={"Authorization": "Basic {TOKEN}"})
+    api.curl("").assert_clean()
+    assert [sent.header("Authorization") for sent in api.server.requests] == [
+        f"Basic {encoded}"
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    "options, place",
+    [
+        ('-G -d "key=$TOKEN"', "the URL"),
+        ('-d "client_secret=$TOKEN"', "the body"),
+        ('-H "X-Key-Name: $TOKEN"', "the header X-Key-Name"),
+        (BEARER, None),
+    ],
+)
+def test_a_stand_in_that_is_not_swapped_is_pointed_out(api, options, place):
+    api.with_token(WRITES)
+    call = api.curl(options)
+    call.assert_clean()
+    hints = [probe["hint"] for probe in call["probes"] if probe["layer"] == "guard"]
+    assert [f"stand-in in {place}," in hint for hint in hints] == [True] * bool(place)
+
+
+def test_an_empty_reply_may_name_any_coding(api):
+    api.with_token()
+    api.server.reply = response("", 302, {"Content-Encoding": "br"})
+    api.curl("-w '%{http_code}'").assert_clean("302")
+
+
 def test_it_goes_nowhere_that_a_server_would_store(api):
     api.with_token(WRITES)
     stored = ["User-Agent", "Referer", "Content-Disposition", "x-amz-meta-a", "X-File-Name"]

@@ -8,14 +8,15 @@ import os
 import select
 import socket
 import socketserver
+import ssl
 import subprocess
 
 import pytest
 
-from apis import TOKEN
+from apis import TOKEN, Api
 from hosts import IS_ROOT
 from servers import serving
-from web import recorder, response
+from web import nginx, recorder, response
 from world import descendants
 
 CLONE_NEWNET = 0x40000000
@@ -320,6 +321,7 @@ def test_the_tool_is_told_why_a_server_is_not_reached(world, net):
     server = net.serve()
     call = net.curl("--insecure", "https://files.test/")
     assert "hostname mismatch" in call.out and call["requests"][0]["error"] == "tls"
+    assert "use a name that the server's certificate has" in call.out
     world.tool(data=[{"source": "api", "endpoints": ["https://api.test"]}])
     call = world.call("curl", "-s", "--insecure", "https://api.test/")
     assert "unable to get local issuer" in call.out and "`ca`" in call.out and not server.begun
@@ -327,6 +329,34 @@ def test_the_tool_is_told_why_a_server_is_not_reached(world, net):
     bundle = open("/etc/ssl/certs/ca-certificates.crt").read() + net.authority.path.read_text()
     world.env["SSL_CERT_FILE"] = str(world.file("bundle.pem", bundle))
     world.call("curl", "-s", "https://api.test/").assert_clean("hello")
+
+
+def hints_of_guard(call):
+    assert not call["violations"]
+    return " ".join(probe["hint"] for probe in call["probes"] if probe["layer"] == "guard")
+
+
+@pytest.mark.portable
+def test_a_client_that_hides_the_502_leaves_its_cause_on_record(world, secure_api):
+    assert not hints_of_guard(secure_api.curl("--fail"))
+    world.tool(data=[{"source": "api", "endpoints": [secure_api.url]}])
+    assert "`ca`" in hints_of_guard(secure_api.curl("--fail"))
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_server_that_needs_a_clients_certificate_is_named(secure_api, version):
+    secure_api.server.tls.maximum_version = version
+    assert not hints_of_guard(secure_api.curl(""))
+    secure_api.server.tls.verify_mode = ssl.CERT_REQUIRED
+    assert "asks for a client's certificate" in hints_of_guard(secure_api.curl(""))
+
+
+@pytest.mark.portable
+def test_a_port_without_tls_is_named(world, authority, certificate):
+    with nginx(certificate) as server:
+        server.url = f"https://localhost:{server.plain_port}"
+        assert "write the endpoint as http://" in Api(world, server, authority.path).curl("").out
 
 
 @pytest.mark.hosts

@@ -86,17 +86,47 @@ def test_nor_in_any_other_body_of_a_tool_that_is_restricted(api, monkeypatch):
     assert api.server.seen() == ["POST /search"]
 
 
+def test_nor_one_that_the_next_request_finishes(api, monkeypatch):
+    monkeypatch.setattr(Recording, "read_body", lambda handler, request: None)
+    api.declare(WRITES, deny_requests=["DELETE /**"])
+    start = "GET /a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\nDE"
+    api.send(start + api.request("LETE /b"))
+    assert api.server.seen() == ["GET /a"]
+
+
+def test_any_method_is_judged_by_its_name(api):
+    api.declare(read_requests=["LIST /keys", "QUERY /a"])
+    query = "\r\n" + api.request("QUERY /a", body="{}")
+    call, statuses = api.statuses("LIST /keys", query, "LIST /a", "A" * 40 + " /a")
+    assert statuses == [200, 200, 403, 400]
+    assert api.server.seen() == ["LIST /keys", "QUERY /a"]
+    assert call.events()[0] == ("write", f"LIST {api.url}/a")
+
+
+def test_a_method_may_come_in_pieces(api):
+    script = """
+import socket, sys, time
+stream = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+for piece in b"\\r\\n", b"G", b"ET", b" /a HTTP/1.0\\r\\n\\r\\n":
+    stream.sendall(piece), time.sleep(0.05)
+stream.recv(1)
+"""
+    api.world.python(script, api.server.port).assert_clean()
+    assert api.server.seen() == ["GET /a"]
+
+
 def test_a_small_body_keeps_its_connection(api):
     api.declare(read_requests=["POST /search"])
     script = """
 import http.client, sys, time
 client = http.client.HTTPConnection("localhost", int(sys.argv[1]))
 for _ in range(2):
-    client.request("POST", "/search", (time.sleep(0.05) or b"a" for _ in "ab"), {"Content-Length": 2})
+    slowly = (time.sleep(0.05) or b"1" for _ in "ab")
+    client.request("POST", "/search", slowly, {"Content-Length": 2})
     client.getresponse().read()
 """
     api.world.python(script, api.server.port).assert_clean()
-    assert [(sent.connection, sent.body) for sent in api.server.requests] == [(0, b"aa")] * 2
+    assert [(sent.connection, sent.body) for sent in api.server.requests] == [(0, b"11")] * 2
 
 
 def test_a_websocket_passes_only_once_the_server_has_switched(api):

@@ -333,6 +333,18 @@ def test_two_sources_at_one_server_deny_together(api):
     check(api, ["GET /a", "GET /b/a"], ["GET /c", "GET /b/c"])
 
 
+@pytest.mark.parametrize("address", ["127.0.0.1", "[::1]"])
+def test_a_deny_at_a_loopback_address_holds_for_localhost(api, address):
+    other = {"source": "other", "endpoints": [f"http://{address}:{api.server.port}"]}
+    api.declare(others=[{**other, "deny_requests": ["GET /b"]}])
+    check(api, ["GET /a"], ["GET /b"])
+
+
+def test_no_hint_calls_a_delete_a_read(api):
+    call, _ = api.statuses("DELETE /a")
+    assert call["violations"][0]["hint"] == "declare permission_level: write"
+
+
 def test_what_went_through_is_on_record_without_its_query(api):
     api.server.reply = lambda request: response(status=404 if "8" in request.target else 200)
     call, _ = api.statuses("GET /t/7?key=hidden", "GET /t/7?key=other", "GET /t/8")

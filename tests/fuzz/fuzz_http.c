@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "guard/http/exchange.h"
 #include "guard/http/http.h"
 #include "guard/http/http2.h"
 #include "support.h"
@@ -69,10 +70,11 @@ bool __wrap_connection_wait(Connection *connection, bool wants_tool)
 
 static int check_target(http_parser *parser, const char *target, size_t size)
 {
-    bool reads =
-        parser->method == HTTP_GET || parser->method == HTTP_HEAD || parser->method == HTTP_OPTIONS;
+    const char *method = parser->data;
+    bool reads = starts_with(method, "GET ") || starts_with(method, "HEAD ") ||
+                 starts_with(method, "OPTIONS ");
     const char *query = memchr(target, '?', size) ?: target + size;
-    expect(parser->method != HTTP_DELETE);
+    expect(!starts_with(method, "DELETE "));
     expect(reads || plan.request_level > LEVEL_READ || starts_with(target, "/graphql") ||
            starts_with(target, "/search") || starts_with(target, "/grpc.") ||
            memmem(target, size, "git-upload-pack", strlen("git-upload-pack")));
@@ -81,16 +83,28 @@ static int check_target(http_parser *parser, const char *target, size_t size)
     return 0;
 }
 
-/* A server of HTTP/1 finds only requests that are allowed. */
+static int pause_parser(http_parser *parser)
+{
+    http_parser_pause(parser, true);
+    return 0;
+}
+
+/* A server of HTTP/1 finds only requests that are allowed. The parser knows only some methods. */
 static void check_requests(Bytes sent)
 {
-    http_parser parser;
-    http_parser_init(&parser, HTTP_REQUEST);
+    static const http_parser_settings SETTINGS = {.on_url = check_target,
+                                                  .on_message_complete = pause_parser};
+    http_parser parser = {0};
     if (!sent.size || starts_with(sent.data, HTTP2_PREFACE))
         return;
-    http_parser_execute(&parser, &(http_parser_settings){.on_url = check_target}, sent.data,
-                        sent.size);
-    expect(!parser.http_errno);
+    for (char *at = sent.data, *end = at + sent.size; at < end && !parser.upgrade;) {
+        parser.data = at;
+        at += strspn(at, METHOD_CHARACTERS);
+        http_parser_init(&parser, HTTP_REQUEST);
+        http_parser_execute(&parser, &SETTINGS, "POST", strlen("POST"));
+        at += http_parser_execute(&parser, &SETTINGS, at, (size_t)(end - at));
+        expect(!parser.http_errno || parser.http_errno == HPE_PAUSED);
+    }
 }
 
 static Bytes written_to(Arena *arena, int fd)

@@ -241,6 +241,33 @@ const char *tls_connect_host(Connection *connection, Routes routes, const char *
     return fault;
 }
 
+/* A server lists its algorithms only in that request. */
+bool tls_server_wants_certificate(const Connection *connection)
+{
+    SSL *tls = connection->server.tls;
+    return tls && SSL_get_sigalgs(tls, -1, NULL, NULL, NULL, NULL, NULL) > 0;
+}
+
+const char *tls_remedy(const Connection *connection)
+{
+    switch (connection->server.tls ? SSL_get_verify_result(connection->server.tls) : X509_V_OK) {
+    case X509_V_OK:
+        return tls_server_wants_certificate(connection)
+                   ? CLIENT_CERTIFICATE_ADVICE
+                   : "the guard needs TLS 1.2 or later; if this port has none, write the endpoint "
+                     "as http://";
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+    case X509_V_ERR_IP_ADDRESS_MISMATCH:
+        return "declare and use a name that the server's certificate has";
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+    case X509_V_ERR_CERT_NOT_YET_VALID:
+        return "renew the server's certificate, or correct this host's clock";
+    default:
+        return "if this server has a private authority, name its certificate as the data source's "
+               "`ca`";
+    }
+}
+
 Bytes tls_server_end_point(Connection *connection, Arena *arena)
 {
     SSL *tls = connection->server.tls;

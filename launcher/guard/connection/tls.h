@@ -3,6 +3,11 @@
 
 #include "guard/connection/connection.h"
 
+#define CLIENT_CERTIFICATE_ADVICE                                                                  \
+    "the server asks for a client's certificate, and the guard has none; if it needs one, "        \
+    "declare "                                                                                     \
+    "NAME:PORT under sandbox.network, which is not decrypted"
+
 /* The one of a connection's routes that asks most of TLS. */
 const Route *tls_strictest_route(const Connection *connection);
 
@@ -32,3 +37,6 @@ const char *tls_answer_hello(Connection *connection, Hello *hello, const char *h
  * protocols that it has taken. */
 const char *tls_connect_host(Connection *connection, Routes routes, const char *host,
                              Bytes protocols, Bytes *chosen);
+/* After that: what to do about its failure. */
+const char *tls_remedy(const Connection *connection);
+bool tls_server_wants_certificate(const Connection *connection);

@@ -100,6 +100,12 @@ static const char *swapped(Exchange *exchange, Credentials credentials, const ch
     return text;
 }
 
+static bool is_basic(const char *name, const char *value)
+{
+    return header_names_alike(name, "authorization") &&
+           strncasecmp(value, BASIC, strlen(BASIC)) == 0;
+}
+
 static const char *in_basic(Exchange *exchange, const char *login)
 {
     Arena *arena = &exchange->arena;
@@ -112,8 +118,7 @@ static const char *in_basic(Exchange *exchange, const char *login)
 static const char *swapped_field(Exchange *exchange, Credentials credentials, const Field *field)
 {
     Arena *arena = &exchange->arena;
-    if (header_names_alike(field->name, "authorization") &&
-        strncasecmp(field->value, BASIC, strlen(BASIC)) == 0) {
+    if (is_basic(field->name, field->value)) {
         const char *login = base64_bytes(arena, field->value + strlen(BASIC)).data ?: "";
         const char *real = swapped(exchange, credentials, login);
         if (real != login)
@@ -141,6 +146,49 @@ static const char *filled(Exchange *exchange, const Route *route, const char *te
                 : text;
 }
 
+/* Base64 has no colon, so a login with one is still to be encoded. */
+static const char *own_value(Exchange *exchange, const Route *route, const Variable *header)
+{
+    const char *value = filled(exchange, route, header->value);
+    return is_basic(header->name, value) && strchr(value, ':') && is_field_value(value)
+               ? in_basic(exchange, value + strlen(BASIC))
+               : value;
+}
+
+/* A server answers only that the login is wrong. */
+static void note_stand_in(Exchange *exchange, const char *place)
+{
+    Arena *arena = &exchange->arena;
+    exchange->upstream->has_sent_stand_in = true;
+    record_refusal(
+        exchange->upstream->connection,
+        (Refusal){exchange->operation,
+                  arena_format(arena, "%s %s", exchange->method, exchange->url),
+                  .hint = arena_format(arena,
+                                       "the server got a secret's stand-in in %s, where the guard "
+                                       "does not swap it; send it in a header that logs in, to its "
+                                       "own source, or declare that secret on the tool",
+                                       place),
+                  .excuse = "the request went through, without the secret"});
+}
+
+void credentials_see_body(Exchange *exchange, const char *data, size_t size)
+{
+    if (size && exchange->secrets.count && !exchange->upstream->has_sent_stand_in &&
+        memmem(data, size, STAND_IN, strlen(STAND_IN)))
+        note_stand_in(exchange, "the body");
+}
+
+void credentials_see_head(Exchange *exchange)
+{
+    const char *place = strstr(exchange->target, STAND_IN) ? "the URL" : NULL;
+    for_each(field, exchange->request.fields)
+        if (strstr(field->value, STAND_IN))
+            place = arena_format(&exchange->arena, "the header %.100s", field->name);
+    if (place && !exchange->upstream->has_sent_stand_in)
+        note_stand_in(exchange, place);
+}
+
 const char *credentials_add(Exchange *exchange, Routes allowing)
 {
     Arena *arena = &exchange->arena;
@@ -157,7 +205,7 @@ const char *credentials_add(Exchange *exchange, Routes allowing)
     }
     for (size_t i = allowing.count; i-- > 0;) /* so that the first has the last word */
         for_each(header, allowing.items[i].headers) {
-            const char *value = filled(exchange, &allowing.items[i], header->value);
+            const char *value = own_value(exchange, &allowing.items[i], header);
             has_secret |= value != header->value;
             fields_set(arena, fields, header->name, value);
         }

@@ -11,8 +11,10 @@ enum {
     LARGEST_REQUEST_HEAD = 64 * 1024,
     LARGEST_REPLY_HEAD = 256 * 1024,
     MOST_FIELDS = 500,
+    LONGEST_METHOD = 31,
 };
 
+#define METHOD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 #define NO_LENGTH UINT64_MAX
 
 /* A message on its way through. */
@@ -72,6 +74,7 @@ typedef struct {
     size_t held_bytes;
     PartSearch *parts; /* NULL unless its body is searched as it passes */
 
+    Operation operation; /* once it is sent */
     Scrubber secrets;
     Echoes echoes;
     RequestCounts *counts; /* NULL unless the outcome is still to be recorded */

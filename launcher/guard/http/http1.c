@@ -1,5 +1,6 @@
 #include "guard/http/http1.h"
 
+#include <ctype.h>
 #include <sys/socket.h>
 
 #include "guard/http/answers.h"
@@ -79,12 +80,21 @@ static void put_body(Channel *to, Flow *flow, Written *written)
     written->has_ended = flow->has_ended;
 }
 
+/* The tool's next request could finish it. */
+static bool starts_like_request(const char *body)
+{
+    body += strspn(body, " \t\r\n");
+    while (isalpha((unsigned char)*body))
+        body++;
+    return !*body || isspace((unsigned char)*body);
+}
+
 /* A server that does not read a body takes it for the next request, unless there is to be none. */
 static bool may_pass_for_request(const Exchange *exchange)
 {
     const Flow *request = &exchange->request;
     return request->has_body && is_restricted(exchange) &&
-           (!request->has_ended ||
+           (!request->has_ended || starts_like_request(buffer_text(&request->body)) ||
             memmem(buffer_text(&request->body), request->body.size, "HTTP/", strlen("HTTP/")));
 }
 

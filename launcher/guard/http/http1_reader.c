@@ -95,7 +95,7 @@ static int take_request_head(Http1Reader *reader)
 {
     Exchange *exchange = reader->exchange;
     Flow *request = &exchange->request;
-    exchange->method = http_method_str(reader->parser.method);
+    exchange->method = exchange->method ?: http_method_str(reader->parser.method);
     exchange->target = arena_copy(&exchange->arena, buffer_text(&reader->line));
     request->has_body =
         (reader->parser.flags & F_CHUNKED) || (request->length && request->length != NO_LENGTH);
@@ -178,6 +178,24 @@ void http1_reader_start(Http1Reader *reader, Exchange *exchange, enum http_parse
     http_parser_init(&reader->parser, type);
 }
 
+/* http-parser knows only some methods, so it is shown one of those. False until all has come. */
+static bool take_method(Http1Reader *reader, Channel *channel)
+{
+    channel_take(channel, strspn(channel_data(channel), "\r\n"));
+    size_t length = strspn(channel_data(channel), METHOD_CHARACTERS);
+    reader->has_begun = channel_size(channel);
+    if (length == channel_size(channel) && length <= LONGEST_METHOD)
+        return false;
+    if (length && length <= LONGEST_METHOD && !starts_with(channel_data(channel), "CONNECT ") &&
+        channel_data(channel)[length] == ' ') {
+        reader->exchange->method =
+            arena_slice(&reader->exchange->arena, channel_data(channel), length);
+        channel_take(channel, length);
+        http_parser_execute(&reader->parser, &(http_parser_settings){0}, "POST", strlen("POST"));
+    }
+    return reader->is_past_method = true;
+}
+
 void http1_read(Http1Reader *reader, Channel *channel)
 {
     static const http_parser_settings SETTINGS = {.on_url = on_line,
@@ -188,12 +206,14 @@ void http1_read(Http1Reader *reader, Channel *channel)
                                                   .on_body = on_body,
                                                   .on_message_complete = on_end};
     Exchange *exchange = reader->exchange;
+    if (is_request(reader) && !reader->is_past_method &&
+        !(channel_size(channel) && take_method(reader, channel)))
+        return;
     /* With no bytes, the parser takes it for the end of the connection. */
     while (!reader->has_ended && !reader->fault &&
            (channel_size(channel) ||
             (channel->has_ended && !channel->is_cut && !is_request(reader)))) {
         size_t size = channel_size(channel);
-        reader->has_begun |= strspn(channel_data(channel), "\r\n") < size;
         channel_take(channel,
                      http_parser_execute(&reader->parser, &SETTINGS, channel_data(channel), size));
         enum http_errno cause = HTTP_PARSER_ERRNO(&reader->parser);

@@ -14,6 +14,7 @@ typedef struct {
     bool has_value;
     size_t head_bytes;
     bool has_begun;
+    bool is_past_method;
     bool has_head;
     bool has_ended;
     bool keeps_alive;

@@ -50,7 +50,7 @@ void drop_steering_fields(Fields *fields)
 
 static bool is_method(const char *text)
 {
-    return *text && strlen(text) < 32 && !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_")];
+    return *text && strlen(text) <= LONGEST_METHOD && !text[strspn(text, METHOD_CHARACTERS)];
 }
 
 static bool is_target(const char *text)

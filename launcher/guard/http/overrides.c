@@ -92,7 +92,7 @@ static const char *as_method(Arena *arena, const char *value)
     char *method = arena_copy(arena, value);
     for (char *at = method; *at; at++)
         *at = (char)toupper((unsigned char)*at);
-    return is_token(method) && strlen(method) < 32 ? method : NULL;
+    return is_token(method) && strlen(method) <= LONGEST_METHOD ? method : NULL;
 }
 
 static HttpVerdict with_method(Exchange *exchange, HttpVerdict verdict, const char *method)

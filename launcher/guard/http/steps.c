@@ -125,7 +125,10 @@ static void decide(Exchange *exchange, bool is_whole)
     if (exchange->secrets.count)
         ask_for_readable_reply(exchange);
     exchange->state = EXCHANGE_SENT;
+    exchange->operation = verdict->operation;
     exchange->request.is_ready = true;
+    credentials_see_head(exchange);
+    credentials_see_body(exchange, exchange->request.body.data, exchange->request.body.size);
     search_parts(exchange, exchange->request.body.data, exchange->request.body.size);
 }
 
@@ -144,8 +147,10 @@ void exchange_request_head(Exchange *exchange)
 
 void exchange_request_data(Exchange *exchange, const char *data, size_t size)
 {
-    if (exchange->state == EXCHANGE_SENT)
+    if (exchange->state == EXCHANGE_SENT) {
+        credentials_see_body(exchange, data, size);
         search_parts(exchange, data, size);
+    }
     if (exchange->state != EXCHANGE_ANSWERED)
         buffer_add(with_room(&exchange->request), data, size);
     if (exchange->state != EXCHANGE_HELD)
@@ -228,7 +233,7 @@ void exchange_reply_head(Exchange *exchange)
 {
     Flow *reply = &exchange->reply;
     judge_see_reply(exchange);
-    if (exchange->secrets.count && reply->has_body && !prepare_echoes(exchange))
+    if (exchange->secrets.count && reply->has_body && reply->length && !prepare_echoes(exchange))
         return answer_failure(
             exchange, "encoding",
             "it is compressed with another method than gzip, or is a part of such a body, and so "

@@ -108,6 +108,18 @@ DialReply upstream_dial(Connection *connection, const Site *site, bool is_tls, b
     return reply;
 }
 
+/* Many clients show nothing of a 502 but its number. */
+static void note_tls(Upstream *upstream, const char *hint, const char *excuse)
+{
+    Connection *connection = upstream->connection;
+    if (connection->routes.count)
+        record_refusal(connection,
+                       (Refusal){OPERATION_CONNECT,
+                                 site_origin(&connection->arena, &upstream->site, true),
+                                 .hint = hint, .line = upstream->routes.items[0].endpoint.line,
+                                 .excuse = excuse});
+}
+
 bool upstream_connect(Upstream *upstream, Bytes protocols)
 {
     Connection *connection = upstream->connection;
@@ -125,11 +137,13 @@ bool upstream_connect(Upstream *upstream, Bytes protocols)
                (fault = tls_connect_host(connection, upstream->routes, upstream->site.host,
                                          protocols, &upstream->protocol))) {
         upstream->error = "tls";
-        upstream->failure = arena_format(
-            arena,
-            "TLS with %s has failed: %s. The guard verifies each server, whatever the tool asks. "
-            "If this one has a private authority, name its certificate as the data source's `ca`",
-            upstream->site.host, fault);
+        upstream->failure = arena_format(arena,
+                                         "TLS with %s has failed (%s), and the guard verifies each "
+                                         "server, whatever the tool asks; %s",
+                                         upstream->site.host, fault, tls_remedy(connection));
+        note_tls(upstream, upstream->failure, "the server is at fault, and not the tool");
+    } else if (tls_server_wants_certificate(connection)) {
+        note_tls(upstream, CLIENT_CERTIFICATE_ADVICE, "a server may go on without it");
     }
     if (upstream->failure)
         channel_close(&connection->server);

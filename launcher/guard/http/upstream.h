@@ -19,6 +19,7 @@ typedef struct {
     Bytes protocol;      /* that ALPN has chosen */
     bool has_request;    /* on record */
     Scrubber *secrets;   /* credentials.c */
+    bool has_sent_stand_in;
 } Upstream;
 
 /* What a Host field or a TLS server name stands for on this connection. Its host is NULL where the

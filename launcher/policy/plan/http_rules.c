@@ -74,7 +74,9 @@ static HttpVerdict refuse_write(Arena *arena, const Plan *plan, const Route *rou
     const char *hint =
         arena_format(arena, "declare permission_level: write%s",
                      plan->declared.level == LEVEL_READ ? "" : ", with a side effect");
-    if (request->effect != EFFECT_WRITES)
+    bool always_changes = equal(request->method, "DELETE") || equal(request->method, "PUT") ||
+                          equal(request->method, "PATCH");
+    if (request->effect != EFFECT_WRITES && !always_changes)
         hint = arena_format(arena, "%s; or, if it changes nothing, add %s to `read_requests` of %s",
                             hint, as_entry(arena, request), route_owner(arena, route));
     return refusal((HttpVerdict){OPERATION_WRITE}, 0,

@@ -69,12 +69,15 @@ static bool is_listed(Routes routes, const Route *route)
 
 static bool has_site_or_alias(const Route *route, const Site *site)
 {
-    Site alias = *site;
-    if (equal(site->host, "localhost"))
-        alias.host = "127.0.0.1";
-    else if (equal(site->host, "127.0.0.1") || equal(site->host, "::1"))
-        alias.host = "localhost";
-    return route_has_site(route, site) || route_has_site(route, &alias);
+    static const char *const ADDRESSES[] = {"127.0.0.1", "::1"};
+    bool has_it = route_has_site(route, site);
+    for (size_t i = 0; i < COUNT(ADDRESSES); i++) {
+        const char *alias = equal(site->host, "localhost")    ? ADDRESSES[i]
+                            : equal(site->host, ADDRESSES[i]) ? "localhost"
+                                                              : NULL;
+        has_it |= alias && route_has_site(route, &(Site){site->protocol, alias, site->port});
+    }
+    return has_it;
 }
 
 Routes site_routes(Arena *arena, const Plan *plan, const Site *site, bool is_tls)
