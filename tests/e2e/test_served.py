@@ -342,6 +342,8 @@ def test_many_calls_leave_nothing_behind(server):
         ({}, {"name": "a", "server": "t"}, "`t`"),
         ({}, {"name": "a", "command": ["true"]}, "the server says what runs"),
         ({}, {"name": "a", "server": None, "server_tool": "b"}, "give the tool a `server` too"),
+        ({}, {"name": "a", "retry": {"times": 1, "on_exit": [1]}}, "remove `retry`"),
+        ({"command": ["cat", "{code}"]}, {"name": "a"}, "placeholder"),
         ({"command": None}, {"name": "a"}, "command"),
         (
             {"shared": True},

@@ -118,6 +118,9 @@ void adopt_server(Manifest *manifest, const Namespace *servers, Tool *tool)
     if (own_line)
         problem_add(&manifest->problems, own_line,
                     "the server says what runs for this tool; move this key there, or remove it");
+    if (tool->repeats.retry.line)
+        problem_add(&manifest->problems, tool->repeats.retry.line,
+                    "Reach never sends a server the same call again; remove `retry`");
     served->name = served->name.text ? served->name : tool->name;
     const McpServer *server = manifest_server(manifest, served->server.text);
     if (server)
