@@ -77,6 +77,37 @@ def test_no_process_serves_two_sessions_or_two_users(gates, world, server):
     assert [gates.call("look", {"code": COUNT}).out for _ in "12"] == ["1", "1"]
 
 
+def test_the_sidecar_serves_plain_calls_and_takes_its_servers_with_it(world, server):
+    server.work.chmod(0o777)
+    sidecar = Sidecar(world)
+    code = json.dumps({"code": f"open('{server.work}/a', 'a').close(); {COUNT}"})
+    runs = [sidecar.run(sidecar.argv("change", args=code)) for _ in "12"]
+    assert [(run.returncode, run.stdout, run.stderr) for run in runs] == [(0, n, "") for n in "12"]
+    assert sidecar.stop() == 0 and not running(server)
+
+
+def test_it_starts_in_the_manifests_folder_wherever_the_caller_is(gates, world, server):
+    gates.call("look", {"code": "answer = os.getcwd()"}).assert_clean(str(world.root))
+
+
+def test_a_cached_result_is_whole(gates, server):
+    server.declare(look={"cache": "1h"})
+    image = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
+    whole = {"content": [{"type": "text", "text": "a"}, image], "structuredContent": {"b": 1}}
+    calls = [gates.call("look", {"code": f"result = {whole}"}) for _ in "12"]
+    assert [call["reason"] for call in calls] == ["ok", "cached"]
+    for call in calls:
+        assert (call["stdout"], call["result"], call["attachments"]) == ("a", {"b": 1}, [image])
+
+
+def test_the_limit_on_size_counts_all_that_a_server_gives(gates, server):
+    server.declare(look={"max_response_payload": "1K"})
+    image = "{'type': 'image', 'data': 'a' * 4000, 'mimeType': 'image/png'}"
+    code = f"result = {{'content': [{{'type': 'text', 'text': 'a'}}, {image}], 'structuredContent': {{'b': 'c' * 4000}}}}"
+    call = gates.call("look", {"code": code})
+    assert call["truncated"] and "aaaa" not in str(call) and "cccc" not in str(call)
+
+
 def test_a_shared_server_has_one_process_and_says_so(server):
     server.declare({"shared": True})
     client = server.client()
@@ -343,7 +374,6 @@ def test_many_calls_leave_nothing_behind(server):
         ({}, {"name": "a", "command": ["true"]}, "the server says what runs"),
         ({}, {"name": "a", "server": None, "server_tool": "b"}, "give the tool a `server` too"),
         ({}, {"name": "a", "retry": {"times": 1, "on_exit": [1]}}, "remove `retry`"),
-        ({"command": ["cat", "{code}"]}, {"name": "a"}, "placeholder"),
         ({"command": None}, {"name": "a"}, "command"),
         (
             {"shared": True},

@@ -82,8 +82,8 @@ static void take_from(Arena *arena, Tool *tool, const McpServer *server)
     add_secrets(arena, &tool->run.secrets, server->run.secrets);
     tool->run.command = server->run.command;
     tool->run.sha256 = server->run.sha256;
-    tool->run.cwd = server->run.cwd;
-    tool->run.stdin_mode = (Choice){STDIN_INHERIT, server->line};
+    tool->run.cwd = server->run.cwd.text ? server->run.cwd : (Text){".", server->line};
+    tool->run.stdin_mode = (Choice){STDIN_ARGS, server->line};
 }
 
 void check_server(Manifest *manifest, const DeclaredNames *known, McpServer *server)

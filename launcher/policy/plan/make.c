@@ -39,7 +39,7 @@ static void plan_input(Planner *planner)
 {
     Plan *plan = planner->plan;
     const Choice declared = planner->tool->run.stdin_mode;
-    plan->stdin_mode = (StdinMode)declared.value;
+    plan->stdin_mode = tool_is_served(planner->tool) ? STDIN_INHERIT : (StdinMode)declared.value;
     if (plan->stdin_mode == STDIN_UNSET)
         plan->stdin_mode = planner->input->request.has_arguments ? STDIN_ARGS : STDIN_INHERIT;
     if (plan->stdin_mode == STDIN_ARGS && !declared.line && places_take_all(planner))
