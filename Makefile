@@ -50,7 +50,7 @@ LINK = $(COMPILE) $(LINK_HARDENING) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 MAINS = launcher/cli/reach.c launcher/cli/reach_exec.c launcher/cli/reach_monitor.c \
-	launcher/cli/reach_guard.c launcher/sandbox/setup/generate_filters.c
+	launcher/cli/reach_guard.c launcher/cli/reach_bridge.c launcher/sandbox/setup/generate_filters.c
 CORE = $(call objects,$(filter-out $(MAINS),$(wildcard launcher/*/*.c launcher/*/*/*.c))) \
 	$(BUILD)/filters.o $(BUILD)/generation.o
 SKELETONS = $(BUILD)/bpf/enforcer.skeleton.h $(BUILD)/bpf/proof.skeleton.h
@@ -65,7 +65,7 @@ TEST_PROGRAMS = $(addprefix $(BUILD)/tests/,attempt restrict rogue sabotage)
 .DELETE_ON_ERROR:
 
 all: programs $(TOOLS) $(addprefix $(BUILD)/data/,orders.db customers.db hr/salaries.csv)
-programs: $(addprefix $(BUILD)/,reach-exec reach reach-monitor reach-guard)
+programs: $(addprefix $(BUILD)/,reach-exec reach reach-monitor reach-guard reach-bridge)
 
 $(BUILD)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -108,6 +108,8 @@ $(BUILD)/reach-monitor: $(call objects,launcher/cli/reach_monitor.c) $(BUILD)/li
 	@$(LINK) $(LINKAGE) -o $@ $^ $(MONITOR_LIBRARIES)
 $(BUILD)/reach-guard: $(call objects,launcher/cli/reach_guard.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(GUARD_LINKAGE)
+$(BUILD)/reach-bridge: $(call objects,launcher/cli/reach_bridge.c) $(BUILD)/libreach.a
+	@$(LINK) -pie -o $@ $^ -Wl,--as-needed $(LIBRARIES) -lcurl
 $(BUILD)/reach: $(call objects,launcher/cli/reach.c) $(BUILD)/libreach.a
 	@$(LINK) -pie -o $@ $^ $(LIBRARIES) -lcapstone -ldw
 

@@ -6,7 +6,7 @@ DOCS = README.md CHANGELOG.md $(wildcard docs/*.* docs/*/*.md) examples/function
 
 # Each is SOURCE:PLACE, and the place is beneath PREFIX.
 placed = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
-INSTALLED = $(call placed,bin,$(addprefix $(BUILD)/,reach reach-exec reach-monitor reach-guard)) \
+INSTALLED = $(call placed,bin,$(addprefix $(BUILD)/,reach reach-exec reach-monitor reach-guard reach-bridge)) \
 	$(call placed,share/man/man1,$(filter %.1,$(MANUALS))) \
 	$(call placed,share/man/man5,$(filter %.5,$(MANUALS))) \
 	$(call placed,share/reach,manifests/reach_manifest.schema.json) \

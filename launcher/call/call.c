@@ -41,7 +41,7 @@ static bool says_nothing_happened(const Call *call)
 static Effect effect_of(const Call *call)
 {
     const Result *result = call->result;
-    if (!result->has_executed)
+    if (!result->has_executed || (call->admission.tool->served.is_remote && !call->has_acted))
         return EFFECT_NONE;
     int status = result_tool_status(result);
     if (!result->has_ending || result->ending.limit)

@@ -14,6 +14,7 @@ enum {
     PROGRESS_US = 20000, /* between two that are passed on */
     LONGEST_PROGRESS = 1000,
     TURN_MS = 30000,
+    GOODBYE_MS = 2000, /* for the bridge to end its session */
     OWN_EVENTS = 5,
 };
 
@@ -84,6 +85,14 @@ static void pass_progress(Conversation *conversation, const json_t *params)
                            scrub_text(&call->admission.redaction.scrubber, &arena, text));
 }
 
+static void take_failure(Conversation *conversation, const json_t *params)
+{
+    conversation->fault =
+        arena_copy(&conversation->call->result->arena, json_text_at(params, "text"));
+    conversation->is_remote_fault = true;
+    conversation->was_turned_away = !json_flag_at(params, "may_have_run");
+}
+
 static void take_line(Conversation *conversation, char *line, size_t size)
 {
     SCOPED(server_message_free) ServerMessage message = server_message_read(line, size);
@@ -92,6 +101,8 @@ static void take_line(Conversation *conversation, char *line, size_t size)
             conversation->fault = "has printed a line that is no JSON-RPC";
     } else if (message.method && message.id.start) {
         answer_request(conversation, &message);
+    } else if (conversation->server->url.text && equal(message.method ?: "", BRIDGE_FAILED)) {
+        take_failure(conversation, json_object_get(message.whole, "params"));
     } else if (message.method) {
         conversation->has_changed |= equal(message.method, "notifications/tools/list_changed");
         if (equal(message.method, "notifications/progress"))
@@ -238,9 +249,21 @@ bool conversation_turn(Conversation *conversation, const char *id, const char *t
            !call->follower.is_ending;
 }
 
+/* A line may have been left half written. */
+static void dismiss_bridge(Conversation *conversation)
+{
+    buffer_cut(&conversation->unsent, 0);
+    buffer_add_text(&conversation->unsent, "\n");
+    conversation_tell(conversation, BRIDGE_END, NULL);
+    write_input(conversation);
+}
+
 bool conversation_end(Conversation *conversation, unsigned patience_ms)
 {
-    uint64_t deadline_us = monotonic_us() + patience_ms * UINT64_C(1000);
+    bool is_remote = conversation->server->url.text;
+    uint64_t deadline_us = monotonic_us() + (is_remote ? GOODBYE_MS : patience_ms) * UINT64_C(1000);
+    if (is_remote && !conversation_is_over(conversation))
+        dismiss_bridge(conversation);
     close_fd(&conversation->pipes[STDIN_FILENO]);
     while (!conversation_is_over(conversation) && monotonic_us() < deadline_us)
         poll_once(conversation, false, NULL, 0, deadline_us);
@@ -254,5 +277,5 @@ bool conversation_end(Conversation *conversation, unsigned patience_ms)
         before = conversation->errors.size;
         read_errors(conversation);
     }
-    return has_exited;
+    return has_exited && (patience_ms || !is_remote);
 }

@@ -25,7 +25,9 @@ typedef struct {
     bool bears_junk;     /* such as a banner */
     const char *awaited; /* the ID of a request, or NULL */
     ServerMessage reply;
-    const char *fault; /* what it has done, such as "has closed its output"; or NULL */
+    const char *fault;    /* what it has done, such as "has closed its output"; or NULL */
+    bool is_remote_fault; /* the bridge has told of it, with its remedy */
+    bool was_turned_away; /* so that the request has not run */
     bool has_flooded;
     uint64_t progress_us; /* when the last was passed on */
     uint64_t asked_us;    /* how long the client has taken over the server's requests */

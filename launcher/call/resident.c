@@ -10,6 +10,7 @@
 
 enum {
     REQUEST_MS = 5000, /* for a call that has connected to say what it wants */
+    FRESH_LIST_US = 1000000,
 };
 
 typedef struct {
@@ -94,6 +95,9 @@ static const char *lend(Resident *resident)
     }
     const char *id = message_text(&request, 0);
     const char *traceparent = message_text(&request, 1);
+    /* A remote server cannot tell of a change. Asking also finds an expired session in time. */
+    conversation->has_changed |=
+        conversation->server->url.text && monotonic_us() > life->listed_us + FRESH_LIST_US;
     if (!conversation_turn(conversation, id, traceparent, false) ||
         (conversation->has_changed &&
          !(life_list_tools(life) && conversation_turn(conversation, id, traceparent, false))))

@@ -88,6 +88,9 @@ static void take_loan(Loan *loan, Message *message)
         json_pack("{ss ss sb sb}", "name", loan->tool->served.server.text, "reach_id",
                   json_text_at(facts, "reach_id"), "started", json_flag_at(facts, "started"),
                   "shared", loan->tool->served.is_shared);
+    if (loan->tool->served.is_remote)
+        json_object_update_new(result->server,
+                               json_pack("{sb ss}", "remote", true, "level_held_by", "server"));
     conversation_open(&loan->conversation, call, pipes);
     loan->conversation.is_modern = json_flag_at(facts, "modern");
     buffer_add_text(&loan->conversation.received, message_text(message, 0) ?: "");
@@ -259,7 +262,7 @@ static bool give_back(Loan *loan)
     const Summary *summary = &loan->call->follower.summary;
     if (!conversation->fault &&
         conversation_turn(conversation, json_text_at(loan->facts, "reach_id"), NULL,
-                          !tool_is_harmless(loan->tool)) &&
+                          !tool_is_harmless(loan->tool) && !loan->tool->served.is_remote) &&
         !summary->limit) {
         message_send(
             loan->resident,
@@ -292,6 +295,21 @@ static void explain_silence(Loan *loan, bool has_exited)
               loan->conversation.server->line, "%s", sentence);
 }
 
+static void explain_remote_fault(Loan *loan)
+{
+    Call *call = loan->call;
+    const Conversation *conversation = &loan->conversation;
+    bool is_unknown = !conversation->was_turned_away && !tool_is_harmless(loan->tool);
+    call->has_acted = !conversation->was_turned_away;
+    capture_text(call, 1, &conversation->errors);
+    if (!call->result->outcome.reason)
+        error_set(
+            &call->result->outcome, is_unknown ? REASON_OUTCOME_UNKNOWN : REASON_SERVER_FAILED,
+            conversation->server->url.line, "the server %s %s%s", conversation->server->name.text,
+            conversation->fault,
+            is_unknown ? ". The call may have run, so check that before you call it again" : "");
+}
+
 static void run_call(Loan *loan)
 {
     Call *call = loan->call;
@@ -312,7 +330,9 @@ static void run_call(Loan *loan)
     Limits limits = tool_limits(loan->tool);
     outcome_decide(result, &call->plan.declared, &limits, &loan->tool->output,
                    result->ending.limit);
-    if (!result->has_ending && !loan->ended_for)
+    if (conversation->is_remote_fault && !loan->ended_for)
+        explain_remote_fault(loan);
+    else if (!result->has_ending && !loan->ended_for)
         explain_silence(loan, has_exited);
     if (json_flag_at(loan->facts, "started") && json_count_at(loan->facts, "violations"))
         error_add(&result->outcome,

@@ -80,6 +80,10 @@ static bool give_up(ServerLife *life, const char *fault)
         life->failure = follower->failure;
         return false;
     }
+    if (conversation->is_remote_fault && !first)
+        return fail_at(&life->failure, REASON_SERVER_FAILED, conversation->server->url.line,
+                       "the server %s %s%s", conversation->server->name.text, conversation->fault,
+                       last_words(life));
     return fail_at(
         &life->failure, REASON_SERVER_FAILED, conversation->server->line,
         "the server %s %s before it had listed its tools; %s, and `reach audit show %s` "
@@ -130,6 +134,7 @@ static bool list_tools(ServerLife *life, uint64_t deadline_us)
         }
         json_decref(cursor);
         cursor = json_incref(json_object_get(page, "nextCursor"));
+        life->listed_us = monotonic_us();
         if (!json_string_length(cursor))
             return reply;
     }

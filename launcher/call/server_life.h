@@ -11,6 +11,7 @@ typedef struct {
     Conversation conversation;
     json_t *tools; /* as the server lists them, by name; each as the lock would have it */
     Error failure;
+    uint64_t listed_us;
 } ServerLife;
 
 /* Under the plan of the call's tool, and with its secrets. The call outlasts the life. False where

@@ -78,7 +78,7 @@ def programs(pytestconfig):
     """Copies, since an ordinary user may not be able to reach the checkout."""
     with tempfile.TemporaryDirectory(prefix="reach-programs-") as name:
         folder = Path(name).resolve()
-        for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard":
+        for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard", "reach-bridge":
             shutil.copy(CHECKOUT / pytestconfig.getoption("launchers") / launcher, folder)
         for helper in "attempt", "restrict", "rogue", "sabotage":
             shutil.copy(CHECKOUT / "build/tests" / helper, folder)
@@ -171,7 +171,7 @@ def checkout(world):
         shutil.copytree(CHECKOUT / part, copy / part)
     (copy / "scripts").mkdir()
     shutil.copy(CHECKOUT / "scripts/demo", copy / "scripts")
-    for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard":
+    for launcher in "reach", "reach-exec", "reach-monitor", "reach-guard", "reach-bridge":
         shutil.copy(world.programs / launcher, copy / "build")
     for path in [copy, *copy.rglob("*")]:
         world.own(path)

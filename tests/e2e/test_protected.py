@@ -12,7 +12,7 @@ pytestmark = pytest.mark.hosts()
 
 def test_every_program_of_reachs_is_fixed(world):
     own, installed = world.folder("cwd/bin"), world.folder("cwd/installed")
-    for name in ["reach", "reach-exec", "reach-monitor", "reach-guard"]:
+    for name in ["reach", "reach-exec", "reach-monitor", "reach-guard", "reach-bridge"]:
         world.own(shutil.copy(world.programs / name, own))
         world.file(installed / name, mode=0o755)
     started = world.link("cwd/launcher", own / "reach-exec")

@@ -4,6 +4,11 @@
 #include "base/json_scan.h"
 
 #define MCP_HANDSHAKE_VERSION "2025-11-25"
+/* The bridge's notification that a request gets no answer, with `text` and `may_have_run`. */
+#define BRIDGE_FAILED "reach/failed"
+/* Reach's, that it is to end the session and exit. Another process may be keeping its input open.
+ */
+#define BRIDGE_END "reach/end"
 
 typedef struct {
     json_t *whole;      /* NULL where the line is no JSON-RPC */

@@ -3,6 +3,7 @@
 #include <http_parser.h>
 
 #include "base/url_path.h"
+#include "policy/manifest/headers.h"
 
 enum {
     GRPC_PERMISSION_DENIED = 7,
@@ -15,6 +16,7 @@ void answer_with(Exchange *exchange, unsigned status, const char *text)
     Flow *reply = &exchange->reply;
     buffer_free(&reply->body);
     *reply = (Flow){.is_ready = true, .has_ended = true};
+    fields_set(arena, &reply->fields, GUARD_HEADER, exchange->request.is_ready ? "sent" : "unsent");
     exchange->state = EXCHANGE_ANSWERED;
     exchange->status = status;
     exchange->reason = http_status_str((enum http_status)status);

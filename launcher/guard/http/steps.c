@@ -189,6 +189,7 @@ static void clean_reply_fields(Exchange *exchange, Fields *fields)
     for_each(field, *fields)
         if (is_token(field->name) && is_field_value(field->value) &&
             !header_is_of_transport(field->name) && !header_names_alike(field->name, "alt-svc") &&
+            !header_names_alike(field->name, GUARD_HEADER) &&
             equal(field->name, scrub_text(&exchange->secrets, &exchange->arena, field->name)))
             fields->items[kept++] = (Field){
                 field->name, scrub_text(&exchange->secrets, &exchange->arena, field->value)};

@@ -14,7 +14,7 @@ enum {
 /* Standard input is no part of what makes two calls the same. */
 static void check_input(Manifest *manifest, Tool *tool, const char *key, int line)
 {
-    if (line && tool->run.stdin_mode.value == STDIN_INHERIT)
+    if (line && tool->run.stdin_mode.value == STDIN_INHERIT && !tool_is_served(tool))
         problem_add(&manifest->problems, line,
                     "`%s` needs the same input each time, and `stdin: inherit` can be read only "
                     "once; use `stdin: args` or `none`",

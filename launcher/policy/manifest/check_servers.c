@@ -1,5 +1,6 @@
 /* Makes each tool of an MCP server an ordinary one, with the server's command and sandbox. */
 #include "policy/manifest/checks.h"
+#include "policy/manifest/remote.h"
 
 enum {
     IDLE_TIMEOUT_MS = 10 * 60 * 1000
@@ -80,6 +81,7 @@ static void take_from(Arena *arena, Tool *tool, const McpServer *server)
     add_sandbox(arena, &tool->sandbox, given);
     add_texts(arena, &tool->sources, server->sources);
     add_secrets(arena, &tool->run.secrets, server->run.secrets);
+    tool->served.is_remote = server->url.text;
     tool->run.command = server->run.command;
     tool->run.sha256 = server->run.sha256;
     tool->run.cwd = server->run.cwd.text ? server->run.cwd : (Text){".", server->line};
@@ -92,7 +94,10 @@ void check_server(Manifest *manifest, const DeclaredNames *known, McpServer *ser
         server->name.text ? manifest_server(manifest, server->name.text) : server;
     check_unique(manifest, "server", server->line, server->name, first == server ? 0 : first->line);
     check_names(manifest, server->sources, &known->sources);
-    require_key(manifest, server->line, server->run.command.line, "a server", "command");
+    if (server->url.text)
+        check_remote(manifest, server);
+    else
+        require_key(manifest, server->line, server->run.command.line, "a server", "command");
     amount_default(&server->idle_timeout, IDLE_TIMEOUT_MS);
 
     Tool *lister = &server->lister;

@@ -3,6 +3,9 @@
 
 #include "policy/manifest/decoder.h"
 
+/* Marks a reply as the guard's own, and says whether the request was `sent` or `unsent`. */
+#define GUARD_HEADER "X-Reach-Guard"
+
 Decoder decode_headers;
 
 /* The name in the first such place from `*text` on, or NULL. `*text` moves to its brace. */

@@ -88,6 +88,7 @@ static const Key KEYS[] = {
 
     {SERVER("name", decode_text, name), .check = check_name},
     {SERVER("command", decode_command, run.command)},
+    {SERVER("url", decode_text, url)},
     {SERVER("sha256", decode_text, run.sha256), .check = check_sha256},
     {SERVER("cwd", decode_text, run.cwd), .check = check_path},
     {SERVER("secrets", decode_secrets, run.secrets), .inner = SECTION_SECRET},

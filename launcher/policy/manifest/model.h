@@ -106,6 +106,7 @@ typedef struct {
     const char *digest; /* of what the lock has of it; NULL for a method */
     const char *fault;  /* why the lock does not let it be called; or NULL */
     bool is_shared;
+    bool is_remote; /* what runs here is only the bridge */
 } Served;
 
 /* What it is, and then a part for each step of a call. */
@@ -135,6 +136,7 @@ typedef struct {
     int line;
     Text name;
     RunSettings run;
+    Text url;
     Texts sources;
     SandboxSettings sandbox;
     Choice shared;

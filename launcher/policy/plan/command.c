@@ -85,7 +85,9 @@ static bool add_literal(Planner *planner, const Text *element, const char *text,
     Strings places = command_files(planner, planner->tool, element);
     const char *file = first_file(places);
     if (element == planner->tool->run.command.items) {
-        text = places.count && strchr(text, '/') ? file ?: places.items[places.count - 1] : text;
+        text = places.count && (strchr(text, '/') || planner->tool->served.is_remote)
+                   ? file ?: places.items[places.count - 1]
+                   : text;
     } else if (file) {
         Resolved target = plan_resolve(planner, file);
         bool is_seen = is_seen_from_cwd(planner, text, &target);

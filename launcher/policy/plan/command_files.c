@@ -53,7 +53,10 @@ Strings command_files(const Planner *planner, const Tool *tool, const Text *elem
         place_next(arena, tool, element->text).start ||
         !expand_path(planner, *element, &path, &ignored))
         return places;
-    if (is_program && !strchr(element->text, '/'))
+    if (is_program && tool->served.is_remote)
+        path = path_join(arena, path_parent(arena, plan_resolve(planner, "/proc/self/exe").path),
+                         element->text);
+    else if (is_program && !strchr(element->text, '/'))
         path = find_program(planner, element->text);
     else if (tool->run.cwd.text && !strchr("/~$", *element->text) &&
              expand_path(planner, tool->run.cwd, &cwd, &ignored))

@@ -7,7 +7,8 @@
 
 #define HEX_4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
-static const char *const OWN_PROGRAMS[] = {"reach", "reach-exec", "reach-monitor", "reach-guard"};
+static const char *const OWN_PROGRAMS[] = {"reach", "reach-exec", "reach-monitor", "reach-guard",
+                                           "reach-bridge"};
 
 /* Where a call that is given no folder keeps its state, and where the systemd unit does. */
 static const struct {

@@ -1,5 +1,6 @@
 /* The endpoints that go through the guard, and the refusal of those that should and cannot. */
 #include "base/fold.h"
+#include "policy/manifest/remote.h"
 #include "policy/plan/planner.h"
 #include "policy/plan/requests.h"
 #include "policy/plan/sites.h"
@@ -32,7 +33,9 @@ bool add_routes(Planner *planner, const Source *source, size_t first, Error *err
 {
     Plan *plan = planner->plan;
     for (size_t i = first; i < plan->connects.count; i++) {
-        RequestRules rules = source ? source->rules : (RequestRules){.allow_tables = {0}};
+        RequestRules rules =
+            source ? rules_for_tool(planner->arena, planner->manifest, planner->tool, source)
+                   : (RequestRules){.allow_tables = {0}};
         Route route = {plan->connects.items[i], source ? source->name.text : NULL,
                        with_tools_denials(planner, rules)};
         const Service *service = &route.endpoint.service;
