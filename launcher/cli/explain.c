@@ -14,6 +14,14 @@ static void add_askers(json_t *described, const Manifest *manifest, const Tool *
             }
 }
 
+static void add_server(json_t *described, const Served *served)
+{
+    json_object_update_new(described,
+                           json_pack("{ss ss sb so*}", "server", served->server.text, "server_tool",
+                                     served->name.text, "shared", served->is_shared, "refused",
+                                     served->fault ? json_name(served->fault) : NULL));
+}
+
 static int run(Arena *arena, const Arguments *arguments)
 {
     SCOPED(manifest_free) Manifest manifest = {0};
@@ -29,6 +37,8 @@ static int run(Arena *arena, const Arguments *arguments)
         print_line(stderr, "%s:%d: warning: %s", manifest.path, warning->line, warning->message);
     SCOPED_JSON json_t *described = plan_json(&plan, &manifest, input.tool);
     add_askers(described, &manifest, input.tool);
+    if (tool_is_served(input.tool))
+        add_server(described, &input.tool->served);
     if (option_value(arguments, "json"))
         print_json(json_incref(described));
     else

@@ -1,10 +1,10 @@
 /* reach lock, reach drift */
-#include "base/value.h"
 #include "ci/lock/changes.h"
 #include "ci/lock/file.h"
 #include "ci/lock/live.h"
 #include "cli/call_options.h"
 #include "cli/commands.h"
+#include "cli/lock_change.h"
 
 typedef struct {
     Manifest manifest;
@@ -65,43 +65,6 @@ static bool compare(Arena *arena, const Arguments *arguments, Comparison *compar
     return comparison->locked;
 }
 
-/* Each line of a server's text has a margin, so that none can pass for a line of Reach's. */
-static void print_side(char sign, const json_t *value)
-{
-    SCOPED(arena_free) Arena arena = {0};
-    if (!value)
-        return;
-    bool is_text =
-        json_is_string(value) && strlen(json_string_value(value)) == json_string_length(value);
-    SCOPED_MEMORY char *json = json_line(value);
-    char *lines = arena_copy(&arena, is_text ? json_string_value(value) : json);
-    for (const char *line; (line = strsep(&lines, "\n"));)
-        print_line(stdout, "      %c %s", sign, line);
-}
-
-static void print_change(Arena *arena, const json_t *change, bool shows_added)
-{
-    const char *what = json_text_at(change, "change");
-    const char *users = value_listed(arena, json_object_get(change, "used_by"), ", ");
-    bool is_added = equal(what, "added");
-    bool is_removed = equal(what, "removed");
-    print_line(stdout, "%c %s %s: %s %s (%s%s)",
-               is_added     ? '+'
-               : is_removed ? '-'
-                            : '~',
-               json_text_at(change, "kind"), json_text_at(change, "name"), what,
-               json_text_at(change, "tool"), *users ? "used by " : "not in the manifest", users);
-    if (is_removed || (is_added && !shows_added))
-        return;
-    size_t index;
-    const json_t *field;
-    json_array_foreach(json_object_get(change, "fields"), index, field) {
-        print_line(stdout, "    %s", json_text_at(field, "path"));
-        print_side('-', json_object_get(field, "old"));
-        print_side('+', json_object_get(field, "new"));
-    }
-}
-
 /* Returns how many there are. A server's first tools would fill many screens. */
 static size_t print_changes(Arena *arena, const Comparison *comparison, bool as_json)
 {
@@ -114,7 +77,7 @@ static size_t print_changes(Arena *arena, const Comparison *comparison, bool as_
         if (as_json)
             print_json(json_incref(change));
         else
-            print_change(arena, change, json_object_get(known, json_text_at(change, "name")));
+            print_lock_change(arena, change, json_object_get(known, json_text_at(change, "name")));
     }
     return json_array_size(changes);
 }

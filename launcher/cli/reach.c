@@ -22,6 +22,7 @@ static const Command *const COMMANDS[] = {
     &COMMAND_SCAN,
     &COMMAND_LEARN,
     &COMMAND_DIFF,
+    &COMMAND_IMPORT_MCP,
     &COMMAND_LOCK,
     &COMMAND_DRIFT,
     &COMMAND_TOOLS,

@@ -46,6 +46,10 @@ static int run(Arena *arena, const Arguments *arguments)
                   &error) ||
         !guard_ask(arena, &plan, (Operation)operation->value, &answer, &error))
         return trouble(&error);
+    const Served *served = &manifest_tool(&manifest, operands[0])->served;
+    if (answer.is_allowed && served->is_shared && !answer.note)
+        answer.note =
+            "its server is `shared`, so it may do all that any of that server's tools may";
     print_answer(plan.declared.name, manifest_rule(arena, &manifest, answer.line), operation->word,
                  &answer, option_value(arguments, "json"));
     return answer.is_allowed ? STATUS_FINE : STATUS_FINDINGS;

@@ -203,7 +203,7 @@ static void compare_sides(const Pass *pass)
 {
     for_each(wide, pass->wide.entities) {
         const Entity *narrow = entity_like(pass->narrow.entities, wide);
-        if (narrow || equal(wide->kind, "tool") ||
+        if (narrow || equal(wide->kind, "tool") || equal(wide->kind, "server") ||
             (equal(wide->kind, "agent") && pass->narrow.manifest->agents.line))
             compare_entity(pass, narrow, wide);
     }

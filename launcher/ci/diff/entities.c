@@ -269,6 +269,9 @@ Entities entities_of(Arena *arena, const Manifest *manifest)
     Entities entities = {0};
     Collector collector = {arena, manifest};
     list_manifest(begin(&collector, &entities, (Entity){"manifest", ""}));
+    for_each(server, manifest->servers) /* `reach lock` runs it, even where it has no tool */
+        list_tool(begin(&collector, &entities, (Entity){"server", server->name.text, server->line}),
+                  &server->lister);
     for_each(tool, manifest->tools)
         list_tool(begin(&collector, &entities, (Entity){"tool", tool->name.text, tool->line}),
                   tool);

@@ -37,7 +37,7 @@ typedef struct {
 } Term;
 
 typedef struct {
-    const char *kind; /* manifest, tool, agent or stage */
+    const char *kind; /* manifest, server, tool, agent or stage */
     const char *name;
     int line;
     LIST(Term) terms;

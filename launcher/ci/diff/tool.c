@@ -109,9 +109,32 @@ static void list_repeats(const Collector *collector, const Tool *tool)
               status->line);
 }
 
+/* A description is what a model obeys, so any change to it counts as a gain. */
+static void list_served(const Collector *collector, const Tool *tool)
+{
+    Arena *arena = collector->arena;
+    const Served *served = &tool->served;
+    const McpServer *server = manifest_server(collector->manifest, served->server.text);
+    for_each(root, server->roots)
+        grant(collector, "is told of the root", path_for(collector, root->text), root->line);
+    if (tool == &server->lister)
+        return;
+    grant(collector, "calls",
+          arena_format(arena, "%s of the server %s", served->name.text, served->server.text),
+          served->server.line);
+    if (served->digest)
+        grant(collector, "has the locked definition", arena_slice(arena, served->digest, 16),
+              served->server.line);
+    if (served->is_shared)
+        grant(collector, "shares its process with", "the server's other tools",
+              server->shared.line);
+}
+
 static void list_program(const Collector *collector, const Tool *tool)
 {
     Arena *arena = collector->arena;
+    if (tool_is_served(tool))
+        list_served(collector, tool);
     grant(collector, "runs",
           tool->run.command.count ? listed(arena, tool->run.command) : "any command",
           tool->run.command.line);
@@ -120,7 +143,8 @@ static void list_program(const Collector *collector, const Tool *tool)
     grant(collector, "starts in",
           tool->run.cwd.text ? path_for(collector, tool->run.cwd.text) : "the caller's folder",
           tool->run.cwd.line);
-    if (tool->run.stdin_mode.value == STDIN_INHERIT || tool->run.stdin_mode.value == STDIN_UNSET)
+    if (!tool_is_served(tool) &&
+        (tool->run.stdin_mode.value == STDIN_INHERIT || tool->run.stdin_mode.value == STDIN_UNSET))
         grant(collector, "may read", "the caller's standard input", tool->run.stdin_mode.line);
     if (tool->run.stdin_mode.value == STDIN_ARGS || tool->run.stdin_mode.value == STDIN_UNSET)
         grant(collector, "may read", "its arguments on standard input", tool->run.stdin_mode.line);

@@ -115,6 +115,13 @@ static bool is_interpreted(const Scan *scan, const char *program)
 static void scan_by_reading(const Scan *scan)
 {
     const Plan *plan = scan->plan;
+    if (tool_is_served(scan->tool)) {
+        scan_add_gap(scan,
+                     "the server %s was not read: its code is that of all its tools, and only a "
+                     "trial covers one",
+                     scan->tool->served.server.text);
+        return;
+    }
     const char *program = plan_find_program(scan->arena, plan);
     if (!program) {
         scan_add_gap(scan, "there is no command `%s` to read; build or install it",
@@ -282,11 +289,12 @@ json_t *scan_tool(const ScanOptions *options, Arena *arena, const Tool *tool, co
                            json_name(manifest_rule(arena, options->manifest, tool->line)), "line",
                            tool->line, "read", false, "trials", 0, "clean_trials", 0, "findings",
                            "not_analysed")};
-    if (!plan->argv.count)
+    bool has_code = plan->argv.count || tool_is_served(tool);
+    if (!has_code)
         scan_add_gap(&scan, "it has no `command`; give one after `--`");
-    if (plan->argv.count && options->runs)
+    if (has_code && options->runs)
         scan_by_running(&scan);
-    if (plan->argv.count && options->reads)
+    if (has_code && options->reads)
         scan_by_reading(&scan);
     json_object_set_new(scan.report, "status", json_string(status_of(scan.report)));
     return scan.report;

@@ -171,7 +171,8 @@ void lock_apply(Manifest *manifest)
         return;
     manifest->lock_path =
         lock_path_for(arena, path_join(arena, manifest->folder, path_name(manifest->file)));
-    manifest->lock_text = lock_read_text(arena, manifest->lock_path);
+    if (!manifest->lock_text.data) /* `reach diff` brings an old manifest's own */
+        manifest->lock_text = lock_read_text(arena, manifest->lock_path);
     const char *fault = NULL;
     SCOPED_JSON json_t *lock = parse_lock(manifest, &fault);
     for_each(tool, manifest->tools) {

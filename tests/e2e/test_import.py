@@ -1,0 +1,300 @@
+"""reach import mcp, on real servers and on the files that clients save."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from listings import SOURCE, listed, lister
+from world import PYTHON, snapshot
+
+pytestmark = pytest.mark.portable
+MODULES = Path(__file__).resolve().parents[2] / "build/clients/node_modules"
+TOKEN = "ghp_0123456789abcdefSECRET"
+LOOK = listed("look", True)
+
+
+@pytest.fixture(scope="module")
+def modules():
+    """A copy, since an ordinary user may not be able to reach the checkout."""
+    with tempfile.TemporaryDirectory(prefix="reach-modules-") as name:
+        folder = Path(name).resolve() / "node_modules"
+        shutil.copytree(MODULES, folder, symlinks=True, ignore=shutil.ignore_patterns("@biomejs"))
+        subprocess.run(["chmod", "-R", "a+rX", name], check=True)
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_manifest(world):
+    world.manifest.unlink()
+    world.approves = True
+
+
+def npx(name, *arguments):
+    package = f"@modelcontextprotocol/server-{name}"
+    return {"command": "npx", "args": ["-y", package, *map(str, arguments)]}
+
+
+def entry(world, *tools, name="s", more=(), **keys):
+    command, *arguments = lister(world, name, *(tools or [LOOK]))
+    return {"command": command, "args": [*arguments, *map(str, more)], **keys}
+
+
+def run(world, servers, *flags, status=0):
+    text = servers if isinstance(servers, (str, bytes)) else json.dumps({"mcpServers": servers})
+    done = world.reach("import", "mcp", world.file("cwd/.mcp.json", text), *flags)
+    assert done.returncode == status, done.stderr
+    assert "SECRET" not in done.stdout + done.stderr
+    return done
+
+
+def report(world, servers, *flags, **more):
+    return json.loads(run(world, servers, "--json", *flags, **more).stdout)
+
+
+def call(world, tool, **arguments):
+    return world.call(tool=tool, flags=["--args", json.dumps(arguments, default=str)])
+
+
+def variables_of(world, tool="look"):
+    """The server spells them backwards, or its secrets would be taken out."""
+    done = call(world, tool)
+    done.assert_clean()
+    return {name: value[::-1] for name, value in json.loads(done.out).items()}
+
+
+def test_real_servers_work_at_once(world, modules):
+    world.link("cwd/node_modules", modules)
+    note = world.file("cwd/note.txt", "hello")
+    servers = {"files": npx("filesystem", "."), "memory": npx("memory"), "all": npx("everything")}
+    made = report(world, servers, "--write")
+    assert "was refused" not in json.dumps(made["imported"])
+    call(world, "read_text_file", path=note).assert_clean('{"content": "hello"}')
+    call(world, "echo", message="hi").assert_clean("Echo: hi")
+    assert call(world, "read_text_file", path=world.cwd / ".mcp.json")["status"] == "violation"
+    world.approves = False
+    assert call(world, "write_file", path=note, content="new").exit == 122
+    assert note.read_text() == "hello"
+    world.approves = True
+    call(world, "write_file", path=note, content="new").assert_clean()
+    assert note.read_text() == "new"
+    person = {"name": "Ada", "entityType": "person", "observations": []}
+    call(world, "create_entities", entities=[person]).assert_clean()
+    assert "Ada" in call(world, "read_graph").out
+    assert world.reach("drift").returncode == 0
+
+    client = made["client"]["mcpServers"]["reach"]
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "c"}}
+    asked = [("initialize", hello), ("tools/list", {})]
+    lines = "".join(
+        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}) + "\n"
+        for method, params in asked
+    )
+    env = {"PATH": "/usr/bin", **client["env"]}
+    done = world.run(world.on_host(client["command"], *client["args"]), input=lines, env=env)
+    offered = {tool["name"] for tool in json.loads(done.stdout.splitlines()[1])["result"]["tools"]}
+    assert {tool["name"] for tool in made["entries"]["tools"]} <= offered
+
+
+def test_a_database_becomes_a_guarded_source(world, modules, shop):
+    world.manifest.unlink()
+    world.approves = True
+    world.folder("home/.npm/_npx/0a1b")
+    world.link("home/.npm/_npx/0a1b/node_modules", modules)
+    url = shop.url.replace("app@", "app:SECRET%40x@")
+    made = report(world, {"db": npx("postgres", f"{url}?application_name=a")}, "--write")
+    assert made["entries"]["data"][0]["endpoints"] == [shop.url]
+    assert made["entries"]["tools"] == [{"name": "query", "server": "db", "require_approval": True}]
+    assert "cache of npx" in made["imported"][0]["notes"][0]
+    assert (world.root / ".reach-secrets/db.PGPASSWORD").read_text() == "SECRET@x"
+    call(world, "query", sql="select count(*) from orders").assert_clean()
+    assert call(world, "query", sql="COMMIT; DROP TABLE order_items")["status"] == "violation"
+    assert shop.query("select count(*) from order_items")[0][0]
+
+
+def test_without_write_it_prints_a_manifest_and_changes_nothing(world):
+    servers = {"s": entry(world, env={"API_KEY": "SECRET-1"})}
+    done = run(world, servers)
+    assert '"reach"' in done.stderr
+    assert not [*world.root.glob("reach_manifest.*"), *world.root.glob(".reach-secrets")]
+    world.file(world.manifest, done.stdout)
+    assert world.reach("check").returncode == 0
+
+
+def test_a_hint_decides_only_how_little_a_tool_gets(world):
+    tools = [LOOK, listed("change", False), listed("unsaid"), listed("odd", "true")]
+    folder = str(world.folder("work"))
+    servers = {
+        "s": entry(world, *tools, more=[folder]),
+        "r": entry(world, listed("see", True), name="r", more=[f"--root={folder}"]),
+    }
+    made = report(world, servers, "--write")["entries"]
+    levels = [(t.get("permission_level"), t.get("require_approval")) for t in made["tools"]]
+    assert levels == [(None, None), *[("write", True)] * 3, (None, None)]
+    assert [server["sandbox"].get("write") for server in made["servers"]] == [[folder], None]
+    for tool, status in ("look", 1), ("see", 1), ("change", 0):
+        assert world.reach("why", tool, "write", f"{folder}/x").returncode == status
+        assert world.reach("why", tool, "read", f"{folder}/x").returncode == 0
+
+
+def test_a_home_folder_is_only_read(world):
+    run(world, {"s": entry(world, listed("change"), more=["~"])}, "--write")
+    for operation, name, status in ("read", "a", 0), ("write", "a", 1), ("read", ".ssh/id", 1):
+        target = world.file(f"home/{name}")
+        assert world.reach("why", "change", operation, target).returncode == status
+
+
+def test_tokens_reach_the_server_and_nothing_else(world):
+    tokens = {
+        "GITHUB_PERSONAL_ACCESS_TOKEN": TOKEN,
+        "ODD_NAME": TOKEN + "2",
+        "STRIPE_KEY": "SECRET-1",
+        "AWS_SECRET": "/SECRET/abc",
+        "MONGO": "mongodb://me:SECRET@db/x",
+        "HOOK": "https://h.example/?key=SECRET",
+    }
+    plain = {"MAX_TOKENS": 4000, "USE_AUTH": False, "MODE": "no", "EMPTY": "", "ODD": 'a: "#b'}
+    plain["WIDE"] = "Zürich 👩\u200d💻\t\\"
+    world.file("cwd/.env", '# mine\r\nexport DB_PASSWORD="SECRET #2"\r\nLEVEL=3 # high\r\n')
+    servers = {"s": entry(world, env={**tokens, **plain}, envFile="${workspaceFolder}/.env")}
+    run(world, servers, "--write")
+    seen = variables_of(world)
+    spelled = {"MAX_TOKENS": "4000", "USE_AUTH": "false", "LEVEL": "3", "DB_PASSWORD": "SECRET #2"}
+    assert {**tokens, **plain, **spelled}.items() <= seen.items()
+    folder = world.root / ".reach-secrets"
+    for path in {*world.root.glob("reach_manifest.*"), world.journal}:
+        assert b"SECRET-1" not in path.read_bytes() and TOKEN.encode() not in path.read_bytes()
+    (server,) = yaml.safe_load(world.manifest.read_text())["reach"]["servers"]
+    assert set(server["secrets"]) == {*tokens, "DB_PASSWORD"}
+    assert {path.stat().st_mode & 0o077 for path in [folder, *folder.iterdir()]} == {0}
+    assert (folder / ".gitignore").read_text() == "*\n"
+
+
+def test_the_client_goes_on_filling_in_its_secrets(world):
+    env = {"A_TOKEN": "${env:MINE}", "B": "${input:api-key}", "C": "${NOPE:-c}", "D": "${input:d}"}
+    inputs = [{"id": "api-key", "password": True}, {"id": "d", "default": "plain"}]
+    world.env["MINE"] = "SECRET-a"
+    text = json.dumps({"inputs": inputs, "servers": {"s": entry(world, env=env, type="stdio")}})
+    client = report(world, text, "--write")["client"]["servers"]["reach"]
+    assert client["type"] == "stdio"
+    assert {"MINE": "${env:MINE}", "INPUT_API_KEY": "${input:api-key}"}.items() < client[
+        "env"
+    ].items()
+    assert not (world.root / ".reach-secrets").exists()
+    world.env["INPUT_API_KEY"] = "SECRET-b"
+    seen = variables_of(world)
+    assert [seen[name] for name in env] == ["SECRET-a", "SECRET-b", "c", "plain"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '\ufeff// mine\r\n{"mcpServers": {/* a, */ "s": ENTRY, // "b": {\r\n},"x": "//\\"/*",}',
+        '{"editor.tabSize": 4, "mcp": {"servers": {"s": ENTRY}}}',
+        '{"projects": {"CWD": {"mcpServers": {"s": ENTRY}}, "/x": {"mcpServers": {"x": ENTRY}}}}',
+    ],
+)
+def test_the_forms_that_clients_save(world, form):
+    text = form.replace("ENTRY", json.dumps(entry(world))).replace("CWD", str(world.cwd))
+    assert report(world, text)["entries"]["tools"] == [{"name": "look", "server": "s"}]
+
+
+@pytest.mark.parametrize(
+    "text, phrase",
+    [
+        ('{"mcpServers": {\n"s": {"env": {"A": "b" "SECRET"}}}}', ".mcp.json:2:"),
+        ('{"mcpServers": {}} /* open', "is not JSON"),
+        ('{"mcpServers": []}', "has no server"),
+        ("{}".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_bad_file_is_named_and_not_quoted(world, text, phrase):
+    assert phrase in run(world, text, status=2).stderr
+
+
+def test_each_server_that_is_left_out_says_why(world):
+    failing = "import os; exit('bad ' + os.environ['TOKEN'])"
+    cases = {
+        "npm install nothing-here@1.2.3": {"command": "npx", "args": ["-y", "nothing-here@1.2.3"]},
+        "uv tool install 'nothing-here'": {"command": "uvx", "args": ["nothing-here"]},
+        "uv sync": {"command": "uv", "args": ["run", "server.py"]},
+        "outside the sandbox": {"command": "docker", "args": ["run", "-i", "image"]},
+        "no program `nothing-here`": {"command": "nothing-here"},
+        "seems to be a token": entry(world, more=["--api-key", "SECRET"]),
+        "take a secret": entry(world, more=["${A_TOKEN:-SECRET}"]),
+        "needs $NOPE": entry(world, more=["${NOPE}"]),
+        "seems to hold a token": {"url": "https://h.example/mcp?key=SECRET"},
+        "Streamable HTTP": {"type": "sse", "url": "https://h.example/sse"},
+        "neither a `command`": [],
+        "bad [redacted]": {"command": PYTHON, "args": ["-c", failing], "env": {"TOKEN": TOKEN}},
+        "disabled": entry(world, disabled=True),
+        "Reach itself": {"command": "/usr/local/bin/reach", "args": ["mcp"]},
+    }
+    servers = {f"s{number}": case for number, case in enumerate(cases.values())}
+    made = report(world, {**servers, "good": entry(world)}, "--write", status=1)
+    assert len(made["left_out"]) == len(cases)
+    for phrase, server in zip(cases, made["left_out"]):
+        assert phrase in server["why"]
+    assert [server["failed"] for server in made["left_out"]][-3:] == [True, False, False]
+    call(world, "look").assert_clean()
+
+
+@pytest.mark.parametrize("way", ["python", "uv", "uvx"])
+def test_a_virtual_environment_works(world, way):
+    place = "home/.local/share/uv/tools/mine" if way == "uvx" else "project/.venv"
+    venv = world.folder(place)
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
+    world.file(next(venv.glob("lib/*/site-packages")) / "mine.py", SOURCE)
+    world.file(venv / "bin/mine", f"#!{venv}/bin/python\nimport mine\n", 0o755)
+    command, *arguments = {
+        "python": [f"{venv}/bin/python", "-m", "mine"],
+        "uv": ["uv", "--directory", str(venv.parent), "run", "mine"],
+        "uvx": ["uvx", "--python", "3.11", "mine"],
+    }[way]
+    servers = {"s": {"command": command, "args": [*arguments, lister(world, "s", LOOK)[-1]]}}
+    assert report(world, servers, "--write")["imported"][0]["notes"] == []
+    call(world, "look").assert_clean()
+
+
+def test_names_never_clash(world):
+    world.tool({"name": "mine"})
+    odd = [listed(name, True) for name in ["mine", "reach_delegate", "a b/c", "x,y", "\x1b[2J"]]
+    servers = {"my one": entry(world, LOOK, *odd), "my/one": entry(world, name="two")}
+    done = run(world, servers, "--write")
+    assert "\x1b" not in done.stdout and done.stdout.count("left out for its name") == 2
+    names = [tool["name"] for tool in yaml.safe_load(world.manifest.read_text())["reach"]["tools"]]
+    assert names[:3] == ["mine", "my_one_look", "my_one_mine"]
+    assert names[3:] == ["my_one_reach_delegate", "a_b_c", "my_one_2_look"]
+    world.approves = True
+    call(world, "a_b_c").assert_clean()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\nreach:\n  tools:\n    - name: t  # kept\n\n# later\naudit: {sync: never}\n",
+        "reach:\r\n    servers:\r\n    tools:\r\n    - name: t\r\n      owner: |\r\n       a\r\n",
+        "\ufeff---\nreach:\n  tools:\n  - {name: t}",
+    ],
+)
+def test_write_keeps_the_manifest_and_can_be_repeated(world, text):
+    world.file(world.manifest, text)
+    servers = {"s": entry(world)}
+    run(world, servers, "--write")
+    lines = iter(world.manifest.read_bytes().splitlines())
+    assert all(line in lines for line in text.encode().splitlines())
+    servers["two"] = entry(world, listed("see", True), name="two")
+    assert "has a server of that name" in run(world, servers, "--write").stdout
+    call(world, "look").assert_clean()
+    call(world, "see").assert_clean()
+
+
+def test_a_manifest_that_cannot_be_added_to_stays(world):
+    world.env["REACH_MANIFEST"] = str(world.file("own/m.yaml", "reach: {tools: [{name: t}]}\n"))
+    before = snapshot(world.root / "own")
+    done = run(world, {"s": entry(world, env={"KEY": TOKEN})}, "--write", status=2)
+    assert "import without --write" in done.stderr and snapshot(world.root / "own") == before
