@@ -1,5 +1,6 @@
 """reach import mcp, on real servers and on the files that clients save."""
 
+import http.server
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import yaml
 
 from listings import SOURCE, listed, lister
+from servers import serving
 from world import PYTHON, snapshot
 
 pytestmark = pytest.mark.portable
@@ -258,6 +260,57 @@ def test_a_virtual_environment_works(world, way):
     servers = {"s": {"command": command, "args": [*arguments, lister(world, "s", LOOK)[-1]]}}
     assert report(world, servers, "--write")["imported"][0]["notes"] == []
     call(world, "look").assert_clean()
+
+
+class Remote(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.add((self.path, self.headers["Authorization"], self.headers["X-Mode"]))
+        results = {
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
+            "tools/list": {"tools": [LOOK]},
+            "tools/call": {"content": [{"type": "text", "text": "seen"}]},
+        }
+        reply = {
+            "jsonrpc": "2.0",
+            "id": request.get("id"),
+            "result": results.get(request["method"]),
+        }
+        body = json.dumps(reply).encode() if "id" in request else b""
+        self.send_response(200 if body else 202)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize("way", ["literal", "variable", "bridge"])
+def test_a_remote_server_gets_its_headers_from_the_guard(world, way):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Remote)
+    server.seen = set()
+    url = f"http://127.0.0.1:{server.server_port}/mcp"
+    token = "${env:MINE}" if way == "variable" else TOKEN
+    remote = {
+        "type": "http",
+        "url": url,
+        "headers": {"Authorization": f"Bearer {token}", "X-Mode": "a"},
+    }
+    if way == "bridge":
+        headers = ["--header", "Authorization:${AUTH}", "--header", "X-Mode: a"]
+        remote = {"command": "npx", "args": ["-y", "mcp-remote", url, *headers]}
+        remote["env"] = {"AUTH": f"Bearer {TOKEN}"}
+    world.env["MINE"] = TOKEN
+    with serving(server):
+        assert "only its own word" in run(world, {"far": remote}, "--write").stdout
+        call(world, "look").assert_clean("seen")
+        assert world.reach("drift").returncode == world.reach("scan").returncode == 0
+    assert server.seen == {("/mcp", f"Bearer {TOKEN}", "a")}
+    assert "SECRET" not in world.manifest.read_text()
+    world.file("old.yaml", world.manifest.read_text().replace("url: /mcp", "url: /old"))
+    assert world.reach("diff", world.root / "old.yaml", world.manifest).returncode == 1
 
 
 def test_names_never_clash(world):

@@ -148,7 +148,7 @@ static void add_section(Arena *arena, Buffer *text, const char *key, const json_
     const Node *top = tree_of(arena, text);
     const char *reach = line_of(text->data, top, "reach");
     const char *own = reach ? line_of(text->data, tree_get(top, "reach"), key) : NULL;
-    Block block = reach ? block_under(own ?: reach) : (Block){strchr(text->data, '\0'), 2};
+    Block block = reach ? block_under(own ?: reach) : (Block){text->data + text->size, 2};
     if (!own) {
         buffer_add_text(&lines, arena_format(arena, "%s%*s%s:\n", reach ? "" : "reach:\n",
                                              block.indent, "", key));
@@ -177,7 +177,7 @@ void manifest_json_add(json_t *manifest, json_t *entries)
 bool manifest_text_add(Buffer *text, json_t *entries, Error *error)
 {
     SCOPED(arena_free) Arena arena = {0};
-    if (!text->size)
+    if (!text->data || !text->size)
         buffer_add_text(text, STARTER);
     SCOPED_JSON json_t *wanted = tree_to_json(tree_of(&arena, text));
     manifest_json_add(wanted, entries);
