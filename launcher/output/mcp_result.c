@@ -102,8 +102,11 @@ static const char *with_guards_answer(Arena *arena, const Result *result, const 
 {
     for_each(event, result->events.of[EVENT_VIOLATION])
         if (event->answer)
-            return arena_join(arena, message, ". ",
-                              arena_format(arena, "The tool was told: %s", event->answer));
+            return arena_join(
+                arena, message, ". ",
+                arena_format(arena, "The tool was told: %.*s",
+                             (int)strlen(event->answer) - ends_with(event->answer, "."),
+                             event->answer));
     return message;
 }
 

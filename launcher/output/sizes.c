@@ -131,6 +131,8 @@ static void drop_attachments(Reply *reply, const char *why)
 static void fit_extras(Reply *reply, uint64_t most_bytes, const char *why)
 {
     uint64_t room = less(most_bytes, reply->output.text.size + reply->errors.text.size);
+    if (reply_extra_bytes(reply) > room)
+        reply->left_out = why;
     if (reply_extra_bytes(reply) > room || reply->lacks_rows)
         body_free(&reply->structured);
     if (reply_extra_bytes(reply) > room)
@@ -276,7 +278,7 @@ void cut_for_session(Result *result, const ReplyRules *rules, Store *store, Sess
         drop_attachments(&result->reply, "plain output is only text; use --json");
     if (result->reply.left_out)
         error_add(&result->outcome,
-                  "The result's images and other attachments are left out, since %s",
+                  "The result's structured content or attachments are left out, since %s",
                   result->reply.left_out);
     if (needs_base64(result, rules))
         error_add(&result->outcome,

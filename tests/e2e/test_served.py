@@ -94,7 +94,7 @@ def test_a_cached_result_is_whole(gates, server):
     server.declare(look={"cache": "1h"})
     image = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
     whole = {"content": [{"type": "text", "text": "a"}, image], "structuredContent": {"b": 1}}
-    calls = [gates.call("look", {"code": f"result = {whole}"}) for _ in "12"]
+    calls = [gates.call("look", {"code": f"result = {whole}"}, session="a") for _ in "12"]
     assert [call["reason"] for call in calls] == ["ok", "cached"]
     for call in calls:
         assert (call["stdout"], call["result"], call["attachments"]) == ("a", {"b": 1}, [image])
@@ -105,7 +105,7 @@ def test_the_limit_on_size_counts_all_that_a_server_gives(gates, server):
     image = "{'type': 'image', 'data': 'a' * 4000, 'mimeType': 'image/png'}"
     code = f"result = {{'content': [{{'type': 'text', 'text': 'a'}}, {image}], 'structuredContent': {{'b': 'c' * 4000}}}}"
     call = gates.call("look", {"code": code})
-    assert call["truncated"] and "aaaa" not in str(call) and "cccc" not in str(call)
+    assert "left out" in call["message"] and "aaaa" not in str(call) and "cccc" not in str(call)
 
 
 def test_a_shared_server_has_one_process_and_says_so(server):

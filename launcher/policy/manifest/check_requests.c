@@ -36,6 +36,12 @@ static void check_password(Manifest *manifest, const Source *source)
 
 static void check_places(Manifest *manifest, const Source *source, const Variable *header)
 {
+    for_each(secret, source->secrets)
+        if (strstr(header->value, arena_format(&manifest->arena, "$%s", secret->name)) ||
+            strstr(header->value, arena_format(&manifest->arena, "{{%s}}", secret->name)))
+            problem_add(&manifest->problems, header->line,
+                        "the header %s would be sent with a $ or braces in it; write {%s} alone",
+                        header->name, secret->name);
     const char *at = header->value;
     for (const char *name; (name = header_next_place(&manifest->arena, &at)); at++) {
         bool is_known = false;

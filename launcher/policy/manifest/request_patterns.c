@@ -7,6 +7,11 @@
 #include "policy/yaml/syntax.h"
 
 #define ANY_SEGMENTS "**"
+#define KNOWN_METHODS                                                                              \
+    "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE|QUERY|SEARCH|REPORT|LIST|SCAN|PURGE|BAN|COPY|"   \
+    "MOVE|"                                                                                        \
+    "MERGE|ACL|PROPFIND|PROPPATCH|MK@(COL|CALENDAR|ACTIVITY)|CHECK@(IN|OUT)|NOTIFY|REBIND|"        \
+    "?(UN)@(LOCK|LINK|BIND|SUBSCRIBE)"
 
 const char *check_path_pattern(const char *text)
 {
@@ -15,7 +20,8 @@ const char *check_path_pattern(const char *text)
         return "is no path; start it with /, and leave the host to `endpoints`";
     if (strpbrk(text, "?#;"))
         return "has a query or a parameter, and a rule sees only the path; remove that part";
-    if (strpbrk(text, "{}<>") || strstr(text, "/:") || strstr(text, "/.*") || strstr(text, "[^"))
+    if (strpbrk(text, "{}<>[]|") || strstr(text, "/:") || strstr(text, "/.*") ||
+        strstr(text, "/.+") || ends_with(text, "$"))
         return "has a place or a regular expression; write * for one segment, and ** for any "
                "number";
     if (strpbrk(text, " \t\n\\") || syntax_lookalike(text))
@@ -29,12 +35,15 @@ const char *check_path_pattern(const char *text)
     return NULL;
 }
 
+/* A rule for a mistyped method would deny nothing. */
 const char *check_request_pattern(const char *text)
 {
-    return fnmatch("@(\\*|+([A-Za-z_-]))+( )*", text, FNM_EXTMATCH) == 0
-               ? check_path_pattern(entry_path(text))
-               : "is not one method and a path; write it as in \"GET /v1/tickets/**\", with * for "
-                 "any method";
+    if (fnmatch("@(\\*|+([A-Za-z_-]))+( )*", text, FNM_EXTMATCH) != 0)
+        return "is not one method and a path; write it as in \"GET /v1/tickets/**\", with * for "
+               "any method";
+    if (fnmatch("@(\\*|" KNOWN_METHODS ") *", text, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+        return "has no method that Reach knows; write one such as GET or DELETE, or * for any";
+    return check_path_pattern(entry_path(text));
 }
 
 static bool has_method(const char *entry, const char *method)

@@ -139,7 +139,7 @@ const char *url_parse(Arena *arena, const char *text, Service *service, const ch
         kind++;
     if (kind == COUNT(SCHEMES))
         return "has an unknown scheme; write postgres://, redis://, rediss://, http:// or "
-               "https://, or else HOST:PORT or unix:PATH";
+               "https://, which WebSockets and gRPC use too, or else HOST:PORT or unix:PATH";
     Parts parts = {0};
     const char *fault = split(arena, rest + 3, &parts) ?: check_parts(&parts, SCHEMES[kind].scheme);
     if (fault)
