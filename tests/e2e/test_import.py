@@ -218,6 +218,11 @@ def test_a_bad_file_is_named_and_not_quoted(world, text, phrase):
     assert phrase in run(world, text, status=2).stderr
 
 
+def test_the_only_server_says_why_it_is_left_out(world):
+    made = report(world, {"s": {"command": "nothing-here"}}, "--write", status=1)
+    assert "no program `nothing-here`" in made["left_out"][0]["why"] and not world.manifest.exists()
+
+
 def test_each_server_that_is_left_out_says_why(world):
     failing = "import os; exit('bad ' + os.environ['TOKEN'])"
     cases = {

@@ -163,11 +163,13 @@ static void add_section(Arena *arena, Buffer *text, const char *key, const json_
 
 void manifest_json_add(json_t *manifest, json_t *entries)
 {
-    json_t *reach = json_part(manifest, "reach", json_object);
     const char *key;
     json_t *items;
     json_object_foreach(entries, key, items) {
-        if (json_array_size(items) && !json_is_array(json_object_get(reach, key)))
+        if (!json_array_size(items))
+            continue;
+        json_t *reach = json_part(manifest, "reach", json_object);
+        if (!json_is_array(json_object_get(reach, key)))
             json_object_set_new(reach, key, json_array());
         json_array_extend(json_object_get(reach, key), items);
     }
