@@ -143,6 +143,19 @@ def test_a_hint_decides_only_how_little_a_tool_gets(world):
         assert world.reach("why", tool, "read", f"{folder}/x").returncode == 0
 
 
+def test_a_bare_word_may_name_a_folder(world):
+    folder = world.folder("cwd/repo")
+    made = report(world, {"s": entry(world, more=["--repository", "repo", "stdio"])}, "--write")
+    assert made["entries"]["servers"][0]["command"][-2:] == ["repo", "stdio"]
+    assert world.reach("why", "look", "read", folder / "x").returncode == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--write"]])
+def test_with_nothing_to_import_it_says_why_and_writes_nothing(world, flags):
+    done = run(world, {"s": {"command": "uvx", "args": ["nothing-here"]}}, *flags, status=1)
+    assert "uv tool install" in done.stderr and done.stdout == "" and not world.manifest.exists()
+
+
 def test_a_home_folder_is_only_read(world):
     run(world, {"s": entry(world, listed("change"), more=["~"])}, "--write")
     for operation, name, status in ("read", "a", 0), ("write", "a", 1), ("read", ".ssh/id", 1):

@@ -39,11 +39,13 @@ static void grant_folder(Draft *draft, const char *key, const char *folder)
                    folder);
 }
 
-/* Returns the text as the server is to get it. `key` is the grant for a folder. */
+/* Returns the text as the server is to get it. `key` is the grant for a folder. A bare word
+ * counts as a path only among the arguments, and stays as it is, since it may be a subcommand. */
 static const char *grant_named(Draft *draft, const char *text, const char *key)
 {
     draft_api(draft, text);
-    if (!matches("@(.|..|~|*/*|" DATABASES ")", text) || strstr(text, "://"))
+    bool is_word = !matches("@(.|..|~|*/*|" DATABASES ")", text);
+    if (!*text || strstr(text, "://") || (is_word && !equal(key, "write")))
         return text;
     const char *path = draft_path(draft, text);
     struct stat status;
@@ -53,7 +55,7 @@ static const char *grant_named(Draft *draft, const char *text, const char *key)
         grant_folder(draft, key, path);
     else if (S_ISREG(status.st_mode))
         draft_add_path(draft, matches(DATABASES, path) ? "write" : "read", path);
-    return path;
+    return is_word ? text : path;
 }
 
 static bool draft_variable(Draft *draft, const char *name, const char *typed, Error *error)
