@@ -112,9 +112,7 @@ def measure(folder: Path, starts: int, rounds: int, calls: int) -> None:
         for _ in range(calls // 10):
             served.ask("tools/call", call)
         if part in (1, 10):
-            print(
-                f"Reach's own memory after {calls // 10 * part} calls: {own_kib(served.process.pid)} KiB"
-            )
+            print(f"Memory after {calls // 10 * part} calls: {own_kib(served.process.pid)} KiB")
     for client in clients.values():
         client.close()
 

@@ -1,7 +1,6 @@
 """`reach mcp` under the official clients, which check each message and each output schema."""
 
 import json
-import json
 
 import pytest
 

@@ -103,7 +103,8 @@ def test_a_cached_result_is_whole(gates, server):
 def test_the_limit_on_size_counts_all_that_a_server_gives(gates, server):
     server.declare(look={"max_response_payload": "1K"})
     image = "{'type': 'image', 'data': 'a' * 4000, 'mimeType': 'image/png'}"
-    code = f"result = {{'content': [{{'type': 'text', 'text': 'a'}}, {image}], 'structuredContent': {{'b': 'c' * 4000}}}}"
+    code = f"result = {{'content': [{image}], 'structuredContent': {{'b': 'c' * 4000}}}}"
+    code += "; result['content'].append({'type': 'text', 'text': 'a'})"
     call = gates.call("look", {"code": code})
     assert "left out" in call["message"] and "aaaa" not in str(call) and "cccc" not in str(call)
 
@@ -142,7 +143,8 @@ def test_images_and_structured_content_pass_without_the_servers_secret(world, se
     server.declare({"secrets": {"KEY": {"env": "REAL"}}})
     code = """key = os.environ['KEY']
 result = {'structuredContent': {'key': key, 'large': 12345678901234567890123}, 'content': [
-    {'type': 'text', 'text': key + '\\ud83d'}, {'type': 'image', 'data': 'aGk=', 'mimeType': 'image/png'},
+    {'type': 'text', 'text': key + '\\ud83d'},
+    {'type': 'image', 'data': 'aGk=', 'mimeType': 'image/png'},
     {'type': 'resource', 'resource': {'uri': 'a:b', 'text': key}}, {'type': 'image'}]}"""
     result = server.client().run("look", code)
     assert [block["type"] for block in result["content"]][:3] == ["text", "image", "resource"]
@@ -259,7 +261,8 @@ def test_none_outlives_its_use_or_reach(world, server, end):
 def test_a_cancellation_reaches_the_server(server):
     client = server.client()
     first = client.life("look")
-    code = "send(method='notifications/progress', params={'progressToken': request['id'], 'progress': 1}); threading.Event().wait()"
+    code = """report = {'progressToken': request['id'], 'progress': 1}
+send(method='notifications/progress', params=report); threading.Event().wait()"""
     meta = {**client.meta, "progressToken": "p"}
     number = client.request("tools/call", name="look", arguments={"code": code}, _meta=meta)
     assert client.hear()["method"] == "notifications/progress"
@@ -289,7 +292,8 @@ def test_a_servers_requests_are_closed_unless_the_manifest_opens_them(world, ser
     assert answers()[0]["result"] == {"roots": [{"uri": server.work.as_uri()}]}
 
 
-SAMPLE = "answer = ask('sampling/createMessage', messages=[os.environ['KEY']], includeContext='allServers')"
+SAMPLE = """answer = ask('sampling/createMessage', messages=[os.environ['KEY']],
+    includeContext='allServers')"""
 
 
 @pytest.mark.parametrize("way", ["direct", "sidecar"])
@@ -317,7 +321,8 @@ def test_a_server_without_a_handshake_asks_by_its_result(world, server):
     server.declare({"roots": ["./work"]})
     code = """answer = json.dumps(request['params'].get('inputResponses'))
 if 'requestState' not in request['params']:
-    result = {{'resultType': 'input_required', 'requestState': 'a', 'inputRequests': {{'b': {{'method': {!r}}}}}}}"""
+    result = {{'resultType': 'input_required', 'requestState': 'a',
+        'inputRequests': {{'b': {{'method': {!r}}}}}}}"""
     client = server.client()
     roots = facts(client.run("look", code.format("roots/list")))["result"]
     assert roots == {"b": {"roots": [{"uri": server.work.as_uri()}]}}
