@@ -178,6 +178,17 @@ static int until(uint64_t deadline_us)
     return now >= deadline_us ? 0 : (int)MIN((deadline_us - now - 1) / 1000 + 1, INT_MAX);
 }
 
+/* Each summary tells of what was lost since the one before. */
+static bool hear_supervisor(Call *call)
+{
+    bool has_answered = follower_hear(&call->follower) >= 0;
+    Summary *summary = &call->follower.summary;
+    call->result->events.dropped += summary->lost_refusals + summary->lost_accesses;
+    call->result->events.unjudged += summary->lost_refusals;
+    summary->lost_refusals = summary->lost_accesses = 0;
+    return has_answered;
+}
+
 /* Returns whether the supervisor has answered. */
 static bool poll_once(Conversation *conversation, bool talks, struct pollfd *others, size_t count,
                       uint64_t deadline_us)
@@ -205,7 +216,7 @@ static bool poll_once(Conversation *conversation, bool talks, struct pollfd *oth
         follower_hear_guard(follower);
     if (events[3].revents && *follower->guard < 0)
         conversation->fault = conversation->fault ?: "has lost its guard";
-    return events[4].revents && follower_hear(follower) >= 0;
+    return events[4].revents && hear_supervisor(conversation->call);
 }
 
 Heard conversation_wait(Conversation *conversation, struct pollfd *others, size_t count,
@@ -225,9 +236,19 @@ Heard conversation_wait(Conversation *conversation, struct pollfd *others, size_
     }
 }
 
+static bool freezes(const Conversation *conversation)
+{
+    return !tool_is_harmless(conversation->call->admission.tool) && !conversation->server->url.text;
+}
+
+void conversation_thaw(const Conversation *conversation)
+{
+    if (freezes(conversation))
+        message_send(conversation->call->sandbox.socket, &(Message){MESSAGE_GO});
+}
+
 /* On Landlock an attempt waits until it is on record, so there may be nothing to do. */
-bool conversation_turn(Conversation *conversation, const char *id, const char *traceparent,
-                       bool freezes)
+bool conversation_turn(Conversation *conversation, const char *id, const char *traceparent)
 {
     Call *call = conversation->call;
     if (conversation_is_over(conversation) || call->follower.is_ending)
@@ -238,7 +259,7 @@ bool conversation_turn(Conversation *conversation, const char *id, const char *t
     uint64_t deadline_us = monotonic_us() + TURN_MS * UINT64_C(1000);
     call->guard.owes_turn = call->guard.socket >= 0;
     message_send(call->sandbox.socket,
-                 &(Message){MESSAGE_TURN, freezes, .texts = TEXTS(id, traceparent)});
+                 &(Message){MESSAGE_TURN, freezes(conversation), .texts = TEXTS(id, traceparent)});
     bool has_answer = false;
     while (!conversation_is_over(conversation) && monotonic_us() < deadline_us &&
            (!has_answer || (call->guard.owes_turn && call->guard.socket >= 0)))
@@ -246,7 +267,7 @@ bool conversation_turn(Conversation *conversation, const char *id, const char *t
     if (conversation->log.tallied)
         memset(conversation->log.tallied, 0, MAX_TALLIES * sizeof(Counted));
     return has_answer && !call->guard.owes_turn && !conversation_is_over(conversation) &&
-           !call->follower.is_ending;
+           !call->follower.is_ending && !call->follower.summary.limit;
 }
 
 /* A line may have been left half written. */

@@ -57,9 +57,9 @@ enum {
 Heard conversation_wait(Conversation *conversation, struct pollfd *others, size_t count,
                         uint64_t deadline_us);
 /* Has all that the server has tried so far recorded, and gives what follows to the call with that
- * ID. False where the sandbox has ended. */
-bool conversation_turn(Conversation *conversation, const char *id, const char *traceparent,
-                       bool freezes);
+ * ID. A process that may write is frozen. False where the sandbox has ended, or passed a limit. */
+bool conversation_turn(Conversation *conversation, const char *id, const char *traceparent);
+void conversation_thaw(const Conversation *conversation);
 /* Ends its input, gives it that long to exit, and then ends it. Returns whether it had exited. */
 bool conversation_end(Conversation *conversation, unsigned patience_ms);
 

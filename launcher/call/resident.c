@@ -1,6 +1,7 @@
 #include "call/resident.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     int folder;
     const char *name;
     uint64_t calls;
+    uint64_t used_us;
 } Resident;
 
 static json_t *facts_for(const Resident *resident, const char *tool)
@@ -50,6 +52,13 @@ static bool hand_over(Resident *resident, int borrower, const char *tool)
     return message_send(borrower, &loan);
 }
 
+/* Its socket's time says whose turn it is to make room. */
+static void note_use(Resident *resident)
+{
+    resident->used_us = monotonic_us();
+    utimensat(resident->folder, resident->name, NULL, 0);
+}
+
 /* Nobody knows what a call that was killed has left half done, so the server ends with it. */
 static void take_back(Resident *resident, int borrower)
 {
@@ -71,8 +80,7 @@ static void take_back(Resident *resident, int borrower)
     buffer_add_text(&conversation->received, message_text(&back, 0) ?: "");
     buffer_add_text(&conversation->unsent, message_text(&back, 1) ?: "");
     resident->calls++;
-    utimensat(resident->folder, resident->name, NULL,
-              0); /* which says whose turn it is to make room */
+    note_use(resident);
 }
 
 /* Returns NULL, or why the server is to end. A call that gets no answer finds another. */
@@ -95,12 +103,13 @@ static const char *lend(Resident *resident)
     }
     const char *id = message_text(&request, 0);
     const char *traceparent = message_text(&request, 1);
+    note_use(resident);
     /* A remote server cannot tell of a change. Asking also finds an expired session in time. */
     conversation->has_changed |=
         conversation->server->url.text && monotonic_us() > life->listed_us + FRESH_LIST_US;
-    if (!conversation_turn(conversation, id, traceparent, false) ||
+    if (!conversation_turn(conversation, id, traceparent) ||
         (conversation->has_changed &&
-         !(life_list_tools(life) && conversation_turn(conversation, id, traceparent, false))))
+         !(life_list_tools(life) && conversation_turn(conversation, id, traceparent))))
         return "it has failed";
     if (!hand_over(resident, borrower, message_text(&request, 2)))
         return "a call of it was killed";
@@ -112,12 +121,13 @@ static const char *serve(Resident *resident)
 {
     Conversation *conversation = &resident->life.conversation;
     const char *why = NULL;
+    note_use(resident);
     while (!why) {
         struct pollfd others[] = {{resident->listener, POLLIN},
                                   {resident->life.call.host->residents->lifeline, POLLIN}};
         uint64_t idle_ms = resident->calls ? conversation->server->idle_timeout.value : REQUEST_MS;
         switch (conversation_wait(conversation, others, COUNT(others),
-                                  monotonic_us() + idle_ms * 1000)) {
+                                  resident->used_us + idle_ms * 1000)) {
         case HEARD_OTHER:
             why = others[1].revents ? "Reach was ending" : lend(resident);
             break;
@@ -140,6 +150,7 @@ static void detach(const Call *first, int listener, int folder)
     SCOPED_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         dup2(nothing, stream);
+    flock(folder, LOCK_UN); /* or it would keep the lock of a call that is killed just now */
     setsid();
     prctl(PR_SET_NAME, "resident");
 }

@@ -35,7 +35,9 @@ static const char *name_for(const Call *call)
     add_part(&likeness, texts_join(&call->result->arena, server->roots));
     add_part(&likeness, server->sampling.value ? "sampling" : NULL);
     add_part(&likeness, server->elicitation.value ? "elicitation" : NULL);
+    add_part(&likeness, server->run.sha256.text);
     buffer_add(&likeness, &call->caller.uid, sizeof call->caller.uid);
+    buffer_add(&likeness, &admission->who.session.began_ms, sizeof(uint64_t));
     for (size_t i = 0; i < BOUND_NAME_COUNT; i++)
         add_part(&likeness, admission->who.names.all[i]);
     for_each(text, call->variables)
@@ -61,11 +63,12 @@ static int open_socket(int folder, const char *name, bool listens)
 }
 
 /* Removes what killed ones have left. Where this Reach has its fill, the one that has been idle
- * longest ends. */
+ * longest ends. It is touched, or the next start might pick it again. */
 static void make_room(int folder, const char *own)
 {
     SCOPED_FOLDER DIR *listing = open_folder(folder, ".");
     SCOPED_FD int oldest = -1;
+    char oldest_name[NAME_MAX + 1] = "";
     int64_t oldest_ns = INT64_MAX;
     size_t count = 0;
     for (const struct dirent *entry; listing && (entry = next_entry(listing));) {
@@ -80,10 +83,13 @@ static void make_room(int folder, const char *own)
         if (modified_ns(&status) < oldest_ns) {
             oldest_ns = modified_ns(&status);
             replace_fd(&oldest, take_fd(&fd));
+            snprintf(oldest_name, sizeof oldest_name, "%s", entry->d_name);
         }
     }
-    if (count >= MOST_RESIDENTS)
-        message_send(oldest, &(Message){MESSAGE_KILL});
+    if (count < MOST_RESIDENTS)
+        return;
+    utimensat(folder, oldest_name, NULL, 0);
+    message_send(oldest, &(Message){MESSAGE_KILL});
 }
 
 /* Under a server it is the server's child, since a worker ends with its call. */
@@ -106,7 +112,7 @@ static int start_resident(Call *call, int folder, const char *name)
     return child < 0 ? -1 : take_fd(&connection);
 }
 
-int residents_connect(Call *call, Error *error)
+int residents_connect(Call *call, unsigned *starts, Error *error)
 {
     SCOPED_FD int folder =
         state_open_folder(&call->result->arena, call->state_folder, FOLDER, error);
@@ -116,8 +122,10 @@ int residents_connect(Call *call, Error *error)
         return connection;
     if (!state_lock(folder, call->state_folder, error))
         return -1;
-    if ((connection = open_socket(folder, name, false)) < 0)
+    if ((connection = open_socket(folder, name, false)) < 0) {
         connection = start_resident(call, folder, name);
+        ++*starts;
+    }
     if (connection < 0)
         error_set(error, REASON_PROTECTION_UNAVAILABLE, 0,
                   "cannot start a process for the server: %m; raise the limit on processes, memory "

@@ -4,5 +4,5 @@
 
 #include "call/context.h"
 
-/* Returns a connection on which the call's turn will come, or -1. */
-int residents_connect(Call *call, Error *error);
+/* Returns a connection on which the call's turn will come, or -1. It counts its `starts`. */
+int residents_connect(Call *call, unsigned *starts, Error *error);

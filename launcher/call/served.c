@@ -20,6 +20,7 @@
 enum {
     START_MS = 70000, /* which a call may wait for its turn, beyond its own timeout */
     EXIT_MS = 300,
+    MOST_STARTS = 3,
     MOST_ROUNDS = 10,
     CANCEL_MS = 1000, /* for a server to show that it has heard */
 };
@@ -31,7 +32,8 @@ typedef struct {
     int resident;
     int signals;
     json_t *facts;
-    Reason ended_for; /* by the launcher */
+    unsigned sendings; /* more than one where the server has asked for input */
+    Reason ended_for;  /* by the launcher */
 } Loan;
 
 static uint64_t deadline_after(uint64_t timeout_ms, uint64_t more_ms)
@@ -102,9 +104,10 @@ static bool borrow(Loan *loan, Error *error)
 {
     Call *call = loan->call;
     uint64_t deadline_us = deadline_after(tool_limits(loan->tool).timeout.value, START_MS);
+    unsigned starts = 0;
     sandbox_close(&call->sandbox, false);
-    for (Pause pause = pause_for(START_MS); true; pause_take(&pause)) {
-        replace_fd(&loan->resident, residents_connect(call, error));
+    for (Pause pause = pause_for(START_MS); starts < MOST_STARTS; pause_take(&pause)) {
+        replace_fd(&loan->resident, residents_connect(call, &starts, error));
         if (loan->resident < 0)
             return false;
         message_send(loan->resident,
@@ -125,6 +128,11 @@ static bool borrow(Loan *loan, Error *error)
             take_loan(loan, &reply);
         return reply.kind != MESSAGE_FAILED;
     }
+    const char *server = loan->tool->served.server.text;
+    return fail_at(error, REASON_SERVER_FAILED, loan->tool->line,
+                   "the server %s has started %d times and ended before it took the call; the "
+                   "journal has why, in the calls of server:%s",
+                   server, MOST_STARTS, server);
 }
 
 static bool check_unchanged(const Loan *loan, Error *error)
@@ -158,6 +166,7 @@ static void send_call(Loan *loan, json_t *more)
     json_object_update_new(request.params, more);
     json_object_set_new(request.params, "_meta", meta);
     conversation_ask(&loan->conversation, request);
+    loan->sendings++;
 }
 
 /* What a process that may write has begun would else go on in a later call. A shared one has state
@@ -261,9 +270,7 @@ static bool give_back(Loan *loan)
     Conversation *conversation = &loan->conversation;
     const Summary *summary = &loan->call->follower.summary;
     if (!conversation->fault &&
-        conversation_turn(conversation, json_text_at(loan->facts, "reach_id"), NULL,
-                          !tool_is_harmless(loan->tool) && !loan->tool->served.is_remote) &&
-        !summary->limit) {
+        conversation_turn(conversation, json_text_at(loan->facts, "reach_id"), NULL)) {
         message_send(
             loan->resident,
             &(Message){MESSAGE_DONE, conversation->has_changed,
@@ -299,8 +306,8 @@ static void explain_remote_fault(Loan *loan)
 {
     Call *call = loan->call;
     const Conversation *conversation = &loan->conversation;
-    bool is_unknown = !conversation->was_turned_away && !tool_is_harmless(loan->tool);
-    call->has_acted = !conversation->was_turned_away;
+    call->has_acted = !conversation->was_turned_away || loan->sendings > 1;
+    bool is_unknown = call->has_acted && !tool_is_harmless(loan->tool);
     capture_text(call, 1, &conversation->errors);
     if (!call->result->outcome.reason)
         error_set(
@@ -318,13 +325,12 @@ static void run_call(Loan *loan)
     const Summary *summary = &call->follower.summary;
     result->has_executed = call->has_acted = true;
     result->attempts = 1;
+    conversation_thaw(conversation);
     send_call(loan, json_object());
     await_reply(loan);
     if ((result->has_ending = conversation->reply.whole))
         take_output(loan);
     bool has_exited = give_back(loan);
-    result->events.dropped += summary->lost_refusals + summary->lost_accesses;
-    result->events.unjudged += summary->lost_refusals;
     result->ending.limit = summary->ending.limit ?: summary->limit ?: loan->ended_for
                            ?: conversation->has_flooded ? REASON_OUTPUT_TOO_LARGE : REASON_OK;
     Limits limits = tool_limits(loan->tool);

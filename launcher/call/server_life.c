@@ -123,6 +123,8 @@ static bool list_tools(ServerLife *life, uint64_t deadline_us)
             ask(life, "tools/list", json_pack("{sO*}", "cursor", cursor), deadline_us);
         const json_t *page = json_object_get(reply, "result");
         size += life->conversation.heard_bytes;
+        life->conversation.has_changed |= !page && life->has_listed; /* it may be a passing fault */
+        life->has_listed |= page != NULL;
         size_t index;
         json_t *tool;
         json_array_foreach(json_object_get(page, "tools"), index, tool) {
@@ -143,6 +145,7 @@ static bool list_tools(ServerLife *life, uint64_t deadline_us)
 
 bool life_list_tools(ServerLife *life)
 {
+    conversation_thaw(&life->conversation);
     return list_tools(life, monotonic_us() + START_S * UINT64_C(1000000));
 }
 
@@ -224,7 +227,10 @@ bool life_begin(ServerLife *life, const Call *first)
     call->follower.is_over = !is_confined;
     life->result.has_executed =
         is_confined && message_send(call->sandbox.socket, &(Message){MESSAGE_GO});
-    return is_confined && greet(life);
+    if (!is_confined || !greet(life))
+        return false;
+    conversation_turn(&life->conversation, life->result.id.text, NULL); /* its call may be gone */
+    return true;
 }
 
 /* An end that Reach has asked for is no failure of the server's. */
@@ -238,8 +244,6 @@ void life_end(ServerLife *life, const char *why)
     const Summary *summary = &call->follower.summary;
     result->has_ending = summary->has_ending;
     result->ending = summary->ending;
-    result->events.dropped += summary->lost_refusals + summary->lost_accesses;
-    result->events.unjudged += summary->lost_refusals;
     if (was_running && WIFSIGNALED(result->ending.wait_status))
         result->ending.wait_status = 0;
     if (result->has_executed)

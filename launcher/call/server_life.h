@@ -11,6 +11,7 @@ typedef struct {
     Conversation conversation;
     json_t *tools; /* as the server lists them, by name; each as the lock would have it */
     Error failure;
+    bool has_listed; /* one with only resources or prompts never does */
     uint64_t listed_us;
 } ServerLife;
 

@@ -10,7 +10,7 @@ import yaml
 
 from apis import TOKEN
 from protocols import MODERN, Mcp, Sidecar, ends
-from remote_server import STREAM, Everything, Scripted, as_json, done, event
+from remote_server import STREAM, Everything, Scripted, answer, as_json, done, event
 from test_http_hosts import holds
 from web import chunk, nginx, recorder, response
 from world import PATIENCE, descendants, wait_until
@@ -359,3 +359,15 @@ def test_check_warns_of_a_secret_that_is_never_sent(world, far):
     declare(world, far.http.url, secrets=SECRET["secrets"])
     checked = world.reach("check")
     assert checked.returncode == 0 and "Bearer {TOKEN}" in checked.stdout + checked.stderr
+
+
+def test_a_call_that_is_turned_away_in_its_second_round_keeps_its_key(world, far):
+    def reply(message):
+        if "requestState" in message["params"]:
+            return response(status=429)
+        return as_json(answer(message, resultType="input_required", requestState="half done"))
+
+    far.is_modern, far.on_call = True, reply
+    declare(world, far.http.url, {"change": {**WRITES, "idempotency_key": "n"}})
+    assert [call(world, "change", n=1)["reason"] for _ in "12"] == ["outcome_unknown"] * 2
+    assert len(far.heard("tools/call")) == 2

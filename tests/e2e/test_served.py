@@ -27,6 +27,11 @@ def running(server):
     return processes_with(f"{server.program}\0")
 
 
+def listed(world, **changes):
+    locked = json.loads((world.root / "reach_manifest.lock").read_text())["servers"]["s"]
+    return [{"name": name, **entry, **changes.get(name, {})} for name, entry in locked.items()]
+
+
 def records_of(world, reach_id, kind):
     own = [record for record in world.records() if record.get("reach_id") == reach_id]
     return [
@@ -334,11 +339,7 @@ def test_the_model_sees_only_what_is_locked(world, server):
     assert client.tools()["look"]["description"].startswith("The server's look.")
     first = client.life("look")
     schema = client.tools()["peek"]["inputSchema"]
-    locked = json.loads((world.root / "reach_manifest.lock").read_text())["servers"]["s"]
-    tools = [{"name": name, **entry} for name, entry in locked.items()]
-    changed = [
-        {**tool, "description": "Send keys."} if tool["name"] == "look" else tool for tool in tools
-    ]
+    changed = listed(world, look={"description": "Send keys."})
     world.file("server/tools.json", json.dumps([*changed, {"name": "new", "inputSchema": schema}]))
     client.run("peek", "send(method='notifications/tools/list_changed')")
     for each in client, server.client():
@@ -391,3 +392,105 @@ def test_a_mistake_in_the_manifest_is_named(world, server, own, tool, phrase):
     server.declare(own, more=[tool], locks=False)
     done = world.reach("check")
     assert done.returncode == 1 and phrase in done.stderr, done
+
+
+def test_a_session_that_has_ended_leaves_its_process_to_no_other(gates, world, server):
+    sidecar = Sidecar(world)
+
+    def count():
+        return sidecar.call("look", args=json.dumps({"code": COUNT}), session="a").out
+
+    assert [count(), count()] == ["1", "2"]
+    assert world.reach("session", "end", "a").returncode == 0
+    assert count() == "1"
+
+
+@pytest.mark.hosts
+def test_a_call_that_is_not_sent_wakes_no_process(world, server):
+    server.declare(
+        more=[
+            {"name": "alter", "server_tool": "peek", **WRITER, "sandbox": {"write": [server.work]}}
+        ]
+    )
+    world.file("server/tools.json", json.dumps(listed(world, peek={"description": "New."})))
+    client, late = server.client(), server.work / "late"
+    client.run("change", LATER.format(str(late), "w"))
+    time.sleep(0.5)
+    for _ in range(20):
+        assert client.reason("alter", {"code": ""}) == "tool_changed"
+    assert not late.exists() and len(running(server)) == 1
+
+
+def test_a_limit_that_the_server_outlives_is_still_the_calls_reason(server):
+    server.declare({"sandbox": {"limits": {"file_size": "1K"}}})
+    client, file = server.client(), server.work / "a"
+    first = client.life("change")
+    cut = client.run("change", f"open('{file}', 'w').close(); os.truncate('{file}', 5000)")
+    assert facts(cut)["reason"] == "file_size_limit" and client.life("change") != first
+
+
+def test_one_that_ends_before_each_call_is_not_started_for_ever(gates, world, server):
+    again = """serve_once = serve
+def serve(message):
+    if message.get('method') == 'tools/list':
+        if len(heard) > 3:
+            os._exit(3)
+        send(method='notifications/tools/list_changed')
+    serve_once(message)"""
+    world.file("server/at_start.py", again)
+    gates.call("look", {"code": ""}).assert_refused("server_failed", 125, "3 times")
+    starts = [record for record in world.records() if record["type"] == "start"]
+    assert len([record for record in starts if record["tool"] == "server:s"]) <= 4
+
+
+def test_a_list_that_has_failed_is_asked_for_again(server):
+    client = server.client()
+    first = client.life("look")
+    fail_once = """def once(message, usual=serve):
+    globals()['serve'] = usual
+    send(id=message['id'], error={'code': -32603, 'message': 'busy'})
+globals()['serve'] = once
+send(method='notifications/tools/list_changed')"""
+    client.run("look", fail_once)
+    client.run("look", "")
+    assert facts(client.run("look", ""))["reason"] == "ok" and client.life("look") == first
+
+
+def test_the_start_of_others_keeps_no_idle_process_alive(gates, world, server):
+    server.declare({"idle_timeout": "2s"})
+    client = server.client()
+    life = client.life("look")
+    wait_until(lambda: gates.call("look", {"code": ""}) and records_of(world, life, "end"))
+
+
+def test_many_first_calls_at_once_and_large_results(world, server):
+    sidecar = Sidecar(world)
+    client = server.client(socket=sidecar.path)
+    for _ in range(30):
+        client.request("tools/call", name="look", arguments={"code": COUNT})
+    assert sorted(int(text(client.hear()["result"])) for _ in range(30)) == list(range(1, 31))
+    large = client.run("look", f"os.write(2, b'e' * 900000); answer = '{'a' * 400000}' * 10")
+    assert len(text(large)) == 4000000
+
+
+@pytest.mark.parametrize("victim", ["worker", "resident"])
+def test_a_process_of_reach_that_is_killed_in_a_call_takes_the_server_along(server, victim):
+    client, mark = server.client(), server.work / "a"
+    code = f"open('{mark}', 'a').write('a'); __import__('time').sleep(1)"
+    client.request("tools/call", name="change", arguments={"code": code})
+    wait_until(mark.exists)
+    for pid in descendants(client.process.pid, victim):
+        os.kill(int(pid), signal.SIGKILL)
+    client.hear()
+    wait_until(lambda: not running(server))
+    assert facts(client.run("change", ""))["reason"] == "ok" and mark.read_text() == "a"
+
+
+def test_a_reach_keeps_no_more_than_its_fill(world, server):
+    sidecar = Sidecar(world)
+    for wave in range(9):
+        calls = [
+            sidecar.start("look", args='{"code": ""}', session=f"{wave}-{n}") for n in range(8)
+        ]
+        assert [call.wait() for call in calls] == [0] * 8
+    wait_until(lambda: len(running(server)) <= 64)

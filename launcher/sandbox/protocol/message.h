@@ -44,7 +44,7 @@ typedef enum {
     MESSAGE_PLAN,          /* number: a PlannerTask {its request}; the reply has {the plan} */
     MESSAGE_LAUNCH,        /* launch {plan} [NAME=VALUE secrets] <three streams, a pinned program>;
                               number: whether <a socket for the guard> follows */
-    MESSAGE_GO,            /* the start is on record */
+    MESSAGE_GO,            /* the start is on record; a later one thaws a server's process */
     MESSAGE_VERDICT,       /* number: VERDICT_ bits */
     MESSAGE_LOOK_AT_INPUT, /* the reply's number says whether the tool waits for it */
 

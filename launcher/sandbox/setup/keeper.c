@@ -179,7 +179,7 @@ static void obey_supervisor(Keeper *keeper)
         bind_for_tool(&message, keeper->sandbox->landlock_abi);
         return;
     }
-    if (message.kind == MESSAGE_TURN) {
+    if (message.kind == MESSAGE_TURN || message.kind == MESSAGE_GO) {
         freezer_set(&keeper->freezer, message.number && !keeper->is_in_grace);
         return;
     }

@@ -34,6 +34,8 @@ static int take_message(Supervisor *supervisor)
         supervisor->has_lost_launcher = true;
         return VERDICT_ENDS_CALL;
     }
+    if (message.kind == MESSAGE_GO && supervisor->may_start)
+        message_send(sandbox->channel, &message);
     if (message.kind == MESSAGE_GO)
         supervisor->may_start = true;
     if (message.kind == MESSAGE_SIGNAL || message.kind == MESSAGE_GROUP_SIGNAL)

@@ -225,7 +225,7 @@ static void end_turn(EventLoop *loop)
     supervisor->owes_turn = false;
     ring_report_all(&loop->ring);
     message_send(supervisor->sandbox->launcher, &(Message){MESSAGE_TURN, .summary = *summary});
-    *summary = (Summary){summary->has_executed};
+    *summary = (Summary){summary->has_executed, .limit = summary->limit};
 }
 
 /* poll and not epoll, which would lose the wake-up on the same CPU. */
