@@ -14,7 +14,8 @@ static const char *const AUTHORIZATION =
     "stage risk token_chain approval_id decided_by decided_uid "
     "decided decision_reason fallback_action";
 static const char *const HOW_IT_RAN =
-    "enforcer protections executed exit_code signal latency_ms usage original_reach_id attempts "
+    "server enforcer protections executed exit_code signal latency_ms usage original_reach_id "
+    "attempts "
     "sources "
     "rows bytes total_rows total_bytes fields_returned fields_removed masked_in_full_by "
     "output_sha256 withheld_stdout withheld_stderr triggers kept kept_error "

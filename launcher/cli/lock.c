@@ -119,6 +119,11 @@ static int run_lock(Arena *arena, const Arguments *arguments)
                    comparison.manifest.path);
         return STATUS_FINE;
     }
+    if (arguments->operands.count && comparison.fault && access(comparison.path, F_OK) == 0) {
+        print_line(stderr, "reach: %s %s; restore it, or lock every server with `reach lock`",
+                   comparison.path, comparison.fault);
+        return STATUS_TROUBLE;
+    }
     if (!lock_write(comparison.path, comparison.live, &error))
         return trouble(&error);
     size_t count = print_changes(arena, &comparison, as_json);
@@ -139,7 +144,8 @@ static int run_drift(Arena *arena, const Arguments *arguments)
     if (!compare(arena, arguments, &comparison))
         return STATUS_TROUBLE;
     if (comparison.fault && comparison.manifest.servers.count)
-        print_line(stderr, "reach: %s %s", comparison.path, comparison.fault);
+        print_line(stderr, "reach: %s %s; restore it, or run `reach lock`", comparison.path,
+                   comparison.fault);
     size_t count = print_changes(arena, &comparison, as_json);
     if (!as_json && count)
         printf("%zu difference%s from the lock; accept %s with `reach lock`\n", count,

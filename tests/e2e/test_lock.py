@@ -136,6 +136,7 @@ def test_a_broken_lock_is_replaced_and_a_later_one_is_not(world, lock):
     before = lock.read_bytes()
     world.file(lock, "<<<<<<< HEAD\n")
     assert "is broken" in world.reach("drift").stderr
+    assert "lock every server" in world.reach("lock", "one").stderr
     assert world.reach("lock").returncode == 0 and lock.read_bytes() == before
     world.file(lock, '{"version": 2}')
     assert "upgrade Reach" in world.reach("lock").stderr and lock.read_text() == '{"version": 2}'
@@ -161,6 +162,17 @@ def test_diff_knows_servers_and_locks(world, lock):
     )
     world.file(world.manifest, world.manifest.read_text().replace(": look", ": other"))
     assert "t calls other of the server one" in gains(world)
+
+
+def test_diff_knows_what_a_server_may_ask(world, lock):
+    world.file("old.yaml", world.manifest.read_text())
+    declare(world, servers=["one", "two"], sampling=True, elicitation=True)
+    assert {"t may ask the client's model", "t may ask the client's user"} <= set(gains(world))
+
+
+def test_audit_show_leads_to_the_process(world, lock):
+    done = world.call()
+    assert done["server"]["reach_id"] in world.reach("audit", "show", done["reach_id"]).stdout
 
 
 def test_explain_why_scan_and_tools_know_a_served_tool(world, lock):

@@ -379,7 +379,7 @@ function drawStory(call) {
       "The run",
       fields(
         call,
-        "command cwd executed exit_code signal latency_ms enforcer protections events_dropped refusals_dropped dropped",
+        "server command cwd executed exit_code signal latency_ms enforcer protections events_dropped refusals_dropped dropped",
       ),
     ),
     ...part(

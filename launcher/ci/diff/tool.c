@@ -117,6 +117,10 @@ static void list_served(const Collector *collector, const Tool *tool)
     const McpServer *server = manifest_server(collector->manifest, served->server.text);
     for_each(root, server->roots)
         grant(collector, "is told of the root", path_for(collector, root->text), root->line);
+    if (server->sampling.value)
+        grant(collector, "may ask", "the client's model", server->sampling.line);
+    if (server->elicitation.value)
+        grant(collector, "may ask", "the client's user", server->elicitation.line);
     if (tool == &server->lister)
         return;
     grant(collector, "calls",
