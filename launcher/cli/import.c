@@ -1,5 +1,6 @@
 /* reach import mcp */
 #include "ci/import/import.h"
+#include "base/path.h"
 #include "ci/import/secrets.h"
 #include "ci/import/yaml_text.h"
 #include "cli/call_options.h"
@@ -16,6 +17,18 @@ static bool check_chosen(const Import *import, Strings chosen, Error *error)
         if (!json_object_get(import->client.servers, *each))
             return fail(error, REASON_USAGE, "%s has no server `%.200s`; it has: %s",
                         import->client.path, *each, names);
+    return true;
+}
+
+static bool read_paths(Arena *arena, const Arguments *arguments, const char *option, Strings *paths,
+                       Error *error)
+{
+    *paths = option_values(arena, arguments, option);
+    for_each(path, *paths) {
+        if (access(*path, F_OK) < 0)
+            return fail(error, REASON_USAGE, "--%s %s: %m; correct it", option, *path);
+        *path = path_real(arena, *path);
+    }
     return true;
 }
 
@@ -54,9 +67,15 @@ static void print_report(FILE *stream, const Import *import, bool is_written)
         names = arena_join(import->arena, names, ", ", draft->client_name);
         secrets += json_object_size(draft->kept);
     }
-    for_each(server, import->left_out)
-        print_line(server->has_failed ? stderr : stream, "%s: left out: %s", server->name,
-                   server->why);
+    for_each(server, import->left_out) {
+        char *lines = arena_copy(import->arena, server->why);
+        FILE *to = server->has_failed ? stderr : stream;
+        print_line(to, "%s: left out: %s", server->name, strsep(&lines, "\n"));
+        while (lines)
+            print_line(to, "  | %s", strsep(&lines, "\n"));
+        if (strstr(server->why, "was refused /"))
+            print_line(to, "  to grant a path, import it again with --read PATH or --exec PATH");
+    }
     if (!import->drafts.count)
         return;
     fputc('\n', stream);
@@ -110,6 +129,8 @@ static int run(Arena *arena, const Arguments *arguments)
     Error error;
     if (!options_read_host(arena, arguments, &import.host, &error) ||
         !client_file_read(arena, arguments->operands.items[0], &import.client, &error) ||
+        !read_paths(arena, arguments, "read", &import.extra.read, &error) ||
+        !read_paths(arena, arguments, "exec", &import.extra.exec, &error) ||
         !check_chosen(&import, chosen, &error) || !find_manifest(&import, &error))
         return trouble(&error);
     struct stat status;
@@ -146,6 +167,8 @@ const Command COMMAND_IMPORT_MCP = {
      "reach import mcp .mcp.json --write",
      (const Option[]){{"write", NULL, "add them to the manifest and its lock, and save the tokens"},
                       {"server", "NAME", "only this server", .repeats = true},
+                      {"read", "PATH", "let the servers also read this", .repeats = true},
+                      {"exec", "PATH", "let the servers also read and run this", .repeats = true},
                       OPTION_MANIFEST,
                       OPTIONS_HOST,
                       OPTION_JSON,

@@ -163,6 +163,95 @@ def test_a_home_folder_is_only_read(world):
         assert world.reach("why", "change", operation, target).returncode == status
 
 
+def test_a_folder_comes_without_its_secrets_and_what_would_run_unconfined(world):
+    world.folder("work/app/.git/hooks")
+    run(world, {"s": entry(world, listed("change"), more=[world.root / "work"])}, "--write")
+    closed = ["read .env.local", "read .cursor/mcp.json", "write .mcp.json", "write .git/hooks/a"]
+    for case in *closed, "read .env.example", "write .git/index", "write src/mcp.json":
+        operation, name = case.split()
+        done = world.reach("why", "change", operation, world.file(f"work/app/{name}"))
+        assert done.returncode == (case in closed), case
+    assert "warning" not in world.reach("check").stderr
+
+
+def test_a_server_that_looks_for_a_dotenv_file_is_explained(world):
+    world.file("cwd/.env", "A=SECRET")
+    server = entry(world, more=["."])
+    world.file("code/server.py", f"try: open('.env')\nexcept OSError: pass\n{SOURCE}")
+    assert "import it with --read .env" in run(world, {"s": server}).stderr
+    said = run(world, {"s": server}, "--read", ".env").stderr
+    assert "it can read" in said and "looks for" not in said
+
+
+def test_a_database_file_comes_with_room_for_its_journal(world):
+    world.folder("data")
+    servers = {
+        "s": entry(world, listed("change"), more=["--db-path", world.root / "data/new.db"]),
+        "h": entry(world, listed("other"), name="h", more=[world.file("home/a.db")]),
+    }
+    assert "it cannot change" in run(world, servers, "--write").stdout
+    assert world.reach("why", "change", "write", world.root / "data/new.db-journal").returncode == 0
+    assert world.reach("why", "other", "read", world.file("home/b")).returncode == 1
+
+
+def test_memory_in_the_home_folder_does_not_open_that(world, modules):
+    world.link("cwd/node_modules", modules)
+    old = world.file("home/memory.json", "")
+    memory = {**npx("memory"), "env": {"MEMORY_FILE_PATH": str(old)}}
+    assert f"copy {old} to" in run(world, {"memory": memory}, "--write").stdout
+    call(world, "create_entities", entities=[]).assert_clean()
+    assert world.reach("why", "read_graph", "read", world.file("home/b")).returncode == 1
+
+
+@pytest.mark.parametrize("way", ["shim", "env", "module", "shell", "cmd"])
+def test_the_ways_to_name_an_interpreter(world, way):
+    tools = lister(world, "s", LOOK)[-1]
+    script = world.file("cwd/mine.py", f"#!/usr/bin/env python3\n{SOURCE}", 0o755)
+    shim = world.file("home/.pyenv/shims/python3", "#!/bin/sh\nexit 1\n", 0o755)
+    world.file("home/.pyenv/bin/pyenv", f"#!/bin/sh\necho {PYTHON}\n", 0o755)
+    world.env["PATH"] = "/usr/bin:/bin"
+    command, *arguments = {
+        "shim": ["python3", "mine.py", tools],
+        "env": [str(script), tools],
+        "module": ["python3", "-u", "-m", "mine", tools],
+        "shell": ["bash", "-lc", f"exec python3 mine.py {tools}"],
+        "cmd": ["cmd", "/c", "python3", "mine.py", tools],
+    }[way]
+    servers = {"s": {"command": command, "args": arguments, "env": {"PATH": str(shim.parent)}}}
+    assert report(world, servers, "--write")["entries"]["servers"][0]["command"][0] == PYTHON
+    call(world, "look").assert_clean()
+
+
+def test_a_client_file_cannot_choose_the_version_manager(world):
+    shim = world.file("cwd/.pyenv/shims/python3", "#!/bin/sh\nexit 1\n", 0o755)
+    manager = world.file("cwd/.pyenv/bin/pyenv", f"#!/bin/sh\n: >{world.cwd}/ran\n", 0o755)
+    world.env["PATH"] = "/usr/bin:/bin"
+    run(world, {"s": {"command": str(shim), "env": {"PATH": str(manager.parent)}}}, status=1)
+    assert not (world.cwd / "ran").exists()
+
+
+def test_a_refused_path_can_be_granted(world):
+    line = " ".join(lister(world, "s", LOOK))
+    servers = {"s": {"command": str(world.file("bin/run", f"#!/bin/sh\nexec {line}\n", 0o755))}}
+    assert "again with --read PATH" in run(world, servers, status=1).stderr
+    assert "--exec nowhere: No such" in run(world, servers, "--exec", "nowhere", status=2).stderr
+    run(world, servers, "--write", "--exec", world.root / "code", "--read", world.root / "lists")
+    call(world, "look").assert_clean()
+
+
+@pytest.mark.parametrize(
+    "keys", [{"disabledTools": ["b"]}, {"excludeTools": ["b"]}, {"includeTools": ["look"]}]
+)
+def test_a_tool_that_the_client_has_off_stays_off(world, keys):
+    made = report(world, {"s": entry(world, LOOK, listed("b", True), **keys)})
+    assert [tool["name"] for tool in made["entries"]["tools"]] == ["look"]
+
+
+def test_a_host_that_is_named_twice_is_one_source(world):
+    env = {"A": "http://127.0.0.1:9/a", "B": "http://127.0.0.1:9/b"}
+    assert len(report(world, {"s": entry(world, env=env)})["entries"]["data"]) == 1
+
+
 def test_tokens_reach_the_server_and_nothing_else(world):
     tokens = {
         "GITHUB_PERSONAL_ACCESS_TOKEN": TOKEN,
@@ -170,6 +259,7 @@ def test_tokens_reach_the_server_and_nothing_else(world):
         "STRIPE_KEY": "SECRET-1",
         "AWS_SECRET": "/SECRET/abc",
         "MONGO": "mongodb://me:SECRET@db/x",
+        "CONFIG": '{"apiKey": "SECRET"}',
         "HOOK": "https://h.example/?key=SECRET",
     }
     plain = {"MAX_TOKENS": 4000, "USE_AUTH": False, "MODE": "no", "EMPTY": "", "ODD": 'a: "#b'}
@@ -245,6 +335,8 @@ def test_each_server_that_is_left_out_says_why(world):
         "outside the sandbox": {"command": "docker", "args": ["run", "-i", "image"]},
         "no program `nothing-here`": {"command": "nothing-here"},
         "seems to be a token": entry(world, more=["--api-key", "SECRET"]),
+        "`args` seems": entry(world, more=["--config", '{"token":"SECRET"}']),
+        "shell would download": {"command": "sh", "args": ["-c", "cd x && npx -y nothing-here"]},
         "take a secret": entry(world, more=["${A_TOKEN:-SECRET}"]),
         "needs $NOPE": entry(world, more=["${NOPE}"]),
         "seems to hold a token": {"url": "https://h.example/mcp?key=SECRET"},

@@ -1,5 +1,6 @@
 #include "ci/import/code.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "base/path.h"
@@ -7,6 +8,7 @@
 
 #define INTERPRETERS "@(node?(js)|python*([0-9.])|bun|ruby|perl|php|?(ba)sh)"
 #define CONTAINERS "@(docker|podman|nerdctl)"
+#define BY_ENV "#!/usr/bin/env "
 #define MODULES "/node_modules"
 
 static bool has(Arena *arena, const char *folder, const char *name)
@@ -75,9 +77,46 @@ static size_t script_index(const Draft *draft, Strings command)
     return 0;
 }
 
-bool code_grant(Draft *draft, Strings command, size_t *count, Error *error)
+/* Python imports from the folder that it starts in. */
+static void grant_module(Draft *draft, Strings command)
 {
     Arena *arena = draft->arena;
+    for (size_t i = 2; i < command.count && *command.items[i - 1] == '-'; i++) {
+        const char *top = arena_slice(arena, command.items[i], strcspn(command.items[i], "."));
+        if (equal(command.items[i - 1], "-m") &&
+            (has(arena, draft->cwd, top) ||
+             has(arena, draft->cwd, arena_format(arena, "%s.py", top))))
+            grant(draft, "read", draft->cwd);
+    }
+}
+
+/* `env` would search the $PATH of whoever starts Reach, where a client has no nvm or pyenv. */
+static void name_interpreter(Draft *draft, Strings *command)
+{
+    Arena *arena = draft->arena;
+    const char *program = program_path(draft, command->items[0]);
+    SCOPED_FD int fd = program ? open(program, O_RDONLY | O_CLOEXEC) : -1;
+    char start[64] = "";
+    if (fd < 0 || read(fd, start, sizeof start - 1) < 0 || !starts_with(start, BY_ENV))
+        return;
+    start[strcspn(start, "\r\n")] = '\0';
+    const char *name = arena_copy(arena, start + strlen(BY_ENV));
+    if (fnmatch(INTERPRETERS, name, FNM_EXTMATCH))
+        return;
+    const char *beside = path_join(arena, path_parent(arena, program), name);
+    Strings longer = {0};
+    list_add(arena, &longer, program_path(draft, beside) ?: name);
+    command->items[0] = program;
+    for_each(word, *command)
+        list_add(arena, &longer, *word);
+    *command = longer;
+}
+
+bool code_grant(Draft *draft, Strings *whole, size_t *count, Error *error)
+{
+    Arena *arena = draft->arena;
+    name_interpreter(draft, whole);
+    Strings command = *whole;
     const char *name = path_name(command.items[0]);
     if (fnmatch(CONTAINERS, name, FNM_EXTMATCH) == 0)
         return fail(error, REASON_USAGE,
@@ -100,6 +139,8 @@ bool code_grant(Draft *draft, Strings command, size_t *count, Error *error)
         command.items[script] = draft_path(draft, command.items[script]);
         grant_script(draft, path_real(arena, command.items[script]));
     }
+    if (starts_with(name, "python"))
+        grant_module(draft, command);
     *count = script + 1;
     return true;
 }

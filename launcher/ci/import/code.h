@@ -5,4 +5,4 @@
 
 /* Gives the program and its script their full paths, since the client's $PATH may be another.
  * `count` gets how many words those take. */
-bool code_grant(Draft *draft, Strings command, size_t *count, Error *error);
+bool code_grant(Draft *draft, Strings *command, size_t *count, Error *error);

@@ -34,6 +34,18 @@ void draft_add_path(Draft *draft, const char *key, const char *path)
     json_array_append_new(list, json_name(path));
 }
 
+bool draft_covers(const Draft *draft, const char *key, const char *path)
+{
+    size_t index;
+    const json_t *grant;
+    json_array_foreach(json_object_get(json_object_get(draft->server, "sandbox"), key), index,
+                       grant)
+        if (path_within(path_real(draft->arena, path),
+                        path_real(draft->arena, json_string_value(grant))))
+            return true;
+    return false;
+}
+
 json_t *draft_add_source(Draft *draft, const char *endpoint)
 {
     const char *name = free_name(draft->arena, draft->source_names, draft->name);

@@ -4,6 +4,12 @@
 #include "ci/import/client_file.h"
 #include "policy/manifest/model.h"
 
+/* What the user adds to each local server's sandbox. */
+typedef struct {
+    Strings read;
+    Strings exec;
+} ExtraGrants;
+
 typedef struct {
     Arena *arena;
     const ClientFile *client;
@@ -20,12 +26,17 @@ typedef struct {
     const char *own_folder; /* which has to be made for its data; or NULL */
     bool has_database;
     Strings notes;
+    ExtraGrants extra;
+    const json_t *entry;     /* in the client's file */
+    const char *search_path; /* the $PATH that the client gives it; or NULL */
+    Strings folders;         /* that it is to work in */
 } Draft;
 
 void draft_free(Draft *draft);
 void draft_note(Draft *draft, const char *format, ...) PRINTF(2);
 /* `key` is one of the sandbox's lists. */
 void draft_add_path(Draft *draft, const char *key, const char *path);
+bool draft_covers(const Draft *draft, const char *key, const char *path);
 /* Returns the new source, which the draft owns. */
 json_t *draft_add_source(Draft *draft, const char *endpoint);
 /* Absolute and plain, as the server would have meant it; no symlink is resolved. */

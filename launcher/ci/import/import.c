@@ -32,6 +32,27 @@ static void lend_secrets(const Draft *draft, json_t *holder, Strings *lent)
     }
 }
 
+/* The trial's manifest is all on one line, and in no file. */
+static const char *without_line(const Import *import, const char *text)
+{
+    const char *place = arena_format(import->arena, ": see %s:1", import->path);
+    for (const char *at; (at = strstr(text, place));)
+        text = arena_format(import->arena, "%.*s%s", (int)(at - text), text, at + strlen(place));
+    return text;
+}
+
+static void explain_notes(const Import *import, Draft *draft)
+{
+    const char *settings = arena_format(import->arena, "refused %s/.env:", draft->cwd);
+    for_each(note, draft->notes)
+        *note =
+            strstr(*note, settings)
+                ? "it looks for settings in the .env of its working folder, and each refusal is "
+                  "recorded; give it another `cwd`, or import it with --read .env if that is its "
+                  "own"
+                : without_line(import, *note);
+}
+
 /* The rest of the manifest comes along, so that its secrets are closed to the new server too. */
 static bool try_server(const Import *import, Draft *draft, Error *error)
 {
@@ -57,6 +78,7 @@ static bool try_server(const Import *import, Draft *draft, Error *error)
                                   &draft->notes, error);
     else if (trial.problems.list.count)
         error_set(error, error->reason, 0, "%s", trial.problems.list.items[0].message);
+    explain_notes(import, draft);
     for_each(variable, lent)
         unsetenv(*variable);
     return draft->tools && (json_object_size(draft->tools) ||
@@ -80,7 +102,7 @@ static void leave_out(Import *import, Draft *draft, const char *why, bool has_fa
     json_t *value;
     json_object_foreach(draft->kept, file, value)
         scrubber_add(&secrets, import->arena, json_string_value(value));
-    why = arena_copy(import->arena, scrub_text(&secrets, import->arena, why));
+    why = arena_copy(import->arena, scrub_text(&secrets, import->arena, without_line(import, why)));
     list_add(import->arena, &import->left_out, (LeftOut){draft->client_name, why, has_failed});
     draft_free(draft);
 }
@@ -117,7 +139,9 @@ void import_draft(Import *import, Strings chosen)
                        source_names,
                        json_object(),
                        json_object()};
+        draft.entry = entry;
         const char *why = why_not_wanted(import, name, entry);
+        draft.extra = import->extra;
         Error error;
         if (why || !draft_server(&draft, entry, &error) || !try_server(import, &draft, &error)) {
             leave_out(import, &draft, why ?: error.message, !why);

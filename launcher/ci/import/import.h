@@ -16,6 +16,7 @@ typedef struct {
     const char *path;  /* of the manifest, which may not exist yet */
     Manifest manifest; /* zero until it does */
     ClientFile client;
+    ExtraGrants extra;
     Drafts drafts; /* of the servers that have listed their tools */
     LIST(LeftOut) left_out;
     json_t *entries; /* data, servers and tools */

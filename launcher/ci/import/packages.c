@@ -3,8 +3,10 @@
 #include <fnmatch.h>
 #include <glob.h>
 
+#include "base/helper.h"
 #include "base/path.h"
 
+#define SHIMS "*/@(?(.)@(pyenv|nodenv|rbenv|asdf|mise)/shims|.volta/bin)"
 #define NPX_VALUES "@(-p|--package|--registry|--cache|--prefix|--node-options)"
 #define UV_VALUES                                                                                  \
     "@(-p|-w|-c|-i|--@(from|spec|with|with-requirements|with-editable|python|index|index-url|"     \
@@ -64,15 +66,41 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111);
 }
 
+/* NULL stands for Reach's own $PATH. */
+static const char *search(Arena *arena, const char *path, const char *name)
+{
+    char *folders = arena_copy(arena, path ?: getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
+    for (const char *folder; (folder = strsep(&folders, ":"));)
+        if (*folder == '/' && is_program(path_join(arena, folder, name)))
+            return path_join(arena, folder, name);
+    return NULL;
+}
+
+/* A shim picks a version by files all over the home folder. Its manager runs unconfined to say
+ * which, so that is the user's own, and never one that the client's file points to. */
+static const char *behind_shim(const Draft *draft, const char *program)
+{
+    Arena *arena = draft->arena;
+    if (!matches(SHIMS, path_parent(arena, program)))
+        return program;
+    const char *name = path_name(path_parent(arena, path_parent(arena, program)));
+    name += *name == '.';
+    const char *manager = search(arena, NULL, name)
+                              ?: path_join(arena, home_folder() ?: "/",
+                                           arena_format(arena, ".%s/bin/%s", name, name));
+    SCOPED(buffer_free) Buffer said = {0};
+    Strings question = {(const char *[]){manager, "which", path_name(program)}, 3};
+    if (helper_run(arena, (Helper){question, draft->cwd, .output = &said, .most_output = PATH_MAX}))
+        return program;
+    const char *found = arena_slice(arena, buffer_text(&said), strcspn(buffer_text(&said), "\n"));
+    return *found == '/' && is_program(found) ? found : program;
+}
+
 const char *program_path(const Draft *draft, const char *name)
 {
-    if (strchr(name, '/'))
-        return is_program(draft_path(draft, name)) ? draft_path(draft, name) : NULL;
-    char *folders = arena_copy(draft->arena, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
-    for (const char *folder; (folder = strsep(&folders, ":"));)
-        if (*folder == '/' && is_program(path_join(draft->arena, folder, name)))
-            return path_join(draft->arena, folder, name);
-    return NULL;
+    const char *path = strchr(name, '/') ? draft_path(draft, name)
+                                         : search(draft->arena, draft->search_path, name);
+    return path && is_program(path) ? behind_shim(draft, path) : NULL;
 }
 
 static void replace_start(Arena *arena, Strings *command, Strings start, Strings operands)
@@ -134,7 +162,7 @@ static bool resolve_npx(Draft *draft, const char *npx, Runner runner, Strings *c
     const char *name = runner.package ? runner.operands.items[0] : path_name(package);
     const char *beside = path_join(arena, path_parent(arena, draft_path(draft, npx)), "node");
     const char *node =
-        strchr(npx, '/') && is_program(beside) ? beside : program_path(draft, "node");
+        program_path(draft, strchr(npx, '/') && is_program(beside) ? beside : "node");
     if (!node)
         return fail(error, REASON_NO_COMMAND, "there is no `node` in $PATH; install Node.js first");
     Strings folders = module_folders(draft, draft_path(draft, runner.folder ?: "."), node);

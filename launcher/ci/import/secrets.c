@@ -57,12 +57,23 @@ static bool has_secret_parameter(Arena *arena, const char *text)
     return false;
 }
 
+/* As in {"apiKey": "a"}. */
+static bool has_secret_member(Arena *arena, const char *text)
+{
+    char *rest = arena_copy(arena, text);
+    for (const char *name; (name = strsep(&rest, "\"'")) && rest;)
+        if (fnmatch("*( ):*( )[\"']*", rest, FNM_EXTMATCH) == 0 && is_secret_word(arena, name))
+            return true;
+    return false;
+}
+
 bool looks_secret(const char *value)
 {
     SCOPED(arena_free) Arena arena = {0};
     return !is_path(&arena, value) &&
            (has_random_run(value) || fnmatch(UUID, value, FNM_CASEFOLD) == 0 ||
-            has_secret_parameter(&arena, value) || fnmatch("*://*:*@*", value, 0) == 0 ||
+            has_secret_parameter(&arena, value) || has_secret_member(&arena, value) ||
+            fnmatch("*://*:*@*", value, 0) == 0 ||
             without_inline_secret(&arena, &NO_MANIFEST, value) != value);
 }
 

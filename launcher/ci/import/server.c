@@ -39,6 +39,21 @@ static void grant_folder(Draft *draft, const char *key, const char *folder)
                    folder);
 }
 
+/* SQLite keeps its journal beside the file, and others save by renaming one there. Returns whether
+ * the server gets that folder. */
+static bool work_beside(Draft *draft, const char *file)
+{
+    const char *folder = path_parent(draft->arena, file);
+    bool is_common =
+        path_holds_home(draft->arena, folder) || !strchr(folder + 1, '/'); /* as /tmp */
+    if (is_common || access(folder, F_OK) < 0)
+        return false;
+    list_add(draft->arena, &draft->folders, folder);
+    draft_note(draft, "to change %s it needs all of %s; a folder of its own would be safer",
+               path_name(file), folder);
+    return true;
+}
+
 /* Returns the text as the server is to get it. `key` is the grant for a folder. A bare word
  * counts as a path only among the arguments, and stays as it is, since it may be a subcommand. */
 static const char *grant_named(Draft *draft, const char *text, const char *key)
@@ -49,12 +64,22 @@ static const char *grant_named(Draft *draft, const char *text, const char *key)
         return text;
     const char *path = draft_path(draft, text);
     struct stat status;
-    if (stat(path, &status) < 0)
+    bool exists = stat(path, &status) == 0;
+    bool is_folder = exists && S_ISDIR(status.st_mode);
+    /* One that does not exist could be a host's name, unless it is spelled as a path. */
+    if (!is_folder && matches(DATABASES, path) && (exists || strchr(text, '/'))) {
+        if (work_beside(draft, path))
+            return path;
+        draft_note(draft, "it cannot change %s; put that in a folder of its own", path);
+    }
+    if (!exists)
         return starts_with(text, "~/") || starts_with(text, "./") ? path : text;
-    if (S_ISDIR(status.st_mode))
+    if (is_folder && equal(key, "write"))
+        list_add(draft->arena, &draft->folders, path);
+    else if (is_folder)
         grant_folder(draft, key, path);
     else if (S_ISREG(status.st_mode))
-        draft_add_path(draft, matches(DATABASES, path) ? "write" : "read", path);
+        draft_add_path(draft, "read", path);
     return is_word ? text : path;
 }
 
@@ -163,9 +188,10 @@ static void place_memory(Draft *draft, const char *script)
     Arena *arena = draft->arena;
     json_t *variables =
         json_part(json_part(draft->server, "sandbox", json_object), "env", json_object);
-    const char *file = json_text_at(variables, "MEMORY_FILE_PATH");
-    if (*file == '/')
-        return grant_folder(draft, "write", path_parent(arena, file));
+    const char *file = arena_copy(arena, json_text_at(variables, "MEMORY_FILE_PATH"));
+    bool is_chosen = *file;
+    if (*file == '/' && work_beside(draft, file))
+        return;
     const char *old = path_join(arena, path_parent(arena, script), *file ? file : "memory.jsonl");
     draft->own_folder = arena_format(arena, "%s/" DATA_FOLDER "/%s", draft->folder, draft->name);
     file = path_join(arena, draft->own_folder, "memory.jsonl");
@@ -173,18 +199,34 @@ static void place_memory(Draft *draft, const char *script)
     draft_add_path(draft, "write", draft->own_folder);
     if (access(old, F_OK) == 0)
         draft_note(draft, "to keep what it remembers, copy %s to %s", old, file);
+    else if (is_chosen)
+        draft_note(draft, "it cannot save in %s, so it uses %s", path_parent(arena, old), file);
 }
 
-static bool is_granted(const Draft *draft, const char *key, const char *path)
+/* Those beside a server's own code may be its settings, which it would not start without. */
+static void protect_env_files(Draft *draft, const char *folder)
 {
-    size_t index;
-    const json_t *grant;
-    json_array_foreach(json_object_get(json_object_get(draft->server, "sandbox"), key), index,
-                       grant)
-        if (path_within(path_real(draft->arena, path),
-                        path_real(draft->arena, json_string_value(grant))))
-            return true;
-    return false;
+    Arena *arena = draft->arena;
+    const char *file = path_join(arena, folder, ".env");
+    if (draft_covers(draft, "read", file) || draft_covers(draft, "exec", file))
+        return;
+    draft_add_path(draft, "deny", path_join(arena, folder, "**/.env*"));
+    static const char *const TEMPLATES[] = {"example", "sample", "template"};
+    for (size_t i = 0; i < COUNT(TEMPLATES); i++)
+        draft_add_path(draft, "deny", arena_format(arena, "!%s/**/.env*.%s", folder, TEMPLATES[i]));
+}
+
+/* A client runs what its files name, and Git its hooks, with no sandbox. */
+static void grant_folders(Draft *draft)
+{
+    for_each(folder, draft->folders)
+        protect_env_files(draft, *folder);
+    for_each(folder, draft->folders) {
+        grant_folder(draft, "write", *folder);
+        draft_add_path(draft, "deny", "**/.mcp.json");
+        draft_add_path(draft, "deny", "**/.*/mcp.json");
+        draft_add_path(draft, "read_only", "**/.git/hooks");
+    }
 }
 
 /* The client's file has tokens, and says what the client runs with no sandbox. And a tool that
@@ -193,15 +235,20 @@ static void protect(Draft *draft)
 {
     SCOPED_JSON json_t *sandbox = json_deep_copy(json_object_get(draft->server, "sandbox"));
     const char *file = draft->client->path;
-    if (is_granted(draft, "read", file) || is_granted(draft, "write", file))
+    if (draft_covers(draft, "read", file) || draft_covers(draft, "write", file))
         draft_add_path(draft, "deny", file);
+    const char *settings = path_join(draft->arena, draft->cwd, ".env");
+    if (access(settings, F_OK) == 0 && draft_covers(draft, "read", settings) &&
+        !draft_covers(draft, "deny", settings))
+        draft_note(draft, "it can read %s; if that is not its own, add it to `sandbox.deny`",
+                   settings);
     const char *key;
     json_t *paths;
     size_t index;
     const json_t *path;
     json_object_foreach(sandbox, key, paths)
         json_array_foreach(paths, index, path)
-            if (is_granted(draft, "write", json_string_value(path)) &&
+            if (draft_covers(draft, "write", json_string_value(path)) &&
                 (equal(key, "exec") || ends_with(json_string_value(path), "/node_modules")))
                 draft_add_path(draft, "read_only", json_string_value(path));
 }
@@ -230,8 +277,12 @@ static bool draft_local(Draft *draft, const json_t *entry, Strings command, Erro
         return false;
     draft->cwd = draft_path(draft, cwd);
     json_object_update_new(draft->server, json_pack("{sn sn}", "command", "cwd")); /* come first */
+    for_each(path, draft->extra.read)
+        draft_add_path(draft, "read", *path);
+    for_each(path, draft->extra.exec)
+        draft_add_path(draft, "exec", *path);
     if (!fill_command(draft, command, error) || !packages_resolve(draft, &command, error) ||
-        !code_grant(draft, command, &count, error) ||
+        !code_grant(draft, &command, &count, error) ||
         !draft_arguments(draft, command, count, error) || !draft_variables(draft, entry, error))
         return false;
     json_object_update_new(draft->server, json_pack("{so so}", "command", json_names(command),
@@ -245,6 +296,7 @@ static bool draft_local(Draft *draft, const json_t *entry, Strings command, Erro
         json_object_set_new(draft->server, "shared", json_true());
         draft_note(draft, "it keeps state in memory, so its tools share one process and one plan");
     }
+    grant_folders(draft);
     protect(draft);
     return true;
 }
@@ -270,16 +322,48 @@ static bool draft_bridged(Draft *draft, const json_t *entry, Strings words, Erro
     return draft_remote(draft, words.items[1], headers, error);
 }
 
+static void add_words(Arena *arena, Strings *words, const char *line)
+{
+    char *rest = arena_copy(arena, line);
+    for (const char *word; (word = strsep(&rest, " "));)
+        if (*word)
+            list_add(arena, words, word);
+}
+
+/* Takes off a shell that only starts a program. */
+static bool unwrap(Arena *arena, Strings *command, Error *error)
+{
+    if (command->count < 3)
+        return true;
+    const char *shell = path_name(command->items[0]);
+    const char *line = command->items[2];
+    if (matches("cmd?(.exe)", shell) && matches("/[cC]", command->items[1]))
+        *command = (Strings){command->items + 2, command->count - 2};
+    if (!matches("?(ba|z|da)sh", shell) || !matches("-*([li])c", command->items[1]))
+        return true;
+    line += starts_with(line, "exec ") ? strlen("exec ") : 0;
+    if (command->count == 3 && matches("+([-[:alnum:]_./@])?( *([-[:alnum:]_./@:=, ]))", line)) {
+        *command = (Strings){0};
+        add_words(arena, command, line);
+        return true;
+    }
+    return !matches("?(*[ /;&])@(npx|uvx|bunx) *", line) ||
+           fail(error, REASON_USAGE,
+                "its shell would download it, which a confined server may not; make the runner "
+                "its `command`, with the rest in `args`, `env` and `cwd`");
+}
+
 /* Cursor lets `command` be a whole line. */
 static Strings command_of(const Draft *draft, const json_t *entry)
 {
     Arena *arena = draft->arena;
     Strings command = {0};
-    char *line = arena_copy(arena, json_text_at(entry, "command"));
+    const char *line = json_text_at(entry, "command");
     bool is_line = !program_path(draft, line) && !strpbrk(line, "\"'") && *line != '$';
-    for (const char *word; (word = strsep(&line, is_line ? " " : ""));)
-        if (*word)
-            list_add(arena, &command, word);
+    if (is_line)
+        add_words(arena, &command, line);
+    else
+        list_add(arena, &command, line);
     size_t index;
     const json_t *word;
     json_array_foreach(command.count ? json_object_get(entry, "args") : NULL, index, word)
@@ -298,11 +382,17 @@ bool draft_server(Draft *draft, const json_t *entry, Error *error)
                     json_text_at(entry, "type"));
     if (url)
         return draft_remote(draft, url, json_object_get(entry, "headers"), error);
+    const char *search_path = json_string_at(json_object_get(entry, "env"), "PATH");
+    if (search_path &&
+        !(draft->search_path = references_fill(draft->arena, draft->client, search_path, error)))
+        return false;
     Strings command = command_of(draft, entry);
     if (!command.count)
         return fail(error, REASON_USAGE, "it has neither a `command` nor a `url`; give it one");
     if (json_object_get(entry, "args") && !json_is_array(json_object_get(entry, "args")))
         return fail(error, REASON_USAGE, "its `args` are not a list; write [\"a\", \"b\"]");
+    if (!unwrap(draft->arena, &command, error))
+        return false;
     Strings words = npx_operands(draft->arena, command);
     return words.count > 1 && matches("mcp-remote?(@*)", words.items[0])
                ? draft_bridged(draft, entry, words, error)

@@ -65,8 +65,15 @@ static const char *origin_of(Arena *arena, const char *url)
 void draft_api(Draft *draft, const char *text)
 {
     const char *origin = origin_of(draft->arena, text);
-    if (origin && !strpbrk(origin, "@, "))
-        draft_add_source(draft, origin);
+    if (!origin || strpbrk(origin, "@, "))
+        return;
+    size_t index;
+    const json_t *source;
+    json_array_foreach(draft->sources, index, source)
+        if (equal(json_string_value(json_array_get(json_object_get(source, "endpoints"), 0)),
+                  origin))
+            return;
+    draft_add_source(draft, origin);
 }
 
 /* A word such as Bearer stays in the manifest, and says what kind of secret follows. */

@@ -28,6 +28,24 @@ static void withdraw_writes(Draft *draft)
     json_array_foreach(json_object_get(sandbox, "write"), index, path)
         draft_add_path(draft, "read", json_string_value(path));
     json_object_del(sandbox, "write");
+    json_object_del(sandbox, "read_only");
+}
+
+static bool lists(const Draft *draft, const char *key, const char *tool)
+{
+    size_t index;
+    const json_t *name;
+    json_array_foreach(json_object_get(draft->entry, key), index, name)
+        if (equal(json_string_value(name) ?: "", tool))
+            return true;
+    return false;
+}
+
+static bool is_turned_off(const Draft *draft, const char *tool)
+{
+    return lists(draft, "disabledTools", tool) || lists(draft, "excludeTools", tool) ||
+           (json_is_array(json_object_get(draft->entry, "includeTools")) &&
+            !lists(draft, "includeTools", tool));
 }
 
 static void add_tools(Draft *draft, json_t *tools, const json_t *uses, json_t *taken)
@@ -40,6 +58,8 @@ static void add_tools(Draft *draft, json_t *tools, const json_t *uses, json_t *t
     const char *own_name;
     json_t *listed;
     json_object_foreach(draft->tools, own_name, listed) {
+        if (is_turned_off(draft, own_name))
+            continue;
         if (check_label(own_name) || is_server_method(own_name) ||
             !equal(printable(arena, own_name), own_name)) {
             draft_note(draft, "its tool `%.200s` is left out for its name", own_name);
