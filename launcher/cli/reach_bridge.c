@@ -1,4 +1,6 @@
 /* reach-bridge: runs in the sandbox of a remote MCP server, and talks to it through the guard. */
+#include <unistd.h>
+
 #include "base/text.h"
 #include "call/bridge/bridge.h"
 
@@ -11,5 +13,5 @@ int main(int argc, char **argv)
     }
     json_setup();
     bridge_run(argv[1]);
-    return 0;
+    _exit(0); /* a sanitizer's leak check would trace, which the sandbox refuses */
 }

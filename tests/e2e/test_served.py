@@ -361,6 +361,7 @@ def test_no_tool_changes_the_lock(gates, world, server):
     gates.call("change", {"code": f"open('{lock}', 'w')"}).assert_violation("write", lock)
 
 
+@pytest.mark.heavy
 def test_many_calls_leave_nothing_behind(server):
     client = server.client()
     client.life("look")
@@ -486,6 +487,7 @@ def test_a_process_of_reach_that_is_killed_in_a_call_takes_the_server_along(serv
     assert facts(client.run("change", ""))["reason"] == "ok" and mark.read_text() == "a"
 
 
+@pytest.mark.heavy
 def test_a_reach_keeps_no_more_than_its_fill(world, server):
     sidecar = Sidecar(world)
     for wave in range(9):
@@ -494,3 +496,16 @@ def test_a_reach_keeps_no_more_than_its_fill(world, server):
         ]
         assert [call.wait() for call in calls] == [0] * 8
     wait_until(lambda: len(running(server)) <= 64)
+
+
+def test_a_request_that_the_client_leaves_open_does_not_hold_up_the_end(world, server):
+    server.declare({"sampling": True})
+    sidecar = Sidecar(world)
+    client = server.client(capabilities={"sampling": {}}, socket=sidecar.path)
+    client.shake_hands()
+    code = "ask('sampling/createMessage', messages=[])"
+    client.request("tools/call", name="look", arguments={"code": code})
+    assert client.hear()["method"] == "sampling/createMessage"
+    sidecar.process.terminate()
+    wait_until(lambda: not sidecar.path.exists())
+    assert sidecar.stop() == 0 and not running(server)

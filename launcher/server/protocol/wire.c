@@ -2,7 +2,10 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
+
+#include "base/pause.h"
 
 enum {
     READER_TIMEOUT_US = 60 * 1000 * 1000,
@@ -74,10 +77,13 @@ json_t *wire_ask(int fd, json_t *request)
     uint64_t deadline_us = monotonic_us() + ANSWER_TIMEOUT_US;
     bool goes_on = send_by(fd, &line, monotonic_us() + READER_TIMEOUT_US);
     buffer_cut(&line, 0);
+    sigset_t ending = pause_ending_signals();
+    SCOPED_FD int signals = signalfd(-1, &ending, SFD_CLOEXEC);
+    struct pollfd events[] = {{fd, POLLIN}, {signals, POLLIN}};
     for (uint64_t now; goes_on && (!line.size || line.data[line.size - 1] != '\n');)
         goes_on = (now = monotonic_us()) < deadline_us && line.size <= LONGEST_ANSWER &&
-                  poll(&(struct pollfd){fd, POLLIN}, 1, (int)((deadline_us - now) / 1000)) > 0 &&
-                  buffer_read(&line, fd) > 0;
+                  poll(events, COUNT(events), (int)((deadline_us - now) / 1000)) > 0 &&
+                  !events[1].revents && buffer_read(&line, fd) > 0;
     SCOPED_JSON json_t *answer = goes_on ? json_loadb(line.data, line.size, 0, NULL) : NULL;
     const char *key = json_object_get(answer, "result") ? "result" : "error";
     if (!json_is_object(json_object_get(answer, key)))
