@@ -86,6 +86,8 @@ static void take_loan(Loan *loan, Message *message)
                                         word_name(PROMISE_WORDS, promise));
         result->protections.by[promise] = by ? arena_copy(&result->arena, by) : NULL;
     }
+    if (tool_limits(loan->tool).timeout.value)
+        result->protections.by[PROMISE_TIMEOUT] = "timer";
     result->server =
         json_pack("{ss ss sb sb}", "name", loan->tool->served.server.text, "reach_id",
                   json_text_at(facts, "reach_id"), "started", json_flag_at(facts, "started"),
@@ -252,8 +254,8 @@ static void take_output(Loan *loan)
     SCOPED(server_output_free)
     ServerOutput output = server_output_of(&loan->conversation.reply,
                                            !is_server_method(loan->tool->served.name.text));
-    if (output.structured.size &&
-        (view_line(&rules->view) || rules->output_schema.root || !output.text.size))
+    if (output.structured.size && (view_line(&rules->view) || rules->output_schema.root ||
+                                   !(output.text.size + output.attachments.size)))
         buffer_move(&output.text, &output.structured);
     buffer_move(&reply->structured.text, &output.structured);
     buffer_move(&reply->attachments.text, &output.attachments);

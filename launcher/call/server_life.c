@@ -86,7 +86,7 @@ static bool give_up(ServerLife *life, const char *fault)
                        last_words(life));
     return fail_at(
         &life->failure, REASON_SERVER_FAILED, conversation->server->line,
-        "the server %s %s before it had listed its tools; %s, and `reach audit show %s` "
+        "the server %s %s before it had listed its tools; %s; `reach audit show %s` "
         "has what it tried%s",
         conversation->server->name.text, ending,
         first ? arena_format(arena, "it was refused %.200s: %.300s", first->target, first->hint)
@@ -246,6 +246,7 @@ void life_end(ServerLife *life, const char *why)
     result->ending = summary->ending;
     if (was_running && WIFSIGNALED(result->ending.wait_status))
         result->ending.wait_status = 0;
+    call->plan.declared.name = result->tool;
     if (result->has_executed)
         outcome_decide(result, &call->plan.declared, &call->plan.limits,
                        &call->admission.tool->output, summary->ending.limit ?: summary->limit);

@@ -122,7 +122,8 @@ static const char *message_for(Arena *arena, const Result *result)
     int status = result_exit_status(result);
     const char *more = "";
     if (result->outcome.reason == REASON_OK && status)
-        more = arena_format(arena, "The tool failed with exit status %d", status);
+        more = result->server ? "The tool has reported an error"
+                              : arena_format(arena, "The tool failed with exit status %d", status);
     else if (status && result->has_executed && result->has_ending)
         more = "The tool has run, so any side effect of it may have happened";
     return *more ? arena_join(arena, message, ". ", more) : message;

@@ -95,6 +95,13 @@ def test_it_starts_in_the_manifests_folder_wherever_the_caller_is(gates, world, 
     gates.call("look", {"code": "answer = os.getcwd()"}).assert_clean(str(world.root))
 
 
+def test_an_image_is_not_repeated_as_text(server):
+    image = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
+    whole = {"content": [image], "structuredContent": {"content": [image]}}
+    result = server.client().run("look", f"result = {whole}")
+    assert (result["content"], facts(result)["result"]) == ([image], {"content": [image]})
+
+
 def test_a_cached_result_is_whole(gates, server):
     server.declare(look={"cache": "1h"})
     image = {"type": "image", "data": "aGk=", "mimeType": "image/png"}
@@ -353,6 +360,7 @@ def test_without_a_lock_no_tool_is_listed_or_runs(gates, world, server):
     (world.root / "reach_manifest.lock").unlink()
     gates.call("look", {"code": ""}).assert_refused("tool_changed", 126, "reach lock")
     assert "reach lock" in gates.problems() and not server.client().tools()
+    assert "look is not offered, since " in (said := world.reach("tools").stderr) and "lock" in said
 
 
 def test_no_tool_changes_the_lock(gates, world, server):

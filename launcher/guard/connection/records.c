@@ -120,7 +120,8 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
         texts.items[0] = NULL;
         counts = known_form(records, operation, texts, &key);
     }
-    if (counts || records->forms.count >= MOST_FORMS * (operation == OPERATION_READ ? 1U : 2U))
+    if (counts ||
+        records->forms.count >= (size_t)MOST_FORMS * (operation == OPERATION_READ ? 1 : 2))
         return counts ?: &records->unlisted;
     json_object_setn_new_nocheck(records->numbers, key.data, key.size,
                                  json_integer((json_int_t)records->forms.count));

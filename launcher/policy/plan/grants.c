@@ -43,9 +43,10 @@ static bool add_path(Planner *planner, Text text, unsigned rights, const char *w
         return false;
     if (target.error && (rights & RIGHT_WRITE))
         return fail_at(error, REASON_MANIFEST_INVALID, text.line,
-                       "cannot grant writing to %s: %s; make it first, or grant the folder that "
-                       "will hold it",
-                       target.path, strerror(target.error));
+                       "cannot grant writing to %s: %s; %s", target.path, strerror(target.error),
+                       target.error == EACCES
+                           ? "let the tool's user into its folders, with chown or chmod"
+                           : "make it first, or grant the folder that will hold it");
     if (target.error)
         add_warning(planner, text.line, "%s grants %s: %s", why, target.path,
                     strerror(target.error));

@@ -27,9 +27,8 @@ static AvailableTools tools_for(const Admission *admission, Listing listing, Buf
             (entry->tool->run.command.count || !listing.only_runnable))
             list_add(admission->input.arena, &tools, *entry);
         else
-            buffer_add_line(notes,
-                            "reach: %s is not offered, since it has no `command`; give it one",
-                            entry->tool->name.text);
+            buffer_add_line(notes, "reach: %s is not offered, since %s", entry->tool->name.text,
+                            entry->tool->served.fault ?: "it has no `command`; give it one");
     if (!all.count && refusal.reason != REASON_OK)
         buffer_add_line(notes, "reach: no tool is offered: %s", refusal.message);
     return tools;
