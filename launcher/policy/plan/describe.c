@@ -218,8 +218,9 @@ static json_t *way_json(Arena *arena, const Plan *plan, const Endpoint *endpoint
 {
     bool has_name_checked = false;
     for_each(route, plan->routes)
-        has_name_checked |=
-            !route->endpoint.service.scheme && route->endpoint.text == endpoint->text;
+        has_name_checked |= !route->endpoint.service.scheme &&
+                            route->endpoint.line == endpoint->line &&
+                            equal(route->endpoint.text, endpoint->text);
     Site site = {endpoint->protocol, endpoint->name ?: address_text(arena, &endpoint->address),
                  endpoint->first_port};
     bool has_proxy = (endpoint->service.tls || has_name_checked) && endpoint_is_dialled(endpoint) &&
