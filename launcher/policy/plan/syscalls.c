@@ -321,10 +321,9 @@ bool action_has_lsm_hook(Action action)
     return USES_EBPF[action];
 }
 
-/* The supervisor leads some connects to the guard, or to its name server. */
 bool action_runs_on_ebpf(Action action)
 {
-    return action_has_lsm_hook(action) && action != ACTION_OPEN && action != ACTION_CONNECT;
+    return action_has_lsm_hook(action) && action != ACTION_OPEN;
 }
 
 bool syscall_shows_groups(int number)

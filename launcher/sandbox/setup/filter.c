@@ -38,20 +38,27 @@ static FilterKind kind_for(const Sandbox *sandbox)
 
 /* A filter's jumps are relative, so steps can go in front of it. Another ABI's syscall goes to the
  * supervisor whatever its number. */
-struct sock_fprog filter_for(const Sandbox *sandbox)
+static struct sock_fprog also_notifying(Arena *arena, struct sock_fprog usual, unsigned number)
 {
-    static const struct sock_filter FOR_GUARD[] = {
+    const struct sock_filter front[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getpeername, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
     };
-    struct sock_fprog usual = FILTERS[sandbox->plan->declared.level][kind_for(sandbox)];
-    if (sandbox->guard < 0)
-        return usual;
     size_t size = usual.len * sizeof *usual.filter;
-    struct sock_filter *steps = arena_alloc(sandbox->arena, sizeof FOR_GUARD + size);
-    memcpy(mempcpy(steps, FOR_GUARD, sizeof FOR_GUARD), usual.filter, size);
-    return (struct sock_fprog){(unsigned short)(COUNT(FOR_GUARD) + usual.len), steps};
+    struct sock_filter *steps = arena_alloc(arena, sizeof front + size);
+    memcpy(mempcpy(steps, front, sizeof front), usual.filter, size);
+    return (struct sock_fprog){(unsigned short)(COUNT(front) + usual.len), steps};
+}
+
+/* Under eBPF the supervisor sees a connect only to lead it to the guard, or to its name server. A
+ * tool that reaches its endpoints by itself does not wait for the supervisor. */
+struct sock_fprog filter_for(const Sandbox *sandbox)
+{
+    struct sock_fprog filter = FILTERS[sandbox->plan->declared.level][kind_for(sandbox)];
+    if (sandbox_uses_ebpf(sandbox) && (sandbox->guard >= 0 || !sandbox->plan->connects.count))
+        filter = also_notifying(sandbox->arena, filter, SYS_connect);
+    return sandbox->guard < 0 ? filter : also_notifying(sandbox->arena, filter, SYS_getpeername);
 }
 
 static bool jumps(const struct sock_filter *step, uint32_t held)
