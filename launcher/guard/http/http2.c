@@ -29,9 +29,13 @@ static Stream *stream_of(nghttp2_session *session, int32_t id)
 static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame, void *context)
 {
     Relay *relay = context;
-    if (session != relay->tool || frame->headers.cat != NGHTTP2_HCAT_REQUEST ||
-        frame->hd.stream_id > relay->last_served)
+    if (session != relay->tool || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
+    if (frame->hd.stream_id > relay->last_served)
+        return relay->is_curl_7
+                   ? nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id,
+                                               NGHTTP2_REFUSED_STREAM)
+                   : 0;
     if (relay->stream_count == MOST_LIVE_STREAMS)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
     Stream *stream = allocate(sizeof *stream);
@@ -140,6 +144,9 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
         relay_go_away(relay, frame->goaway.last_stream_id, frame->goaway.error_code);
     if (!stream || stream->is_reset || (type != NGHTTP2_HEADERS && type != NGHTTP2_DATA))
         return 0;
+    if (frame->hd.stream_id == 1 && session == relay->tool)
+        relay->is_curl_7 =
+            starts_with(fields_find(stream->exchange.request.fields, "user-agent") ?: "", "curl/7");
     (session == relay->tool ? take_request_frame : take_reply_frame)(stream, frame);
     stream_advance(relay, stream);
     return 0;
@@ -287,7 +294,7 @@ static bool has_server(const Relay *relay)
 }
 
 /* Returns whether the connection goes on. What one session sends can open the other's window. */
-static bool relay_what_has_come(Relay *relay)
+static bool relay_what_has_come(Relay *relay, int *patience_ms)
 {
     Connection *connection = relay->upstream->connection;
     bool is_sound = receive(relay->tool, &connection->tool);
@@ -301,6 +308,7 @@ static bool relay_what_has_come(Relay *relay)
         has_sent = has_server(relay) && transmit(relay->server, &connection->server);
         if (has_server(relay) && is_over(relay->server, &connection->server))
             lose_server(relay);
+        *patience_ms = relay_leave_if_due(relay);
         has_sent |= transmit(relay->tool, &connection->tool);
     }
     free_closed_streams(relay, false);
@@ -315,11 +323,12 @@ void http2_serve(Upstream *upstream)
                    .last_served = INT32_MAX};
     relay.tool = open_session(&relay, true);
     relay.server = open_session(&relay, false);
-    while (relay_what_has_come(&relay) &&
-           connection_poll(upstream->connection,
-                           nghttp2_session_get_outbound_queue_size(relay.tool) < MOST_QUEUED_FRAMES,
-                           has_server(&relay), -1))
-        continue;
+    for (int patience_ms = -1; relay_what_has_come(&relay, &patience_ms);) {
+        bool reads_tool = nghttp2_session_get_outbound_queue_size(relay.tool) < MOST_QUEUED_FRAMES;
+        if (!connection_poll(upstream->connection, reads_tool, has_server(&relay), patience_ms) &&
+            patience_ms < 0)
+            break;
+    }
     nghttp2_session_del(relay.tool);
     nghttp2_session_del(relay.server);
     free_closed_streams(&relay, true);

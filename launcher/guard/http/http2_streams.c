@@ -2,6 +2,10 @@
 
 #include <sys/param.h>
 
+/* Of refused streams over the GOAWAY. curl 7 fails those that it has not yet sent again, once it
+ * finds that the connection has nothing left to do. Other clients need the GOAWAY first. */
+#define HEAD_START_US 50000
+
 typedef LIST(nghttp2_nv) Pairs;
 
 /* nghttp2 copies each, with its name in lower case. */
@@ -103,14 +107,32 @@ void relay_go_away(Relay *relay, int32_t servers_last, uint32_t code)
     for (const Stream *stream = relay->streams; stream; stream = stream->next)
         if (stream->server.id > 0 && stream->server.id <= servers_last)
             last = MAX(last, stream->tool.id);
-    if (last < relay->last_served)
-        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE, relay->last_served = last, code, NULL,
-                              0);
+    if (last >= relay->last_served)
+        return;
+    relay->last_served = last;
+    relay->leaving_code = code;
+    relay->leaves_us = monotonic_us() + (relay->is_curl_7 ? HEAD_START_US : 0);
+    for (Stream *stream = relay->streams; stream; stream = stream->next)
+        if (stream->tool.id > last)
+            stream_reset(relay, stream, NGHTTP2_REFUSED_STREAM);
+}
+
+int relay_leave_if_due(Relay *relay)
+{
+    uint64_t now = relay->leaves_us ? monotonic_us() : 0;
+    if (now < relay->leaves_us)
+        return (int)((relay->leaves_us - now) / 1000) + 1;
+    if (relay->leaves_us)
+        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE, relay->last_served,
+                              relay->leaving_code, NULL, 0);
+    relay->leaves_us = 0;
+    return -1;
 }
 
 void stream_reset(Relay *relay, Stream *stream, uint32_t code)
 {
-    if (stream->tool.is_open && !stream->is_reset && stream->tool.id <= relay->last_served)
+    bool needs_reset = stream->tool.id <= relay->last_served || relay->is_curl_7;
+    if (stream->tool.is_open && !stream->is_reset && needs_reset)
         nghttp2_submit_rst_stream(relay->tool, NGHTTP2_FLAG_NONE, stream->tool.id, code);
     if (stream->server.is_open && !stream->is_reset)
         nghttp2_submit_rst_stream(relay->server, NGHTTP2_FLAG_NONE, stream->server.id,
@@ -132,7 +154,7 @@ void stream_advance(Relay *relay, Stream *stream)
     Flow *request = &exchange->request;
     if (exchange->is_broken)
         stream_reset(relay, stream, NGHTTP2_INTERNAL_ERROR);
-    if (stream->is_reset || stream->tool.id > relay->last_served)
+    if (stream->is_reset)
         return;
     bool is_waiting = exchange->state == EXCHANGE_SENT && !stream->server.id;
     relay->wants_server |= is_waiting;

@@ -30,7 +30,10 @@ typedef struct {
     bool server_speaks; /* HTTP/2, as ALPN or its first frame has shown */
     bool wants_server;
     int32_t last_answered; /* the highest of the tool's streams that has a reply */
-    int32_t last_served;   /* as the tool was told; INT32_MAX until then */
+    int32_t last_served;   /* of the tool's streams; INT32_MAX until the server leaves */
+    uint64_t leaves_us;    /* when it is to be told; or 0 */
+    uint32_t leaving_code;
+    bool is_curl_7;
     Stream *streams;
     size_t stream_count;
 } Relay;
@@ -41,3 +44,5 @@ void stream_advance(Relay *relay, Stream *stream);
 void stream_reset(Relay *relay, Stream *stream, uint32_t code);
 /* Tells the tool to open no more streams, and to send again those past the server's last. */
 void relay_go_away(Relay *relay, int32_t servers_last, uint32_t code);
+/* Submits that GOAWAY. Returns the milliseconds until it will, or -1. */
+int relay_leave_if_due(Relay *relay);
