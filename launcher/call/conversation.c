@@ -93,7 +93,7 @@ static void take_failure(Conversation *conversation, const json_t *params)
     conversation->was_turned_away = !json_flag_at(params, "may_have_run");
 }
 
-static void take_line(Conversation *conversation, char *line, size_t size)
+static void hear_line(Conversation *conversation, char *line, size_t size)
 {
     SCOPED(server_message_free) ServerMessage message = server_message_read(line, size);
     if (!message.whole) {
@@ -116,7 +116,7 @@ static void take_line(Conversation *conversation, char *line, size_t size)
 }
 
 /* Returns whether the awaited reply has come, which points into the buffer until the next wait. */
-static bool take_lines(Conversation *conversation)
+static bool hear_lines(Conversation *conversation)
 {
     Buffer *received = &conversation->received;
     bool was_awaiting = conversation->awaited;
@@ -126,7 +126,7 @@ static bool take_lines(Conversation *conversation)
         char *line = received->data + conversation->used;
         *end = '\0';
         conversation->used = conversation->searched = (size_t)(end + 1 - received->data);
-        take_line(conversation, line, (size_t)(end - line));
+        hear_line(conversation, line, (size_t)(end - line));
         if (was_awaiting && !conversation->awaited)
             return true;
     }
@@ -223,7 +223,7 @@ Heard conversation_wait(Conversation *conversation, struct pollfd *others, size_
                         uint64_t deadline_us)
 {
     for (bool has_looked = false;; has_looked = true) {
-        if (take_lines(conversation))
+        if (hear_lines(conversation))
             return HEARD_REPLY;
         if (conversation->fault || conversation_is_over(conversation))
             return conversation_is_over(conversation) ? HEARD_END : HEARD_FAULT;
