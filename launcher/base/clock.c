@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -27,6 +28,13 @@ const char *boot_id(void)
     if (!*id)
         read_kernel_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
     return id;
+}
+
+int ms_until(uint64_t deadline_us)
+{
+    uint64_t now = monotonic_us();
+    uint64_t left_ms = now < deadline_us ? (deadline_us - now - 1) / 1000 + 1 : 0;
+    return left_ms < INT_MAX ? (int)left_ms : INT_MAX;
 }
 
 uint64_t realtime_ms(void)

@@ -6,6 +6,9 @@
 
 /* Microseconds on a clock that never steps. */
 uint64_t monotonic_us(void);
+/* For poll(): the milliseconds until that time of the same clock, rounded up; 0 once it has come.
+ */
+int ms_until(uint64_t deadline_us);
 /* Differs after each restart of the machine. Empty where it cannot be read. */
 const char *boot_id(void);
 

@@ -76,8 +76,7 @@ static void pass_progress(Conversation *conversation, const json_t *params)
         return;
     SCOPED(arena_free) Arena arena = {0};
     const char *text = json_string_at(params, "message");
-    if (view_line(&rules->view) || rules->output_schema.root ||
-        strlen(text ?: "") > LONGEST_PROGRESS)
+    if (output_is_filtered(rules) || strlen(text ?: "") > LONGEST_PROGRESS)
         text = NULL;
     conversation->progress_us = monotonic_us();
     route->report_progress(route->context, json_number_value(json_object_get(params, "progress")),
@@ -172,12 +171,6 @@ static void write_input(Conversation *conversation)
     buffer_drop(unsent, put < 0 ? (errno == EAGAIN ? 0 : unsent->size) : (size_t)put);
 }
 
-static int until(uint64_t deadline_us)
-{
-    uint64_t now = monotonic_us();
-    return now >= deadline_us ? 0 : (int)MIN((deadline_us - now - 1) / 1000 + 1, INT_MAX);
-}
-
 /* Each summary tells of what was lost since the one before. */
 static bool hear_supervisor(Call *call)
 {
@@ -205,7 +198,7 @@ static bool poll_once(Conversation *conversation, bool talks, struct pollfd *oth
         {follower->sandbox->socket, POLLIN}};
     for (size_t i = 0; i < count; i++)
         events[OWN_EVENTS + i] = others[i];
-    poll(events, OWN_EVENTS + count, talks && conversation->fault ? 0 : until(deadline_us));
+    poll(events, OWN_EVENTS + count, talks && conversation->fault ? 0 : ms_until(deadline_us));
     for (size_t i = 0; i < count; i++)
         others[i] = events[OWN_EVENTS + i];
     if (events[1].revents)

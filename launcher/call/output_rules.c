@@ -33,6 +33,6 @@ bool gathers_output(const Call *call)
 {
     ReplyRules rules = reply_rules_of(call);
     return call->route->captures_output || tool_is_served(call->admission.tool) ||
-           view_line(&rules.tool->view) || rules.tool->output_schema.root ||
-           call->admission.tool->repeats.retry.line || rules.is_kept || has_size_limit(&rules);
+           output_is_filtered(rules.tool) || call->admission.tool->repeats.retry.line ||
+           rules.is_kept || has_size_limit(&rules);
 }

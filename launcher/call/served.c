@@ -51,12 +51,11 @@ static bool is_cancelled(const Loan *loan, const struct pollfd others[MOST_OTHER
 
 static bool await_turn(const Loan *loan, uint64_t deadline_us, Error *error)
 {
-    for (uint64_t now; (now = monotonic_us()) < deadline_us;) {
+    while (monotonic_us() < deadline_us) {
         struct pollfd events[] = {{loan->signals, POLLIN},
                                   link_pollfd(loan->call->route->link),
                                   {loan->resident, POLLIN}};
-        poll(events, COUNT(events),
-             deadline_us - now > 1000000 ? 1000 : (int)((deadline_us - now) / 1000) + 1);
+        poll(events, COUNT(events), ms_until(deadline_us));
         if (events[2].revents)
             return true;
         if (is_cancelled(loan, events))
@@ -214,10 +213,11 @@ static void await_reply(Loan *loan)
 {
     Conversation *conversation = &loan->conversation;
     uint64_t deadline_us = deadline_after(tool_limits(loan->tool).timeout.value, 0);
-    for (int rounds = 0;;) {
+    for (;;) {
         struct pollfd others[] = {{loan->signals, POLLIN}, link_pollfd(loan->call->route->link)};
         Heard heard = conversation_wait(conversation, others, COUNT(others), deadline_us);
-        json_t *answers = heard == HEARD_REPLY && rounds++ < MOST_ROUNDS ? answers_for(loan) : NULL;
+        json_t *answers =
+            heard == HEARD_REPLY && loan->sendings <= MOST_ROUNDS ? answers_for(loan) : NULL;
         deadline_us += deadline_us < UINT64_MAX ? conversation->asked_us : 0;
         conversation->asked_us = 0;
         if (answers)
@@ -254,8 +254,8 @@ static void take_output(Loan *loan)
     SCOPED(server_output_free)
     ServerOutput output = server_output_of(&loan->conversation.reply,
                                            !is_server_method(loan->tool->served.name.text));
-    if (output.structured.size && (view_line(&rules->view) || rules->output_schema.root ||
-                                   !(output.text.size + output.attachments.size)))
+    if (output.structured.size &&
+        (output_is_filtered(rules) || !(output.text.size + output.attachments.size)))
         buffer_move(&output.text, &output.structured);
     buffer_move(&reply->structured.text, &output.structured);
     buffer_move(&reply->attachments.text, &output.attachments);

@@ -69,7 +69,7 @@ static json_t *pass_on(Call *call, const char *method, const json_t *params)
     const OutputRules *rules = &call->admission.tool->output;
     if (!call->route->ask_client || !call->result->has_executed)
         return refusal("there is no MCP client to ask");
-    if (view_line(&rules->view) || rules->output_schema.root)
+    if (output_is_filtered(rules))
         return refusal("Reach passes on no request for a tool with rules on its output");
     json_t *asked = json_part(call->result->server, "asked", json_array);
     if (json_array_size(asked) == MOST_ASKED ||

@@ -56,8 +56,7 @@ void streaming_begin(Call *call)
     if (call->route->captures_output || !gathers_output(call))
         return;
     bool has_quota = rules.session->rows.value || rules.session->bytes.value;
-    StreamMode mode = view_line(&tool->output.view) || tool->output.output_schema.root
-                          ? STREAM_ON_DEMAND
+    StreamMode mode = output_is_filtered(&tool->output)           ? STREAM_ON_DEMAND
                       : rules.is_kept || tool->repeats.retry.line ? STREAM_WHEN_FULL
                                                                   : STREAM_STEADILY;
     bool is_interactive = input_is_open(call);

@@ -81,7 +81,7 @@ void apply_rules(Result *result, const ReplyRules *rules, bool is_text)
 {
     Reply *reply = &result->reply;
     classify(reply, rules, is_text);
-    if (view_line(&rules->tool->view) || rules->tool->output_schema.root)
+    if (output_is_filtered(rules->tool))
         apply_schema_and_view(result, rules);
     if (reply->lacks_rows) /* nothing follows a gap */
         body_free(&reply->output);

@@ -143,10 +143,9 @@ static void fit_extras(Reply *reply, uint64_t most_bytes, const char *why)
 static void drop_unruled_extras(Reply *reply, const ReplyRules *rules)
 {
     const OutputRules *tool = rules->tool;
-    if (view_line(&tool->view) || tool->output_schema.root)
+    if (output_is_filtered(tool))
         drop_attachments(reply, "the tool's output is filtered");
-    if (view_line(&tool->view) || tool->output_schema.root || tool->return_limit.value ||
-        rules->session->rows.value)
+    if (output_is_filtered(tool) || tool->return_limit.value || rules->session->rows.value)
         body_free(&reply->structured);
 }
 

@@ -16,7 +16,7 @@ from apis import Api  # noqa: E402
 from gates import Gates  # noqa: E402
 from guests import SELECTIONS, has_only_portable_tests  # noqa: E402
 from hosts import DISTINCT, HOSTS, IN_GUEST, IS_ROOT  # noqa: E402
-from protocols import MODERN  # noqa: E402
+from protocols import MODERN, Mcp, Sidecar  # noqa: E402
 from world import World, wait_until  # noqa: E402
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -213,3 +213,15 @@ def drive(request, world):
         return seen
 
     return run
+
+
+@pytest.fixture(params=["own", "thin"])
+def start(request, world):
+    """Starts a server that makes its calls itself, or one that hands them to a sidecar."""
+
+    def with_options(**options):
+        if request.param == "thin":
+            options["socket"] = Sidecar(world).path
+        return Mcp(world, **options)
+
+    return with_options

@@ -33,16 +33,6 @@ agents:
 YES = {"action": "accept", "content": {"approve": True}}
 
 
-@pytest.fixture(params=["own", "thin"])
-def start(request, world):
-    def run(**options):
-        if request.param == "thin":
-            options["socket"] = Sidecar(world).path
-        return Mcp(world, **options)
-
-    return run
-
-
 @pytest.fixture
 def staged(gates, world):
     def declare(top=""):

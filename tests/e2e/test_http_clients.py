@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from registries import AUDIT, TARBALL, WHEEL, npm_registry, python_index
-from web import chunk, git_backend, grpc_server, new_authority, nginx, open_folder, recorder
+from web import chunk, git_backend, grpc_server, nginx, open_folder, recorder
 from web import response
 from world import PATIENCE, PYTHON, snapshot
 
@@ -27,17 +27,6 @@ CLIENTS = [
     *[pytest.param(name, marks=pytest.mark.heavy) for name in SLOW],
 ]
 TAKE_HTTP2 = ["curl", "go", "WithHttpClient"]
-
-
-@pytest.fixture(scope="module")
-def authority():
-    with new_authority() as made:
-        yield made
-
-
-@pytest.fixture(scope="module")
-def certificate(authority):
-    return authority.issue()
 
 
 @pytest.fixture(scope="module")

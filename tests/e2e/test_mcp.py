@@ -23,18 +23,6 @@ ANSWERS = [
 ]
 
 
-@pytest.fixture(params=["own", "thin"])
-def start(request, world):
-    """Starts a server that makes its calls itself, or one that hands them to a sidecar."""
-
-    def with_options(**options):
-        if request.param == "thin":
-            options["socket"] = Sidecar(world).path
-        return Mcp(world, **options)
-
-    return with_options
-
-
 def test_discovery_and_the_list_have_the_new_revisions_fields(gates, start):
     gates.declare()
     mcp = start()

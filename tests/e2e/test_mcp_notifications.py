@@ -11,16 +11,6 @@ from world import PATIENCE
 pytestmark = pytest.mark.portable
 
 
-@pytest.fixture(params=["own", "thin"])
-def start(request, world):
-    def run(**options):
-        if request.param == "thin":
-            options["socket"] = Sidecar(world).path
-        return Mcp(world, **options)
-
-    return run
-
-
 def call_with_token(mcp, token, tool="t"):
     return mcp.request("tools/call", name=tool, _meta={**mcp.meta, "progressToken": token})
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <http_parser.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
+#include "channels.h"
 #include "guard/http/exchange.h"
 #include "guard/http/http.h"
 #include "guard/http/http2.h"
@@ -34,18 +34,6 @@ bool __wrap_message_receive(int socket, Message *message)
     (void)socket;
     *message = (Message){MESSAGE_VERDICT};
     return true;
-}
-
-static void give(Channel *channel, Bytes *rest, size_t most)
-{
-    size_t size = MIN(rest->size, most);
-    Buffer moved = {0}; /* so that a pointer into the old place is caught */
-    buffer_add(&moved, channel_data(channel), channel_size(channel));
-    buffer_add(&moved, rest->data, size);
-    buffer_move(&channel->in, &moved);
-    channel->taken = 0;
-    *rest = (Bytes){rest->data + size, rest->size - size};
-    channel->has_ended = !size;
 }
 
 /* The server speaks only once it has been sent something. */

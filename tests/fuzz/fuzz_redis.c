@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "channels.h"
 #include "guard/redis/redis.h"
 #include "guard/redis/session.h"
 #include "support.h"
@@ -78,18 +79,6 @@ static void check_output(Connection *connection)
            !memmem(buffer_text(shown), shown->size, PASSWORD, strlen(PASSWORD)));
     buffer_cut(&connection->server.out, 0);
     buffer_cut(&connection->tool.out, 0);
-}
-
-static void give(Channel *channel, Bytes *rest, size_t most)
-{
-    size_t size = MIN(rest->size, most);
-    Buffer moved = {0}; /* so that a pointer into the old place is caught */
-    buffer_add(&moved, channel_data(channel), channel_size(channel));
-    buffer_add(&moved, rest->data, size);
-    buffer_move(&channel->in, &moved);
-    channel->taken = 0;
-    *rest = (Bytes){rest->data + size, rest->size - size};
-    channel->has_ended = !size;
 }
 
 /* The server gives at most a line at a time, so that it seldom runs ahead of the commands. */

@@ -203,10 +203,7 @@ static bool read_reply(Turn *turn)
 
 static int patience_ms(const Turn *turn)
 {
-    uint64_t now = monotonic_us();
-    if (!turn->head_due_us || turn->request.has_head)
-        return -1;
-    return now < turn->head_due_us ? (int)((turn->head_due_us - now) / 1000) + 1 : 0;
+    return !turn->head_due_us || turn->request.has_head ? -1 : ms_until(turn->head_due_us);
 }
 
 /* A tool that has ended only its sending still gets its reply. */

@@ -119,12 +119,11 @@ void relay_go_away(Relay *relay, int32_t servers_last, uint32_t code)
 
 int relay_leave_if_due(Relay *relay)
 {
-    uint64_t now = relay->leaves_us ? monotonic_us() : 0;
-    if (now < relay->leaves_us)
-        return (int)((relay->leaves_us - now) / 1000) + 1;
-    if (relay->leaves_us)
-        nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE, relay->last_served,
-                              relay->leaving_code, NULL, 0);
+    int wait_ms = relay->leaves_us ? ms_until(relay->leaves_us) : -1;
+    if (wait_ms)
+        return wait_ms;
+    nghttp2_submit_goaway(relay->tool, NGHTTP2_FLAG_NONE, relay->last_served, relay->leaving_code,
+                          NULL, 0);
     relay->leaves_us = 0;
     return -1;
 }

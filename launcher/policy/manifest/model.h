@@ -207,3 +207,9 @@ const Secret *source_password(const Source *source, Scheme scheme);
 Limits tool_limits(const Tool *tool);
 /* "reach_manifest.yaml:14", or NULL for line 0. */
 const char *manifest_rule(Arena *arena, const Manifest *manifest, int line);
+
+/* Whether nothing may go back that these rules have not seen as JSON. */
+static inline bool output_is_filtered(const OutputRules *rules)
+{
+    return view_line(&rules->view) || rules->output_schema.root;
+}
