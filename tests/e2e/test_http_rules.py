@@ -205,6 +205,14 @@ def test_many_reads_leave_room_to_record_a_write(api):
     assert f"DELETE {api.url}/all" in api.world.journal.read_text()
 
 
+def test_a_call_fills_its_list_with_distinct_writes(api):
+    api.declare(WRITES)
+    api.world.sh(f"curl -s -X DELETE '{api.url}/[0-10001]' >/dev/null").assert_clean()
+    journal = api.world.journal.read_text()
+    assert all(f'"DELETE {api.url}/{number}"' in journal for number in (0, 5000, 9999))
+    assert len(api.server.requests) == 10002
+
+
 def test_headers_that_steer_the_server_do_not_reach_it(api):
     steering = [
         "X-Original-URL: /b",

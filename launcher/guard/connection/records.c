@@ -8,7 +8,8 @@
 enum {
     MOST_STATEMENTS = 1000, /* past which a request is told apart by its targets alone */
     LONGEST_COMMAND = 40,   /* unless its statement is as short as this */
-    MOST_FORMS = 5000,      /* and as many again that write */
+    MOST_READ_FORMS = 5000, /* the rest of MOST_FORMS is kept for those that write */
+    MOST_FORMS = 2 * MOST_READ_FORMS,
     MOST_TARGETS = 100,
     LONGEST_TEXT = 2000,
     LONGEST_TARGET = 400,
@@ -121,7 +122,7 @@ RequestCounts *record_form(Guard *guard, Operation operation, const char *statem
         counts = known_form(records, operation, texts, &key);
     }
     if (counts ||
-        records->forms.count >= (size_t)MOST_FORMS * (operation == OPERATION_READ ? 1 : 2))
+        records->forms.count >= (operation == OPERATION_READ ? MOST_READ_FORMS : MOST_FORMS))
         return counts ?: &records->unlisted;
     json_object_setn_new_nocheck(records->numbers, key.data, key.size,
                                  json_integer((json_int_t)records->forms.count));
