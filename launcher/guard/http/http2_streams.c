@@ -3,8 +3,9 @@
 #include <sys/param.h>
 
 /* Of refused streams over the GOAWAY. curl 7 fails those that it has not yet sent again, once it
- * finds that the connection has nothing left to do. Other clients need the GOAWAY first. */
-#define HEAD_START_US 50000
+ * finds that the connection has nothing left to do. Other clients need the GOAWAY first.
+ * It has to last until curl gets its turn on a busy machine. */
+#define HEAD_START_US 1000000
 
 typedef LIST(nghttp2_nv) Pairs;
 
